@@ -1,0 +1,73 @@
+"""The words that every part of endgrain shares."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Stage(StrEnum):
+    """Where a photo was taken, in the order that a log travels."""
+
+    FOREST = "forest"
+    SAWMILL = "sawmill"
+    DISC = "disc"
+
+    @property
+    def order(self) -> int:
+        return list(Stage).index(self)
+
+
+class PhotoStatus(StrEnum):
+    PENDING = "pending"
+    DONE = "done"
+    DUPLICATE = "duplicate"
+    REJECTED = "rejected"
+    FAILED = "failed"
+
+
+class Verdict(StrEnum):
+    MATCH = "match"
+    REVIEW = "review"
+    NO_MATCH = "no_match"
+    UNUSABLE = "unusable"
+
+
+class Basis(StrEnum):
+    """Which evidence carried a comparison."""
+
+    SURFACE = "surface"
+    RINGS = "rings"
+
+
+class Relation(StrEnum):
+    """How two faces of one log stand to each other."""
+
+    SAME_CUT = "same_cut"
+    NEW_CUT = "new_cut"
+    MIRRORED = "mirrored"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What comparing two faces found."""
+
+    score: float
+    """Minus log10 of the chance that two different logs agree this well."""
+    basis: Basis
+    relation: Relation
+    measures: dict[str, float]
+    """The raw measurements behind the score."""
+
+
+@dataclass(frozen=True)
+class QualityProblem:
+    """A gate that a face failed, with what to do about it."""
+
+    gate: str
+    value: float
+    limit: float
+    advice: str
+    blocking: bool
+    """A blocking problem makes the face unusable; any other is only advice for a better photo."""
+
+    def __str__(self) -> str:
+        return f"{self.gate.replace('_', ' ')} ({self.value:g}, limit {self.limit:g}): {self.advice}"
