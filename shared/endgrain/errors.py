@@ -1,0 +1,5 @@
+"""The error that a person can act on."""
+
+
+class EndgrainError(Exception):
+    """A command cannot do its job. The text says why, and is shown without a traceback."""

@@ -1,0 +1,1 @@
+"""Reading photo files: their pixels, and when and where they were taken."""
