@@ -1,16 +1,19 @@
 """Every setting. Each is read from the environment as `ENDGRAIN_<NAME>`."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from endgrain.errors import EndgrainError
 
 ENV_PREFIX = "ENDGRAIN_"
+LOOPBACK = "127.0.0.1"
+FLOWER_USER = "endgrain"
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -24,7 +27,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True, frozen=True)
 
     home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("endgrain"))
-    downloads: Folder | None = None
+    downloads: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("endgrain"))
 
     wrong_link_chance: float = Field(1e-4, gt=0, lt=1)
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
@@ -43,9 +46,9 @@ class Settings(BaseSettings):
     s3_url: str | None = Field(None, pattern=r"^https?://[^/@]+/?$")
     s3_access_key: str | None = None
     s3_secret_key: str | None = Field(None, repr=False)
-    s3_bucket: str = "endgrain"
+    s3_bucket: str = Field("endgrain", pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
 
-    listen: str = "127.0.0.1"
+    listen: str = LOOPBACK
     api_port: Port | None = None
     api_token: str | None = Field(None, repr=False)
     flower_port: Port | None = None
@@ -57,7 +60,38 @@ class Settings(BaseSettings):
             raise EndgrainError(f"{ENV_PREFIX}{name.upper()} is not set.")
         return str(value)
 
+    @property
+    def has_servers(self) -> bool:
+        return None not in (self.database_url, self.redis_url, self.s3_url)
+
+    @property
+    def api_url(self) -> str | None:
+        return self._address(self.api_port)
+
+    @property
+    def flower_url(self) -> str | None:
+        return self._address(self.flower_port)
+
+    def _address(self, port: int | None) -> str | None:
+        if port is None:
+            return None
+        host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(self.listen, self.listen)
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+    def completed_by(self, values: Mapping[str, object]) -> "Settings":
+        """These settings, with `values` in place of those that are unset."""
+        return self.model_copy(update={name: values[name] for name in values if getattr(self, name) is None})
+
     def as_environment(self) -> dict[str, str]:
         """These settings, for a child process."""
         values = self.model_dump(exclude_none=True)
         return {f"{ENV_PREFIX}{name.upper()}": str(value) for name, value in values.items()}
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        # The value is left out because it may hold a password.
+        problems = (f"{ENV_PREFIX}{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
+        raise EndgrainError("; ".join(problems)) from None

@@ -1,0 +1,43 @@
+"""One process's connections to the three servers."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from endgrain.db.database import Database
+from endgrain.settings import Settings
+
+if TYPE_CHECKING:
+    from endgrain.queues.broker import Broker
+    from endgrain.storage import ObjectStore
+
+
+class Backend:
+    """Nothing connects until it is used, so one can be made before a fork.
+
+    The store's and the broker's clients are imported on use, because queries need neither.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.required("database_url"))
+
+    @cached_property
+    def store(self) -> "ObjectStore":
+        from endgrain.storage import ObjectStore
+
+        return ObjectStore(self.settings)
+
+    @cached_property
+    def broker(self) -> "Broker":
+        from endgrain.queues.broker import Broker
+
+        return Broker(self.settings)
+
+    def prepare(self) -> None:
+        """Bring the schema up to date, make the bucket, and check that all three servers answer."""
+        from endgrain.db.migrate import migrate
+
+        with self.database.transaction() as connection:
+            migrate(connection)
+            self.store.create_bucket()  # under the migration's lock, so that two starts do not race
+        self.broker.ping()

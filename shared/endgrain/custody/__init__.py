@@ -1,0 +1,1 @@
+"""Which faces are which log, and the questions that users ask about it."""

@@ -1,0 +1,92 @@
+"""Each photo's current result, in the form that `--json` prints."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, TypedDict
+
+from sqlalchemy import Connection, func, select
+
+from endgrain.custody.decisions import decided_faces
+from endgrain.db.database import AnyRow, among
+from endgrain.db.tables import decisions, faces, photos
+from endgrain.domain import PhotoStatus
+
+PAGE = 500
+
+
+class FaceResult(TypedDict):
+    log: str | None
+    verdict: str
+    score: float | None
+    polygon: list[list[int]]
+    reason: str | None
+    problems: list[dict[str, Any]]
+
+
+class PhotoResult(TypedDict):
+    photo: str
+    stage: str
+    status: str
+    reason: str | None
+    suspect: bool
+    faces: list[FaceResult]
+
+
+FACE_COLUMNS = (
+    decisions.c.log,
+    decisions.c.verdict,
+    decisions.c.score,
+    faces.c.polygon,
+    decisions.c.reason,
+    faces.c.problems,
+)
+
+
+def face_result(row: AnyRow) -> FaceResult:
+    """From a row that has the `FACE_COLUMNS`."""
+    return FaceResult(
+        log=row.log,
+        verdict=row.verdict,
+        score=None if row.score is None else round(row.score, 2),
+        polygon=row.polygon,
+        reason=row.reason,
+        problems=row.problems,
+    )
+
+
+def photo_results(connection: Connection, photo_ids: Sequence[int] | None = None) -> Iterator[PhotoResult]:
+    """These photos' results, or every photo's, in the order of arrival."""
+    query = select(photos).order_by(photos.c.id).execution_options(yield_per=PAGE)
+    if photo_ids is not None:
+        query = query.where(among(photos.c.id, photo_ids))
+    for page in connection.execute(query).partitions():
+        found = _faces_by_photo(connection, {photo.duplicate_of or photo.id for photo in page})
+        for photo in page:
+            yield PhotoResult(
+                photo=photo.name,
+                stage=photo.stage,
+                status=photo.status,
+                reason=photo.reason,
+                suspect=photo.suspect_of is not None,
+                faces=found[photo.duplicate_of or photo.id],
+            )
+
+
+def _faces_by_photo(connection: Connection, photo_ids: set[int]) -> dict[int, list[FaceResult]]:
+    found = defaultdict(list)
+    for row in connection.execute(
+        select(faces.c.photo_id, *FACE_COLUMNS)
+        .select_from(decided_faces.join(photos))
+        .where(
+            among(photos.c.id, photo_ids), photos.c.status == PhotoStatus.DONE, faces.c.number.is_not(None)
+        )
+        .order_by(faces.c.number)
+    ):
+        found[row.photo_id].append(face_result(row))
+    return found
+
+
+def status_counts(connection: Connection) -> dict[str, int]:
+    rows = connection.execute(select(photos.c.status, func.count()).group_by(photos.c.status))
+    counts = {status.value: 0 for status in PhotoStatus} | dict(rows.all())
+    return {"received": sum(counts.values()), **counts}

@@ -1,0 +1,1 @@
+"""Postgres, which holds the truth: the tables, their migrations, and locks."""

@@ -1,0 +1,37 @@
+"""Advisory locks. Postgres frees them when their holder dies, so none needs a timeout."""
+
+from enum import IntEnum
+
+from sqlalchemy import BigInteger, Connection, TextualSelect, func, select, text
+
+
+class Lock(IntEnum):
+    MIGRATIONS = 1
+    SAME_BYTES = 2
+    GALLERY = 3
+    GROUPING = 4
+
+
+def hold(connection: Connection, lock: Lock, key: int = 0) -> None:
+    """Wait for the lock, and keep it until the transaction ends."""
+    connection.execute(select(func.pg_advisory_xact_lock(int(lock), key)))
+
+
+def try_lock_photo(connection: Connection, photo_id: int) -> bool:
+    """Lock a photo across transactions. One-number keys never collide with the two-number keys above."""
+    return bool(connection.scalar(select(func.pg_try_advisory_lock(photo_id))))
+
+
+def unlock_photo(connection: Connection, photo_id: int) -> None:
+    connection.execute(select(func.pg_advisory_unlock(photo_id)))
+
+
+def locked_photos() -> TextualSelect:
+    """The photos that a worker has in hand."""
+    return text(
+        """
+        SELECT (classid::bigint << 32) | objid::bigint AS photo_id FROM pg_locks
+        WHERE locktype = 'advisory' AND objsubid = 1
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        """
+    ).columns(photo_id=BigInteger)

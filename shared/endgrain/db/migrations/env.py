@@ -1,0 +1,6 @@
+from alembic import context
+
+from endgrain.db.tables import metadata
+
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+context.run_migrations()

@@ -1,0 +1,1 @@
+"""The steps of a photo, run by Celery and accounted for in Postgres."""

@@ -1,0 +1,93 @@
+"""One try at one step of one photo. It may be asked for twice, and may be killed at any moment."""
+
+from collections.abc import Callable
+from functools import partial
+
+from sqlalchemy import Connection, select, update
+
+from endgrain.backend import Backend
+from endgrain.db.database import is_outage
+from endgrain.db.locks import try_lock_photo, unlock_photo
+from endgrain.db.tables import jobs, photos
+from endgrain.domain import PhotoStatus
+from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.patience import patiently
+from endgrain.queues.jobs import advance, finish
+from endgrain.queues.steps import Step
+from endgrain.text import storable
+from endgrain.vision import version
+
+Work = Callable[[Connection, int], Step | None]
+"""Does a step for a photo's id inside the given transaction. Returns the next step, or None when done."""
+
+WORKER_DIED = "the worker died or ran out of time"
+
+
+def attempt(backend: Backend, step: Step, photo_id: int, work: Work) -> Step | None:
+    """Returns the step to send next. After an error the job stays, for the sweep to send again."""
+    counted = False
+    try:
+        with backend.database.connect() as connection:
+            if not try_lock_photo(connection, photo_id):
+                return None
+            try:
+                counted = _claim(connection, step, photo_id, backend.settings.max_attempts)
+                connection.commit()
+                return _run(connection, photo_id, work) if counted else None
+            finally:
+                connection.rollback()
+                unlock_photo(connection, photo_id)
+    except Exception as error:
+        if counted and is_outage(error):
+            patiently(partial(_refund, backend, step, photo_id), backend.settings.task_seconds)
+        raise
+
+
+def _claim(connection: Connection, step: Step, photo_id: int, max_attempts: int) -> bool:
+    """Count the try before it starts, so that a photo which kills its worker is counted too."""
+    this_job = (jobs.c.photo_id == photo_id) & (jobs.c.step == step)
+    job = connection.execute(
+        select(jobs.c.attempts, jobs.c.error, photos.c.version).join_from(jobs, photos).where(this_job)
+    ).one_or_none()
+    if job is None:
+        return False
+    if step is not Step.SEGMENT and job.version != version.TEMPLATE_VERSION:
+        advance(connection, photo_id, Step.SEGMENT)  # the models changed while the photo was on its way
+        return False
+    if job.attempts >= max_attempts:
+        finish(connection, photo_id, PhotoStatus.FAILED, f"{step} failed {job.attempts} times: {job.error}")
+        return False
+    connection.execute(update(jobs).where(this_job).values(attempts=jobs.c.attempts + 1, error=WORKER_DIED))
+    return True
+
+
+def _run(connection: Connection, photo_id: int, work: Work) -> Step | None:
+    """The step's results and the job's next state commit together."""
+    try:
+        with connection.begin():
+            following = work(connection, photo_id)
+            if following is None:
+                finish(connection, photo_id, PhotoStatus.DONE)
+            else:
+                advance(connection, photo_id, following)
+        return following
+    except UnreadablePhoto as error:
+        with connection.begin():
+            finish(connection, photo_id, PhotoStatus.REJECTED, storable(str(error)))
+        return None
+    except Exception as error:
+        if not is_outage(error):
+            with connection.begin():
+                reason = storable(f"{type(error).__name__}: {error}")
+                connection.execute(update(jobs).where(jobs.c.photo_id == photo_id).values(error=reason))
+        raise
+
+
+def _refund(backend: Backend, step: Step, photo_id: int) -> None:
+    """An outage is not the photo's fault."""
+    with backend.database.transaction() as connection:
+        connection.execute(
+            update(jobs)
+            .where(jobs.c.photo_id == photo_id, jobs.c.step == step, jobs.c.attempts > 0)
+            .values(attempts=jobs.c.attempts - 1)
+        )

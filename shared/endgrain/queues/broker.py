@@ -1,0 +1,71 @@
+"""Celery on Redis. Messages carry only a photo's id, and the sweep replaces any that is lost."""
+
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import redis
+from celery import Celery
+from kombu.exceptions import OperationalError
+
+from endgrain.errors import ServerUnavailable
+from endgrain.queues.steps import Step
+from endgrain.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+TIMEOUT_SECONDS = 5
+
+
+class Broker:
+    def __init__(self, settings: Settings) -> None:
+        url = settings.required("redis_url")
+        self._redis = redis.Redis.from_url(
+            url, socket_connect_timeout=TIMEOUT_SECONDS, socket_timeout=TIMEOUT_SECONDS
+        )
+        self.celery = Celery("endgrain", broker=url)
+        self.celery.conf.update(
+            broker_connection_max_retries=None,
+            broker_transport_options={"max_retries": 0, "socket_connect_timeout": TIMEOUT_SECONDS},
+            # Left alone, kombu accepts any certificate.
+            broker_use_ssl=url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+            task_ignore_result=True,
+            task_publish_retry=False,
+            task_time_limit=settings.task_seconds,
+            # Together these leave waiting messages in Redis, where the sweep counts them.
+            task_acks_late=True,
+            worker_prefetch_multiplier=1,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+            worker_proc_alive_timeout=60,
+            worker_send_task_events=True,
+        )
+
+    def send(self, step: Step, photo_id: int) -> None:
+        """Never fails: the job is already in Postgres, and the sweep sends it when Redis is back."""
+        try:
+            with _translated_errors():
+                self.celery.send_task(step.value, args=[photo_id], queue=step.value)
+        except ServerUnavailable as error:
+            logger.info("Photo %d is left to the sweep. %s", photo_id, error)
+
+    def queue_length(self, step: Step) -> int:
+        with _translated_errors():
+            return self._redis.llen(step.value)
+
+    def ping(self) -> None:
+        with _translated_errors():
+            self._redis.ping()
+
+    def ping_worker(self, node: str) -> None:
+        with _translated_errors():
+            if not self.celery.control.ping([node], timeout=0.5):
+                raise ServerUnavailable(f"The worker {node} is not answering.")
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OperationalError, redis.RedisError) as error:
+        raise ServerUnavailable(f"Redis is unavailable: {error}") from None

@@ -1,0 +1,47 @@
+"""A Celery worker for some of the steps."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from celery.signals import worker_process_init
+
+from endgrain.backend import Backend
+from endgrain.errors import ServerUnavailable
+from endgrain.queues.attempt import Work, attempt
+from endgrain.queues.steps import Step
+from endgrain.vision import runtime
+
+
+def run_worker(backend: Backend, node: str, processes: int, steps: Mapping[Step, Work]) -> None:
+    settings, celery = backend.settings, backend.broker.celery
+
+    def configure_models(**_: object) -> None:
+        runtime.configure(settings.device, settings.threads)
+
+    worker_process_init.connect(configure_models, weak=False)
+    for step, work in steps.items():
+        celery.task(_task(backend, step, work), name=step.value)
+    celery.worker_main(
+        [
+            "worker",
+            f"--hostname={node}",
+            f"--queues={','.join(steps)}",
+            f"--concurrency={processes}",
+            "--loglevel=INFO",
+            "--without-gossip",
+            "--without-mingle",
+        ]
+    )
+
+
+def _task(backend: Backend, step: Step, work: Work) -> Callable[[int], None]:
+    def task(photo_id: int) -> None:
+        try:
+            following = attempt(backend, step, photo_id, work)
+        except ServerUnavailable:
+            time.sleep(backend.settings.sweep_seconds)  # or the whole backlog would fail at full speed
+            raise
+        if following is not None:
+            backend.broker.send(following, photo_id)
+
+    return task
