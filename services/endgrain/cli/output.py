@@ -9,6 +9,8 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from endgrain.text import printable
+
 Item = TypeVar("Item")
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
@@ -20,6 +22,15 @@ messages = Console(markup=False, emoji=False, highlight=False, stderr=True, soft
 
 def print_json(record: object) -> None:
     print(json.dumps(record), flush=True)
+
+
+def say(text: str, style: str | None = None) -> None:
+    """A message of one or more lines, which may quote a user's text."""
+    messages.print("\n".join(map(printable, text.split("\n"))), style=style)
+
+
+def print_error(error: Exception) -> None:
+    say(f"Error: {error}", "red")
 
 
 def progress() -> Progress:

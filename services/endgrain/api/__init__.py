@@ -1,0 +1,1 @@
+"""The HTTP services: the API, and Flower."""

@@ -1,0 +1,3 @@
+from endgrain.cli.app import main
+
+main()

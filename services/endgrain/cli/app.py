@@ -1,0 +1,47 @@
+"""The commands put together, and how they end."""
+
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from endgrain.cli import demo, intake, lifecycle, offline, queries, serve, training
+from endgrain.cli.output import print_error
+from endgrain.errors import EndgrainError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for commands in (demo, intake, queries, lifecycle, offline, training, serve):
+    commands.register(app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("endgrain"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Trace logs from forest to sawmill by photos of their cut ends."""
+
+
+def main() -> None:
+    # As exceptions, so that a command stops what it started on its way out.
+    for interruption in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(interruption, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="endgrain")
+    except (EndgrainError, OSError) as error:
+        print_error(error)
+        sys.exit(1)

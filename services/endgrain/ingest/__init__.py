@@ -1,0 +1,1 @@
+"""Taking photos in, and seeing that each one is finished."""

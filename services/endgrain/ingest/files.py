@@ -1,0 +1,43 @@
+"""Finding the photo files in folders."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from endgrain.domain import Stage
+from endgrain.errors import EndgrainError
+
+SYSTEM_NAMES = frozenset(
+    {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "lost+found"}
+)
+
+
+def is_hidden(path: Path) -> bool:
+    """What file managers do not show, and so what a user does not mean to send."""
+    return path.name.startswith(".") or path.name.lower() in SYSTEM_NAMES
+
+
+def files_in(path: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """The file itself, or all the visible files below a folder, following links but not in circles."""
+    if not path.is_dir():
+        yield path
+    elif (real := path.resolve()) not in ancestors:
+        for entry in _visible_entries(path):
+            yield from files_in(entry, ancestors | {real})
+
+
+def stage_folders(root: Path) -> tuple[list[tuple[Stage, Path]], list[Path]]:
+    """The stages' folders, in any letter case and in the order of travel, and what lies beside them."""
+    entries = _visible_entries(root)
+    folders = [
+        (stage, entry)
+        for stage in Stage
+        for entry in entries
+        if entry.name.lower() == stage and entry.is_dir()
+    ]
+    if not folders:
+        raise EndgrainError(f"{root} has no folder named {' or '.join(Stage)}.")
+    return folders, sorted(set(entries) - {folder for _, folder in folders})
+
+
+def _visible_entries(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if not is_hidden(entry))

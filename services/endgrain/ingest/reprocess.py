@@ -1,0 +1,44 @@
+"""Sending finished photos through the steps again, after the models have changed."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from endgrain.backend import Backend
+from endgrain.db.tables import photos
+from endgrain.domain import PhotoStatus
+from endgrain.queues import jobs
+from endgrain.queues.steps import Step
+from endgrain.vision import version
+
+BATCH = 32
+
+
+def count_outdated(connection: Connection) -> int:
+    """Photos whose templates today's matchers cannot compare with."""
+    return connection.execute(select(func.count()).where(_is_outdated())).scalar_one()
+
+
+def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
+    """Queue a batch of photos each time one is asked for, so that new photos never wait behind them all."""
+    last = 0
+    while True:
+        with backend.database.transaction() as connection:
+            batch = connection.scalars(
+                select(photos.c.id)
+                .where(_is_outdated(), photos.c.id > last)
+                .order_by(photos.c.id)
+                .limit(BATCH)
+            ).all()
+            for photo_id in batch:
+                jobs.begin(connection, photo_id)
+        if not batch:
+            return
+        for photo_id in batch:
+            backend.broker.send(Step.SEGMENT, photo_id)
+        yield batch
+        last = batch[-1]
+
+
+def _is_outdated() -> ColumnElement[bool]:
+    return (photos.c.status == PhotoStatus.DONE) & (photos.c.version != version.TEMPLATE_VERSION)

@@ -1,0 +1,37 @@
+"""Sending again the jobs whose message is gone: Redis lost it, or its worker failed or died."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select, update
+
+from endgrain.backend import Backend
+from endgrain.db.locks import locked_photos
+from endgrain.db.tables import jobs
+from endgrain.queues.steps import Step
+
+
+def sweep(backend: Backend) -> int:
+    """Returns how many jobs were sent."""
+    return sum(_sweep_step(backend, step) for step in Step)
+
+
+def _sweep_step(backend: Backend, step: Step) -> int:
+    """A queue is first in, first out. So when more jobs wait than it has messages, the oldest lack one.
+
+    A backlog is therefore never sent twice, however long it waits. A wrong guess only makes a spare
+    message, which a worker drops.
+    """
+    waiting = (jobs.c.step == step) & jobs.c.photo_id.not_in(locked_photos())
+    messages = backend.broker.queue_length(step)
+    is_overdue = jobs.c.queued_at < func.now() - timedelta(seconds=backend.settings.sweep_seconds)
+    oldest = select(jobs.c.photo_id).where(waiting).order_by(jobs.c.queued_at.desc()).offset(messages)
+    with backend.database.transaction() as connection:
+        photo_ids = connection.scalars(
+            update(jobs)
+            .where(jobs.c.photo_id.in_(oldest), is_overdue)
+            .values(queued_at=func.now())
+            .returning(jobs.c.photo_id)
+        ).all()
+    for photo_id in sorted(photo_ids):
+        backend.broker.send(step, photo_id)
+    return len(photo_ids)

@@ -1,0 +1,55 @@
+"""The files of one installation."""
+
+import json
+import os
+import secrets
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+SECRET_NAMES = ("postgres_password", "redis_password", "s3_secret_key", "api_token", "flower_password")
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @property
+    def run(self) -> Path:
+        """What is written anew at each start."""
+        return self.root / "run"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "service-logs"
+
+    @property
+    def secrets_file(self) -> Path:
+        return self.root / "secrets.json"
+
+    def create(self) -> None:
+        for folder in (self.root, self.run, self.logs, self.root / "postgres", self.root / "minio"):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def secrets(self) -> dict[str, str]:
+        if not self.secrets_file.exists():
+            write_json(self.secrets_file, {name: secrets.token_hex(20) for name in SECRET_NAMES})
+        return read_json(self.secrets_file)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text()))
+
+
+def write_json(path: Path, values: dict[str, Any]) -> None:
+    write_private(path, json.dumps(values, indent=2) + "\n")
+
+
+def write_private(path: Path, text: str) -> None:
+    """Readable by its owner alone from the first byte, and never seen half written."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, errors="surrogateescape", delete=False) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).replace(path)

@@ -1,0 +1,104 @@
+"""What to run in a home: the servers that the settings do not name, and every service."""
+
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from endgrain.errors import EndgrainError
+from endgrain.local import postgres
+from endgrain.local.home import Home, write_private
+from endgrain.local.install import installed_servers
+from endgrain.settings import LOOPBACK, Settings
+
+PYTHON = (sys.executable, "-P", "-m")
+S3_USER = "endgrain"
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    command: tuple[str, ...]
+    environment: dict[str, str] = field(default_factory=dict)
+    stop_signal: str = "TERM"
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    """With every address and secret filled in."""
+    servers: list[Program]
+    services: list[Program]
+
+
+def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
+    home = Home(given.home)
+    secrets = home.secrets()
+    postgres_port, redis_port, s3_port, api_port, flower_port = _free_ports(5)
+    settings = given.completed_by(
+        {
+            "database_url": (
+                f"postgresql://{postgres.USER}:{secrets['postgres_password']}@{LOOPBACK}:{postgres_port}/postgres"
+            ),
+            "redis_url": f"redis://:{secrets['redis_password']}@{LOOPBACK}:{redis_port}/0",
+            "api_port": api_port,
+            "api_token": secrets["api_token"],
+            "flower_port": flower_port,
+            "flower_password": secrets["flower_password"],
+        }
+    )
+    if given.s3_url is not None and None in (given.s3_access_key, given.s3_secret_key):
+        raise EndgrainError("ENDGRAIN_S3_URL needs ENDGRAIN_S3_ACCESS_KEY and ENDGRAIN_S3_SECRET_KEY.")
+    servers = []
+    if not given.has_servers:
+        programs = installed_servers(given.downloads, report)
+        if given.database_url is None:
+            command = (*PYTHON, postgres.__name__, str(programs), str(postgres_port))
+            servers.append(Program("postgres", command, stop_signal="INT"))
+        if given.redis_url is None:
+            servers.append(
+                _redis(home, str(programs / "redis-server"), redis_port, secrets["redis_password"])
+            )
+        if given.s3_url is None:
+            servers.append(_minio(str(programs / "minio"), s3_port, secrets["s3_secret_key"]))
+            login = {"s3_access_key": S3_USER, "s3_secret_key": secrets["s3_secret_key"]}
+            settings = settings.model_copy(update={"s3_url": f"http://{LOOPBACK}:{s3_port}", **login})
+    services = [
+        Program(name, (*PYTHON, "endgrain.cli", "serve", kind, f"--name={name}"))
+        for name, kind in service_kinds(settings).items()
+    ]
+    return Plan(settings, servers, services)
+
+
+def service_kinds(settings: Settings) -> dict[str, str]:
+    """Each service's name, and the argument of `endgrain serve` that runs it."""
+    matchers = {f"matcher-{number}": "matcher" for number in range(1, settings.matchers + 1)}
+    return {"ingest": "ingest", "vision": "vision", **matchers, "api": "api", "flower": "flower"}
+
+
+def _redis(home: Home, program: str, port: int, password: str) -> Program:
+    """Nothing is saved, because the sweep refills the queues from Postgres."""
+    write_private(home.run / "redis.conf", f'bind {LOOPBACK}\nport {port}\nrequirepass {password}\nsave ""\n')
+    return Program("redis", (program, "run/redis.conf"))
+
+
+def _minio(program: str, port: int, password: str) -> Program:
+    return Program(
+        "minio",
+        (program, "server", "minio", f"--address={LOOPBACK}:{port}", "--certs-dir=run/certs", "--quiet"),
+        {
+            "MINIO_ROOT_USER": S3_USER,
+            "MINIO_ROOT_PASSWORD": password,
+            "MINIO_BROWSER": "off",
+            "MINIO_UPDATE": "off",
+        },
+    )
+
+
+def _free_ports(count: int) -> list[int]:
+    """All are held until the last is chosen, so that they differ."""
+    with ExitStack() as held:
+        return [
+            held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)
+        ]

@@ -1,0 +1,144 @@
+"""Starting, finding and stopping the system of a home."""
+
+import fcntl
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from endgrain.backend import Backend
+from endgrain.errors import EndgrainError
+from endgrain.local import processes, supervisor
+from endgrain.local.home import Home, read_json, write_json
+from endgrain.local.plan import make_plan, service_kinds
+from endgrain.patience import patiently
+from endgrain.settings import Settings
+
+Report = Callable[[str], None]
+
+ADDRESS_FIELDS = {
+    *("database_url", "redis_url", "s3_url", "s3_access_key", "s3_secret_key", "s3_bucket"),
+    *("listen", "api_port", "api_token", "flower_port", "flower_password", "matchers"),
+}
+LOG_TAIL_LINES = 12
+
+
+class System:
+    def __init__(self, settings: Settings, report: Report = lambda _: None) -> None:
+        self.home = Home(settings.home)
+        self._given = settings
+        self._report = report
+        self._state_file = self.home.run / "state.json"
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def is_running(self) -> bool:
+        pid = self._supervisor_pid()
+        return pid is not None and processes.belongs(self.home, pid, pid)
+
+    def services(self) -> list[supervisor.Service]:
+        return supervisor.services(self.home) if self.is_running() else []
+
+    def connect(self) -> Backend:
+        """To this home's running system, or else to the servers that the settings name."""
+        if not self.is_running():
+            if self._given.has_servers:
+                return Backend(self._given)
+            raise EndgrainError(
+                f"Nothing is running in {self.home.root}. Start it with `endgrain up --detach`."
+            )
+        running = read_json(self._state_file)["settings"]
+        for name in ("database_url", "redis_url", "s3_url"):
+            if getattr(self._given, name) not in (None, running[name]):
+                raise EndgrainError(
+                    f"The system in {self.home.root} runs with another {name}. "
+                    "Stop it with `endgrain down`, or use another ENDGRAIN_HOME."
+                )
+        return Backend(self._given.model_copy(update=running))
+
+    @contextmanager
+    def running(self, detach: bool = False) -> Iterator[Backend]:
+        """The system, with its servers ready. If this call starts it, the end of the block stops it.
+
+        With `detach` it is stopped only after an error.
+        """
+        self.home.create()
+        stays = False
+        try:
+            with self._lock("users", fcntl.LOCK_SH):
+                self._start(detach)
+                backend = self.connect()
+                self._until_ready(backend.prepare)
+                yield backend
+            stays = detach
+            if self.started_here and not stays and self.is_running():
+                with self._lock("users", fcntl.LOCK_EX):  # another command may still be using it
+                    self.stop()
+        finally:
+            if self.started_here and not stays:
+                self.stop()
+
+    @property
+    def started_here(self) -> bool:
+        return self._process is not None
+
+    def await_services(self, backend: Backend) -> None:
+        from endgrain.local.health import check
+
+        for name, kind in service_kinds(backend.settings).items():
+            self._until_ready(partial(check, backend, kind, name))
+
+    def wait(self) -> None:
+        """Until the system that this process started is stopped by another."""
+        if self._process is not None and self._process.wait() != 0:
+            raise EndgrainError(f"The supervisor died. {self._log_tail('supervisor')}")
+
+    def stop(self) -> bool:
+        """Returns whether anything was running."""
+        if not self.home.run.exists():
+            return False
+        with self._lock("start", fcntl.LOCK_EX):
+            pid = self._process.pid if self._process else self._supervisor_pid()
+            stopped = pid is not None and processes.end_all(self.home, pid)
+        if self._process is not None:
+            self._process.wait()
+            self._process = None
+        return stopped
+
+    def _start(self, detach: bool) -> None:
+        with self._lock("start", fcntl.LOCK_EX):
+            if self.is_running():
+                self._report(f"Using the system that is running in {self.home.root}.")
+                return
+            if (pid := self._supervisor_pid()) is not None:
+                processes.end_all(self.home, pid)
+            plan = make_plan(self._given, self._report)
+            self._report(f"Starting endgrain in {self.home.root}...")
+            self._process = supervisor.launch(self.home, plan, detach)
+            state = {"pid": self._process.pid, "settings": plan.settings.model_dump(include=ADDRESS_FIELDS)}
+            write_json(self._state_file, state)
+
+    def _until_ready(self, check: Callable[[], None]) -> None:
+        def look() -> None:
+            if not self.is_running():
+                raise EndgrainError(f"The system stopped. {self._log_tail('supervisor-errors')}")
+            for service in supervisor.services(self.home):
+                if service.has_exited and self.started_here:
+                    raise EndgrainError(
+                        f"The {service.name} service did not start. {self._log_tail(service.name)}"
+                    )
+            check()
+
+        patiently(look, self._given.patience_seconds)
+
+    def _supervisor_pid(self) -> int | None:
+        return read_json(self._state_file)["pid"] if self._state_file.exists() else None
+
+    def _log_tail(self, name: str) -> str:
+        log = self.home.logs / f"{name}.log"
+        return "\n".join([f"See {log}", *log.read_text(errors="replace").splitlines()[-LOG_TAIL_LINES:]])
+
+    @contextmanager
+    def _lock(self, name: str, mode: int) -> Iterator[None]:
+        with (self.home.run / f"{name}.lock").open("a") as file:
+            fcntl.flock(file, mode)
+            yield

@@ -1,0 +1,44 @@
+"""One matcher's copy of the gallery, keyed by position."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from endgrain.db.database import Database, among
+from endgrain.db.tables import templates
+from endgrain.matching.gallery import Gallery
+from endgrain.vision import version
+
+PAGE = 100
+
+
+class GalleryCache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._this_version = templates.c.version == version.TEMPLATE_VERSION
+        self._templates = select(templates.c.position, templates.c.data).where(self._this_version)
+        self._gallery = Gallery(self._load)
+        self._position = 0
+
+    def up_to(self, connection: Connection, position: int) -> Gallery:
+        """The gallery, holding at least every template up to this position."""
+        missing = self._templates.where(templates.c.position.between(self._position + 1, position))
+        for row in connection.execute(
+            missing.order_by(templates.c.position).execution_options(yield_per=PAGE)
+        ):
+            self._gallery.add(row.position, row.data)
+            self._position = row.position
+        return self._gallery
+
+    def faces_at(self, connection: Connection, positions: set[int]) -> dict[int, int]:
+        rows = connection.execute(
+            select(templates.c.position, templates.c.face_id).where(
+                self._this_version, among(templates.c.position, positions)
+            )
+        )
+        return {row.position: row.face_id for row in rows}
+
+    def _load(self, positions: Sequence[int]) -> dict[int, bytes]:
+        with self._database.connect() as connection:
+            rows = connection.execute(self._templates.where(among(templates.c.position, map(int, positions))))
+            return {row.position: row.data for row in rows}

@@ -1,0 +1,10 @@
+"""The matcher service. It has one process, because each would hold the whole index."""
+
+from endgrain.backend import Backend
+from endgrain.matcher.tasks import Matcher
+from endgrain.queues.steps import Step
+from endgrain.queues.worker import run_worker
+
+
+def serve(backend: Backend, node: str) -> None:
+    run_worker(backend, node, 1, {Step.MATCH: Matcher(backend).match})

@@ -1,0 +1,17 @@
+"""The vision service."""
+
+from functools import partial
+
+from endgrain.backend import Backend
+from endgrain.queues.attempt import Work
+from endgrain.queues.steps import Step
+from endgrain.queues.worker import run_worker
+from endgrain.vision_worker.tasks import embed, segment
+
+
+def steps(backend: Backend) -> dict[Step, Work]:
+    return {Step.SEGMENT: partial(segment, backend.store), Step.EMBED: partial(embed, backend.store)}
+
+
+def serve(backend: Backend, node: str) -> None:
+    run_worker(backend, node, backend.settings.vision_workers, steps(backend))
