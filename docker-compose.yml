@@ -1,0 +1,128 @@
+# The same services as `endgrain up`. The five secrets have no defaults: see docs/deployment.md.
+name: endgrain
+
+x-environment: &environment
+  ENDGRAIN_DATABASE_URL: postgresql://endgrain:${POSTGRES_PASSWORD:?}@postgres/endgrain
+  ENDGRAIN_REDIS_URL: redis://:${REDIS_PASSWORD:?}@redis/0
+  ENDGRAIN_S3_URL: http://minio:9000
+  ENDGRAIN_S3_ACCESS_KEY: endgrain
+  ENDGRAIN_S3_SECRET_KEY: ${MINIO_PASSWORD:?}
+  ENDGRAIN_LISTEN: 0.0.0.0
+  ENDGRAIN_API_PORT: 8000
+  ENDGRAIN_FLOWER_PORT: 5555
+  ENDGRAIN_WRONG_LINK_CHANCE: ${ENDGRAIN_WRONG_LINK_CHANCE:-}
+  ENDGRAIN_VISION_WORKERS: ${ENDGRAIN_VISION_WORKERS:-}
+
+x-service: &service
+  build:
+    context: .
+    dockerfile: infra/Dockerfile
+  environment: *environment
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s
+  depends_on:
+    ingest: { condition: service_healthy } # it creates the schema and the bucket
+
+x-health: &health
+  interval: 30s
+  timeout: 15s
+  retries: 3
+  start_period: 2m
+  start_interval: 3s
+
+services:
+  postgres:
+    image: pgvector/pgvector:0.8.1-pg18
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: endgrain
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+    volumes: ["postgres:/var/lib/postgresql"]
+    healthcheck:
+      <<: *health
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=endgrain]
+
+  redis:
+    image: redis:8.8.0
+    restart: unless-stopped
+    user: redis
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?}
+    # The password stays off the command line. Nothing is saved: the sweep refills the queues.
+    command:
+      - sh
+      - -c
+      - |
+        exec redis-server - <<END
+        requirepass $$REDISCLI_AUTH
+        save ""
+        END
+    healthcheck:
+      <<: *health
+      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+
+  minio:
+    image: pgsty/silo:RELEASE.2026-08-06T00-00-00Z # a maintained fork of MinIO
+    restart: unless-stopped
+    command: [server, /data]
+    environment:
+      MINIO_ROOT_USER: endgrain
+      MINIO_ROOT_PASSWORD: ${MINIO_PASSWORD:?}
+      MINIO_BROWSER: "off"
+      MINIO_UPDATE: "off"
+    volumes: ["minio:/data"]
+    healthcheck:
+      <<: *health
+      test: [CMD, mc, ready, local]
+
+  ingest:
+    <<: *service
+    command: [serve, ingest]
+    depends_on:
+      postgres: { condition: service_healthy }
+      redis: { condition: service_healthy }
+      minio: { condition: service_healthy }
+    healthcheck:
+      <<: *health
+      test: [CMD, endgrain, health, ingest]
+
+  vision:
+    <<: *service
+    command: [serve, vision]
+    healthcheck:
+      <<: *health
+      test: [CMD, endgrain, health, vision]
+
+  matcher:
+    <<: *service
+    command: [serve, matcher]
+    healthcheck:
+      <<: *health
+      test: [CMD, endgrain, health, matcher]
+
+  api:
+    <<: *service
+    command: [serve, api]
+    environment:
+      <<: *environment
+      ENDGRAIN_API_TOKEN: ${ENDGRAIN_API_TOKEN:?}
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      <<: *health
+      test: [CMD, endgrain, health, api]
+
+  flower:
+    <<: *service
+    command: [serve, flower]
+    environment:
+      <<: *environment
+      ENDGRAIN_FLOWER_PASSWORD: ${ENDGRAIN_FLOWER_PASSWORD:?}
+    ports: ["127.0.0.1:5555:5555"]
+    healthcheck:
+      <<: *health
+      test: [CMD, endgrain, health, flower]
+
+volumes:
+  postgres:
+  minio:
