@@ -1,0 +1,1 @@
+"""From templates to verdicts: shortlist, verify, decide, group."""

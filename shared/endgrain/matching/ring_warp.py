@@ -1,0 +1,119 @@
+"""The gentle warp between two unwrapped cuts of one stem.
+
+It has room for perspective, a drifting or misplaced pith and a changed outline, and no more:
+a freer warp would fit any two trees.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from endgrain.arrays import Array
+from endgrain.vision.rings import REACH, SPOKES, STEPS
+
+CELL = (3, 12)
+"""Spokes and steps that are pooled while refining."""
+WIDEST_SLIDE = 22
+"""Steps."""
+WIDEST_TURN = 0.2
+"""Radians, beyond the turn of the whole face."""
+
+
+def _waves(angles: Array) -> Array:
+    return np.stack(
+        [np.ones_like(angles), *(wave(k * angles) for k in (1, 2, 3) for wave in (np.cos, np.sin))], -1
+    )
+
+
+def _slide_terms(radii: Array) -> Array:
+    return np.polynomial.legendre.legvander(2 * radii / REACH - 1, 3)
+
+
+def _turn_terms(radii: Array) -> Array:
+    return np.stack([np.ones_like(radii), 0.3 / np.maximum(radii, 0.15)], -1)
+
+
+def _design(waves: Array, terms: Array) -> Array:
+    return np.asarray(
+        (waves[..., :, None] * terms[..., None, :]).reshape(-1, waves.shape[-1] * terms.shape[-1])
+    )
+
+
+ANGLES, RADII = 2 * np.pi * np.arange(SPOKES) / SPOKES, (np.arange(STEPS) + 0.5) * REACH / STEPS
+WAVES, SLIDE_TERMS, TURN_TERMS = _waves(ANGLES), _slide_terms(RADII), _turn_terms(RADII)
+CELL_WAVES = _waves(ANGLES.reshape(-1, CELL[0]).mean(axis=1))[:, None]
+CELL_RADII = RADII.reshape(-1, CELL[1]).mean(axis=1)[None]
+SLIDE_DESIGN, TURN_DESIGN = (
+    _design(CELL_WAVES, _slide_terms(CELL_RADII)),
+    _design(CELL_WAVES, _turn_terms(CELL_RADII)),
+)
+# The usual size of each coefficient, in steps and in spokes.
+SLIDE_SIZES = np.outer([1, 1.5, 1.5, 0.5, 0.5, 0.2, 0.2], [4, 4, 2, 0.6]).ravel()
+TURN_SIZES = np.array([[50, 0.01], *[[0.3, 0.8]] * 2, *[[0.3, 0.01]] * 2, *[[0.01, 0.01]] * 2]).ravel()
+
+
+@dataclass(frozen=True)
+class RingWarp:
+    slide: Array
+    """Coefficients of the move along the spokes, in steps."""
+    turn: Array
+    """Coefficients of the move round the pith, in spokes."""
+
+    def apply(self, polar: Array) -> Array:
+        """The second face's rings, where the first face has them."""
+        steps = np.arange(STEPS) + WAVES @ self.slide.reshape(7, -1) @ SLIDE_TERMS.T
+        spokes = np.arange(SPOKES)[:, None] + WAVES @ self.turn.reshape(7, -1) @ TURN_TERMS.T
+        thrice = np.concatenate([polar] * 3)
+        return cv2.remap(
+            thrice, steps.astype(np.float32), spokes.astype(np.float32) + SPOKES, cv2.INTER_LINEAR
+        )
+
+    def refined(self, ours: Array, theirs: Array) -> "RingWarp":
+        """Gauss-Newton steps, first on blurred rings, which pull from farther away."""
+        warp = self
+        for blur, rounds in ((1.4, 2), (0.5, 3)):
+            fixed, moving = (cv2.GaussianBlur(polar, (0, 1), blur) for polar in (ours, theirs))
+            for _ in range(rounds):
+                moved = warp.apply(moving)
+                both, error = fixed + moved, (fixed - moved) * ((fixed != 0) & (moved != 0))
+                outward = cv2.Sobel(both, -1, 1, 0, ksize=1, scale=0.25)
+                around = (np.roll(both, -1, axis=0) - np.roll(both, 1, axis=0)) / 4
+                slide = _step(warp.slide, SLIDE_DESIGN, SLIDE_SIZES, outward, error)
+                warp = RingWarp(slide, _step(warp.turn, TURN_DESIGN, TURN_SIZES, around, error))
+        return warp
+
+
+def warp_from_arcs(ours: Array, theirs: Array, likeness: Array, turn: complex) -> RingWarp:
+    """A robust fit to the arcs that look alike and lie near each other under `turn`."""
+    rows, columns = np.nonzero(likeness > 0.25)
+    twists = np.angle(theirs[columns] * (ours[rows] * turn).conj())
+    slides = (np.abs(theirs[columns]) - np.abs(ours[rows])) * STEPS / REACH
+    near = (np.abs(twists) < WIDEST_TURN) & (np.abs(slides) < WIDEST_SLIDE)
+    places, slides, twists = ours[rows[near]], slides[near], twists[near] * SPOKES / (2 * np.pi)
+    trust = np.exp(6 * (likeness[rows[near], columns[near]] - 0.75))
+    waves = _waves(np.angle(places))
+    design = _design(waves, _slide_terms(np.abs(places)))
+    weights = trust
+    for tolerance in (8, 5, 3.5, 2.5, 2, 1.5):
+        slide = _ridge(design, weights / tolerance**2, slides, SLIDE_SIZES)
+        weights = trust / np.square(1 + np.square((design @ slide - slides) / tolerance))
+    turns = _ridge(_design(waves, _turn_terms(np.abs(places))), weights / 4, twists, TURN_SIZES)
+    turns[0] += np.angle(turn) * SPOKES / (2 * np.pi)
+    return RingWarp(slide, turns)
+
+
+def _step(coefficients: Array, design: Array, sizes: Array, gradient: Array, error: Array) -> Array:
+    size = (STEPS // CELL[1], SPOKES // CELL[0])
+    power, pull = (
+        cv2.resize(gradient * other, size, interpolation=cv2.INTER_AREA).ravel()
+        for other in (gradient, error)
+    )
+    # Noise inflates `power`, so a plain step falls short.
+    wanted = design @ coefficients + 1.5 * pull / (power + 1e-6)
+    return _ridge(design, 4 * power, wanted, sizes)
+
+
+def _ridge(design: Array, weights: Array, wanted: Array, sizes: Array) -> Array:
+    weighted = design.T * weights
+    return np.linalg.solve(weighted @ design + np.diag(sizes**-2.0), weighted @ wanted)

@@ -1,0 +1,1 @@
+"""A seeded simulator of log ends, for the demo, the tests and training."""

@@ -1,0 +1,32 @@
+"""The loop that the small networks share."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+OnStep = Callable[[int, float], None]
+
+
+def fit(
+    network: nn.Module, loss_of_batch: Callable[[], Tensor], steps: int, rate: float, on_step: OnStep
+) -> None:
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
+    for step in range(1, steps + 1):
+        loss = loss_of_batch()
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        optimiser.step()
+        schedule.step()
+        on_step(step, loss.item())
+
+
+def save_weights(network: nn.Module, path: Path) -> None:
+    """Halves the kernels, which are nearly all of the file. Variances need their full range."""
+    state = network.state_dict().items()
+    save_file(
+        {name: (value.half() if value.dim() > 1 else value).cpu().contiguous() for name, value in state}, path
+    )

@@ -1,0 +1,49 @@
+"""Small networks that turn a keypoint's sample into what lasts of it."""
+
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from endgrain.arrays import Array
+from endgrain.domain import Basis
+from endgrain.vision import runtime, weights
+from endgrain.vision.keypoints import ARC_SAMPLE, SPOT_SAMPLE
+
+WIDTH = 38
+
+
+class Describers(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.surface, self.rings = _perceptron(SPOT_SAMPLE**2), _perceptron(ARC_SAMPLE[0] * ARC_SAMPLE[1])
+
+    def forward(self, basis: Basis, samples: Tensor) -> Tensor:
+        """(N, H, W) to (N, WIDTH) unit vectors. An arc and its mirror image get the same one."""
+        if basis is Basis.SURFACE:
+            return F.normalize(self.surface(samples))
+        return F.normalize(self.rings(samples) + self.rings(samples.flip(1)))
+
+
+@torch.inference_mode()
+def describe(basis: Basis, samples: Array) -> Array:
+    described: Array = _network()(basis, torch.from_numpy(samples).to(runtime.device())).cpu().numpy()
+    return described
+
+
+@cache
+def _network() -> Describers:
+    return runtime.loaded(Describers(), weights.FOLDER / weights.DESCRIBERS)
+
+
+def _perceptron(inputs: int, hidden: int = 320) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Flatten(),
+        nn.Linear(inputs, hidden),
+        nn.ReLU(inplace=True),
+        nn.Linear(hidden, hidden),
+        nn.ReLU(inplace=True),
+        nn.Linear(hidden, WIDTH),
+        nn.BatchNorm1d(WIDTH, affine=False),
+    )

@@ -1,0 +1,53 @@
+"""From a photo to its faces."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from endgrain.domain import QualityProblem
+from endgrain.imaging.decode import Picture, decode
+from endgrain.vision.outline import Outline
+from endgrain.vision.patch import RADIUS, Patch
+from endgrain.vision.quality import SMALLEST_WIDTH, exposure_problems, framing_problems
+from endgrain.vision.segmenter.search import segment
+
+FIRST_DECODING = 1400
+"""A longest side that is enough for a photo of one log."""
+
+
+@dataclass(frozen=True)
+class Face:
+    polygon: list[list[int]]
+    """In pixels of the upright photo."""
+    confidence: float
+    problems: tuple[QualityProblem, ...]
+    patch: bytes | None
+    """A JPEG of the squared-up face. None when a blocking problem makes the face unusable."""
+
+
+def find_faces(data: bytes) -> list[Face]:
+    """Every face in a photo file, largest first. Raises `UnreadablePhoto`."""
+    picture = decode(data, FIRST_DECODING)
+    reduction = max(picture.size) / max(picture.pixels.shape[:2])
+    outlines = [
+        face.scaled(np.array(reduction)) for face in segment(picture.pixels, SMALLEST_WIDTH / reduction)
+    ]
+    widths = [face.diameter for face in outlines if face.widths[0] >= SMALLEST_WIDTH]
+    if widths and reduction > 1 and min(widths) / reduction < 2 * RADIUS:
+        picture = decode(data, int(max(picture.size) * min(1, 2 * RADIUS / min(widths))))
+    return [_face(picture, outline) for outline in outlines]
+
+
+def _face(picture: Picture, outline: Outline) -> Face:
+    problems, patch = framing_problems(outline, picture.size), None
+    if not any(problem.blocking for problem in problems):
+        patch = Patch.cut(picture.pixels, outline, picture.size)
+        problems += exposure_problems(patch)
+    corners = cv2.approxPolyDP(outline.points.astype(np.float32), 0.002 * outline.diameter + 0.2, closed=True)
+    return Face(
+        polygon=np.clip(corners[:, 0].round(), 0, picture.size).astype(int).tolist(),
+        confidence=round(outline.confidence, 3),
+        problems=tuple(problems),
+        patch=None if patch is None or any(problem.blocking for problem in problems) else patch.to_bytes(),
+    )

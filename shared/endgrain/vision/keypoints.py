@@ -1,0 +1,86 @@
+"""Picks the places to describe, and samples the wood round each.
+
+A patch is centred and of one size, so a keypoint needs no scale or direction of its own:
+its sample faces outwards from the centre.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from endgrain.arrays import Array
+from endgrain.vision.patch import RADIUS, SIDE
+from endgrain.vision.rings import REACH, SPOKES, STEPS, blurred
+from endgrain.vision.texture import Texture
+
+SPOTS_BY_LEVEL = (400, 400, 200)
+SPOT_SAMPLE = 18
+SPOT_SPACINGS = (2.2, 1.7, 1.5)
+"""Pixels of each level between a sample's points."""
+ARC_SAMPLE = (7, 56)
+"""Spokes and steps."""
+ARCS = 600
+
+
+@dataclass(frozen=True)
+class Keypoints:
+    places: Array
+    """(N,) complex, in radii: from the centre for spots, and from the pith for arcs."""
+    levels: Array
+    """(N,) uint8"""
+    samples: Array
+    """(N, H, W) float32"""
+
+
+def spots(texture: Texture) -> Keypoints:
+    """Specks, pits and junctions: the surface of one cut."""
+    found = [_spots(texture.levels[level], level) for level in range(len(SPOTS_BY_LEVEL))]
+    levels = np.concatenate(
+        [np.full(len(places), level, np.uint8) for level, (places, _) in enumerate(found)]
+    )
+    places, samples = (np.concatenate(column) for column in zip(*found, strict=True))
+    return Keypoints(places, levels, samples)
+
+
+def arcs(polar: Array) -> Keypoints:
+    """Short stretches of dark rings, each with the rings on both sides."""
+    smooth = blurred(polar, 1.0, 1.3)[::2]
+    darkest = (smooth == cv2.erode(smooth, np.ones((1, 7), np.uint8))) & (smooth < 0)
+    darkest[:, : STEPS // 7] = darkest[:, -STEPS // 8 :] = False
+    rows, steps = np.nonzero(darkest)
+    best = np.argsort(smooth[rows, steps], kind="stable")[:ARCS]
+    spokes, steps = 2 * rows[best], steps[best]
+    height, width = ARC_SAMPLE
+    padded = np.pad(np.pad(polar, ((height // 2,) * 2, (0, 0)), "wrap"), ((0, 0), (width // 2,) * 2))
+    samples = np.lib.stride_tricks.sliding_window_view(padded, ARC_SAMPLE)[spokes, steps]
+    places = (steps + 0.5) * REACH / STEPS * np.exp(2j * np.pi * spokes / SPOKES)
+    return Keypoints(places.astype(np.complex64), np.zeros(len(places), np.uint8), samples)
+
+
+def _spots(level: Array, number: int) -> tuple[Array, Array]:
+    sharp = cv2.GaussianBlur(level, (0, 0), 0.45 * SPOT_SPACINGS[number])
+    soft = cv2.GaussianBlur(level, (0, 0), SPOT_SPACINGS[number] - 0.1)
+    xx, yy, xy = (cv2.Sobel(soft, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
+    strength = xx * yy - xy * xy  # the Hessian's determinant: rings, cracks and saw lines give none
+    peaks = np.flatnonzero((strength == cv2.dilate(strength, np.ones((5, 5), np.uint8))) & (strength > 1e-3))
+    peaks = peaks[level.ravel()[peaks] != 0]
+    peaks = peaks[np.argsort(-strength.ravel()[peaks], kind="stable")[: SPOTS_BY_LEVEL[number]]]
+    if not len(peaks):
+        return np.zeros(0, np.complex64), np.zeros((0, SPOT_SAMPLE, SPOT_SAMPLE), np.float32)
+    side = len(level)
+    centres = (
+        peaks % side + _vertex(strength, peaks, 1) + 1j * (peaks // side + _vertex(strength, peaks, side))
+    )
+    places = (((centres + 0.5 + 0.5j) * SIDE / side - SIDE / 2 * (1 + 1j)) / RADIUS).astype(np.complex64)
+    steps = (np.arange(SPOT_SAMPLE) - (SPOT_SAMPLE - 1) / 2) * SPOT_SPACINGS[number]
+    square = (steps + 1j * steps[:, None]).ravel().astype(np.complex64)
+    points = centres.astype(np.complex64)[:, None] + np.exp(1j * np.angle(places))[:, None] * square
+    samples = cv2.remap(sharp, points.view(np.float32).reshape(len(points), -1, 2), None, cv2.INTER_LINEAR)
+    return places, samples.reshape(-1, SPOT_SAMPLE, SPOT_SAMPLE)
+
+
+def _vertex(strength: Array, peaks: Array, stride: int) -> Array:
+    """How far the top of a parabola through each peak and its two neighbours lies from the peak."""
+    before, at, after = (strength.take(peaks + step * stride, mode="clip") for step in (-1, 0, 1))
+    return np.asarray((after - before) / (2 * (2 * at - before - after) + 1e-9))

@@ -1,0 +1,70 @@
+"""A face cut from its photo and squared up: centred, of one size, and round."""
+
+import io
+import json
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from endgrain.arrays import Array
+from endgrain.vision.outline import Outline, warp
+
+SIDE = 768
+RADIUS = 310
+"""Of the face's ellipse. The rest of the side leaves room for lobes."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    pixels: Array
+    """(SIDE, SIDE, 3) uint8 RGB, or (SIDE, SIDE) grey."""
+    outline: Outline
+    to_photo: Array
+    """2 x 3, from this patch to the full photo."""
+
+    @classmethod
+    def cut(cls, pixels: Array, outline: Outline, size: tuple[int, int]) -> "Patch":
+        """Making the outline round undoes a camera's tilt, all but its perspective.
+
+        `outline` is in pixels of a photo of `size`, of which `pixels` may be a reduced copy.
+        """
+        whole = _completed(outline, size)
+        linear = RADIUS * np.linalg.inv(whole.ellipse)
+        to_patch = np.c_[linear, SIDE / 2 - linear @ whole.centre]
+        squared = warp(pixels, to_patch * (*np.divide(size, pixels.shape[1::-1]), 1), (SIDE, SIDE))
+        return cls(squared, outline.mapped(to_patch), cv2.invertAffineTransform(to_patch))
+
+    @property
+    def grey(self) -> Array:
+        return self.pixels if self.pixels.ndim == 2 else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
+
+    def to_bytes(self) -> bytes:
+        """A plain JPEG, with the geometry in its comment."""
+        geometry = {
+            "outline": self.outline.evenly_spaced().round(1).tolist(),
+            "to_photo": self.to_photo.tolist(),
+        }
+        file = io.BytesIO()
+        Image.fromarray(self.pixels).save(file, "JPEG", quality=92, comment=json.dumps(geometry))
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, mode: str = "RGB") -> "Patch":
+        image = Image.open(io.BytesIO(data), formats=["JPEG"])
+        image.draft(mode, None)
+        geometry = json.loads(image.info["comment"])
+        return cls(np.asarray(image), Outline(np.array(geometry["outline"])), np.array(geometry["to_photo"]))
+
+
+def _completed(outline: Outline, size: tuple[int, int]) -> Outline:
+    """Where the frame cuts a face off, the ellipse through the rest of its edge stands in."""
+    points, on_frame = outline.evenly_spaced(), outline.on_frame(size)
+    if not 0.12 < on_frame.mean() < 0.6:
+        return outline
+    (x, y), (width, height), degrees = cv2.fitEllipseDirect(points[~on_frame].astype(np.float32))
+    turn = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+    ring = (width * np.cos(turn) + 1j * height * np.sin(turn)) / 2 * np.exp(1j * np.radians(degrees))
+    whole = Outline(np.c_[ring.real + x, ring.imag + y])
+    return whole if outline.area < whole.area < 2.5 * outline.area else outline

@@ -1,0 +1,67 @@
+"""The wood's own pattern, without the light, the stains and what lies round the face."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from endgrain.arrays import Array
+from endgrain.vision.patch import SIDE, Patch
+
+LEVELS = 3
+RIM = 8
+"""Patch pixels left out along the outline, whose shape must never count as evidence."""
+BOLD = 6
+"""Times the face's median detail."""
+
+
+@dataclass(frozen=True)
+class Texture:
+    levels: list[Array]
+    """Band-passed log brightness of about unit variance, and 0 off the wood. Each is half the last's size."""
+    wood: Array
+    """uint8 at the second level's size, 1 on the wood."""
+    tone: Array
+    """Log brightness less its mean, at the second level's size, and 0 off the wood."""
+
+
+def texture(patch: Patch) -> Texture:
+    outline = patch.outline.scaled(np.array(0.5))
+    wood = cv2.erode(outline.mask((SIDE // 2,) * 2), _disc(RIM // 2), borderValue=0)
+    brightness = cv2.LUT(patch.grey, np.log(np.arange(256, dtype=np.float32) + 8))
+    weights = [resized(wood.astype(np.float32), SIDE >> level) for level in range(LEVELS)]
+    tone = resized(brightness, SIDE // 2)
+    tone = (tone - cv2.mean(tone, wood)[0]) * weights[1]
+    levels = []
+    for weight in weights:
+        side = len(weight)
+        brightness = resized(brightness, side)
+        detail = (brightness - local_mean(brightness, weight, side // 4, 1.2)) * weight
+        power = local_mean(detail * detail, weight, side // 8, 1.5)
+        levels.append(np.clip(detail / np.sqrt(power + 1e-5), -3, 3))
+    return Texture(levels, wood, tone.astype(np.float32))
+
+
+def plain_wood(texture: Texture) -> Array:
+    """The second level without what is far bolder than this face's wood: print, paint, and specks on the lens."""
+    detail = np.abs(cv2.GaussianBlur(texture.tone, (0, 0), 0.8) - cv2.GaussianBlur(texture.tone, (0, 0), 2.5))
+    usual = np.median(detail[::3, ::3][texture.wood[::3, ::3] > 0])
+    bold = cv2.dilate((detail > BOLD * usual).astype(np.uint8), _disc(3))
+    return np.asarray(texture.levels[1] * (bold == 0))
+
+
+def resized(picture: Array, side: int) -> Array:
+    shrinking = side < len(picture)
+    return cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def local_mean(values: Array, weight: Array, side: int, sigma: float) -> Array:
+    """A weighted Gaussian mean, taken at a reduced `side`, where `sigma` is measured."""
+    total, share = (
+        cv2.GaussianBlur(resized(layer, side), (0, 0), sigma) for layer in (values * weight, weight)
+    )
+    return resized(total / (share + 1e-6), len(values))
+
+
+def _disc(radius: int) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
