@@ -12,12 +12,12 @@ logger = logging.getLogger(__name__)
 
 
 def serve(backend: Backend) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     patiently(backend.prepare, backend.settings.patience_seconds)
     while True:
         try:
             if sent := sweep(backend):
-                logger.info("Sent %d jobs again.", sent)
+                logger.warning("Sent %d jobs again.", sent)
         except ServerUnavailable as error:
             logger.warning("%s", error)
         time.sleep(backend.settings.sweep_seconds)

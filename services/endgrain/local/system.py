@@ -12,14 +12,18 @@ from endgrain.local import processes, supervisor
 from endgrain.local.home import Home, read_json, write_json
 from endgrain.local.plan import make_plan, service_kinds
 from endgrain.patience import patiently
-from endgrain.settings import Settings
+from endgrain.settings import ENV_PREFIX, Settings
 
 Report = Callable[[str], None]
 
-ADDRESS_FIELDS = {
-    *("database_url", "redis_url", "s3_url", "s3_access_key", "s3_secret_key", "s3_bucket"),
-    *("listen", "api_port", "api_token", "flower_port", "flower_password", "matchers"),
+MUST_AGREE = {"database_url", "redis_url", "s3_url", "s3_bucket", "wrong_link_chance"}
+"""The settings that it would be dangerous to ignore, when the running system has others."""
+RECORDED = {
+    *MUST_AGREE,
+    *("s3_access_key", "s3_secret_key", "matchers"),
+    *("listen", "api_port", "api_token", "flower_port", "flower_password"),
 }
+"""The settings that commands take from a running system."""
 LOG_TAIL_LINES = 12
 
 
@@ -47,10 +51,10 @@ class System:
                 f"Nothing is running in {self.home.root}. Start it with `endgrain up --detach`."
             )
         running = read_json(self._state_file)["settings"]
-        for name in ("database_url", "redis_url", "s3_url"):
+        for name in MUST_AGREE & self._given.model_fields_set:
             if getattr(self._given, name) not in (None, running[name]):
                 raise EndgrainError(
-                    f"The system in {self.home.root} runs with another {name}. "
+                    f"The system in {self.home.root} runs with another {ENV_PREFIX}{name.upper()}. "
                     "Stop it with `endgrain down`, or use another ENDGRAIN_HOME."
                 )
         return Backend(self._given.model_copy(update=running))
@@ -114,7 +118,7 @@ class System:
             plan = make_plan(self._given, self._report)
             self._report(f"Starting endgrain in {self.home.root}...")
             self._process = supervisor.launch(self.home, plan, detach)
-            state = {"pid": self._process.pid, "settings": plan.settings.model_dump(include=ADDRESS_FIELDS)}
+            state = {"pid": self._process.pid, "settings": plan.settings.model_dump(include=RECORDED)}
             write_json(self._state_file, state)
 
     def _until_ready(self, check: Callable[[], None]) -> None:

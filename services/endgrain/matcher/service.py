@@ -1,5 +1,9 @@
 """The matcher service. It has one process, because each would hold the whole index."""
 
+from functools import partial
+
+import cv2
+
 from endgrain.backend import Backend
 from endgrain.matcher.tasks import Matcher
 from endgrain.queues.steps import Step
@@ -7,4 +11,5 @@ from endgrain.queues.worker import run_worker
 
 
 def serve(backend: Backend, node: str) -> None:
-    run_worker(backend, node, 1, {Step.MATCH: Matcher(backend).match})
+    configure = partial(cv2.setNumThreads, backend.settings.threads)
+    run_worker(backend, node, 1, {Step.MATCH: Matcher(backend).match}, configure)

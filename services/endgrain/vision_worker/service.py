@@ -6,6 +6,7 @@ from endgrain.backend import Backend
 from endgrain.queues.attempt import Work
 from endgrain.queues.steps import Step
 from endgrain.queues.worker import run_worker
+from endgrain.vision import runtime
 from endgrain.vision_worker.tasks import embed, segment
 
 
@@ -14,4 +15,6 @@ def steps(backend: Backend) -> dict[Step, Work]:
 
 
 def serve(backend: Backend, node: str) -> None:
-    run_worker(backend, node, backend.settings.vision_workers, steps(backend))
+    settings = backend.settings
+    configure = partial(runtime.configure, settings.device, settings.threads)
+    run_worker(backend, node, settings.vision_workers, steps(backend), configure)

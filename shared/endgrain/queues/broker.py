@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import redis
 from celery import Celery
+from kombu import Queue
 from kombu.exceptions import OperationalError
 
 from endgrain.errors import ServerUnavailable
@@ -30,6 +31,8 @@ class Broker:
             broker_transport_options={"max_retries": 0, "socket_connect_timeout": TIMEOUT_SECONDS},
             # Left alone, kombu accepts any certificate.
             broker_use_ssl=url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+            # Declared, so that Flower lists them before it has heard from a worker.
+            task_queues=[Queue(step.value, routing_key=step.value) for step in Step],
             task_ignore_result=True,
             task_publish_retry=False,
             task_time_limit=settings.task_seconds,

@@ -1,5 +1,6 @@
 """A Celery worker for some of the steps."""
 
+import gc
 import time
 from collections.abc import Callable, Mapping
 
@@ -9,18 +10,16 @@ from endgrain.backend import Backend
 from endgrain.errors import ServerUnavailable
 from endgrain.queues.attempt import Work, attempt
 from endgrain.queues.steps import Step
-from endgrain.vision import runtime
 
 
-def run_worker(backend: Backend, node: str, processes: int, steps: Mapping[Step, Work]) -> None:
-    settings, celery = backend.settings, backend.broker.celery
-
-    def configure_models(**_: object) -> None:
-        runtime.configure(settings.device, settings.threads)
-
-    worker_process_init.connect(configure_models, weak=False)
+def run_worker(
+    backend: Backend, node: str, processes: int, steps: Mapping[Step, Work], after_fork: Callable[[], None]
+) -> None:
+    celery = backend.broker.celery
+    worker_process_init.connect(lambda **_: after_fork(), weak=False)
     for step, work in steps.items():
         celery.task(_task(backend, step, work), name=step.value)
+    gc.freeze()  # collections then skip what was imported, so forks share it and the exit is quick
     celery.worker_main(
         [
             "worker",
