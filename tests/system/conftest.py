@@ -1,0 +1,70 @@
+import os
+import uuid
+
+import pytest
+import redis
+from sqlalchemy import text
+
+from endgrain.backend import Backend
+from endgrain.simulate.chain import write_chain
+from harness import SURFACE_STAGES, Bench, User
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_outside_settings():
+    """The tests never touch the servers or the home of whoever runs them."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("ENDGRAIN_") and name != "ENDGRAIN_DOWNLOADS":
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory, no_outside_settings):
+    """One running system for all tests, which keep apart by using seeds of their own."""
+    user = User(tmp_path_factory.mktemp("stack"), matchers=2, vision_workers=2, sweep_seconds=0.5)
+    try:
+        user.run("up", "--detach")
+        yield user
+    finally:
+        user.run("down")
+
+
+@pytest.fixture
+def spare_servers(stack):
+    """Settings for an empty database, bucket and queues on the stack's servers, which no worker watches."""
+    main, name = stack.system().connect(), f"test{uuid.uuid4().hex}"
+    with main.database.connect() as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT").execute(text(f"CREATE DATABASE {name}"))
+    main.database.engine.dispose()
+    urls = {
+        "database_url": main.settings.database_url.removesuffix("postgres") + name,
+        "redis_url": main.settings.redis_url.removesuffix("0") + "1",
+    }
+    with redis.Redis.from_url(urls["redis_url"]) as queues:
+        queues.flushdb()
+    return main.settings.model_copy(update={**urls, "s3_bucket": name, "sweep_seconds": 1e-6})
+
+
+@pytest.fixture
+def bench(spare_servers):
+    backend = Backend(spare_servers)
+    backend.prepare()
+    yield Bench(backend)
+    backend.database.engine.dispose()
+
+
+@pytest.fixture
+def user(tmp_path):
+    """A home of its own, with a name that would break careless quoting and a socket's path."""
+    user = User(tmp_path / ("a home; 100%(x)s 'odd' " + "long" * 20), vision_workers=1)
+    yield user
+    user.run("down")
+
+
+@pytest.fixture(scope="session")
+def chain(tmp_path_factory):
+    """A folder with three logs in the forest and at the sawmill, and each photo's true log."""
+    folder = tmp_path_factory.mktemp("chain")
+    return folder, write_chain(folder, logs=3, seed=11, stages=SURFACE_STAGES)

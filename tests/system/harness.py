@@ -1,0 +1,150 @@
+"""Two ways to drive the product: as a user through its command, and step by step without workers."""
+
+import io
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from PIL import Image
+from sqlalchemy import select
+
+from endgrain.custody.results import photo_results
+from endgrain.db.tables import jobs
+from endgrain.domain import Stage
+from endgrain.ingest.intake import receive
+from endgrain.local.system import System
+from endgrain.queues.attempt import attempt
+from endgrain.queues.steps import Step
+from endgrain.settings import Settings
+
+SURFACE_STAGES = (Stage.FOREST, Stage.SAWMILL)
+
+
+class User:
+    """Runs `endgrain` in one home."""
+
+    def __init__(self, home: Path, **settings: object) -> None:
+        self.home = home
+        self.environment = os.environ | {
+            f"ENDGRAIN_{name.upper()}": str(value) for name, value in {"home": home, **settings}.items()
+        }
+
+    def start(self, *arguments, cwd=None) -> subprocess.Popen:
+        return subprocess.Popen(
+            [sys.executable, "-m", "endgrain.cli", *map(str, arguments)],
+            env=self.environment,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *arguments, status=0, cwd=None) -> subprocess.CompletedProcess:
+        with self.start(*arguments, cwd=cwd) as process:
+            try:
+                output, errors = process.communicate(timeout=300)
+            finally:
+                process.kill()
+        assert process.returncode == status, errors
+        assert "Traceback" not in errors
+        return subprocess.CompletedProcess(arguments, status, output, errors)
+
+    def json(self, *arguments, cwd=None) -> list[dict]:
+        return [json.loads(line) for line in self.run(*arguments, "--json", cwd=cwd).stdout.splitlines()]
+
+    def status(self) -> dict:
+        return self.json("status")[0]
+
+    def pids(self) -> dict[str, int]:
+        return {service.name: service.pid for service in self.system().services()}
+
+    def system(self) -> System:
+        return System(Settings(home=self.home))
+
+    def processes(self) -> list[psutil.Process]:
+        """Everything that works in the home, found without the product's help."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if Path(process.cwd()).is_relative_to(self.home):
+                    found.append(process)
+        return found
+
+
+class Bench:
+    """Real servers and real steps, with the test deciding what runs when."""
+
+    def __init__(self, backend) -> None:
+        self.backend = backend
+
+    def send(self, data: bytes, stage=Stage.FOREST, name="photo.jpg") -> int:
+        return receive(self.backend, data, name, stage)
+
+    def send_files(self, folder: Path, names) -> list[int]:
+        return [self.send((folder / name).read_bytes(), Stage(name.split("/")[0]), name) for name in names]
+
+    def rows(self, query) -> list:
+        with self.backend.database.connect() as connection:
+            return connection.execute(query).all()
+
+    def jobs(self) -> list:
+        return self.rows(select(jobs).order_by(jobs.c.photo_id))
+
+    def results(self) -> list[dict]:
+        with self.backend.database.snapshot() as connection:
+            return list(photo_results(connection))
+
+    def workers(self) -> dict:
+        """Fresh workers, as after a restart."""
+        from endgrain.matcher.tasks import Matcher
+        from endgrain.vision_worker.service import steps
+
+        return steps(self.backend) | {Step.MATCH: Matcher(self.backend).match}
+
+    def stepwise(self, seed=None):
+        """Yields after each step. With a seed, jobs run in a random order, shared between two matchers."""
+        chance, crews = random.Random(seed), [self.workers(), self.workers()]
+        while waiting := self.jobs():
+            job, crew = (
+                (waiting[0], crews[0]) if seed is None else (chance.choice(waiting), chance.choice(crews))
+            )
+            attempt(self.backend, Step(job.step), job.photo_id, crew[job.step])
+            yield
+
+    def finish(self, seed=None) -> list[dict]:
+        for _ in self.stepwise(seed):
+            pass
+        return self.results()
+
+
+def groups(log_of_photo: dict) -> set[frozenset]:
+    together = defaultdict(set)
+    for photo, log in log_of_photo.items():
+        together[log].add(photo)
+    return set(map(frozenset, together.values()))
+
+
+def logs(results) -> dict[str, str]:
+    return {result["photo"]: result["faces"][0]["log"] for result in results}
+
+
+def plain_picture(shade: int = 0, **options) -> bytes:
+    file = io.BytesIO()
+    Image.new("RGB", (64, 48), (shade, 90, 40)).save(file, options.pop("format", "PNG"), **options)
+    return file.getvalue()
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return value

@@ -1,0 +1,106 @@
+"""How tries are counted, and how lost work is found."""
+
+from contextlib import suppress
+
+import pytest
+import redis
+from sqlalchemy import func, select, update
+
+from endgrain.backend import Backend
+from endgrain.db.tables import photos
+from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.ingest.sweep import sweep
+from endgrain.ingest.waiting import unfinished_counts
+from endgrain.queues.attempt import attempt
+from endgrain.queues.steps import Step
+from endgrain.storage import ObjectStore, Shelf
+from harness import plain_picture
+
+
+def never(connection, photo_id):
+    pytest.fail("the work should not have run")
+
+
+def raises(connection, photo_id):
+    connection.execute(update(photos).values(name="half done"))
+    raise ValueError("boom\0")
+
+
+def dies(connection, photo_id):
+    raise SystemExit
+
+
+@pytest.mark.parametrize(("work", "reason"), [(raises, "ValueError: boom"), (dies, "the worker died")])
+def test_a_photo_is_set_aside_after_its_tries_until_it_is_sent_again(bench, work, reason):
+    photo_id, _ = bench.send(plain_picture()), bench.send(plain_picture())
+    for _ in range(bench.backend.settings.max_attempts):
+        with pytest.raises((ValueError, SystemExit)):
+            attempt(bench.backend, Step.SEGMENT, photo_id, work)
+    attempt(bench.backend, Step.SEGMENT, photo_id, never)
+    for result in bench.results():
+        assert (result["photo"], result["status"]) == ("photo.jpg", "failed")
+        assert reason in result["reason"]
+    assert bench.jobs() == []
+
+    bench.send(plain_picture())
+    assert [result["status"] for result in bench.finish()] == ["done", "duplicate", "duplicate"]
+
+
+@pytest.mark.parametrize("server", ["postgres", "store"])
+def test_an_outage_uses_no_tries(bench, server):
+    locked_out = ObjectStore(bench.backend.settings.model_copy(update={"s3_secret_key": "wrong"}))
+
+    def work(connection, photo_id):
+        if server == "postgres":
+            connection.execute(select(func.pg_terminate_backend(func.pg_backend_pid())))
+        locked_out.put(Shelf.PATCHES, b"patch")
+
+    photo_id = bench.send(plain_picture())
+    for _ in range(bench.backend.settings.max_attempts + 1):
+        with pytest.raises(ServerUnavailable):
+            attempt(bench.backend, Step.SEGMENT, photo_id, work)
+    assert [job.attempts for job in bench.jobs()] == [0]
+
+
+def test_a_missing_original_fails_the_photo(bench):
+    bench.send(plain_picture())
+    with bench.backend.database.transaction() as connection:
+        connection.execute(update(photos).values(sha256="0" * 64))
+    for _ in range(bench.backend.settings.max_attempts + 1):
+        with suppress(EndgrainError):
+            bench.finish()
+    [result] = bench.results()
+    assert result["status"] == "failed"
+    assert "is missing" in result["reason"]
+
+
+def test_a_spare_message_does_nothing_during_or_after_the_work(bench):
+    def work(connection, photo_id):
+        assert attempt(bench.backend, Step.SEGMENT, photo_id, never) is None
+        return Step.EMBED
+
+    photo_id = bench.send(plain_picture())
+    assert attempt(bench.backend, Step.SEGMENT, photo_id, work) is Step.EMBED
+    assert attempt(bench.backend, Step.SEGMENT, photo_id, never) is None
+    assert [(job.step, job.attempts) for job in bench.jobs()] == [("embed", 0)]
+
+
+def test_the_sweep_sends_only_what_redis_lost_and_no_worker_holds(bench):
+    photo_ids = [bench.send(plain_picture(shade)) for shade in range(5)]
+    assert sweep(bench.backend) == 0
+
+    def work(connection, photo_id):
+        with redis.Redis.from_url(bench.backend.settings.redis_url) as queues:
+            queues.flushdb()
+        bench.send(plain_picture(99))
+        assert [sweep(bench.backend), sweep(bench.backend)] == [4, 0]
+
+    attempt(bench.backend, Step.SEGMENT, photo_ids[0], work)
+    assert bench.backend.broker.queue_length(Step.SEGMENT) == 5
+
+
+def test_waiting_without_workers_ends_with_an_explanation(bench):
+    impatient = Backend(bench.backend.settings.model_copy(update={"patience_seconds": 0.1}))
+    bench.send(plain_picture())
+    with pytest.raises(EndgrainError, match="still wait for: segment"):
+        list(unfinished_counts(impatient, [bench.send(plain_picture())]))
