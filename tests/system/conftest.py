@@ -49,6 +49,9 @@ def spare_servers(stack):
 
 @pytest.fixture
 def bench(spare_servers):
+    from endgrain.vision import runtime
+
+    runtime.configure(spare_servers.device, spare_servers.threads)
     backend = Backend(spare_servers)
     backend.prepare()
     yield Bench(backend)

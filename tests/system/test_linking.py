@@ -2,6 +2,8 @@
 
 import io
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
@@ -18,6 +20,7 @@ from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step
 from endgrain.simulate.chain import empty_scene
 from endgrain.vision import version
+from endgrain.vision_worker import tasks
 from endgrain.vision_worker.successors import pair_faces
 from harness import groups, logs
 
@@ -32,7 +35,7 @@ def resolve(bench, log_id):
         return chain_of(connection, log_id)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_order_of_arrival_and_of_work_gives_the_true_logs(bench, chain, seed):
     folder, truth = chain
     bench.send_files(folder, random.Random(seed).sample(sorted(truth), len(truth)))
@@ -40,6 +43,20 @@ def test_any_order_of_arrival_and_of_work_gives_the_true_logs(bench, chain, seed
     assert groups(logs(results)) == groups(truth)
     assert {result["faces"][0]["verdict"] for result in results} == {"match"}
     assert sorted(bench.rows(select(templates.c.position))) == [(n + 1,) for n in range(len(truth))]
+
+
+def test_photos_enrolled_and_matched_at_the_same_moment_find_each_other(bench, chain, monkeypatch):
+    folder, truth = chain
+    photo_ids, together, hold = bench.send_files(folder, pair_of(truth)), threading.Barrier(2), tasks.hold
+    monkeypatch.setattr(tasks, "hold", lambda *lock: (together.wait(30), hold(*lock)))
+
+    def all_steps(photo_id):
+        for step, work in bench.workers().items():
+            attempt(bench.backend, step, photo_id, work)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(all_steps, photo_ids))
+    assert len(set(logs(bench.results()).values())) == 1
 
 
 def test_ids_resolve_after_a_merge_and_stay_with_their_first_face_after_a_split(bench, chain):

@@ -60,7 +60,8 @@ def demo(
                     show_chain(chain)
         show_summary(results)
         say(_against_truth(found, truth))
-        say(f"\nThe photos and truth.csv are in {folder}. To ask about them:")
+        say(f"\nThe photos and truth.csv are in {folder}.")
+        say("To ask about them (in a checkout, `./run` stands for `endgrain`):")
         say(f"  export ENDGRAIN_HOME={shlex.quote(str(system.home.root))}")
         if not stays_open:
             say("  endgrain up --detach")

@@ -47,13 +47,14 @@ def _create_cluster(programs: Path, password: str) -> None:
     """Made under another name, so that an interrupted start leaves no half cluster."""
     Path("new").mkdir(mode=0o700)
     options = ["--auth=scram-sha-256", "--pwfile=/dev/stdin", "--encoding=UTF8", "--no-locale"]
-    subprocess.run(
+    initdb = subprocess.run(
         [programs / "initdb", "-D", HERE, "-U", USER, *options],
         input=password.encode(),
         cwd="new",
         env=ENVIRONMENT,
-        check=True,
     )
+    if initdb.returncode != 0:
+        sys.exit(initdb.returncode)  # it has said why, and a traceback would bury that
     Path("new").rename("data")
 
 

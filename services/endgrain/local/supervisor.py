@@ -71,7 +71,6 @@ def _configuration(plan: Plan) -> str:
         "supervisord": {
             "nodaemon": "true",
             "silent": "true",
-            "user": str(os.geteuid()),
             "umask": "077",
             "logfile": "service-logs/supervisor.log",
             "pidfile": "run/supervisord.pid",
