@@ -56,7 +56,8 @@ def test_forest_photos_that_arrive_last_still_link(stack, tmp_path):
     truth = write_chain(tmp_path, logs=2, seed=12, stages=SURFACE_STAGES)
     early = stack.json("ingest", "sawmill", "--stage", "Sawmill", "--wait", cwd=tmp_path)
     assert {result["faces"][0]["verdict"] for result in early} == {"no_match"}
-    stack.json("ingest", "forest/", "--stage", "forest", "--wait", cwd=tmp_path)
+    late = stack.run("ingest", "forest/", "--stage", "forest", "--wait", cwd=tmp_path)
+    assert "2 logs: forest -> sawmill" in late.stderr
     assert groups(logs(result for result in stack.json("photos") if result["photo"] in truth)) == groups(
         truth
     )

@@ -51,21 +51,21 @@ def demo(
         stays_open = sys.stdin.isatty() and sys.stdout.isatty()
         if stays_open:
             system.await_services(backend)  # Flower shows only the tasks that run after it has started
-        results = submit(backend, staged_files(folder), wait=True)
+        results, seen = submit(backend, staged_files(folder), wait=True)
         show_results(results, as_json, by_log=True)
-        found = _log_of_each_photo(results)
-        if found and not as_json:
+        fullest = max(seen, key=lambda log: log["sightings"])["log"] if seen else "LOG"
+        if not as_json:
             with backend.database.snapshot() as connection:
-                if chain := chain_of(connection, max(found.values(), key=list(found.values()).count)):
+                if chain := chain_of(connection, fullest):
                     show_chain(chain)
-        show_summary(results)
-        say(_against_truth(found, truth))
+        show_summary(results, seen)
+        say(_against_truth(results, truth))
         say(f"\nThe photos and truth.csv are in {folder}.")
         say("To ask about them (in a checkout, `./run` stands for `endgrain`):")
         say(f"  export ENDGRAIN_HOME={shlex.quote(str(system.home.root))}")
         if not stays_open:
             say("  endgrain up --detach")
-        say(f"  endgrain custody {next(iter(found.values()), 'LOG')}")
+        say(f"  endgrain custody {fullest}")
         if stays_open:
             login = f"user {FLOWER_USER}, password {backend.settings.flower_password}"
             say(f"Flower shows the tasks at {backend.settings.flower_url} ({login}).\nPress Ctrl-C to stop.")
@@ -86,13 +86,10 @@ def _clear(system: "System") -> None:
     (root / MARKER).touch()
 
 
-def _log_of_each_photo(results: Sequence["PhotoResult"]) -> dict[str, str]:
-    return {
+def _against_truth(results: Sequence["PhotoResult"], truth: Mapping[str, str]) -> str:
+    found = {
         result["photo"]: log for result in results for face in result["faces"][:1] if (log := face["log"])
     }
-
-
-def _against_truth(found: Mapping[str, str], truth: Mapping[str, str]) -> str:
     linked = {pair for pair in combinations(sorted(found), 2) if found[pair[0]] == found[pair[1]]}
     true = {pair for pair in combinations(sorted(truth), 2) if truth[pair[0]] == truth[pair[1]]}
     return (

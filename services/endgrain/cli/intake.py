@@ -14,10 +14,14 @@ from endgrain.ingest.files import files_in, stage_folders
 
 if TYPE_CHECKING:
     from endgrain.backend import Backend
+    from endgrain.custody.logs import LogSummary
     from endgrain.custody.results import PhotoResult
 
 Submission = tuple[Path, str, Stage]
 """A file, the name to show for it, and its stage."""
+
+Outcome = tuple[list["PhotoResult"], list["LogSummary"]]
+"""Each photo's result, and where their logs have been seen, in these photos or in earlier ones."""
 
 
 def register(app: typer.Typer) -> None:
@@ -36,9 +40,9 @@ def trace(
 
     submissions = staged_files(folder)
     with home_system().running() as backend:
-        results = submit(backend, submissions, wait=True)
+        results, logs = submit(backend, submissions, wait=True)
         show_results(results, as_json, by_log=True)
-        show_summary(results)
+        show_summary(results, logs)
 
 
 def ingest(
@@ -53,9 +57,9 @@ def ingest(
     submissions = [(file, name, stage) for path in paths for file, name in _named_files(path)]
     if not submissions:
         raise EndgrainError(f"There are no files in {', '.join(paths)}.")
-    results = submit(home_system().connect(), submissions, wait)
+    results, logs = submit(home_system().connect(), submissions, wait)
     show_results(results, as_json)
-    show_summary(results)
+    show_summary(results, logs)
 
 
 def reprocess(as_json: JsonOption = False) -> None:
@@ -100,7 +104,8 @@ def staged_files(root: Path) -> list[Submission]:
     return found
 
 
-def submit(backend: "Backend", submissions: Sequence[Submission], wait: bool) -> list["PhotoResult"]:
+def submit(backend: "Backend", submissions: Sequence[Submission], wait: bool) -> Outcome:
+    from endgrain.custody.logs import summaries_of
     from endgrain.custody.results import photo_results
     from endgrain.ingest.intake import receive_file
     from endgrain.ingest.reprocess import count_outdated
@@ -110,10 +115,12 @@ def submit(backend: "Backend", submissions: Sequence[Submission], wait: bool) ->
     if wait:
         await_results(backend, photo_ids)
 
-    def read() -> list["PhotoResult"]:
+    def read() -> Outcome:
         with backend.database.snapshot() as connection:
             warn_of_outdated(count_outdated(connection))
-            return list(photo_results(connection, photo_ids))
+            results = list(photo_results(connection, photo_ids))
+            logs = {log for result in results for face in result["faces"] if (log := face["log"])}
+            return results, summaries_of(connection, logs)
 
     return patiently(read, backend.settings.patience_seconds)
 

@@ -1,6 +1,6 @@
 """Results as a person reads them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich import box
@@ -9,8 +9,9 @@ from rich.text import Text
 
 from endgrain.cli.output import console, print_json, say
 from endgrain.custody.chain import Chain, Sighting
+from endgrain.custody.logs import LogSummary
 from endgrain.custody.results import PhotoResult
-from endgrain.domain import PhotoStatus, Stage, Verdict
+from endgrain.domain import PhotoStatus, Verdict
 from endgrain.local.supervisor import Service
 from endgrain.queues.steps import Step
 from endgrain.settings import Settings
@@ -66,19 +67,14 @@ def _lines(result: PhotoResult) -> Iterator[Line]:
         )
 
 
-def show_summary(results: Sequence[PhotoResult]) -> None:
+def show_summary(results: Sequence[PhotoResult], logs: Sequence[LogSummary]) -> None:
     statuses = Counter(result["status"] for result in results)
     say(
         f"{_count(len(results), 'photo')}: "
         + ", ".join(f"{statuses[s]} {s}" for s in PhotoStatus if statuses[s])
         + "."
     )
-    stages = defaultdict(set)
-    for result in results:
-        for face in result["faces"]:
-            if face["log"] is not None:
-                stages[face["log"]].add(Stage(result["stage"]))
-    routes = Counter(tuple(sorted(seen, key=lambda stage: stage.order)) for seen in stages.values())
+    routes = Counter(tuple(log["stages"]) for log in logs)
     for route, count in routes.most_common():
         where = f"{route[0]} only" if len(route) == 1 else " -> ".join(route)
         say(f"  {_count(count, 'log')}: {where}")
