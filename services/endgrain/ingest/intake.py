@@ -1,6 +1,5 @@
 """Receiving one photo. Once its id is returned, it is safely stored, or its refusal is on record."""
 
-import stat
 import uuid
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +11,7 @@ from endgrain.backend import Backend
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus, Stage
-from endgrain.imaging.decode import UnreadablePhoto, check_length, decode
+from endgrain.imaging.decode import UnreadablePhoto, decode, read_photo
 from endgrain.imaging.metadata import read_capture
 from endgrain.patience import patiently
 from endgrain.queues import jobs
@@ -29,13 +28,7 @@ Recorded = tuple[int, int | None]
 
 def receive_file(backend: Backend, path: Path, name: str, stage: Stage) -> int:
     try:
-        facts = path.stat()
-        if not stat.S_ISREG(facts.st_mode):
-            raise UnreadablePhoto("not an ordinary file")
-        check_length(facts.st_size)
-        data = path.read_bytes()
-    except OSError as error:
-        return _refuse(backend, name, stage, f"the file cannot be read: {error.strerror}")
+        data = read_photo(path)
     except UnreadablePhoto as error:
         return _refuse(backend, name, stage, str(error))
     return receive(backend, data, name, stage)

@@ -2,7 +2,9 @@
 
 import io
 import math
+import stat
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -35,6 +37,17 @@ def check_length(byte_count: int) -> None:
         raise UnreadablePhoto("the file is empty")
     if byte_count > MAX_BYTES:
         raise UnreadablePhoto(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
+
+
+def read_photo(path: Path) -> bytes:
+    try:
+        facts = path.stat()
+        if not stat.S_ISREG(facts.st_mode):
+            raise UnreadablePhoto("not an ordinary file")
+        check_length(facts.st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadablePhoto(f"the file cannot be read: {error.strerror}") from error
 
 
 def open_image(data: bytes) -> Image.Image:

@@ -21,6 +21,15 @@ class Tail(BaseModel):
             return self.rarity + (agreement - self.start) / self.decade
         return self.rarity * max(0.0, agreement / self.start) ** 2
 
+    def agreement_for(self, score: float) -> float:
+        """The inverse of `score`, along the tail."""
+        return self.start + (score - self.rarity) * self.decade
+
+    def no_looser_than(self, other: "Tail") -> "Tail":
+        rarity = min(self.rarity, other.rarity)
+        start = max(self.agreement_for(rarity), other.agreement_for(rarity))
+        return Tail(start=start, rarity=rarity, decade=max(self.decade, other.decade))
+
 
 class Calibration(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -33,11 +42,18 @@ class Calibration(BaseModel):
         """Minus log10 of the chance, allowing for a pair having one try on each basis."""
         return max(0.0, self.tails[basis].score(agreement) - log10(len(Basis)))
 
+    def agreements_for(self, score: float) -> dict[Basis, float]:
+        return {basis: tail.agreement_for(score + log10(len(Basis))) for basis, tail in self.tails.items()}
+
+    def no_looser_than(self, other: "Calibration") -> "Calibration":
+        tails = {basis: tail.no_looser_than(other.tails[basis]) for basis, tail in self.tails.items()}
+        return Calibration(tails=tails, pairs=self.pairs)
+
 
 SHIPPED = Calibration(
     tails={
-        Basis.SURFACE: Tail(start=1.6, rarity=2.7, decade=0.4),
-        Basis.RINGS: Tail(start=0.1, rarity=3, decade=0.15),
+        Basis.SURFACE: Tail(start=2.2, rarity=2, decade=0.5),
+        Basis.RINGS: Tail(start=0.58, rarity=2, decade=0.11),
     },
     pairs=1,
 )

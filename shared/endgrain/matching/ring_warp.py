@@ -16,8 +16,13 @@ CELL = (3, 12)
 """Spokes and steps that are pooled while refining."""
 WIDEST_SLIDE = 22
 """Steps."""
-WIDEST_TURN = 0.2
+WIDEST_TURN = 0.3
 """Radians, beyond the turn of the whole face."""
+TRUST = 10
+"""How steeply a pair of arcs gains weight with its likeness."""
+TOLERANCES = (8, 5, 3.5, 2.5, 2, 1.5)
+"""In steps, for each round of the robust fit."""
+REFINEMENTS = 4
 
 
 def _waves(angles: Array) -> Array:
@@ -41,7 +46,8 @@ def _design(waves: Array, terms: Array) -> Array:
 
 
 ANGLES, RADII = 2 * np.pi * np.arange(SPOKES) / SPOKES, (np.arange(STEPS) + 0.5) * REACH / STEPS
-WAVES, SLIDE_TERMS, TURN_TERMS = _waves(ANGLES), _slide_terms(RADII), _turn_terms(RADII)
+WAVES = _waves(ANGLES)
+SLIDE_TERMS, TURN_TERMS = _slide_terms(RADII).astype(np.float32), _turn_terms(RADII).astype(np.float32)
 CELL_WAVES = _waves(ANGLES.reshape(-1, CELL[0]).mean(axis=1))[:, None]
 CELL_RADII = RADII.reshape(-1, CELL[1]).mean(axis=1)[None]
 SLIDE_DESIGN, TURN_DESIGN = (
@@ -60,27 +66,28 @@ class RingWarp:
     turn: Array
     """Coefficients of the move round the pith, in spokes."""
 
+    def sources(self) -> tuple[Array, Array]:
+        """For each spoke and step of the first face, the second face's."""
+        spokes = (WAVES @ self.turn.reshape(7, -1) + np.outer(range(SPOKES), (1, 0))).astype(np.float32)
+        slides = (WAVES @ self.slide.reshape(7, -1)).astype(np.float32)
+        return spokes @ TURN_TERMS.T, slides @ SLIDE_TERMS.T + np.arange(STEPS, dtype=np.float32)
+
     def apply(self, polar: Array) -> Array:
         """The second face's rings, where the first face has them."""
-        steps = np.arange(STEPS) + WAVES @ self.slide.reshape(7, -1) @ SLIDE_TERMS.T
-        spokes = np.arange(SPOKES)[:, None] + WAVES @ self.turn.reshape(7, -1) @ TURN_TERMS.T
-        thrice = np.concatenate([polar] * 3)
-        return cv2.remap(
-            thrice, steps.astype(np.float32), spokes.astype(np.float32) + SPOKES, cv2.INTER_LINEAR
-        )
+        spokes, steps = self.sources()
+        return cv2.remap(np.concatenate([polar] * 3), steps, spokes + SPOKES, cv2.INTER_LINEAR)
 
     def refined(self, ours: Array, theirs: Array) -> "RingWarp":
-        """Gauss-Newton steps, first on blurred rings, which pull from farther away."""
+        """Gauss-Newton steps on the unwrapped faces."""
         warp = self
-        for blur, rounds in ((1.4, 2), (0.5, 3)):
-            fixed, moving = (cv2.GaussianBlur(polar, (0, 1), blur) for polar in (ours, theirs))
-            for _ in range(rounds):
-                moved = warp.apply(moving)
-                both, error = fixed + moved, (fixed - moved) * ((fixed != 0) & (moved != 0))
-                outward = cv2.Sobel(both, -1, 1, 0, ksize=1, scale=0.25)
-                around = (np.roll(both, -1, axis=0) - np.roll(both, 1, axis=0)) / 4
-                slide = _step(warp.slide, SLIDE_DESIGN, SLIDE_SIZES, outward, error)
-                warp = RingWarp(slide, _step(warp.turn, TURN_DESIGN, TURN_SIZES, around, error))
+        fixed, moving = (cv2.GaussianBlur(polar, (5, 1), 0.8) for polar in (ours, theirs))
+        for _ in range(REFINEMENTS):
+            moved = warp.apply(moving)
+            both, error = fixed + moved, (fixed - moved) * ((fixed != 0) & (moved != 0))
+            outward = cv2.Sobel(both, -1, 1, 0, ksize=1, scale=0.25)
+            around = (np.roll(both, -1, axis=0) - np.roll(both, 1, axis=0)) / 4
+            slide = _step(warp.slide, SLIDE_DESIGN, SLIDE_SIZES, outward, error)
+            warp = RingWarp(slide, _step(warp.turn, TURN_DESIGN, TURN_SIZES, around, error))
         return warp
 
 
@@ -91,11 +98,11 @@ def warp_from_arcs(ours: Array, theirs: Array, likeness: Array, turn: complex) -
     slides = (np.abs(theirs[columns]) - np.abs(ours[rows])) * STEPS / REACH
     near = (np.abs(twists) < WIDEST_TURN) & (np.abs(slides) < WIDEST_SLIDE)
     places, slides, twists = ours[rows[near]], slides[near], twists[near] * SPOKES / (2 * np.pi)
-    trust = np.exp(6 * (likeness[rows[near], columns[near]] - 0.75))
+    trust = np.exp(TRUST * (likeness[rows[near], columns[near]] - 0.75))
     waves = _waves(np.angle(places))
     design = _design(waves, _slide_terms(np.abs(places)))
     weights = trust
-    for tolerance in (8, 5, 3.5, 2.5, 2, 1.5):
+    for tolerance in TOLERANCES:
         slide = _ridge(design, weights / tolerance**2, slides, SLIDE_SIZES)
         weights = trust / np.square(1 + np.square((design @ slide - slides) / tolerance))
     turns = _ridge(_design(waves, _turn_terms(np.abs(places))), weights / 4, twists, TURN_SIZES)
@@ -109,8 +116,7 @@ def _step(coefficients: Array, design: Array, sizes: Array, gradient: Array, err
         cv2.resize(gradient * other, size, interpolation=cv2.INTER_AREA).ravel()
         for other in (gradient, error)
     )
-    # Noise inflates `power`, so a plain step falls short.
-    wanted = design @ coefficients + 1.5 * pull / (power + 1e-6)
+    wanted = design @ coefficients + pull / (power + 1e-6)
     return _ridge(design, 4 * power, wanted, sizes)
 
 

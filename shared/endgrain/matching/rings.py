@@ -13,11 +13,14 @@ from endgrain.arrays import Array
 from endgrain.domain import Basis
 from endgrain.matching.ring_warp import RingWarp, warp_from_arcs
 from endgrain.matching.spread import beyond_any_strip
+from endgrain.matching.still import is_still
 from endgrain.matching.template import Template
 from endgrain.matching.votes import best_turns, likenesses, weight
-from endgrain.vision.rings import REACH, SPOKES, STEPS, blurred
+from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
 
 SECTORS, BANDS = 16, 8
+RING_SHARE = 0.3
+"""What the plain likeness of the rings adds. At this weight, one shared series does no better than chance."""
 NEIGHBOUR = 3
 """Spokes between a stretch of ring and the stretches that predict it."""
 CELL_PLACES = (
@@ -49,9 +52,7 @@ def fit_rings(first: Template, second: Template) -> RingFit | None:
     for votes, turn, mirrored in turns:
         if votes > 0.6 * most:
             warp = warp_from_arcs(ours, senses[mirrored], likeness, turn)
-            fits.append(
-                _agree(first.polar, mirror(second.polar) if mirrored else second.polar, warp, mirrored)
-            )
+            fits.append(_agree(first, second, warp, mirrored))
     return max(fits, key=lambda fit: fit.agreement, default=None)
 
 
@@ -59,16 +60,31 @@ def mirror(polar: Array) -> Array:
     return polar[-np.arange(SPOKES)]
 
 
-def _agree(ours: Array, theirs: Array, warp: RingWarp, mirrored: bool) -> RingFit:
+def _agree(first: Template, second: Template, warp: RingWarp, mirrored: bool) -> RingFit:
+    ours, theirs = first.polar, mirror(second.polar) if mirrored else second.polar
     warp = warp.refined(ours, theirs)
     moved = warp.apply(theirs)
-    expected = _expected(ours) + warp.apply(_expected(theirs))
     shared = _by_cell(((ours != 0) & (moved != 0)).astype(np.float32)) > 0.4
     shared[:, 0] = False  # next to the pith, all spokes cross the same few pixels
-    cells = _correlations(_without(ours, expected), _without(moved, expected))[shared]
-    correlation = float(_correlations(ours, moved)[shared].mean()) if shared.any() else 0.0
-    places = CELL_PLACES[shared]
+    if not mirrored and _is_still(first, second, warp):
+        shared[:] = False  # no log is cut again without moving
+    rings = _correlations(ours, moved)[shared]
+    quirks = _correlations(_quirks(ours), _quirks(moved))[shared]
+    places, cells = CELL_PLACES[shared], quirks + RING_SHARE * rings
+    correlation = float(rings.sum() / max(1, len(rings)))
     return RingFit(beyond_any_strip(places, cells), mirrored, warp, correlation, places, cells)
+
+
+def _is_still(first: Template, second: Template, warp: RingWarp) -> bool:
+    circle = np.s_[:: SPOKES // 8, STEPS // 2]
+    ours = to_patch(first.pith, *(grid[circle] for grid in np.indices((SPOKES, STEPS))))
+    return is_still(first, second, ours, to_patch(second.pith, *(grid[circle] for grid in warp.sources())))
+
+
+def _quirks(polar: Array) -> Array:
+    expected = _expected(polar)
+    share = _by_cell(polar * expected) / (_by_cell(expected * expected) + 1e-6)
+    return np.asarray(polar - cv2.resize(share, (STEPS, SPOKES), interpolation=cv2.INTER_NEAREST) * expected)
 
 
 def _expected(polar: Array) -> Array:
@@ -82,11 +98,6 @@ def _expected(polar: Array) -> Array:
         shares = np.exp(10 * fits - 0.04 * np.square(shifts, dtype=np.float32)[:, None, None])
         total += (shares * choices).sum(axis=0) / shares.sum(axis=0)
     return total
-
-
-def _without(polar: Array, expected: Array) -> Array:
-    share = _by_cell(polar * expected) / (_by_cell(expected * expected) + 1e-6)
-    return np.asarray(polar - cv2.resize(share, (STEPS, SPOKES), interpolation=cv2.INTER_NEAREST) * expected)
 
 
 def _correlations(ours: Array, theirs: Array) -> Array:

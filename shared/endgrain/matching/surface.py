@@ -9,6 +9,7 @@ from scipy import fft
 from endgrain.arrays import Array
 from endgrain.domain import Basis
 from endgrain.matching.spread import beyond_any_strip
+from endgrain.matching.still import is_still
 from endgrain.matching.template import Template
 from endgrain.matching.votes import best_turns, likenesses, weight
 from endgrain.vision.patch import RADIUS, SIDE
@@ -20,8 +21,8 @@ SLIDE = 2
 CHANCE_PEAK = 1.75
 """The mean of a cell's best agreement over those moves, between different logs."""
 STRONGEST_CELL = 6.0
-STILL = 0.012
-"""Radii. Faces that line up this closely without moving in the frame share the camera's own pattern."""
+UNMOVED_LOG = 3.5
+"""The median cell of one log that has not moved. Dirt on a lens stays far below it."""
 TO_PATCH = np.array([[RADIUS, 0, SIDE / 2], [0, RADIUS, SIDE / 2], [0, 0, 1]])
 TO_GRAIN = np.array([[0.5, 0, -0.5], [0, 0.5, -0.5], [0, 0, 1]]) @ TO_PATCH
 
@@ -92,9 +93,9 @@ def _agree(first: Template, second: Template, homography: Array, inliers: int) -
     steps = (np.arange(SIDE // 2 // CELL) + 0.5) * 2 * CELL - SIDE / 2
     places = ((steps + 1j * steps[:, None]) / RADIUS).ravel()[shared]
     cells = np.minimum(_peaks(ours[shared], theirs[shared]), STRONGEST_CELL) - CHANCE_PEAK
-    # Dirt on a lens agrees all over such a pair, but never as fully as one log that has not moved.
-    camera = 0.8 * (STRONGEST_CELL - CHANCE_PEAK) if _is_still(first, second, homography) else 0
-    return SurfaceFit(beyond_any_strip(places, cells - camera), homography, inliers, places, cells)
+    if len(cells) and np.median(cells) < UNMOVED_LOG and _is_still(first, second, homography):
+        cells = cells - UNMOVED_LOG
+    return SurfaceFit(beyond_any_strip(places, cells), homography, inliers, places, cells)
 
 
 def _cells(grain: Array) -> Array:
@@ -116,13 +117,8 @@ def _peaks(ours: Array, theirs: Array) -> Array:
 
 
 def _is_still(first: Template, second: Template, homography: Array) -> bool:
-    """Whether the faces line up just as their photos' frames do, at whatever size those were saved."""
-    ring = 0.5 * np.exp(2j * np.pi * np.arange(8) / 8)
-    points = ring.view(float).reshape(1, -1, 2)
-    ours = cv2.transform(points, first.to_photo @ TO_PATCH)[0] @ (1, 1j)
-    theirs = cv2.transform(cv2.perspectiveTransform(points, homography), second.to_photo @ TO_PATCH)[0] @ (
-        1,
-        1j,
+    circle = (0.5 * np.exp(2j * np.pi * np.arange(8) / 8)).view(float).reshape(1, -1, 2)
+    ours, theirs = (
+        cv2.perspectiveTransform(circle, to)[0] @ (1, 1j) for to in (TO_PATCH, TO_PATCH @ homography)
     )
-    scale = np.vdot(ours, theirs).real / np.vdot(ours, ours).real
-    return bool(np.abs(theirs - scale * ours).mean() < STILL * 2 * theirs.std())
+    return is_still(first, second, ours, theirs)

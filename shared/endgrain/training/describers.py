@@ -52,14 +52,14 @@ def arc_pairs(rng: Generator, views: Views) -> Array:
         return keypoints, np.c_[np.abs(source) / 2.8, _xy(np.exp(1j * np.angle(source))) / 0.085]
 
     found, places = zip(
-        located(views.fresh if rng.random() < 0.7 else views.weathered), located(views.trimmed)
+        located(views.fresh if rng.random() < 0.7 else views.weathered), located(views.trimmed), strict=True
     )
     return _paired(list(found), list(places))
 
 
 def train_describers(
     pairs: dict[Basis, Array], out: Path, steps: int, rng: Generator, on_step: OnStep
-) -> None:
+) -> Describers:
     network = runtime.placed(Describers())
     truth = torch.arange(BATCH, device=runtime.device())
 
@@ -77,6 +77,7 @@ def train_describers(
 
     fit(network, lambda: loss_of(Basis.SURFACE) + loss_of(Basis.RINGS), steps, 4e-3, on_step)
     save_weights(network, out)
+    return network.eval()
 
 
 def _paired(found: list[Keypoints], places: list[Array]) -> Array:

@@ -16,7 +16,7 @@ from endgrain.vision import runtime
 from endgrain.vision.pith import STRIDE, PithNet, pith_view
 
 BATCH = 16
-CROP = 144
+CROP = 176
 LEVELS_PER_UNIT = 40
 
 Example = tuple[Array, Array]
@@ -52,7 +52,7 @@ def train_pith(examples: list[Example], out: Path, steps: int, rng: Generator, o
 def _jittered(rng: Generator, view: Array, pith: Array) -> Example:
     linear = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), np.exp(rng.uniform(-0.3, 0.3)))[:, :2]
     linear = linear * np.exp(rng.normal(0, 0.06, 2)) * (rng.choice([-1, 1]), 1)
-    target = CROP * rng.uniform(0.2, 0.8, 2)
+    target = CROP * rng.uniform(0.15, 0.85, 2)
     shift = target - linear @ pith + linear @ (0.5, 0.5) - 0.5
     moved = cv2.warpAffine(view.astype(np.float32), np.c_[linear, shift], (CROP, CROP))
     gains = np.array([rng.uniform(0.9, 1.3), rng.uniform(0.3, 1.5)]) / LEVELS_PER_UNIT

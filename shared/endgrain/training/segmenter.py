@@ -1,18 +1,17 @@
 """Trains the face segmenter."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional as F
 
 from endgrain.arrays import Array
+from endgrain.training.fitting import OnStep, save_weights
 from endgrain.training.scenes import SceneMaker
 from endgrain.vision import runtime
 from endgrain.vision.segmenter.network import STRIDE, FaceNet
@@ -23,14 +22,11 @@ CORE_DEPTH = 0.4
 CHECKPOINT_EVERY = 100
 
 
-def train_segmenter(
-    data: Path, out: Path, steps: int, seed: int, on_step: Callable[[int, float], None]
-) -> None:
+def train_segmenter(data: Path, out: Path, steps: int, seed: int, on_step: OnStep) -> None:
     """Writes weights to `out` as it goes, and resumes from the checkpoint beside it."""
     torch.manual_seed(seed)
     checkpoint = out.with_suffix(".checkpoint")
-    network = FaceNet(pretrained=not checkpoint.exists()).to(runtime.device())
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = runtime.placed(FaceNet(pretrained=not checkpoint.exists()))
     pretrained = [*network.stem.parameters(), *network.down.parameters()]
     fresh = [*network.context.parameters(), *network.up.parameters(), *network.head.parameters()]
     optimiser = torch.optim.AdamW([{"params": pretrained}, {"params": fresh}], weight_decay=0.02, fused=True)
@@ -62,7 +58,7 @@ def train_segmenter(
             partial = checkpoint.with_suffix(".partial")
             torch.save({"network": state, "optimiser": optimiser.state_dict(), "step": step}, partial)
             partial.replace(checkpoint)
-            save_file({name: _compact(tensor) for name, tensor in state.items()}, out)
+            save_weights(network, out)
 
 
 def targets(labels: Array, exact: bool) -> tuple[Array, Array]:
@@ -95,8 +91,3 @@ def _loss(logits: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
     found = logits.sigmoid()
     dice = (2 * (found * wanted).sum((2, 3)) + 30) / ((found + wanted).sum((2, 3)) + 30)
     return F.binary_cross_entropy_with_logits(logits, wanted, weights) + 0.5 * (1 - dice.mean())
-
-
-def _compact(tensor: Tensor) -> Tensor:
-    """Halves the kernels, which are nearly all of the file. Variances need their full range."""
-    return (tensor.half() if tensor.dim() == 4 else tensor).cpu().contiguous()

@@ -36,11 +36,11 @@ def find_faces(data: bytes) -> list[Face]:
     widths = [face.diameter for face in outlines if face.widths[0] >= SMALLEST_WIDTH]
     if widths and reduction > 1 and min(widths) / reduction < 2 * RADIUS:
         picture = decode(data, int(max(picture.size) * min(1, 2 * RADIUS / min(widths))))
-    return [_face(picture, outline) for outline in outlines]
+    return [_face(picture, outline, outline.area > outlines[0].area / 2) for outline in outlines]
 
 
-def _face(picture: Picture, outline: Outline) -> Face:
-    problems, patch = framing_problems(outline, picture.size), None
+def _face(picture: Picture, outline: Outline, subject: bool) -> Face:
+    problems, patch = framing_problems(outline, picture.size, subject), None
     if not any(problem.blocking for problem in problems):
         patch = Patch.cut(picture.pixels, outline, picture.size)
         problems += exposure_problems(patch)
@@ -51,3 +51,13 @@ def _face(picture: Picture, outline: Outline) -> Face:
         problems=tuple(problems),
         patch=None if patch is None or any(problem.blocking for problem in problems) else patch.to_bytes(),
     )
+
+
+def largest_patch(data: bytes) -> bytes:
+    """For a photo of one log. Raises `UnreadablePhoto` if it shows no usable face."""
+    faces = find_faces(data)
+    if not faces:
+        raise UnreadablePhoto("no log face was found")
+    if faces[0].patch is None:
+        raise UnreadablePhoto("; ".join(str(problem) for problem in faces[0].problems if problem.blocking))
+    return faces[0].patch

@@ -9,12 +9,14 @@ from torch.nn import functional as F
 
 from endgrain.arrays import Array
 from endgrain.vision import runtime, weights
-from endgrain.vision.patch import SIDE
+from endgrain.vision.patch import RADIUS, SIDE
 from endgrain.vision.texture import Texture
 
 VIEW = 224
 """The side of the middle of the half-size texture, which reaches 0.7 radii from the centre."""
 STRIDE = 4
+USUAL_OFFSET = 0.08
+"""Radii from the centre over which a pith becomes e times less likely."""
 
 
 class PithNet(nn.Module):
@@ -47,11 +49,14 @@ def pith_view(texture: Texture) -> Array:
 def find_pith(texture: Texture) -> Array:
     """x and y in patch pixels."""
     margin = (SIDE // 2 - VIEW) // 2
-    view = torch.from_numpy(pith_view(texture)[None, margin:-margin, margin:-margin].copy())
-    logits = _network()(view.to(runtime.device()).permute(0, 3, 1, 2))[0].cpu().numpy()
+    view = torch.from_numpy(pith_view(texture)[margin:-margin, margin:-margin].copy()).to(runtime.device())
+    upright, turned = _network()(torch.stack([view, view.flip(0, 1)]).permute(0, 3, 1, 2))
+    logits = (upright + turned.flip(0, 1)).cpu().numpy() / 2
     cells = np.dstack(np.meshgrid(*[np.arange(len(logits))] * 2)).reshape(-1, 2)
+    offsets = np.linalg.norm(cells - cells.mean(axis=0), axis=1) * 2 * STRIDE / RADIUS
+    logits = logits.ravel() - offsets / USUAL_OFFSET
     near = np.abs(cells - cells[logits.argmax()]).max(axis=1) <= 2
-    chance = np.exp(logits.ravel()[near] - logits.max())
+    chance = np.exp(logits[near] - logits.max())
     return np.asarray(2 * (margin + STRIDE * (chance @ cells[near] / chance.sum() + 0.5)))
 
 

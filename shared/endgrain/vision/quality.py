@@ -13,10 +13,12 @@ SMALLEST_WIDTH = 200
 LEAST_SHARPNESS = 0.1
 LEAST_BRIGHTNESS = 20
 MOST_TILT = 50
-MOST_CUT_OFF = 0.2
+MOST_CUT_OFF = 0.25
+"""The share of a face's edge that is the photo's edge."""
 
 
-def framing_problems(outline: Outline, size: tuple[int, int]) -> list[QualityProblem]:
+def framing_problems(outline: Outline, size: tuple[int, int], subject: bool) -> list[QualityProblem]:
+    """Only the photo's `subject` may be cut off: any other such face is a sliver of a neighbour."""
     narrow, wide = outline.widths
     tilt, cut_off = np.degrees(np.arccos(narrow / wide)), outline.on_frame(size).mean()
     problems = []
@@ -26,7 +28,7 @@ def framing_problems(outline: Outline, size: tuple[int, int]) -> list[QualityPro
     if cut_off > MOST_CUT_OFF:
         advice = "step back, so that the whole edge of the face shows"
         problems.append(
-            QualityProblem("cut_off", round(float(cut_off), 2), MOST_CUT_OFF, advice, blocking=False)
+            QualityProblem("cut_off", round(float(cut_off), 2), MOST_CUT_OFF, advice, blocking=not subject)
         )
     elif tilt > MOST_TILT:
         advice = "stand in line with the log"

@@ -5,7 +5,7 @@ import numpy as np
 
 from endgrain.arrays import Array
 from endgrain.vision.patch import RADIUS, SIDE
-from endgrain.vision.texture import Texture
+from endgrain.vision.texture import Texture, resized
 
 SPOKES = 96
 STEPS = 192
@@ -20,7 +20,7 @@ def unwrap(texture: Texture, pith: Array) -> Array:
     points = to_patch(pith, (np.arange(rays)[:, None] + 0.5) / RAYS_PER_SPOKE - 0.5, np.arange(STEPS)) - (
         0.5 + 0.5j
     )
-    smooth = cv2.GaussianBlur(texture.levels[0], (3, 3), 0.8)
+    smooth = cv2.GaussianBlur(texture.levels[0], (3, 3), 0.8) * resized(texture.plain, SIDE)
     polar = cv2.remap(smooth, points.real, points.imag, cv2.INTER_LINEAR)
     polar = cv2.resize(polar, (STEPS, SPOKES), interpolation=cv2.INTER_AREA)
     wood = (polar != 0).astype(np.float32)

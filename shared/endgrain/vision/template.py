@@ -9,7 +9,7 @@ from endgrain.vision.keypoints import arcs, spots
 from endgrain.vision.patch import Patch
 from endgrain.vision.pith import find_pith
 from endgrain.vision.rings import unwrap
-from endgrain.vision.texture import plain_wood, texture
+from endgrain.vision.texture import texture
 
 
 def make_templates(patches: Sequence[bytes]) -> list[bytes]:
@@ -24,4 +24,4 @@ def make_template(patch: Patch) -> Template:
         basis: Features(found.places, found.levels, describe(basis, found.samples))
         for basis, found in ((Basis.SURFACE, spots(wood)), (Basis.RINGS, arcs(polar)))
     }
-    return Template(features, plain_wood(wood), polar, pith, patch.to_photo)
+    return Template(features, wood.levels[1] * wood.plain, polar, pith, patch.to_photo)

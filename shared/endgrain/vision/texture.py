@@ -19,8 +19,8 @@ BOLD = 6
 class Texture:
     levels: list[Array]
     """Band-passed log brightness of about unit variance, and 0 off the wood. Each is half the last's size."""
-    wood: Array
-    """uint8 at the second level's size, 1 on the wood."""
+    plain: Array
+    """At the second level's size, 1 on the wood but for what is far bolder: print, paint, specks on the lens."""
     tone: Array
     """Log brightness less its mean, at the second level's size, and 0 off the wood."""
 
@@ -39,15 +39,15 @@ def texture(patch: Patch) -> Texture:
         detail = (brightness - local_mean(brightness, weight, side // 4, 1.2)) * weight
         power = local_mean(detail * detail, weight, side // 8, 1.5)
         levels.append(np.clip(detail / np.sqrt(power + 1e-5), -3, 3))
-    return Texture(levels, wood, tone.astype(np.float32))
+    return Texture(levels, _plain(tone, wood), tone)
 
 
-def plain_wood(texture: Texture) -> Array:
-    """The second level without what is far bolder than this face's wood: print, paint, and specks on the lens."""
-    detail = np.abs(cv2.GaussianBlur(texture.tone, (0, 0), 0.8) - cv2.GaussianBlur(texture.tone, (0, 0), 2.5))
-    usual = np.median(detail[::3, ::3][texture.wood[::3, ::3] > 0])
-    bold = cv2.dilate((detail > BOLD * usual).astype(np.uint8), _disc(3))
-    return np.asarray(texture.levels[1] * (bold == 0))
+def _plain(tone: Array, wood: Array) -> Array:
+    detail = np.abs(cv2.GaussianBlur(tone, (0, 0), 0.8) - cv2.GaussianBlur(tone, (0, 0), 2.5))
+    usual = np.median(detail[::3, ::3][wood[::3, ::3] > 0])
+    return np.asarray(
+        wood & (cv2.dilate((detail > BOLD * usual).astype(np.uint8), _disc(3)) == 0), np.float32
+    )
 
 
 def resized(picture: Array, side: int) -> Array:

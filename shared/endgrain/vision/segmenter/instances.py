@@ -9,6 +9,8 @@ from endgrain.vision.outline import Outline
 
 SMALLEST_AREA = 40
 """In the network's input pixels."""
+SPUR = 0.06
+"""Whatever sticks out and is thinner than about this share of the face's width is not the face."""
 
 
 def separate(logits: Array, size: tuple[int, int]) -> list[Outline]:
@@ -35,6 +37,10 @@ def separate(logits: Array, size: tuple[int, int]) -> list[Outline]:
     outlines = []
     for number, window in windows.items():
         mask, corner = (owner[window] == number).astype(np.uint8), (window[1].start, window[0].start)
+        spur = 2 * int(SPUR * np.sqrt(areas[number])) + 1
+        mask = cv2.morphologyEx(
+            mask, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (spur, spur))
+        )
         pieces, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=corner)
         if pieces and cv2.contourArea(largest := max(pieces, key=cv2.contourArea)) >= SMALLEST_AREA:
             outlines.append(Outline(_pixel_edges(largest[:, 0], size), float(confidence[number])))

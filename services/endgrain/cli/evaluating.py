@@ -1,0 +1,145 @@
+"""The commands that learn from known logs: evaluate and calibrate."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Table
+
+from endgrain.cli.offline import start_models
+from endgrain.cli.output import JsonOption, console, print_json, say, track
+from endgrain.cli.session import home_system
+from endgrain.errors import EndgrainError
+from endgrain.settings import cores
+
+if TYPE_CHECKING:
+    from endgrain.evaluation.enrolment import Sample
+    from endgrain.evaluation.figures import StageFigures
+    from endgrain.evaluation.labels import Labelled
+
+LABELLED = "Photos in a folder for each log, or listed in its truth.csv."
+RATES = {"eer": "EER", "rank_1": "Rank 1", "traced": "Traced", "review": "In review"}
+
+
+def register(app: typer.Typer) -> None:
+    for command in (evaluate, calibrate):
+        app.command()(command)
+
+
+def evaluate(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help=LABELLED)],
+    report: Annotated[
+        Path, typer.Option(file_okay=False, help="The folder for the plots and the worst cases.")
+    ] = Path("evaluation"),
+    impostors: Annotated[
+        int, typer.Option(min=1, help="The most pairs of different logs to score for each pair of stages.")
+    ] = 3000,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure accuracy on labelled photos. It needs no servers."""
+    photos = _labels(folder, leaving_out=report)
+    from endgrain.evaluation.figures import stage_figures
+    from endgrain.evaluation.report import write_plots, write_worst_cases
+    from endgrain.matching.policy import Policy
+    from endgrain.matching.trial import Trial
+
+    if len({photo.log for photo in photos}) == len(photos):
+        raise EndgrainError(f"No log in {folder} has two photos, so there is nothing to trace.")
+    report.mkdir(parents=True, exist_ok=True)
+    policy = Policy(start_models(threads=1).wrong_link_chance)
+    figures = stage_figures(Trial(_enrolled(photos), policy, track), impostors)
+    (_print_figures if as_json else _show_figures)(figures)
+    write_plots(figures, report)
+    write_worst_cases(figures, photos, policy, report)
+    say(f"The plots and the worst cases are in {report}")
+
+
+def calibrate(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            exists=True, file_okay=False, help=f"{LABELLED} Without it, the site's own logs are used."
+        ),
+    ] = None,
+    impostors: Annotated[
+        int, typer.Option(min=1000, help="The most random pairs of logs to score.")
+    ] = 10_000,
+    loosen: Annotated[
+        bool, typer.Option("--loosen", help="Accept a fit that links more readily than the shipped one.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Refit the verdicts' thresholds on this site's logs. Later searches use the fit at once."""
+    from endgrain.custody.calibrations import save_calibration
+    from endgrain.custody.confirmed import confirmed_faces
+    from endgrain.matching.calibration import SHIPPED
+    from endgrain.matching.fitting import fit_calibration, impostor_agreements
+    from endgrain.matching.policy import Policy
+    from endgrain.matching.trial import Known, Trial
+
+    backend = home_system().connect()
+    policy = Policy(backend.settings.wrong_link_chance)
+    samples: Sequence[Known]
+    if folder:
+        start_models(threads=1)
+        samples = _enrolled(_labels(folder))
+    else:
+        with backend.database.snapshot() as connection:
+            samples = confirmed_faces(connection)
+    fitted = fit_calibration(impostor_agreements(Trial(samples, policy, track), impostors))
+    calibration = fitted if loosen else fitted.no_looser_than(SHIPPED)
+    with backend.database.transaction() as connection:
+        save_calibration(connection, calibration)
+    fits = {"shipped": SHIPPED, "fitted": fitted, "saved": calibration}
+    needed = {name: fit.agreements_for(policy.threshold(1)) for name, fit in fits.items()}
+    if as_json:
+        return print_json({"pairs": fitted.pairs, "agreement_needed": needed})
+    table = Table("Calibration", *needed["saved"], title="Agreement needed for a match")
+    for name, row in needed.items():
+        table.add_row(name, *(f"{value:.2f}" for value in row.values()))
+    console.print(table)
+    return say(f"Fitted on {fitted.pairs:,} pairs. Chances below one in {fitted.pairs:,} are extrapolated.")
+
+
+def _labels(folder: Path, leaving_out: Path | None = None) -> list["Labelled"]:
+    from endgrain.evaluation.labels import read_labels
+    from endgrain.ingest.files import files_in
+
+    unwanted = leaving_out and leaving_out.resolve()
+    return read_labels(folder, (path for path in files_in(folder) if path.parent.resolve() != unwanted))
+
+
+def _enrolled(photos: Sequence["Labelled"]) -> list["Sample"]:
+    from endgrain.evaluation.enrolment import enrol
+
+    pool = ThreadPoolExecutor(min(cores(), 8))
+    try:
+        samples = list(track(pool.map(enrol, photos), "Reading photos", len(photos)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    for sample in samples:
+        if sample.problem:
+            say(f"{sample.name} counts as missed: {sample.problem}", "yellow")
+    return samples
+
+
+def _print_figures(figures: Sequence["StageFigures"]) -> None:
+    for each in figures:
+        rates = {name: (rate := getattr(each, name)) and asdict(rate) for name in RATES}
+        counts = {"genuine_pairs": len(each.genuine), "impostor_pairs": len(each.impostor)}
+        print_json(
+            {"from": each.stages[0], "to": each.stages[1], **rates, "wrong_links": each.wrong_links, **counts}
+        )
+
+
+def _show_figures(figures: Sequence["StageFigures"]) -> None:
+    table = Table("", *(" to ".join(each.stages) for each in figures), caption="In brackets: 95% intervals")
+    for name, title in RATES.items():
+        table.add_row(title, *(str(getattr(each, name) or "-") for each in figures))
+    table.add_row("Wrong links", *(str(each.wrong_links) for each in figures))
+    table.add_row("Pairs: same log", *(str(len(each.genuine)) for each in figures))
+    table.add_row("Pairs: different", *(str(len(each.impostor)) for each in figures))
+    console.print(table)

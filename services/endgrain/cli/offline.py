@@ -1,0 +1,119 @@
+"""The commands that look at photos without any server: segment and compare."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from endgrain.cli.output import JsonOption, console, print_json, say
+from endgrain.domain import Verdict
+from endgrain.errors import EndgrainError
+from endgrain.settings import Settings, cores, load_settings
+from endgrain.text import printable
+
+PhotoArgument = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (segment, compare):
+        app.command()(command)
+
+
+def start_models(threads: int | None = None) -> Settings:
+    """A command has the machine to itself, so it takes every core unless the settings say otherwise."""
+    from endgrain.vision import runtime
+
+    settings = load_settings()
+    chosen = settings.threads if "threads" in settings.model_fields_set else min(cores(), 8)
+    runtime.configure(settings.device, threads or chosen)
+    return settings
+
+
+def segment(
+    photos: Annotated[list[str], typer.Argument(help="Photos, or folders of them.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Find and count the log faces in photos."""
+    from endgrain.ingest.files import files_in
+
+    if missing := [name for name in photos if not Path(name).exists()]:
+        raise EndgrainError(f"{missing[0]} does not exist.")
+    start_models(threads=1)  # one small view is quickest on one thread
+    for given in photos:
+        for path in files_in(Path(given)):
+            result = {"photo": given if path == Path(given) else str(path)} | _faces(path)
+            (print_json if as_json else _show_faces)(result)
+
+
+def compare(
+    first: PhotoArgument,
+    second: PhotoArgument,
+    picture: Annotated[
+        Path | None, typer.Option(help="Save a picture of the evidence, as .jpg or .png.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say whether the largest faces in two photos are of one log."""
+    if picture and picture.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise EndgrainError("--picture must end in .jpg or .png.")
+    if picture and picture.resolve() in (first.resolve(), second.resolve()):
+        raise EndgrainError("--picture would overwrite one of the two photos.")
+    from endgrain.imaging.decode import UnreadablePhoto, read_photo
+    from endgrain.matching.picture import evidence_picture
+    from endgrain.matching.policy import Policy
+    from endgrain.vision.faces import largest_patch
+    from endgrain.vision.pair import compare_patches
+
+    policy, patches = Policy(start_models(threads=1).wrong_link_chance), []
+    for path in (first, second):
+        try:
+            patches.append(largest_patch(read_photo(path)))
+        except UnreadablePhoto as error:
+            refusal = {"verdict": Verdict.UNUSABLE, "score": None, "reason": f"{path}: {error}"}
+            return print_json(refusal) if as_json else console.print(printable(f"unusable: {path}: {error}"))
+    pair = compare_patches(patches[0], patches[1], policy)
+    evidence, threshold = pair.evidence, policy.threshold(1)
+    if as_json:
+        print_json({"verdict": pair.verdict, **asdict(evidence), "threshold": threshold})
+    else:
+        how = "" if pair.verdict is Verdict.NO_MATCH else f", by {evidence.basis}: {evidence.relation}"
+        console.print(
+            f"{pair.verdict}{how}, score {evidence.score:.1f} (a match needs {threshold:.1f})".replace(
+                "_", " "
+            )
+        )
+    if picture:
+        evidence_picture(pair.patches, pair.templates, evidence, (str(first), str(second))).save(picture)
+        say(f"Saved {picture}")
+    return None
+
+
+def _faces(path: Path) -> dict[str, Any]:
+    from endgrain.imaging.decode import UnreadablePhoto, read_photo
+    from endgrain.vision.faces import find_faces
+
+    try:
+        faces = find_faces(read_photo(path))
+    except UnreadablePhoto as error:
+        return {"faces": [], "reason": str(error)}
+    described = [
+        {
+            "polygon": face.polygon,
+            "confidence": face.confidence,
+            "usable": face.patch is not None,
+            "problems": [asdict(problem) for problem in face.problems],
+        }
+        for face in faces
+    ]
+    return {"faces": described, "reason": None}
+
+
+def _show_faces(result: dict[str, Any]) -> None:
+    from endgrain.domain import QualityProblem
+
+    faces = result["faces"]
+    count = f"{len(faces)} found, {sum(face['usable'] for face in faces)} good enough to identify"
+    console.print(printable(f"{result['photo']}: {result['reason'] or count}"), soft_wrap=True)
+    for problem in faces[0]["problems"] if faces else ():
+        console.print(f"  {QualityProblem(**problem)}", style="yellow", soft_wrap=True)

@@ -1,0 +1,63 @@
+"""Shows a comparison to a person: both faces, lined up, and where they agree."""
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from endgrain.arrays import Array
+from endgrain.domain import Basis, Evidence
+from endgrain.matching.compare import in_order
+from endgrain.matching.rings import fit_rings
+from endgrain.matching.surface import CHANCE_PEAK, STRONGEST_CELL, TO_PATCH, fit_surface
+from endgrain.matching.template import Template
+from endgrain.text import printable
+from endgrain.vision.patch import RADIUS, SIDE, Patch
+from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
+
+CAPTION = 44
+GREEN = (0, 230, 120)
+FULL_RING_CELL = 0.7
+
+
+def evidence_picture(
+    patches: tuple[bytes, bytes], templates: tuple[bytes, bytes], evidence: Evidence, names: tuple[str, str]
+) -> Image.Image:
+    """Three panels: one face; the other, turned onto it; and a dot, by its size, for each cell's agreement."""
+    opened = [Template.from_bytes(template) for template in templates]
+    order = (0, 1) if in_order(*opened)[0] is opened[0] else (1, 0)
+    fixed, moving = (Patch.from_bytes(patches[side]).pixels for side in order)
+    homography, places, shares = _alignment(opened[order[0]], opened[order[1]], evidence.basis)
+    moved = cv2.warpPerspective(
+        moving, homography, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    )
+    overlay = cv2.addWeighted(fixed, 0.4, moved, 0.4, 0)
+    for place, share in zip(places, np.clip(shares, 0, 1), strict=True):
+        cv2.circle(overlay, (int(place.real), int(place.imag)), int(1 + 13 * share), GREEN, -1, cv2.LINE_AA)
+    panels = dict(zip(order, (fixed, moved), strict=True))
+    picture = Image.fromarray(
+        np.pad(np.hstack([panels[0], panels[1], overlay]), ((CAPTION, 0), (0, 0), (0, 0)))
+    )
+    summary = f"score {evidence.score:.1f} by {evidence.basis}, as {evidence.relation.replace('_', ' ')}"
+    for panel, caption in enumerate((*names, summary)):
+        where, font = (panel * SIDE + 12, 8), ImageFont.load_default(24)
+        ImageDraw.Draw(picture).text(where, printable(caption)[-55:], "white", font)
+    return picture
+
+
+def _alignment(first: Template, second: Template, basis: Basis) -> tuple[Array, Array, Array]:
+    """A homography between the patches, the cells' places in the first, and their agreement from 0 to 1."""
+    if basis is Basis.SURFACE and (surface := fit_surface(first, second)):
+        homography = TO_PATCH @ surface.homography @ np.linalg.inv(TO_PATCH)
+        places = surface.places * RADIUS + SIDE / 2 * (1 + 1j)
+        return homography, places, surface.cells / (STRONGEST_CELL - CHANCE_PEAK)
+    if basis is Basis.RINGS and (rings := fit_rings(first, second)):
+        some = np.s_[::4, STEPS // 5 : -STEPS // 8 : 8]
+        spokes, steps = (grid[some] for grid in rings.warp.sources())
+        ours = to_patch(first.pith, *(grid[some] for grid in np.indices((SPOKES, STEPS))))
+        theirs = to_patch(second.pith, -spokes if rings.mirrored else spokes, steps)
+        homography, _ = cv2.findHomography(
+            *(points.view(np.float32).reshape(-1, 2) for points in (ours, theirs))
+        )
+        spokes, steps = np.angle(rings.places) * SPOKES / (2 * np.pi), np.abs(rings.places) * STEPS / REACH
+        return homography, to_patch(first.pith, spokes, steps), rings.cells / FULL_RING_CELL
+    return np.eye(3), np.zeros(0, complex), np.zeros(0)

@@ -1,0 +1,89 @@
+"""Runs labelled faces through the matcher, as the system would, and keeps every comparison."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import combinations, islice
+from typing import Protocol
+
+import numpy as np
+
+from endgrain.domain import Basis, Stage
+from endgrain.matching.compare import compare
+from endgrain.matching.gallery import Gallery
+from endgrain.matching.grouping import Link, Member, Outcome, group
+from endgrain.matching.policy import Policy
+from endgrain.matching.template import Template
+
+Pair = tuple[int, int]
+"""Two samples' places in the list, the lower first."""
+Agreements = dict[Basis, float]
+Tracker = Callable[[Sequence[int], str], Iterable[int]]
+"""Passes the numbers through, and may show progress under the given title."""
+
+
+class Known(Protocol):
+    @property
+    def log(self) -> str: ...
+    @property
+    def stage(self) -> Stage: ...
+    @property
+    def template(self) -> bytes | None: ...
+
+
+@dataclass
+class Trial:
+    samples: Sequence[Known]
+    policy: Policy
+    track: Tracker = lambda numbers, _: numbers
+    searched: dict[Pair, Agreements] = field(default_factory=dict)
+    """The comparisons that searches made."""
+
+    def search(self) -> dict[int, Outcome]:
+        """Enrols the samples in their order, and groups them into logs."""
+        templates = {key: sample.template for key, sample in enumerate(self.samples) if sample.template}
+        gallery, links = Gallery(lambda keys: {key: templates[key] for key in keys}), []
+        for key in self.track(list(templates), "Searching"):
+            search = gallery.search(key, templates[key], self.policy)
+            gallery.add(key, templates[key])
+            self.searched |= {(other, key): found.agreements for other, found in search.compared.items()}
+            links += [
+                Link(each.first, each.second, each.evidence.score, each.verdict) for each in search.findings
+            ]
+        return group((Member(key, key, self.samples[key].stage, f"{key:09}") for key in templates), links)
+
+    def compare(self, pairs: Sequence[Pair], title: str) -> dict[Pair, Agreements]:
+        """Compares pairs in full. One with a missing template has no agreement."""
+        opened = lru_cache(maxsize=300)(Template.from_bytes)
+        found, ordered = {}, sorted(pairs)
+        for number in self.track(range(len(ordered)), title):
+            first, second = (self.samples[key].template for key in ordered[number])
+            if first and second:
+                found[ordered[number]] = compare(
+                    opened(first), opened(second), self.policy.calibration
+                ).agreements
+            else:
+                found[ordered[number]] = dict.fromkeys(Basis, 0.0)
+        return found
+
+    def is_genuine(self, pair: Pair) -> bool:
+        return self.samples[pair[0]].log == self.samples[pair[1]].log
+
+    def genuine_pairs(self) -> list[Pair]:
+        by_log = defaultdict(list)
+        for key, sample in enumerate(self.samples):
+            by_log[sample.log].append(key)
+        return [pair for keys in by_log.values() for pair in combinations(keys, 2)]
+
+    def impostor_pairs(self, most: int, stages: tuple[Stage, Stage] | None = None) -> list[Pair]:
+        """All pairs of usable faces of different logs, or a seeded draw of `most` of them."""
+        usable = [(key, sample.stage) for key, sample in enumerate(self.samples) if sample.template]
+        ours, theirs = (
+            [key for key, stage in usable if not stages or stage is stages[side]] for side in (0, 1)
+        )
+        total, one_pool = len(ours) * len(theirs), ours == theirs
+        draws = np.random.default_rng(0).choice(total, min(total, 10 * most), replace=False)
+        drawn = ((ours[draw // len(theirs)], theirs[draw % len(theirs)]) for draw in draws.tolist())
+        pairs = ((min(a, b), max(a, b)) for a, b in drawn if a < b or not one_pool)
+        return list(islice((pair for pair in pairs if not self.is_genuine(pair)), most))
