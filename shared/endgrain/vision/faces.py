@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from endgrain.domain import QualityProblem
-from endgrain.imaging.decode import Picture, decode
+from endgrain.imaging.decode import Picture, UnreadablePhoto, decode
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, Patch
 from endgrain.vision.quality import SMALLEST_WIDTH, exposure_problems, framing_problems
