@@ -28,6 +28,8 @@ class Comparison:
         measures = {f"{basis}_agreement": agreement for basis, agreement in self.agreements.items()}
         if self.surface:
             measures["keypoints"] = self.surface.inliers
+            measures["surface_correlation"] = self.surface.correlation
+            measures["unmoved"] = int(self.surface.unmoved)
         if self.rings:
             measures["ring_correlation"] = self.rings.correlation
         basis = max(scores, key=lambda basis: scores[basis])

@@ -33,6 +33,8 @@ class SurfaceFit:
     homography: Array
     """From the first face to the second, in radii from their centres."""
     inliers: int
+    correlation: float
+    unmoved: bool
     places: Array
     cells: Array
     """Each cell's agreement, in standard deviations above chance."""
@@ -93,9 +95,11 @@ def _agree(first: Template, second: Template, homography: Array, inliers: int) -
     steps = (np.arange(SIDE // 2 // CELL) + 0.5) * 2 * CELL - SIDE / 2
     places = ((steps + 1j * steps[:, None]) / RADIUS).ravel()[shared]
     cells = np.minimum(_peaks(ours[shared], theirs[shared]), STRONGEST_CELL) - CHANCE_PEAK
-    if len(cells) and np.median(cells) < UNMOVED_LOG and _is_still(first, second, homography):
+    unmoved = _is_still(first, second, homography)
+    if unmoved and len(cells) and np.median(cells) < UNMOVED_LOG:
         cells = cells - UNMOVED_LOG
-    return SurfaceFit(beyond_any_strip(places, cells), homography, inliers, places, cells)
+    correlation = float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6))
+    return SurfaceFit(beyond_any_strip(places, cells), homography, inliers, correlation, unmoved, places, cells)
 
 
 def _cells(grain: Array) -> Array:
