@@ -18,6 +18,7 @@ from endgrain.settings import Settings
 class Shelf(StrEnum):
     ORIGINALS = "originals"
     PATCHES = "patches"
+    LEAF_MODELS = "leaf-models"
 
 
 class DamagedObject(EndgrainError):

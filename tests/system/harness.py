@@ -18,7 +18,7 @@ from sqlalchemy import select
 from endgrain.custody.results import photo_results
 from endgrain.db.tables import jobs
 from endgrain.domain import Stage
-from endgrain.ingest.intake import receive
+from endgrain.ingest.intake import Origin, receive
 from endgrain.local.system import System
 from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step
@@ -85,8 +85,8 @@ class Bench:
     def __init__(self, backend) -> None:
         self.backend = backend
 
-    def send(self, data: bytes, stage=Stage.FOREST, name="photo.jpg") -> int:
-        return receive(self.backend, data, name, stage)
+    def send(self, data: bytes, stage=Stage.FOREST, name="photo.jpg", **origin) -> int:
+        return receive(self.backend, data, name, Origin(stage, **origin))
 
     def send_files(self, folder: Path, names) -> list[int]:
         return [self.send((folder / name).read_bytes(), Stage(name.split("/")[0]), name) for name in names]

@@ -12,7 +12,7 @@ from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.sweep import sweep
 from endgrain.ingest.waiting import unfinished_counts
 from endgrain.queues.attempt import attempt
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Step, Urgency
 from endgrain.storage import ObjectStore, Shelf
 from harness import plain_picture
 
@@ -80,7 +80,7 @@ def test_a_spare_message_does_nothing_during_or_after_the_work(bench):
         return Step.EMBED
 
     photo_id = bench.send(plain_picture())
-    assert attempt(bench.backend, Step.SEGMENT, photo_id, work) is Step.EMBED
+    assert attempt(bench.backend, Step.SEGMENT, photo_id, work).step is Step.EMBED
     assert attempt(bench.backend, Step.SEGMENT, photo_id, never) is None
     assert [(job.step, job.attempts) for job in bench.jobs()] == [("embed", 0)]
 
@@ -96,7 +96,7 @@ def test_the_sweep_sends_only_what_redis_lost_and_no_worker_holds(bench):
         assert [sweep(bench.backend), sweep(bench.backend)] == [4, 0]
 
     attempt(bench.backend, Step.SEGMENT, photo_ids[0], work)
-    assert bench.backend.broker.queue_length(Step.SEGMENT) == 5
+    assert bench.backend.broker.queue_length(Step.SEGMENT, Urgency.PERSON) == 5
 
 
 def test_waiting_without_workers_ends_with_an_explanation(bench):

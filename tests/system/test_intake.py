@@ -14,7 +14,7 @@ from endgrain.db.tables import photos, templates
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.files import files_in, stage_folders
-from endgrain.ingest.intake import receive, receive_file
+from endgrain.ingest.intake import Origin, receive, receive_file
 from endgrain.storage import Shelf
 from harness import plain_picture
 
@@ -73,7 +73,7 @@ def test_bad_files_are_recorded_with_their_reason(bench, chain, tmp_path):
     with (tmp_path / "over the limit").open("wb") as file:
         file.truncate(10**10)
     for path in files_in(tmp_path):
-        receive_file(bench.backend, path, path.name, Stage.FOREST)
+        receive_file(bench.backend, path, path.name, Origin(Stage.FOREST))
     results = bench.results()
     assert len(results) == 6
     assert all(result["status"] == "rejected" and result["photo"] in result["reason"] for result in results)
@@ -83,7 +83,7 @@ def test_bad_files_are_recorded_with_their_reason(bench, chain, tmp_path):
 def test_nothing_is_acknowledged_while_the_store_refuses(bench):
     settings = bench.backend.settings.model_copy(update={"s3_secret_key": "wrong", "patience_seconds": 0.2})
     with pytest.raises(ServerUnavailable, match="object store"):
-        receive(Backend(settings), plain_picture(), "a.png", Stage.FOREST)
+        receive(Backend(settings), plain_picture(), "a.png", Origin(Stage.FOREST))
     assert bench.results() == []
 
 

@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from endgrain.cli import demo, evaluating, intake, lifecycle, offline, queries, serve, training
+from endgrain.cli import (
+    demo,
+    evaluating,
+    intake,
+    lifecycle,
+    offline,
+    queries,
+    records,
+    serve,
+    status,
+    training,
+)
 from endgrain.cli.output import print_error
 from endgrain.errors import EndgrainError
 
@@ -17,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (demo, intake, queries, lifecycle, offline, evaluating, training, serve):
+for commands in (demo, intake, status, queries, records, lifecycle, offline, evaluating, training, serve):
     commands.register(app)
 
 

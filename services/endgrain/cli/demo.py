@@ -38,7 +38,8 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Trace a simulated supply chain, and show where to look."""
-    from endgrain.cli.views import show_chain, show_results, show_summary
+    from endgrain.cli.result_views import show_results, show_summary
+    from endgrain.cli.views import show_chain
     from endgrain.custody.chain import chain_of
     from endgrain.simulate.chain import write_chain
 

@@ -36,7 +36,7 @@ def trace(
     as_json: JsonOption = False,
 ) -> None:
     """Say which log is which in a folder of photos. Starts the system if it is not running."""
-    from endgrain.cli.views import show_results, show_summary
+    from endgrain.cli.result_views import show_results, show_summary
 
     submissions = staged_files(folder)
     with home_system().running() as backend:
@@ -52,7 +52,7 @@ def ingest(
     as_json: JsonOption = False,
 ) -> None:
     """Store photos and queue them. Returns once each is safely stored."""
-    from endgrain.cli.views import show_results, show_summary
+    from endgrain.cli.result_views import show_results, show_summary
 
     submissions = [(file, name, stage) for path in paths for file, name in _named_files(path)]
     if not submissions:
@@ -107,11 +107,14 @@ def staged_files(root: Path) -> list[Submission]:
 def submit(backend: "Backend", submissions: Sequence[Submission], wait: bool) -> Outcome:
     from endgrain.custody.logs import summaries_of
     from endgrain.custody.results import photo_results
-    from endgrain.ingest.intake import receive_file
+    from endgrain.ingest.intake import Origin, receive_file
     from endgrain.ingest.reprocess import count_outdated
     from endgrain.patience import patiently
 
-    photo_ids = [receive_file(backend, *submission) for submission in track(submissions, "Storing")]
+    photo_ids = [
+        receive_file(backend, path, name, Origin(stage))
+        for path, name, stage in track(submissions, "Storing")
+    ]
     if wait:
         await_results(backend, photo_ids)
 

@@ -1,4 +1,4 @@
-"""The commands that only read: photos, custody and status."""
+"""The command that shows a log's chain."""
 
 import hashlib
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from endgrain.cli.output import JsonOption, print_json, say
-from endgrain.cli.session import home_system, warn_of_outdated
+from endgrain.cli.session import home_system
 from endgrain.errors import EndgrainError
 from endgrain.text import storable
 
@@ -18,17 +18,7 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (photos, custody, status):
-        app.command()(command)
-
-
-def photos(as_json: JsonOption = False) -> None:
-    """Show each photo's current result."""
-    from endgrain.cli.views import show_results
-    from endgrain.custody.results import photo_results
-
-    with home_system().connect().database.snapshot() as connection:
-        show_results(photo_results(connection), as_json)
+    app.command()(custody)
 
 
 def custody(
@@ -46,34 +36,6 @@ def custody(
         say(f"{log_or_photo} has no log: it is not finished, or shows no usable face. See `endgrain photos`.")
     for chain in chains:
         (print_json if as_json else show_chain)(chain)
-
-
-def status(as_json: JsonOption = False) -> None:
-    """Show the counts of photos, and the services."""
-    from endgrain.cli.views import show_status
-    from endgrain.custody.results import status_counts
-    from endgrain.ingest.reprocess import count_outdated
-    from endgrain.queues.jobs import backlog
-
-    system = home_system()
-    backend = system.connect()
-    with backend.database.snapshot() as connection:
-        counts, queues, outdated = status_counts(connection), backlog(connection), count_outdated(connection)
-    settings, services = backend.settings, system.services()
-    if as_json:
-        print_json(
-            counts
-            | {
-                "api_url": settings.api_url,
-                "flower_url": settings.flower_url,
-                "services": [{"name": service.name, "pid": service.pid} for service in services],
-                "queues": queues,
-                "outdated": outdated,
-            }
-        )
-    else:
-        show_status(counts, queues, settings, services)
-    warn_of_outdated(outdated)
 
 
 def _chains(connection: "Connection", text: str) -> list["Chain"]:

@@ -8,7 +8,7 @@ from endgrain.backend import Backend
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus
 from endgrain.queues import jobs
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Step, Urgency
 from endgrain.vision import version
 
 BATCH = 32
@@ -30,12 +30,11 @@ def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
                 .order_by(photos.c.id)
                 .limit(BATCH)
             ).all()
-            for photo_id in batch:
-                jobs.begin(connection, photo_id)
+            messages = [jobs.begin(connection, photo_id, Step.SEGMENT, Urgency.BULK) for photo_id in batch]
         if not batch:
             return
-        for photo_id in batch:
-            backend.broker.send(Step.SEGMENT, photo_id)
+        for message in messages:
+            backend.broker.send(message)
         yield batch
         last = batch[-1]
 

@@ -7,22 +7,24 @@ from sqlalchemy import func, select, update
 from endgrain.backend import Backend
 from endgrain.db.locks import locked_photos
 from endgrain.db.tables import jobs
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Message, Step, Urgency
 
 
 def sweep(backend: Backend) -> int:
     """Returns how many jobs were sent."""
-    return sum(_sweep_step(backend, step) for step in Step)
+    with backend.database.connect() as connection:
+        lanes = connection.execute(select(jobs.c.step, jobs.c.urgency).distinct()).all()
+    return sum(_sweep_lane(backend, Step(step), Urgency(urgency)) for step, urgency in lanes)
 
 
-def _sweep_step(backend: Backend, step: Step) -> int:
-    """A queue is first in, first out. So when more jobs wait than it has messages, the oldest lack one.
+def _sweep_lane(backend: Backend, step: Step, urgency: Urgency) -> int:
+    """A lane is first in, first out. So when more jobs wait than it has messages, the oldest lack one.
 
     A backlog is therefore never sent twice, however long it waits. A wrong guess only makes a spare
     message, which a worker drops.
     """
-    waiting = (jobs.c.step == step) & jobs.c.photo_id.not_in(locked_photos())
-    messages = backend.broker.queue_length(step)
+    waiting = (jobs.c.step == step) & (jobs.c.urgency == urgency) & jobs.c.photo_id.not_in(locked_photos())
+    messages = backend.broker.queue_length(step, urgency)
     is_overdue = jobs.c.queued_at < func.now() - timedelta(seconds=backend.settings.sweep_seconds)
     oldest = select(jobs.c.photo_id).where(waiting).order_by(jobs.c.queued_at.desc()).offset(messages)
     with backend.database.transaction() as connection:
@@ -33,5 +35,5 @@ def _sweep_step(backend: Backend, step: Step) -> int:
             .returning(jobs.c.photo_id)
         ).all()
     for photo_id in sorted(photo_ids):
-        backend.broker.send(step, photo_id)
+        backend.broker.send(Message(step, photo_id, urgency))
     return len(photo_ids)

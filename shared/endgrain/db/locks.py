@@ -10,6 +10,8 @@ class Lock(IntEnum):
     SAME_BYTES = 2
     GALLERY = 3
     GROUPING = 4
+    RECEIPT = 20
+    BATCH = 21
 
 
 def hold(connection: Connection, lock: Lock, key: int = 0) -> None:

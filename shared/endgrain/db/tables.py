@@ -41,6 +41,16 @@ def _now(name: str) -> Column[datetime]:
     return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())
 
 
+# One run of `ingest` or `trace`. The same command resumes a batch that is not yet stored.
+batches = Table(
+    "batches",
+    metadata,
+    _id(),
+    Column("command", Uuid, nullable=False, index=True),  # a digest of its paths and options
+    _now("begun_at"),
+    Column("stored_at", DateTime(timezone=True)),
+)
+
 # One submission of a file.
 photos = Table(
     "photos",
@@ -48,7 +58,14 @@ photos = Table(
     _id(),
     Column("receipt", Uuid, nullable=False, unique=True),  # makes a repeated commit harmless
     Column("name", Text, nullable=False),
-    Column("stage", Text, nullable=False),
+    Column("stage", Text, nullable=False),  # a Stage, or "leaf"
+    Column("site", Text, index=True),
+    Column("delivery", Text, index=True),
+    Column("tag", Text, index=True),
+    Column("camera", Text, index=True),
+    Column("passage", Text),  # shared by the frames that were kept of one passing log
+    Column("millimetres_per_pixel", Double),
+    Column("batch_id", ForeignKey("batches.id"), index=True),
     Column("sha256", Text, index=True),  # null when the file was refused at the door
     Column("status", Text, nullable=False, index=True),
     Column("reason", Text),
@@ -60,9 +77,14 @@ photos = Table(
     Column("longitude", Double),
     Column("version", Text, index=True),  # the template version that last segmented it
     _now("received_at"),
+    Column("finished_at", DateTime(timezone=True), index=True),  # when a worker last finished it
     Index("photos_name_idx", "name", postgresql_using="hash"),  # a B-tree refuses very long paths
     Index(
-        "photos_sighting_idx", "sha256", "stage", unique=True, postgresql_where=text("duplicate_of IS NULL")
+        "photos_sighting_idx",
+        *("sha256", "stage", "delivery", "site"),
+        unique=True,
+        postgresql_nulls_not_distinct=True,
+        postgresql_where=text("duplicate_of IS NULL AND sha256 IS NOT NULL AND stage <> 'leaf'"),
     ),
 )
 
@@ -74,8 +96,57 @@ jobs = Table(
     Column("step", Text, nullable=False),
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("error", Text),
+    Column("urgency", Integer, nullable=False),
+    _now("begun_at"),
     _now("queued_at"),
-    Index(None, "step", "queued_at"),
+    Index(None, "step", "urgency", "queued_at"),
+)
+
+# The cameras of the configuration file, for the services that do not read it.
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("profile", JSONB, nullable=False),  # without its source, which may hold a password
+    _now("added_at"),
+    Column("last_frame_at", DateTime(timezone=True)),
+    Column("problem", Text),
+)
+
+# The videos and burst frames that a camera has dealt with, since these have no photo of their own.
+sifted_files = Table("sifted_files", metadata, Column("receipt", Uuid, primary_key=True))
+
+# What the webhook has yet to be told. Triggers add a row for each decision and each final status.
+notices = Table(
+    "notices",
+    metadata,
+    _id(),
+    Column("photo_id", BigInteger, nullable=False, index=True),  # a foreign key would lock the photo
+    Column("body", Text),  # fixed before the first try
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    Column("error", Text),
+    _now("due_at"),
+    Index(None, "due_at"),
+)
+
+# The latest one to be activated is in service.
+leaf_models = Table(
+    "leaf_models",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("sha256", Text, nullable=False),
+    Column("species", JSONB, nullable=False),
+    _now("activated_at"),
+)
+
+leaves = Table(
+    "leaves",
+    metadata,
+    Column("photo_id", ForeignKey("photos.id"), primary_key=True),
+    Column("site", Text, index=True),
+    Column("log", Text, index=True),  # as it was given; it resolves through its face after a merge
+    Column("version", ForeignKey("leaf_models.version")),
+    Column("answer", JSONB),
 )
 
 faces = Table(

@@ -13,7 +13,7 @@ from endgrain.domain import PhotoStatus
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.patience import patiently
 from endgrain.queues.jobs import advance, finish
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Message, Step
 from endgrain.text import storable
 from endgrain.vision import version
 
@@ -23,8 +23,8 @@ Work = Callable[[Connection, int], Step | None]
 WORKER_DIED = "the worker died or ran out of time"
 
 
-def attempt(backend: Backend, step: Step, photo_id: int, work: Work) -> Step | None:
-    """Returns the step to send next. After an error the job stays, for the sweep to send again."""
+def attempt(backend: Backend, step: Step, photo_id: int, work: Work) -> Message | None:
+    """Returns the message to send next. After an error the job stays, for the sweep to send again."""
     counted = False
     try:
         with backend.database.connect() as connection:
@@ -51,7 +51,7 @@ def _claim(connection: Connection, step: Step, photo_id: int, max_attempts: int)
     ).one_or_none()
     if job is None:
         return False
-    if step is not Step.SEGMENT and job.version != version.TEMPLATE_VERSION:
+    if step in (Step.EMBED, Step.MATCH) and job.version != version.TEMPLATE_VERSION:
         advance(connection, photo_id, Step.SEGMENT)  # the models changed while the photo was on its way
         return False
     if job.attempts >= max_attempts:
@@ -61,16 +61,15 @@ def _claim(connection: Connection, step: Step, photo_id: int, max_attempts: int)
     return True
 
 
-def _run(connection: Connection, photo_id: int, work: Work) -> Step | None:
+def _run(connection: Connection, photo_id: int, work: Work) -> Message | None:
     """The step's results and the job's next state commit together."""
     try:
         with connection.begin():
             following = work(connection, photo_id)
-            if following is None:
-                finish(connection, photo_id, PhotoStatus.DONE)
-            else:
-                advance(connection, photo_id, following)
-        return following
+            if following is not None:
+                return advance(connection, photo_id, following)
+            finish(connection, photo_id, PhotoStatus.DONE)
+            return None
     except UnreadablePhoto as error:
         with connection.begin():
             finish(connection, photo_id, PhotoStatus.REJECTED, storable(str(error)))

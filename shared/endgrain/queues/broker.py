@@ -11,12 +11,13 @@ from kombu import Queue
 from kombu.exceptions import OperationalError
 
 from endgrain.errors import ServerUnavailable
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Message, Step, Urgency
 from endgrain.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5
+LANE_SEPARATOR = ":"
 
 
 class Broker:
@@ -28,7 +29,13 @@ class Broker:
         self.celery = Celery("endgrain", broker=url)
         self.celery.conf.update(
             broker_connection_max_retries=None,
-            broker_transport_options={"max_retries": 0, "socket_connect_timeout": TIMEOUT_SECONDS},
+            broker_transport_options={
+                "max_retries": 0,
+                "socket_connect_timeout": TIMEOUT_SECONDS,
+                # Each queue is one Redis list for each urgency.
+                "priority_steps": [urgency.value for urgency in Urgency],
+                "sep": LANE_SEPARATOR,
+            },
             # Left alone, kombu accepts any certificate.
             broker_use_ssl=url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
             # Declared, so that Flower lists them before it has heard from a worker.
@@ -44,17 +51,18 @@ class Broker:
             worker_send_task_events=True,
         )
 
-    def send(self, step: Step, photo_id: int) -> None:
+    def send(self, message: Message) -> None:
         """Never fails: the job is already in Postgres, and the sweep sends it when Redis is back."""
+        step, photo_id, urgency = message
         try:
             with _translated_errors():
-                self.celery.send_task(step.value, args=[photo_id], queue=step.value)
+                self.celery.send_task(step.value, args=[photo_id], queue=step.value, priority=urgency.value)
         except ServerUnavailable as error:
             logger.info("Photo %d is left to the sweep. %s", photo_id, error)
 
-    def queue_length(self, step: Step) -> int:
+    def queue_length(self, step: Step, urgency: Urgency) -> int:
         with _translated_errors():
-            return self._redis.llen(step.value)
+            return self._redis.llen(f"{step}{LANE_SEPARATOR}{urgency}" if urgency else step.value)
 
     def ping(self) -> None:
         with _translated_errors():

@@ -5,21 +5,35 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.db.database import among
+from endgrain.db.database import AnyRow, among
 from endgrain.db.locks import locked_photos
 from endgrain.db.tables import jobs, photos
 from endgrain.domain import PhotoStatus
-from endgrain.queues.steps import Step
+from endgrain.errors import EndgrainError
+from endgrain.queues.steps import Message, Step, Urgency, first_step
 
 
-def begin(connection: Connection, photo_id: int) -> None:
-    """Start a photo from its first step, unless it is already on its way."""
-    connection.execute(insert(jobs).values(photo_id=photo_id, step=Step.SEGMENT).on_conflict_do_nothing())
+def begin(connection: Connection, photo_id: int, step: Step, urgency: Urgency) -> Message:
+    """Start a photo at this step. One that is already on its way goes on, with the higher urgency."""
+    job = connection.execute(
+        insert(jobs)
+        .values(photo_id=photo_id, step=step, urgency=urgency)
+        .on_conflict_do_update(
+            index_elements=["photo_id"], set_={"urgency": func.least(jobs.c.urgency, urgency)}
+        )
+        .returning(jobs)
+    ).one()
+    return message_for(job)
 
 
-def advance(connection: Connection, photo_id: int, step: Step) -> None:
+def message_for(job: AnyRow) -> Message:
+    return Message(Step(job.step), job.photo_id, Urgency(job.urgency))
+
+
+def advance(connection: Connection, photo_id: int, step: Step) -> Message:
     fresh = {"step": step, "attempts": 0, "error": None, "queued_at": func.clock_timestamp()}
-    connection.execute(update(jobs).where(jobs.c.photo_id == photo_id).values(fresh))
+    moved = update(jobs).where(jobs.c.photo_id == photo_id).values(fresh).returning(jobs)
+    return message_for(connection.execute(moved).one())
 
 
 def finish(connection: Connection, photo_id: int, status: PhotoStatus, reason: str | None = None) -> None:
@@ -27,15 +41,24 @@ def finish(connection: Connection, photo_id: int, status: PhotoStatus, reason: s
     connection.execute(delete(jobs).where(jobs.c.photo_id == photo_id))
 
 
-def retry(connection: Connection, photo_id: int) -> None:
-    _set_status(connection, photo_id, PhotoStatus.PENDING, None)
-    begin(connection, photo_id)
+def retry(connection: Connection, photo_id: int, urgency: Urgency = Urgency.PERSON) -> Message:
+    """Run a stored photo again, or the one that it repeats. The sweep sends it if the caller does not."""
+    photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one()
+    if photo.sha256 is None:
+        raise EndgrainError(f"{photo.name} was refused and is not stored: {photo.reason}.")
+    _set_status(connection, photo.duplicate_of or photo.id, PhotoStatus.PENDING, None)
+    return begin(connection, photo.duplicate_of or photo.id, first_step(photo.stage), urgency)
 
 
 def _set_status(connection: Connection, photo_id: int, status: PhotoStatus, reason: str | None) -> None:
     """A copy of a failed or rejected photo shares its fate: `duplicate` would read as success."""
     of_copies = status if status in (PhotoStatus.FAILED, PhotoStatus.REJECTED) else PhotoStatus.DUPLICATE
-    connection.execute(update(photos).where(photos.c.id == photo_id).values(status=status, reason=reason))
+    finished_at = None if status is PhotoStatus.PENDING else func.clock_timestamp()
+    connection.execute(
+        update(photos)
+        .where(photos.c.id == photo_id)
+        .values(status=status, reason=reason, finished_at=finished_at)
+    )
     connection.execute(
         update(photos).where(photos.c.duplicate_of == photo_id).values(status=of_copies, reason=reason)
     )

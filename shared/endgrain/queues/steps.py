@@ -1,9 +1,33 @@
 """The steps that a photo takes. Each is a Celery task and a queue of the same name."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
 
 
 class Step(StrEnum):
     SEGMENT = "segment"
     EMBED = "embed"
     MATCH = "match"
+    LEAF = "leaf"
+
+
+class Urgency(IntEnum):
+    """Who is waiting. Workers take the lowest first, at every step."""
+
+    PERSON = 0
+    CAMERA = 1
+    BULK = 2
+
+
+class Message(NamedTuple):
+    step: Step
+    photo_id: int
+    urgency: Urgency
+
+
+LEAF_STAGE = "leaf"
+"""Stands in `photos.stage` for a photo of a leaf."""
+
+
+def first_step(stage: str) -> Step:
+    return Step.LEAF if stage == LEAF_STAGE else Step.SEGMENT

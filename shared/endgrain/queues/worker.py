@@ -41,6 +41,6 @@ def _task(backend: Backend, step: Step, work: Work) -> Callable[[int], None]:
             time.sleep(backend.settings.sweep_seconds)  # or the whole backlog would fail at full speed
             raise
         if following is not None:
-            backend.broker.send(following, photo_id)
+            backend.broker.send(following)
 
     return task

@@ -1,0 +1,7 @@
+"""The commands for custody records."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

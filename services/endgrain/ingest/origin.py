@@ -1,0 +1,74 @@
+"""What the sender says about a photo."""
+
+import unicodedata
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from endgrain.domain import Stage
+from endgrain.errors import EndgrainError
+from endgrain.imaging.metadata import Capture
+from endgrain.queues.steps import Urgency
+from endgrain.text import storable
+
+LONGEST_NAME = 200
+NAMES = ("site", "delivery", "tag", "camera")
+
+
+@dataclass(frozen=True)
+class Origin:
+    stage: Stage
+    site: str | None = None
+    delivery: str | None = None
+    tag: str | None = None
+    camera: str | None = None
+    taken_at: datetime | None = None
+    """Like the position, it overrides what the file says."""
+    latitude: float | None = None
+    longitude: float | None = None
+    time_zone: str | None = None
+    """For a time that has no offset of its own."""
+    millimetres_per_pixel: float | None = None
+    passage: str | None = None
+    batch_id: int | None = None
+    urgency: Urgency = Urgency.PERSON
+
+    def __post_init__(self) -> None:
+        for field in NAMES:
+            object.__setattr__(self, field, tidy_name(field, getattr(self, field)))
+        if (self.latitude is None) != (self.longitude is None):
+            raise EndgrainError("A position needs both a latitude and a longitude.")
+        if not (abs(self.latitude or 0) <= 90 and abs(self.longitude or 0) <= 180):
+            raise EndgrainError(
+                f"{self.latitude}, {self.longitude} is not a latitude and longitude in degrees."
+            )
+        if self.time_zone is not None:
+            zone_named(self.time_zone)
+
+    def columns(self) -> dict[str, object]:
+        return {
+            name: getattr(self, name)
+            for name in ("stage", *NAMES, "millimetres_per_pixel", "passage", "batch_id")
+        }
+
+    def completing(self, capture: Capture) -> Capture:
+        time = self.taken_at or capture.time
+        if time is not None and time.tzinfo is None and self.time_zone is not None:
+            time = time.replace(tzinfo=zone_named(self.time_zone))
+        place = capture if self.latitude is None else self
+        return Capture(time, place.latitude, place.longitude)
+
+
+def tidy_name(field: str, given: str | None) -> str | None:
+    """Names that look the same are the same, and a blank one is none."""
+    name = unicodedata.normalize("NFC", storable(given or "")).strip()
+    if len(name) > LONGEST_NAME:
+        raise EndgrainError(f"The {field} is longer than {LONGEST_NAME} characters.")
+    return name or None
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise EndgrainError(f"{name!r} is not a time zone. Use a name such as Europe/Stockholm.") from None
