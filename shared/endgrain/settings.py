@@ -14,8 +14,10 @@ from endgrain.errors import EndgrainError
 ENV_PREFIX = "ENDGRAIN_"
 LOOPBACK = "127.0.0.1"
 FLOWER_USER = "endgrain"
+S3_URL = r"^https?://[^/@]+/?$"
+BUCKET_NAME = r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$"
 
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 
@@ -26,8 +28,9 @@ def cores() -> int:
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True, frozen=True)
 
-    home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("endgrain"))
-    downloads: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("endgrain"))
+    home: Place = Field(default_factory=lambda: platformdirs.user_data_path("endgrain"))
+    downloads: Place = Field(default_factory=lambda: platformdirs.user_cache_path("endgrain"))
+    cameras_file: Place | None = None
 
     wrong_link_chance: float = Field(1e-4, gt=0, lt=1)
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
@@ -36,6 +39,7 @@ class Settings(BaseSettings):
     # Capped, because each vision process holds its own model and, on a GPU, its own CUDA context.
     vision_workers: PositiveInt = Field(default_factory=lambda: min(cores(), 4))
     matchers: PositiveInt = 1
+    leaf_workers: PositiveInt = 1
     max_attempts: PositiveInt = 4
     sweep_seconds: PositiveFloat = 2
     task_seconds: PositiveInt = 600
@@ -43,16 +47,21 @@ class Settings(BaseSettings):
 
     database_url: str | None = Field(None, pattern=r"^postgres(ql)?(\+psycopg2)?://", repr=False)
     redis_url: str | None = Field(None, pattern=r"^rediss?://", repr=False)
-    s3_url: str | None = Field(None, pattern=r"^https?://[^/@]+/?$")
+    s3_url: str | None = Field(None, pattern=S3_URL)
     s3_access_key: str | None = None
     s3_secret_key: str | None = Field(None, repr=False)
-    s3_bucket: str = Field("endgrain", pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
+    s3_bucket: str = Field("endgrain", pattern=BUCKET_NAME)
 
     listen: str = LOOPBACK
     api_port: Port | None = None
     api_token: str | None = Field(None, repr=False)
     flower_port: Port | None = None
     flower_password: str | None = Field(None, pattern=r"^[^,]+$", repr=False)
+    metrics_listen: str = LOOPBACK  # apart from `listen`, because the metrics need no password
+    metrics_port: Port | None = None
+
+    webhook_url: str | None = Field(None, pattern=r"^https?://[^/@\s]+(/\S*)?$", repr=False)
+    webhook_secret: str | None = Field(None, min_length=16, repr=False)
 
     def required(self, name: str) -> str:
         value = getattr(self, name)
@@ -66,16 +75,22 @@ class Settings(BaseSettings):
 
     @property
     def api_url(self) -> str | None:
-        return self._address(self.api_port)
+        return self._address(self.listen, self.api_port)
 
     @property
     def flower_url(self) -> str | None:
-        return self._address(self.flower_port)
+        return self._address(self.listen, self.flower_port)
 
-    def _address(self, port: int | None) -> str | None:
+    @property
+    def metrics_url(self) -> str | None:
+        address = self._address(self.metrics_listen, self.metrics_port)
+        return address and f"{address}/metrics"
+
+    @staticmethod
+    def _address(listen: str, port: int | None) -> str | None:
         if port is None:
             return None
-        host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(self.listen, self.listen)
+        host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(listen, listen)
         return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
     def completed_by(self, values: Mapping[str, object]) -> "Settings":

@@ -12,6 +12,7 @@ class Kind(StrEnum):
     INGEST = "ingest"
     VISION = "vision"
     MATCHER = "matcher"
+    LEAF = "leaf"
     API = "api"
     FLOWER = "flower"
 
@@ -27,8 +28,10 @@ def register(app: typer.Typer) -> None:
 def serve(kind: Kind, name: NameOption = None) -> None:
     """Run one service against the servers that the ENDGRAIN_* URLs name."""
     from endgrain.backend import Backend
+    from endgrain.journal import start_journal
     from endgrain.local.health import node_name
 
+    start_journal(name or kind)
     backend, node = Backend(load_settings()), node_name(name or kind)
     match kind:
         case Kind.INGEST:
@@ -43,6 +46,10 @@ def serve(kind: Kind, name: NameOption = None) -> None:
             from endgrain.matcher import service as matcher
 
             matcher.serve(backend, node)
+        case Kind.LEAF:
+            from endgrain.leaf_worker import service as leaf
+
+            leaf.serve(backend, node)
         case Kind.API:
             from endgrain.api import service as api
 

@@ -17,11 +17,11 @@ def home_system(settings: Settings | None = None) -> "System":
     return System(settings or load_settings(), say)
 
 
-def await_results(backend: "Backend", photo_ids: Sequence[int]) -> None:
+def await_results(backend: "Backend", photo_ids: Sequence[int], activity: str = "Matching") -> None:
     from endgrain.ingest.waiting import unfinished_counts
 
     with progress() as bars:
-        bar = bars.add_task("Matching", total=len(photo_ids))
+        bar = bars.add_task(activity, total=len(photo_ids))
         for unfinished in unfinished_counts(backend, photo_ids):
             bars.update(bar, completed=len(photo_ids) - unfinished)
 

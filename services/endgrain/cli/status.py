@@ -4,6 +4,7 @@ import typer
 
 from endgrain.cli.output import JsonOption, print_json
 from endgrain.cli.session import home_system, warn_of_outdated
+from endgrain.cli.status_views import show_status
 
 
 def register(app: typer.Typer) -> None:
@@ -21,28 +22,14 @@ def photos(as_json: JsonOption = False) -> None:
 
 
 def status(as_json: JsonOption = False) -> None:
-    """Show the counts of photos, and the services."""
-    from endgrain.cli.status_views import show_status
-    from endgrain.custody.results import status_counts
-    from endgrain.ingest.reprocess import count_outdated
-    from endgrain.queues.jobs import backlog
+    """Show the counts of photos, the backlog, the cameras and the services."""
+    from endgrain.ingest.overview import overview
 
     system = home_system()
     backend = system.connect()
     with backend.database.snapshot() as connection:
-        counts, queues, outdated = status_counts(connection), backlog(connection), count_outdated(connection)
-    settings, services = backend.settings, system.services()
-    if as_json:
-        print_json(
-            counts
-            | {
-                "api_url": settings.api_url,
-                "flower_url": settings.flower_url,
-                "services": [{"name": service.name, "pid": service.pid} for service in services],
-                "queues": queues,
-                "outdated": outdated,
-            }
-        )
-    else:
-        show_status(counts, queues, settings, services)
-    warn_of_outdated(outdated)
+        state = overview(connection)
+    state |= {name: getattr(backend.settings, name) for name in ("api_url", "flower_url", "metrics_url")}
+    state["services"] = [{"name": service.name, "pid": service.pid} for service in system.services()]
+    (print_json if as_json else show_status)(state)
+    warn_of_outdated(state["outdated"])

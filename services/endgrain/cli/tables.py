@@ -13,6 +13,8 @@ STYLES: dict[str, str] = {
     Verdict.UNUSABLE: "dim",
     PhotoStatus.REJECTED: "red",
     PhotoStatus.FAILED: "red",
+    "silent": "red",
+    "faulty": "red",
 }
 
 

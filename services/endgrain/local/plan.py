@@ -35,7 +35,7 @@ class Plan:
 def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
     home = Home(given.home)
     secrets = home.secrets()
-    postgres_port, redis_port, s3_port, api_port, flower_port = _free_ports(5)
+    postgres_port, redis_port, s3_port, api_port, flower_port, metrics_port = _free_ports(6)
     settings = given.completed_by(
         {
             "database_url": (
@@ -46,8 +46,13 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
             "api_token": secrets["api_token"],
             "flower_port": flower_port,
             "flower_password": secrets["flower_password"],
+            "metrics_port": metrics_port,
         }
     )
+    if given.webhook_url is not None and given.webhook_secret is None:
+        raise EndgrainError(
+            "ENDGRAIN_WEBHOOK_URL needs ENDGRAIN_WEBHOOK_SECRET, which the receiver also knows."
+        )
     if given.s3_url is not None and None in (given.s3_access_key, given.s3_secret_key):
         raise EndgrainError("ENDGRAIN_S3_URL needs ENDGRAIN_S3_ACCESS_KEY and ENDGRAIN_S3_SECRET_KEY.")
     servers = []
@@ -74,7 +79,14 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
 def service_kinds(settings: Settings) -> dict[str, str]:
     """Each service's name, and the argument of `endgrain serve` that runs it."""
     matchers = {f"matcher-{number}": "matcher" for number in range(1, settings.matchers + 1)}
-    return {"ingest": "ingest", "vision": "vision", **matchers, "api": "api", "flower": "flower"}
+    return {
+        "ingest": "ingest",
+        "vision": "vision",
+        **matchers,
+        "leaf": "leaf",
+        "api": "api",
+        "flower": "flower",
+    }
 
 
 def _redis(home: Home, program: str, port: int, password: str) -> Program:

@@ -20,7 +20,7 @@ MUST_AGREE = {"database_url", "redis_url", "s3_url", "s3_bucket", "wrong_link_ch
 """The settings that it would be dangerous to ignore, when the running system has others."""
 RECORDED = {
     *MUST_AGREE,
-    *("s3_access_key", "s3_secret_key", "matchers"),
+    *("s3_access_key", "s3_secret_key", "matchers", "cameras_file", "metrics_listen", "metrics_port"),
     *("listen", "api_port", "api_token", "flower_port", "flower_password"),
 }
 """The settings that commands take from a running system."""
@@ -57,7 +57,7 @@ class System:
                     f"The system in {self.home.root} runs with another {ENV_PREFIX}{name.upper()}. "
                     "Stop it with `endgrain down`, or use another ENDGRAIN_HOME."
                 )
-        return Backend(self._given.model_copy(update=running))
+        return Backend(Settings.model_validate(self._given.model_dump() | running))
 
     @contextmanager
     def running(self, detach: bool = False) -> Iterator[Backend]:
@@ -118,7 +118,10 @@ class System:
             plan = make_plan(self._given, self._report)
             self._report(f"Starting endgrain in {self.home.root}...")
             self._process = supervisor.launch(self.home, plan, detach)
-            state = {"pid": self._process.pid, "settings": plan.settings.model_dump(include=RECORDED)}
+            state = {
+                "pid": self._process.pid,
+                "settings": plan.settings.model_dump(mode="json", include=RECORDED),
+            }
             write_json(self._state_file, state)
 
     def _until_ready(self, check: Callable[[], None]) -> None:

@@ -1,5 +1,6 @@
 """One matcher's copy of the gallery, keyed by position."""
 
+import time
 from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
@@ -20,14 +21,17 @@ class GalleryCache:
         self._gallery = Gallery(self._load)
         self._position = 0
 
-    def up_to(self, connection: Connection, position: int) -> Gallery:
-        """The gallery, holding at least every template up to this position."""
-        missing = self._templates.where(templates.c.position.between(self._position + 1, position))
-        for row in connection.execute(
-            missing.order_by(templates.c.position).execution_options(yield_per=PAGE)
-        ):
-            self._gallery.add(row.position, row.data)
-            self._position = row.position
+    def up_to(self, connection: Connection, position: int, seconds: float) -> Gallery | None:
+        """The gallery, holding every template up to this position; None if that needs more than `seconds`."""
+        deadline = time.monotonic() + seconds
+        while self._position < position:
+            last = min(self._position + PAGE, position)
+            page = self._templates.where(templates.c.position.between(self._position + 1, last))
+            for row in connection.execute(page.order_by(templates.c.position)):
+                self._gallery.add(row.position, row.data)
+            self._position = last
+            if last < position and time.monotonic() > deadline:
+                return None
         return self._gallery
 
     def faces_at(self, connection: Connection, positions: set[int]) -> dict[int, int]:

@@ -14,6 +14,7 @@ from endgrain.db.tables import faces, findings, templates
 from endgrain.matcher.index import GalleryCache
 from endgrain.matching.gallery import Search
 from endgrain.matching.policy import Policy
+from endgrain.queues.steps import Step
 from endgrain.vision import version
 
 
@@ -31,7 +32,7 @@ class Matcher:
         """Built on first use, which is after the fork."""
         return GalleryCache(self._backend.database)
 
-    def match(self, connection: Connection, photo_id: int) -> None:
+    def match(self, connection: Connection, photo_id: int) -> Step | None:
         own = connection.execute(
             select(templates)
             .join_from(templates, faces)
@@ -42,7 +43,10 @@ class Matcher:
             )
         ).all()
         positions = {row.position for row in own}
-        gallery, policy = self._cache.up_to(connection, max(positions)), self._policy(connection)
+        gallery = self._cache.up_to(connection, max(positions), self._backend.settings.task_seconds / 20)
+        if gallery is None:
+            return Step.MATCH  # a large index loads over many tasks, so that none meets its time limit
+        policy = self._policy(connection)
         searches = {row.face_id: gallery.search(row.position, row.data, policy, positions) for row in own}
         found = {
             key
@@ -55,6 +59,7 @@ class Matcher:
         for face_id, search in searches.items():
             _record(connection, face_id, search, face_at)
         regroup(connection, {*searches, *face_at.values()})
+        return None
 
     def _policy(self, connection: Connection) -> Policy:
         chance, calibration = self._backend.settings.wrong_link_chance, current_calibration(connection)

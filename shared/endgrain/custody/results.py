@@ -1,7 +1,9 @@
 """Each photo's current result, in the form that `--json` prints."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, TypedDict
 
 from sqlalchemy import Connection, func, select
@@ -21,6 +23,7 @@ class FaceResult(TypedDict):
     polygon: list[list[int]]
     reason: str | None
     problems: list[dict[str, Any]]
+    diameter_mm: int | None
 
 
 class PhotoResult(TypedDict):
@@ -29,9 +32,14 @@ class PhotoResult(TypedDict):
     status: str
     reason: str | None
     suspect: bool
+    site: str | None
+    delivery: str | None
+    tag: str | None
+    camera: str | None
     faces: list[FaceResult]
 
 
+_its_photo = photos.alias("its_photo")
 FACE_COLUMNS = (
     decisions.c.log,
     decisions.c.verdict,
@@ -39,6 +47,7 @@ FACE_COLUMNS = (
     faces.c.polygon,
     decisions.c.reason,
     faces.c.problems,
+    select(_its_photo.c.millimetres_per_pixel).where(_its_photo.c.id == faces.c.photo_id).label("scale"),
 )
 
 
@@ -51,14 +60,27 @@ def face_result(row: AnyRow) -> FaceResult:
         polygon=row.polygon,
         reason=row.reason,
         problems=row.problems,
+        diameter_mm=_diameter(row),
     )
 
 
-def photo_results(connection: Connection, photo_ids: Sequence[int] | None = None) -> Iterator[PhotoResult]:
-    """These photos' results, or every photo's, in the order of arrival."""
+def _diameter(row: AnyRow) -> int | None:
+    """Of the circle with the face's area."""
+    if row.scale is None or any(problem["gate"] == "cut_off" for problem in row.problems):
+        return None
+    area = abs(sum(x * v - y * u for (x, y), (u, v) in pairwise([*row.polygon, row.polygon[0]]))) / 2
+    return round(2 * math.sqrt(area / math.pi) * float(row.scale))
+
+
+def photo_results(
+    connection: Connection, photo_ids: Sequence[int] | None = None, batch_id: int | None = None
+) -> Iterator[PhotoResult]:
+    """These photos' results, or a batch's, or every photo's, in the order of arrival."""
     query = select(photos).order_by(photos.c.id).execution_options(yield_per=PAGE)
     if photo_ids is not None:
         query = query.where(among(photos.c.id, photo_ids))
+    if batch_id is not None:
+        query = query.where(photos.c.batch_id == batch_id)
     for page in connection.execute(query).partitions():
         found = _faces_by_photo(connection, {photo.duplicate_of or photo.id for photo in page})
         for photo in page:
@@ -68,6 +90,10 @@ def photo_results(connection: Connection, photo_ids: Sequence[int] | None = None
                 status=photo.status,
                 reason=photo.reason,
                 suspect=photo.suspect_of is not None,
+                site=photo.site,
+                delivery=photo.delivery,
+                tag=photo.tag,
+                camera=photo.camera,
                 faces=found[photo.duplicate_of or photo.id],
             )
 

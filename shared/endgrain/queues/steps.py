@@ -19,6 +19,13 @@ class Urgency(IntEnum):
     BULK = 2
 
 
+FEW_PHOTOS = 20
+
+
+def urgency_of(photo_count: int) -> Urgency:
+    return Urgency.PERSON if photo_count <= FEW_PHOTOS else Urgency.BULK
+
+
 class Message(NamedTuple):
     step: Step
     photo_id: int

@@ -1,0 +1,75 @@
+"""The cameras as Postgres knows them, and frames that they upload."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from endgrain.backend import Backend
+from endgrain.db.tables import cameras
+from endgrain.errors import EndgrainError
+from endgrain.ingest.camera_file import Profile
+from endgrain.ingest.intake import receive
+from endgrain.text import storable
+
+
+class UnknownCamera(EndgrainError):
+    pass
+
+
+def register_cameras(connection: Connection, profiles: Mapping[str, Profile]) -> None:
+    """Make these the only cameras."""
+    connection.execute(delete(cameras).where(cameras.c.name.not_in(profiles)))
+    for name, profile in profiles.items():
+        values = {
+            "profile": profile.model_dump(mode="json", include=set(Profile.model_fields)),
+            "problem": None,
+        }
+        connection.execute(
+            insert(cameras)
+            .values(name=name, **values)
+            .on_conflict_do_update(index_elements=["name"], set_=values)
+        )
+
+
+def note_state(
+    connection: Connection, name: str, last_frame_at: datetime | None, problem: str | None
+) -> None:
+    latest = func.greatest(cameras.c.last_frame_at, last_frame_at)
+    connection.execute(
+        update(cameras)
+        .where(cameras.c.name == name)
+        .values(last_frame_at=latest, problem=problem and storable(problem))
+    )
+
+
+def receive_frame(backend: Backend, camera_name: str, data: bytes, name: str) -> int:
+    """An upload is never dropped as empty or as part of a burst, since its sender waits for its id."""
+    with backend.database.transaction() as connection:
+        profile = connection.scalar(
+            update(cameras)
+            .where(cameras.c.name == storable(camera_name))
+            .values(last_frame_at=func.now())
+            .returning(cameras.c.profile)
+        )
+    if profile is None:
+        raise UnknownCamera(f"No camera is named {camera_name!r}. Add it to cameras.toml.")
+    return receive(backend, data, name, Profile.model_validate(profile).origin(camera_name))
+
+
+def camera_states(connection: Connection) -> list[dict[str, Any]]:
+    quiet = func.now() - func.coalesce(cameras.c.last_frame_at, cameras.c.added_at)
+    return [
+        {
+            "name": row.name,
+            "stage": row.profile["stage"],
+            "site": row.profile["site"],
+            "last_frame": row.last_frame_at and row.last_frame_at.isoformat(timespec="seconds"),
+            "quiet_seconds": max(round(row.quiet.total_seconds()), 0),
+            "silent": row.quiet.total_seconds() > row.profile["silent_seconds"],
+            "problem": row.problem,
+        }
+        for row in connection.execute(select(cameras, quiet.label("quiet")).order_by(cameras.c.name))
+    ]

@@ -1,0 +1,1 @@
+"""Cameras that the ingest service runs: watched folders and buckets, videos and streams."""

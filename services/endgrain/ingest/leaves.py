@@ -1,0 +1,102 @@
+"""Leaf photos, their answers, and the models that give them."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from endgrain.backend import Backend
+from endgrain.custody.decisions import decided_faces
+from endgrain.custody.log_ids import parse_log_id
+from endgrain.db.database import among
+from endgrain.db.tables import decisions, faces, leaf_models, leaves, photos
+from endgrain.errors import EndgrainError
+from endgrain.ingest.intake import Recorded, Values, insert_photo, record, store_original
+from endgrain.ingest.origin import tidy_name
+from endgrain.leaves.format import describe_model
+from endgrain.patience import patiently
+from endgrain.queues import jobs
+from endgrain.queues.leaf_models import active_model
+from endgrain.queues.steps import LEAF_STAGE, Step, Urgency
+from endgrain.storage import Shelf
+
+
+def store_model(backend: Backend, data: bytes) -> str:
+    """Store a model and put it in service. Returns its version."""
+    facts = describe_model(data)
+    sha256 = backend.store.put(Shelf.LEAF_MODELS, data)
+    with backend.database.transaction() as connection:
+        connection.execute(
+            insert(leaf_models)
+            .values(version=facts["version"], sha256=sha256, species=facts["species"])
+            .on_conflict_do_update(index_elements=["version"], set_={"activated_at": func.now()})
+        )
+    return str(facts["version"])
+
+
+def receive_leaf(
+    backend: Backend,
+    data: bytes,
+    name: str,
+    site: str | None = None,
+    log: str | None = None,
+    urgency: Urgency = Urgency.PERSON,
+) -> int:
+    """A leaf is never a duplicate, because it may be asked about again with a newer model."""
+
+    def attachment() -> dict[str, str | None]:
+        with backend.database.connect() as connection:
+            active_model(connection)
+            return {"site": tidy_name("site", site), "log": _known_log(connection, log) if log else None}
+
+    attached = patiently(attachment, backend.settings.patience_seconds)
+
+    def write(connection: Connection, values: Values) -> Recorded:
+        photo_id = insert_photo(connection, values)
+        connection.execute(insert(leaves).values(photo_id=photo_id, **attached))
+        return photo_id, jobs.begin(connection, photo_id, Step.LEAF, urgency) if "sha256" in values else None
+
+    return record(backend, name, store_original(backend, lambda: data) | {"stage": LEAF_STAGE}, write)
+
+
+def leaf_results(
+    connection: Connection,
+    photo_ids: Collection[int] | None = None,
+    site: str | None = None,
+    log: str | None = None,
+) -> list[dict[str, Any]]:
+    """In the order of arrival. `species` and `score` are None until `status` is done."""
+    query = (
+        select(photos.c.name, photos.c.status, photos.c.reason, photos.c.sha256, leaves)
+        .add_columns(_log_today(leaves.c.log).label("log_today"))
+        .join_from(leaves, photos)
+        .order_by(photos.c.id)
+    )
+    if photo_ids is not None:
+        query = query.where(among(photos.c.id, photo_ids))
+    if site is not None:
+        query = query.where(leaves.c.site == tidy_name("site", site))
+    if log is not None:
+        query = query.where(_log_today(leaves.c.log) == _log_today(parse_log_id(log) or ""))
+    return [
+        {"photo": row.name, "species": None, "score": None}
+        | (row.answer or {})
+        | {"id": row.photo_id, "sha256": row.sha256, "status": row.status, "version": row.version}
+        | {"site": row.site, "log": row.log_today}
+        | ({"reason": row.reason} if row.reason else {})
+        for row in connection.execute(query)
+    ]
+
+
+def _log_today(shown: object) -> Any:
+    """The log that holds the face which a shown id belongs to."""
+    holder = select(decisions.c.log).select_from(decided_faces).where(faces.c.own_log == shown)
+    return func.coalesce(holder.scalar_subquery(), shown)
+
+
+def _known_log(connection: Connection, text: str) -> str:
+    known = connection.scalar(select(faces.c.own_log).where(faces.c.own_log == parse_log_id(text)))
+    if known is None:
+        raise EndgrainError(f"There is no log {text!r} to attach the leaf to.")
+    return str(known)

@@ -1,0 +1,38 @@
+"""How the work stands. `status`, the console, the metrics and the journal all show this."""
+
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from endgrain.custody.results import status_counts
+from endgrain.db.tables import jobs, notices, photos
+from endgrain.ingest.cameras import camera_states
+from endgrain.ingest.reprocess import count_outdated
+from endgrain.queues.jobs import backlog
+
+RATE_WINDOW = timedelta(minutes=1)
+
+
+def overview(connection: Connection) -> dict[str, Any]:
+    """Every value is fit for JSON."""
+    queues = {step.value: count for step, count in backlog(connection).items()}
+    oldest = connection.execute(
+        select(photos.c.name, func.now() - jobs.c.begun_at)
+        .join_from(jobs, photos)
+        .order_by(jobs.c.begun_at)
+        .limit(1)
+    ).first()
+    recent = select(func.count()).where(photos.c.finished_at > func.now() - RATE_WINDOW)
+    waiting, error = connection.execute(select(func.count(notices.c.body), func.max(notices.c.error))).one()
+    return {
+        **status_counts(connection),
+        "queues": queues,
+        "backlog": sum(queues.values()),
+        "oldest_waiting": oldest
+        and {"photo": oldest[0], "seconds": max(round(oldest[1].total_seconds(), 1), 0)},
+        "photos_per_minute": connection.scalar(recent),
+        "outdated": count_outdated(connection),
+        "cameras": camera_states(connection),
+        "webhook": {"waiting": waiting, "error": error},
+    }
