@@ -1,6 +1,7 @@
 """Labelled photos as templates."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from endgrain.domain import Stage
 from endgrain.evaluation.labels import Labelled
@@ -20,9 +21,12 @@ class Sample:
 
 
 def enrol(photo: Labelled) -> Sample:
+    return sample_of(photo.path, photo.name, photo.log, photo.stage)
+
+
+def sample_of(photo: Path | bytes, name: str, log: str, stage: Stage) -> Sample:
     try:
-        return Sample(
-            photo.name, photo.log, photo.stage, make_templates([largest_patch(read_photo(photo.path))])[0]
-        )
+        patch = largest_patch(read_photo(photo) if isinstance(photo, Path) else photo)
     except UnreadablePhoto as error:
-        return Sample(photo.name, photo.log, photo.stage, None, str(error))
+        return Sample(name, log, stage, None, str(error))
+    return Sample(name, log, stage, make_templates([patch])[0])

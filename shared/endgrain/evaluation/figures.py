@@ -8,8 +8,9 @@ import numpy as np
 
 from endgrain.domain import Stage, Verdict
 from endgrain.evaluation.rates import Rate, equal_error_rate
+from endgrain.matching.compare import Agreements
 from endgrain.matching.grouping import Outcome
-from endgrain.matching.trial import Agreements, Pair, Trial
+from endgrain.matching.trial import Pair, Trial
 
 Stages = tuple[Stage, Stage]
 
@@ -76,8 +77,7 @@ def _stages(trial: Trial, pair: Pair) -> Stages:
 def _by_stages(trial: Trial, compared: dict[Pair, Agreements]) -> dict[Stages, dict[Pair, float]]:
     scores: dict[Stages, dict[Pair, float]] = defaultdict(dict)
     for pair, agreements in compared.items():
-        score = max(trial.policy.calibration.score(basis, value) for basis, value in agreements.items())
-        scores[_stages(trial, pair)][pair] = score
+        scores[_stages(trial, pair)][pair] = trial.policy.calibration.best(agreements)
     return scores
 
 

@@ -42,6 +42,9 @@ class Calibration(BaseModel):
         """Minus log10 of the chance, allowing for a pair having one try on each basis."""
         return max(0.0, self.tails[basis].score(agreement) - log10(len(Basis)))
 
+    def best(self, agreements: dict[Basis, float]) -> float:
+        return max(self.score(basis, agreement) for basis, agreement in agreements.items())
+
     def agreements_for(self, score: float) -> dict[Basis, float]:
         return {basis: tail.agreement_for(score + log10(len(Basis))) for basis, tail in self.tails.items()}
 

@@ -1,56 +1,53 @@
 """Compares two faces, whether they are one cut, a new cut or mirror images."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-
 from endgrain.domain import Basis, Evidence, Relation
 from endgrain.matching.calibration import Calibration
 from endgrain.matching.rings import RingFit, fit_rings
 from endgrain.matching.surface import SurfaceFit, fit_surface
 from endgrain.matching.template import Template
 
-CERTAIN = 30
+CERTAIN = 15
 """A surface score beyond any threshold, which makes the rings' opinion needless."""
+SHARED_SURFACE = 6
+"""Rings agree on one cut too, so a surface score of this much names the relation whichever scores higher."""
+
+Agreements = dict[Basis, float]
 
 
-@dataclass(frozen=True)
 class Comparison:
-    surface: SurfaceFit | None
-    rings: RingFit | None
+    """Each basis is examined once, and only when asked for."""
 
-    @property
-    def agreements(self) -> dict[Basis, float]:
-        fits = {Basis.SURFACE: self.surface, Basis.RINGS: self.rings}
-        return {basis: fit.agreement if fit else 0.0 for basis, fit in fits.items()}
+    def __init__(self, first: Template, second: Template, calibration: Calibration) -> None:
+        # The fits are not quite symmetric. A fixed order makes the score the same whichever face came first.
+        self.swapped = first.polar.tobytes() > second.polar.tobytes()
+        self.first, self.second = (second, first) if self.swapped else (first, second)
+        self.surface: SurfaceFit | None = None
+        self.rings: RingFit | None = None
+        self.agreements: Agreements = {}
+        self._calibration = calibration
 
-    def evidence(self, calibration: Calibration) -> Evidence:
-        scores = {basis: calibration.score(basis, agreement) for basis, agreement in self.agreements.items()}
-        measures = {f"{basis}_agreement": agreement for basis, agreement in self.agreements.items()}
+    def score(self, basis: Basis) -> float:
+        if basis not in self.agreements:
+            fit: SurfaceFit | RingFit | None
+            if basis is Basis.SURFACE:
+                fit = self.surface = fit_surface(self.first, self.second)
+            else:
+                fit = self.rings = fit_rings(self.first, self.second)
+            self.agreements[basis] = fit.agreement if fit else 0.0
+        return self._calibration.score(basis, self.agreements[basis])
+
+    def evidence(self) -> Evidence:
+        surface = self.score(Basis.SURFACE)
+        by_rings = surface < CERTAIN and self.score(Basis.RINGS) > surface
+        basis, relation = Basis.RINGS if by_rings else Basis.SURFACE, Relation.SAME_CUT
+        if by_rings and self.rings and surface < SHARED_SURFACE:
+            relation = Relation.MIRRORED if self.rings.mirrored else Relation.NEW_CUT
+        measures = {f"{each}_agreement": agreement for each, agreement in self.agreements.items()}
         if self.surface:
             measures["keypoints"] = self.surface.inliers
             measures["surface_correlation"] = self.surface.correlation
             measures["unmoved"] = int(self.surface.unmoved)
         if self.rings:
             measures["ring_correlation"] = self.rings.correlation
-        basis = max(scores, key=lambda basis: scores[basis])
-        # Rings agree on one cut too, so any real sign of a shared surface names the relation.
-        if self.rings is None or basis is Basis.SURFACE or scores[Basis.SURFACE] >= 5:
-            relation = Relation.SAME_CUT
-        else:
-            relation = Relation.MIRRORED if self.rings.mirrored else Relation.NEW_CUT
         rounded = {name: round(value, 3) for name, value in measures.items()}
-        return Evidence(round(scores[basis], 2), basis, relation, rounded)
-
-
-def compare(
-    first: Template, second: Template, calibration: Calibration, bases: Collection[Basis] = tuple(Basis)
-) -> Comparison:
-    first, second = in_order(first, second)
-    surface = fit_surface(first, second) if Basis.SURFACE in bases else None
-    settled = surface is not None and calibration.score(Basis.SURFACE, surface.agreement) >= CERTAIN
-    return Comparison(surface, fit_rings(first, second) if Basis.RINGS in bases and not settled else None)
-
-
-def in_order(first: Template, second: Template) -> tuple[Template, Template]:
-    """The fits are not quite symmetric. A fixed order makes a pair's score the same whichever came first."""
-    return (first, second) if first.polar.tobytes() <= second.polar.tobytes() else (second, first)
+        return Evidence(round(self.score(basis), 2), basis, relation, rounded)

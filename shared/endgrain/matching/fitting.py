@@ -8,7 +8,8 @@ import numpy as np
 from endgrain.domain import Basis
 from endgrain.errors import EndgrainError
 from endgrain.matching.calibration import Calibration, Tail
-from endgrain.matching.trial import Agreements, Trial
+from endgrain.matching.compare import Agreements
+from endgrain.matching.trial import Trial
 
 FEWEST_PAIRS = 1000
 TAIL_SHARE = 0.01
@@ -33,7 +34,7 @@ def fit_calibration(impostors: Collection[Agreements]) -> Calibration:
     count = max(SMALLEST_TAIL, round(TAIL_SHARE * len(impostors)))
     tails = {}
     for basis in Basis:
-        start, *beyond = np.sort([agreements[basis] for agreements in impostors])[-count - 1 :]
+        start, *beyond = np.sort([agreements.get(basis, 0) for agreements in impostors])[-count - 1 :]
         excess = max(float(np.mean(beyond) - start), 1e-3) * (1 + 2 / sqrt(count))  # two standard errors up
         tails[basis] = Tail(
             start=max(start, 1e-3), rarity=log10(len(impostors) / count), decade=excess * log(10)

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
 from itertools import combinations
 
 import faiss
 
 from endgrain.domain import Basis, Evidence, Verdict
-from endgrain.matching.compare import Comparison, compare
+from endgrain.matching.compare import Agreements, Comparison
 from endgrain.matching.index import VotingIndex
 from endgrain.matching.policy import Policy
 from endgrain.matching.template import Template
 
-PATIENCE = {Basis.SURFACE: 2, Basis.RINGS: 3}
+PATIENCE = 3
 """A shortlist is followed until this many of its faces have come to nothing."""
-LONGEST_SHORTLIST = 16
 RIVALS = 6
 """How many of a face's matches are compared with each other, to learn whether they are one log."""
 
@@ -31,10 +29,10 @@ class Finding:
 @dataclass(frozen=True)
 class Search:
     findings: list[Finding]
-    """Matches and reviews. Some are between two of the face's matches."""
+    """Matches and reviews, best first. Those between two of the face's matches come last."""
     best_score: float
     gallery_size: int
-    compared: dict[int, Comparison]
+    compared: dict[int, Agreements]
 
 
 class Gallery:
@@ -58,35 +56,37 @@ class Gallery:
 
     def search(self, key: int, template: bytes, policy: Policy, exclude: Collection[int] = ()) -> Search:
         """Compares a face with the likeliest of those with lower keys."""
-        query, size = Template.from_bytes(template), min(len(self), key)
+        query, size = Template.from_bytes(template), len(self) - (key in self._keys)
         opened: dict[int, Template] = {}
-        compared: dict[int, Comparison] = {}
+        comparisons: dict[int, Comparison] = {}
         found: dict[int, Finding] = {}
 
         def judge(first: int, second: int, comparison: Comparison) -> Finding:
-            evidence = comparison.evidence(policy.calibration)
+            evidence = comparison.evidence()
             return Finding(first, second, evidence, policy.verdict(evidence.score, size))
 
         for basis, index in self._indexes.items():
-            votes = {
-                other: count
-                for other, count in index.votes(query).items()
-                if other < key and other not in exclude
-            }
             misses = 0
-            for other in nlargest(LONGEST_SHORTLIST, votes, key=votes.__getitem__):
-                if other not in compared:
+            for other in index.shortlist(query, key, exclude):
+                if other not in opened:
                     opened[other] = Template.from_bytes(self._load([other])[other])
-                    compared[other] = compare(query, opened[other], policy.calibration)
-                    found[other] = judge(key, other, compared[other])
-                misses += found[other].verdict is Verdict.NO_MATCH
-                if misses == PATIENCE[basis]:
+                    comparisons[other] = Comparison(query, opened[other], policy.calibration)
+                if other in found:
+                    continue
+                if policy.verdict(comparisons[other].score(basis), size) is not Verdict.NO_MATCH:
+                    found[other] = judge(key, other, comparisons[other])
+                elif (misses := misses + 1) == PATIENCE:
                     break
         ranked = sorted(found.values(), key=lambda finding: -finding.evidence.score)
         matches = [finding.second for finding in ranked if finding.verdict is Verdict.MATCH][:RIVALS]
         among = [
-            judge(a, b, compare(opened[a], opened[b], policy.calibration))
+            judge(a, b, Comparison(opened[a], opened[b], policy.calibration))
             for a, b in combinations(matches, 2)
         ]
-        findings = [finding for finding in ranked + among if finding.verdict is not Verdict.NO_MATCH]
-        return Search(findings, ranked[0].evidence.score if ranked else 0.0, size, compared)
+        compared = {other: comparison.agreements for other, comparison in comparisons.items()}
+        return Search(
+            findings=[finding for finding in ranked + among if finding.verdict is not Verdict.NO_MATCH],
+            best_score=round(max(map(policy.calibration.best, compared.values()), default=0.0), 2),
+            gallery_size=size,
+            compared=compared,
+        )

@@ -1,5 +1,6 @@
 """Finds the few faces worth comparing, by letting keypoints vote."""
 
+from collections.abc import Collection
 from functools import cache
 
 import faiss
@@ -8,53 +9,76 @@ from safetensors.numpy import load_file
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
-from endgrain.matching.template import Template
+from endgrain.matching.template import Features, Template
 from endgrain.matching.votes import BINS, tally, weight
 from endgrain.vision import weights
 
-LISTS = 2048
-SUBVECTORS = 20
-PROBES = 4
+LAYOUT = "IMI2x7,PQ20x4fs"
+"""16,384 lists, chosen by two small codebooks, which is far quicker than by one large one."""
+PROBES = 8
 NEIGHBOURS = 12
 ANGLE_BITS = 8
 """An entry's id is its face's key, then its keypoint's direction."""
+VOTING_SHARE = {Basis.SURFACE: 0.5, Basis.RINGS: 1.0}
+LONGEST_SHORTLIST = 24
+STANDING_OUT = 3.5
+"""Times the votes of the best face that is too far down to be listed."""
 
 
 class VotingIndex:
     """One basis's keypoints, for every face. The codebooks ship trained, so it can start empty."""
 
     def __init__(self, basis: Basis) -> None:
-        self.basis = basis
-        centres, codes = (_codebooks()[f"{basis}.{part}"].astype(np.float32) for part in ("centres", "codes"))
-        self._index = empty_index(centres.shape[1])
-        self._index.quantizer.add(centres)
-        faiss.copy_array_to_vector(codes, self._index.pq.centroids)
-        self._index.is_trained, self._index.nprobe = True, PROBES
+        self._basis = basis
+        self._index = empty_index()
+        for part, quantiser in quantisers(self._index).items():
+            faiss.copy_array_to_vector(_codebooks()[f"{basis}.{part}"], quantiser.centroids)
+        self._index.quantizer.ntotal = self._index.nlist
+        self._index.is_trained = self._index.quantizer.is_trained = True
+        self._index.nprobe = PROBES
 
     def add(self, key: int, template: Template) -> None:
-        self._index.add_with_ids(
-            template.vectors[self.basis], (key << ANGLE_BITS) + self._directions(template)
-        )
+        vectors, directions = voters(template.features[self._basis], self._basis)
+        self._index.add_with_ids(vectors, (key << ANGLE_BITS) + directions)
 
-    def votes(self, template: Template) -> dict[int, float]:
-        """For each face that got any, its votes for its best turn."""
-        distances, ids = self._index.search(template.vectors[self.basis], NEIGHBOURS)
-        rows, columns = np.nonzero(ids >= 0)
-        keys, faces = np.unique(ids[rows, columns] >> ANGLE_BITS, return_inverse=True)
-        ours, theirs = self._directions(template)[rows], ids[rows, columns] % (1 << ANGLE_BITS)
-        weights = weight(1.1 - distances[rows, columns] / 2)
-        turns = [theirs - ours, theirs + ours] if self.basis is Basis.RINGS else [theirs - ours]
+    def shortlist(self, template: Template, below: int, exclude: Collection[int]) -> list[int]:
+        """The face with the most votes, then any others that stand out from the crowd."""
+        keys, votes = self._votes(template)
+        allowed = np.flatnonzero((keys < below) & ~np.isin(keys, list(exclude)))
+        ranked = allowed[np.argsort(-votes[allowed], kind="stable")[: LONGEST_SHORTLIST + 1]]
+        crowd = votes[ranked[-1]] if len(ranked) > LONGEST_SHORTLIST else 0
+        listed = max(1, int((votes[ranked] > STANDING_OUT * crowd).sum()))
+        return [int(key) for key in keys[ranked[:listed]]]
+
+    def _votes(self, template: Template) -> tuple[Array, Array]:
+        """The faces that got any votes, and each one's votes for its best turn."""
+        vectors, directions = voters(template.features[self._basis], self._basis)
+        distances, ids = self._index.search(vectors, NEIGHBOURS)
+        found = ids >= 0
+        keys, faces = np.unique(ids[found] >> ANGLE_BITS, return_inverse=True)
+        ours, theirs = np.broadcast_to(directions[:, None], ids.shape)[found], ids[found]
+        weights = weight(1.1 - distances[found] / 2)  # compression adds about 0.2 to a distance
+        turns = [theirs - ours, theirs + ours] if self._basis is Basis.RINGS else [theirs - ours]
         bins = [(turn % (1 << ANGLE_BITS) * BINS) >> ANGLE_BITS for turn in turns]
-        best = np.max([tally(faces, sense, weights, len(keys)).max(axis=1) for sense in bins], axis=0)
-        return dict(zip(keys.tolist(), best.tolist(), strict=True))
-
-    def _directions(self, template: Template) -> Array:
-        turns = np.angle(template.features[self.basis].places) / (2 * np.pi)
-        return np.asarray(np.rint(turns * (1 << ANGLE_BITS)).astype(np.int64) % (1 << ANGLE_BITS))
+        return keys, np.max([tally(faces, sense, weights, len(keys)).max(axis=1) for sense in bins], axis=0)
 
 
-def empty_index(width: int) -> faiss.IndexIVFPQFastScan:
-    return faiss.IndexIVFPQFastScan(faiss.IndexFlatL2(width), width, LISTS, SUBVECTORS, 4)
+def voters(features: Features, basis: Basis) -> tuple[Array, Array]:
+    """The vectors and directions of each level's strongest keypoints, which come first in their level."""
+    counts = np.bincount(features.levels)
+    ranks = np.arange(len(features.levels)) - (np.cumsum(counts) - counts)[features.levels]
+    chosen = ranks < VOTING_SHARE[basis] * counts[features.levels]
+    directions = np.rint(np.angle(features.places[chosen]) / (2 * np.pi) * (1 << ANGLE_BITS)).astype(np.int64)
+    return features.vectors(basis)[chosen], directions % (1 << ANGLE_BITS)
+
+
+def empty_index() -> faiss.IndexIVFPQFastScan:
+    index: faiss.IndexIVFPQFastScan = faiss.index_factory(Features.WIDTH + 2, LAYOUT)
+    return index
+
+
+def quantisers(index: faiss.IndexIVFPQFastScan) -> dict[str, faiss.ProductQuantizer]:
+    return {"lists": faiss.downcast_index(index.quantizer).pq, "codes": index.pq}
 
 
 @cache

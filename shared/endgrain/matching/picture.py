@@ -5,10 +5,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from endgrain.arrays import Array
-from endgrain.domain import Basis, Evidence
-from endgrain.matching.compare import in_order
-from endgrain.matching.rings import fit_rings
-from endgrain.matching.surface import CHANCE_PEAK, STRONGEST_CELL, TO_PATCH, fit_surface
+from endgrain.domain import Evidence
+from endgrain.matching.calibration import SHIPPED
+from endgrain.matching.compare import Comparison
+from endgrain.matching.surface import CHANCE_PEAK, STRONGEST_CELL, TO_PATCH
 from endgrain.matching.template import Template
 from endgrain.text import printable
 from endgrain.vision.patch import RADIUS, SIDE, Patch
@@ -22,11 +22,12 @@ FULL_RING_CELL = 0.7
 def evidence_picture(
     patches: tuple[bytes, bytes], templates: tuple[bytes, bytes], evidence: Evidence, names: tuple[str, str]
 ) -> Image.Image:
-    """Three panels: one face; the other, turned onto it; and a dot, by its size, for each cell's agreement."""
-    opened = [Template.from_bytes(template) for template in templates]
-    order = (0, 1) if in_order(*opened)[0] is opened[0] else (1, 0)
+    """Both faces, one turned onto the other, and then their blend with a dot for each cell's agreement."""
+    comparison = Comparison(Template.from_bytes(templates[0]), Template.from_bytes(templates[1]), SHIPPED)
+    comparison.score(evidence.basis)
+    order = (1, 0) if comparison.swapped else (0, 1)
     fixed, moving = (Patch.from_bytes(patches[side]).pixels for side in order)
-    homography, places, shares = _alignment(opened[order[0]], opened[order[1]], evidence.basis)
+    homography, places, shares = _alignment(comparison)
     moved = cv2.warpPerspective(
         moving, homography, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     )
@@ -44,13 +45,14 @@ def evidence_picture(
     return picture
 
 
-def _alignment(first: Template, second: Template, basis: Basis) -> tuple[Array, Array, Array]:
+def _alignment(comparison: Comparison) -> tuple[Array, Array, Array]:
     """A homography between the patches, the cells' places in the first, and their agreement from 0 to 1."""
-    if basis is Basis.SURFACE and (surface := fit_surface(first, second)):
+    first, second = comparison.first, comparison.second
+    if surface := comparison.surface:
         homography = TO_PATCH @ surface.homography @ np.linalg.inv(TO_PATCH)
         places = surface.places * RADIUS + SIDE / 2 * (1 + 1j)
         return homography, places, surface.cells / (STRONGEST_CELL - CHANCE_PEAK)
-    if basis is Basis.RINGS and (rings := fit_rings(first, second)):
+    if rings := comparison.rings:
         some = np.s_[::4, STEPS // 5 : -STEPS // 8 : 8]
         spokes, steps = (grid[some] for grid in rings.warp.sources())
         ours = to_patch(first.pith, *(grid[some] for grid in np.indices((SPOKES, STEPS))))

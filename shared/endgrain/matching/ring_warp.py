@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from endgrain.arrays import Array
+from endgrain.matching.votes import where
 from endgrain.vision.rings import REACH, SPOKES, STEPS
 
 CELL = (3, 12)
@@ -93,7 +94,7 @@ class RingWarp:
 
 def warp_from_arcs(ours: Array, theirs: Array, likeness: Array, turn: complex) -> RingWarp:
     """A robust fit to the arcs that look alike and lie near each other under `turn`."""
-    rows, columns = np.nonzero(likeness > 0.25)
+    rows, columns = where(likeness > 0.35)
     twists = np.angle(theirs[columns] * (ours[rows] * turn).conj())
     slides = (np.abs(theirs[columns]) - np.abs(ours[rows])) * STEPS / REACH
     near = (np.abs(twists) < WIDEST_TURN) & (np.abs(slides) < WIDEST_SLIDE)

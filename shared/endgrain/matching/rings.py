@@ -15,7 +15,7 @@ from endgrain.matching.ring_warp import RingWarp, warp_from_arcs
 from endgrain.matching.spread import beyond_any_strip
 from endgrain.matching.still import is_still
 from endgrain.matching.template import Template
-from endgrain.matching.votes import best_turns, likenesses, weight
+from endgrain.matching.votes import best_turns, likenesses, weight, where
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
 
 SECTORS, BANDS = 16, 8
@@ -43,14 +43,14 @@ def fit_rings(first: Template, second: Template) -> RingFit | None:
     if min(len(ours), len(theirs)) < 20:
         return None
     likeness = likenesses(first.vectors[Basis.RINGS], second.vectors[Basis.RINGS])
-    rows, columns = np.nonzero(likeness > np.maximum(likeness.max(axis=1, keepdims=True) - 0.12, 0.4))
+    rows, columns = where(likeness > np.maximum(likeness.max(axis=1, keepdims=True) - 0.12, 0.4))
     weights = weight(likeness[rows, columns])
     senses = {False: theirs, True: theirs.conj()}
     turns = [(*best_turns(ours[rows], seen[columns], weights, 1)[0], flip) for flip, seen in senses.items()]
     most = max(votes for votes, _, _ in turns)
     fits = []
     for votes, turn, mirrored in turns:
-        if votes > 0.6 * most:
+        if votes > 0.75 * most:
             warp = warp_from_arcs(ours, senses[mirrored], likeness, turn)
             fits.append(_agree(first, second, warp, mirrored))
     return max(fits, key=lambda fit: fit.agreement, default=None)

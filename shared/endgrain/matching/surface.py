@@ -99,7 +99,9 @@ def _agree(first: Template, second: Template, homography: Array, inliers: int) -
     if unmoved and len(cells) and np.median(cells) < UNMOVED_LOG:
         cells = cells - UNMOVED_LOG
     correlation = float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6))
-    return SurfaceFit(beyond_any_strip(places, cells), homography, inliers, correlation, unmoved, places, cells)
+    return SurfaceFit(
+        beyond_any_strip(places, cells), homography, inliers, correlation, unmoved, places, cells
+    )
 
 
 def _cells(grain: Array) -> Array:

@@ -3,6 +3,7 @@
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from safetensors.numpy import load, save
@@ -20,6 +21,8 @@ LEVEL_WEIGHT = 0.8
 
 @dataclass(frozen=True)
 class Features:
+    WIDTH: ClassVar = 38
+
     places: Array
     """(N,) complex, in radii: from the centre for the surface, and from the pith for rings."""
     levels: Array

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from endgrain.domain import Basis, Stage
-from endgrain.matching.compare import compare
+from endgrain.matching.compare import Agreements, Comparison
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.grouping import Link, Member, Outcome, group
 from endgrain.matching.policy import Policy
@@ -18,7 +18,6 @@ from endgrain.matching.template import Template
 
 Pair = tuple[int, int]
 """Two samples' places in the list, the lower first."""
-Agreements = dict[Basis, float]
 Tracker = Callable[[Sequence[int], str], Iterable[int]]
 """Passes the numbers through, and may show progress under the given title."""
 
@@ -47,7 +46,7 @@ class Trial:
         for key in self.track(list(templates), "Searching"):
             search = gallery.search(key, templates[key], self.policy)
             gallery.add(key, templates[key])
-            self.searched |= {(other, key): found.agreements for other, found in search.compared.items()}
+            self.searched |= {(other, key): found for other, found in search.compared.items()}
             links += [
                 Link(each.first, each.second, each.evidence.score, each.verdict) for each in search.findings
             ]
@@ -60,9 +59,9 @@ class Trial:
         for number in self.track(range(len(ordered)), title):
             first, second = (self.samples[key].template for key in ordered[number])
             if first and second:
-                found[ordered[number]] = compare(
-                    opened(first), opened(second), self.policy.calibration
-                ).agreements
+                comparison = Comparison(opened(first), opened(second), self.policy.calibration)
+                comparison.evidence()
+                found[ordered[number]] = comparison.agreements
             else:
                 found[ordered[number]] = dict.fromkeys(Basis, 0.0)
         return found

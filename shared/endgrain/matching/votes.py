@@ -38,5 +38,11 @@ def likenesses(ours: Array, theirs: Array) -> Array:
     return np.asarray(ours @ theirs.T)
 
 
+def where(chosen: Array) -> tuple[Array, Array]:
+    """Rows and columns, as `np.nonzero` gives them but several times sooner."""
+    rows, columns = np.divmod(np.flatnonzero(chosen), chosen.shape[1])
+    return rows, columns
+
+
 def weight(likeness: Array) -> Array:
     return np.asarray(np.square(np.maximum(likeness - 0.35, 0)))

@@ -8,7 +8,7 @@ import torch
 from safetensors.numpy import save_file
 
 from endgrain.domain import Basis
-from endgrain.matching.index import LISTS, empty_index
+from endgrain.matching.index import empty_index, quantisers, voters
 from endgrain.matching.template import Features
 from endgrain.vision import runtime
 from endgrain.vision.describers import Describers
@@ -22,10 +22,9 @@ def train_codebooks(describers: Describers, examples: dict[Basis, list[Keypoints
         vectors = []
         for found in faces:
             described = describers(basis, torch.from_numpy(found.samples).to(runtime.device())).cpu().numpy()
-            vectors.append(Features(found.places, found.levels, described).vectors(basis))
-        index = empty_index(vectors[0].shape[1])
-        index.cp.min_points_per_centroid = 1
+            vectors.append(voters(Features(found.places, found.levels, described), basis)[0])
+        index = empty_index()
         index.train(np.concatenate(vectors))
-        arrays[f"{basis}.centres"] = index.quantizer.reconstruct_n(0, LISTS).astype(np.float16)
-        arrays[f"{basis}.codes"] = faiss.vector_to_array(index.pq.centroids)
+        for part, quantiser in quantisers(index).items():
+            arrays[f"{basis}.{part}"] = faiss.vector_to_array(quantiser.centroids)
     save_file(arrays, out)

@@ -8,10 +8,9 @@ from torch.nn import functional as F
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
+from endgrain.matching.template import Features
 from endgrain.vision import runtime, weights
 from endgrain.vision.keypoints import ARC_SAMPLE, SPOT_SAMPLE
-
-WIDTH = 38
 
 
 class Describers(nn.Module):
@@ -44,6 +43,6 @@ def _perceptron(inputs: int, hidden: int = 320) -> nn.Sequential:
         nn.ReLU(inplace=True),
         nn.Linear(hidden, hidden),
         nn.ReLU(inplace=True),
-        nn.Linear(hidden, WIDTH),
-        nn.BatchNorm1d(WIDTH, affine=False),
+        nn.Linear(hidden, Features.WIDTH),
+        nn.BatchNorm1d(Features.WIDTH, affine=False),
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from endgrain.domain import Evidence, Verdict
-from endgrain.matching.compare import compare
+from endgrain.matching.compare import Comparison
 from endgrain.matching.policy import Policy
 from endgrain.matching.template import Template
 from endgrain.vision.faces import largest_patch
@@ -28,6 +28,7 @@ def compare_photos(first: bytes, second: bytes, policy: Policy = DEFAULT_POLICY)
 def compare_patches(first: bytes, second: bytes, policy: Policy = DEFAULT_POLICY) -> PairResult:
     """The verdict is the one that a search of a small gallery would give."""
     ours, theirs = make_templates([first, second])
-    comparison = compare(Template.from_bytes(ours), Template.from_bytes(theirs), policy.calibration)
-    evidence = comparison.evidence(policy.calibration)
+    evidence = Comparison(
+        Template.from_bytes(ours), Template.from_bytes(theirs), policy.calibration
+    ).evidence()
     return PairResult(policy.verdict(evidence.score, 1), evidence, (first, second), (ours, theirs))
