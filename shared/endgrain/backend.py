@@ -33,6 +33,11 @@ class Backend:
 
         return Broker(self.settings)
 
+    def reach(self) -> None:
+        """Check that Postgres and the store answer, and make the bucket."""
+        with self.database.connect():
+            self.store.create_bucket()
+
     def prepare(self) -> None:
         """Bring the schema up to date, make the bucket, and check that all three servers answer."""
         from endgrain.db.migrate import migrate

@@ -18,6 +18,7 @@ from endgrain.cli import (
     serve,
     status,
     training,
+    upkeep,
 )
 from endgrain.cli.output import print_error
 from endgrain.errors import EndgrainError
@@ -28,7 +29,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (demo, intake, status, queries, records, lifecycle, offline, evaluating, training, serve):
+for commands in (
+    demo,
+    intake,
+    status,
+    queries,
+    records,
+    lifecycle,
+    upkeep,
+    offline,
+    evaluating,
+    training,
+    serve,
+):
     commands.register(app)
 
 

@@ -1,4 +1,4 @@
-"""The commands that put photos through the steps: trace, ingest and reprocess."""
+"""The commands that put photos through the steps: trace, ingest, retry and reprocess."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endgrain.cli.output import JsonOption, print_json, progress, say, track
-from endgrain.cli.session import await_results, home_system, warn_of_outdated
+from endgrain.cli.output import JsonOption, print_json, progress, say
+from endgrain.cli.session import await_results, home_system
+from endgrain.cli.tables import counted
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
+from endgrain.ingest.bulk.cells import DateOrder
 from endgrain.ingest.files import files_in, stage_folders
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ Outcome = tuple[list["PhotoResult"], list["LogSummary"]]
 
 
 def register(app: typer.Typer) -> None:
-    for command in (trace, ingest, reprocess):
+    for command in (trace, ingest, retry, reprocess):
         app.command()(command)
 
 
@@ -36,30 +38,69 @@ def trace(
     as_json: JsonOption = False,
 ) -> None:
     """Say which log is which in a folder of photos. Starts the system if it is not running."""
-    from endgrain.cli.result_views import show_results, show_summary
+    from endgrain.cli.submitting import order_of, show_batch, store
 
-    submissions = staged_files(folder)
+    order = order_of(staged_files(folder))
     with home_system().running() as backend:
-        results, logs = submit(backend, submissions, wait=True)
-        show_results(results, as_json, by_log=True)
-        show_summary(results, logs)
+        show_batch(backend, store(backend, order, wait=True), as_json, by_log=True)
 
 
 def ingest(
-    paths: Annotated[list[str], typer.Argument(help="Photos, or folders of them.")],
-    stage: Annotated[Stage, typer.Option(case_sensitive=False, help="Where the photos were taken.")],
+    paths: Annotated[list[str], typer.Argument(help="Photos, folders, zip archives or videos.")],
+    stage: Annotated[
+        Stage | None, typer.Option(case_sensitive=False, help="Where the photos were taken.")
+    ] = None,
+    site: Annotated[str | None, typer.Option(help="The harvest site or the mill.")] = None,
+    delivery: Annotated[str | None, typer.Option(help="The delivery that the logs belong to.")] = None,
+    tag: Annotated[str | None, typer.Option(help="The number on the log's tag.")] = None,
+    time_zone: Annotated[
+        str | None, typer.Option(help="Of times that have none, such as Europe/Oslo.")
+    ] = None,
+    manifest: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="A CSV file with a row for each photo.",
+            show_default="manifest.csv among them",
+        ),
+    ] = None,
+    date_order: Annotated[DateOrder | None, typer.Option(help="How the manifest writes 03/04/2026.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for each photo's result.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Store photos and queue them. Returns once each is safely stored."""
-    from endgrain.cli.result_views import show_results, show_summary
+    """Store photos and queue them. Returns once each is safely stored; run it again to resume."""
+    from endgrain.cli.submitting import show_batch, store
+    from endgrain.ingest.bulk.order import order_for
 
-    submissions = [(file, name, stage) for path in paths for file, name in _named_files(path)]
-    if not submissions:
-        raise EndgrainError(f"There are no files in {', '.join(paths)}.")
-    results, logs = submit(home_system().connect(), submissions, wait)
-    show_results(results, as_json)
-    show_summary(results, logs)
+    options = {"stage": stage, "site": site, "delivery": delivery, "tag": tag, "time_zone": time_zone}
+    order = order_for(paths, options, manifest, date_order)
+    backend = home_system().connect()
+    show_batch(backend, store(backend, order, wait), as_json)
+
+
+def retry(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PHOTO]...", help="Names as `photos` shows them.", show_default="all that failed"
+        ),
+    ] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for each photo's result.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run failed photos again, from their stored originals."""
+    from endgrain.cli.result_views import show_results
+    from endgrain.custody.results import photo_results
+    from endgrain.ingest.retrying import retry_failed
+
+    backend = home_system().connect()
+    photo_ids = retry_failed(backend, names or [])
+    say(f"Queued {counted(len(photo_ids), 'failed photo')} again.")
+    if wait:
+        await_results(backend, photo_ids)
+    with backend.database.snapshot() as connection:
+        show_results(photo_results(connection, photo_ids), as_json)
 
 
 def reprocess(as_json: JsonOption = False) -> None:
@@ -105,34 +146,9 @@ def staged_files(root: Path) -> list[Submission]:
 
 
 def submit(backend: "Backend", submissions: Sequence[Submission], wait: bool) -> Outcome:
-    from endgrain.custody.logs import summaries_of
-    from endgrain.custody.results import photo_results
-    from endgrain.ingest.intake import Origin, receive_file
-    from endgrain.ingest.reprocess import count_outdated
-    from endgrain.patience import patiently
+    from endgrain.cli.result_views import Tally
+    from endgrain.cli.submitting import logs_of, order_of, results_of, store
 
-    photo_ids = [
-        receive_file(backend, path, name, Origin(stage))
-        for path, name, stage in track(submissions, "Storing")
-    ]
-    if wait:
-        await_results(backend, photo_ids)
-
-    def read() -> Outcome:
-        with backend.database.snapshot() as connection:
-            warn_of_outdated(count_outdated(connection))
-            results = list(photo_results(connection, photo_ids))
-            logs = {log for result in results for face in result["faces"] if (log := face["log"])}
-            return results, summaries_of(connection, logs)
-
-    return patiently(read, backend.settings.patience_seconds)
-
-
-def _named_files(given: str) -> list[tuple[Path, str]]:
-    """Names begin with the argument exactly as it was typed, which a Path would tidy."""
-    path = Path(given)
-    if not given or not path.exists():
-        raise EndgrainError(f"There is no file or folder named {given!r}.")
-    if not path.is_dir():
-        return [(path, given)]
-    return [(file, f"{given.removesuffix('/')}/{file.relative_to(path)}") for file in files_in(path)]
+    tally = Tally()
+    results = list(tally.counting(results_of(backend, store(backend, order_of(submissions), wait))))
+    return results, logs_of(backend, tally)

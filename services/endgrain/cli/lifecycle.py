@@ -20,6 +20,9 @@ def up(
     as_json: JsonOption = False,
 ) -> None:
     """Run the whole system, until Ctrl-C or `down`."""
+    from endgrain.ingest.camera_file import read_cameras
+
+    read_cameras(load_settings())  # a mistake in the file is shown here, not left in a service's log
     system = home_system()
     with system.running(detach) as backend:
         system.await_services(backend)

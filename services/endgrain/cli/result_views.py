@@ -1,13 +1,17 @@
 """Photos' results as a person reads them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from endgrain.cli.output import console, print_json, say
 from endgrain.cli.tables import add_row, counted, new_table, score_text
 from endgrain.custody.logs import LogSummary
 from endgrain.custody.results import PhotoResult
 from endgrain.domain import PhotoStatus, Verdict
+from endgrain.queues.steps import LEAF_STAGE
+
+TABLE_ROWS = 1000
 
 Line = tuple[str, str, str, str, str]
 """Log, photo, result, score and note."""
@@ -18,15 +22,20 @@ def show_results(results: Iterable[PhotoResult], as_json: bool, by_log: bool = F
         for result in results:
             print_json(result)
         return
-    lines = [line for result in results for line in _lines(result)]
+    lines = (line for result in results for line in _lines(result))
     if by_log:
-        first_seen = {log: place for place, log in enumerate(dict.fromkeys(line[0] for line in lines))}
-        lines.sort(key=lambda line: (not line[0], first_seen[line[0]]))
-    table, previous = new_table("Log", "Photo", "Result", "Score", "Note"), None
-    for log, *cells in lines:
-        add_row(table, "" if by_log and log == previous else log, *cells)
-        previous = log
-    console.print(table)
+        by_first_sight = defaultdict(list)
+        for line in lines:
+            by_first_sight[line[0]].append(line)
+        logs = sorted(by_first_sight, key=lambda log: not log)
+        lines = (
+            (log if n == 0 else "", *line[1:]) for log in logs for n, line in enumerate(by_first_sight[log])
+        )
+    while page := list(islice(lines, TABLE_ROWS)):
+        table = new_table("Log", "Photo", "Result", "Score", "Note")
+        for line in page:
+            add_row(table, *line)
+        console.print(table)
 
 
 def _lines(result: PhotoResult) -> Iterator[Line]:
@@ -36,7 +45,12 @@ def _lines(result: PhotoResult) -> Iterator[Line]:
     unusable = [face for face in faces if face["log"] is None]
     for face in faces:
         if face["log"] is not None:
-            note = "; ".join(filter(None, [*prefix, face["reason"]]))
+            note = "; ".join(
+                filter(
+                    None,
+                    [*prefix, face["diameter_mm"] and f"{face['diameter_mm']} mm across", face["reason"]],
+                )
+            )
             yield face["log"], photo, face["verdict"], score_text(face["score"]), note
     if unusable:
         count = [f"{len(unusable)} faces"] if len(unusable) > 1 else []
@@ -47,27 +61,48 @@ def _lines(result: PhotoResult) -> Iterator[Line]:
             photo,
             status,
             "",
-            "no log end found" if status == PhotoStatus.DONE else result["reason"] or "",
+            "no log end found" if _is_faceless(result) else result["reason"] or "",
         )
 
 
-def show_summary(results: Sequence[PhotoResult], logs: Sequence[LogSummary]) -> None:
-    statuses = Counter(result["status"] for result in results)
-    say(
-        f"{counted(len(results), 'photo')}: "
-        + ", ".join(f"{statuses[s]} {s}" for s in PhotoStatus if statuses[s])
-        + "."
-    )
-    routes = Counter(tuple(log["stages"]) for log in logs)
-    for route, count in routes.most_common():
-        where = f"{route[0]} only" if len(route) == 1 else " -> ".join(route)
-        say(f"  {counted(count, 'log')}: {where}")
-    verdicts = Counter(face["verdict"] for result in results for face in result["faces"])
-    faceless = sum(result["status"] == PhotoStatus.DONE and not result["faces"] for result in results)
-    for count, noun, remark in (
-        (verdicts[Verdict.REVIEW], "face", "for a person to review"),
-        (verdicts[Verdict.UNUSABLE], "face", "too poor to use"),
-        (faceless, "photo", "without a log end"),
-    ):
-        if count:
-            say(f"  {counted(count, noun)} {remark}", "yellow")
+def _is_faceless(result: PhotoResult) -> bool:
+    return result["status"] == PhotoStatus.DONE and not result["faces"] and result["stage"] != LEAF_STAGE
+
+
+class Tally:
+    """Counts results as they pass, so that they need not be kept."""
+
+    def __init__(self) -> None:
+        self.logs: set[str] = set()
+        self._statuses: Counter[str] = Counter()
+        self._verdicts: Counter[str] = Counter()
+        self._faceless = 0
+
+    def counting(self, results: Iterable[PhotoResult]) -> Iterator[PhotoResult]:
+        for result in results:
+            self.logs.update(log for face in result["faces"] if (log := face["log"]))
+            self._statuses[result["status"]] += 1
+            self._verdicts.update(face["verdict"] for face in result["faces"])
+            self._faceless += _is_faceless(result)
+            yield result
+
+    def show(self, logs: Sequence[LogSummary]) -> None:
+        statuses = (f"{self._statuses[status]} {status}" for status in PhotoStatus if self._statuses[status])
+        say(f"{counted(self._statuses.total(), 'photo')}: {', '.join(statuses)}.")
+        for route, count in Counter(tuple(log["stages"]) for log in logs).most_common():
+            where = f"{route[0]} only" if len(route) == 1 else " -> ".join(route)
+            say(f"  {counted(count, 'log')}: {where}")
+        for count, noun, remark in (
+            (self._verdicts[Verdict.REVIEW], "face", "for a person to review"),
+            (self._verdicts[Verdict.UNUSABLE], "face", "too poor to use"),
+            (self._faceless, "photo", "without a log end"),
+        ):
+            if count:
+                say(f"  {counted(count, noun)} {remark}", "yellow")
+
+
+def show_summary(results: Iterable[PhotoResult], logs: Sequence[LogSummary]) -> None:
+    tally = Tally()
+    for _ in tally.counting(results):
+        pass
+    tally.show(logs)

@@ -7,6 +7,8 @@ from endgrain.cli.output import progress, say
 from endgrain.settings import Settings, load_settings
 
 if TYPE_CHECKING:
+    from sqlalchemy import ColumnElement
+
     from endgrain.backend import Backend
     from endgrain.local.system import System
 
@@ -18,12 +20,20 @@ def home_system(settings: Settings | None = None) -> "System":
 
 
 def await_results(backend: "Backend", photo_ids: Sequence[int], activity: str = "Matching") -> None:
-    from endgrain.ingest.waiting import unfinished_counts
+    from endgrain.db.database import among
+    from endgrain.db.tables import photos
+
+    await_photos(backend, among(photos.c.id, photo_ids), activity)
+
+
+def await_photos(backend: "Backend", which: "ColumnElement[bool]", activity: str = "Matching") -> None:
+    from endgrain.ingest.waiting import unfinished_among
 
     with progress() as bars:
-        bar = bars.add_task(activity, total=len(photo_ids))
-        for unfinished in unfinished_counts(backend, photo_ids):
-            bars.update(bar, completed=len(photo_ids) - unfinished)
+        bar, most = bars.add_task(activity, total=None), 0
+        for unfinished in unfinished_among(backend, which):
+            most = max(most, unfinished)
+            bars.update(bar, total=most, completed=most - unfinished)
 
 
 def warn_of_outdated(count: int) -> None:

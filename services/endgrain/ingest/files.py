@@ -1,5 +1,6 @@
 """Finding the photo files in folders."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,23 +12,26 @@ SYSTEM_NAMES = frozenset(
 )
 
 
-def is_hidden(path: Path) -> bool:
+def is_hidden(name: str) -> bool:
     """What file managers do not show, and so what a user does not mean to send."""
-    return path.name.startswith(".") or path.name.lower() in SYSTEM_NAMES
+    return name.startswith(".") or name.lower() in SYSTEM_NAMES
 
 
-def files_in(path: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """The file itself, or all the visible files below a folder, following links but not in circles."""
+def files_in(
+    path: Path, follow_links: bool = True, ancestors: frozenset[Path] = frozenset()
+) -> Iterator[Path]:
+    """The file itself, or all the visible files below a folder. Links are never followed in circles."""
     if not path.is_dir():
         yield path
     elif (real := path.resolve()) not in ancestors:
         for entry in _visible_entries(path):
-            yield from files_in(entry, ancestors | {real})
+            if follow_links or not entry.is_symlink():
+                yield from files_in(entry, follow_links, ancestors | {real})
 
 
 def stage_folders(root: Path) -> tuple[list[tuple[Stage, Path]], list[Path]]:
     """The stages' folders, in any letter case and in the order of travel, and what lies beside them."""
-    entries = _visible_entries(root)
+    entries = list(_visible_entries(root))
     folders = [
         (stage, entry)
         for stage in Stage
@@ -39,5 +43,6 @@ def stage_folders(root: Path) -> tuple[list[tuple[Stage, Path]], list[Path]]:
     return folders, sorted(set(entries) - {folder for _, folder in folders})
 
 
-def _visible_entries(folder: Path) -> list[Path]:
-    return sorted(entry for entry in folder.iterdir() if not is_hidden(entry))
+def _visible_entries(folder: Path) -> Iterator[Path]:
+    """Only the names are held at once, which keeps a huge folder small in memory."""
+    return (folder / name for name in sorted(os.listdir(folder)) if not is_hidden(name))  # noqa: PTH208

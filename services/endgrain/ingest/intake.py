@@ -36,6 +36,10 @@ def receive_file(backend: Backend, path: Path, name: str, origin: Origin) -> int
     return receive_from(backend, partial(read_photo, path), name, origin)
 
 
+def refuse(backend: Backend, reason: str, name: str, origin: Origin, receipt: UUID) -> int:
+    return record(backend, name, origin.columns() | _refusal(reason), _note_refusal, receipt)
+
+
 def receive_from(
     backend: Backend, read: Callable[[], bytes], name: str, origin: Origin, receipt: UUID | None = None
 ) -> int:
@@ -53,7 +57,7 @@ def store_original(
         data = read()
         decode(data, CHECK_SIDE)
     except UnreadablePhoto as error:
-        return {"status": PhotoStatus.REJECTED, "reason": storable(str(error))}
+        return _refusal(str(error))
     sha256 = patiently(partial(backend.store.put, Shelf.ORIGINALS, data), backend.settings.patience_seconds)
     capture = complete(read_capture(data))
     offset = capture.time.utcoffset() if capture.time else None
@@ -92,6 +96,10 @@ def record(
 
 def insert_photo(connection: Connection, values: Values) -> int:
     return int(connection.execute(insert(photos).returning(photos.c.id), values).scalar_one())
+
+
+def _refusal(reason: str) -> Values:
+    return {"status": PhotoStatus.REJECTED, "reason": storable(reason)}
 
 
 def _note_refusal(connection: Connection, values: Values) -> Recorded:

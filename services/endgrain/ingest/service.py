@@ -1,23 +1,55 @@
-"""The ingest service: it prepares the servers, then sweeps."""
+"""The ingest service: it runs the cameras, the sweep, the webhook and the metrics."""
 
-import logging
-import time
+from collections.abc import Callable
+from functools import partial
+from threading import Event
+
+import structlog
 
 from endgrain.backend import Backend
-from endgrain.errors import ServerUnavailable
+from endgrain.ingest.feeds.roster import Roster
+from endgrain.ingest.metrics import serve_metrics
+from endgrain.ingest.overview import overview
+from endgrain.ingest.repeating import Repeater
 from endgrain.ingest.sweep import sweep
+from endgrain.ingest.webhook import discard_notices, send_notices
 from endgrain.patience import patiently
 
-logger = logging.getLogger(__name__)
+journal = structlog.get_logger(__name__)
+
+OVERVIEW_SECONDS = 60
 
 
 def serve(backend: Backend) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    patiently(backend.prepare, backend.settings.patience_seconds)
-    while True:
-        try:
-            if sent := sweep(backend):
-                logger.warning("Sent %d jobs again.", sent)
-        except ServerUnavailable as error:
-            logger.warning("%s", error)
-        time.sleep(backend.settings.sweep_seconds)
+    settings, roster, never = backend.settings, Roster(backend), Event()
+    if settings.webhook_url is not None:
+        settings.required("webhook_secret")
+    if settings.metrics_port is not None:
+        serve_metrics(backend, settings.metrics_port)
+    Repeater("cameras", roster.update, 1, never).start()  # they fill their spools while a server is down
+    patiently(backend.prepare, settings.patience_seconds)
+    duties: list[tuple[str, Callable[[], None], float]] = [
+        ("sweep", partial(_sweep, backend), settings.sweep_seconds),
+        ("camera states", roster.report, 1),
+        ("overview", partial(_note_overview, backend), OVERVIEW_SECONDS),
+        ("webhook", partial(send_notices, backend), 0.1)
+        if settings.webhook_url
+        else ("webhook", partial(discard_notices, backend), 5),
+    ]
+    for duty in duties:
+        Repeater(*duty, never).start()
+    never.wait()
+
+
+def _sweep(backend: Backend) -> None:
+    if sent := sweep(backend):
+        journal.info("sent again", jobs=sent)
+
+
+def _note_overview(backend: Backend) -> None:
+    with backend.database.snapshot() as connection:
+        state = overview(connection)
+    journal.info("overview", **state)
+    for camera in state["cameras"]:
+        if camera["silent"]:
+            journal.warning("silent camera", camera=camera["name"], seconds=camera["quiet_seconds"])

@@ -3,23 +3,29 @@
 import time
 from collections.abc import Collection, Iterator
 
+from sqlalchemy import ColumnElement
+
 from endgrain.backend import Backend
+from endgrain.db.database import among
+from endgrain.db.tables import photos
 from endgrain.errors import EndgrainError
 from endgrain.patience import patiently
 from endgrain.queues import jobs
 from endgrain.queues.steps import Step
 
-POLL_SECONDS = 0.2
-
 
 def unfinished_counts(backend: Backend, photo_ids: Collection[int]) -> Iterator[int]:
+    return unfinished_among(backend, among(photos.c.id, photo_ids))
+
+
+def unfinished_among(backend: Backend, which: ColumnElement[bool]) -> Iterator[int]:
     """Yields how many of the photos are unfinished, until none is. Gives up if no work is being done."""
     patience = backend.settings.patience_seconds
 
     def look() -> tuple[int, dict[Step, int], bool]:
         with backend.database.snapshot() as connection:
             return (
-                jobs.count_unfinished(connection, photo_ids),
+                jobs.count_unfinished(connection, which),
                 jobs.backlog(connection),
                 jobs.any_in_hand(connection),
             )
@@ -36,6 +42,6 @@ def unfinished_counts(backend: Backend, photo_ids: Collection[int]) -> Iterator[
             queues = ", ".join(step for step, count in backlog.items() if count)
             raise EndgrainError(
                 f"No worker has taken a photo for {patience:g} s; {unfinished} are stored and still wait "
-                f"for: {queues}. See `endgrain status` and the services' logs."
+                f"for: {queues}. See `endgrain doctor`."
             )
-        time.sleep(POLL_SECONDS)
+        time.sleep(min(0.05 + unfinished / 100, 1))

@@ -17,15 +17,17 @@ def check(backend: Backend, kind: str, name: str) -> None:
     """Raises `ServerUnavailable` unless the service is ready."""
     if kind == "ingest":
         backend.prepare()
+        if backend.settings.metrics_url is not None:
+            answers(backend.settings.metrics_url)
     elif kind == "api":
-        _get(f"{backend.settings.api_url}/api/health")
+        answers(f"{backend.settings.api_url}/api/health")
     elif kind == "flower":
-        _get(f"{backend.settings.flower_url}/healthcheck")
+        answers(f"{backend.settings.flower_url}/healthcheck")
     else:
         backend.broker.ping_worker(node_name(name))
 
 
-def _get(url: str) -> None:
+def answers(url: str) -> None:
     try:
         status = urllib3.request("GET", url, timeout=5, retries=False).status
     except urllib3.exceptions.HTTPError as error:

@@ -4,6 +4,7 @@ import fcntl
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from endgrain.backend import Backend
@@ -60,6 +61,21 @@ class System:
         return Backend(Settings.model_validate(self._given.model_dump() | running))
 
     @contextmanager
+    def servers_alone(self) -> Iterator[Backend]:
+        """For a stopped home: its servers, with no service and no schema, until the block ends."""
+        self.home.create()
+        try:
+            self._start(detach=False, with_services=False)
+            if not self.started_here:
+                raise EndgrainError(f"The system in {self.home.root} is running. Use a new ENDGRAIN_HOME.")
+            backend = self.connect()
+            self._until_ready(backend.reach)
+            yield backend
+        finally:
+            if self.started_here:
+                self.stop()
+
+    @contextmanager
     def running(self, detach: bool = False) -> Iterator[Backend]:
         """The system, with its servers ready. If this call starts it, the end of the block stops it.
 
@@ -108,7 +124,7 @@ class System:
             self._process = None
         return stopped
 
-    def _start(self, detach: bool) -> None:
+    def _start(self, detach: bool, with_services: bool = True) -> None:
         with self._lock("start", fcntl.LOCK_EX):
             if self.is_running():
                 self._report(f"Using the system that is running in {self.home.root}.")
@@ -116,6 +132,8 @@ class System:
             if (pid := self._supervisor_pid()) is not None:
                 processes.end_all(self.home, pid)
             plan = make_plan(self._given, self._report)
+            if not with_services:
+                plan = replace(plan, services=[])
             self._report(f"Starting endgrain in {self.home.root}...")
             self._process = supervisor.launch(self.home, plan, detach)
             state = {

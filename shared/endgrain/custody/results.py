@@ -72,15 +72,11 @@ def _diameter(row: AnyRow) -> int | None:
     return round(2 * math.sqrt(area / math.pi) * float(row.scale))
 
 
-def photo_results(
-    connection: Connection, photo_ids: Sequence[int] | None = None, batch_id: int | None = None
-) -> Iterator[PhotoResult]:
-    """These photos' results, or a batch's, or every photo's, in the order of arrival."""
+def photo_results(connection: Connection, photo_ids: Sequence[int] | None = None) -> Iterator[PhotoResult]:
+    """These photos' results, or every photo's, in the order of arrival."""
     query = select(photos).order_by(photos.c.id).execution_options(yield_per=PAGE)
     if photo_ids is not None:
         query = query.where(among(photos.c.id, photo_ids))
-    if batch_id is not None:
-        query = query.where(photos.c.batch_id == batch_id)
     for page in connection.execute(query).partitions():
         found = _faces_by_photo(connection, {photo.duplicate_of or photo.id for photo in page})
         for photo in page:

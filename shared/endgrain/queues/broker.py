@@ -1,9 +1,8 @@
 """Celery on Redis. Messages carry only a photo's id, and the sweep replaces any that is lost."""
 
-import logging
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import redis
 from celery import Celery
@@ -13,8 +12,6 @@ from kombu.exceptions import OperationalError
 from endgrain.errors import ServerUnavailable
 from endgrain.queues.steps import Message, Step, Urgency
 from endgrain.settings import Settings
-
-logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5
 LANE_SEPARATOR = ":"
@@ -54,11 +51,8 @@ class Broker:
     def send(self, message: Message) -> None:
         """Never fails: the job is already in Postgres, and the sweep sends it when Redis is back."""
         step, photo_id, urgency = message
-        try:
-            with _translated_errors():
-                self.celery.send_task(step.value, args=[photo_id], queue=step.value, priority=urgency.value)
-        except ServerUnavailable as error:
-            logger.info("Photo %d is left to the sweep. %s", photo_id, error)
+        with suppress(ServerUnavailable), _translated_errors():
+            self.celery.send_task(step.value, args=[photo_id], queue=step.value, priority=urgency.value)
 
     def queue_length(self, step: Step, urgency: Urgency) -> int:
         with _translated_errors():
@@ -67,6 +61,11 @@ class Broker:
     def ping(self) -> None:
         with _translated_errors():
             self._redis.ping()
+
+    def served_queues(self) -> set[str]:
+        with _translated_errors():
+            workers = self.celery.control.inspect(timeout=2).active_queues() or {}
+        return {queue["name"] for queues in workers.values() for queue in queues}
 
     def ping_worker(self, node: str) -> None:
         with _translated_errors():

@@ -1,11 +1,9 @@
 """Each unfinished photo's row in `jobs`, and the status that goes with it."""
 
-from collections.abc import Collection
-
-from sqlalchemy import Connection, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import AnyRow
 from endgrain.db.locks import locked_photos
 from endgrain.db.tables import jobs, photos
 from endgrain.domain import PhotoStatus
@@ -64,10 +62,10 @@ def _set_status(connection: Connection, photo_id: int, status: PhotoStatus, reas
     )
 
 
-def count_unfinished(connection: Connection, photo_ids: Collection[int]) -> int:
+def count_unfinished(connection: Connection, which: ColumnElement[bool]) -> int:
     """A duplicate is unfinished for as long as the photo that it repeats."""
     joined = photos.join(jobs, jobs.c.photo_id == func.coalesce(photos.c.duplicate_of, photos.c.id))
-    query = select(func.count()).select_from(joined).where(among(photos.c.id, photo_ids))
+    query = select(func.count()).select_from(joined).where(which)
     return connection.execute(query).scalar_one()
 
 

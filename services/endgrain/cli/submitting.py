@@ -1,0 +1,79 @@
+"""Storing what a command sends, and showing what came of it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from sqlalchemy import select
+
+from endgrain.backend import Backend
+from endgrain.cli.output import progress, say
+from endgrain.cli.result_views import Tally, show_results
+from endgrain.cli.session import await_photos, warn_of_outdated
+from endgrain.custody.logs import LogSummary, summaries_of
+from endgrain.custody.results import PhotoResult, photo_results
+from endgrain.db.tables import photos
+from endgrain.domain import Stage
+from endgrain.ingest.bulk.batch import store_order
+from endgrain.ingest.bulk.order import Order
+from endgrain.ingest.bulk.sources import File, file_at
+from endgrain.ingest.origin import Origin
+from endgrain.ingest.receipts import receipt_for
+from endgrain.ingest.reprocess import count_outdated
+from endgrain.patience import patiently
+
+PAGE = 500
+
+
+def order_of(submissions: Sequence[tuple[Path, str, Stage]]) -> Order:
+    def files() -> Iterator[tuple[File, Origin]]:
+        return (
+            (file_at(path, name, PurePosixPath(name)), Origin(stage)) for path, name, stage in submissions
+        )
+
+    return Order(receipt_for([path.absolute() for path, _, _ in submissions]), len(submissions), files)
+
+
+def store(backend: Backend, order: Order, wait: bool) -> int:
+    with progress() as bars:
+        bar = bars.add_task("Storing", total=order.count)
+        batch_id = store_order(
+            backend,
+            order,
+            lambda: bars.advance(bar),
+            lambda: say("Going on where the last run was interrupted."),
+        )
+    if wait:
+        await_photos(backend, photos.c.batch_id == batch_id)
+    return batch_id
+
+
+def results_of(backend: Backend, batch_id: int) -> Iterator[PhotoResult]:
+    """A page at a time, so that neither a huge batch nor an outage gets in the way."""
+    last = 0
+
+    def page() -> tuple[Sequence[int], list[PhotoResult]]:
+        which = select(photos.c.id).where(photos.c.batch_id == batch_id, photos.c.id > last)
+        with backend.database.snapshot() as connection:
+            photo_ids = connection.scalars(which.order_by(photos.c.id).limit(PAGE)).all()
+            return photo_ids, list(photo_results(connection, photo_ids))
+
+    while (found := patiently(page, backend.settings.patience_seconds))[0]:
+        last = found[0][-1]
+        yield from found[1]
+
+
+def logs_of(backend: Backend, tally: Tally) -> list[LogSummary]:
+    """Where the logs have been seen, in these photos or in earlier ones."""
+
+    def read() -> list[LogSummary]:
+        with backend.database.snapshot() as connection:
+            warn_of_outdated(count_outdated(connection))
+            return summaries_of(connection, tally.logs)
+
+    return patiently(read, backend.settings.patience_seconds)
+
+
+def show_batch(backend: Backend, batch_id: int, as_json: bool, by_log: bool = False) -> None:
+    tally = Tally()
+    show_results(tally.counting(results_of(backend, batch_id)), as_json, by_log)
+    tally.show(logs_of(backend, tally))

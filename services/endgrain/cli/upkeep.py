@@ -1,0 +1,95 @@
+"""The operator's commands: backup, restore, verify and doctor."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from endgrain.cli.output import JsonOption, console, print_json, say, track
+from endgrain.cli.session import home_system
+from endgrain.errors import EndgrainError
+from endgrain.settings import load_settings
+from endgrain.text import printable
+
+if TYPE_CHECKING:
+    from endgrain.backend import Backend
+
+ORPHANS_SHOWN = 10
+
+
+def register(app: typer.Typer) -> None:
+    for command in (backup, restore, verify, doctor):
+        app.command(rich_help_panel="Upkeep")(command)
+
+
+def backup(
+    folder: Annotated[
+        Path, typer.Argument(file_okay=False, help="New, or an earlier backup to bring up to date.")
+    ],
+    as_json: JsonOption = False,
+) -> None:
+    """Copy the database and the objects of the running system."""
+    from endgrain.operations.backup import back_up
+
+    made = back_up(home_system().connect(), folder, track, say)
+    say(f"Backed up {made.photos} photos and {made.objects - len(made.problems)} objects to {folder}.")
+    if as_json:
+        print_json(vars(made))
+    _fail_on(made.problems, "The backup is usable, but lacks these objects.")
+
+
+def restore(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Made by `backup`.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Fill a new home from a backup, and verify it. Afterwards, start it with `up`."""
+    from endgrain.operations import backup
+
+    taken_at = backup.read_backup(folder).taken_at
+    with home_system().servers_alone() as backend:
+        backup.restore(backend, folder, track, say)
+        backend.prepare()
+        say(f"Restored the backup of {taken_at}.")
+        _verify(backend, as_json)
+
+
+def verify(as_json: JsonOption = False) -> None:
+    """Check every object's hash and the history, and look for missing objects and orphans."""
+    _verify(home_system().connect(), as_json)
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Say what is wrong, and how to mend it."""
+    from endgrain.operations.doctor import diagnose
+
+    is_well = True
+    for finding in diagnose(load_settings()):
+        is_well &= finding.problem is None
+        if as_json:
+            print_json({"ok": finding.problem is None, **vars(finding)})
+        elif finding.problem is None:
+            console.print(f"ok       {printable(finding.check)}")
+        else:
+            console.print(
+                printable(f"PROBLEM  {finding.check}: {finding.problem}"), style="red", soft_wrap=True
+            )
+            console.print(printable(f"         {finding.mend}"), soft_wrap=True)
+    if not is_well:
+        raise typer.Exit(1)
+
+
+def _verify(backend: "Backend", as_json: bool) -> None:
+    from endgrain.operations.verify import verify
+
+    report = verify(backend, track)
+    if as_json:
+        print_json({"ok": not report.problems, **vars(report)})
+    say(f"Checked {report.objects} objects: {len(report.problems)} problems, {len(report.orphans)} orphans.")
+    for key in report.orphans[:ORPHANS_SHOWN]:
+        say(f"  {key} belongs to no record, and does no harm.", "yellow")
+    _fail_on(report.problems, "Sending a photo's file again mends its original; otherwise restore a backup.")
+
+
+def _fail_on(problems: list[str], advice: str) -> None:
+    if problems:
+        raise EndgrainError("\n  ".join([advice, *problems]))

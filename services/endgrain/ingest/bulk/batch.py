@@ -1,0 +1,90 @@
+"""Storing an order's photos. After an interruption, the same command goes on where it stopped."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from uuid import UUID
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from endgrain.backend import Backend
+from endgrain.db.locks import Lock
+from endgrain.db.tables import batches
+from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.ingest.bulk.order import Order
+from endgrain.ingest.intake import receive, receive_from, refuse
+from endgrain.ingest.origin import Origin
+from endgrain.ingest.receipts import on_record, receipt_for
+from endgrain.ingest.videos import kept_frames
+from endgrain.patience import patiently
+from endgrain.queues.steps import Urgency, urgency_of
+
+
+def store_order(
+    backend: Backend, order: Order, on_file: Callable[[], None], on_resume: Callable[[], None]
+) -> int:
+    """Returns the batch's id, once every photo is stored or refused."""
+    patience = backend.settings.patience_seconds
+
+    def is_known(receipt: UUID) -> bool:
+        with backend.database.connect() as connection:
+            return bool(on_record(connection, [receipt]))
+
+    def close() -> None:
+        with backend.database.transaction() as connection:
+            connection.execute(update(batches).where(batches.c.id == batch_id).values(stored_at=func.now()))
+
+    with _claimed_batch(backend, order.command) as (batch_id, is_resumed):
+        if is_resumed:
+            on_resume()
+        for file, given in order.files():
+            origin = replace(given, batch_id=batch_id, urgency=urgency_of(order.count))
+            receipt = receipt_for(order.command, batch_id, file.name, file.state)
+            if file.video is not None:
+                _store_video(backend, file.video, file.name, replace(origin, urgency=Urgency.BULK), receipt)
+            elif not (is_resumed and patiently(partial(is_known, receipt), patience)):
+                receive_from(backend, file.read, file.name, origin, receipt)
+            on_file()
+        patiently(close, patience)
+    return batch_id
+
+
+def _store_video(backend: Backend, path: Path, name: str, origin: Origin, receipt: UUID) -> None:
+    try:
+        with path.open("rb") as video:
+            for frame in kept_frames(video, name):
+                own = replace(origin, passage=frame.passage)
+                receive(backend, frame.data, frame.name, own, receipt_for(receipt, frame.name))
+    except UnreadablePhoto as error:
+        refuse(backend, str(error), name, origin, receipt)
+
+
+@contextmanager
+def _claimed_batch(backend: Backend, command: UUID) -> Iterator[tuple[int, bool]]:
+    """An interrupted batch of this command, or else a new one. A lock marks it as in progress."""
+    with ExitStack() as held:
+
+        def claim() -> tuple[int, bool]:
+            with ExitStack() as trying:
+                connection = trying.enter_context(backend.database.connect())
+                trying.callback(connection.invalidate)  # closing it for good frees the lock
+                claimed = _claim(connection, command)
+                connection.commit()
+                held.push(trying.pop_all())
+                return claimed
+
+        yield patiently(claim, backend.settings.patience_seconds)
+
+
+def _claim(connection: Connection, command: UUID) -> tuple[int, bool]:
+    def lock(batch_id: int) -> bool:
+        return bool(connection.scalar(select(func.pg_try_advisory_lock(int(Lock.BATCH), batch_id))))
+
+    unfinished = select(batches.c.id).where(batches.c.command == command, batches.c.stored_at.is_(None))
+    if interrupted := next(filter(lock, connection.scalars(unfinished.order_by(batches.c.id)).all()), None):
+        return interrupted, True
+    new = connection.execute(insert(batches).values(command=command).returning(batches.c.id)).scalar_one()
+    lock(new)
+    return new, False

@@ -1,0 +1,125 @@
+"""A CSV file that says where and when each photo was taken."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from endgrain.domain import Stage
+from endgrain.errors import EndgrainError
+from endgrain.ingest.bulk.cells import DateOrder, order_shown_by, read_angle, read_time, split_position
+from endgrain.ingest.origin import Origin
+from endgrain.sheets import Row, read_sheet
+
+COLUMNS = {
+    "photo": ("file", "file name", "photo name", "photo file", "path", "image", "picture"),
+    "stage": (),
+    "site": ("harvest site", "site name", "site id"),
+    "delivery": ("delivery id", "delivery no", "delivery number"),
+    "tag": ("tag id", "tag no", "tag number", "log tag"),
+    "time": ("taken", "taken at", "captured at", "date time", "timestamp"),
+    "date": (),
+    "time_zone": (),
+    "latitude": ("lat",),
+    "longitude": ("lon", "long", "lng"),
+    "position": ("gps", "coordinates"),
+}
+Parts = tuple[str, ...]
+
+
+@dataclass
+class Entry:
+    line: int
+    photo: str
+    facts: dict[str, Any]
+    """Fields of `Origin`."""
+    files: list[PurePosixPath] = field(default_factory=list)
+
+
+class Manifest:
+    def __init__(self, data: bytes, name: str, order: DateOrder | None = None) -> None:
+        self._name = name
+        rows = list(read_sheet(data, name, COLUMNS, required=["photo"]))
+        if order is None:
+            shown = {order_shown_by(_time_text(row)) for row in rows} - {None}
+            order = shown.pop() if len(shown) == 1 else None
+        self._entries: dict[Parts, Entry] = {}
+        for row in rows:
+            try:
+                self._add(Entry(row.line, row.cells["photo"], _facts(row, order)))
+            except (ValueError, EndgrainError) as error:
+                raise self._error(row.line, str(error)) from None
+
+    def facts_by_file(self, files: Iterable[PurePosixPath]) -> dict[PurePosixPath, dict[str, Any]]:
+        """A row may give a file's whole path, a longer one, or as much of its end as tells it apart."""
+        by_name = defaultdict(list)
+        for parts, entry in self._entries.items():
+            by_name[parts[-1]].append((parts, entry))
+        for file in files:
+            own = _parts(str(file))
+            fitting = [(parts, entry) for parts, entry in by_name.get(own[-1], ()) if _ends_alike(parts, own)]
+            if own in self._entries:
+                self._entries[own].files.insert(0, file)
+            else:
+                for _, entry in fitting:
+                    entry.files.append(file)
+        claimed: dict[PurePosixPath, Entry] = {}
+        for parts, entry in self._entries.items():
+            files = [file for file in entry.files if _parts(str(file)) == parts] or entry.files
+            if not files:
+                raise self._error(entry.line, f"no photo named {entry.photo!r} is among those sent")
+            if len(set(files)) > 1:
+                raise self._error(
+                    entry.line, f"{entry.photo!r} may be {files[0]} or {files[1]}. Give its folder too"
+                )
+            if (other := claimed.setdefault(files[0], entry)) is not entry:
+                raise self._error(entry.line, f"line {other.line} is also about {files[0]}")
+        return {file: entry.facts for file, entry in claimed.items()}
+
+    def _add(self, entry: Entry) -> None:
+        if not (parts := _parts(entry.photo)):
+            raise ValueError("it names no photo")
+        if (other := self._entries.setdefault(parts, entry)).facts != entry.facts:
+            raise ValueError(f"line {other.line} says something else about {entry.photo!r}")
+
+    def _error(self, line: int, problem: str) -> EndgrainError:
+        return EndgrainError(f"{self._name}, line {line}: {problem.removesuffix('.')}.")
+
+
+def _parts(path: str) -> Parts:
+    return PurePosixPath(unicodedata.normalize("NFC", path).replace("\\", "/").casefold()).parts
+
+
+def _ends_alike(first: Parts, second: Parts) -> bool:
+    return all(ours == theirs for ours, theirs in zip(reversed(first), reversed(second), strict=False))
+
+
+def _time_text(row: Row) -> str:
+    return " ".join(f"{row.cells['date']} {row.cells['time']}".split())
+
+
+def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
+    cells = row.cells
+    facts: dict[str, Any] = {
+        name: cells[name] for name in ("site", "delivery", "tag", "time_zone") if cells[name]
+    }
+    for name, text in facts.items():
+        if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.IGNORECASE):
+            raise ValueError(f"the spreadsheet has rounded the {name} to {text}. Format that column as text")
+    if stage := cells["stage"].lower():
+        if stage not in tuple(Stage):
+            raise ValueError(f"{cells['stage']!r} is not a stage. Use {', '.join(Stage)}")
+        facts["stage"] = Stage(stage)
+    if time := _time_text(row):
+        facts["taken_at"] = read_time(time, order)
+    position = (
+        split_position(cells["position"]) if cells["position"] else (cells["latitude"], cells["longitude"])
+    )
+    for name, text, hemispheres in zip(("latitude", "longitude"), position, ("NS", "EW"), strict=True):
+        if text:
+            facts[name] = read_angle(text, hemispheres)
+    Origin(**{"stage": Stage.FOREST, **facts})  # checks them now, while the line is known
+    return facts

@@ -1,0 +1,99 @@
+"""What one command sends. All of it is checked before the first photo is stored."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+from uuid import UUID
+
+from endgrain.domain import Stage
+from endgrain.errors import EndgrainError
+from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.ingest.bulk.cells import DateOrder
+from endgrain.ingest.bulk.manifest import Manifest
+from endgrain.ingest.bulk.sources import File, file_at, files_of
+from endgrain.ingest.origin import Origin
+from endgrain.ingest.receipts import receipt_for
+
+MANIFEST_NAME = "manifest.csv"
+
+
+@dataclass(frozen=True)
+class Order:
+    command: UUID
+    """Equal for two runs that ask for the same."""
+    count: int
+    files: Callable[[], Iterator[tuple[File, Origin]]]
+
+
+def order_for(
+    paths: Sequence[str],
+    options: Mapping[str, Any],
+    manifest: Path | None = None,
+    dates: DateOrder | None = None,
+) -> Order:
+    """`options` are fields of `Origin`. A manifest's cells override them."""
+    paths = list(dict.fromkeys(paths))
+    given = file_at(manifest, str(manifest), PurePosixPath(manifest.name)) if manifest else None
+
+    def is_manifest(file: File) -> bool:
+        names = (MANIFEST_NAME, given.within.name.lower() if given else MANIFEST_NAME)
+        return file.within.name.lower() in names
+
+    def photos(some: Sequence[str]) -> Iterator[File]:
+        return (file for path in some for file in files_of(path) if not is_manifest(file))
+
+    facts: dict[str, dict[PurePosixPath, dict[str, Any]]] = {}
+    digests = []
+    for group in [paths] if given else [[path] for path in paths]:
+        if sheet := _read(given) if given else _own_manifest(group[0]):
+            rows = Manifest(sheet[1], sheet[0], dates).facts_by_file(
+                _key(file, given) for file in photos(group)
+            )
+            facts |= dict.fromkeys(group, rows)
+            digests.append(hashlib.sha256(sheet[1]).hexdigest())
+
+    def files() -> Iterator[tuple[File, Origin]]:
+        for path in paths:
+            for file in photos([path]):
+                yield file, _origin(file, {**options, **facts.get(path, {}).get(_key(file, given), {})})
+
+    if not (count := sum(1 for _ in files())):
+        raise EndgrainError(f"There are no files in {', '.join(paths)}.")
+    places = [(path, Path(path).resolve()) for path in paths]
+    return Order(receipt_for(places, dict(options), digests, dates), count, files)
+
+
+def _key(file: File, given: File | None) -> PurePosixPath:
+    """A manifest given for several paths must tell their files apart."""
+    return PurePosixPath(file.name) if given else file.within
+
+
+def _own_manifest(path: str) -> tuple[str, bytes] | None:
+    found = [_read(file) for file in files_of(path) if file.within.name.lower() == MANIFEST_NAME]
+    if len(found) > 1:
+        raise EndgrainError(
+            f"Both {found[0][0]} and {found[1][0]} are manifests. Send their folders one by one."
+        )
+    return found[0] if found else None
+
+
+def _read(file: File) -> tuple[str, bytes]:
+    try:
+        return file.name, file.read()
+    except UnreadablePhoto as error:
+        raise EndgrainError(f"{file.name}: {error}.") from None
+
+
+def _origin(file: File, facts: dict[str, Any]) -> Origin:
+    if facts.get("stage") is None:
+        folders = {part.lower() for part in PurePosixPath(file.name).parent.parts[-len(file.within.parts) :]}
+        stages = [stage for stage in Stage if stage in folders]
+        if len(stages) != 1:
+            raise EndgrainError(
+                f"The stage of {file.name} is not known. Give --stage, a manifest with a stage column, "
+                f"or a folder named {' or '.join(Stage)}."
+            )
+        facts["stage"] = stages[0]
+    return Origin(**facts)

@@ -1,0 +1,175 @@
+"""Taking each finished file from a camera's folder or bucket, once."""
+
+import time
+from dataclasses import dataclass
+from enum import Enum, auto
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from endgrain.db.tables import sifted_files
+from endgrain.errors import EndgrainError
+from endgrain.ingest.feeds.places import Entry, Place
+from endgrain.ingest.feeds.taking import ABANDONED_SECONDS, Taker
+from endgrain.ingest.files import is_hidden
+from endgrain.ingest.receipts import on_record
+from endgrain.ingest.videos import is_video
+from endgrain.queues.steps import Urgency
+
+if TYPE_CHECKING:
+    from endgrain.ingest.feeds.feed import Feed
+
+PHOTO_SUFFIXES = frozenset(
+    {
+        ".jpg",
+        ".jpeg",
+        ".mpo",
+        ".png",
+        ".tif",
+        ".tiff",
+        ".bmp",
+        ".webp",
+        ".heic",
+        ".heif",
+        ".avif",
+        ".ppm",
+        ".pgm",
+    }
+)
+UNFINISHED_NAMES = ("*_tmp.*", "*.tmp.*", "*.part.*", "~*")
+AT_ONCE = 1000
+OLD_FILES_AHEAD = 20
+"""How many of the files that lay there at the start may be in the spool at a time."""
+
+
+class State(Enum):
+    UNCHECKED = auto()
+    """It lay there at the start, so it may have been taken before."""
+    WANTED = auto()
+    TAKEN = auto()
+    CLOSED = auto()
+
+
+@dataclass(slots=True)
+class Watched:
+    entry: Entry
+    since: float
+    state: State
+    urgency: Urgency
+
+
+class Watcher:
+    def __init__(self, feed: "Feed", place: Place) -> None:
+        self._feed, self._place = feed, place
+        self._takers = {urgency: Taker(feed, place, urgency) for urgency in (Urgency.CAMERA, Urgency.BULK)}
+        self._files: dict[str, Watched] = {}
+        self._has_listed = False
+
+    def look(self) -> None:
+        """Postgres is asked last, so new files reach the spool during an outage too."""
+        began = time.monotonic()
+        self._list()
+        listing_seconds = time.monotonic() - began
+        errors = self._take(Urgency.CAMERA, AT_ONCE, began)
+        while not self._feed.stopping.is_set():
+            errors += self._take(Urgency.BULK, OLD_FILES_AHEAD - len(self._feed.spool), began)
+            self._check_old_files()
+            self._close_taken_files()
+            if errors:
+                raise errors[0]
+            if time.monotonic() - began >= 4 * listing_seconds or listing_seconds < 0.05:
+                return
+            self._feed.stopping.wait(0.2)  # a huge folder is listed less often
+
+    def _list(self) -> None:
+        state, urgency = (
+            (State.WANTED, Urgency.CAMERA) if self._has_listed else (State.UNCHECKED, Urgency.BULK)
+        )
+        files = {}
+        for entry in self._place.entries():
+            known = self._files.get(entry.name)
+            if known is not None and known.entry == entry:
+                files[entry.name] = known
+            elif self._is_wanted(entry.name):
+                files[entry.name] = Watched(entry, time.monotonic(), state, urgency)
+        self._files, self._has_listed = files, True
+
+    def _is_wanted(self, name: str) -> bool:
+        path, camera = PurePosixPath(name.lower()), self._feed.camera
+        if camera.video is not None:
+            return True
+        patterns = (*UNFINISHED_NAMES, *map(str.lower, camera.ignore))
+        is_ignored = any(fnmatchcase(text, each) for each in patterns for text in (path.name, str(path)))
+        return (
+            (path.suffix in PHOTO_SUFFIXES or is_video(name)) and not is_ignored and not is_hidden(path.name)
+        )
+
+    def _in(self, state: State) -> list[Watched]:
+        found = (file for file in self._files.values() if file.state is state)
+        return sorted(found, key=lambda file: (file.entry.modified, file.entry.name))
+
+    def _take(self, urgency: Urgency, most: int, listed_at: float) -> list[Exception]:
+        """One file's error does not hold up the others."""
+        taker, errors = self._takers[urgency], list[Exception]()
+        wanted = [file for file in self._in(State.WANTED) if file.urgency is urgency]
+        for file in wanted:
+            if most <= 0 or self._feed.stopping.is_set():
+                break
+            try:
+                if taker.take(file.entry, listed_at - file.since):
+                    file.state, most = State.TAKEN, most - 1
+            except (OSError, EndgrainError) as error:
+                errors.append(error)
+        if not wanted:
+            taker.rest()
+        return errors
+
+    def _receipt(self, file: Watched) -> UUID:
+        return self._takers[file.urgency].receipt(file.entry)
+
+    def _records(self, files: list[Watched]) -> tuple[dict[UUID, bool], set[UUID]]:
+        """Which of them are photos, and which were sifted."""
+        receipts = [self._receipt(file) for file in files]
+        with self._feed.backend.database.connect() as connection:
+            sifted = connection.scalars(select(sifted_files).where(sifted_files.c.receipt.in_(receipts)))
+            return on_record(connection, receipts), set(sifted)
+
+    def _check_old_files(self) -> None:
+        if files := self._in(State.UNCHECKED)[:AT_ONCE]:
+            known = set[UUID]().union(*self._records(files))
+            for file in files:
+                file.state = State.TAKEN if self._receipt(file) in known else State.WANTED
+
+    def _close_taken_files(self) -> None:
+        camera = self._feed.camera
+        for taker in self._takers.values():
+            if taker.dropped:
+                with self._feed.backend.database.transaction() as connection:
+                    rows = [{"receipt": receipt} for receipt in taker.dropped]
+                    connection.execute(insert(sifted_files).on_conflict_do_nothing(), rows)
+                taker.dropped.clear()
+        taken = self._in(State.TAKEN)
+        if not (camera.remove or camera.remove_dropped):
+            for file in taken:
+                file.state = State.CLOSED
+        # The wait is for a writer that fills a file in place, which may look finished before it is.
+        elif files := [file for file in taken if time.monotonic() - file.since > ABANDONED_SECONDS][:AT_ONCE]:
+            self._remove(files)
+
+    def _remove(self, files: list[Watched]) -> None:
+        camera, all_forwarded = self._feed.camera, len(self._feed.spool) == 0
+        stored, sifted = self._records(files)
+        for file in files:
+            if (receipt := self._receipt(file)) in stored:
+                goes = camera.remove and stored[receipt]
+            elif receipt in sifted and all_forwarded:
+                goes = camera.remove_dropped
+            else:
+                continue
+            if goes and self._place.now(file.entry.name) == file.entry:
+                self._place.remove(file.entry.name)
+            file.state = State.CLOSED

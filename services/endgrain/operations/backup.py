@@ -1,0 +1,153 @@
+"""A folder that holds the database as it was at one moment, and every object that it then spoke of.
+
+Objects are stored before their rows and never change, so the system need not stop.
+"""
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import func, inspect, make_url, select
+
+from endgrain.backend import Backend
+from endgrain.db.tables import photos
+from endgrain.errors import EndgrainError
+from endgrain.local.home import read_json, write_json
+from endgrain.local.install import installed_servers
+from endgrain.operations.references import referenced_keys
+from endgrain.operations.verify import Tracker, describe_damage
+from endgrain.patience import patiently
+from endgrain.storage import DamagedObject, is_key, sha256_of
+
+INDEX = "backup.json"
+"""Written last. Until then, an earlier backup in the folder stays usable."""
+LOCK = "endgrain-backup.lock"
+
+
+@dataclass(frozen=True)
+class Backup:
+    taken_at: str
+    dump: str
+    dump_sha256: str
+    installation: str | None
+    """The receipt of the first photo, which no other installation has."""
+    photos: int
+    objects: int
+    problems: list[str]
+
+
+def back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None]) -> Backup:
+    """Into a folder that already holds a backup, only new objects are copied."""
+    if (
+        folder.exists()
+        and not (folder / INDEX).exists()
+        and {each.name for each in folder.iterdir()} - {"lost+found"}
+    ):
+        if not (folder / LOCK).exists():
+            raise EndgrainError(f"{folder} holds other files. Name an empty folder, or an earlier backup.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / LOCK, blocking=False):
+            return _back_up(backend, folder, track, report)
+    except Timeout:
+        raise EndgrainError(f"Another backup is being written to {folder}.") from None
+
+
+def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None]) -> Backup:
+    now, objects = datetime.now(UTC), folder / "objects"
+    dump = folder / f"database-{now:%Y%m%dT%H%M%S.%f}.dump"
+    with backend.database.snapshot() as connection:
+        first = connection.scalar(select(photos.c.receipt).order_by(photos.c.id).limit(1))
+        installation = first and str(first)
+        if (folder / INDEX).exists() and read_backup(folder).installation not in (None, installation):
+            raise EndgrainError(f"{folder} holds the backup of another installation. Name another folder.")
+        objects.mkdir(mode=0o700, exist_ok=True)
+        dump.touch(mode=0o600)
+        moment = connection.scalar(select(func.pg_export_snapshot()))
+        # Templates, the bulk of it, are already compressed.
+        options = ["--format=custom", "--compress=0", f"--snapshot={moment}", f"--file={dump}"]
+        _run_client(backend, "pg_dump", options, report)
+        keys, count = (
+            referenced_keys(connection),
+            connection.execute(select(func.count(photos.c.id))).scalar_one(),
+        )
+    problems = []
+    for key in track(sorted(keys), "Copying"):
+        if not _is_sound(objects / key):
+            try:
+                data = patiently(partial(backend.store.read, key), backend.settings.patience_seconds)
+            except DamagedObject as error:
+                problems.append(describe_damage(backend, key, error))
+            else:
+                (objects / key).parent.mkdir(parents=True, exist_ok=True)
+                (objects / key).write_bytes(data)
+    backup = Backup(
+        now.isoformat(timespec="seconds"), dump.name, _digest(dump), installation, count, len(keys), problems
+    )
+    os.sync()
+    write_json(folder / INDEX, vars(backup))
+    for older in set(folder.glob("database-*.dump")) - {dump}:
+        older.unlink()
+    return backup
+
+
+def read_backup(folder: Path) -> Backup:
+    try:
+        return Backup(**read_json(folder / INDEX))
+    except (FileNotFoundError, ValueError, TypeError):
+        raise EndgrainError(f"{folder} is not a finished backup: it has no readable {INDEX}.") from None
+
+
+def restore(backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None]) -> None:
+    """The database comes last and in one transaction, so an interrupted restore can simply be run again."""
+    backup, objects = read_backup(folder), folder / "objects"
+    if _digest(folder / backup.dump) != backup.dump_sha256:
+        raise EndgrainError(f"{folder / backup.dump} has changed since the backup was taken.")
+    with backend.database.connect() as connection:
+        if inspect(connection).get_table_names():
+            raise EndgrainError(
+                "The database is not empty. Restore into a new ENDGRAIN_HOME, or an empty database."
+            )
+    keys = (str(path.relative_to(objects)) for path in objects.glob("*/*/*"))
+    for key in track(sorted(filter(is_key, keys)), "Restoring"):
+        if key.endswith(
+            sha256_of(data := (objects / key).read_bytes())
+        ):  # or else `verify` names it as missing
+            patiently(partial(backend.store.write, key, data), backend.settings.patience_seconds)
+    options = ["--single-transaction", "--no-owner", "--no-privileges", str(folder.resolve() / backup.dump)]
+    _run_client(backend, "pg_restore", options, report)
+
+
+def _is_sound(path: Path) -> bool:
+    return path.is_file() and _digest(path) == path.name
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _run_client(backend: Backend, name: str, options: list[str], report: Callable[[str], None]) -> None:
+    """The password goes in the environment, where other users cannot read it."""
+    url = make_url(backend.settings.required("database_url"))
+    address = url._replace(drivername="postgresql", password=None).render_as_string()
+    finished = subprocess.run(
+        [
+            installed_servers(backend.settings.downloads, report) / name,
+            "--no-password",
+            f"--dbname={address}",
+            *options,
+        ],
+        env=os.environ | ({"PGPASSWORD": url.password} if url.password else {}),
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if finished.returncode != 0:
+        raise EndgrainError(f"{name} failed: {finished.stderr.strip()}")

@@ -1,0 +1,60 @@
+"""Checking that the records and the objects are whole, and agree. It changes nothing."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import Connection, exists, func, select
+
+from endgrain.backend import Backend
+from endgrain.custody.history import verify_history
+from endgrain.db.tables import jobs, photos, templates
+from endgrain.domain import PhotoStatus
+from endgrain.operations.references import photo_names, referenced_keys
+from endgrain.patience import patiently
+from endgrain.storage import DamagedObject
+
+Tracker = Callable[[Sequence[str], str], Iterable[str]]
+"""Passes the keys through, and may show progress under the given title."""
+
+
+@dataclass(frozen=True)
+class Report:
+    objects: int
+    problems: list[str]
+    orphans: list[str]
+    """Objects with no record. An interrupted or retried step leaves them, and they do no harm."""
+
+
+def verify(backend: Backend, track: Tracker = lambda keys, _: keys) -> Report:
+    listed = set(backend.store.listing())  # first, so that an object which is just arriving is no orphan
+    with backend.database.snapshot() as connection:
+        keys = referenced_keys(connection)
+        problems = [*_broken_records(connection), *verify_history(connection)]
+    for key in track(sorted(keys), "Checking"):
+        try:
+            patiently(partial(backend.store.read, key), backend.settings.patience_seconds)
+        except DamagedObject as error:
+            problems.append(describe_damage(backend, key, error))
+    with backend.database.snapshot() as connection:
+        return Report(len(keys), problems, sorted(listed - keys - referenced_keys(connection)))
+
+
+def describe_damage(backend: Backend, key: str, error: DamagedObject) -> str:
+    with backend.database.snapshot() as connection:
+        names = photo_names(connection, key)
+    return f"{error} (of {', '.join(names)})" if names else str(error)
+
+
+def _broken_records(connection: Connection) -> Iterator[str]:
+    has_job = exists().where(jobs.c.photo_id == photos.c.id)
+    for name in connection.scalars(
+        select(photos.c.name).where(photos.c.status == PhotoStatus.PENDING, ~has_job)
+    ):
+        yield f"{name} is pending and has no job, so it will never finish; send it again"
+    galleries = select(templates.c.version, func.max(templates.c.position) - func.count()).group_by(
+        templates.c.version
+    )
+    for version, gaps in connection.execute(galleries):
+        if gaps:
+            yield f"the gallery of model version {version} has lost {gaps} templates"

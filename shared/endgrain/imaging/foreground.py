@@ -1,0 +1,81 @@
+"""What stands out from a fixed camera's empty scene."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from endgrain.arrays import Array
+
+CONTRAST = 16
+"""Levels by which a pixel must differ, in any channel."""
+STILL_SHARE = 0.005
+"""A frame in which no more than this has changed shows the same as the one before."""
+MOST_TRUST = 40
+DISTRUST = 0.2
+"""So the scene is remembered wherever it shows in more than one frame of six."""
+SMALLEST_RADIUS = 0.08
+"""As a share of the frame's shorter side."""
+MOST_DISCS = 8
+
+
+@dataclass(frozen=True)
+class Disc:
+    centre: complex
+    radius: float
+
+    def holds(self, point: complex) -> bool:
+        return abs(point - self.centre) < self.radius
+
+    def touches_edge(self, shape: tuple[int, ...]) -> bool:
+        x, y = self.centre.real, self.centre.imag
+        return min(x + 1, y + 1, shape[1] - x, shape[0] - y) < self.radius + 1
+
+
+class Scene:
+    """Each pixel keeps the colour that it has shown most often of late."""
+
+    def __init__(self, first: Array) -> None:
+        self.shape = first.shape
+        self._empty, self._previous = first.astype(np.float32), first.astype(np.float32)
+        self._trust = np.ones(first.shape[:2], np.float32)
+
+    def discs(self, thumbnail: Array) -> list[Disc] | None:
+        """The round things in a frame, largest first. None if nothing has moved.
+
+        Nothing is learnt from such a frame, so a log on a stopped line never becomes part of the scene.
+        """
+        frame = thumbnail.astype(np.float32)
+        if _differs(frame, self._previous).mean() <= STILL_SHARE:
+            return None
+        self._previous = frame
+        exposure = float(np.median((frame[::4, ::4] + 1) / (self._empty[::4, ::4] + 1)))
+        other = min((_differs(frame, self._empty * gain) for gain in (1, exposure)), key=np.count_nonzero)
+        self._trust = np.where(other, self._trust - DISTRUST, np.minimum(self._trust + 1, MOST_TRUST))
+        pace = np.where(self._trust <= 0, 1, np.where(other, 0, 0.1)).astype(np.float32)
+        self._empty += pace[..., None] * (frame - self._empty)
+        self._trust = np.maximum(self._trust, 0)
+        return _inscribed(other)
+
+
+def _differs(first: Array, second: Array) -> Array:
+    red, green, blue = cv2.split(cv2.absdiff(first, second))
+    return np.asarray(np.maximum(np.maximum(red, green), blue) > CONTRAST)
+
+
+def _inscribed(shown: Array) -> list[Disc]:
+    """The largest circles that fit, which tells touching logs apart."""
+    mask = cv2.morphologyEx(shown.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(mask, outlines, -1, 1, cv2.FILLED)
+    depth = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+    is_peak = (depth >= cv2.dilate(depth, np.ones((7, 7), np.uint8))) & (
+        depth >= SMALLEST_RADIUS * min(mask.shape)
+    )
+    rows, columns = np.nonzero(is_peak)
+    found: list[Disc] = []
+    for place in np.argsort(-depth[rows, columns], kind="stable"):
+        disc = Disc(complex(columns[place], rows[place]), float(depth[rows[place], columns[place]]))
+        if not any(abs(disc.centre - larger.centre) < larger.radius + disc.radius / 2 for larger in found):
+            found.append(disc)
+    return found[:MOST_DISCS]
