@@ -1,24 +1,36 @@
 """A log's chain of custody: its sightings in order, and the evidence between them."""
 
-from collections.abc import Sequence
-from datetime import timedelta, timezone
-from typing import TypedDict
+from collections.abc import Collection, Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from endgrain.custody.decisions import decided_faces
 from endgrain.custody.findings import touching
-from endgrain.custody.results import FACE_COLUMNS, FaceResult, face_result
-from endgrain.db.database import AnyRow, among
+from endgrain.custody.results import face_result
+from endgrain.custody.sightings import Seen, sightings_where
+from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.domain import Stage
 
 
-class Sighting(FaceResult):
+class Sighting(TypedDict):
     face: int
+    log: str | None
+    verdict: str
+    score: float | None
+    reason: str | None
+    polygon: list[list[int]]
+    problems: list[dict[str, Any]]
+    diameter_mm: int | None
     photo: str
+    photo_id: int
     sha256: str
     stage: str
+    site: str | None
+    delivery: str | None
+    tag: str | None
+    camera: str | None
     captured_at: str | None
     received_at: str
     latitude: float | None
@@ -45,16 +57,21 @@ class Chain(TypedDict):
 
 def chain_of(connection: Connection, log_id: str) -> Chain | None:
     """The chain of the log that an id stands for today, whatever has merged or split since it was shown."""
-    named = _sightings(connection, faces.c.own_log == log_id)
+    named = sightings_where(connection, faces.c.own_log == log_id)
     if not named:
         return None
-    log = named[0]["log"]
-    sightings = named if log is None else _sightings(connection, decisions.c.log == log)
-    face_ids = {sighting["face"] for sighting in sightings}
-    links = _links(connection, face_ids)
+    log = named[0].row.log
+    sightings = named if log is None else sightings_where(connection, decisions.c.log == log)
+    face_ids = {seen.row.face for seen in sightings}
+    links = links_of(connection, face_ids)
     others = {face for link in links for face in link["faces"]} - face_ids
-    candidates = _sightings(connection, among(faces.c.id, others))
-    return Chain(log=log or log_id, sightings=sightings, candidates=candidates, links=links)
+    candidates = sightings_where(connection, among(faces.c.id, others)) if others else []
+    return Chain(
+        log=log or log_id,
+        sightings=[sighting(seen) for seen in sightings],
+        candidates=[sighting(seen) for seen in candidates],
+        links=links,
+    )
 
 
 def logs_in_photos(connection: Connection, which: ColumnElement[bool]) -> Sequence[str] | None:
@@ -73,43 +90,28 @@ def logs_in_photos(connection: Connection, which: ColumnElement[bool]) -> Sequen
     return list(dict.fromkeys(logs))
 
 
-def _sightings(connection: Connection, which: ColumnElement[bool]) -> list[Sighting]:
-    """In the order that a log travels, and within a stage by the camera's clock."""
-    about_photo = photos.c[
-        "name", "sha256", "stage", "captured_at", "utc_offset_seconds", "received_at", "latitude", "longitude"
-    ]
-    rows = connection.execute(
-        select(faces.c.id, *FACE_COLUMNS, *about_photo)
-        .select_from(decided_faces.join(photos))
-        .where(which)
-        .order_by(photos.c.captured_at, faces.c.photo_id)
+def sighting(seen: Seen) -> Sighting:
+    row = seen.row
+    return Sighting(
+        **face_result(row),
+        face=row.face,
+        photo=row.name,
+        photo_id=row.photo_id,
+        sha256=row.sha256,
+        stage=row.stage,
+        site=min(seen.sites, default=row.site),
+        delivery=row.delivery,
+        tag=min(seen.tags, default=None),
+        camera=row.camera,
+        captured_at=seen.taken_at.isoformat() if seen.taken_at else None,
+        received_at=row.received_at.isoformat(timespec="seconds"),
+        latitude=row.latitude,
+        longitude=row.longitude,
     )
-    return [
-        Sighting(
-            **face_result(row),
-            face=row.id,
-            photo=row.name,
-            sha256=row.sha256,
-            stage=row.stage,
-            captured_at=_capture_time(row),
-            received_at=row.received_at.isoformat(timespec="seconds"),
-            latitude=row.latitude,
-            longitude=row.longitude,
-        )
-        for row in sorted(rows, key=lambda row: Stage(row.stage).order)
-    ]
 
 
-def _capture_time(photo: AnyRow) -> str | None:
-    if photo.captured_at is None:
-        return None
-    offset = photo.utc_offset_seconds
-    zone = None if offset is None else timezone(timedelta(seconds=offset))
-    return str(photo.captured_at.replace(tzinfo=zone).isoformat())
-
-
-def _links(connection: Connection, face_ids: set[int]) -> list[LinkEvidence]:
-    """The latest finding for each pair, strongest first."""
+def links_of(connection: Connection, face_ids: Collection[int]) -> list[LinkEvidence]:
+    """The latest finding for each pair with one of these faces, strongest first."""
     latest = {
         (row.first_face_id, row.second_face_id): LinkEvidence(
             faces=[row.first_face_id, row.second_face_id],

@@ -1,11 +1,13 @@
 """Listing logs."""
 
 from collections.abc import Iterable
-from typing import TypedDict
 
-from sqlalchemy import ARRAY, ColumnElement, Connection, Text, any_, func, literal, select
+from sqlalchemy import Connection, func, select
+from typing_extensions import TypedDict
 
 from endgrain.custody.decisions import decided_faces
+from endgrain.custody.sql import one_of
+from endgrain.db.records import log_cards
 from endgrain.db.tables import decisions, photos
 from endgrain.domain import Stage
 
@@ -18,23 +20,17 @@ class LogSummary(TypedDict):
 
 def list_logs(connection: Connection, after: str, limit: int) -> list[LogSummary]:
     """A page of logs in the order of their ids. Pass a page's last id as `after` for the next."""
-    return _summaries(connection, decisions.c.log > after, limit)
+    page = select(log_cards.c.log).where(log_cards.c.log > after).order_by(log_cards.c.log).limit(limit)
+    return summaries_of(connection, connection.scalars(page))
 
 
 def summaries_of(connection: Connection, logs: Iterable[str]) -> list[LogSummary]:
-    return _summaries(connection, decisions.c.log == any_(literal(list(logs), ARRAY(Text))))
-
-
-def _summaries(
-    connection: Connection, which: ColumnElement[bool], limit: int | None = None
-) -> list[LogSummary]:
     rows = connection.execute(
         select(decisions.c.log, func.array_agg(photos.c.stage))
         .select_from(decided_faces.join(photos))
-        .where(which)
+        .where(one_of(decisions.c.log, logs))
         .group_by(decisions.c.log)
         .order_by(decisions.c.log)
-        .limit(limit)
     )
     return [
         LogSummary(log=log, sightings=len(stages), stages=[stage.value for stage in Stage if stage in stages])

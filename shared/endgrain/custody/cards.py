@@ -1,0 +1,102 @@
+"""Each log's card: its flags and search terms, rewritten in the transaction that changes them."""
+
+from collections.abc import Collection, Iterator
+
+from sqlalchemy import Connection, Table, delete, func, insert, select
+from sqlalchemy.dialects.postgresql import insert as upsert
+
+from endgrain.custody.facts import facts_of
+from endgrain.custody.flags import Facts, Flag, flags_of
+from endgrain.custody.kin import forest_tags, recorded_ends, recorded_tags, with_descendants
+from endgrain.custody.rulings import Rulings, rulings_on
+from endgrain.custody.sightings import Seen, sightings_by_log, sightings_where
+from endgrain.custody.sql import one_of
+from endgrain.custody.terms import FLAGGED, IN_REVIEW, INHERITED, Term
+from endgrain.db.database import among
+from endgrain.db.records import deliveries, log_cards, log_terms, sites
+from endgrain.db.tables import faces
+from endgrain.domain import Verdict
+
+
+def rewrite_cards(connection: Connection, face_ids: Collection[int]) -> None:
+    """`face_ids` holds whole logs, as they were and as they are. The caller holds `Lock.GROUPING`."""
+    sightings = sightings_where(connection, among(faces.c.id, face_ids))
+    by_log: dict[str, list[Seen]] = {}
+    for seen in sightings:
+        if seen.row.log is not None:
+            by_log.setdefault(seen.row.log, []).append(seen)
+    recorded = recorded_tags(connection, face_ids)
+    if tags := forest_tags(sightings).union(*recorded.values()):  # their kin inherit an origin from them
+        kin = recorded_ends(connection, with_descendants(connection, tags)) - set(face_ids)
+        if kin:
+            logs = {seen.row.log for seen in sightings_where(connection, among(faces.c.id, kin))}
+            by_log |= sightings_by_log(connection, logs)
+            recorded = recorded_tags(connection, [seen.row.face for each in by_log.values() for seen in each])
+    for table in (log_cards, log_terms):
+        former = {*by_log, *(seen.row.own_log for seen in sightings)}
+        connection.execute(delete(table).where(one_of(table.c.log, former)))
+    if by_log:
+        _write(connection, by_log, recorded)
+
+
+def _write(connection: Connection, by_log: dict[str, list[Seen]], recorded: dict[int, set[str]]) -> None:
+    rulings = rulings_on(connection, [seen.row.face for each in by_log.values() for seen in each])
+    cards, postings, all_terms = [], [], set()
+    for log, facts in facts_of(connection, by_log, rulings, recorded).items():
+        flags = [_with_dismissal(flag, rulings) for flag in flags_of(facts)]
+        ends = forest_tags(facts.sightings).union(
+            *(recorded.get(seen.row.face, ()) for seen in facts.sightings)
+        )
+        terms = sorted(set(_terms(facts, flags, ends)))
+        seen_at = max(seen.moment for seen in facts.sightings)
+        cards.append(
+            {
+                "log": log,
+                "face_id": facts.sightings[0].row.face,
+                "sightings": len(facts.sightings),
+                "seen_at": seen_at,
+                "terms": terms,
+                "flags": [flag.model_dump(mode="json") for flag in flags],
+            }
+        )
+        postings += [{"term": term, "seen_at": seen_at, "log": log} for term in terms]
+        all_terms.update(terms)
+    connection.execute(insert(log_cards).values(cards))
+    connection.execute(insert(log_terms).values(postings))
+    register_names(connection, sites, Term.SITE.values(all_terms))
+    register_names(connection, deliveries, Term.DELIVERY.values(all_terms))
+
+
+def register_names(connection: Connection, table: Table, names: Collection[str]) -> None:
+    """An empty record for each site or delivery that is named before it is described."""
+    if names and (
+        new := set(names) - set(connection.scalars(select(table.c.name).where(one_of(table.c.name, names))))
+    ):
+        author = func.coalesce(func.nullif(func.current_setting("endgrain.who", True), ""), "endgrain")
+        connection.execute(select(func.set_config("endgrain.who", author, True)))
+        connection.execute(upsert(table).on_conflict_do_nothing(), [{"name": name} for name in sorted(new)])
+
+
+def _with_dismissal(flag: Flag, rulings: Rulings) -> Flag:
+    dismissals = [row.id for row in rulings.rows if (row.flag, row.face_id) == (flag.kind, flag.face)]
+    return flag.model_copy(update={"dismissed_by": max(dismissals, default=None)})
+
+
+def _terms(facts: Facts, flags: Collection[Flag], ends: set[str]) -> Iterator[str]:
+    for seen in facts.sightings:
+        yield from (Term.STAGE.of(seen.stage), Term.DAY.of(seen.moment.date()))
+        yield from map(Term.TAG.of, seen.tags)
+        if delivery := seen.row.delivery:
+            yield from (
+                Term.DELIVERY.of(delivery),
+                (Term.LOADED if seen.in_forest else Term.RECEIVED).of(delivery),
+            )
+        if seen.row.verdict == Verdict.REVIEW:
+            yield IN_REVIEW
+    yield from (Term.SITE.of(site) for seen in (*facts.sightings, *facts.inherited) for site in seen.sites)
+    yield from (term.of(tag) for tag in ends for term in (Term.TAG, Term.END))
+    if facts.inherited:
+        yield INHERITED
+    for flag in flags:
+        if flag.dismissed_by is None:
+            yield from (FLAGGED, Term.FLAG.of(flag.kind))

@@ -1,0 +1,136 @@
+"""The history: every claim, finding, decision and change of a record, each hashed with the one before.
+
+Triggers append to it in the transaction that makes the change, so nothing commits without its entry.
+"""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, Select, func, or_, select, text
+
+from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
+from endgrain.custody.sql import one_of
+from endgrain.db.database import AnyRow
+from endgrain.db.records import history
+
+SUBJECTS = {
+    **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens"), "id"),
+    **{"sites": "name", "deliveries": "name", "tagged_logs": "tag"},
+}
+"""The tables that the history vouches for, and their keys."""
+MOST_PROBLEMS = 100
+
+_ROWS_AGAINST_ENTRIES = """
+    SELECT coalesce(latest.key, kept.{key}::text) AS key, latest.key IS NULL AS added,
+           kept.{key} IS NULL AS removed
+    FROM {table} AS kept FULL JOIN (
+        SELECT DISTINCT ON (key) key, entry::jsonb -> 'row' AS fields FROM history
+        WHERE subject = :table AND pg_input_is_valid(entry, 'jsonb') ORDER BY key, number DESC
+    ) AS latest ON latest.key = kept.{key}::text
+    WHERE latest.key IS NULL OR to_jsonb(kept) || latest.fields IS DISTINCT FROM to_jsonb(kept)
+    LIMIT :most
+"""
+_WRONG_POINTERS = """
+    SELECT face_id FROM (SELECT face_id, max(id) AS id FROM decisions GROUP BY face_id) AS latest
+    FULL JOIN current_decisions USING (face_id) WHERE decision_id IS DISTINCT FROM latest.id LIMIT :most
+"""
+
+
+class Entry(BaseModel):
+    number: int
+    at: str
+    who: str | None
+    subject: str
+    key: str
+    change: str
+    row: dict[str, Any]
+    text: str
+    """The entry as it was hashed: `hash` is the SHA-256 of `previous` followed by this."""
+    previous: str
+    hash: str
+
+
+def act_as(connection: Connection, who: str) -> None:
+    """Name the author of this transaction's changes."""
+    connection.execute(select(func.set_config("endgrain.who", who, True)))
+
+
+def head(connection: Connection) -> tuple[int, str]:
+    """The latest entry's number and hash, which vouch for all before it."""
+    row = connection.execute(select(history).order_by(history.c.number.desc()).limit(1)).one_or_none()
+    return (row.number, row.hash) if row else (0, "")
+
+
+def list_history(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Entry]:
+    """Newest first."""
+    query = _entries().where(history.c.number < int(after or LARGEST_ID)).order_by(history.c.number.desc())
+    return page_of(connection.execute(query.limit(limit + 1)).all(), limit, lambda row: row.number, _entry)
+
+
+def entries_about(connection: Connection, keys: Mapping[str, Collection[object]]) -> list[Entry]:
+    """Oldest first, for the given keys of each subject."""
+    about = [
+        (history.c.subject == subject) & one_of(history.c.key, map(str, each))
+        for subject, each in keys.items()
+    ]
+    rows = connection.execute(_entries().where(or_(*about)))
+    return sorted(map(_entry, rows), key=lambda entry: entry.number)
+
+
+def verify_history(connection: Connection, anchor: tuple[int, str] | None = None) -> list[str]:
+    """What has been edited, removed or slipped in. `anchor` is a head that was noted earlier, elsewhere."""
+    problems = []
+    for problem in _broken_links(connection):
+        problems.append(problem)
+        if len(problems) == MOST_PROBLEMS:
+            break
+    if anchor and connection.scalar(select(history.c.hash).where(history.c.number == anchor[0])) != anchor[1]:
+        problems.append(f"History entry {anchor[0]} no longer has the hash that was noted.")
+    return [*problems, *_changed_rows(connection)]
+
+
+def _broken_links(connection: Connection) -> Iterator[str]:
+    number, previous = 0, ""
+    for row in connection.execute(
+        select(history).order_by(history.c.number).execution_options(yield_per=2000)
+    ):
+        if row.number != number + 1:
+            yield f"History entries between {number} and {row.number} were removed."
+        elif hashlib.sha256((previous + row.entry).encode()).hexdigest() != row.hash:
+            yield f"History entry {row.number} was edited."
+        else:
+            entry = json.loads(row.entry)
+            if (entry["number"], entry["subject"], entry["key"]) != (row.number, row.subject, row.key):
+                yield f"History entry {row.number} was edited."
+            elif _needs_author(entry) and entry["who"] is None:
+                yield f"Row {row.key} of {row.subject} was changed outside endgrain (entry {row.number})."
+        number, previous = row.number, row.hash
+
+
+def _needs_author(entry: Mapping[str, Any]) -> bool:
+    return entry["subject"] in ("reviews", "sites", "deliveries", "tagged_logs", "tokens")
+
+
+def _changed_rows(connection: Connection) -> Iterator[str]:
+    for setting, value in (("timezone", "UTC"), ("extra_float_digits", "1")):  # as the entries were written
+        connection.execute(select(func.set_config(setting, value, True)))
+    for table, key in SUBJECTS.items():
+        query = text(_ROWS_AGAINST_ENTRIES.format(table=table, key=key))
+        for row in connection.execute(query, {"table": table, "most": MOST_PROBLEMS}):
+            fate = "has no history entry" if row.added else "was removed" if row.removed else "was edited"
+            yield f"Row {row.key} of {table} {fate}."
+    for face_id in connection.scalars(text(_WRONG_POINTERS), {"most": MOST_PROBLEMS}):
+        yield f"Face {face_id} does not stand at its latest decision."
+
+
+def _entries() -> Select[*tuple[Any, ...]]:
+    before = history.alias("before")
+    previous = select(before.c.hash).where(before.c.number == history.c.number - 1).scalar_subquery()
+    return select(history, func.coalesce(previous, "").label("previous"))
+
+
+def _entry(row: AnyRow) -> Entry:
+    return Entry(**json.loads(row.entry), text=row.entry, previous=row.previous, hash=row.hash)

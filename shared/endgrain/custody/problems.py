@@ -1,0 +1,11 @@
+"""Errors that the API tells apart."""
+
+from endgrain.errors import EndgrainError
+
+
+class NotFound(EndgrainError):
+    """Nothing goes by that id or name."""
+
+
+class Conflict(EndgrainError):
+    """The request is well formed, and the records as they stand do not allow it."""

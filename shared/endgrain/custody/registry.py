@@ -1,0 +1,115 @@
+"""Reading records: sites and where their wood went, deliveries, and tagged logs."""
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, func, select
+
+from endgrain.custody.names import own_id
+from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
+from endgrain.custody.plots import area_of
+from endgrain.custody.problems import NotFound
+from endgrain.custody.records import Declared, Delivery, Site, TaggedLog
+from endgrain.custody.search import LogCard, cards_under
+from endgrain.custody.terms import FLAGGED, Term
+from endgrain.db.database import AnyRow
+from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
+from endgrain.domain import Stage
+
+
+class SiteReport(BaseModel):
+    site: Site
+    logs: int
+    arrived: int
+    """Seen again at the sawmill."""
+    flagged: int
+    deliveries: dict[str, int]
+    """How many of its logs each delivery received."""
+    stems: int
+    tagged_logs: int
+
+
+class TagReport(BaseModel):
+    record: TaggedLog
+    ends: list[LogCard]
+    claims: list[LogCard]
+    """Logs that carried the tag at the mill, and that nothing else ties to it."""
+    children: list[str]
+
+
+def list_sites(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Site]:
+    rows = connection.execute(
+        select(sites).where(sites.c.name > (after or "")).order_by(sites.c.name).limit(limit + 1)
+    )
+    return page_of(rows.all(), limit, lambda row: row.name, _site)
+
+
+def site_named(connection: Connection, name: str) -> Site:
+    row = connection.execute(select(sites).where(sites.c.name == name)).one_or_none()
+    if row is None:
+        raise NotFound(f"There is no site named {name}.")
+    return _site(row)
+
+
+def hectares(site: Site) -> float | None:
+    return site.area_ha or (area_of(site.plot) if site.plot else None)
+
+
+def site_report(connection: Connection, name: str) -> SiteReport:
+    site, term = site_named(connection, name), func.unnest(log_cards.c.terms).label("own")
+    terms = select(term).join_from(log_terms, log_cards, log_cards.c.log == log_terms.c.log)
+    own = terms.where(log_terms.c.term == Term.SITE.of(name)).subquery().c.own
+    is_counted = ~own.startswith(Term.TAG) & ~own.startswith(Term.END)
+    counts = dict(connection.execute(select(own, func.count()).where(is_counted).group_by(own)).all())
+    kind = func.coalesce(tagged_logs.c.kind, "log")
+    kinds = dict(
+        connection.execute(select(kind, func.count()).where(tagged_logs.c.site == name).group_by(kind)).all()
+    )
+    return SiteReport(
+        site=site,
+        logs=counts.get(Term.SITE.of(name), 0),
+        arrived=counts.get(Term.STAGE.of(Stage.SAWMILL), 0),
+        flagged=counts.get(FLAGGED, 0),
+        deliveries={each: counts[Term.RECEIVED.of(each)] for each in Term.RECEIVED.values(counts)},
+        stems=kinds.get("stem", 0),
+        tagged_logs=kinds.get("log", 0),
+    )
+
+
+def list_deliveries(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Delivery]:
+    """The latest to be recorded first."""
+    query = (
+        select(deliveries).where(deliveries.c.id < int(after or LARGEST_ID)).order_by(deliveries.c.id.desc())
+    )
+    return page_of(connection.execute(query.limit(limit + 1)).all(), limit, lambda row: row.id, _delivery)
+
+
+def delivery_named(connection: Connection, name: str) -> Delivery:
+    row = connection.execute(select(deliveries).where(deliveries.c.name == name)).one_or_none()
+    if row is None:
+        raise NotFound(f"There is no delivery named {name}.")
+    return _delivery(row)
+
+
+def tag_report(connection: Connection, tag: str) -> TagReport:
+    row = connection.execute(select(tagged_logs).where(tagged_logs.c.tag == tag)).one_or_none()
+    cards = cards_under(connection, [Term.TAG.of(tag)])
+    children = connection.scalars(select(tagged_logs.c.tag).where(tagged_logs.c.parent == tag)).all()
+    if row is None and not cards and not children:
+        raise NotFound(f"No log is tagged {tag}.")
+    fields = {"tag": tag} if row is None else dict(row._mapping)
+    ends = {end: own_id(connection, fields.get(end)) for end in ("first_end", "second_end")}
+    return TagReport(
+        record=TaggedLog.model_construct(**fields | ends),
+        ends=[card for card in cards if Term.END.of(tag) in card.terms],
+        claims=[card for card in cards if Term.END.of(tag) not in card.terms],
+        children=sorted(children),
+    )
+
+
+# Stored rows are not validated again: a name that came with a photo is free of the forms' rules.
+def _site(row: AnyRow) -> Site:
+    return Site.model_construct(**row._mapping)
+
+
+def _delivery(row: AnyRow) -> Delivery:
+    declared = [Declared.model_construct(**line) for line in row.declared or ()]
+    return Delivery.model_construct(**dict(row._mapping) | {"declared": declared})

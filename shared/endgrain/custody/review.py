@@ -1,0 +1,182 @@
+"""A person's decisions. They name faces, which keep their ids, so they outlast any reprocessing."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import ColumnElement, Connection, insert, select
+
+from endgrain.custody.facts import same_files
+from endgrain.custody.flags import FlagKind
+from endgrain.custody.names import face_named, face_numbered
+from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
+from endgrain.custody.problems import Conflict, NotFound
+from endgrain.custody.records import Name, Note
+from endgrain.custody.regroup import regroup
+from endgrain.custody.rulings import concerning, is_undone, rulings_on
+from endgrain.custody.sightings import Seen, sightings_by_log, sightings_where
+from endgrain.db.database import AnyRow, among
+from endgrain.db.records import log_cards, reviews
+from endgrain.db.tables import faces
+
+
+class Action(StrEnum):
+    CONFIRM = "confirm"
+    REJECT = "reject"
+    RELINK = "relink"
+    DISMISS = "dismiss"
+
+
+class Ruling(BaseModel):
+    """What a person asks for."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    action: Action
+    face: int = Field(ge=1, le=LARGEST_ID)
+    log: Name | None = Field(
+        None, description="The other log. Left out, it is the one that the face resembles"
+    )
+    flag: FlagKind | None = Field(None, description="The flag to dismiss")
+    why: Note
+
+
+class Review(BaseModel):
+    id: int
+    action: str
+    face: int
+    log: str
+    """The face's own id, which leads to its log."""
+    joined_to: int | None
+    apart_from: list[int]
+    flag: FlagKind | None
+    undoes: int | None
+    undone: bool
+    who: str
+    why: str
+    decided_at: datetime
+
+
+def candidate_for(connection: Connection, seen: Seen) -> int | None:
+    """The face that this one is linked to, or is proposed for."""
+    twins = [original for original, copy in same_files(connection, [seen.row.face]) if copy == seen.row.face]
+    return int(seen.row.partner_face_id or min(twins, default=0)) or None
+
+
+def rule(connection: Connection, ruling: Ruling, who: str) -> Review:
+    """Call it inside `writing`."""
+    seen = face_numbered(connection, ruling.face)
+    if seen.row.log is None:
+        raise Conflict(f"Face {ruling.face} is unusable, so it is in no log.")
+    values = (
+        _dismissal(connection, seen, ruling.flag)
+        if ruling.action is Action.DISMISS
+        else _link(connection, seen, ruling)
+    )
+    return _append(
+        connection, {"action": ruling.action, "face_id": ruling.face, "who": who, "why": ruling.why} | values
+    )
+
+
+def undo(connection: Connection, review_id: int, who: str, why: str) -> Review:
+    """Call it inside `writing`."""
+    found = _reviews(connection, reviews.c.id == review_id)
+    if not found:
+        raise NotFound(f"There is no review {review_id}.")
+    [earlier] = found
+    if earlier.undone or earlier.undoes:
+        raise Conflict(f"Review {review_id} is {'already undone' if earlier.undone else 'itself an undo'}.")
+    same_faces = {
+        "face_id": earlier.face_id,
+        "joined_to": earlier.joined_to,
+        "apart_from": earlier.apart_from,
+    }
+    return _append(
+        connection,
+        {"action": "undo", "undoes": review_id, "flag": earlier.flag, "who": who, "why": why} | same_faces,
+    )
+
+
+def list_reviews(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Review]:
+    """Newest first."""
+    rows = _reviews(connection, reviews.c.id < int(after or LARGEST_ID), limit + 1)
+    return page_of(rows, limit, lambda row: row.id, _review)
+
+
+def reviews_of(connection: Connection, face_ids: Collection[int]) -> list[Review]:
+    return [_review(row) for row in _reviews(connection, concerning(face_ids))]
+
+
+def _dismissal(connection: Connection, seen: Seen, kind: FlagKind | None) -> dict[str, Any]:
+    flags = connection.scalar(select(log_cards.c.flags).where(log_cards.c.log == seen.row.log)) or []
+    if not any(
+        (each["kind"], each["face"], each["dismissed_by"]) == (kind, seen.row.face, None) for each in flags
+    ):
+        raise Conflict(f"Face {seen.row.face} has no open flag of that kind.")
+    return {"flag": kind, "apart_from": []}
+
+
+def _link(connection: Connection, seen: Seen, ruling: Ruling) -> dict[str, Any]:
+    other = _other(connection, seen, ruling)
+    by_log = sightings_by_log(connection, {seen.row.log, other.row.log})
+    ours, theirs = (
+        [each for each in by_log[side.row.log] if each.row.face != seen.row.face] for side in (seen, other)
+    )
+    is_linked = seen.row.log == other.row.log
+    if ruling.action is Action.CONFIRM:
+        return {"joined_to": other.row.face, "apart_from": []}
+    if ruling.action is Action.RELINK:
+        if is_linked:
+            raise Conflict(f"Face {seen.row.face} is already in {other.row.log}.")
+        return {"joined_to": other.row.face, "apart_from": [each.row.face for each in ours]}
+    # Other views from the face's own stage, as in a burst, may be on its side: they go to review.
+    earlier_or_later = [each for each in theirs if each.stage is not seen.stage] if is_linked else []
+    return {"apart_from": [each.row.face for each in earlier_or_later or theirs]}
+
+
+def _other(connection: Connection, seen: Seen, ruling: Ruling) -> Seen:
+    candidate = candidate_for(connection, seen)
+    other = None if candidate is None else face_numbered(connection, candidate)
+    if ruling.log is not None:
+        named = face_named(connection, ruling.log)
+        other = other if other and other.row.log == named.row.log else named
+    elif ruling.action is Action.RELINK or other is None:
+        raise Conflict(f"Name the log that face {seen.row.face} is to be compared with.")
+    if other.row.log is None or other.row.face == seen.row.face:
+        raise Conflict(f"{ruling.log} has no other usable face to compare with.")
+    return other
+
+
+def _append(connection: Connection, values: dict[str, Any]) -> Review:
+    review_id = connection.execute(insert(reviews).values(values).returning(reviews.c.id)).scalar_one()
+    touched = {values["face_id"], values.get("joined_to"), *values["apart_from"]} - {None}
+    _refuse_contradictions(connection, regroup(connection, touched), review_id)
+    return _review(_reviews(connection, reviews.c.id == review_id)[0])
+
+
+def _refuse_contradictions(connection: Connection, face_ids: set[int], review_id: int) -> None:
+    sightings = [seen for seen in sightings_where(connection, among(faces.c.id, face_ids)) if seen.row.log]
+    if max(Counter((seen.row.log, seen.row.photo_id) for seen in sightings).values(), default=0) > 1:
+        raise Conflict("That would make one log of two faces in one photo.")
+    log_of = {seen.row.face: seen.row.log for seen in sightings}
+    rulings = rulings_on(connection, face_ids).rows
+    for row in rulings:
+        if (log := log_of.get(row.face_id)) and log in map(log_of.get, row.apart_from):
+            against = [
+                each.id for each in rulings if each.id != review_id and log_of.get(each.joined_to) == log
+            ]
+            culprit = row.id if row.id != review_id else max(against, default=row.id)
+            raise Conflict(f"That contradicts review {culprit}. Undo that one first.")
+
+
+def _reviews(connection: Connection, which: ColumnElement[bool], limit: int | None = None) -> list[AnyRow]:
+    own_log = select(faces.c.own_log).where(faces.c.id == reviews.c.face_id).scalar_subquery()
+    query = select(reviews, own_log.label("log"), is_undone.label("undone")).where(which)
+    return list(connection.execute(query.order_by(reviews.c.id.desc()).limit(limit)))
+
+
+def _review(row: AnyRow) -> Review:
+    return Review(face=row.face_id, **row._mapping)

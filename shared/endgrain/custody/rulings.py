@@ -1,0 +1,54 @@
+"""The decisions of people that are in force: all that have not been undone."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, exists, literal, select
+
+from endgrain.db.database import AnyRow, among
+from endgrain.db.records import reviews
+from endgrain.matching.grouping import Pair
+
+_undo = reviews.alias("undo")
+is_undone = exists().where(_undo.c.undoes == reviews.c.id)
+
+
+@dataclass(frozen=True)
+class Rulings:
+    rows: Sequence[AnyRow]
+
+    @property
+    def confirmed(self) -> set[Pair]:
+        return {(row.face_id, row.joined_to) for row in self.rows if row.joined_to}
+
+    @property
+    def rejected(self) -> set[Pair]:
+        return {(row.face_id, other) for row in self.rows for other in row.apart_from}
+
+    @property
+    def faces(self) -> set[int]:
+        return {face for pair in self.confirmed | self.rejected for face in pair}
+
+    @property
+    def faces_decided(self) -> set[int]:
+        """Without those that were only the other side of a rejection."""
+        return {face for row in self.rows if not row.flag for face in (row.face_id, row.joined_to) if face}
+
+    def hold_apart(self, ours: Collection[int], theirs: Collection[int]) -> bool:
+        return any(
+            (first in ours and second in theirs) or (second in ours and first in theirs)
+            for first, second in self.rejected
+        )
+
+
+def concerning(face_ids: Collection[int]) -> ColumnElement[bool]:
+    return (
+        among(reviews.c.face_id, face_ids)
+        | among(reviews.c.joined_to, face_ids)
+        | reviews.c.apart_from.overlap(literal(list(face_ids), ARRAY(BigInteger)))
+    )
+
+
+def rulings_on(connection: Connection, face_ids: Collection[int]) -> Rulings:
+    in_force = select(reviews).where(concerning(face_ids), reviews.c.undoes.is_(None), ~is_undone)
+    return Rulings(sorted(connection.execute(in_force), key=lambda row: row.id))

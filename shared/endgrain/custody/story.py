@@ -1,0 +1,72 @@
+"""All that is known of one log, and the doubts that wait for a person."""
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from endgrain.custody.chain import LinkEvidence, Sighting, chain_of, links_of, sighting
+from endgrain.custody.facts import same_files
+from endgrain.custody.flags import Flag
+from endgrain.custody.log_ids import parse_log_id
+from endgrain.custody.paging import Page
+from endgrain.custody.problems import NotFound
+from endgrain.custody.registry import TagReport, tag_report
+from endgrain.custody.review import Review, reviews_of
+from endgrain.custody.search import LogFilter, cards_of, search_logs
+from endgrain.custody.sightings import sightings_where
+from endgrain.custody.terms import Term
+from endgrain.db.database import among
+from endgrain.db.tables import faces
+
+
+class Story(BaseModel):
+    log: str
+    sightings: list[Sighting]
+    candidates: list[Sighting]
+    links: list[LinkEvidence]
+    sites: list[str]
+    inherited: bool
+    flags: list[Flag]
+    tagged: list[TagReport]
+    """The tagged logs that this is an end of."""
+    reviews: list[Review]
+
+
+class Doubt(BaseModel):
+    face: Sighting
+    candidate: Sighting | None
+    link: LinkEvidence | None
+
+
+def story_of(connection: Connection, log_id: str) -> Story:
+    chain = chain_of(connection, parse_log_id(log_id) or "")
+    if chain is None:
+        raise NotFound(f"No log is known as {log_id}.")
+    card = cards_of(connection, [chain["log"]]).get(chain["log"])
+    return Story(
+        **chain,
+        sites=card.sites if card else [],
+        inherited=bool(card and card.inherited),
+        flags=card.flags if card else [],
+        tagged=[tag_report(connection, tag) for tag in Term.END.values(card.terms if card else ())],
+        reviews=reviews_of(connection, [each["face"] for each in chain["sightings"]]),
+    )
+
+
+def review_queue(connection: Connection, after: str | None = None, limit: int = 10) -> Page[Doubt]:
+    page = search_logs(connection, LogFilter(in_review=True), after, limit)
+    waiting = [card.face for card in page.items]  # a face in review is alone in its log
+    seen = {each.row.face: each for each in sightings_where(connection, among(faces.c.id, waiting))}
+    originals = {copy: original for original, copy in same_files(connection, waiting)}
+    proposed = {face: seen[face].row.partner_face_id or originals.get(face) for face in waiting}
+    others = sightings_where(connection, among(faces.c.id, filter(None, proposed.values())))
+    candidates = {each.row.face: sighting(each) for each in others}
+    links = {frozenset(link["faces"]): link for link in links_of(connection, waiting)}
+    doubts = [
+        Doubt(
+            face=sighting(seen[face]),
+            candidate=candidates.get(other),
+            link=links.get(frozenset((face, other))),
+        )
+        for face, other in proposed.items()
+    ]
+    return Page(items=doubts, next=page.next)

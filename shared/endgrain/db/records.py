@@ -1,0 +1,178 @@
+"""The custody tables. Their triggers, which write `history`, are in migration 0002."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    func,
+    text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from endgrain.db.tables import metadata, photos
+
+Json = JSONB(none_as_null=True)
+BytewiseText = Text(collation="C")
+
+# Photos name sites, deliveries and tags freely, so a record may come before or after its photos.
+sites = Table(
+    "sites",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("supplier", Text),
+    Column("country", Text),
+    Column("permit", Text),
+    Column("eudr_reference", Text),
+    Column("time_zone", Text),
+    Column("plot", Json),  # a GeoJSON geometry
+    Column("area_ha", Double),
+    Column("margin_m", Double),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", BigInteger, Identity(), nullable=False, unique=True),  # the order of listing
+    Column("name", Text, primary_key=True),
+    Column("site", Text),
+    Column("supplier", Text),
+    Column("vehicle", Text),
+    Column("date", Date),
+    Column("declared", Json),  # [{"tag", "site"}]
+)
+
+# Logs and stems under a user's own tag.
+tagged_logs = Table(
+    "tagged_logs",
+    metadata,
+    Column("tag", Text, primary_key=True),
+    Column("kind", Text),
+    Column("site", Text, index=True),
+    Column("parent", Text, index=True),
+    Column("species", Text),
+    Column("length_cm", Double),
+    Column("diameter_mm", Double),
+    Column("volume_m3", Double),
+    Column("cut_at", Text),  # ISO 8601, with the offset that it came with
+    Column("latitude", Double),
+    Column("longitude", Double),
+    Column("first_end", ForeignKey("faces.id"), index=True),
+    Column("second_end", ForeignKey("faces.id"), index=True),
+    Column("recorded_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+)
+
+# What people have decided. Only ever appended: an undo is one more row.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("action", Text, nullable=False),
+    Column("face_id", ForeignKey("faces.id"), nullable=False, index=True),
+    Column("joined_to", ForeignKey("faces.id"), index=True),
+    Column("apart_from", ARRAY(BigInteger), nullable=False),
+    Column("flag", Text),
+    Column("undoes", ForeignKey("reviews.id"), unique=True),
+    Column("who", Text, nullable=False),
+    Column("why", Text, nullable=False),
+    Column("decided_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Index(None, "apart_from", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+)
+
+history = Table(
+    "history",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),  # no gaps, in commit order
+    Column("subject", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("entry", Text, nullable=False),  # JSON, kept as the very text that was hashed
+    Column("hash", Text, nullable=False),
+    Index(None, "subject", "key"),
+)
+
+# The next three are a cache of the tables above, which makes a search as quick for any number of logs.
+log_cards = Table(
+    "log_cards",
+    metadata,
+    Column("log", Text, primary_key=True),
+    Column("face_id", BigInteger, nullable=False),
+    Column("sightings", Integer, nullable=False),
+    Column("seen_at", DateTime(timezone=True), nullable=False),
+    Column("terms", ARRAY(Text), nullable=False),
+    Column("flags", Json, nullable=False),
+)
+
+log_terms = Table(
+    "log_terms",
+    metadata,
+    Column("term", BytewiseText, primary_key=True),
+    Column("seen_at", DateTime(timezone=True), primary_key=True),
+    Column("log", Text, primary_key=True, index=True),
+)
+
+stale_photos = Table(
+    "stale_photos",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("photo_id", BigInteger, nullable=False),
+)
+
+Index("photos_trouble_idx", photos.c.id, postgresql_where=text("status IN ('failed', 'rejected')"))
+
+# A photo that is being searched for. The row goes when it is answered.
+lookups = Table(
+    "lookups",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("photo", LargeBinary),
+    Column("templates", ARRAY(LargeBinary)),
+    Column("faces", Json),
+    Column("error", Text),
+    Column("finished", Boolean, nullable=False, server_default=text("false")),
+    Column("asked_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("camera", Text),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("configured", Boolean, nullable=False),  # it is, or once was, ENDGRAIN_API_TOKEN
+    Column("created_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("revoked_at", DateTime(timezone=True)),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("token_id", ForeignKey("tokens.id"), nullable=False),
+    Column("is_ticket", Boolean, nullable=False),  # good only for one sign-in
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+)
+
+sign_in_failures = Table(
+    "sign_in_failures",
+    metadata,
+    Column("address", Text, nullable=False),
+    Column("failed_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+)
+
+signing_keys = Table(
+    "signing_keys",
+    metadata,
+    Column("purpose", Text, primary_key=True),
+    Column("private_key", LargeBinary, nullable=False),
+)
