@@ -1,0 +1,54 @@
+"""Published networks, fetched once, and how pictures are fed to them."""
+
+from functools import cache
+from typing import Any
+
+import timm
+import torch
+from huggingface_hub import hf_hub_download
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+
+from endgrain.arrays import Array
+from endgrain.errors import EndgrainError
+from endgrain.vision import runtime
+
+DINO = "vit_small_patch14_dinov2.lvd142m"
+MOBILENET = "mobilenetv3_large_100.ra_in1k"
+RESNET = "resnet50.a1_in1k"
+
+# A pinned revision keeps stored features valid, and is read from the cache with no request.
+REVISIONS = {
+    DINO: "4610ca143709d58a633b6397a74412c2c3842454",
+    MOBILENET: "96f46a1c52932f27492dff66c72378eb99b443a7",
+    RESNET: "767268603ca0cb0bfe326fa87277f19c419566ef",
+}
+
+
+def pretrained(name: str, **options: Any) -> Any:
+    try:
+        weights = hf_hub_download(f"timm/{name}", "model.safetensors", revision=REVISIONS[name])
+    except OSError as error:
+        raise EndgrainError(
+            f"The first use of leaves downloads timm/{name} from Hugging Face, which failed: {error}"
+        ) from error
+    network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": weights}, **options)
+    return runtime.placed(network).eval()
+
+
+@cache
+def frozen(name: str, **options: Any) -> Any:
+    """One copy for the process, shared by every model that it loads."""
+    return pretrained(name, **options).to(precision())
+
+
+def precision() -> torch.dtype:
+    """bfloat16 is over twice as quick on a CPU that has it, and many times slower on one that does not."""
+    native = runtime.device().type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if native else torch.float32
+
+
+def as_input(pictures: Array) -> torch.Tensor:
+    """From (N, H, W, 3) uint8 to normalised (N, 3, H, W)."""
+    pixels = torch.tensor(pictures, device=runtime.device()) / 255
+    mean, spread = pixels.new_tensor(IMAGENET_DEFAULT_MEAN), pixels.new_tensor(IMAGENET_DEFAULT_STD)
+    return ((pixels - mean) / spread).permute(0, 3, 1, 2)

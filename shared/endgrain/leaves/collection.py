@@ -1,0 +1,70 @@
+"""Labelled leaves, as a backbone has observed them."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from endgrain.arrays import Array
+from endgrain.errors import EndgrainError
+from endgrain.imaging.decode import UnreadablePhoto, read_photo
+from endgrain.leaves.cutout import NoLeaf
+from endgrain.leaves.recipe import MIN_PHOTOS
+
+Observer = Callable[[bytes], Array]
+
+
+@dataclass(frozen=True)
+class Specimen:
+    species: str
+    name: str
+    observation: Array = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    species: str
+    name: str
+    reason: str
+
+
+def read_specimen(folder: Path, path: Path, observe: Observer) -> Specimen | Skipped:
+    """The photo's species is the first folder of its path below `folder`."""
+    name = path.relative_to(folder)
+    try:
+        return Specimen(name.parts[0], name.as_posix(), observe(read_photo(path)))
+    except (UnreadablePhoto, NoLeaf) as error:
+        return Skipped(name.parts[0], name.as_posix(), str(error))
+
+
+Leaf = TypeVar("Leaf", bound=Specimen | Skipped)
+
+
+def distinct(leaves: Iterable[Leaf]) -> list[Leaf]:
+    """Without copies, which would vouch for each other and make a species look more uniform than it is."""
+    first: dict[bytes | str, Leaf] = {}
+    for leaf in leaves:
+        key = hashlib.sha256(leaf.observation.tobytes()).digest() if isinstance(leaf, Specimen) else leaf.name
+        seen = first.setdefault(key, leaf)
+        if seen.species != leaf.species:
+            raise EndgrainError(f"{seen.name} and {leaf.name} are one photo under two species.")
+    return list(first.values())
+
+
+def check_enough(counts: Counter[str], least: int = MIN_PHOTOS) -> None:
+    if short := [f"{species} has {count}" for species, count in sorted(counts.items()) if count < least]:
+        raise EndgrainError(f"Each species needs {least} different photos of a leaf: {', '.join(short)}.")
+
+
+def labelled(specimens: Sequence[Specimen]) -> tuple[list[str], Array]:
+    """The species in order, and each specimen's place among them."""
+    species = sorted({specimen.species for specimen in specimens})
+    return species, np.array([species.index(specimen.species) for specimen in specimens])
+
+
+def observations(specimens: Sequence[Specimen]) -> Array:
+    return np.stack([specimen.observation for specimen in specimens])

@@ -1,0 +1,12 @@
+"""What decides between known and unknown, by name."""
+
+from endgrain.leaves.gates.base import Gate
+from endgrain.leaves.gates.residual import Residual
+from endgrain.leaves.gates.svdd import Svdd, WeightedSvdd
+from endgrain.leaves.recipe import Recipe, chosen
+
+GATES: dict[str, type[Gate]] = {"residual": Residual, "svdd": Svdd, "weighted-svdd": WeightedSvdd}
+
+
+def gate_for(recipe: Recipe) -> type[Gate]:
+    return chosen(GATES, recipe.gate, "gate")

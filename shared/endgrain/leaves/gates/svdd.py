@@ -1,0 +1,50 @@
+"""Support vector data description: the smallest sphere, in an RBF kernel's space, that holds most leaves."""
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import normalize
+from sklearn.svm import SVC, OneClassSVM
+
+from endgrain.arrays import Array
+from endgrain.leaves.gates.base import Gate, ranked_by
+
+GAMMA = 0.5
+COST = 7.5
+
+
+class Svdd(Gate):
+    """Features are scaled to unit length. A linear SVM names the species."""
+
+    def __init__(self, features: Array, labels: Array) -> None:
+        points = normalize(features)
+        self._sphere = fit_sphere(points, self.weights(points))
+        self._namer = SVC(kernel="linear", C=100, decision_function_shape="ovr").fit(points, labels)
+
+    def weights(self, points: Array) -> Array:
+        return np.full(len(points), 1 / len(points))
+
+    def evidence(self, features: Array) -> Array:
+        points = normalize(features)
+        votes = self._namer.decision_function(points)
+        return ranked_by(np.c_[-votes, votes] if votes.ndim == 1 else votes, depth(self._sphere, points))
+
+
+class WeightedSvdd(Svdd):
+    def weights(self, points: Array) -> Array:
+        """Each leaf's kernel density, scaled to sum to 1."""
+        density = rbf_kernel(points, gamma=GAMMA).sum(axis=1)
+        return np.asarray(density / density.sum())
+
+
+def fit_sphere(points: Array, weights: Array) -> OneClassSVM:
+    """Minimises a'Ka under sum(a) = 1 and 0 <= a <= COST * weights, for weights that sum to 1.
+
+    As K(x, x) = 1, that is SVDD's dual, and also a one-class SVM's with nu = 1 / COST.
+    """
+    machine = OneClassSVM(gamma=GAMMA, nu=1 / COST, tol=1e-6)
+    return machine.fit(points, sample_weight=weights * len(weights))
+
+
+def depth(sphere: OneClassSVM, points: Array) -> Array:
+    """The squared radius, less each point's squared distance from the centre."""
+    return np.asarray(2 * sphere.decision_function(points) / sphere.dual_coef_.sum())

@@ -1,0 +1,113 @@
+"""A leaf model: a backbone, the features of its reference leaves, and a gate fitted on them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+
+from endgrain.arrays import Array
+from endgrain.errors import EndgrainError
+from endgrain.leaves.answer import NO_LEAF_SCORE, LeafAnswer
+from endgrain.leaves.backbones import backbone_for
+from endgrain.leaves.backbones.base import Backbone
+from endgrain.leaves.collection import Specimen, check_enough, distinct, labelled, observations
+from endgrain.leaves.cutout import NoLeaf
+from endgrain.leaves.format import pack, unpack
+from endgrain.leaves.gates import gate_for
+from endgrain.leaves.gates.base import ranked_by
+from endgrain.leaves.recipe import Recipe
+from endgrain.leaves.report import SpeciesReport, cross_validated
+
+REFERENCES = 3
+TUNED = "backbone."
+
+
+class LeafModel:
+    def __init__(
+        self, backbone: Backbone, species: list[str], names: list[str], labels: Array, features: Array
+    ) -> None:
+        self.backbone, self.species = backbone, species
+        self._names, self._labels, self._features = names, labels, features
+        self._gate = gate_for(backbone.recipe)(features, labels)
+
+    @classmethod
+    def train(cls, backbone: Backbone, specimens: Sequence[Specimen]) -> "LeafModel":
+        specimens = distinct(specimens)
+        check_enough(Counter(specimen.species for specimen in specimens))
+        species, labels = labelled(specimens)
+        if len(species) < 2:
+            raise EndgrainError("A leaf model needs at least two species, each in a folder of its own.")
+        seen = observations(specimens)
+        backbone.fit(seen, labels)
+        return cls(backbone, species, [each.name for each in specimens], labels, backbone.features(seen))
+
+    def specimens(self) -> list[Specimen]:
+        """The reference leaves, to train on again beside new ones without their photos."""
+        if self.backbone.learns:
+            raise EndgrainError("A fine-tuned model cannot be added to. Train it again on all the photos.")
+        rows = zip(self._labels, self._names, self._features, strict=True)
+        return [Specimen(self.species[label], name, features) for label, name, features in rows]
+
+    @cached_property
+    def report(self) -> list[SpeciesReport]:
+        return cross_validated(type(self._gate), self._features, self._labels, self.species)
+
+    @cached_property
+    def version(self) -> str:
+        return str(unpack(self.to_bytes())[0]["version"])
+
+    def to_bytes(self) -> bytes:
+        manifest = asdict(self.backbone.recipe) | {"species": self.species, "names": self._names}
+        weights = {TUNED + name: array for name, array in self.backbone.state().items()}
+        arrays = {"labels": self._labels, "features": self._features} | weights
+        return pack(manifest | {"report": [asdict(each) for each in self.report]}, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "LeafModel":
+        manifest, arrays = unpack(data)
+        labels, features = arrays.pop("labels"), arrays.pop("features")
+        backbone = backbone_for(Recipe(**{name: manifest[name] for name in asdict(Recipe())}))
+        backbone.restore({name.removeprefix(TUNED): array for name, array in arrays.items()})
+        model = cls(backbone, manifest["species"], manifest["names"], labels, features)
+        model.version, model.report = (
+            manifest["version"],
+            [SpeciesReport(**each) for each in manifest["report"]],
+        )
+        return model
+
+    def classify(self, photos: Sequence[bytes]) -> list[LeafAnswer]:
+        """One answer a photo. Raises `UnreadablePhoto`."""
+        answers = []
+        for photo in photos:
+            try:
+                answers.append(self.judge([self.backbone.observe(photo)]))
+            except NoLeaf as error:
+                answers.append(self.refusal(str(error)))
+        return answers
+
+    def refusal(self, reason: str) -> LeafAnswer:
+        return LeafAnswer(None, NO_LEAF_SCORE, None, [], self.version, reason)
+
+    def judge(self, seen: Sequence[Array]) -> LeafAnswer:
+        """One answer for the backbone's observations of one tree's leaves, by their mean evidence."""
+        features = self.backbone.features(np.stack(seen))
+        evidence = self.evidence(features).mean(axis=0)
+        label, score = int(evidence.argmax()), float(evidence.max())
+        closest, references = self.species[label], self._nearest(features.mean(axis=0), label)
+        if score >= 0:
+            return LeafAnswer(closest, score, closest, references, self.version, None)
+        return LeafAnswer(
+            None, score, closest, references, self.version, "not like enough to a known species"
+        )
+
+    def evidence(self, features: Array) -> Array:
+        """The gate's. A backbone with a class layer does the naming itself."""
+        evidence, logits = self._gate.evidence(features), self.backbone.logits(features)
+        return evidence if logits is None else ranked_by(logits, evidence.max(axis=1))
+
+    def _nearest(self, features: Array, label: int) -> list[str]:
+        rows = np.flatnonzero(self._labels == label)
+        distances = np.linalg.norm(self._features[rows] - features, axis=1)
+        return [self._names[row] for row in rows[distances.argsort()[:REFERENCES]]]

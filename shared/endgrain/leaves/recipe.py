@@ -1,0 +1,27 @@
+"""The choices that make a leaf model."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from endgrain.errors import EndgrainError
+
+Choice = TypeVar("Choice")
+
+MIN_PHOTOS = 8
+RESNET_BLOCKS = 16
+
+
+@dataclass(frozen=True)
+class Recipe:
+    backbone: str = "dinov2"
+    gate: str = "residual"
+    epochs: int = 100
+    tuned_blocks: int = RESNET_BLOCKS
+    """Only `resnet50-tuned` uses these two. It trains its last `tuned_blocks` residual blocks."""
+    seed: int = 0
+
+
+def chosen(choices: dict[str, Choice], name: str, kind: str) -> Choice:
+    if name not in choices:
+        raise EndgrainError(f"There is no {kind} named {name!r}. Choose from: {', '.join(choices)}.")
+    return choices[name]

@@ -1,0 +1,38 @@
+"""What to expect of a model, from its training leaves alone."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from endgrain.arrays import Array
+from endgrain.leaves.gates.base import Gate
+
+FOLDS = 8
+
+
+@dataclass(frozen=True)
+class SpeciesReport:
+    species: str
+    photos: int
+    accepted: float
+    """The share of its leaves that are named rightly when they are held out."""
+    mistaken_for: dict[str, int]
+    """How many of its held-out leaves are closest to each other species."""
+
+
+def cross_validated(
+    gate: type[Gate], features: Array, labels: Array, species: list[str]
+) -> list[SpeciesReport]:
+    evidence = np.zeros((len(labels), len(species)))
+    for kept, held_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels):
+        evidence[held_out] = gate(features[kept], labels[kept]).evidence(features[held_out])
+    closest, accepted = evidence.argmax(axis=1), evidence.max(axis=1) >= 0
+    reports = []
+    for label, name in enumerate(species):
+        own = labels == label
+        mistakes = Counter(species[other] for other in closest[own] if other != label)
+        rate = float((accepted & (closest == label))[own].mean())
+        reports.append(SpeciesReport(name, int(own.sum()), rate, dict(mistakes.most_common())))
+    return reports
