@@ -5,6 +5,7 @@ from functools import partial
 import cv2
 
 from endgrain.backend import Backend
+from endgrain.matcher import lookup
 from endgrain.matcher.tasks import Matcher
 from endgrain.queues.steps import Step
 from endgrain.queues.worker import run_worker
@@ -12,4 +13,6 @@ from endgrain.queues.worker import run_worker
 
 def serve(backend: Backend, node: str) -> None:
     configure = partial(cv2.setNumThreads, backend.settings.threads)
-    run_worker(backend, node, 1, {Step.MATCH: Matcher(backend).match}, configure)
+    matcher = Matcher(backend)
+    lookup.register(backend, matcher)
+    run_worker(backend, node, 1, {Step.MATCH: matcher.match}, configure)

@@ -7,6 +7,7 @@ from endgrain.queues.attempt import Work
 from endgrain.queues.steps import Step
 from endgrain.queues.worker import run_worker
 from endgrain.vision import runtime
+from endgrain.vision_worker import lookup
 from endgrain.vision_worker.tasks import embed, segment
 
 
@@ -17,4 +18,5 @@ def steps(backend: Backend) -> dict[Step, Work]:
 def serve(backend: Backend, node: str) -> None:
     settings = backend.settings
     configure = partial(runtime.configure, settings.device, settings.threads)
+    lookup.register(backend)
     run_worker(backend, node, settings.vision_workers, steps(backend), configure)

@@ -53,7 +53,7 @@ def facts_of(
 
 
 def same_files(connection: Connection, face_ids: Collection[int]) -> set[Pair]:
-    """Pairs with one of these faces: a face that has been searched, and itself in a file sent for another stage."""
+    """Pairs with one of these faces: a searched face, and its twin in the file as sent for another stage."""
     twin, twin_photo = faces.alias("twin"), photos.alias("twin_photo")
     we_copy, they_copy = photos.c.suspect_of == twin_photo.c.id, twin_photo.c.suspect_of == photos.c.id
     rows = connection.execute(

@@ -52,7 +52,7 @@ class Facts:
     sightings: Sequence[Seen]
     """One log's, in order."""
     lookalikes: Sequence[Seen]
-    """Faces of other logs that match one of these or came in the same file, unless a person held them apart."""
+    """Faces of other logs that match one of these or share its file, unless a person held them apart."""
     unmoved: Sequence[tuple[Seen, Seen]]
     """Pairs that are one picture, with the sighting to blame last."""
     inherited: Sequence[Seen]

@@ -5,7 +5,7 @@ import unicodedata
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from endgrain.custody.plots import Geometry, clean_plot
 
@@ -41,6 +41,17 @@ Note = Annotated[
 ]
 Country = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}$", to_upper=True)]
 MOST_DECLARED = 20_000
+
+
+class Form(BaseModel):
+    """Filled in by a person, so a field may come blank."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if not isinstance(value, str) or value.strip()}
 
 
 class Record(BaseModel):

@@ -1,4 +1,4 @@
-"""Turning findings and people's decisions into logs. New evidence reopens every verdict it is connected to."""
+"""Turning findings and people's decisions into logs. New evidence reopens every verdict that it touches."""
 
 from collections.abc import Collection
 

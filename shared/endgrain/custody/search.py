@@ -11,7 +11,7 @@ from endgrain.custody.flags import Flag, FlagKind
 from endgrain.custody.names import face_named
 from endgrain.custody.paging import PAGE, Page, page_of
 from endgrain.custody.problems import NotFound
-from endgrain.custody.records import Name
+from endgrain.custody.records import Form, Name
 from endgrain.custody.sql import one_of
 from endgrain.custody.terms import FLAGGED, IN_REVIEW, INHERITED, Term
 from endgrain.db.database import AnyRow
@@ -23,7 +23,7 @@ Cursor = Annotated[str, StringConstraints(pattern=r"^(\d{4}-\d\d-\d\d)?_-?\d{1,1
 EPOCH, MICROSECOND = datetime.datetime.fromtimestamp(0, datetime.UTC), datetime.timedelta(microseconds=1)
 
 
-class LogFilter(BaseModel):
+class LogFilter(Form):
     """A log must meet all that are given."""
 
     log: Name | None = None

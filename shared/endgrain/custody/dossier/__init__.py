@@ -1,0 +1,1 @@
+"""A signed ZIP file with all the evidence for a log or a delivery."""

@@ -1,0 +1,66 @@
+"""Writing a dossier."""
+
+import hashlib
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO
+
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from sqlalchemy import Connection
+
+from endgrain.backend import Backend
+from endgrain.custody.dossier.contents import Contents, gather
+from endgrain.custody.dossier.key import signing_key
+from endgrain.custody.dossier.seal import blank_seal, public_hex, sign
+from endgrain.custody.pictures import link_picture
+from endgrain.custody.problems import NotFound
+from endgrain.custody.settling import reading
+from endgrain.imaging.decode import open_image
+from endgrain.storage import ObjectStore, Shelf
+
+_templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+
+
+def write_dossier(
+    backend: Backend, out: IO[bytes], who: str, log: str | None = None, delivery: str | None = None
+) -> Contents:
+    """`out` is an empty file that can also be read."""
+    key, sums = signing_key(backend.database), []
+    with reading(backend.database) as connection, zipfile.ZipFile(out, "w") as archive:
+        contents = gather(connection, log, delivery, who, public_hex(key))
+        for path, data in _files(connection, backend.store, contents):
+            archive.writestr(path, data, zipfile.ZIP_STORED if "/" in path else zipfile.ZIP_DEFLATED)
+            sums.append(f"{hashlib.sha256(data).hexdigest()}  {path}\n")
+        # These let an unpacked dossier be checked with sha256sum and openssl alone.
+        archive.writestr("SHA256SUMS", listing := "".join(sums).encode())
+        archive.writestr("SHA256SUMS.sig", key.sign(listing))
+        archive.writestr(
+            "signer.pem", key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+        )
+        archive.comment = blank_seal(key)
+    sign(out, key)
+    return contents
+
+
+def _files(connection: Connection, store: ObjectStore, contents: Contents) -> Iterator[tuple[str, bytes]]:
+    originals, overlays = {}, {}
+    for sha256 in sorted({each["sha256"] for each in contents.sightings.values()}):
+        data = store.get(Shelf.ORIGINALS, sha256)
+        originals[sha256] = f"originals/{sha256}.{str(open_image(data).format).lower()}"
+        yield originals[sha256], data
+    for first, second in sorted(
+        {(link["faces"][0], link["faces"][1]) for story in contents.logs for link in story.links}
+    ):
+        with suppress(
+            NotFound
+        ):  # an older model's link has its measures, and no picture until it is reprocessed
+            picture = link_picture(connection, store, first, second)
+            overlays[first, second] = f"evidence/{first}-{second}.jpg"
+            yield overlays[first, second], picture
+    yield "dossier.json", contents.model_dump_json(indent=1).encode()
+    report = _templates.get_template("report.html").render(
+        dossier=contents, originals=originals, overlays=overlays
+    )
+    yield "report.html", report.encode()

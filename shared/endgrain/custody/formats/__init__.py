@@ -1,0 +1,1 @@
+"""Files that come in and go out: CSV, GeoJSON, StanForD and EPCIS."""
