@@ -33,7 +33,7 @@ class StageFigures:
 
 
 def stage_figures(trial: Trial, most_impostors: int) -> list[StageFigures]:
-    """For every pair of stages, a stage with itself too, in which some log was seen twice or wrongly linked."""
+    """For each pair of stages, or one stage, in which some log was seen twice or wrongly linked."""
     outcomes = trial.search()
     genuine = _by_stages(trial, trial.compare(trial.genuine_pairs(), "Same logs"))
     searched, wrong = _by_stages(trial, trial.searched), _wrong_links(trial, outcomes)

@@ -14,7 +14,7 @@ class Rate:
     of: int
     low: float
     high: float
-    """The 95% Clopper-Pearson interval. It takes the cases as independent, which photos of one log are not."""
+    """The 95% Clopper-Pearson interval, which takes the cases as independent."""
 
     @classmethod
     def among(cls, count: float, of: int) -> "Rate | None":
@@ -30,7 +30,7 @@ class Rate:
 
 def error_curve(genuine: Array, impostor: Array) -> tuple[Array, Array]:
     """The false match rate, falling, and the false non-match rate, rising, over every threshold."""
-    thresholds = np.r_[np.unique(np.r_[genuine, impostor]), np.inf]
+    thresholds: Array = np.r_[np.unique(np.r_[genuine, impostor]), np.inf]
     accepted = 1 - np.searchsorted(np.sort(impostor), thresholds) / len(impostor)
     return accepted, np.searchsorted(np.sort(genuine), thresholds) / len(genuine)
 

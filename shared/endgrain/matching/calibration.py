@@ -8,7 +8,7 @@ from endgrain.domain import Basis
 
 
 class Tail(BaseModel):
-    """Beyond `start`, which one impostor pair in 10^`rarity` passes, the chance falls tenfold each `decade`."""
+    """One impostor pair in 10^`rarity` passes `start`. Beyond it, the chance falls tenfold each `decade`."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 

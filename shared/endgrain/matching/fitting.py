@@ -17,7 +17,7 @@ SMALLEST_TAIL = 50
 
 
 def impostor_agreements(trial: Trial, random_pairs: int) -> list[Agreements]:
-    """Random pairs, and the look-alikes that searches pick. Counting those as if random errs towards caution."""
+    """Random pairs, and the look-alikes that searches pick, which make the fit more cautious."""
     trial.search()
     picked = [pair for pair in trial.searched if not trial.is_genuine(pair)]
     return list(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
+from typing import cast
 
 import faiss
 import numpy as np
@@ -73,12 +74,12 @@ def voters(features: Features, basis: Basis) -> tuple[Array, Array]:
 
 
 def empty_index() -> faiss.IndexIVFPQFastScan:
-    index: faiss.IndexIVFPQFastScan = faiss.index_factory(Features.WIDTH + 2, LAYOUT)
-    return index
+    return cast(faiss.IndexIVFPQFastScan, faiss.index_factory(Features.WIDTH + 2, LAYOUT))
 
 
 def quantisers(index: faiss.IndexIVFPQFastScan) -> dict[str, faiss.ProductQuantizer]:
-    return {"lists": faiss.downcast_index(index.quantizer).pq, "codes": index.pq}
+    lists = cast(faiss.MultiIndexQuantizer, faiss.downcast_index(index.quantizer))
+    return {"lists": lists.pq, "codes": index.pq}
 
 
 @cache

@@ -57,9 +57,8 @@ def _alignment(comparison: Comparison) -> tuple[Array, Array, Array]:
         spokes, steps = (grid[some] for grid in rings.warp.sources())
         ours = to_patch(first.pith, *(grid[some] for grid in np.indices((SPOKES, STEPS))))
         theirs = to_patch(second.pith, -spokes if rings.mirrored else spokes, steps)
-        homography, _ = cv2.findHomography(
-            *(points.view(np.float32).reshape(-1, 2) for points in (ours, theirs))
-        )
+        source, target = (points.view(np.float32).reshape(-1, 2) for points in (ours, theirs))
+        homography, _ = cv2.findHomography(source, target)
         spokes, steps = np.angle(rings.places) * SPOKES / (2 * np.pi), np.abs(rings.places) * STEPS / REACH
         return homography, to_patch(first.pith, spokes, steps), rings.cells / FULL_RING_CELL
     return np.eye(3), np.zeros(0, complex), np.zeros(0)

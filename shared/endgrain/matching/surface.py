@@ -21,6 +21,8 @@ SLIDE = 2
 CHANCE_PEAK = 1.75
 """The mean of a cell's best agreement over those moves, between different logs."""
 STRONGEST_CELL = 6.0
+RING_WEDGE = 0.3
+"""The tangent of how far a ring may stray from its circle."""
 UNMOVED_LOG = 3.5
 """The median cell of one log that has not moved. Dirt on a lens stays far below it."""
 TO_PATCH = np.array([[RADIUS, 0, SIDE / 2], [0, RADIUS, SIDE / 2], [0, 0, 1]])
@@ -94,7 +96,8 @@ def _agree(first: Template, second: Template, homography: Array, inliers: int) -
     shared = ((ours != 0) & (theirs != 0)).mean(axis=(1, 2)) > 0.25
     steps = (np.arange(SIDE // 2 // CELL) + 0.5) * 2 * CELL - SIDE / 2
     places = ((steps + 1j * steps[:, None]) / RADIUS).ravel()[shared]
-    cells = np.minimum(_peaks(ours[shared], theirs[shared]), STRONGEST_CELL) - CHANCE_PEAK
+    outward = np.angle(places * RADIUS - complex(*(first.pith - SIDE / 2)))
+    cells = np.minimum(_peaks(ours[shared], theirs[shared], outward), STRONGEST_CELL) - CHANCE_PEAK
     unmoved = _is_still(first, second, homography)
     if unmoved and len(cells) and np.median(cells) < UNMOVED_LOG:
         cells = cells - UNMOVED_LOG
@@ -109,14 +112,17 @@ def _cells(grain: Array) -> Array:
     return grain.reshape(count, CELL, count, CELL).swapaxes(1, 2).reshape(-1, CELL, CELL)
 
 
-def _peaks(ours: Array, theirs: Array) -> Array:
+def _peaks(ours: Array, theirs: Array, outward: Array) -> Array:
     """Each cell's best phase correlation near no shift, in units of its spread over all shifts.
 
-    Phase alone counts, so rings and saw lines, which fill few frequencies, count for little.
+    Phase alone counts, so saw lines, which fill few frequencies, count for little. The frequencies that
+    run `outward` from the pith are left out: they are the rings, which other cuts and other trees share.
     """
     cross = fft.rfft2(ours) * fft.rfft2(theirs).conj()
-    down, across = fft.fftfreq(CELL)[:, None], fft.rfftfreq(CELL)
-    band = np.exp(-(down**2 + across**2) / (2 * 0.25**2)).astype(np.float32)
+    down, across = fft.fftfreq(CELL)[:, None].astype(np.float32), fft.rfftfreq(CELL).astype(np.float32)
+    cos, sin = (wave(outward, dtype=np.float32)[:, None, None] for wave in (np.cos, np.sin))
+    sideways = np.abs(down * cos - across * sin) - RING_WEDGE * np.abs(across * cos + down * sin)
+    band = np.exp(-(down**2 + across**2) / (2 * 0.25**2)) * (sideways > 1 / CELL)
     surface = fft.irfft2(cross * (band / (np.abs(cross) + 1e-6)), (CELL, CELL))
     near = np.arange(-SLIDE, SLIDE + 1)
     return np.asarray(surface[:, near[:, None], near].max(axis=(1, 2)) / (surface.std(axis=(1, 2)) + 1e-9))

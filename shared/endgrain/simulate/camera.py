@@ -24,7 +24,7 @@ class Pose:
 class Scene:
     def __init__(self, backdrop: Array) -> None:
         self.pixels = backdrop.astype(np.float32)
-        self.labels = np.zeros(backdrop.shape[:2], np.int32)
+        self.labels: Array = np.zeros(backdrop.shape[:2], np.int32)
         """0 on the background, and a number of its own on each face."""
 
     def place(self, rng: Generator, cut: Cut, pose: Pose, bark: float = 0.03, stem: float = 0) -> Array:
@@ -35,7 +35,7 @@ class Scene:
         if pose.width < 0.7 * cut.mask.shape[1]:
             cut = cut.resized(1.1 * pose.width / cut.mask.shape[1])
         view = homography(rng, cut.mask.shape, pose)
-        size = (self.labels.shape[1], self.labels.shape[0])
+        size = self.labels.shape[::-1]
         face, opacity = (cv2.warpPerspective(layer, view, size) for layer in (cut.pixels, cut.mask))
         shown = opacity > 0.5
         if bark or stem:
@@ -63,7 +63,8 @@ class Scene:
         light = tinted(rng.uniform(0.9, 1.05) * rng.uniform(0.95, 1.05, 3), 0.1 * smooth(rng, shape, 2))
         pixels = cv2.GaussianBlur(cv2.multiply(self.pixels, light), (0, 0), rng.uniform(*blur))
         grain = rng.uniform(1, 4) * rng.standard_normal(shape, dtype=np.float32)
-        return cv2.convertScaleAbs(np.maximum(pixels + cv2.merge([grain, grain, grain]), 0))
+        exposed: Array = np.maximum(pixels + cv2.merge([grain, grain, grain]), 0)
+        return cv2.convertScaleAbs(exposed)
 
 
 def photograph(

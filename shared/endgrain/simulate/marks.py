@@ -27,7 +27,7 @@ class Mark:
     def put_on(self, rng: Generator, cut: Cut) -> Cut:
         height, width = cut.mask.shape
         scale = self.width * width / SIDE
-        placing = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), rng.uniform(0, 360), scale)
+        placing: Array = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), rng.uniform(0, 360), scale)
         placing[:, 2] += (0.5 + rng.uniform(-0.3, 0.3, 2) * (0.8 - self.width)) * (width, height) - SIDE / 2
         pixels, opacity = (
             cv2.warpAffine(cv2.GaussianBlur(layer, (0, 0), 0.4 / scale), placing, (width, height))

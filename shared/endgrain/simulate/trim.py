@@ -17,7 +17,9 @@ def trim(rng: Generator, cut: Cut, degrees: float, donor: Cut) -> Cut:
     """Keeps what lasts for `degrees` along the rings, and takes a new surface from `donor`'s."""
     shape = cut.mask.shape
     borrowed = _middle(_surface_of(donor, degrees))
-    turn = cv2.getRotationMatrix2D((borrowed.shape[1] / 2, borrowed.shape[0] / 2), rng.uniform(0, 360), 1)
+    turn: Array = cv2.getRotationMatrix2D(
+        (borrowed.shape[1] / 2, borrowed.shape[0] / 2), rng.uniform(0, 360), 1
+    )
     turn[:, 2] += rng.uniform(0, 1, 2) * borrowed.shape
     borrowed = cv2.warpAffine(borrowed, turn, shape[::-1], borderMode=cv2.BORDER_WRAP)
     old = _surface_of(cut, degrees)

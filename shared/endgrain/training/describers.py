@@ -51,10 +51,8 @@ def arc_pairs(rng: Generator, views: Views) -> Array:
         source = view.source_of(_xy(to_patch(pith, spokes, steps - 0.5))) @ (1, 1j) - centre
         return keypoints, np.c_[np.abs(source) / 2.8, _xy(np.exp(1j * np.angle(source))) / 0.085]
 
-    found, places = zip(
-        located(views.fresh if rng.random() < 0.7 else views.weathered), located(views.trimmed), strict=True
-    )
-    return _paired(list(found), list(places))
+    ours, theirs = located(views.fresh if rng.random() < 0.7 else views.weathered), located(views.trimmed)
+    return _paired([ours[0], theirs[0]], [ours[1], theirs[1]])
 
 
 def train_describers(
@@ -89,4 +87,4 @@ def _paired(found: list[Keypoints], places: list[Array]) -> Array:
 
 
 def _xy(points: Array) -> Array:
-    return np.c_[points.real, points.imag]
+    return np.column_stack([points.real, points.imag])

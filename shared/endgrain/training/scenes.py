@@ -106,7 +106,9 @@ class SceneMaker:
         height, width = (np.array(photo.shape[:2]) * rng.uniform(0.45, 1, 2)).astype(int)
         top, left = rng.integers(0, (photo.shape[0] - height + 1, photo.shape[1] - width + 1))
         crop = cv2.resize(photo[top : top + height, left : left + width], (SIDE, SIDE))
-        return np.asarray(np.rot90(crop, rng.integers(4)) * np.float32(rng.uniform(0.45, 1.25)), order="C")
+        return np.ascontiguousarray(
+            np.rot90(crop, int(rng.integers(4))) * np.float32(rng.uniform(0.45, 1.25))
+        )
 
     def _reframed(self, rng: Generator, photo: Outlined, zoom: float, turn: float) -> Scene:
         """Part of a real photo, turned and stretched, around one of its faces."""

@@ -67,7 +67,7 @@ def make_views(data: Path, count: int, rng: Generator) -> Iterator[Views]:
 
 
 def _view(rng: Generator, cut: Cut, bend: float = 0) -> View:
-    """The patch that a tilted camera and an imperfect outline would give, with the wood bent by `bend` pixels."""
+    """The patch from a tilted camera and an imperfect outline, with the wood bent by `bend` pixels."""
     camera = homography(rng, cut.mask.shape, Pose((2000, 2000), 2 * RADIUS, 38 * rng.random() ** 1.5))
     contours, _ = cv2.findContours(
         (cut.mask > 0.5).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
@@ -77,7 +77,7 @@ def _view(rng: Generator, cut: Cut, bend: float = 0) -> View:
     outline = Outline(seen.centre + (seen.evenly_spaced(200) - seen.centre) * (0.995 + error.T))
     frame = Patch.cut(np.zeros((8, 8), np.uint8), outline, size=(4000, 4000))
     grid = np.dstack(np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2))
-    source = cv2.perspectiveTransform(grid, np.linalg.inv(camera) @ np.r_[frame.to_photo, [[0, 0, 1]]])
+    source: Array = cv2.perspectiveTransform(grid, np.linalg.inv(camera) @ np.r_[frame.to_photo, [[0, 0, 1]]])
     source += bend * np.dstack([smooth(rng, (SIDE, SIDE), 5) for _ in "xy"])
     wood = cv2.cvtColor(cut.pixels, cv2.COLOR_RGB2GRAY) * cut.mask + rng.uniform(20, 90) * (1 - cut.mask)
     grey = cv2.remap(wood, source[..., 0], source[..., 1], cv2.INTER_LINEAR, borderValue=50)

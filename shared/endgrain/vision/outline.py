@@ -29,7 +29,7 @@ class Outline:
 
     @property
     def centre(self) -> Array:
-        return np.array([self._moments["m10"], self._moments["m01"]]) / self.area
+        return np.array([self._moments["m10"] / self.area, self._moments["m01"] / self.area])
 
     @cached_property
     def ellipse(self) -> Array:
@@ -56,7 +56,7 @@ class Outline:
         closed = np.r_[self.points, self.points[:1]]
         along = np.r_[0, np.cumsum(np.linalg.norm(np.diff(closed, axis=0), axis=1))]
         stops = np.linspace(0, along[-1], count, endpoint=False)
-        return np.c_[np.interp(stops, along, closed[:, 0]), np.interp(stops, along, closed[:, 1])]
+        return np.column_stack([np.interp(stops, along, axis) for axis in closed.T])
 
     def on_frame(self, size: tuple[int, int]) -> Array:
         """Which of the evenly spaced points are the photo's edge, and not the wood's."""

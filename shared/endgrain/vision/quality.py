@@ -10,7 +10,8 @@ from endgrain.vision.patch import Patch
 
 SMALLEST_WIDTH = 200
 """Pixels across the narrow way of a face."""
-LEAST_SHARPNESS = 0.1
+LEAST_SHARPNESS = 0.3
+"""Sharp faces give 0.45 to 0.9. This is a blur of about 1% of the radius, past which matches fade."""
 LEAST_BRIGHTNESS = 20
 MOST_TILT = 50
 MOST_CUT_OFF = 0.25

@@ -15,7 +15,7 @@ RAYS_PER_SPOKE = 6
 
 
 def unwrap(texture: Texture, pith: Array) -> Array:
-    """(SPOKES, STEPS) of about unit variance, and 0 off the wood. Averaging along the rings drops the saw's marks."""
+    """(SPOKES, STEPS) of about unit variance, and 0 off the wood. Averaging rays drops the saw's marks."""
     rays = SPOKES * RAYS_PER_SPOKE
     points = to_patch(pith, (np.arange(rays)[:, None] + 0.5) / RAYS_PER_SPOKE - 0.5, np.arange(STEPS)) - (
         0.5 + 0.5j
@@ -30,7 +30,7 @@ def unwrap(texture: Texture, pith: Array) -> Array:
 
 
 def to_patch(pith: Array, spokes: Array, steps: Array) -> Array:
-    """Complex patch pixels. Each spoke is stretched to end at the ellipse, which takes out most perspective."""
+    """Complex patch pixels. Each spoke ends at the ellipse, which takes out most perspective."""
     heading = np.exp(2j * np.pi * spokes / SPOKES)
     offset = (complex(*pith) - SIDE / 2 * (1 + 1j)) / RADIUS / heading
     length = RADIUS * (np.sqrt(np.maximum(1 - offset.imag**2, 0.01)) - offset.real)

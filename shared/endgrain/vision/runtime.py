@@ -28,7 +28,7 @@ def device() -> torch.device:
 
 def placed(network: Network) -> Network:
     """On the device, in the memory order that convolutions run fastest in."""
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     return network.to(device())
 
 

@@ -20,7 +20,7 @@ class Texture:
     levels: list[Array]
     """Band-passed log brightness of about unit variance, and 0 off the wood. Each is half the last's size."""
     plain: Array
-    """At the second level's size, 1 on the wood but for what is far bolder: print, paint, specks on the lens."""
+    """At the second level's size, 1 on the wood but for what is far bolder: print, paint, lens dirt."""
     tone: Array
     """Log brightness less its mean, at the second level's size, and 0 off the wood."""
 

@@ -1,0 +1,81 @@
+from itertools import combinations
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from endgrain.domain import Stage, Verdict
+from endgrain.matching import grouping
+from endgrain.matching.grouping import Link, Member, group
+
+FOREST, SAWMILL, DISC = Stage
+
+
+def face(number, stage, photo=None, site=None):
+    return Member(number, number if photo is None else photo, stage, f"{number:03}", site)
+
+
+def match(first, second, score=20):
+    return Link(first, second, score, Verdict.MATCH)
+
+
+def verdicts(outcomes):
+    return [outcomes[number].verdict for number in sorted(outcomes)]
+
+
+def test_a_chain_of_links_is_one_log():
+    outcomes = group([face(0, FOREST), face(1, SAWMILL), face(2, DISC)], [match(0, 1), match(1, 2)])
+    assert {outcome.group for outcome in outcomes.values()} == {0}
+
+
+def test_two_strong_candidates_mean_review_unless_they_are_one_log():
+    members, links = [face(0, FOREST), face(1, FOREST), face(2, SAWMILL)], [match(0, 2), match(1, 2)]
+    outcomes = group(members, links)
+    assert verdicts(outcomes) == ["no_match", "no_match", "review"]
+    assert outcomes[2].reason == grouping.RIVALS
+    assert verdicts(group(members, [*links, match(0, 1)])) == ["match"] * 3
+
+
+def test_a_doubtful_link_makes_one_review_of_the_later_face():
+    outcomes = group([face(0, SAWMILL), face(1, FOREST)], [Link(0, 1, 6, Verdict.REVIEW)])
+    assert verdicts(outcomes) == ["review", "no_match"]
+    assert (outcomes[0].partner, outcomes[0].reason) == (1, grouping.DOUBTFUL)
+
+
+def test_two_harvest_sites_wait_for_a_person_who_can_join_or_part_them():
+    members = [face(0, FOREST, site="north"), face(1, FOREST, site="south")]
+    assert group(members, [match(0, 1)])[1].reason == grouping.TWO_SITES
+    assert verdicts(group(members, [match(0, 1)], confirmed=[(0, 1)])) == ["match"] * 2
+    assert verdicts(group(members, [match(0, 1)], rejected=[(0, 1)])) == ["no_match"] * 2
+
+
+@st.composite
+def tangles(draw):
+    count = draw(st.integers(2, 7))
+    sites, photos = st.sampled_from([None, None, "north", "south"]), st.integers(0, 8)
+    members = [
+        face(number, draw(st.sampled_from(Stage)), draw(photos), draw(sites)) for number in range(count)
+    ]
+    pairs = st.sampled_from(list(combinations(range(count), 2)))
+    grades = st.sampled_from([(6, Verdict.REVIEW), (9, Verdict.MATCH), (20, Verdict.MATCH)])
+    links = [Link(*pair, *draw(grades)) for pair in draw(st.lists(pairs, max_size=12))]
+    return members, links, draw(st.lists(pairs, max_size=2))
+
+
+@given(tangles(), st.randoms())
+def test_the_order_of_arrival_changes_nothing(tangle, random):
+    members, links, rejected = tangle
+    turned = [Link(link.second, link.first, link.score, link.verdict) for link in links]
+    shuffled = random.sample(members, len(members)), random.sample(turned, len(turned))
+    assert group(*shuffled, rejected=rejected) == group(members, links, rejected=rejected)
+
+
+@given(tangles())
+def test_what_must_stay_apart_is_never_joined(tangle):
+    members, links, rejected = tangle
+    outcomes = group(members, links, rejected=rejected)
+    for first, second in combinations(members, 2):
+        if outcomes[first.id].group == outcomes[second.id].group:
+            assert first.photo != second.photo
+            assert len({first.site, second.site} - {None}) < 2
+            assert (first.id, second.id) not in rejected
+            assert outcomes[first.id].verdict is outcomes[second.id].verdict is Verdict.MATCH

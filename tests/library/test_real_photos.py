@@ -1,0 +1,32 @@
+import pytest
+from safetensors.torch import load_file
+
+from endgrain.cli.app import app
+from endgrain.vision import weights
+from endgrain.vision.describers import Describers
+from endgrain.vision.faces import find_faces
+from endgrain.vision.pith import PithNet
+
+
+def test_weathered_oak_is_traced(command, shared_data, tmp_path):
+    figures = command("evaluate", shared_data / "logs" / "oak", "--report", tmp_path, "--impostors", 40)
+    [across] = [each for each in figures if each["from"] != each["to"]]
+    assert (across["traced"]["value"], across["traced"]["of"]) == (1, 12)
+    assert not any(each["wrong_links"] for each in figures)
+
+
+def test_foliage_has_no_face_to_enrol(shared_data):
+    photos = sorted((shared_data / "backgrounds").glob("*.jpg"))
+    assert len(photos) > 20
+    assert [path.name for path in photos if any(face.patch for face in find_faces(path.read_bytes()))] == []
+
+
+def test_retraining_gives_weights_that_load(shared_data, tmp_path):
+    with pytest.raises(SystemExit, match="0"):
+        app(["train", "matcher", str(shared_data), "--out", str(tmp_path), "--faces", "20", "--steps", "20"])
+    Describers().load_state_dict(load_file(tmp_path / weights.DESCRIBERS))
+    PithNet().load_state_dict(load_file(tmp_path / weights.PITH))
+    trained, shipped = (load_file(folder / weights.CODEBOOKS) for folder in (tmp_path, weights.FOLDER))
+    assert {name: each.shape for name, each in trained.items()} == {
+        name: each.shape for name, each in shipped.items()
+    }
