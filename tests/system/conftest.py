@@ -32,19 +32,26 @@ def stack(tmp_path_factory, no_outside_settings):
 
 
 @pytest.fixture
-def spare_servers(stack):
+def spare_servers(stack, tmp_path_factory):
     """Settings for an empty database, bucket and queues on the stack's servers, which no worker watches."""
     main, name = stack.system().connect(), f"test{uuid.uuid4().hex}"
-    with main.database.connect() as connection:
-        connection.execution_options(isolation_level="AUTOCOMMIT").execute(text(f"CREATE DATABASE {name}"))
-    main.database.engine.dispose()
+
+    def execute(statement):
+        with main.database.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT").execute(text(statement))
+        main.database.engine.dispose()
+
+    execute(f"CREATE DATABASE {name}")
     urls = {
         "database_url": main.settings.database_url.removesuffix("postgres") + name,
         "redis_url": main.settings.redis_url.removesuffix("0") + "1",
     }
     with redis.Redis.from_url(urls["redis_url"]) as queues:
         queues.flushdb()
-    return main.settings.model_copy(update={**urls, "s3_bucket": name, "sweep_seconds": 1e-6})
+    yield main.settings.model_copy(
+        update={**urls, "s3_bucket": name, "sweep_seconds": 1e-6, "home": tmp_path_factory.mktemp("spare")}
+    )
+    execute(f"DROP DATABASE {name} WITH (FORCE)")  # or Postgres would have to flush them all when it stops
 
 
 @pytest.fixture

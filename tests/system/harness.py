@@ -19,6 +19,7 @@ from endgrain.custody.results import photo_results
 from endgrain.db.tables import jobs
 from endgrain.domain import Stage
 from endgrain.ingest.intake import Origin, receive
+from endgrain.local.home import write_private
 from endgrain.local.system import System
 from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step
@@ -36,13 +37,13 @@ class User:
             f"ENDGRAIN_{name.upper()}": str(value) for name, value in {"home": home, **settings}.items()
         }
 
-    def start(self, *arguments, cwd=None) -> subprocess.Popen:
+    def start(self, *arguments, cwd=None, quiet=False) -> subprocess.Popen:
         return subprocess.Popen(
             [sys.executable, "-m", "endgrain.cli", *map(str, arguments)],
             env=self.environment,
             cwd=cwd,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=subprocess.DEVNULL if quiet else subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
         )
@@ -142,9 +143,18 @@ def plain_picture(shade: int = 0, **options) -> bytes:
     return file.getvalue()
 
 
-def eventually(condition, seconds=60):
+def write_cameras(home: Path, **cameras: dict) -> None:
+    """Sawmill cameras, unless they say otherwise."""
+    lines = []
+    for name, given in cameras.items():
+        values = {"stage": "sawmill", "site": "Mill", "time_zone": "Europe/Stockholm"} | given
+        lines += [f"[cameras.{name}]", *(f"{key} = {json.dumps(value)}" for key, value in values.items())]
+    write_private(home / "cameras.toml", "\n".join(lines))
+
+
+def eventually(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value

@@ -100,7 +100,7 @@ class RtspCamera:
                         pass
 
     def _negotiate(self, client: socket.socket) -> None:
-        sdp = "v=0\r\ns=line\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=fmtp:96 packetization-mode=1\r\n"
+        sdp = "v=0\r\ns=line\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n"
         with client.makefile(newline="\r\n") as lines:
             method = ""
             while method != "PLAY":

@@ -11,10 +11,11 @@ from endgrain.db.tables import photos
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.sweep import sweep
 from endgrain.ingest.waiting import unfinished_counts
+from endgrain.matcher import index
 from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step, Urgency
 from endgrain.storage import ObjectStore, Shelf
-from harness import plain_picture
+from harness import groups, logs, plain_picture
 
 
 def never(connection, photo_id):
@@ -104,3 +105,15 @@ def test_waiting_without_workers_ends_with_an_explanation(bench):
     bench.send(plain_picture())
     with pytest.raises(EndgrainError, match="still wait for: segment"):
         list(unfinished_counts(impatient, [bench.send(plain_picture())]))
+
+
+def test_a_matcher_that_is_slow_to_load_its_index_uses_no_tries(bench, chain, monkeypatch):
+    folder, truth = chain
+    *earlier, last = sorted(truth)
+    bench.send_files(folder, earlier)
+    bench.finish()
+    monkeypatch.setattr(index, "PAGE", 1)
+    bench.backend.settings = bench.backend.settings.model_copy(update={"task_seconds": 0, "max_attempts": 1})
+    bench.send_files(folder, [last])
+    assert len(list(bench.stepwise())) == 2 + len(truth)
+    assert groups(logs(bench.results())) == groups(truth)

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from endgrain.custody.log_ids import new_log_id, parse_log_id
+from endgrain.queues.steps import Step
 from endgrain.simulate.chain import write_chain
 from endgrain.text import printable, storable
 from harness import SURFACE_STAGES, User, eventually, groups, logs, plain_picture
@@ -87,7 +88,7 @@ def test_status_counts_photos_and_lists_services(stack, traced):
     status = stack.status()
     assert status["received"] == sum(status[name] for name in COUNTS) >= len(traced)
     assert {service["name"] for service in status["services"] if service["pid"]} == {
-        *("postgres", "redis", "minio", "ingest", "vision", "matcher-1", "matcher-2", "api", "flower")
+        *("postgres", "redis", "minio", "ingest", "vision", "matcher-1", "matcher-2", "leaf", "api", "flower")
     }
     assert status["flower_url"] in stack.run("status").stdout
     assert stack.json("reprocess") == [{"reprocessed": 0, "failed": 0}]
@@ -110,7 +111,7 @@ def test_the_api_needs_its_token(stack, traced):
         assert listed.count({"log": log, "sightings": 2, "stages": ["forest", "sawmill"]}) == 1
 
 
-def test_flower_needs_its_password_and_shows_the_three_tasks(stack, traced):
+def test_flower_needs_its_password_and_shows_every_queue_and_worker(stack, traced):
     settings = stack.system().connect().settings
     assert urllib3.request("GET", settings.flower_url).status == 401
     login = urllib3.make_headers(basic_auth=f"endgrain:{settings.flower_password}")
@@ -119,7 +120,18 @@ def test_flower_needs_its_password_and_shows_the_three_tasks(stack, traced):
         tasks = urllib3.request("GET", f"{settings.flower_url}/api/tasks", headers=login).json()
         return {task["name"] for task in tasks.values() if task["state"] == "SUCCESS"}
 
-    eventually(lambda: succeeded() == {"segment", "embed", "match"})
+    eventually(lambda: succeeded() >= {"segment", "embed", "match"})
+
+    def ask(path):
+        return urllib3.request("GET", f"{settings.flower_url}/api/{path}", headers=login).json()
+
+    assert {node.partition("@")[0] for node in ask("workers?refresh=1")} == {
+        "vision",
+        "matcher-1",
+        "matcher-2",
+        "leaf",
+    }
+    assert {queue["name"] for queue in ask("queues/length")["active_queues"]} == set(Step)
 
 
 def test_the_commands_and_the_api_load_no_torch(stack, traced, chain):

@@ -1,32 +1,23 @@
-"""Killing the parts of the running system while it works."""
+"""Killing the parts of the running system while it works. benchmarks/faults.py is the long version."""
 
-import os
-import signal
+import csv
+import random
 
-import psutil
-
-from endgrain.queues.jobs import any_in_hand
-from endgrain.simulate.chain import write_chain
-from harness import SURFACE_STAGES, eventually, groups, logs
+from fault_run import FAULTS, FaultRun, write_photos
+from harness import groups
 
 
-def test_no_photo_is_lost_when_a_worker_and_every_server_are_killed(stack, tmp_path):
-    truth = write_chain(tmp_path, logs=4, seed=13, stages=SURFACE_STAGES)
-    pids, backend = stack.pids(), stack.system().connect()
+def test_nothing_is_lost_or_counted_twice_when_every_part_is_killed(stack, tmp_path):
+    folder, total = tmp_path / "photos", 60
+    write_photos(folder, logs=len(FAULTS), total=total, seed=13)
+    before = stack.pids()
+    outcome = FaultRun(stack, folder, tmp_path, seed=1).run(random.Random(1).sample(FAULTS, len(FAULTS)))
 
-    def is_working():
-        with backend.database.connect() as connection:
-            return any_in_hand(connection)
-
-    with stack.start("trace", tmp_path) as tracing:
-        eventually(is_working)
-        for process in psutil.Process(pids["vision"]).children():
-            process.kill()
-        for name in ("redis", "minio", "postgres"):
-            os.kill(pids[name], signal.SIGKILL)
-        _, errors = tracing.communicate(timeout=200)
-    assert tracing.returncode == 0, errors
-    results = [result for result in stack.json("photos") if result["photo"] in truth]
-    assert [result["status"] for result in results] == ["done"] * len(truth)
-    assert groups(logs(results)) == groups(truth)
-    assert all(stack.pids()[name] != pids[name] for name in ("redis", "minio", "postgres"))
+    assert outcome.statuses()["done"] == len(outcome.results) == total
+    assert all([each["status"] for each in results][:1] == ["done"] for results in outcome.results.values())
+    assert outcome.statuses().keys() <= {"done", "duplicate"}, "a command killed as it ends is run again"
+    with (folder / "truth.csv").open() as file:
+        truth = {(row["photo"].split("/")[1], 0): row["log"] for row in csv.DictReader(file)}
+    assert outcome.groups() == groups(truth)
+    restarted = {name for name, pid in stack.pids().items() if pid != before[name]}
+    assert restarted >= {"vision", "matcher-1", "matcher-2", "ingest", "redis", "postgres", "minio"}

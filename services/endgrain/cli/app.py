@@ -11,6 +11,8 @@ from endgrain.cli import (
     demo,
     evaluating,
     intake,
+    leaf,
+    leaf_service,
     lifecycle,
     offline,
     queries,
@@ -29,20 +31,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (
-    demo,
-    intake,
-    status,
-    queries,
-    records,
-    lifecycle,
-    upkeep,
-    offline,
-    evaluating,
-    training,
-    serve,
-):
+for commands in (demo, intake, status, queries, records, lifecycle, upkeep):
     commands.register(app)
+for commands in (offline, evaluating, training, leaf, serve):
+    commands.register(app)
+leaf_service.register(leaf.leaf)
 
 
 def _print_version(asked: bool) -> None:

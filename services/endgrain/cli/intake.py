@@ -13,6 +13,7 @@ from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.cells import DateOrder
 from endgrain.ingest.files import files_in, stage_folders
+from endgrain.queues.steps import Urgency
 
 if TYPE_CHECKING:
     from endgrain.backend import Backend
@@ -66,6 +67,9 @@ def ingest(
         ),
     ] = None,
     date_order: Annotated[DateOrder | None, typer.Option(help="How the manifest writes 03/04/2026.")] = None,
+    bulk: Annotated[
+        bool, typer.Option("--bulk", help="Queue behind cameras, however few photos there are.")
+    ] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for each photo's result.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -73,8 +77,14 @@ def ingest(
     from endgrain.cli.submitting import show_batch, store
     from endgrain.ingest.bulk.order import order_for
 
-    options = {"stage": stage, "site": site, "delivery": delivery, "tag": tag, "time_zone": time_zone}
-    order = order_for(paths, options, manifest, date_order)
+    options: dict[str, object] = {
+        "stage": stage,
+        "site": site,
+        "delivery": delivery,
+        "tag": tag,
+        "time_zone": time_zone,
+    }
+    order = order_for(paths, options | ({"urgency": Urgency.BULK} if bulk else {}), manifest, date_order)
     backend = home_system().connect()
     show_batch(backend, store(backend, order, wait), as_json)
 

@@ -2,12 +2,73 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from endgrain.cli.output import track
+import typer
+
+from endgrain.cli.output import JsonOption, console, print_json, say, track
 from endgrain.cli.session import await_results, home_system
+from endgrain.cli.tables import add_row, new_table
 from endgrain.errors import EndgrainError
 from endgrain.queues.steps import urgency_of
+
+
+def register(leaf: typer.Typer) -> None:
+    for command in (activate, models, results):
+        leaf.command()(command)
+
+
+def activate(
+    model: Annotated[str, typer.Argument(help="A model's file, or the version of a stored one.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Put a model in service. The leaf worker needs no restart."""
+    from endgrain.ingest import leaves
+
+    backend = home_system().connect()
+    if Path(model).is_file():
+        version = leaves.store_model(backend, Path(model).read_bytes())
+    else:
+        version = leaves.activate_stored(backend, model)
+    say(f"Leaf model {version} is active.")
+    if as_json:
+        print_json({"version": version})
+
+
+def models(as_json: JsonOption = False) -> None:
+    """List the stored models, the active one first."""
+    from endgrain.ingest.leaves import stored_models
+
+    with home_system().connect().database.snapshot() as connection:
+        _show(stored_models(connection), as_json, "version", "active", "activated_at", "species")
+
+
+def results(
+    site: Annotated[str | None, typer.Option(help="Only those attached to this harvest site.")] = None,
+    log: Annotated[str | None, typer.Option(help="Only those attached to this log.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List what the leaf worker has answered."""
+    from endgrain.ingest.leaves import leaf_results
+
+    with home_system().connect().database.snapshot() as connection:
+        found = leaf_results(connection, site=site, log=log)
+    for each in found:
+        if not as_json and each["status"] == "done":
+            each["species"] = each["species"] or "unknown"
+    _show(found, as_json, "photo", "status", "species", "site", "log", "version")
+
+
+def _show(records: list[dict[str, Any]], as_json: bool, *fields: str) -> None:
+    if as_json:
+        for record in records:
+            print_json(record)
+        return
+    table = new_table(*(field.replace("_", " ").capitalize() for field in fields))
+    for record in records:
+        cells = (record[field] or "" for field in fields)
+        add_row(table, *(", ".join(cell) if isinstance(cell, list) else str(cell) for cell in cells))
+    console.print(table)
 
 
 def classify_on_queue(paths: list[str], site: str | None, log: str | None) -> Iterable[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.backend import Backend
@@ -20,6 +20,7 @@ from endgrain.queues import jobs
 from endgrain.queues.leaf_models import active_model
 from endgrain.queues.steps import LEAF_STAGE, Step, Urgency
 from endgrain.storage import Shelf
+from endgrain.text import storable
 
 
 def store_model(backend: Backend, data: bytes) -> str:
@@ -33,6 +34,27 @@ def store_model(backend: Backend, data: bytes) -> str:
             .on_conflict_do_update(index_elements=["version"], set_={"activated_at": func.now()})
         )
     return str(facts["version"])
+
+
+def activate_stored(backend: Backend, version: str) -> str:
+    with backend.database.transaction() as connection:
+        known = leaf_models.c.version == storable(version)
+        if not connection.execute(update(leaf_models).where(known).values(activated_at=func.now())).rowcount:
+            raise EndgrainError(f"{version!r} is neither a file nor a version in `endgrain leaf models`.")
+    return version
+
+
+def stored_models(connection: Connection) -> list[dict[str, Any]]:
+    rows = connection.execute(select(leaf_models).order_by(leaf_models.c.activated_at.desc()))
+    return [
+        {
+            "version": row.version,
+            "active": place == 0,
+            "activated_at": row.activated_at.isoformat(timespec="seconds"),
+            "species": row.species,
+        }
+        for place, row in enumerate(rows)
+    ]
 
 
 def receive_leaf(
@@ -80,7 +102,7 @@ def leaf_results(
     if log is not None:
         query = query.where(_log_today(leaves.c.log) == _log_today(parse_log_id(log) or ""))
     return [
-        {"photo": row.name, "species": None, "score": None}
+        {"photo": row.name, "species": None, "score": None, "reason": None}
         | (row.answer or {})
         | {"id": row.photo_id, "sha256": row.sha256, "status": row.status, "version": row.version}
         | {"site": row.site, "log": row.log_today}

@@ -57,7 +57,7 @@ def _write_out(connection: Connection) -> None:
     is_ready = notices.c.body.is_(None) & ~exists().where(jobs.c.photo_id == notices.c.photo_id)
     some = select(notices.c.photo_id).where(is_ready).order_by(notices.c.id).limit(AT_ONCE)
     taken = delete(notices).where(notices.c.body.is_(None), notices.c.photo_id.in_(some))
-    sequence = dict(sorted(connection.execute(taken.returning(notices.c.photo_id, notices.c.id)).tuples()))
+    sequence = dict(sorted(connection.execute(taken.returning(notices.c.photo_id, notices.c.id))))
     if not sequence:
         return
     rows = connection.execute(select(photos).where(among(photos.c.id, sequence)).order_by(photos.c.id)).all()

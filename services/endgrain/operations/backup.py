@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from endgrain.storage import DamagedObject, is_key, sha256_of
 
 INDEX = "backup.json"
 """Written last. Until then, an earlier backup in the folder stays usable."""
+DUMPS = "database-????????T??????.??????.dump"
 LOCK = "endgrain-backup.lock"
 
 
@@ -44,13 +46,9 @@ class Backup:
 
 def back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None]) -> Backup:
     """Into a folder that already holds a backup, only new objects are copied."""
-    if (
-        folder.exists()
-        and not (folder / INDEX).exists()
-        and {each.name for each in folder.iterdir()} - {"lost+found"}
-    ):
-        if not (folder / LOCK).exists():
-            raise EndgrainError(f"{folder} holds other files. Name an empty folder, or an earlier backup.")
+    names = {each.name for each in folder.iterdir()} - {"lost+found", LOCK} if folder.exists() else set()
+    if INDEX not in names and not all(name == "objects" or fnmatch(name, DUMPS) for name in names):
+        raise EndgrainError(f"{folder} holds other files. Name an empty folder, or an earlier backup.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         with FileLock(folder / LOCK, blocking=False):
@@ -92,7 +90,7 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
     )
     os.sync()
     write_json(folder / INDEX, vars(backup))
-    for older in set(folder.glob("database-*.dump")) - {dump}:
+    for older in set(folder.glob(DUMPS)) - {dump}:
         older.unlink()
     return backup
 

@@ -16,6 +16,7 @@ DISTRUST = 0.2
 """So the scene is remembered wherever it shows in more than one frame of six."""
 SMALLEST_RADIUS = 0.08
 """As a share of the frame's shorter side."""
+FILLS_THE_FRAME = 0.3
 MOST_DISCS = 8
 
 
@@ -78,4 +79,18 @@ def _inscribed(shown: Array) -> list[Disc]:
         disc = Disc(complex(columns[place], rows[place]), float(depth[rows[place], columns[place]]))
         if not any(abs(disc.centre - larger.centre) < larger.radius + disc.radius / 2 for larger in found):
             found.append(disc)
-    return found[:MOST_DISCS]
+    return [disc for disc in found if not _is_mostly_outside(disc, mask)][:MOST_DISCS]
+
+
+def _is_mostly_outside(disc: Disc, mask: Array) -> bool:
+    """A log that is just coming or going meets the frame's edge along far more than its disc's width."""
+    if disc.radius > FILLS_THE_FRAME * min(mask.shape):
+        return False
+    x, y = int(disc.centre.real), int(disc.centre.imag)
+    edges = [(x, mask[:, 0], y), (y, mask[0], x)]
+    edges += [(mask.shape[1] - 1 - x, mask[:, -1], y), (mask.shape[0] - 1 - y, mask[-1], x)]
+    for distance, edge, foot in edges:
+        gaps = np.flatnonzero(np.pad(edge, 1) == 0) - 1
+        if distance < disc.radius + 2 and gaps[gaps >= foot][0] - gaps[gaps <= foot][-1] > 3 * disc.radius:
+            return True
+    return False

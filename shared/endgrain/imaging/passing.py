@@ -37,7 +37,6 @@ class _Track(Generic[Frame]):
     first: Frame
     disc: Disc
     texture: Array
-    is_sliver: bool = False
     best: list[tuple[float, Frame]] = field(default_factory=list)
     given: float = 0
     """The best merit among the frames already given out."""
@@ -45,7 +44,7 @@ class _Track(Generic[Frame]):
 
     def give(self) -> list[Passage[Frame]]:
         best, self.best = self.best, []
-        if not best or self.is_sliver:
+        if not best:
             return []
         self.given = best[0][0]
         return [Passage(self.first, [frame for merit, frame in best if merit >= NEARLY_AS_GOOD * self.given])]
@@ -102,8 +101,9 @@ class Picker(Generic[Frame]):
             reach = len(track.texture) // 2
             scores = cv2.matchTemplate(np.pad(detail, reach), track.texture, cv2.TM_CCOEFF_NORMED)
             _, likeness, _, (x, y) = cv2.minMaxLoc(scores)
-            if likeness >= SAME_TEXTURE and not any(other.disc.holds(complex(x, y)) for other in followed):
-                track.disc, track.is_sliver = Disc(complex(x, y), track.disc.radius), False
+            needed = max(SAME_TEXTURE, 1 - reach / 40)  # a small patch is more often alike by chance
+            if likeness >= needed and not any(other.disc.holds(complex(x, y)) for other in followed):
+                track.disc = Disc(complex(x, y), track.disc.radius)
                 followed.append(track)
             else:
                 ended += track.give()
@@ -114,11 +114,10 @@ class Picker(Generic[Frame]):
         texture = detail[y - reach : y + reach + 1, x - reach : x + reach + 1]
         for track in self._tracks:
             if disc.holds(track.disc.centre) or track.disc.holds(disc.centre):
-                track.disc, track.texture = disc, texture
+                if disc.radius > 0.9 * track.disc.radius:  # a leaving log's last scrap could pass for another
+                    track.disc, track.texture = disc, texture
                 return track
-        # What shows once, small and at the edge, is the last of a log that has left.
-        is_sliver = disc.touches_edge(detail.shape) and disc.radius < 0.25 * min(detail.shape)
-        self._tracks.append(_Track(frame, disc, texture, is_sliver))
+        self._tracks.append(_Track(frame, disc, texture))
         return self._tracks[-1]
 
     def _offer(self, track: _Track[Frame], frame: Frame, merit: float) -> None:

@@ -40,7 +40,7 @@ def store_order(
         if is_resumed:
             on_resume()
         for file, given in order.files():
-            origin = replace(given, batch_id=batch_id, urgency=urgency_of(order.count))
+            origin = replace(given, batch_id=batch_id, urgency=max(given.urgency, urgency_of(order.count)))
             receipt = receipt_for(order.command, batch_id, file.name, file.state)
             if file.video is not None:
                 _store_video(backend, file.video, file.name, replace(origin, urgency=Urgency.BULK), receipt)

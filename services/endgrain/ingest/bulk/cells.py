@@ -39,7 +39,9 @@ def read_time(text: str, order: DateOrder | None) -> datetime:
     if found := DAY_AND_MONTH.match(written):
         written = _year_first(found, order) + written[found.end() :]
     written = re.sub(
-        r"(?<=[ T]\d\d)\.(\d\d)(?:\.(\d\d))?$", lambda clock: f":{clock[1]}:{clock[2] or 0:0>2}", written
+        r"(?<=\d[ T]\d\d)\.(\d\d)(?:\.(\d\d))?(?![\d.])",
+        lambda clock: f":{clock[1]}:{clock[2] or 0:0>2}",
+        written,
     )
     try:
         # What differs between the two was not in the text.

@@ -57,7 +57,10 @@ class Feed:
             else:
                 refuse(self.backend, label.refusal, label.name, own, label.receipt)
 
+    @property
+    def problem(self) -> str | None:
+        return next((each.problem for each in self._repeaters if each.problem), None)
+
     def report(self) -> None:
-        problem = next((each.problem for each in self._repeaters if each.problem), None)
         with self.backend.database.transaction() as connection:
-            note_state(connection, self.name, self._last_frame_at, problem)
+            note_state(connection, self.name, self._last_frame_at, self.problem)

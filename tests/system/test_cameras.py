@@ -1,0 +1,230 @@
+"""Cameras' feeds, driven by hand against real servers."""
+
+import os
+
+import pytest
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+from sqlalchemy import select
+
+from endgrain.backend import Backend
+from endgrain.db.tables import photos
+from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.ingest.camera_file import Camera, read_cameras
+from endgrain.ingest.cameras import UnknownCamera, camera_states, receive_frame, register_cameras
+from endgrain.ingest.feeds import spool, taking, watcher
+from endgrain.ingest.feeds.feed import Feed
+from endgrain.ingest.feeds.places import place_of
+from endgrain.ingest.feeds.watcher import Watcher
+from endgrain.settings import Settings
+from endgrain.simulate.camera import to_jpeg
+from endgrain.storage import Shelf, s3_client
+from harness import eventually, logs, plain_picture, write_cameras
+from line import RtspCamera, line_frames, log_sprites, write_video
+
+MILL = {"stage": "sawmill", "site": "Mill", "time_zone": "Europe/Stockholm"}
+
+
+class Rig:
+    """One camera, as after a start of the ingest service."""
+
+    def __init__(self, backend, **camera):
+        self.feed = Feed(backend, "line", Camera(**MILL, settle_seconds=1e-9, **camera))
+        self.watcher = Watcher(self.feed, place_of(self.feed.camera))
+
+    def run(self, looks=4):
+        for _ in range(looks):
+            self.watcher.look()
+            self.feed.forward()
+        return self
+
+
+@pytest.fixture
+def no_waiting(monkeypatch):
+    """Afterwards, any file that has been listed twice counts as no longer being written."""
+
+    def start():
+        for module in (taking, watcher):
+            monkeypatch.setattr(module, "ABANDONED_SECONDS", 0)
+        for name in ("VIDEO_SETTLE_SECONDS", "BURST_GAP_SECONDS"):
+            monkeypatch.setattr(taking, name, 0)
+
+    return start
+
+
+def stored(bench):
+    rows = bench.rows(select(photos).order_by(photos.c.id))
+    return [(row.name, row.sha256 and bench.backend.store.get(Shelf.ORIGINALS, row.sha256)) for row in rows]
+
+
+def test_half_written_renamed_and_overwritten_files_are_each_taken_once_and_whole(bench, tmp_path):
+    jpeg, rig = plain_picture(format="JPEG"), Rig(bench.backend, folder=tmp_path, ignore=["overlay*"]).run()
+    (tmp_path / "slow.jpg").write_bytes(jpeg[:-20])
+    (tmp_path / "sized first.jpg").write_bytes(jpeg[:-20] + bytes(20))
+    for name in ("camera_tmp.jpg", "a.jpg.part", "a.svg", "Overlay1.png", ".hidden.png"):
+        (tmp_path / name).write_bytes(plain_picture(1))
+    (tmp_path / "link.png").symlink_to("a.svg")
+    rig.run()
+    assert stored(bench) == []
+
+    expected = []
+    for name, data in [("slow.jpg", jpeg), ("same.png", plain_picture(2)), ("same.png", plain_picture(3))]:
+        (tmp_path / name).write_bytes(data)
+        rig.run()
+        expected.append((f"line/{name}", data))
+    (tmp_path / "camera_tmp.jpg").rename(tmp_path / "camera.jpg")
+    rig.run()
+    Rig(bench.backend, folder=tmp_path, ignore=["overlay*"]).run()
+    assert stored(bench) == [*expected, ("line/camera.jpg", plain_picture(1))]
+    assert (tmp_path / "slow.jpg").exists()
+
+
+def test_a_file_is_removed_only_once_stored_and_an_outage_loses_no_overwritten_frame(
+    bench, tmp_path, no_waiting
+):
+    no_waiting()
+    rig = Rig(bench.backend, folder=tmp_path, remove=True).run()
+    away = {"s3_secret_key": "wrong", "patience_seconds": 0.01}
+    rig.feed.backend = Backend(bench.backend.settings.model_copy(update=away))
+    (tmp_path / "broken.jpg").write_text("never finished")
+    for shade in range(3):
+        (tmp_path / "same.png").write_bytes(plain_picture(shade))
+        for _ in range(3):
+            rig.watcher.look()
+        with pytest.raises(ServerUnavailable):
+            rig.feed.forward()
+    assert (tmp_path / "same.png").exists()
+
+    Rig(bench.backend, folder=tmp_path, remove=True).run()
+    frames = [("line/same.png", plain_picture(shade)) for shade in range(3)]
+    assert sorted(stored(bench), key=lambda each: each[0]) == [("line/broken.jpg", None), *frames]
+    assert os.listdir(tmp_path) == ["broken.jpg"]  # noqa: PTH208
+
+
+def test_a_full_disk_leaves_the_file_with_the_camera(bench, tmp_path, monkeypatch, no_waiting):
+    no_waiting()
+    (tmp_path / "a.png").write_bytes(plain_picture())
+    rig = Rig(bench.backend, folder=tmp_path, remove=True)
+    with monkeypatch.context() as patch, pytest.raises(EndgrainError, match="MB free"):
+        patch.setattr(spool, "LEAST_FREE_BYTES", 10**18)
+        rig.run()
+    assert (stored(bench), (tmp_path / "a.png").exists()) == ([], True)
+    rig.run()
+    assert stored(bench) == [("line/a.png", plain_picture())]
+
+
+def test_a_bucket_prefix_is_watched(bench, no_waiting):
+    no_waiting()
+    settings = bench.backend.settings
+    login = {
+        "url": settings.s3_url,
+        "access_key": settings.s3_access_key,
+        "secret_key": settings.s3_secret_key,
+    }
+    client, name = s3_client(*login.values()), f"{settings.s3_bucket}-in"
+    client.make_bucket(bucket_name=name)
+    inbox = Backend(settings.model_copy(update={"s3_bucket": name})).store
+    for shade, key in enumerate(["line 1/å.png", "line 2/b.png"]):
+        inbox.write(key, plain_picture(shade))
+    Rig(bench.backend, bucket={**login, "name": name, "prefix": "line 1/"}, remove=True).run()
+    assert stored(bench) == [("line/line 1/å.png", plain_picture(0))]
+    assert list(inbox.listing()) == ["line 2/b.png"]
+
+
+def test_a_burst_gives_its_best_frames_and_each_log_once_with_its_diameter(bench, tmp_path, no_waiting):
+    sprites = list(log_sprites(2, seed=21))
+    for number, (pixels, _) in enumerate(line_frames(sprites, seed=21)):
+        (tmp_path / f"{number:03}.jpg").write_bytes(to_jpeg(pixels))
+    no_waiting()
+    camera = {"folder": tmp_path, "burst": True, "millimetres_per_pixel": 0.8}
+    Rig(bench.backend, **camera).run(8)
+    results = bench.finish()
+    assert len(results) <= 5 < number
+    seen = {face["log"]: face["diameter_mm"] for result in results for face in result["faces"]}
+    true = [0.8 * 2 * (shown.sum() / 3.1416) ** 0.5 for _, shown in sprites]
+    assert list(seen.values()) == pytest.approx(true, rel=0.04)
+
+    Rig(bench.backend, **camera, remove=True).run()
+    assert len(bench.results()) == len(results)
+    assert len(list(tmp_path.iterdir())) == number + 1 - len(results)
+    Rig(bench.backend, **camera, remove_dropped=True).run()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_video_gives_each_log_once_from_a_file_and_from_a_stream_that_drops(bench, tmp_path, no_waiting):
+    count = len(write_video(tmp_path / "line.mkv", line_frames(log_sprites(3, seed=22), seed=22)))
+    camera = RtspCamera(tmp_path / "line.mkv", drop_at=count // 2)
+    feed = Feed(bench.backend, "stream", Camera(**MILL, stream=camera.url))
+    feed.start()
+    try:
+        assert camera.finished.wait(60)
+        eventually(lambda: "stream is down" in (feed.problem or "") and len(bench.results()) >= 6)
+        assert "hunter2" not in feed.problem
+    finally:
+        eventually(feed.stop)
+    feed.forward()
+    streamed = logs(result for result in bench.finish() if result["faces"])
+    assert (camera.connections, len(set(streamed.values()))) == (2, 3)
+
+    no_waiting()
+    for _ in range(2):
+        Rig(bench.backend, video=tmp_path / "line.mkv").run()
+    from_file = [result for result in bench.finish() if result["camera"] == "line"]
+    assert len(from_file) <= 7
+    assert set(logs(result for result in from_file if result["faces"]).values()) == set(streamed.values())
+
+
+def test_an_upload_takes_its_cameras_profile_and_ends_its_silence(bench):
+    def silent():
+        with bench.backend.database.connect() as connection:
+            return {camera["name"]: camera["silent"] for camera in camera_states(connection)}
+
+    with bench.backend.database.transaction() as connection:
+        register_cameras(connection, {"a": Camera(**MILL, silent_seconds=1e-6), "b": Camera(**MILL)})
+    exif = Image.Exif()
+    exif[IFD.Exif] = {Base.DateTimeOriginal: "2026:07:01 12:00:00"}
+    receive_frame(bench.backend, "b", plain_picture(format="JPEG", exif=exif), "frame.jpg")
+    [photo] = bench.rows(select(photos))
+    assert (photo.camera, photo.site, photo.stage, photo.utc_offset_seconds) == ("b", "Mill", "sawmill", 7200)
+    assert silent() == {"a": True, "b": False}
+    with pytest.raises(UnknownCamera):
+        receive_frame(bench.backend, "c", plain_picture(), "frame.png")
+
+
+def test_the_running_system_follows_its_camera_file(stack, tmp_path):
+    def cameras():
+        with stack.system().connect().database.snapshot() as connection:
+            return camera_states(connection)
+
+    write_cameras(stack.home, gate={"folder": str(tmp_path / "share"), "silent_seconds": 0.1})
+    try:
+        eventually(lambda: any("share mounted" in (each["problem"] or "") for each in cameras()))
+        assert "silent" in stack.run("status").stdout
+        assert "camera gate" in stack.run("doctor", status=1).stdout
+        (tmp_path / "share").mkdir()
+        (tmp_path / "share/a.png").write_bytes(plain_picture(77))
+        eventually(
+            lambda: [(bool(each["last_frame"]), each["problem"]) for each in cameras()] == [(True, None)]
+        )
+    finally:
+        write_cameras(stack.home)
+    eventually(lambda: cameras() == [])
+
+
+@pytest.mark.parametrize(
+    ("camera", "cause"),
+    [
+        ({"time_zone": "Sweden"}, "not a time zone"),
+        ({"stage": "mill"}, "a.stage"),
+        ({"foldr": "/in"}, "a.foldr"),
+        ({"folder": "in"}, "whole path"),
+        ({"folder": "/"}, "own data"),
+        ({"folder": "/in", "video": "/a.mp4"}, "only one"),
+        ({"stream": "ftp://user:hunter2@camera"}, "a.stream"),
+    ],
+)
+def test_a_mistake_in_the_camera_file_is_named_without_its_passwords(tmp_path, camera, cause):
+    write_cameras(tmp_path, a=camera)
+    with pytest.raises(EndgrainError, match=cause) as raised:
+        read_cameras(Settings(home=tmp_path))
+    assert "hunter2" not in str(raised.value)

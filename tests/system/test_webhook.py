@@ -1,0 +1,81 @@
+import base64
+import hashlib
+import hmac
+import json
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
+import pytest
+from sqlalchemy import func, select, update
+
+from endgrain.backend import Backend
+from endgrain.db.tables import notices
+from endgrain.errors import EndgrainError
+from endgrain.ingest.overview import overview
+from endgrain.ingest.webhook import discard_notices, send_notices
+
+SECRET = "a secret of the sorting line"
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        signed = f"{self.headers['webhook-id']}.{self.headers['webhook-timestamp']}.".encode() + body
+        expected = base64.b64encode(hmac.new(SECRET.encode(), signed, hashlib.sha256).digest()).decode()
+        self.server.calls.append(
+            json.loads(body) | {"signed": self.headers["webhook-signature"] == f"v1,{expected}"}
+        )
+        self.send_response(self.server.status)
+        self.end_headers()
+
+
+@pytest.fixture
+def receiver():
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.calls, server.status = [], 204
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_each_verdict_arrives_signed_after_a_failure_and_again_when_it_changes(bench, chain, receiver):
+    hook = {"webhook_url": f"http://127.0.0.1:{receiver.server_port}/verdicts", "webhook_secret": SECRET}
+    backend, (folder, truth) = Backend(bench.backend.settings.model_copy(update=hook)), chain
+    forest, sawmill = sorted(photo for photo in truth if truth[photo] == "log-0000")
+    bench.send_files(folder, [sawmill])
+    send_notices(backend)
+    assert receiver.calls == []
+
+    bench.finish()
+    receiver.status = 503
+    with pytest.raises(EndgrainError, match="503"):
+        send_notices(backend)
+    with backend.database.transaction() as connection:
+        assert overview(connection)["webhook"] == {"waiting": 1, "error": "it answers 503"}
+        connection.execute(update(notices).values(due_at=func.now()))
+    receiver.status = 200
+    send_notices(backend)
+    failed, retried = receiver.calls
+    assert failed == retried
+    assert (retried["photo"], retried["faces"][0]["verdict"]) == (sawmill, "no_match")
+
+    bench.send_files(folder, [forest])
+    bench.send(b"not a picture", name="bad")
+    bench.finish()
+    for _ in range(2):
+        send_notices(backend)
+    later = {call["photo"]: call for call in receiver.calls[2:]}
+    assert (len(receiver.calls), later["bad"]["status"]) == (5, "rejected")
+    assert (later[sawmill]["faces"][0]["verdict"], later[sawmill]["logs"][0]["stages"]) == (
+        "match",
+        ["forest", "sawmill"],
+    )
+    assert later[sawmill]["sequence"] > retried["sequence"]
+    assert all(call["signed"] for call in receiver.calls)
+
+
+def test_without_a_webhook_nothing_piles_up(bench):
+    bench.send(b"not a picture")
+    assert len(bench.rows(select(notices))) == 1
+    discard_notices(bench.backend)
+    assert bench.rows(select(notices)) == []
