@@ -1,26 +1,33 @@
 """The demo: a simulated supply chain through the real system, in a home of its own."""
 
+import os
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+import threading
+import webbrowser
+from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endgrain.cli.intake import staged_files, submit
-from endgrain.cli.output import JsonOption, say
-from endgrain.cli.session import home_system
+from endgrain.cli.access import sign_in_link
+from endgrain.cli.output import JsonOption, print_json, say
+from endgrain.cli.session import await_results, home_system
 from endgrain.errors import EndgrainError
-from endgrain.settings import FLOWER_USER, Settings, load_settings
+from endgrain.settings import ENV_PREFIX, FLOWER_USER, Settings, load_settings
 
 if TYPE_CHECKING:
-    from endgrain.custody.results import PhotoResult
+    from endgrain.backend import Backend
+    from endgrain.cli.demo_chain import Case
     from endgrain.local.system import System
 
 MARKER = "simulated-logs-only"
-NOT_SHARED = ("database_url", "redis_url", "s3_url", "api_port", "flower_port")
+NOT_SHARED = (
+    *("database_url", "redis_url", "s3_url", "api_port", "flower_port", "metrics_port"),
+    *("cameras_file", "webhook_url", "api_token"),
+)
 
 
 def register(app: typer.Typer) -> None:
@@ -28,49 +35,71 @@ def register(app: typer.Typer) -> None:
 
 
 def demo_settings(settings: Settings) -> Settings:
-    """Simulated logs never reach a user's own servers."""
+    """Simulated logs never reach a user's own servers or webhook, and none of their cameras is read."""
     return settings.model_copy(update={"home": settings.home / "demo", **dict.fromkeys(NOT_SHARED)})
 
 
 def demo(
-    logs: Annotated[int, typer.Option(min=1, help="How many logs to simulate.")] = 10,
+    logs: Annotated[int, typer.Option(min=1, help="How many honest logs go with the planted cases.")] = 4,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same photos.")] = 1,
+    leaves: Annotated[bool, typer.Option(help="Also learn some species, and name two leaves.")] = True,
     as_json: JsonOption = False,
 ) -> None:
-    """Trace a simulated supply chain, and show where to look."""
-    from endgrain.cli.result_views import show_results, show_summary
-    from endgrain.cli.views import show_chain
-    from endgrain.custody.chain import chain_of
-    from endgrain.simulate.chain import write_chain
+    """Trace a simulated supply chain with planted frauds, and open the console on it."""
+    from endgrain.cli.demo_run import CAMERAS, learning_leaves, send_chain
 
     system = home_system(demo_settings(load_settings()))
     _clear(system)
-    folder = system.home.root / "photos"
-    say(f"Simulating {logs} logs in the forest, at the sawmill and as discs...")
-    truth = write_chain(folder, logs, seed)
+    for name in NOT_SHARED:  # or the services would inherit it
+        os.environ.pop(f"{ENV_PREFIX}{name.upper()}", None)
+    root, stays_open = system.home.root, sys.stdin.isatty() and sys.stdout.isatty()
+    (root / "cameras.toml").write_text(CAMERAS)
     with system.running() as backend:
-        stays_open = sys.stdin.isatty() and sys.stdout.isatty()
-        if stays_open:
-            system.await_services(backend)  # Flower shows only the tasks that run after it has started
-        results, seen = submit(backend, staged_files(folder), wait=True)
-        show_results(results, as_json, by_log=True)
-        fullest = max(seen, key=lambda log: log["sightings"])["log"] if seen else "LOG"
-        if not as_json:
-            with backend.database.snapshot() as connection:
-                if chain := chain_of(connection, fullest):
-                    show_chain(chain)
-        show_summary(results, seen)
-        say(_against_truth(results, truth))
-        say(f"\nThe photos and truth.csv are in {folder}.")
+        say("Simulating logs in the forest, at the sawmill and as a disc...")
+        with learning_leaves(backend, root / "leaves", seed) if leaves else nullcontext():
+            sent = send_chain(backend, root / "photos", seed, logs)
+            await_results(backend, list(sent))
+            _report(backend, sent, as_json)
+        say(f"\nThe photos are in {root / 'photos'}.")
         say("To ask about them (in a checkout, `./run` stands for `endgrain`):")
-        say(f"  export ENDGRAIN_HOME={shlex.quote(str(system.home.root))}")
-        if not stays_open:
-            say("  endgrain up --detach")
-        say(f"  endgrain custody {fullest}")
+        say(f"  export ENDGRAIN_HOME={shlex.quote(str(root))}")
+        say("  endgrain flags" if stays_open else "  endgrain up --detach && endgrain console")
         if stays_open:
-            login = f"user {FLOWER_USER}, password {backend.settings.flower_password}"
-            say(f"Flower shows the tasks at {backend.settings.flower_url} ({login}).\nPress Ctrl-C to stop.")
+            system.await_services(backend)
+            _open_console(backend)
             system.wait()
+
+
+def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> None:
+    from endgrain.cli.demo_run import against_truth
+    from endgrain.cli.views import show_cards, show_stories
+    from endgrain.custody.photo_list import photos_numbered
+    from endgrain.custody.results import photo_results
+    from endgrain.custody.search import LogFilter, search_logs
+    from endgrain.custody.settling import reading
+    from endgrain.custody.story import story_of
+
+    with reading(backend.database) as connection:
+        photos = photos_numbered(connection, list(sent))
+        if as_json:
+            for result in photo_results(connection, list(sent)):
+                print_json(result)
+        else:
+            show_cards(search_logs(connection, LogFilter()).items)
+            show_stories(story_of(connection, face.log) for face in photos[0].faces if face.log)
+    say("\n".join(against_truth(photos, sent)))
+
+
+def _open_console(backend: "Backend") -> None:
+    """A link works once, so the browser gets one of its own."""
+    settings = backend.settings
+    say(f"\nThe console, signed in: {sign_in_link(backend)}", "bold")
+    say(f"Flower: {settings.flower_url} (user {FLOWER_USER}, password {settings.flower_password})")
+    say("Press Ctrl-C to stop.")
+    if (
+        sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
+    ):  # never a text browser
+        threading.Thread(target=webbrowser.open, args=[sign_in_link(backend)], daemon=True).start()
 
 
 def _clear(system: "System") -> None:
@@ -85,15 +114,3 @@ def _clear(system: "System") -> None:
         shutil.rmtree(root)
     system.home.create()
     (root / MARKER).touch()
-
-
-def _against_truth(results: Sequence["PhotoResult"], truth: Mapping[str, str]) -> str:
-    found = {
-        result["photo"]: log for result in results for face in result["faces"][:1] if (log := face["log"])
-    }
-    linked = {pair for pair in combinations(sorted(found), 2) if found[pair[0]] == found[pair[1]]}
-    true = {pair for pair in combinations(sorted(truth), 2) if truth[pair[0]] == truth[pair[1]]}
-    return (
-        f"Against the simulator's truth: {len(linked & true)} of {len(true)} pairs of photos linked, "
-        f"{len(linked - true)} wrong."
-    )

@@ -1,57 +1,112 @@
-"""The command that shows a log's chain."""
+"""The commands that find logs: custody, search and flags."""
 
 import hashlib
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endgrain.cli.output import JsonOption, print_json, say
-from endgrain.cli.session import home_system
+from endgrain.cli import asking
+from endgrain.cli.asking import PANEL, connected, log_filter, read_records, show
+from endgrain.cli.output import JsonOption, say
 from endgrain.errors import EndgrainError
 from endgrain.text import storable
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
+    from collections.abc import Sequence
 
-    from endgrain.custody.chain import Chain
+    from sqlalchemy import Connection
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(custody)
+    for command in (custody, search, flags):
+        app.command(rich_help_panel=PANEL)(command)
 
 
 def custody(
     log_or_photo: Annotated[
-        str, typer.Argument(help="A log id, a photo's file, or its name as `photos` shows it.")
+        str, typer.Argument(help="A log id, a photo's file, its name as `photos` shows it, or a tag.")
     ],
     as_json: JsonOption = False,
 ) -> None:
     """Show a log's sightings in order, with the evidence for each link."""
-    from endgrain.cli.views import show_chain
+    from endgrain.cli.views import show_stories
+    from endgrain.custody.story import story_of
 
-    with home_system().connect().database.snapshot() as connection:
-        chains = _chains(connection, log_or_photo)
-    if not chains:
+    with read_records() as connection:
+        stories = [story_of(connection, log) for log in _logs_meant(connection, log_or_photo)]
+    if not stories:
         say(f"{log_or_photo} has no log: it is not finished, or shows no usable face. See `endgrain photos`.")
-    for chain in chains:
-        (print_json if as_json else show_chain)(chain)
+    show(stories, as_json, show_stories)
 
 
-def _chains(connection: "Connection", text: str) -> list["Chain"]:
+def search(
+    log: asking.LogOption = None,
+    tag: asking.TagOption = None,
+    site: asking.SiteOption = None,
+    delivery: asking.DeliveryOption = None,
+    stage: asking.StageOption = None,
+    since: asking.DayOption = None,
+    until: asking.DayOption = None,
+    photo: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A photo of an end. It is not enrolled.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Stop after so many logs.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find logs, the most recently seen first."""
+    from endgrain.cli.views import show_cards, show_found
+    from endgrain.custody.lookup import look_up
+    from endgrain.custody.paging import every
+    from endgrain.custody.search import search_logs
+    from endgrain.imaging.decode import MAX_BYTES
+
+    wanted = log_filter(since, until, log=log, tag=tag, site=site, delivery=delivery, stage=stage)
+    if photo is None:
+        with read_records() as connection:
+            found = every(lambda after: search_logs(connection, wanted, after, 500))
+            show(islice(found, limit), as_json, show_cards)
+    elif any(wanted.model_dump().values()):
+        raise typer.BadParameter("--photo goes with no other condition.")
+    else:
+        with photo.open("rb") as file:
+            show(look_up(connected(), file.read(MAX_BYTES + 1)), as_json, show_found)
+
+
+def flags(
+    flag: asking.FlagOption = None,
+    site: asking.SiteOption = None,
+    delivery: asking.DeliveryOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the logs that show a sign of fraud or error."""
+    from endgrain.cli.views import show_flags
+    from endgrain.custody.paging import every
+    from endgrain.custody.search import search_logs
+
+    wanted = log_filter(flagged=True, flag=flag, site=site, delivery=delivery)
+    with read_records() as connection:
+        show(every(lambda after: search_logs(connection, wanted, after, 500)), as_json, show_flags)
+
+
+def _logs_meant(connection: "Connection", text: str) -> "Sequence[str]":
     """A file is found by its bytes, because cameras reuse names."""
     from endgrain.custody.chain import chain_of, logs_in_photos
     from endgrain.custody.log_ids import parse_log_id
+    from endgrain.custody.search import cards_under
+    from endgrain.custody.terms import Term
     from endgrain.db import tables
 
-    if (log_id := parse_log_id(text)) and (chain := chain_of(connection, log_id)):
-        return [chain]
+    if (log_id := parse_log_id(text)) and chain_of(connection, log_id):
+        return [log_id]
     if Path(text).is_file():
         with Path(text).open("rb") as file:
             which = tables.photos.c.sha256 == hashlib.file_digest(file, "sha256").hexdigest()
     else:
         which = tables.photos.c.name == storable(text)
-    logs = logs_in_photos(connection, which)
-    if logs is None:
-        raise EndgrainError(f"No log or stored photo is known as {text}.")
-    return [chain for log in logs if (chain := chain_of(connection, log))]
+    if (logs := logs_in_photos(connection, which)) is not None:
+        return logs
+    if tagged := cards_under(connection, [Term.TAG.of(storable(text))]):
+        return [card.log for card in tagged]
+    raise EndgrainError(f"No log or stored photo is known as {text}.")

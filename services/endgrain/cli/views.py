@@ -1,39 +1,134 @@
-"""A log's chain as a person reads it."""
+"""Logs as a person reads them."""
 
-from endgrain.cli.output import console
+from collections.abc import Iterable, Sequence
+
+from endgrain.cli.output import console, say
 from endgrain.cli.tables import add_row, counted, new_table, score_text
-from endgrain.custody.chain import Chain, Sighting
+from endgrain.custody.chain import Sighting
+from endgrain.custody.lookup import FoundFace
+from endgrain.custody.review import Review
+from endgrain.custody.search import LogCard
+from endgrain.custody.story import Doubt, Story
+from endgrain.text import printable
 
 
-def show_chain(chain: Chain) -> None:
-    console.print(f"Log {chain['log']}: {counted(len(chain['sightings']), 'sighting')}", style="bold")
-    everyone = [*chain["sightings"], *chain["candidates"]]
-    number = {sighting["face"]: str(place) for place, sighting in enumerate(everyone, start=1)}
-    table = new_table("#", "Stage", "Photo", "Taken", "Position", "Result", "Note")
-    for each in everyone:
-        is_own = each in chain["sightings"]
-        verdict, note = (each["verdict"], each["reason"]) if is_own else ("not linked", f"log {each['log']}")
-        taken = (each["captured_at"] or "").replace("T", " ")
-        add_row(
-            table,
-            number[each["face"]],
-            each["stage"],
-            each["photo"],
-            taken,
-            _position(each),
-            verdict,
-            note or "",
-        )
-    console.print(table)
-    if chain["links"]:
-        table = new_table("Between", "Result", "Score", "Evidence")
-        for link in chain["links"]:
-            pair = " and ".join(sorted((number[face] for face in link["faces"]), key=int))
-            measures = ", ".join(f"{name} {value:.3g}" for name, value in link["measures"].items())
-            evidence = f"{link['basis']}, {link['relation']} ({measures})".replace("_", " ")
-            add_row(table, pair, link["verdict"], score_text(link["score"]), evidence)
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str | None = None
+) -> None:
+    table = new_table(*headers)
+    for row in rows:
+        add_row(table, *("" if cell is None else str(cell) for cell in row))
+    if table.rows:
         console.print(table)
+    elif if_empty:
+        say(if_empty)
 
 
-def _position(sighting: Sighting) -> str:
-    return "" if sighting["latitude"] is None else f"{sighting['latitude']:.5f}, {sighting['longitude']:.5f}"
+def print_line(text: str, style: str | None = None) -> None:
+    console.print(printable(text), style=style, soft_wrap=True)
+
+
+def show_stories(stories: Iterable[Story]) -> None:
+    for story in stories:
+        origin = (
+            f", from {', '.join(story.sites)}{' by record' if story.inherited else ''}" if story.sites else ""
+        )
+        print_line(f"Log {story.log}: {counted(len(story.sightings), 'sighting')}{origin}", "bold")
+        for flag in story.flags:
+            dismissal = f" Dismissed in review {flag.dismissed_by}." if flag.dismissed_by else ""
+            print_line(f"{flag.kind.label}. {flag.detail}{dismissal}", "yellow" if dismissal else "red")
+        print_table(
+            ("Face", "Stage", "Photo", "Claims", "Result", "Note"),
+            [
+                *((*_about(each), each["verdict"], each["reason"]) for each in story.sightings),
+                *((*_about(each), "not linked", f"log {each['log']}") for each in story.candidates),
+            ],
+        )
+        print_table(
+            ("Faces", "Result", "Score", "Evidence"),
+            (
+                (
+                    " and ".join(map(str, link["faces"])),
+                    link["verdict"],
+                    score_text(link["score"]),
+                    f"{link['basis']}, {link['relation']} ({_measures(link['measures'])})".replace("_", " "),
+                )
+                for link in story.links
+            ),
+        )
+        show_reviews(story.reviews, None)
+
+
+def show_cards(cards: Iterable[LogCard], if_empty: str | None = "No log meets that search.") -> None:
+    print_table(
+        ("Log", "Seen at", "Origin", "Delivery", "Tag", "Last seen", "State"),
+        (
+            (
+                card.log,
+                *(", ".join(each) for each in (card.stages, card.sites, card.deliveries, card.tags)),
+                card.last_day,
+                ", ".join(["review"] * card.in_review + [flag.kind for flag in card.open_flags]),
+            )
+            for card in cards
+        ),
+        if_empty,
+    )
+
+
+def show_flags(cards: Iterable[LogCard]) -> None:
+    rows = ((card.log, flag.face, flag.kind, flag.detail) for card in cards for flag in card.open_flags)
+    print_table(("Log", "Face", "Flag", "Detail"), rows, "No flag is open.")
+
+
+def show_found(faces: Iterable[FoundFace]) -> None:
+    rows: list[Sequence[object]] = []
+    for number, face in enumerate(faces, start=1):
+        rows += [
+            (number, face.verdict, each.log.log, score_text(each.score), ", ".join(each.log.sites))
+            for each in face.candidates
+        ] or [(number, face.verdict, None, None, face.reason)]
+    print_table(("Face", "Result", "Log", "Score", "Origin"), rows, "No log end was found in that photo.")
+
+
+def show_doubts(doubts: Iterable[Doubt]) -> None:
+    print_table(
+        ("Face", "Log", "Photo", "Resembles", "Score", "Reason"),
+        (
+            (
+                face["face"],
+                face["log"],
+                face["photo"],
+                other and f"{other['log']} {other['photo']}",
+                score_text(face["score"]),
+                face["reason"],
+            )
+            for face, other in ((doubt.face, doubt.candidate) for doubt in doubts)
+        ),
+        "Nothing waits for review.",
+    )
+
+
+def show_reviews(reviews: Iterable[Review], if_empty: str | None = "Nothing has been decided.") -> None:
+    print_table(
+        ("Review", "Action", "Face", "Who", "When", "Why"),
+        (
+            (
+                each.id,
+                f"undo of {each.undoes}" if each.undoes else f"{each.action}{' (undone)' * each.undone}",
+                *(each.face, each.who, each.decided_at.isoformat(" ", "minutes"), each.why),
+            )
+            for each in reviews
+        ),
+        if_empty,
+    )
+
+
+def _about(each: Sighting) -> tuple[object, ...]:
+    position = None if each["latitude"] is None else f"{each['latitude']:.5f}, {each['longitude']:.5f}"
+    taken = (each["captured_at"] or "").replace("T", " ")
+    claims = "; ".join(filter(None, (each["site"], each["delivery"], each["tag"], taken, position)))
+    return each["face"], each["stage"], each["photo"], claims
+
+
+def _measures(measures: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.3g}" for name, value in measures.items())

@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 from datetime import datetime, timedelta
-from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Connection, delete, func, select, text, update
@@ -11,35 +10,12 @@ from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.custody.history import act_as
 from endgrain.custody.problems import Conflict, NotFound
-from endgrain.custody.records import Name
+from endgrain.custody.words import Name, Right, Role
 from endgrain.db.records import sessions, sign_in_failures, tokens
 
 SESSION_LIFE, TICKET_LIFE = timedelta(hours=12), timedelta(minutes=10)
 MOST_FAILURES, FAILURE_WINDOW = 10, timedelta(minutes=1)
 CONFIGURED_NAME = "admin"
-
-
-class Role(StrEnum):
-    CAMERA = "camera"
-    AUDITOR = "auditor"
-    MANAGER = "manager"
-    ADMIN = "admin"
-
-
-class Right(StrEnum):
-    UPLOAD = "upload"
-    READ = "read"
-    MANAGE = "manage"
-    ADMINISTER = "administer"
-
-    @property
-    def roles(self) -> list[Role]:
-        return {
-            Right.UPLOAD: [Role.CAMERA, Role.MANAGER, Role.ADMIN],
-            Right.READ: [Role.AUDITOR, Role.MANAGER, Role.ADMIN],
-            Right.MANAGE: [Role.MANAGER, Role.ADMIN],
-            Right.ADMINISTER: [Role.ADMIN],
-        }[self]
 
 
 class NewToken(BaseModel):

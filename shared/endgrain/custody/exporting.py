@@ -1,7 +1,6 @@
 """Exports of the logs that a search finds. Each is written page by page from one snapshot."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
 from typing import IO
 
 from sqlalchemy import Connection
@@ -17,29 +16,13 @@ from endgrain.custody.records import Site
 from endgrain.custody.registry import delivery_named, list_sites, site_named
 from endgrain.custody.search import LogCard, LogFilter, search_logs
 from endgrain.custody.sightings import sightings_by_log
+from endgrain.custody.words import Format
 
 SIGHTING_COLUMNS = (
     *("log", "stage", "verdict", "score", "site", "delivery", "tag", "camera", "captured_at", "received_at"),
     *("latitude", "longitude", "diameter_mm", "photo", "sha256"),
 )
 PAGE = 500
-
-
-class Format(StrEnum):
-    CSV = "csv"
-    RECONCILIATION = "reconciliation"
-    EUDR = "eudr"
-    EPCIS = "epcis"
-
-    @property
-    def file(self) -> tuple[str, str]:
-        """A name and a media type."""
-        return {
-            Format.CSV: ("sightings.csv", "text/csv"),
-            Format.RECONCILIATION: ("reconciliation.csv", "text/csv"),
-            Format.EUDR: ("plots.geojson", "application/geo+json"),
-            Format.EPCIS: ("events.jsonld", "application/ld+json"),
-        }[self]
 
 
 def export(connection: Connection, form: Format, wanted: LogFilter, out: IO[bytes]) -> None:

@@ -3,39 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from enum import StrEnum
 from itertools import combinations
 
 from pydantic import BaseModel
 
 from endgrain.custody.plots import DEFAULT_MARGIN_M, metres_outside
 from endgrain.custody.sightings import Seen
+from endgrain.custody.words import FlagKind
 from endgrain.db.database import AnyRow
 from endgrain.domain import Verdict
 
 CLOCK_SLACK = timedelta(hours=25)
 """A camera's clock can be a day off, and an hour more for summer time."""
 ZONE_SLACK = timedelta(hours=14)
-
-
-class FlagKind(StrEnum):
-    NO_ORIGIN = "no_origin"
-    TWO_SITES = "two_sites"
-    TWO_DELIVERIES = "two_deliveries"
-    OUTSIDE_PLOT = "outside_plot"
-    OUT_OF_ORDER = "out_of_order"
-    REUSED_PHOTO = "reused_photo"
-
-    @property
-    def label(self) -> str:
-        return {
-            FlagKind.NO_ORIGIN: "No forest origin",
-            FlagKind.TWO_SITES: "Claimed by two sites",
-            FlagKind.TWO_DELIVERIES: "Received in two deliveries",
-            FlagKind.OUTSIDE_PLOT: "Photo outside its plot",
-            FlagKind.OUT_OF_ORDER: "Stages out of order",
-            FlagKind.REUSED_PHOTO: "Photo sent for two stages",
-        }[self]
 
 
 class Flag(BaseModel):

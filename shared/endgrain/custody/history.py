@@ -5,6 +5,7 @@ Triggers append to it in the transaction that makes the change, so nothing commi
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
 from endgrain.custody.sql import one_of
 from endgrain.db.database import AnyRow
 from endgrain.db.records import history
+from endgrain.errors import EndgrainError
 
 SUBJECTS = {
     **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens"), "id"),
@@ -53,6 +55,12 @@ class Entry(BaseModel):
     hash: str
 
 
+class Audit(BaseModel):
+    problems: list[str]
+    head: str
+    """`number:hash` of the latest entry. Noted elsewhere, it shows later whether the chain was rewritten."""
+
+
 def act_as(connection: Connection, who: str) -> None:
     """Name the author of this transaction's changes."""
     connection.execute(select(func.set_config("endgrain.who", who, True)))
@@ -80,16 +88,20 @@ def entries_about(connection: Connection, keys: Mapping[str, Collection[object]]
     return sorted(map(_entry, rows), key=lambda entry: entry.number)
 
 
-def verify_history(connection: Connection, anchor: tuple[int, str] | None = None) -> list[str]:
-    """What has been edited, removed or slipped in. `anchor` is a head that was noted earlier, elsewhere."""
-    problems = []
-    for problem in _broken_links(connection):
-        problems.append(problem)
-        if len(problems) == MOST_PROBLEMS:
-            break
-    if anchor and connection.scalar(select(history.c.hash).where(history.c.number == anchor[0])) != anchor[1]:
-        problems.append(f"History entry {anchor[0]} no longer has the hash that was noted.")
-    return [*problems, *_changed_rows(connection)]
+def verify_history(connection: Connection) -> list[str]:
+    """What has been edited, removed or slipped in."""
+    return [*list(_broken_links(connection))[:MOST_PROBLEMS], *_changed_rows(connection)]
+
+
+def audit(connection: Connection, anchor: str | None = None) -> Audit:
+    """`anchor` is a head that was noted earlier, such as a dossier's."""
+    problems = verify_history(connection)
+    if anchor is not None:
+        if not (noted := re.fullmatch(r"([0-9]{1,18}):([0-9a-f]{64})", anchor.strip().lower())):
+            raise EndgrainError("An anchor is an entry's number, a colon and its hash.")
+        if connection.scalar(select(history.c.hash).where(history.c.number == int(noted[1]))) != noted[2]:
+            problems.append(f"History entry {noted[1]} no longer has the hash that was noted.")
+    return Audit(problems=problems, head=":".join(map(str, head(connection))))
 
 
 def _broken_links(connection: Connection) -> Iterator[str]:

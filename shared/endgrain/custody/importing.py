@@ -1,6 +1,5 @@
 """Importing a file of records: all of it, or none."""
 
-from enum import StrEnum
 from typing import TypeVar
 
 from endgrain.custody.catalogue import Saved, save_deliveries, save_sites, save_tagged_logs
@@ -9,6 +8,7 @@ from endgrain.custody.formats.hpr import read_harvest
 from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
 from endgrain.custody.records import Delivery, TaggedLog
 from endgrain.custody.settling import writing
+from endgrain.custody.words import Kind
 from endgrain.db.database import Database
 from endgrain.errors import EndgrainError
 from endgrain.text import storable
@@ -18,16 +18,16 @@ Sited = TypeVar("Sited", Delivery, TaggedLog)
 LARGEST_FILE = 100_000_000
 
 
-class Kind(StrEnum):
-    SITES = "sites"
-    DELIVERIES = "deliveries"
-    LOGS = "logs"
-
-
 class Imported(Saved):
     file: str
     counts: dict[str, int]
     """What the file holds: sites, deliveries and declared logs, or stems and logs."""
+
+    @property
+    def summary(self) -> str:
+        held = ", ".join(f"{name} {count}" for name, count in self.counts.items())
+        saved = f"added {self.added}, changed {self.changed}, unchanged {self.unchanged}"
+        return f"{self.file}: {held}. Records {saved}."
 
 
 def import_file(

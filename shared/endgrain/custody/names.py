@@ -3,8 +3,8 @@
 from sqlalchemy import Connection, select
 
 from endgrain.custody.log_ids import parse_log_id
-from endgrain.custody.problems import NotFound
-from endgrain.custody.sightings import Seen, sightings_where
+from endgrain.custody.problems import Conflict, NotFound
+from endgrain.custody.sightings import Seen, sightings_by_log, sightings_where
 from endgrain.db.tables import faces
 
 
@@ -14,6 +14,13 @@ def face_named(connection: Connection, log_id: str) -> Seen:
     if not found:
         raise NotFound(f"No log is known as {log_id}.")
     return found[0]
+
+
+def only_face_of(connection: Connection, log_id: str) -> int:
+    seen = face_named(connection, log_id).row
+    if len(sightings_by_log(connection, [seen.log]).get(seen.log, ())) > 1:
+        raise Conflict(f"{seen.log} has several faces. Give one's number, as `endgrain custody` shows it.")
+    return int(seen.face)
 
 
 def face_numbered(connection: Connection, face_id: int) -> Seen:

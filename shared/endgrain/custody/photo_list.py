@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
-from endgrain.custody.flags import FlagKind
 from endgrain.custody.history import head
 from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
 from endgrain.custody.problems import NotFound
 from endgrain.custody.results import face_result
 from endgrain.custody.search import cards_of
 from endgrain.custody.sightings import sightings_where
+from endgrain.custody.words import FlagKind
 from endgrain.db.database import among
 from endgrain.db.records import history
 from endgrain.db.tables import faces, photos

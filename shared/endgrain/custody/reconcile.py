@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from endgrain.custody.decisions import decided_faces
-from endgrain.custody.flags import FlagKind
 from endgrain.custody.log_ids import parse_log_id
 from endgrain.custody.records import Delivery
 from endgrain.custody.search import LogCard, cards_of, cards_under
 from endgrain.custody.sql import one_of
 from endgrain.custody.terms import Term
+from endgrain.custody.words import FlagKind
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import PhotoStatus
 

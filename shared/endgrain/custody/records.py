@@ -1,25 +1,13 @@
 """Sites, deliveries and tagged logs, as users give them."""
 
 import datetime
-import unicodedata
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from endgrain.custody.plots import Geometry, clean_plot
-
-
-def _storable(text: str) -> str:
-    if any(unicodedata.category(char) == "Cs" or char == "\0" for char in text):
-        raise ValueError("it holds a character that is not text")
-    return text
-
-
-def _one_line(text: str) -> str:
-    if any(unicodedata.category(char) in ("Cc", "Cs") for char in text):
-        raise ValueError("it holds a line break or another control character")
-    return unicodedata.normalize("NFC", text)
+from endgrain.custody.words import Name, Note
 
 
 def _zone(name: str) -> str:
@@ -33,12 +21,6 @@ def _iso_time(text: str) -> str:
     return datetime.datetime.fromisoformat(text).isoformat()
 
 
-Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_one_line)
-]
-Note = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000), AfterValidator(_storable)
-]
 Country = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}$", to_upper=True)]
 MOST_DECLARED = 20_000
 

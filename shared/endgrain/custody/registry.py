@@ -12,6 +12,7 @@ from endgrain.custody.search import LogCard, cards_under
 from endgrain.custody.terms import FLAGGED, Term
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
+from endgrain.db.tables import photos
 from endgrain.domain import Stage
 
 
@@ -72,6 +73,17 @@ def site_report(connection: Connection, name: str) -> SiteReport:
         stems=kinds.get("stem", 0),
         tagged_logs=kinds.get("log", 0),
     )
+
+
+def photo_positions(connection: Connection, site: str, most: int = 300) -> list[tuple[float, float]]:
+    """Longitude and latitude of a site's latest forest photos."""
+    rows = connection.execute(
+        select(photos.c["longitude", "latitude"])
+        .where(photos.c.site == site, photos.c.stage == Stage.FOREST, photos.c.latitude.is_not(None))
+        .order_by(photos.c.received_at.desc())
+        .limit(most)
+    )
+    return [(row.longitude, row.latitude) for row in rows]
 
 
 def list_deliveries(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Delivery]:

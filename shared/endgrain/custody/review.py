@@ -3,31 +3,22 @@
 from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
-from enum import StrEnum
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Connection, insert, select
 
 from endgrain.custody.facts import same_files
-from endgrain.custody.flags import FlagKind
 from endgrain.custody.names import face_named, face_numbered
 from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
 from endgrain.custody.problems import Conflict, NotFound
-from endgrain.custody.records import Name, Note
 from endgrain.custody.regroup import regroup
 from endgrain.custody.rulings import concerning, is_undone, rulings_on
 from endgrain.custody.sightings import Seen, sightings_by_log, sightings_where
+from endgrain.custody.words import Action, FlagKind, Name, Note
 from endgrain.db.database import AnyRow, among
 from endgrain.db.records import log_cards, reviews
 from endgrain.db.tables import faces
-
-
-class Action(StrEnum):
-    CONFIRM = "confirm"
-    REJECT = "reject"
-    RELINK = "relink"
-    DISMISS = "dismiss"
 
 
 class Ruling(BaseModel):
@@ -41,6 +32,10 @@ class Ruling(BaseModel):
         None, description="The other log. Left out, it is the one that the face resembles"
     )
     flag: FlagKind | None = Field(None, description="The flag to dismiss")
+    why: Note
+
+
+class Reason(BaseModel):
     why: Note
 
 

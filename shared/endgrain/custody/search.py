@@ -7,13 +7,14 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StringConstraints
 from sqlalchemy import ColumnElement, Connection, exists, func, literal, select, tuple_
 
-from endgrain.custody.flags import Flag, FlagKind
+from endgrain.custody.flags import Flag
 from endgrain.custody.names import face_named
 from endgrain.custody.paging import PAGE, Page, page_of
 from endgrain.custody.problems import NotFound
-from endgrain.custody.records import Form, Name
+from endgrain.custody.records import Form
 from endgrain.custody.sql import one_of
 from endgrain.custody.terms import FLAGGED, IN_REVIEW, INHERITED, Term
+from endgrain.custody.words import FlagKind, Name
 from endgrain.db.database import AnyRow
 from endgrain.db.records import log_cards, log_terms
 from endgrain.domain import Stage

@@ -1,0 +1,77 @@
+"""Errors as answers: JSON under /api, and a page elsewhere."""
+
+from collections.abc import Mapping
+
+import structlog
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from endgrain.console.rendering import error_page
+from endgrain.custody.problems import Conflict, NotFound
+from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.ingest.cameras import UnknownCamera
+from endgrain.storage import DamagedObject
+
+journal = structlog.get_logger(__name__)
+
+STATUSES = (
+    (NotFound, 404),
+    (UnknownCamera, 404),
+    (Conflict, 409),
+    (DamagedObject, 500),
+    (EndgrainError, 400),
+)
+
+
+def answer_failures(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    def refused(request: Request, error: HTTPException) -> Response:
+        return _answer(request, error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(ServerUnavailable)
+    def unavailable(request: Request, error: ServerUnavailable) -> Response:
+        journal.warning("outage", error=str(error))  # it may name a server, so it stays out of the answer
+        return _answer(request, 503, "A server or worker is not answering. Try again.", {"Retry-After": "5"})
+
+    @app.exception_handler(EndgrainError)
+    def cannot(request: Request, error: EndgrainError) -> Response:
+        return _answer(
+            request, next(status for kind, status in STATUSES if isinstance(error, kind)), str(error)
+        )
+
+    @app.exception_handler(ValidationError)
+    @app.exception_handler(RequestValidationError)
+    def malformed(request: Request, error: RequestValidationError | ValidationError) -> Response:
+        problems = [
+            {
+                "type": each["type"],
+                "loc": [_encodable(str(part)) for part in each["loc"]],
+                "msg": _encodable(each["msg"]),
+            }
+            for each in error.errors()
+        ]
+        if _is_api(request):
+            return JSONResponse({"detail": problems}, 422)
+        return error_page(
+            request, 422, " ".join(f"{''.join(each['loc'][-1:])}: {each['msg']}." for each in problems)
+        )
+
+
+def _answer(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    text = _encodable(detail)
+    response = (
+        JSONResponse({"detail": text}, status) if _is_api(request) else error_page(request, status, text)
+    )
+    response.headers.update(headers or {})
+    return response
+
+
+def _is_api(request: Request) -> bool:
+    return str(request.scope["path"]).startswith("/api/")
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,90 @@
+"""All routes but health and sign-in are `guarded`: a credential is checked before any body is read."""
+
+import hashlib
+import hmac
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+
+from endgrain.backend import Backend
+from endgrain.custody.access import Gate, Token
+from endgrain.custody.words import Right
+
+SAFE_METHODS = ("GET", "HEAD")
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+def backend_of(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+def caller_of(request: Request) -> Token:
+    caller: Token = request.state.caller
+    return caller
+
+
+Servers = Annotated[Backend, Depends(backend_of)]
+Caller = Annotated[Token, Depends(caller_of)]
+
+
+def guarded(right: Right, **options: Any) -> APIRouter:
+    class GuardedRoute(APIRoute):
+        def get_route_handler(self) -> Handler:
+            handler = super().get_route_handler()
+
+            async def checked(request: Request) -> Response:
+                await _admit(request, right)
+                return await handler(request)
+
+            return checked
+
+    refusals: dict[int | str, dict[str, Any]] = {
+        401: {"description": "No valid credential"},
+        403: {"description": f"It needs one of the roles {', '.join(right.roles)}"},
+    }
+    documented = [Depends(HTTPBearer(auto_error=False))]
+    return APIRouter(route_class=GuardedRoute, dependencies=documented, responses=refusals, **options)
+
+
+def cookie_name(backend: Backend) -> str:
+    """Browsers share cookies between the ports of a host, and two homes may run side by side."""
+    return f"endgrain-{backend.settings.api_port}"
+
+
+def session_of(request: Request) -> str:
+    return request.cookies.get(cookie_name(backend_of(request)), "")
+
+
+def form_key(request: Request) -> str:
+    """What a form must send back. Another site can make a browser send the cookie, but cannot read this."""
+    return hmac.new(session_of(request).encode(), b"form", hashlib.sha256).hexdigest()
+
+
+async def _admit(request: Request, right: Right) -> None:
+    caller = await run_in_threadpool(_identify, request)
+    if caller is None:
+        raise HTTPException(401, "Send a valid token, or sign in.", headers={"WWW-Authenticate": "Bearer"})
+    request.state.caller = caller
+    if not caller.may(right):
+        raise HTTPException(403, f"The {caller.role} role may not do this.")
+    if request.method not in SAFE_METHODS and "authorization" not in request.headers:
+        sent = str((await request.form()).get("form_key"))
+        if not hmac.compare_digest(sent.encode(errors="replace"), form_key(request).encode()):
+            raise HTTPException(403, "The form is out of date, or came from another site. Load it again.")
+
+
+def _identify(request: Request) -> Token | None:
+    backend, header, session = backend_of(request), request.headers.get("authorization"), session_of(request)
+    if header is None and not session:
+        return None
+    with backend.database.transaction() as connection:
+        gate = Gate(connection, backend.settings.required("api_token"))
+        if header is None:
+            return gate.session_holder(session)
+        scheme, _, secret = header.partition(" ")
+        return gate.holder(secret.strip()) if scheme.lower() == "bearer" else None

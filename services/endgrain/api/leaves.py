@@ -1,0 +1,53 @@
+"""Routes for leaves."""
+
+from typing import Annotated, Any
+
+from fastapi import Form, UploadFile
+from sqlalchemy import select
+
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit
+from endgrain.api.photos import Receipt, contents, receipts, refuse_tied_camera
+from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
+from endgrain.custody.problems import NotFound
+from endgrain.custody.words import Name, Right
+from endgrain.db import tables
+from endgrain.ingest.leaves import leaf_results, receive_leaf
+from endgrain.queues.steps import urgency_of
+
+senders, readers = (guarded(right, tags=["Leaves"]) for right in (Right.UPLOAD, Right.READ))
+
+Attachment = Annotated[Name | None, Form()]
+
+
+@senders.post("/leaves", status_code=202, max_body_size=LARGEST_UPLOAD)
+def upload_leaves(
+    backend: Servers, caller: Caller, files: list[UploadFile], site: Attachment = None, log: Attachment = None
+) -> list[Receipt]:
+    """Queue leaf photos for the active model, attached to a site or a log if one is given."""
+    refuse_tied_camera(caller)
+    return receipts(
+        backend, [receive_leaf(backend, *contents(file), site, log, urgency_of(len(files))) for file in files]
+    )
+
+
+@readers.get("/leaves")
+def leaves(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Page[dict[str, Any]]:
+    """Leaves with their answers, newest first. `species` is null for an unknown leaf."""
+    number = tables.leaves.c.photo_id
+    with backend.database.snapshot() as connection:
+        latest = (
+            select(number).where(number < int(after or LARGEST_ID)).order_by(number.desc()).limit(limit + 1)
+        )
+        page = page_of(connection.scalars(latest).all(), limit, str, int)
+        return Page(items=leaf_results(connection, page.items)[::-1], next=page.next)
+
+
+@readers.get("/leaves/{photo}")
+def one_leaf(backend: Servers, photo: Id) -> dict[str, Any]:
+    """A leaf's answer."""
+    with backend.database.snapshot() as connection:
+        found = leaf_results(connection, [photo])
+    if not found:
+        raise NotFound(f"There is no leaf {photo}.")
+    return found[0]

@@ -1,0 +1,54 @@
+"""Routes that answer where a log is from."""
+
+from typing import Annotated
+
+from fastapi import Query, UploadFile
+from pydantic import BaseModel
+
+from endgrain.api.guard import Servers, guarded
+from endgrain.api.parameters import LARGEST_UPLOAD, Limit, LogId, LogQuery
+from endgrain.custody.logs import LogSummary, list_logs
+from endgrain.custody.lookup import FoundFace, look_up
+from endgrain.custody.paging import Page
+from endgrain.custody.search import LogCard, search_logs
+from endgrain.custody.settling import reading
+from endgrain.custody.story import Story, story_of
+from endgrain.custody.words import Right
+from endgrain.imaging.decode import MAX_BYTES
+
+router = guarded(Right.READ, tags=["Logs"])
+
+
+class LogList(BaseModel):
+    logs: list[LogSummary]
+    next: str | None
+
+
+@router.get("/logs")
+def all_logs(
+    backend: Servers, after: Annotated[str, Query(pattern=r"^(L-[0-9A-Z]{8})?$")] = "", limit: Limit = 100
+) -> LogList:
+    """Every log in brief, in the order of their ids."""
+    with reading(backend.database) as connection:
+        page = list_logs(connection, after, limit)
+    return LogList(logs=page, next=page[-1]["log"] if len(page) == limit else None)
+
+
+@router.get("/logs/{log}")
+def one_log(backend: Servers, log: LogId) -> Story:
+    """A log's sightings in order, with its links, flags, records and reviews."""
+    with reading(backend.database) as connection:
+        return story_of(connection, log)
+
+
+@router.get("/search")
+def search(backend: Servers, query: Annotated[LogQuery, Query()]) -> Page[LogCard]:
+    """The logs that meet every given condition, the most recently seen first."""
+    with reading(backend.database) as connection:
+        return search_logs(connection, query, query.after, query.limit)
+
+
+@router.post("/search", max_body_size=LARGEST_UPLOAD)
+def search_by_photo(backend: Servers, file: UploadFile) -> list[FoundFace]:
+    """The logs that each face in a photo resembles. The photo is neither kept nor enrolled."""
+    return look_up(backend, file.file.read(MAX_BYTES + 1))

@@ -1,0 +1,122 @@
+"""Routes that take photos in, and give their results."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Body, Form, HTTPException, Query, UploadFile
+from pydantic import BaseModel, Field
+
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
+from endgrain.backend import Backend
+from endgrain.custody import records
+from endgrain.custody.access import Token
+from endgrain.custody.paging import PAGE, Page
+from endgrain.custody.photo_list import Photo, list_photos, photos_numbered
+from endgrain.custody.problems import Conflict
+from endgrain.custody.settling import reading
+from endgrain.custody.words import Name, Right, Role
+from endgrain.domain import PhotoStatus, Stage
+from endgrain.imaging.decode import MAX_BYTES
+from endgrain.ingest.cameras import receive_frame
+from endgrain.ingest.intake import Origin, receive
+from endgrain.queues import jobs
+from endgrain.queues.steps import Urgency, urgency_of
+
+senders, readers, managers = (
+    guarded(right, tags=["Photos"]) for right in (Right.UPLOAD, Right.READ, Right.MANAGE)
+)
+
+
+class Upload(records.Form):
+    files: list[UploadFile]
+    stage: Stage
+    site: Name | None = None
+    delivery: Name | None = None
+    tag: Name | None = None
+    taken_at: datetime | None = Field(None, description="Like the position, it overrides the file's own")
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=180)
+
+
+class Receipt(BaseModel):
+    """The photo is safely stored, or its refusal is on record."""
+
+    id: int
+    photo: str
+    status: PhotoStatus
+    reason: str | None
+
+
+@senders.post("/photos", status_code=202, max_body_size=LARGEST_UPLOAD)
+def upload(
+    backend: Servers, caller: Caller, form: Annotated[Upload, Form(media_type="multipart/form-data")]
+) -> list[Receipt]:
+    """Store photos and queue them. A refused photo is a result, not an error."""
+    refuse_tied_camera(caller)
+    is_camera = caller.role is Role.CAMERA
+    origin = Origin(
+        **form.model_dump(exclude={"files"}),
+        camera=caller.name if is_camera else None,
+        urgency=Urgency.CAMERA if is_camera else urgency_of(len(form.files)),
+    )
+    return receipts(backend, [receive(backend, *contents(file), origin) for file in form.files])
+
+
+@senders.post("/frames", status_code=202, max_body_size=MAX_BYTES)
+def upload_frame(
+    backend: Servers,
+    caller: Caller,
+    camera: Named,
+    frame: Annotated[bytes, Body(media_type="application/octet-stream")],
+    name: Named = "frame",
+) -> Receipt:
+    """One photo, as the request's body, from a camera in the camera file."""
+    refuse_tied_camera(caller, camera)
+    return receipts(backend, [receive_frame(backend, camera, frame, name)])[0]
+
+
+@readers.get("/photos")
+def photos(
+    backend: Servers,
+    trouble: Annotated[bool, Query(description="Only the failed and the rejected")] = False,
+    after: AfterId = None,
+    limit: Limit = PAGE,
+) -> Page[Photo]:
+    """Photos with their results, newest first."""
+    with reading(backend.database) as connection:
+        return list_photos(connection, trouble, after, limit)
+
+
+@readers.get("/photos/{photo}")
+def one_photo(backend: Servers, photo: Id) -> Photo:
+    """A photo's current result."""
+    with reading(backend.database) as connection:
+        return photos_numbered(connection, [photo])[0]
+
+
+@managers.post("/photos/{photo}/retry", status_code=202)
+def retry(backend: Servers, photo: Id) -> Receipt:
+    """Run a failed photo again."""
+    with backend.database.transaction() as connection:
+        [found] = photos_numbered(connection, [photo])
+        if found.status not in (PhotoStatus.FAILED, PhotoStatus.REJECTED):
+            raise Conflict(f"Photo {photo} has not failed: it is {found.status}.")
+        message = jobs.retry(connection, photo)
+    backend.broker.send(message)
+    return receipts(backend, [photo])[0]
+
+
+def contents(file: UploadFile) -> tuple[bytes, str]:
+    """One byte past the limit is enough for the refusal."""
+    return file.file.read(MAX_BYTES + 1), file.filename or "upload"
+
+
+def receipts(backend: Backend, photo_ids: list[int]) -> list[Receipt]:
+    with backend.database.snapshot() as connection:
+        return [Receipt(**photo.model_dump()) for photo in photos_numbered(connection, photo_ids)]
+
+
+def refuse_tied_camera(caller: Token, camera: str | None = None) -> None:
+    if caller.camera not in (None, camera):
+        raise HTTPException(403, f"This token may only send frames of the camera {caller.camera}.")

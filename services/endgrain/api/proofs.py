@@ -1,0 +1,85 @@
+"""Routes for auditors: exports, dossiers and the history."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import IO, Annotated
+
+from fastapi import Query
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import AfterId, Limit
+from endgrain.custody.dossier.key import signing_key
+from endgrain.custody.dossier.packing import write_dossier
+from endgrain.custody.dossier.seal import CHUNK, public_hex
+from endgrain.custody.exporting import export
+from endgrain.custody.history import Audit, Entry, audit, list_history
+from endgrain.custody.paging import PAGE, Page
+from endgrain.custody.search import LogFilter
+from endgrain.custody.settling import reading
+from endgrain.custody.words import Format, Name, Right
+
+router = guarded(Right.READ, tags=["Proof"])
+
+
+class Key(BaseModel):
+    key: str
+
+
+@router.get("/exports/{form}", response_class=StreamingResponse)
+def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query()]) -> StreamingResponse:
+    """The logs that a search finds, as CSV, EUDR GeoJSON or EPCIS 2.0; or a delivery's reconciliation."""
+    with reading(backend.database) as connection:
+        return _download(lambda out: export(connection, form, wanted, out), *form.file)
+
+
+@router.get("/dossier", response_class=StreamingResponse)
+def dossier(
+    backend: Servers, caller: Caller, log: Name | None = None, delivery: Name | None = None
+) -> StreamingResponse:
+    """A signed ZIP file for one log or one delivery."""
+    return _download(
+        lambda out: write_dossier(backend, out, caller.name, log, delivery), "dossier.zip", "application/zip"
+    )
+
+
+@router.get("/key")
+def public_key(backend: Servers) -> Key:
+    """The public key that this installation's dossiers are signed with."""
+    return Key(key=public_hex(signing_key(backend.database)))
+
+
+@router.get("/history")
+def history(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Page[Entry]:
+    """The hash-chained history, newest first."""
+    with reading(backend.database) as connection:
+        return list_history(connection, after, limit)
+
+
+@router.get("/audit")
+def audited(
+    backend: Servers,
+    anchor: Annotated[Name | None, Query(description="A `head` that was noted earlier")] = None,
+) -> Audit:
+    """Check the whole history, and every row against it."""
+    with reading(backend.database) as connection:
+        return audit(connection, anchor)
+
+
+def _download(write: Callable[[IO[bytes]], object], name: str, media_type: str) -> StreamingResponse:
+    """Written whole first, so that an error is an error and not a file that ends early."""
+
+    def chunks() -> Iterator[bytes]:
+        with tempfile.TemporaryFile() as file:
+            write(file)
+            file.seek(0)
+            yield b""
+            while chunk := file.read(CHUNK):
+                yield chunk
+
+    body = chunks()
+    next(body)
+    return StreamingResponse(
+        body, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
+    )

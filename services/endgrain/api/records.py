@@ -1,0 +1,87 @@
+"""Routes for sites, deliveries and tagged logs. A name goes in the query, since it may hold any character."""
+
+from typing import Annotated
+
+from fastapi import Form, UploadFile
+
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import AfterId, AfterName, Limit, Named
+from endgrain.custody import catalogue, registry
+from endgrain.custody.catalogue import Saved
+from endgrain.custody.importing import LARGEST_FILE, Imported, import_file
+from endgrain.custody.paging import PAGE, Page
+from endgrain.custody.reconcile import Reconciliation, reconcile
+from endgrain.custody.records import Delivery, Site, TaggedLog
+from endgrain.custody.settling import reading, writing
+from endgrain.custody.words import Kind, Name, Right
+
+readers, managers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.MANAGE))
+
+
+@readers.get("/sites")
+def sites(backend: Servers, after: AfterName = None, limit: Limit = PAGE) -> Page[Site]:
+    """Harvest sites, by name."""
+    with reading(backend.database) as connection:
+        return registry.list_sites(connection, after, limit)
+
+
+@readers.get("/site")
+def one_site(backend: Servers, name: Named) -> registry.SiteReport:
+    """A site, and where its wood went."""
+    with reading(backend.database) as connection:
+        return registry.site_report(connection, name)
+
+
+@managers.patch("/site")
+def save_site(backend: Servers, caller: Caller, site: Site) -> Saved:
+    """Add or change a site. A field that is left out stays, and null clears one."""
+    with writing(backend.database, caller.name) as connection:
+        return catalogue.save_sites(connection, [site])
+
+
+@readers.get("/deliveries")
+def deliveries(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Page[Delivery]:
+    """Deliveries, the latest to be recorded first."""
+    with reading(backend.database) as connection:
+        return registry.list_deliveries(connection, after, limit)
+
+
+@readers.get("/delivery")
+def reconciled_delivery(backend: Servers, name: Named) -> Reconciliation:
+    """A delivery against its papers: matched, missing, extra, from another site, in review."""
+    with reading(backend.database) as connection:
+        return reconcile(connection, [registry.delivery_named(connection, name)])[0]
+
+
+@managers.patch("/delivery")
+def save_delivery(backend: Servers, caller: Caller, delivery: Delivery) -> Saved:
+    """Add or change a delivery. `declared` replaces the earlier list."""
+    with writing(backend.database, caller.name) as connection:
+        return catalogue.save_deliveries(connection, [delivery])
+
+
+@readers.get("/tag")
+def tagged_log(backend: Servers, name: Named) -> registry.TagReport:
+    """A tagged log, with its ends, parent and children."""
+    with reading(backend.database) as connection:
+        return registry.tag_report(connection, name)
+
+
+@managers.patch("/tag")
+def save_tagged_log(backend: Servers, caller: Caller, log: TaggedLog) -> Saved:
+    """Add or change a tagged log."""
+    with writing(backend.database, caller.name) as connection:
+        return catalogue.save_tagged_logs(connection, [log])
+
+
+@managers.post("/imports", max_body_size=2 * LARGEST_FILE)
+def import_records(
+    backend: Servers,
+    caller: Caller,
+    kind: Annotated[Kind, Form()],
+    file: UploadFile,
+    site: Annotated[Name | None, Form()] = None,
+) -> Imported:
+    """Import a CSV, GeoJSON or .hpr file: all of it, or none."""
+    data = file.file.read(LARGEST_FILE + 1)
+    return import_file(backend.database, kind, data, file.filename or "upload", caller.name, site)

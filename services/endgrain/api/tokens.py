@@ -1,0 +1,31 @@
+"""Routes for credentials."""
+
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import Id
+from endgrain.custody import access
+from endgrain.custody.access import IssuedToken, NewToken, Token
+from endgrain.custody.settling import writing
+from endgrain.custody.words import Right
+
+router = guarded(Right.ADMINISTER, tags=["Tokens"])
+
+
+@router.get("/tokens")
+def tokens(backend: Servers) -> list[Token]:
+    """Every token, without its secret."""
+    with backend.database.snapshot() as connection:
+        return access.list_tokens(connection)
+
+
+@router.post("/tokens", status_code=201)
+def create_token(backend: Servers, caller: Caller, asked: NewToken) -> IssuedToken:
+    """Make a token. Its secret is given only in this answer."""
+    with writing(backend.database, caller.name) as connection:
+        return access.create_token(connection, asked)
+
+
+@router.delete("/tokens/{token}")
+def revoke_token(backend: Servers, caller: Caller, token: Id) -> Token:
+    """Revoke a token, and end its sessions."""
+    with writing(backend.database, caller.name) as connection:
+        return access.revoke_token(connection, token)

@@ -1,0 +1,87 @@
+"""The commands that give access: tokens, and a link into the console."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from endgrain.cli.asking import PANEL, WhoOption, checked_name, connected, read_records, show, write_records
+from endgrain.cli.output import JsonOption, print_json, say
+from endgrain.custody.words import Role
+from endgrain.errors import EndgrainError
+
+if TYPE_CHECKING:
+    from endgrain.backend import Backend
+
+token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens for the API and the console.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel=PANEL)(console)
+    app.add_typer(token, name="token", rich_help_panel=PANEL)
+
+
+def console(as_json: JsonOption = False) -> None:
+    """Print a link that signs you in to the console as admin. It works once, within ten minutes."""
+    link = sign_in_link(connected())
+    if as_json:
+        print_json({"url": link})
+    else:
+        print(link)
+
+
+def sign_in_link(backend: "Backend") -> str:
+    from endgrain.custody.access import Gate
+
+    secret = backend.settings.required("api_token")
+    backend.settings.required("api_port")
+    with backend.database.transaction() as connection:
+        gate = Gate(connection, secret)
+        if (admin := gate.holder(secret)) is None:
+            raise EndgrainError(
+                "The first admin token is revoked. Sign in with one from `endgrain token create`."
+            )
+        return f"{backend.settings.api_url}/sign-in?ticket={gate.open_session(admin, is_ticket=True)}"
+
+
+@token.command()
+def create(
+    name: Annotated[str, typer.Argument(callback=checked_name, help="The person or device.")],
+    role: Annotated[Role, typer.Option(case_sensitive=False)],
+    camera: Annotated[
+        str | None, typer.Option(callback=checked_name, help="Only this camera's frames.")
+    ] = None,
+    who: WhoOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Make a token, and print its secret this once."""
+    from endgrain.custody.access import NewToken, create_token
+
+    with write_records(who) as connection:
+        issued = create_token(connection, NewToken(name=name, role=role, camera=camera))
+    say(f"Token {issued.id} is made. Its secret is not stored, and is not shown again.")
+    show([issued], as_json, lambda _: print(issued.secret))
+
+
+@token.command("list")
+def every_token(as_json: JsonOption = False) -> None:
+    """List the tokens."""
+    from endgrain.cli.record_views import show_tokens
+    from endgrain.custody.access import list_tokens
+
+    with read_records() as connection:
+        show(list_tokens(connection), as_json, show_tokens)
+
+
+@token.command()
+def revoke(
+    number: Annotated[int, typer.Argument(min=1, max=10**18)],
+    who: WhoOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Revoke a token, and end its sessions."""
+    from endgrain.cli.record_views import show_tokens
+    from endgrain.custody.access import revoke_token
+
+    with write_records(who) as connection:
+        revoked = revoke_token(connection, number)
+    show([revoked], as_json, show_tokens)

@@ -1,0 +1,85 @@
+"""What the custody commands share. The heavy imports wait until a command runs."""
+
+import getpass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+from pydantic import BaseModel, TypeAdapter
+
+from endgrain.cli.output import print_json
+from endgrain.cli.session import home_system
+from endgrain.custody.formats.faults import blaming
+from endgrain.custody.words import FlagKind, Name
+from endgrain.domain import Stage
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from endgrain.backend import Backend
+    from endgrain.custody.search import LogFilter
+
+Model = TypeVar("Model", bound=BaseModel)
+
+PANEL = "Custody"
+
+
+def checked_name(text: str | None) -> str | None:
+    with blaming("An argument is not a name"):
+        return None if text is None else TypeAdapter(Name).validate_python(text)
+
+
+def _author(text: str) -> str | None:
+    return checked_name(text or getpass.getuser())
+
+
+def _named(meaning: str) -> Any:
+    return typer.Option(callback=checked_name, help=meaning)
+
+
+WhoOption = Annotated[
+    str, typer.Option(callback=_author, help="For the history. Left out, it is your login name.")
+]
+LogOption = Annotated[str | None, _named("A log id.")]
+TagOption = Annotated[str | None, _named("Your own tag.")]
+SiteOption = Annotated[str | None, _named("A harvest site.")]
+DeliveryOption = Annotated[str | None, _named("A delivery.")]
+StageOption = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Seen at this stage.")]
+DayOption = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Seen in this span of days.")]
+FlagOption = Annotated[FlagKind | None, typer.Option(help="With this flag open.")]
+
+
+def log_filter(since: datetime | None = None, until: datetime | None = None, **given: Any) -> "LogFilter":
+    from endgrain.custody.search import LogFilter
+
+    return LogFilter(since=since.date() if since else None, until=until.date() if until else None, **given)
+
+
+def connected() -> "Backend":
+    return home_system().connect()
+
+
+@contextmanager
+def read_records() -> Iterator["Connection"]:
+    from endgrain.custody.settling import reading
+
+    with reading(connected().database) as connection:
+        yield connection
+
+
+@contextmanager
+def write_records(who: str) -> Iterator["Connection"]:
+    from endgrain.custody.settling import writing
+
+    with writing(connected().database, who) as connection:
+        yield connection
+
+
+def show(items: Iterable[Model], as_json: bool, view: Callable[[Iterable[Model]], None]) -> None:
+    if as_json:
+        for item in items:
+            print_json(item.model_dump(mode="json"))
+    else:
+        view(items)

@@ -1,0 +1,157 @@
+"""The demo's supply chain: honest logs, and one planted case of each flag."""
+
+import io
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+from PIL import Image
+
+from endgrain.custody.records import Declared, Delivery, Site
+from endgrain.custody.words import FlagKind
+from endgrain.domain import Stage
+from endgrain.ingest.origin import Origin
+from endgrain.simulate.backdrops import conveyor, forest_floor
+from endgrain.simulate.camera import photograph
+from endgrain.simulate.chain import FRAME, log_photos
+from endgrain.simulate.cut import saw
+from endgrain.simulate.tree import Stand, Tree
+
+RIDGE, BROOK = "North ridge", "Alder brook"
+CENTRES = {RIDGE: (15.3120, 60.7410), BROOK: (15.3940, 60.7125)}
+"""Longitude and latitude."""
+CLEAN_LOAD, MIXED_LOAD, DOUBTFUL_LOAD = "D-1041", "D-1042", "D-1043"
+LOADS = {CLEAN_LOAD: (RIDGE, 6), MIXED_LOAD: (BROOK, 4), DOUBTFUL_LOAD: (BROOK, 1)}
+"""Each delivery's declared site, and how many days ago it came."""
+FELLED_DAYS_AGO = 20
+CAMERA = "Disc bench"
+BOTH = (Stage.FOREST, Stage.SAWMILL)
+
+
+@dataclass(frozen=True)
+class Shot:
+    name: str
+    jpeg: bytes
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Case:
+    tag: str
+    shots: list[Shot]
+    declared_in: str | None
+    planted: FlagKind | None = None
+
+
+def sites() -> list[Site]:
+    return [
+        Site(
+            name=name,
+            supplier=f"Simulated forestry {number}",
+            country="SE",
+            permit=f"DEMO-{number:04}",
+            eudr_reference=f"DEMO-DDS-{number:04}",
+            time_zone="Europe/Stockholm",
+            plot={"type": "Polygon", "coordinates": [_outline(name, number)]},
+        )
+        for number, name in enumerate(CENTRES, start=1)
+    ]
+
+
+def deliveries(supply: list[Case]) -> list[Delivery]:
+    suppliers = {site.name: site.supplier for site in sites()}
+    return [
+        Delivery(
+            name=name,
+            site=site,
+            supplier=suppliers[site],
+            date=_ago(days).date(),
+            declared=[Declared(tag=case.tag) for case in supply if case.declared_in == name],
+        )
+        for name, (site, days) in LOADS.items()
+    ]
+
+
+def cases(seed: int, honest: int) -> Iterator[Case]:
+    """The first honest log is trimmed at the mill and has a disc sawn off it."""
+    for place in range(honest):
+        tag, number = (
+            f"NR-{101 + place}",
+            place + place // 4,
+        )  # the simulator's every fifth log misses the forest
+        photos = dict(log_photos(seed, number, BOTH if place else tuple(Stage), trimmed=not place))
+        shots = [_felled(tag, photos[Stage.FOREST], RIDGE), _received(tag, photos[Stage.SAWMILL], CLEAN_LOAD)]
+        discs = (
+            [] if place else [Shot(f"disc/{tag}.jpg", photos[Stage.DISC], Origin(Stage.DISC, camera=CAMERA))]
+        )
+        yield Case(tag, shots + discs, CLEAN_LOAD)
+    yield from _planted(seed)
+
+
+def _planted(seed: int) -> Iterator[Case]:
+    def felled(tag: str, site: str = BROOK) -> Shot:
+        return _felled(tag, _view(seed, tag, Stage.FOREST, site), site)
+
+    def received(tag: str, load: str) -> Shot:
+        return _received(tag, _view(seed, tag, Stage.SAWMILL, load), load)
+
+    def changed(shot: Shot, **claims: object) -> Shot:
+        return replace(shot, origin=replace(shot.origin, **claims))  # type: ignore[arg-type]
+
+    yield Case("AB-201", [felled("AB-201"), received("AB-201", MIXED_LOAD)], MIXED_LOAD)
+    yield Case("AB-202", [felled("AB-202")], MIXED_LOAD)
+    yield Case("NR-190", [felled("NR-190", RIDGE), received("NR-190", MIXED_LOAD)], MIXED_LOAD)
+    yield Case("stray", [received("stray", MIXED_LOAD)], None, FlagKind.NO_ORIGIN)
+    rival = replace(felled("AB-203", RIDGE), name="forest/AB-203-rival.jpg")
+    yield Case("AB-203", [felled("AB-203"), changed(rival, tag="NR-191")], None, FlagKind.TWO_SITES)
+    twice = [felled("AB-204"), received("AB-204", MIXED_LOAD), received("AB-204", DOUBTFUL_LOAD)]
+    yield Case("AB-204", twice, MIXED_LOAD, FlagKind.TWO_DELIVERIES)
+    astray = changed(felled("AB-205"), latitude=CENTRES[BROOK][1] + 0.02)
+    yield Case("AB-205", [astray, received("AB-205", DOUBTFUL_LOAD)], DOUBTFUL_LOAD, FlagKind.OUTSIDE_PLOT)
+    late = changed(felled("AB-206"), taken_at=_ago(1))
+    yield Case("AB-206", [late, received("AB-206", MIXED_LOAD)], MIXED_LOAD, FlagKind.OUT_OF_ORDER)
+    original, copy = felled("AB-207"), io.BytesIO()
+    Image.open(io.BytesIO(original.jpeg)).save(copy, "JPEG", quality=80)
+    resaved = _received("AB-207", copy.getvalue(), DOUBTFUL_LOAD)
+    yield Case("AB-207", [original, resaved], DOUBTFUL_LOAD, FlagKind.REUSED_PHOTO)
+
+
+def _view(seed: int, tag: str, stage: Stage, place: str) -> bytes:
+    """Each tag is one cut end, and each place sees it anew."""
+    wood, lens = _chance(seed, tag), _chance(seed, f"{tag} {place}")
+    backdrop = forest_floor(lens, FRAME) if stage is Stage.FOREST else conveyor(_chance(seed, "mill"), FRAME)
+    return photograph(lens, saw(wood, Tree(wood, Stand.random(wood))), backdrop)
+
+
+def _felled(tag: str, jpeg: bytes, site: str) -> Shot:
+    east, north = _chance(0, tag).uniform(-1, 1, 2).tolist()
+    longitude, latitude = CENTRES[site][0] + 0.002 * east, CENTRES[site][1] + 0.0007 * north
+    origin = Origin(
+        Stage.FOREST, site, tag=tag, taken_at=_ago(FELLED_DAYS_AGO), latitude=latitude, longitude=longitude
+    )
+    return Shot(f"forest/{tag}.jpg", jpeg, origin)
+
+
+def _received(tag: str, jpeg: bytes, load: str) -> Shot:
+    return Shot(
+        f"sawmill/{load}/{tag}.jpg", jpeg, Origin(Stage.SAWMILL, delivery=load, taken_at=_ago(LOADS[load][1]))
+    )
+
+
+def _outline(site: str, seed: int) -> list[list[float]]:
+    reaches, (longitude, latitude) = np.random.default_rng(seed).uniform(0.7, 1.15, 11), CENTRES[site]
+    turns = (2 * math.pi * corner / len(reaches) for corner in range(len(reaches)))
+    return [
+        [longitude + 0.005 * reach * math.cos(turn), latitude + 0.0017 * reach * math.sin(turn)]
+        for reach, turn in zip(reaches, turns, strict=True)
+    ]
+
+
+def _chance(seed: int, name: str) -> np.random.Generator:
+    return np.random.default_rng([seed, *name.encode()])
+
+
+def _ago(days: int) -> datetime:
+    return datetime.now(UTC).replace(microsecond=0) - timedelta(days=days)

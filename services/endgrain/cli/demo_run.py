@@ -1,0 +1,109 @@
+"""Putting the demo's supply chain and leaves through a running system."""
+
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import combinations
+from pathlib import Path
+
+from endgrain.backend import Backend
+from endgrain.cli import demo_chain
+from endgrain.cli.demo_chain import Case, Shot
+from endgrain.cli.output import say
+from endgrain.cli.session import await_results
+from endgrain.custody.catalogue import save_deliveries, save_sites
+from endgrain.custody.photo_list import Photo
+from endgrain.custody.settling import writing
+from endgrain.custody.words import FlagKind
+from endgrain.ingest.camera_file import read_cameras
+from endgrain.ingest.cameras import receive_frame, register_cameras
+from endgrain.ingest.intake import receive
+from endgrain.ingest.leaves import leaf_results, receive_leaf, store_model
+from endgrain.simulate.leaves import write_leaves
+
+WHO = "demo"
+CAMERAS = f"""[cameras."{demo_chain.CAMERA}"]
+stage = "disc"
+site = "Simulated mill"
+time_zone = "Europe/Stockholm"
+silent_seconds = 86400
+"""
+
+
+def send_chain(backend: Backend, folder: Path, seed: int, honest: int) -> dict[int, Case]:
+    """Each photo goes in as soon as it is simulated. Returns each one's case, by its id."""
+    with writing(backend.database, WHO) as connection:
+        save_sites(connection, demo_chain.sites())
+        save_deliveries(connection, demo_chain.deliveries([]))
+    supply, sent = [], {}
+    for case in demo_chain.cases(seed, honest):
+        supply.append(case)
+        for shot in case.shots:
+            (folder / shot.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / shot.name).write_bytes(shot.jpeg)
+            sent[_send(backend, shot)] = case
+    with writing(backend.database, WHO) as connection:
+        save_deliveries(connection, demo_chain.deliveries(supply))
+    return sent
+
+
+def _send(backend: Backend, shot: Shot) -> int:
+    if camera := shot.origin.camera:
+        with backend.database.transaction() as connection:  # the ingest service may still be starting
+            register_cameras(connection, read_cameras(backend.settings))
+        return receive_frame(backend, camera, shot.jpeg, shot.name)
+    return receive(backend, shot.jpeg, shot.name, shot.origin)
+
+
+def against_truth(photos: Sequence[Photo], sent: Mapping[int, Case]) -> Iterator[str]:
+    faces = {photo.id: photo.faces[0] for photo in photos if photo.faces and photo.faces[0].log}
+    linked = {(a, b) for a, b in combinations(sorted(faces), 2) if faces[a].log == faces[b].log}
+    true = {(a, b) for a, b in combinations(sorted(sent), 2) if sent[a] is sent[b]}
+    meant = {(a, b) for a, b in true if sent[a].planted is not FlagKind.TWO_SITES}
+    share = f"{len(linked & meant)} of {len(meant)} pairs of photos linked"
+    yield f"Against the simulator's truth: {share}, {len(linked - true)} wrong."
+    raised = {(sent[photo].tag, kind) for photo, face in faces.items() for kind in face.flags}
+    planted = {(case.tag, case.planted) for case in sent.values() if case.planted}
+    share = f"{len(raised & planted)} of {len(planted)} planted cases found"
+    yield f"Flags: {share}, {len(raised - planted)} raised without cause."
+
+
+@contextmanager
+def learning_leaves(backend: Backend, folder: Path, seed: int) -> Iterator[None]:
+    """The species are learnt beside the block, and then a known and an unknown leaf are asked about."""
+    training, *leaves = write_leaves(folder, seed, photos=8)
+    model = folder / "model.safetensors"
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "endgrain.cli",
+        "leaf",
+        "train",
+        str(training),
+        "--model",
+        str(model),
+    ]
+    with (
+        (folder / "training.log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log) as learner,
+    ):
+        try:
+            yield
+            learner.wait()
+        finally:
+            learner.kill()
+    if learner.returncode != 0:
+        say(
+            f"The leaves are left out: their model could not be made. See {folder / 'training.log'}.",
+            "yellow",
+        )
+        return
+    store_model(backend, model.read_bytes())
+    photo_ids = [receive_leaf(backend, leaf.read_bytes(), leaf.name, demo_chain.RIDGE) for leaf in leaves]
+    await_results(backend, photo_ids, "Naming leaves")
+    with backend.database.snapshot() as connection:
+        for leaf in leaf_results(connection, photo_ids):
+            answer = leaf["species"] or ("an unknown species" if leaf["status"] == "done" else leaf["reason"])
+            say(f"Leaf {leaf['photo']}: {answer}.")

@@ -1,0 +1,130 @@
+"""The commands for auditors: exports, dossiers and the history."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import islice
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+
+from endgrain.cli import asking
+from endgrain.cli.asking import PANEL, connected, log_filter, read_records, show
+from endgrain.cli.output import JsonOption, print_json, say
+from endgrain.custody.words import Format
+from endgrain.errors import EndgrainError
+
+
+def register(app: typer.Typer) -> None:
+    for command in (export, dossier, verify_dossier, key, history, audit):
+        app.command(rich_help_panel=PANEL)(command)
+
+
+def export(
+    form: Annotated[Format, typer.Argument(case_sensitive=False)],
+    output: Annotated[Path | None, typer.Option("--output", "-o", dir_okay=False, help="A new file.")] = None,
+    log: asking.LogOption = None,
+    tag: asking.TagOption = None,
+    site: asking.SiteOption = None,
+    delivery: asking.DeliveryOption = None,
+    stage: asking.StageOption = None,
+    since: asking.DayOption = None,
+    until: asking.DayOption = None,
+) -> None:
+    """Write the logs that a search finds as CSV, EUDR GeoJSON or EPCIS 2.0, or a reconciliation."""
+    from endgrain.custody import exporting
+
+    wanted = log_filter(since, until, log=log, tag=tag, site=site, delivery=delivery, stage=stage)
+    with read_records() as connection, _new_file(output) if output else nullcontext(sys.stdout.buffer) as out:
+        exporting.export(connection, form, wanted, out)
+
+
+def dossier(
+    output: Annotated[Path, typer.Argument(dir_okay=False, help="The ZIP file to make.")],
+    log: asking.LogOption = None,
+    delivery: asking.DeliveryOption = None,
+    who: asking.WhoOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Make a signed dossier for a log or a delivery: originals, evidence, history and a report."""
+    from endgrain.custody.dossier.packing import write_dossier
+
+    with _new_file(output) as out:
+        contents = write_dossier(connected(), out, who, log, delivery)
+    say(f"{contents.subject} is in {output}, signed by {contents.signer}.")
+    if as_json:
+        print_json({"file": str(output), "subject": contents.subject, "signer": contents.signer})
+
+
+def verify_dossier(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    key: Annotated[str | None, typer.Option(help="The issuer's key, as `endgrain key` prints it.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check that no byte of a dossier has changed, and who signed it. It needs no server."""
+    from endgrain.custody.dossier.seal import signer_of
+
+    with file.open("rb") as opened:
+        signer = signer_of(opened, key)
+    if key is None:
+        say(f"Unchanged since it was signed by {signer}.")
+        say("Anyone can make a key. To prove who signed, give the issuer's with --key.", "yellow")
+    else:
+        say("Unchanged since it was signed, and signed by that key.")
+    if as_json:
+        print_json({"intact": True, "signer": signer, "signer_checked": key is not None})
+
+
+def key(as_json: JsonOption = False) -> None:
+    """Print the public key that this installation signs dossiers with."""
+    from endgrain.custody.dossier.key import signing_key
+    from endgrain.custody.dossier.seal import public_hex
+
+    public = public_hex(signing_key(connected().database))
+    if as_json:
+        print_json({"key": public})
+    else:
+        print(public)
+
+
+def history(
+    limit: Annotated[int, typer.Option(min=1, help="How many entries.")] = 50, as_json: JsonOption = False
+) -> None:
+    """Show the latest entries of the hash-chained history."""
+    from endgrain.cli.record_views import show_entries
+    from endgrain.custody.history import list_history
+    from endgrain.custody.paging import every
+
+    with read_records() as connection:
+        show(islice(every(lambda after: list_history(connection, after, 500)), limit), as_json, show_entries)
+
+
+def audit(
+    anchor: Annotated[
+        str | None, typer.Option(help="A head that was noted earlier, such as a dossier's.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the history and every record against it, and print its head."""
+    from endgrain.custody import history
+
+    with read_records() as connection:
+        found = history.audit(connection, anchor)
+    if as_json:
+        print_json(found.model_dump())
+    if found.problems:
+        raise EndgrainError("\n".join(["The history does not hold.", *found.problems]))
+    say(f"The history is intact. Its head is {found.head}")
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[IO[bytes]]:
+    """Whole or not at all, and never in place of another."""
+    if path.exists():
+        raise EndgrainError(f"{path} already exists.")
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with Path(scratch, "part").open("w+b") as file:
+            yield file
+        Path(scratch, "part").rename(path)

@@ -1,0 +1,73 @@
+"""Records as a person reads them."""
+
+from collections.abc import Iterable
+
+from endgrain.cli.views import print_line, print_table, show_cards
+from endgrain.custody.access import Token
+from endgrain.custody.history import Entry
+from endgrain.custody.reconcile import Reconciliation
+from endgrain.custody.records import Delivery, Site
+from endgrain.custody.registry import SiteReport, TagReport, hectares
+
+
+def show_sites(sites: Iterable[Site]) -> None:
+    print_table(
+        ("Site", "Supplier", "Country", "Permit", "EUDR reference", "Hectares"),
+        ((s.name, s.supplier, s.country, s.permit, s.eudr_reference, hectares(s)) for s in sites),
+        "There are no sites.",
+    )
+
+
+def show_site_reports(reports: Iterable[SiteReport]) -> None:
+    for each in reports:
+        show_sites([each.site])
+        print_line(f"Log ends {each.logs}, seen at the sawmill {each.arrived}, flagged {each.flagged}.")
+        print_line(f"On record: stems {each.stems}, tagged logs {each.tagged_logs}.")
+        print_table(("Delivery", "Its logs received"), each.deliveries.items())
+
+
+def show_deliveries(deliveries: Iterable[Delivery]) -> None:
+    print_table(
+        ("Delivery", "Date", "Site", "Supplier", "Vehicle", "Declared"),
+        ((d.name, d.date, d.site, d.supplier, d.vehicle, len(d.declared or ())) for d in deliveries),
+        "There are no deliveries.",
+    )
+
+
+def show_reconciliations(results: Iterable[Reconciliation]) -> None:
+    for result in results:
+        counts = ", ".join(f"{count} {state.replace('_', ' ')}" for state, count in result.counts.items())
+        print_line(f"Delivery {result.delivery.name}: {counts}", "bold")
+        if result.unfinished:
+            print_line(f"Not counted: {result.unfinished} of its photos are pending or failed.", "yellow")
+        rows = ((line.state, line.declared, line.log and line.log.log, line.note) for line in result.lines)
+        print_table(("State", "Declared", "Log", "Note"), rows)
+
+
+def show_tags(reports: Iterable[TagReport]) -> None:
+    for report in reports:
+        known = report.record.model_dump(exclude_none=True) | {"cut into": ", ".join(report.children)}
+        print_table(("Field", "Value"), ((name, value) for name, value in known.items() if value != ""))
+        show_cards(report.ends, "No end of it is known.")
+        if report.claims:
+            print_line("These showed the tag after the forest, and nothing else ties them to it:", "yellow")
+            show_cards(report.claims)
+
+
+def show_entries(entries: Iterable[Entry]) -> None:
+    print_table(
+        ("Entry", "When", "Who", "Change", "Of", "Hash"),
+        ((e.number, e.at[:19], e.who, e.change, f"{e.subject} {e.key}", e.hash[:12]) for e in entries),
+        "The history is empty.",
+    )
+
+
+def show_tokens(tokens: Iterable[Token]) -> None:
+    print_table(
+        ("Token", "Name", "Role", "Camera", "Made", "Revoked"),
+        (
+            (t.id, t.name, t.role, t.camera, t.created_at.date(), t.revoked_at and t.revoked_at.date())
+            for t in tokens
+        ),
+        "There are no tokens.",
+    )

@@ -1,0 +1,1 @@
+"""The web console: pages and forms over the API's own functions."""

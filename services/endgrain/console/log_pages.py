@@ -1,0 +1,107 @@
+"""Pages about logs: the overview, search, flags, one log, and review."""
+
+from typing import Annotated
+
+from fastapi import Form, Query, Request, Response, UploadFile
+
+from endgrain.api import live, logs, reviews
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, AfterLog, Id, LogId, LogQuery
+from endgrain.console.rendering import MOST_COUNTED, go_to, page
+from endgrain.custody.photo_list import finished_by_hour
+from endgrain.custody.review import Reason, Ruling
+from endgrain.custody.search import LogFilter, count_under, search_logs
+from endgrain.custody.settling import reading
+from endgrain.custody.terms import Term
+from endgrain.custody.words import Action, FlagKind, Name, Note, Right
+from endgrain.ingest.leaves import leaf_results
+
+readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
+
+Back = Annotated[str, Form()]
+
+
+@readers.get("/")
+def overview(request: Request, backend: Servers) -> Response:
+    with reading(backend.database) as connection:
+        flags = {kind: count_under(connection, Term.FLAG.of(kind), MOST_COUNTED) for kind in FlagKind}
+        latest, hours = search_logs(connection, LogFilter(), limit=6), finished_by_hour(connection, 24)
+    return page(request, "overview", work=live.status(backend), flags=flags, latest=latest, hours=hours)
+
+
+@readers.get("/logs")
+def log_list(request: Request, backend: Servers, query: Annotated[LogQuery, Query()]) -> Response:
+    wanted = query.model_dump(mode="json", exclude={"after", "limit"})
+    return page(request, "logs", found=logs.search(backend, query), wanted=wanted)
+
+
+@readers.get("/flags")
+def flag_list(
+    request: Request, backend: Servers, flag: FlagKind | None = None, after: AfterLog = None
+) -> Response:
+    return page(
+        request,
+        "flags",
+        found=logs.search(backend, LogQuery(flagged=True, flag=flag, after=after)),
+        kind=flag,
+    )
+
+
+@readers.get("/logs/{log}")
+def log_page(request: Request, backend: Servers, log: LogId) -> Response:
+    story = logs.one_log(backend, log)
+    with backend.database.snapshot() as connection:
+        leaves = leaf_results(connection, log=story.log)
+    faces = {each["face"]: each for each in (*story.sightings, *story.candidates)}
+    return page(request, "log", story=story, faces=faces, leaves=leaves)
+
+
+@readers.get("/find")
+def find_form(request: Request) -> Response:
+    return page(request, "find", faces=None)
+
+
+@readers.post("/find", max_body_size=LARGEST_UPLOAD)
+def find(request: Request, backend: Servers, file: UploadFile) -> Response:
+    return page(request, "find", faces=logs.search_by_photo(backend, file), name=file.filename)
+
+
+@readers.get("/review")
+def review_queue(request: Request, backend: Servers, after: AfterLog = None) -> Response:
+    return page(
+        request, "review", queue=reviews.queue(backend, after, 10), decided=reviews.reviews(backend, None, 5)
+    )
+
+
+@readers.get("/decisions")
+def decision_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
+    return page(request, "decisions", decided=reviews.reviews(backend, after))
+
+
+@managers.post("/review")
+def decide(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    action: Annotated[Action, Form()],
+    face: Annotated[int, Form()],
+    why: Annotated[Note, Form()],
+    log: Annotated[Name | None, Form()] = None,
+    flag: Annotated[FlagKind | None, Form()] = None,
+    back: Back = "/review",
+) -> Response:
+    review = reviews.decide(backend, caller, Ruling(action=action, face=face, log=log, flag=flag, why=why))
+    return go_to(request, back, f"Recorded as review {review.id}.")
+
+
+@managers.post("/review/{number}/undo")
+def undo(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    number: Id,
+    why: Annotated[Note, Form()],
+    back: Back = "/review",
+) -> Response:
+    reviews.undo(backend, caller, number, Reason(why=why))
+    return go_to(request, back, f"Review {number} is undone.")

@@ -1,0 +1,77 @@
+"""Pages about photos: uploads, results, failures, leaves and the line display."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Form, Request, Response, UploadFile
+
+from endgrain.api import leaves, live, photos
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
+from endgrain.console.rendering import go_to, page
+from endgrain.custody.words import FlagKind, Right
+from endgrain.domain import PhotoStatus
+from endgrain.queues.leaf_models import NoLeafModel, active_model
+
+readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
+
+
+@readers.get("/photos")
+def photo_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
+    return page(request, "photos", found=photos.photos(backend, False, after))
+
+
+@managers.post("/photos", max_body_size=LARGEST_UPLOAD)
+def upload(
+    request: Request, backend: Servers, caller: Caller, form: Annotated[photos.Upload, Form()]
+) -> Response:
+    return go_to(request, "/photos", _received(photos.upload(backend, caller, form)))
+
+
+@readers.get("/failed")
+def failed_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
+    return page(request, "failed", found=photos.photos(backend, True, after))
+
+
+@managers.post("/failed/{photo}/retry")
+def retry(request: Request, backend: Servers, photo: Id) -> Response:
+    return go_to(request, "/failed", f"{photos.retry(backend, photo).photo} is queued again.")
+
+
+@readers.get("/leaves")
+def leaf_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
+    model = None
+    with backend.database.snapshot() as connection, suppress(NoLeafModel):
+        model = active_model(connection)
+    return page(request, "leaves", found=leaves.leaves(backend, after, 24), model=model)
+
+
+@managers.post("/leaves", max_body_size=LARGEST_UPLOAD)
+def upload_leaves(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    files: list[UploadFile],
+    site: leaves.Attachment = None,
+    log: leaves.Attachment = None,
+) -> Response:
+    return go_to(request, "/leaves", _received(leaves.upload_leaves(backend, caller, files, site, log)))
+
+
+@readers.get("/line")
+def line_display(request: Request, backend: Servers) -> Response:
+    position = live.results(backend).next
+    return page(
+        request,
+        "line",
+        position=position,
+        found=photos.photos(backend, False, None, 8),
+        flag_labels={kind: kind.label for kind in FlagKind},
+    )
+
+
+def _received(receipts: list[photos.Receipt]) -> str:
+    refused = sum(receipt.status is PhotoStatus.REJECTED for receipt in receipts)
+    return f"Stored: {len(receipts) - refused}." + (
+        f" Refused: {refused}; see Failed photos." if refused else ""
+    )

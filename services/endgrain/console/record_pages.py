@@ -1,0 +1,103 @@
+"""Pages about sites, deliveries and tagged logs."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Form, Request, Response, UploadFile
+
+from endgrain.api import logs, records
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import AfterId, AfterName, LogQuery, Named
+from endgrain.console.rendering import go_to, page, url
+from endgrain.custody.importing import LARGEST_FILE
+from endgrain.custody.reconcile import reconcile
+from endgrain.custody.records import Delivery, Site, TaggedLog
+from endgrain.custody.registry import list_deliveries, photo_positions
+from endgrain.custody.settling import reading
+from endgrain.custody.words import Kind, Name, Right
+
+readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
+
+
+async def _fields(request: Request) -> dict[str, Any]:
+    """A field that a person has emptied is cleared."""
+    return {
+        name: str(value).strip() or None
+        for name, value in (await request.form()).items()
+        if name != "form_key"
+    }
+
+
+Fields = Annotated[dict[str, Any], Depends(_fields)]
+
+
+@readers.get("/sites")
+def site_list(request: Request, backend: Servers, after: AfterName = None) -> Response:
+    return page(request, "sites", sites=records.sites(backend, after, 24))
+
+
+@readers.get("/site")
+def site_page(request: Request, backend: Servers, name: Named) -> Response:
+    report, latest = records.one_site(backend, name), logs.search(backend, LogQuery(site=name, limit=10))
+    with reading(backend.database) as connection:
+        positions = photo_positions(connection, name)
+    return page(request, "site", report=report, site=report.site, latest=latest, positions=positions)
+
+
+@managers.post("/site")
+def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
+    site = Site.model_validate(fields)
+    records.save_site(backend, caller, site)
+    return go_to(request, url("/site", name=site.name), "Saved.")
+
+
+@readers.get("/deliveries")
+def delivery_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
+    with reading(backend.database) as connection:
+        found = list_deliveries(connection, after, 20)
+        results = reconcile(connection, found.items)
+    return page(request, "deliveries", found=found, results=results)
+
+
+@readers.get("/delivery")
+def delivery_page(request: Request, backend: Servers, name: Named) -> Response:
+    return page(request, "delivery", result=records.reconciled_delivery(backend, name))
+
+
+@managers.post("/delivery")
+def save_delivery(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
+    if "declared" in fields:
+        lines = [line.partition("\t") for line in (fields["declared"] or "").splitlines() if line.strip()]
+        fields["declared"] = [{"tag": tag, "site": site.strip() or None} for tag, _, site in lines]
+    delivery = Delivery.model_validate(fields)
+    records.save_delivery(backend, caller, delivery)
+    return go_to(request, url("/delivery", name=delivery.name), "Saved.")
+
+
+@readers.get("/tag")
+def tag_page(request: Request, backend: Servers, name: Named) -> Response:
+    return page(request, "tag", report=records.tagged_log(backend, name))
+
+
+@managers.post("/tag")
+def save_tagged_log(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
+    log = TaggedLog.model_validate(fields)
+    records.save_tagged_log(backend, caller, log)
+    return go_to(request, url("/tag", name=log.tag), "Saved.")
+
+
+@managers.get("/import")
+def import_form(request: Request) -> Response:
+    return page(request, "import")
+
+
+@managers.post("/import", max_body_size=2 * LARGEST_FILE)
+def import_records(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    kind: Annotated[Kind, Form()],
+    file: UploadFile,
+    site: Annotated[Name | None, Form()] = None,
+) -> Response:
+    imported = records.import_records(backend, caller, kind, file, site)
+    return go_to(request, "/import" if kind is Kind.LOGS else f"/{kind}", imported.summary)

@@ -1,0 +1,144 @@
+"""Templates, and what every page has. Style and script are inline, so no file needs to be public."""
+
+import base64
+import hashlib
+from datetime import datetime
+from functools import cache
+from http import HTTPStatus
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote, unquote, urlencode
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from endgrain.api.guard import backend_of, cookie_name, form_key
+from endgrain.console.drawing import plot_drawing
+from endgrain.custody.reconcile import State
+from endgrain.custody.registry import hectares
+from endgrain.custody.search import count_under
+from endgrain.custody.terms import FLAGGED, IN_REVIEW
+from endgrain.custody.words import FlagKind
+from endgrain.domain import Stage
+
+MOST_COUNTED = 100
+WORDS = {"no_match": "no match", "other_site": "from another site", "review": "in review"}
+
+
+@cache
+def _asset(name: str) -> str:
+    return (files(__package__) / name).read_text(encoding="utf-8")
+
+
+def content_policy() -> str:
+    style, script = (
+        base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
+        for name in ("style.css", "script.js")
+    )
+    return (
+        f"default-src 'none'; img-src 'self' data:; connect-src 'self'; style-src 'sha256-{style}'; "
+        f"script-src 'sha256-{script}'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    )
+
+
+def url(path: str, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def _when(moment: datetime | str) -> str:
+    """With its offset, because the reader may be in another zone."""
+    time = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    offset = time.strftime("%z")
+    zone = "" if not offset else " UTC" if offset == "+0000" else f" {offset[:3]}:{offset[3:5]}"
+    return f"{time.date()} {time:%H:%M}{zone}"
+
+
+def _span(seconds: float) -> str:
+    for length, unit in ((86_400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(
+    asset=_asset,
+    url=url,
+    plot_drawing=plot_drawing,
+    hectares=hectares,
+    Stage=Stage,
+    FlagKind=FlagKind,
+    State=State,
+)
+_templates.filters.update(
+    when=_when,
+    span=_span,
+    words=lambda value: WORDS.get(value, str(value).replace("_", " ")),
+    capped=lambda count: f"{MOST_COUNTED - 1}+" if count >= MOST_COUNTED else count,
+)
+
+
+def page(request: Request, name: str, **context: Any) -> Response:
+    with backend_of(request).database.snapshot() as connection:
+        waiting = {
+            path: count_under(connection, term, MOST_COUNTED)
+            for path, term in (("/review", IN_REVIEW), ("/flags", FLAGGED))
+        }
+    return bare_page(request, name, waiting=waiting, **context)
+
+
+def bare_page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
+    """It asks nothing of Postgres, which may be what failed."""
+    settings, notice = backend_of(request).settings, request.cookies.get(_notice_cookie(request))
+    flower = settings.flower_port and request.url.replace(
+        scheme="http", port=settings.flower_port, path="/", query=""
+    )
+    common = {
+        "path": request.scope["path"],
+        "query": dict(request.query_params),
+        "here": _here(request),
+        "user": getattr(request.state, "caller", None),
+        "form_key": form_key(request),
+        "notice": notice and unquote(notice),
+        "flower": flower,
+        "waiting": {},
+    }
+    response = HTMLResponse(_templates.get_template(f"{name}.html").render(common | context), status)
+    if notice:
+        response.delete_cookie(_notice_cookie(request))
+    return response
+
+
+def error_page(request: Request, status: int, detail: str) -> Response:
+    if status == HTTPStatus.UNAUTHORIZED:
+        return bare_page(
+            request, "sign_in", status, problem=None, back=_here(request) if request.method == "GET" else "/"
+        )
+    return bare_page(request, "error", status, heading=HTTPStatus(status).phrase, detail=detail)
+
+
+def go_to(request: Request, path: str, notice: str | None = None) -> Response:
+    """Only ever to this site, whatever a form says."""
+    is_local = path.startswith("/") and not path.startswith("//") and "\\" not in path and path.isprintable()
+    response = RedirectResponse(path if is_local else "/", HTTPStatus.SEE_OTHER)
+    if notice:
+        response.set_cookie(
+            _notice_cookie(request), quote(notice[:300]), max_age=60, httponly=True, samesite="strict"
+        )
+    return response
+
+
+def _here(request: Request) -> str:
+    return f"{quote(request.scope['path'])}?{request.query_params}".removesuffix("?")
+
+
+def _notice_cookie(request: Request) -> str:
+    return f"{cookie_name(backend_of(request))}-notice"

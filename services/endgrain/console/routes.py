@@ -1,0 +1,12 @@
+"""The console's routers."""
+
+from endgrain.console import admin_pages, log_pages, photo_pages, record_pages, signing_in
+
+ROUTERS = (
+    *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
+    *(
+        router
+        for pages in (log_pages, photo_pages, record_pages)
+        for router in (pages.readers, pages.managers)
+    ),
+)

@@ -1,0 +1,78 @@
+"""Signing in with a token, or with a link that works once; and signing out."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from endgrain.api.guard import Servers, backend_of, cookie_name, guarded, session_of
+from endgrain.console.rendering import bare_page, go_to
+from endgrain.custody.access import FAILURE_WINDOW, SESSION_LIFE, Gate, Token
+from endgrain.custody.words import Right
+
+public, signed_in = APIRouter(), guarded(Right.READ)
+
+
+@public.get("/sign-in")
+def sign_in_page(request: Request, ticket: str | None = None) -> Response:
+    if ticket is None:
+        return _form(request, 200, None)
+    return _sign_in(request, lambda gate: gate.redeem(ticket), "/", "That link is used up or too old.")
+
+
+@public.post("/sign-in", max_body_size=10_000)
+def sign_in(
+    request: Request, token: Annotated[str, Form()] = "", back: Annotated[str, Form()] = "/"
+) -> Response:
+    if _is_cross_site(request):
+        return _form(request, 403, "The form came from another site.")
+    return _sign_in(
+        request, lambda gate: gate.holder(token.strip()), back, "That token is unknown or revoked."
+    )
+
+
+@signed_in.post("/sign-out")
+def sign_out(request: Request, backend: Servers) -> Response:
+    with backend.database.transaction() as connection:
+        Gate(connection, backend.settings.required("api_token")).close_session(session_of(request))
+    response = go_to(request, "/sign-in")
+    response.delete_cookie(cookie_name(backend))
+    return response
+
+
+def _sign_in(request: Request, identify: Callable[[Gate], Token | None], back: str, refusal: str) -> Response:
+    backend, address = backend_of(request), request.client.host if request.client else ""
+    with backend.database.transaction() as connection:
+        gate = Gate(connection, backend.settings.required("api_token"))
+        if not gate.has_tries_left(address):
+            response = _form(request, 429, "Too many tries. Wait a minute.", back)
+            response.headers["Retry-After"] = str(FAILURE_WINDOW.seconds)
+            return response
+        if (token := identify(gate)) is None:
+            gate.note_failure(address)
+            return _form(request, 401, refusal, back)
+        if not token.may(Right.READ):
+            return _form(request, 403, "A camera's token can only upload.", back)
+        session = gate.open_session(token)
+    response = go_to(request, back)
+    response.set_cookie(
+        cookie_name(backend),
+        session,
+        int(SESSION_LIFE.total_seconds()),
+        secure=request.url.scheme == "https",
+        httponly=True,
+        samesite="lax",
+    )
+    return response
+
+
+def _form(request: Request, status: int, problem: str | None, back: str = "/") -> Response:
+    return bare_page(request, "sign_in", status, problem=problem, back=back)
+
+
+def _is_cross_site(request: Request) -> bool:
+    """No session yet keys the form. Browsers send the first header only to HTTPS and loopback."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != request.headers.get("host")

@@ -1,0 +1,100 @@
+"""Custody's vocabulary. It loads quickly, so that commands can be declared with it."""
+
+import unicodedata
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import AfterValidator, StringConstraints
+
+
+def _storable(text: str) -> str:
+    if any(unicodedata.category(char) == "Cs" or char == "\0" for char in text):
+        raise ValueError("it holds a character that is not text")
+    return text
+
+
+def _one_line(text: str) -> str:
+    if any(unicodedata.category(char) in ("Cc", "Cs") for char in text):
+        raise ValueError("it holds a line break or another control character")
+    return unicodedata.normalize("NFC", text)
+
+
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_one_line)
+]
+Note = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000), AfterValidator(_storable)
+]
+
+
+class FlagKind(StrEnum):
+    NO_ORIGIN = "no_origin"
+    TWO_SITES = "two_sites"
+    TWO_DELIVERIES = "two_deliveries"
+    OUTSIDE_PLOT = "outside_plot"
+    OUT_OF_ORDER = "out_of_order"
+    REUSED_PHOTO = "reused_photo"
+
+    @property
+    def label(self) -> str:
+        return {
+            FlagKind.NO_ORIGIN: "No forest origin",
+            FlagKind.TWO_SITES: "Claimed by two sites",
+            FlagKind.TWO_DELIVERIES: "Received in two deliveries",
+            FlagKind.OUTSIDE_PLOT: "Photo outside its plot",
+            FlagKind.OUT_OF_ORDER: "Stages out of order",
+            FlagKind.REUSED_PHOTO: "Photo sent for two stages",
+        }[self]
+
+
+class Action(StrEnum):
+    CONFIRM = "confirm"
+    REJECT = "reject"
+    RELINK = "relink"
+    DISMISS = "dismiss"
+
+
+class Kind(StrEnum):
+    SITES = "sites"
+    DELIVERIES = "deliveries"
+    LOGS = "logs"
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    RECONCILIATION = "reconciliation"
+    EUDR = "eudr"
+    EPCIS = "epcis"
+
+    @property
+    def file(self) -> tuple[str, str]:
+        """A name and a media type."""
+        return {
+            Format.CSV: ("sightings.csv", "text/csv"),
+            Format.RECONCILIATION: ("reconciliation.csv", "text/csv"),
+            Format.EUDR: ("plots.geojson", "application/geo+json"),
+            Format.EPCIS: ("events.jsonld", "application/ld+json"),
+        }[self]
+
+
+class Role(StrEnum):
+    CAMERA = "camera"
+    AUDITOR = "auditor"
+    MANAGER = "manager"
+    ADMIN = "admin"
+
+
+class Right(StrEnum):
+    UPLOAD = "upload"
+    READ = "read"
+    MANAGE = "manage"
+    ADMINISTER = "administer"
+
+    @property
+    def roles(self) -> list[Role]:
+        return {
+            Right.UPLOAD: [Role.CAMERA, Role.MANAGER, Role.ADMIN],
+            Right.READ: [Role.AUDITOR, Role.MANAGER, Role.ADMIN],
+            Right.MANAGE: [Role.MANAGER, Role.ADMIN],
+            Right.ADMINISTER: [Role.ADMIN],
+        }[self]
