@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 leaf = typer.Typer(no_args_is_help=True, help="Name tree species from photos of their leaves.")
 
 Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Photos in a folder a species.")]
-BackboneName = Annotated[str, typer.Option("--backbone", help="dinov2, mobilenet, resnet50, resnet50-tuned.")]
+BackboneName = Annotated[
+    str, typer.Option("--backbone", help="dinov2-mobilenet, dinov2, mobilenet, resnet50, resnet50-tuned.")
+]
 GateName = Annotated[str, typer.Option("--gate", help="residual, svdd or weighted-svdd.")]
 Epochs = Annotated[int, typer.Option(min=1, help="For resnet50-tuned.")]
 Blocks = Annotated[int, typer.Option(min=0, max=RESNET_BLOCKS, help="How many of its last blocks to tune.")]
@@ -58,7 +60,7 @@ def train(
     if model:
         _check_replaceable(model)
     photos = _species_photos(folder)
-    from endgrain.leaves.collection import Specimen, check_enough
+    from endgrain.leaves.collection import Specimen, check_enough, worth_copying
     from endgrain.leaves.model import LeafModel
 
     base = _load(extend) if extend else None
@@ -66,7 +68,8 @@ def train(
     earlier = base.specimens() if base else []
     offered = Counter([*(each.species for each in earlier), *photos.values()])
     check_enough(offered)
-    specimens = earlier + [each for each in _observed(folder, photos, backbone) if isinstance(each, Specimen)]
+    leaves = _observed(folder, list(photos), backbone, worth_copying(list(photos.values())))
+    specimens = earlier + [each for each in leaves if isinstance(each, Specimen)]
     check_enough(Counter({name: sum(each.species == name for each in specimens) for name in offered}))
     data = LeafModel.train(backbone, specimens).to_bytes()
     if model:
@@ -151,7 +154,7 @@ def evaluate(
     check_enough(Counter(photos.values()), protocol.MIN_TO_SPLIT)
     backbone = _backbone(Recipe(backbone_name, gate_name, epochs, tuned_blocks))
     report.mkdir(parents=True, exist_ok=True)
-    leaves = distinct(_observed(folder, photos, backbone))
+    leaves = distinct(_observed(folder, list(photos), backbone, range(len(photos))))
     species = [each.species for each in leaves]
     table = Table("Known", "", *protocol.MEASURES, caption=f"{splits} splits of {len(leaves)} photos")
     for case in cases:
@@ -199,16 +202,21 @@ def _species_photos(folder: Path) -> dict[Path, str]:
     return photos
 
 
-def _observed(folder: Path, paths: Iterable[Path], backbone: "Backbone") -> list["Specimen | Skipped"]:
+def _observed(
+    folder: Path, paths: list[Path], backbone: "Backbone", copied: Container[int]
+) -> list["Specimen | Skipped"]:
     import torch
 
     from endgrain.leaves.collection import Skipped, read_specimen
 
-    listed, pool = list(paths), ThreadPoolExecutor(torch.get_num_threads())
+    copied = () if backbone.learns else copied
+    pool = ThreadPoolExecutor(torch.get_num_threads())
     start_models(threads=1)  # a photo a thread keeps the cores busier than threads within a photo
     try:
-        read = pool.map(lambda path: read_specimen(folder, path, backbone.observe), listed)
-        leaves = list(track(read, "Reading leaves", len(listed)))
+        read = pool.map(
+            lambda at: read_specimen(folder, paths[at], backbone.observe, at in copied), range(len(paths))
+        )
+        leaves = list(track(read, "Reading leaves", len(paths)))
     finally:
         pool.shutdown(cancel_futures=True)
     start_models()

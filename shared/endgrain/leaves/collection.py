@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +14,8 @@ from endgrain.arrays import Array
 from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto, read_photo
 from endgrain.leaves.cutout import NoLeaf
-from endgrain.leaves.recipe import MIN_PHOTOS
+from endgrain.leaves.recipe import COPIES, MIN_PHOTOS
+from endgrain.leaves.retake import retaken
 
 Observer = Callable[[bytes], Array]
 
@@ -23,6 +25,8 @@ class Specimen:
     species: str
     name: str
     observation: Array = field(repr=False)
+    copy: Array | None = field(default=None, repr=False)
+    """The observation of a poorer copy of the photo."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,25 @@ class Skipped:
     reason: str
 
 
-def read_specimen(folder: Path, path: Path, observe: Observer) -> Specimen | Skipped:
+def read_specimen(folder: Path, path: Path, observe: Observer, with_copy: bool = False) -> Specimen | Skipped:
     """The photo's species is the first folder of its path below `folder`."""
-    name = path.relative_to(folder)
+    name, copy = path.relative_to(folder), None
     try:
-        return Specimen(name.parts[0], name.as_posix(), observe(read_photo(path)))
+        photo = read_photo(path)
+        observation = observe(photo)
     except (UnreadablePhoto, NoLeaf) as error:
         return Skipped(name.parts[0], name.as_posix(), str(error))
+    if with_copy:
+        with suppress(NoLeaf):  # the leaf may vanish on card of its own colour
+            copy = observe(retaken(photo))
+    return Specimen(name.parts[0], name.as_posix(), observation, copy)
+
+
+def worth_copying(species: Sequence[str]) -> list[int]:
+    """Up to COPIES places of each species in the list, evenly spread."""
+    places = [np.flatnonzero(np.equal(species, name)) for name in set(species)]
+    runs = [run for own in places for run in np.array_split(own, min(COPIES, len(own)))]
+    return sorted(int(run[0]) for run in runs)
 
 
 Leaf = TypeVar("Leaf", bound=Specimen | Skipped)
@@ -64,7 +80,3 @@ def labelled(specimens: Sequence[Specimen]) -> tuple[list[str], Array]:
     """The species in order, and each specimen's place among them."""
     species = sorted({specimen.species for specimen in specimens})
     return species, np.array([species.index(specimen.species) for specimen in specimens])
-
-
-def observations(specimens: Sequence[Specimen]) -> Array:
-    return np.stack([specimen.observation for specimen in specimens])

@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 from endgrain.arrays import Array
 from endgrain.errors import EndgrainError
 
-FORMAT = 1
+FORMAT = 2
 """Raised whenever the features or the scores change, since stored ones then mean something else."""
 
 
@@ -40,9 +40,9 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def describe_model(data: bytes) -> dict[str, Any]:
-    manifest, arrays = unpack(data)
+    manifest, _ = unpack(data)
     facts = {name: manifest[name] for name in ("version", "species", "backbone", "gate", "report")}
-    return facts | {"photos": len(arrays["labels"])}
+    return facts | {"photos": len(manifest["names"])}
 
 
 def looks_like_model(data: bytes) -> bool:

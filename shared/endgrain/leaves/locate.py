@@ -38,7 +38,8 @@ def _objects(pixels: Array, surface: Array, depth: int) -> Iterator[Location]:
         region = shrunk(filled(outline, surface.shape), 1)
         if region.sum() < MIN_AREA:
             return
-        if (region & rim).sum() < MAX_RIM_SHARE * rim.sum() and not _is_card(outline):
+        rim_share = (region & rim).sum() / rim.sum()
+        if rim_share < MAX_RIM_SHARE and not _is_card(outline) and not (rim_share and _is_cut_card(outline)):
             yield Location(region, surface & ~grown(apart | region, 1))
         elif depth:
             yield from _objects(pixels, shrunk(region, 3), depth - 1)
@@ -50,6 +51,12 @@ def _is_card(outline: Array) -> bool:
     area = cv2.contourArea(outline)
     _, (width, height), _ = cv2.minAreaRect(outline)
     return len(corners) == 4 and area > 0.8 * width * height and cv2.contourArea(corners) > 0.9 * area
+
+
+def _is_cut_card(outline: Array) -> bool:
+    """The frame adds a straight side for each corner that it cuts off."""
+    corners = cv2.approxPolyDP(cv2.convexHull(outline), 0.008 * cv2.arcLength(outline, True), True)
+    return len(corners) <= 7 and abs(cv2.contourArea(corners) / cv2.contourArea(outline) - 1) < 0.03
 
 
 def _prominence(pixels: Array, region: Array) -> float:

@@ -12,8 +12,9 @@ from endgrain.errors import EndgrainError
 from endgrain.leaves.answer import NO_LEAF_SCORE, LeafAnswer
 from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.collection import Specimen, check_enough, distinct, labelled, observations
+from endgrain.leaves.collection import Specimen, check_enough, distinct, labelled, worth_copying
 from endgrain.leaves.cutout import NoLeaf
+from endgrain.leaves.examples import Examples
 from endgrain.leaves.format import pack, unpack
 from endgrain.leaves.gates import gate_for
 from endgrain.leaves.gates.base import ranked_by
@@ -21,16 +22,15 @@ from endgrain.leaves.recipe import Recipe
 from endgrain.leaves.report import SpeciesReport, cross_validated
 
 REFERENCES = 3
+STORED = ("features", "labels", "leaves")
 TUNED = "backbone."
 
 
 class LeafModel:
-    def __init__(
-        self, backbone: Backbone, species: list[str], names: list[str], labels: Array, features: Array
-    ) -> None:
-        self.backbone, self.species = backbone, species
-        self._names, self._labels, self._features = names, labels, features
-        self._gate = gate_for(backbone.recipe)(features, labels)
+    def __init__(self, backbone: Backbone, species: list[str], names: list[str], examples: Examples) -> None:
+        """The first rows of `examples` are the photos in `names`, and the others are copies."""
+        self.backbone, self.species, self._names, self._examples = backbone, species, names, examples
+        self._gate = gate_for(backbone.recipe)(examples)
 
     @classmethod
     def train(cls, backbone: Backbone, specimens: Sequence[Specimen]) -> "LeafModel":
@@ -39,20 +39,28 @@ class LeafModel:
         species, labels = labelled(specimens)
         if len(species) < 2:
             raise EndgrainError("A leaf model needs at least two species, each in a folder of its own.")
-        seen = observations(specimens)
-        backbone.fit(seen, labels)
-        return cls(backbone, species, [each.name for each in specimens], labels, backbone.features(seen))
+        offered = [(leaf, each.copy) for leaf, each in enumerate(specimens) if each.copy is not None]
+        copies = dict(offered[at] for at in worth_copying([specimens[leaf].species for leaf, _ in offered]))
+        seen = np.stack([*(each.observation for each in specimens), *copies.values()])
+        leaves = np.array([*range(len(specimens)), *copies])
+        backbone.fit(seen, labels[leaves])
+        examples = Examples(backbone.features(seen), labels[leaves], leaves, backbone.parts)
+        return cls(backbone, species, [each.name for each in specimens], examples)
 
     def specimens(self) -> list[Specimen]:
         """The reference leaves, to train on again beside new ones without their photos."""
         if self.backbone.learns:
             raise EndgrainError("A fine-tuned model cannot be added to. Train it again on all the photos.")
-        rows = zip(self._labels, self._names, self._features, strict=True)
-        return [Specimen(self.species[label], name, features) for label, name, features in rows]
+        examples, count = self._examples, len(self._names)
+        copies = dict(zip(examples.leaves[count:], examples.features[count:], strict=True))
+        return [
+            Specimen(self.species[examples.labels[leaf]], name, examples.features[leaf], copies.get(leaf))
+            for leaf, name in enumerate(self._names)
+        ]
 
     @cached_property
     def report(self) -> list[SpeciesReport]:
-        return cross_validated(type(self._gate), self._features, self._labels, self.species)
+        return cross_validated(type(self._gate), self._examples, self.species)
 
     @cached_property
     def version(self) -> str:
@@ -61,16 +69,21 @@ class LeafModel:
     def to_bytes(self) -> bytes:
         manifest = asdict(self.backbone.recipe) | {"species": self.species, "names": self._names}
         weights = {TUNED + name: array for name, array in self.backbone.state().items()}
-        arrays = {"labels": self._labels, "features": self._features} | weights
+        arrays = {name: getattr(self._examples, name) for name in STORED} | weights
         return pack(manifest | {"report": [asdict(each) for each in self.report]}, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "LeafModel":
         manifest, arrays = unpack(data)
-        labels, features = arrays.pop("labels"), arrays.pop("features")
+        features, labels, leaves = map(arrays.pop, STORED)
         backbone = backbone_for(Recipe(**{name: manifest[name] for name in asdict(Recipe())}))
         backbone.restore({name.removeprefix(TUNED): array for name, array in arrays.items()})
-        model = cls(backbone, manifest["species"], manifest["names"], labels, features)
+        model = cls(
+            backbone,
+            manifest["species"],
+            manifest["names"],
+            Examples(features, labels, leaves, backbone.parts),
+        )
         model.version, model.report = (
             manifest["version"],
             [SpeciesReport(**each) for each in manifest["report"]],
@@ -108,6 +121,7 @@ class LeafModel:
         return evidence if logits is None else ranked_by(logits, evidence.max(axis=1))
 
     def _nearest(self, features: Array, label: int) -> list[str]:
-        rows = np.flatnonzero(self._labels == label)
-        distances = np.linalg.norm(self._features[rows] - features, axis=1)
+        rows = np.flatnonzero(self._examples.labels[: len(self._names)] == label)
+        offsets = (self._examples.features[rows] - features)[:, : sum(self.backbone.parts)]
+        distances = np.linalg.norm(offsets, axis=1)
         return [self._names[row] for row in rows[distances.argsort()[:REFERENCES]]]

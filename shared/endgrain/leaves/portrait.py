@@ -14,6 +14,8 @@ FILL = 0.9
 GREEN = np.array([88, 118, 58], np.float32)
 RELIEF = 0.2
 STALK = 0.04
+"""Parts of less than this radius are stalk, as a share of the root of the leaf's area."""
+BITE = 0.01
 ANGLES = 360
 
 
@@ -31,7 +33,7 @@ def portray(cutout: Cutout) -> Portrait:
     if not mask.any():
         raise NoLeaf
     placing = _placing(_blade(mask), mask)
-    layers = np.dstack([_relief(cutout.pixels, mask), cutout.opacity])
+    layers = np.dstack([_relief(cutout.pixels, mask), np.maximum(cutout.opacity, _bites(mask))])
     doubled = cv2.warpAffine(layers, 2 * placing, (2 * SIDE,) * 2, flags=cv2.INTER_LINEAR)
     relief, opacity = cv2.split(cv2.resize(doubled, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
     leaf = GREEN * (1 + RELIEF * relief[..., None])
@@ -53,12 +55,21 @@ def _blade(mask: Array) -> Array:
     return blade if blade.sum() > mask.sum() / 2 else mask  # a sprig of needles is all stalk
 
 
+def _bites(mask: Array) -> Array:
+    """Small holes, which are an insect's doing and are painted over."""
+    _, gaps, facts, _ = cv2.connectedComponentsWithStats((~mask).astype(np.uint8), connectivity=4)
+    small = facts[:, cv2.CC_STAT_AREA] < BITE * mask.sum()
+    return grown(small[gaps], 2)
+
+
 def _relief(pixels: Array, mask: Array) -> Array:
     """Veins and folds at unit variance. The rim, which the background tints, takes its neighbours' values."""
-    inside = shrunk(mask, 2) if shrunk(mask, 2).any() else mask
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) + 8
-    grey = np.where(inside, grey, spread_from(grey, inside, 3))
     size = np.sqrt(mask.sum())
+    rim = max(2, round(size / 80))
+    inside = shrunk(mask, rim)
+    inside = inside if inside.any() else mask
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) + 8
+    grey = np.where(inside, grey, spread_from(grey, inside, rim + 1))
     relief = grey / spread_from(grey, inside, round(size / 6)) - 1
     coarse = cv2.GaussianBlur(relief, (0, 0), size / 200)
     return np.asarray(np.clip(relief / (coarse[inside].std() + 0.02), -3.5, 3.5), np.float32)
@@ -76,7 +87,7 @@ def _placing(blade: Array, mask: Array) -> Array:
 
 
 def _midrib(mask: Array, centre: Array, hull: Array) -> float:
-    """The heading of the line that mirrors the leaf best, and along which the leaf and its stalk reach far."""
+    """The heading of the line that mirrors the leaf well, and along which it reaches far."""
     reach = 1.15 * np.linalg.norm(hull - centre, axis=1).max()
     flags = cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS
     polar = cv2.warpPolar(mask.astype(np.float32), (64, ANGLES), centre.tolist(), float(reach), flags)

@@ -9,7 +9,7 @@ from sklearn import metrics
 from endgrain.arrays import Array
 from endgrain.leaves.answer import NO_LEAF_SCORE
 from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.collection import Skipped, Specimen, observations
+from endgrain.leaves.collection import Skipped, Specimen
 from endgrain.leaves.model import LeafModel
 from endgrain.leaves.recipe import MIN_PHOTOS
 
@@ -59,7 +59,7 @@ class Outcome:
 
 
 def draw_split(species: Sequence[str], known_count: int, seed: int, per_species: int | None = None) -> Split:
-    """`species` names each row's. Known species are split 8:2; `per_species` then thins their training part."""
+    """`species` names each row's. Known species are split 8:2, and `per_species` thins their 8."""
     rng = np.random.default_rng([seed, known_count])
     names = sorted(set(species))
     known = [names[place] for place in sorted(rng.choice(len(names), known_count, replace=False))]
@@ -82,7 +82,9 @@ def train_on(split: Split, backbone: Backbone, leaves: Sequence[Specimen | Skipp
 def examine(model: LeafModel, split: Split, leaves: Sequence[Specimen | Skipped]) -> Outcome:
     """A test photo in which no leaf was found is answered as unknown, not left out."""
     tested = [leaves[row] for row in split.test]
-    features = model.backbone.features(observations([each for each in tested if isinstance(each, Specimen)]))
+    features = model.backbone.features(
+        np.stack([each.observation for each in tested if isinstance(each, Specimen)])
+    )
     evidence = np.full((len(tested), len(split.known)), NO_LEAF_SCORE)
     evidence[[isinstance(each, Specimen) for each in tested]] = model.evidence(features)
     return Outcome.of(split, evidence)

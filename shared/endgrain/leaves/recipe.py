@@ -8,12 +8,14 @@ from endgrain.errors import EndgrainError
 Choice = TypeVar("Choice")
 
 MIN_PHOTOS = 8
+COPIES = 20
+"""The most photos of one species that are also learnt from as a poorer copy."""
 RESNET_BLOCKS = 16
 
 
 @dataclass(frozen=True)
 class Recipe:
-    backbone: str = "dinov2"
+    backbone: str = "dinov2-mobilenet"
     gate: str = "residual"
     epochs: int = 100
     tuned_blocks: int = RESNET_BLOCKS

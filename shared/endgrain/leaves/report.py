@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from endgrain.arrays import Array
+from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import Gate
 
 FOLDS = 8
@@ -22,12 +22,12 @@ class SpeciesReport:
     """How many of its held-out leaves are closest to each other species."""
 
 
-def cross_validated(
-    gate: type[Gate], features: Array, labels: Array, species: list[str]
-) -> list[SpeciesReport]:
-    evidence = np.zeros((len(labels), len(species)))
-    for kept, held_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels):
-        evidence[held_out] = gate(features[kept], labels[kept]).evidence(features[held_out])
+def cross_validated(gate: type[Gate], examples: Examples, species: list[str]) -> list[SpeciesReport]:
+    photos = examples[examples.is_photo]
+    labels, evidence = photos.labels, np.zeros((len(photos.labels), len(species)))
+    for _, held_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels):
+        kept = examples[~np.isin(examples.leaves, photos.leaves[held_out])]
+        evidence[held_out] = gate(kept).evidence(photos.features[held_out])
     closest, accepted = evidence.argmax(axis=1), evidence.max(axis=1) >= 0
     reports = []
     for label, name in enumerate(species):

@@ -11,6 +11,8 @@ class Backbone(ABC):
     """`observe` is the part that no training changes, so its results serve any choice of species."""
 
     learns: ClassVar[bool] = False
+    parts: ClassVar[tuple[int, ...]]
+    """The widths of the kinds of feature that it gives; see `Examples`."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe

@@ -1,29 +1,69 @@
-"""The pooled features of ImageNet networks, as they were published."""
+"""Published networks, used as they are on a leaf's portrait."""
 
-from typing import ClassVar
+from abc import abstractmethod
 
+import numpy as np
 import torch
+from torch.nn import functional
 
 from endgrain.arrays import Array
 from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.backbones.pretrained import MOBILENET, RESNET, as_input, frozen, precision
+from endgrain.leaves.backbones.pretrained import DINO, MOBILENET, RESNET, as_input, frozen, precision
 from endgrain.leaves.cutout import cut_out
-from endgrain.leaves.portrait import both_ways_up, portray
+from endgrain.leaves.portrait import SIDE, both_ways_up, portray
+from endgrain.leaves.softness import softness
 
 
-class Pooled(Backbone):
-    network: ClassVar[str]
-
+class Frozen(Backbone):
     @torch.inference_mode()
     def observe(self, photo: bytes) -> Array:
-        views = as_input(both_ways_up(portray(cut_out(photo)).pixels)).to(precision())
-        pooled = frozen(self.network, num_classes=0)(views).float().mean(dim=0)
-        return torch.nn.functional.normalize(pooled, dim=0).cpu().numpy()
+        portrait = portray(cut_out(photo))
+        views = as_input(both_ways_up(portrait.pixels)).to(precision())
+        opacity = torch.tensor(both_ways_up(portrait.opacity), device=views.device)
+        parts = [functional.normalize(part, dim=0).cpu().numpy() for part in self.describe(views, opacity)]
+        return np.concatenate([*parts, softness(portrait)])
+
+    @abstractmethod
+    def describe(self, views: torch.Tensor, opacity: torch.Tensor) -> list[torch.Tensor]:
+        """From (views, 3, H, W) and (views, H, W) to one vector a part."""
 
 
-class MobileNet(Pooled):
-    network = MOBILENET
+class ResNet(Frozen):
+    parts = (2048,)
+
+    def describe(self, views: torch.Tensor, opacity: torch.Tensor) -> list[torch.Tensor]:
+        return [frozen(RESNET, num_classes=0)(views).float().mean(dim=0)]
 
 
-class ResNet(Pooled):
-    network = RESNET
+class MobileNet(Frozen):
+    """Its middle stages, which see veins and teeth. To its last, all leaves are much alike."""
+
+    parts = (80, 112)
+
+    def describe(self, views: torch.Tensor, opacity: torch.Tensor) -> list[torch.Tensor]:
+        network = frozen(MOBILENET)
+        earlier = network.blocks[:4](network.bn1(network.conv_stem(views)))
+        return [stage.float().mean(dim=(0, 2, 3)) for stage in (earlier, network.blocks[4](earlier))]
+
+
+class Dino(Frozen):
+    """The blade at three depths, and the margin at one."""
+
+    parts = (384,) * 4
+
+    def describe(self, views: torch.Tensor, opacity: torch.Tensor) -> list[torch.Tensor]:
+        network = frozen(DINO, img_size=SIDE)
+        early, middle, last = network.forward_intermediates(
+            views, [3, 5, 11], norm=True, intermediates_only=True
+        )
+        cover = functional.adaptive_avg_pool2d(opacity, last.shape[-1])
+        blade, margin = cover**4, cover * (1 - cover)
+        pools = ((early, blade), (middle, blade), (middle, margin), (last, blade))
+        return [torch.einsum("vcyx,vyx->c", patches.float(), region) for patches, region in pools]
+
+
+class DinoAndMobileNet(Frozen):
+    parts = Dino.parts + MobileNet.parts
+
+    def describe(self, views: torch.Tensor, opacity: torch.Tensor) -> list[torch.Tensor]:
+        return Dino(self.recipe).describe(views, opacity) + MobileNet(self.recipe).describe(views, opacity)

@@ -24,6 +24,7 @@ class TunedResNet(Backbone):
     """It sees the whole photo, as in the paper. An observation is the input of the first tuned layer."""
 
     learns = True
+    parts = (1000,)
     tuned: nn.Module
     class_layer: nn.Linear
 
@@ -31,7 +32,7 @@ class TunedResNet(Backbone):
     def observe(self, photo: bytes) -> Array:
         pixels = cv2.resize(decode(photo, 2 * SIDE).pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
         with _autocast():
-            activations: torch.Tensor = self._parts[0](as_input(pixels[None]))
+            activations: torch.Tensor = self._halves[0](as_input(pixels[None]))
         return activations[0].half().cpu().numpy()
 
     def fit(self, observations: Array, labels: Array) -> None:
@@ -76,11 +77,11 @@ class TunedResNet(Backbone):
         nn.Sequential(self.tuned, self.class_layer).load_state_dict(weights)
 
     def _start(self, species: int) -> None:
-        self.tuned = copy.deepcopy(self._parts[1])
-        self.class_layer = nn.Linear(1000, species, device=runtime.device())
+        self.tuned = copy.deepcopy(self._halves[1])
+        self.class_layer = nn.Linear(self.parts[0], species, device=runtime.device())
 
     @cached_property
-    def _parts(self) -> tuple[nn.Module, nn.Module]:
+    def _halves(self) -> tuple[nn.Module, nn.Module]:
         """The layers that stay as published, and those to tune. The stem goes with the first block."""
         net = pretrained(RESNET)
         first, *others = *net.layer1, *net.layer2, *net.layer3, *net.layer4

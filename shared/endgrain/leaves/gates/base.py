@@ -5,13 +5,14 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from endgrain.arrays import Array
+from endgrain.leaves.examples import Examples
 
 
 class Gate(ABC):
     """Fitted on the features of known leaves alone, quickly and always with the same result."""
 
     @abstractmethod
-    def __init__(self, features: Array, labels: Array) -> None: ...
+    def __init__(self, examples: Examples) -> None: ...
 
     @abstractmethod
     def evidence(self, features: Array) -> Array:

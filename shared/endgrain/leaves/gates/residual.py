@@ -1,54 +1,61 @@
-"""A leaf is known when one species' leaves can be blended to rebuild it, and no other's can."""
+"""A leaf is known when a blend of one species' leaves rebuilds it about as well as it rebuilds its own."""
 
 import numpy as np
+from scipy.optimize import nnls
 
 from endgrain.arrays import Array
+from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import Gate
+from endgrain.leaves.gates.blend import Blend
 
-RIDGE = 0.1
-RIVAL = 0.4
+RIVAL = 0.15
+"""How much it counts that the second species fits badly."""
+REFUSED = 0.05
+"""The share of held-out training leaves that falls below the threshold."""
+LEAST_MARGIN = 0.4
+"""The threshold is at least this far below their median, since a few leaves show too little of a species."""
+SHARP = 0.75
+"""The share of training photos that is sharp enough to need no allowance."""
 
 
 class Residual(Gate):
-    def __init__(self, features: Array, labels: Array) -> None:
-        self._species = [_Blend(features[labels == label]) for label in range(labels.max() + 1)]
-        misfits = self._misfits(features)
-        for label, species in enumerate(self._species):
-            misfits[labels == label, label] = species.own_misfits
-        self._threshold = np.quantile(_contrasted(misfits).max(axis=1), 0.03)
+    def __init__(self, examples: Examples) -> None:
+        self._ends = np.cumsum(examples.parts)
+        species = [examples.labels == label for label in range(examples.labels.max() + 1)]
+        *parts, softness = np.split(examples.features, self._ends, axis=1)
+        self._blends = [[Blend(part[own], examples.leaves[own]) for part in parts] for own in species]
+        misfits, is_photo = self._misfits(parts), examples.is_photo
+        for label, own in enumerate(species):
+            misfits[own, label] = np.mean([blend.held_out for blend in self._blends[label]], axis=0)
+        self._usual = np.array([np.median(misfits[own & is_photo, n]) for n, own in enumerate(species)])
+        self._allowance = _Allowance(examples, softness, misfits[np.arange(len(misfits)), examples.labels])
+        scores = self._scores(misfits, softness)[is_photo].max(axis=1)
+        self._threshold = min(np.quantile(scores, REFUSED), np.median(scores) - LEAST_MARGIN)
 
     def evidence(self, features: Array) -> Array:
-        return np.asarray(_contrasted(self._misfits(features)) - self._threshold)
+        *parts, softness = np.split(features, self._ends, axis=1)
+        return np.asarray(self._scores(self._misfits(parts), softness) - self._threshold)
 
-    def _misfits(self, features: Array) -> Array:
-        return np.stack([species.misfits(features) for species in self._species], axis=1)
+    def _misfits(self, parts: list[Array]) -> Array:
+        misfits = [list(map(Blend.misfits, blends, parts)) for blends in self._blends]
+        return np.asarray(np.mean(misfits, axis=1).T)
 
-
-def _contrasted(misfits: Array) -> Array:
-    return np.asarray(RIVAL * np.sort(misfits, axis=1)[:, 1:2] - misfits)
-
-
-class _Blend:
-    """Ridge regression of a leaf on the leaves of one species, with weights that sum to 1."""
-
-    def __init__(self, leaves: Array) -> None:
-        count = len(leaves)
-        self._mean = leaves.mean(axis=0, dtype=np.float64)
-        self._leaves = leaves - self._mean
-        gram = self._leaves @ self._leaves.T
-        ridge = RIDGE * np.trace(gram) / (count - 1) + 1e-9
-        self._inverse = np.linalg.inv(gram + ridge * np.eye(count))
-        constrained = self._inverse - 1 / (count * ridge)
-        left_out = _log_energy(constrained @ self._leaves / np.diag(constrained)[:, None])
-        self._usual = np.median(left_out)
-        self.own_misfits = left_out - self._usual
-
-    def misfits(self, features: Array) -> Array:
-        centred = features - self._mean
-        return np.asarray(
-            _log_energy(centred - centred @ self._leaves.T @ self._inverse @ self._leaves) - self._usual
-        )
+    def _scores(self, misfits: Array, softness: Array) -> Array:
+        excess = misfits - self._usual - self._allowance(softness)[:, None]
+        return np.asarray(RIVAL * np.sort(excess, axis=1)[:, 1:2] - excess)
 
 
-def _log_energy(residuals: Array) -> Array:
-    return np.asarray(np.log((residuals**2).sum(axis=1) + 1e-9))
+class _Allowance:
+    """The misfit that softness alone explains, as the poorer copies show, and never more than theirs."""
+
+    def __init__(self, examples: Examples, softness: Array, misfits: Array) -> None:
+        copies, originals = ~examples.is_photo, examples.originals
+        self._sharp = np.quantile(softness[~copies], SHARP, axis=0)
+        self._rates, self._most = np.zeros(softness.shape[1]), 0.0
+        if softness[copies].size:
+            harm = (misfits - misfits[originals])[copies]
+            self._rates = nnls((softness - softness[originals])[copies], harm)[0]
+            self._most = max(0.0, np.quantile(harm, 0.9))
+
+    def __call__(self, softness: Array) -> Array:
+        return np.asarray(np.minimum((softness - self._sharp).clip(0) @ self._rates, self._most))

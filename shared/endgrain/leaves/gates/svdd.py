@@ -6,6 +6,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, OneClassSVM
 
 from endgrain.arrays import Array
+from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import Gate, ranked_by
 
 GAMMA = 0.5
@@ -15,16 +16,17 @@ COST = 7.5
 class Svdd(Gate):
     """Features are scaled to unit length. A linear SVM names the species."""
 
-    def __init__(self, features: Array, labels: Array) -> None:
-        points = normalize(features)
+    def __init__(self, examples: Examples) -> None:
+        self._width, photos = sum(examples.parts), examples[examples.is_photo]
+        points = normalize(photos.features[:, : self._width])
         self._sphere = fit_sphere(points, self.weights(points))
-        self._namer = SVC(kernel="linear", C=100, decision_function_shape="ovr").fit(points, labels)
+        self._namer = SVC(kernel="linear", C=100, decision_function_shape="ovr").fit(points, photos.labels)
 
     def weights(self, points: Array) -> Array:
         return np.full(len(points), 1 / len(points))
 
     def evidence(self, features: Array) -> Array:
-        points = normalize(features)
+        points = normalize(features[:, : self._width])
         votes = self._namer.decision_function(points)
         return ranked_by(np.c_[-votes, votes] if votes.ndim == 1 else votes, depth(self._sphere, points))
 
