@@ -79,6 +79,15 @@ services:
   ingest:
     <<: *service
     command: [serve, ingest]
+    environment:
+      <<: *environment
+      ENDGRAIN_CAMERAS_FILE: ${ENDGRAIN_CAMERAS_FILE:-}
+      ENDGRAIN_WEBHOOK_URL: ${ENDGRAIN_WEBHOOK_URL:-}
+      ENDGRAIN_WEBHOOK_SECRET: ${ENDGRAIN_WEBHOOK_SECRET:-}
+      ENDGRAIN_METRICS_LISTEN: 0.0.0.0
+      ENDGRAIN_METRICS_PORT: 9464
+    ports: ["127.0.0.1:9464:9464"]
+    volumes: ["ingest:/home/endgrain"] # holds the cameras' spools
     depends_on:
       postgres: { condition: service_healthy }
       redis: { condition: service_healthy }
@@ -100,6 +109,14 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, endgrain, health, matcher]
+
+  leaf:
+    <<: *service
+    command: [serve, leaf]
+    volumes: ["leaf:/home/endgrain"] # keeps the downloaded backbone
+    healthcheck:
+      <<: *health
+      test: [CMD, endgrain, health, leaf]
 
   api:
     <<: *service
@@ -124,5 +141,7 @@ services:
       test: [CMD, endgrain, health, flower]
 
 volumes:
+  ingest:
+  leaf:
   postgres:
   minio:

@@ -96,3 +96,13 @@ def test_real_files_decode_with_sane_tones(shared_data):
     assert len(files) > 15
     for path in files:
         assert 10 < decode(path.read_bytes(), 256).pixels.mean() < 245, path.name
+
+
+def test_real_turned_and_mirrored_files_match_the_upright_one(shared_data):
+    upright, *others = (
+        decode(path.read_bytes(), 256) for path in sorted(shared_data.glob("formats/photos/orientation/*"))
+    )
+    assert len(others) == 3
+    for picture in others:
+        assert picture.size == upright.size
+        assert np.abs(picture.pixels.astype(int) - upright.pixels).mean() < 3

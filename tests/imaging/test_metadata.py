@@ -43,7 +43,24 @@ def test_a_position_is_signed_and_must_be_a_real_fix(latitude, longitude, expect
     assert capture_of(IFD.GPSInfo, tags) == Capture(None, *expected)
 
 
-def test_a_real_camera_file(shared_data):
-    capture = read_capture((shared_data / "formats/photos/gps/DSCN0010.jpg").read_bytes())
-    assert capture.time == datetime(2008, 10, 22, 16, 28, 39)
-    assert (capture.latitude, capture.longitude) == pytest.approx((43.4674, 11.8851), abs=1e-4)
+REAL_FILES = {
+    "Canon_40D.jpg": ("2008-05-30T15:56:01", None, None),
+    "Reconyx_HC500_Hyperfire.jpg": ("2020-03-16T10:00:00", None, None),
+    "DSCN0010.jpg": ("2008-10-22T16:28:39", 43.467, 11.885),
+    "DSCN0042.jpg": ("2008-10-22T17:00:07", 43.464, 11.881),
+    "Kodak_CX7530.jpg": ("2005-08-13T09:47:23", -0.371, 36.056),
+    "HMD_Nokia_8.3_5G_hdr.heif": ("2022-01-12T07:30:14+00:00", 40.663, -3.764),
+    "IMG_5195.HEIC": ("2021-04-11T15:47:53-05:00", 39.051, -94.289),
+    "flower.webp": ("2003-12-14T12:01:44", None, None),
+    "frozenpond.mpo": ("2014-03-02T13:30:00", None, None),
+    "sugarshack.mpo": ("2014-03-02T14:17:39", None, None),
+}
+
+
+def test_real_files_give_their_time_and_position_and_never_an_editors_clock(shared_data):
+    for path in set(shared_data.glob("formats/photos/*/*")) - set(
+        shared_data.glob("formats/photos/licences/*")
+    ):
+        time, *position = vars(read_capture(path.read_bytes())).values()
+        found = (time and time.isoformat(), *(angle and round(angle, 3) for angle in position))
+        assert found == REAL_FILES.get(path.name, (None, None, None)), path.name

@@ -45,12 +45,8 @@ def _lines(result: PhotoResult) -> Iterator[Line]:
     unusable = [face for face in faces if face["log"] is None]
     for face in faces:
         if face["log"] is not None:
-            note = "; ".join(
-                filter(
-                    None,
-                    [*prefix, face["diameter_mm"] and f"{face['diameter_mm']} mm across", face["reason"]],
-                )
-            )
+            size = f"{face['diameter_mm']} mm across" if face["diameter_mm"] else None
+            note = "; ".join(filter(None, [*prefix, size, face["reason"]]))
             yield face["log"], photo, face["verdict"], score_text(face["score"]), note
     if unusable:
         count = [f"{len(unusable)} faces"] if len(unusable) > 1 else []

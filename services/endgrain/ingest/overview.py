@@ -18,7 +18,7 @@ def overview(connection: Connection) -> dict[str, Any]:
     """Every value is fit for JSON."""
     queues = {step.value: count for step, count in backlog(connection).items()}
     oldest = connection.execute(
-        select(photos.c.name, func.now() - jobs.c.begun_at)
+        select(photos.c.name, func.extract("epoch", func.now() - jobs.c.begun_at))
         .join_from(jobs, photos)
         .order_by(jobs.c.begun_at)
         .limit(1)
@@ -29,8 +29,7 @@ def overview(connection: Connection) -> dict[str, Any]:
         **status_counts(connection),
         "queues": queues,
         "backlog": sum(queues.values()),
-        "oldest_waiting": oldest
-        and {"photo": oldest[0], "seconds": max(round(oldest[1].total_seconds(), 1), 0)},
+        "oldest_waiting": oldest and {"photo": oldest[0], "seconds": max(round(float(oldest[1]), 1), 0)},
         "photos_per_minute": connection.scalar(recent),
         "outdated": count_outdated(connection),
         "cameras": camera_states(connection),

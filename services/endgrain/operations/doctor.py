@@ -123,6 +123,6 @@ def _work(state: Mapping[str, Any]) -> Iterator[Finding]:
         )
     for camera in state["cameras"]:
         silence = f"No frame for {camera['quiet_seconds']} s." if camera["silent"] else None
-        problem = camera["problem"] or silence
+        fault = camera["problem"] or silence
         mend = "Check the camera, its network, and its source in cameras.toml."
-        yield Finding(f"camera {camera['name']}", problem, problem and mend)
+        yield Finding(f"camera {camera['name']}", fault, fault and mend)

@@ -1,14 +1,18 @@
 """When and where a photo says it was taken."""
 
+import struct
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from PIL.ExifTags import GPS, IFD, Base
 
 from endgrain.imaging.decode import open_image
+
+FIRST_GPS_YEAR = 1980
+RECONYX_HYPERFIRE = 0xF101
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ def read_capture(data: bytes) -> Capture:
         camera, gps = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
     except Exception:  # Pillow raises many kinds of error on a malformed block
         return Capture()
-    return Capture(_time(camera), *_position(gps))
+    return Capture(_time(camera) or _satellite_time(gps) or _trail_camera_time(camera), *_position(gps))
 
 
 def _time(camera: Mapping[int, Any]) -> datetime | None:
@@ -35,6 +39,27 @@ def _time(camera: Mapping[int, Any]) -> datetime | None:
     for text, layout in ((clock + offset, "%Y:%m:%d %H:%M:%S%z"), (clock, "%Y:%m:%d %H:%M:%S")):
         with suppress(ValueError):
             return datetime.strptime(text, layout)
+    return None
+
+
+def _satellite_time(gps: Mapping[int, Any]) -> datetime | None:
+    """Preferred to the plain DateTime tag, which editors overwrite."""
+    with suppress(KeyError, TypeError, ValueError, ZeroDivisionError, OverflowError):
+        hours, minutes, seconds = map(float, gps[GPS.GPSTimeStamp])
+        day = datetime.strptime(_text(gps[GPS.GPSDateStamp]), "%Y:%m:%d").replace(tzinfo=UTC)
+        if day.year > FIRST_GPS_YEAR:  # a receiver without a fix writes its epoch
+            return day + timedelta(hours=hours, minutes=minutes, seconds=seconds)
+    return None
+
+
+def _trail_camera_time(camera: Mapping[int, Any]) -> datetime | None:
+    """Reconyx cameras keep their clock in the maker's note alone."""
+    with suppress(KeyError, TypeError, ValueError, struct.error):
+        version, second, minute, hour, month, day, year = struct.unpack_from(
+            "<H20x6H", camera[Base.MakerNote]
+        )
+        if version == RECONYX_HYPERFIRE:
+            return datetime(year, month, day, hour, minute, second)
     return None
 
 

@@ -96,7 +96,8 @@ class Picker(Generic[Frame]):
         return [passage for track in self._tracks for passage in track.give()]
 
     def _follow(self, detail: Array) -> tuple[list[Passage[Frame]], list[_Track[Frame]]]:
-        ended, followed = [], []
+        ended: list[Passage[Frame]] = []
+        followed: list[_Track[Frame]] = []
         for track in self._tracks:
             reach = len(track.texture) // 2
             scores = cv2.matchTemplate(np.pad(detail, reach), track.texture, cv2.TM_CCOEFF_NORMED)

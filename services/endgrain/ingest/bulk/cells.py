@@ -76,6 +76,8 @@ def _zone(name: str | None, offset: int | None) -> tzinfo | None:
 
 def read_angle(text: str, hemispheres: str) -> float:
     """`hemispheres` is NS or EW."""
+    if re.fullmatch(r"-?\d[.,]\d{5,}E[-+]\d\d", text, re.IGNORECASE):  # with fewer digits, it was rounded
+        return _number(text)
     found = ANGLE.fullmatch(text.upper())
     letter = (found["before"] or "") + (found["after"] or "") if found else ""
     if not found or letter not in ("", *hemispheres) or (letter and found["sign"]):
