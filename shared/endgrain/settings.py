@@ -70,6 +70,10 @@ class Settings(BaseSettings):
         return str(value)
 
     @property
+    def spools(self) -> Path:
+        return self.home / "spool"
+
+    @property
     def has_servers(self) -> bool:
         return None not in (self.database_url, self.redis_url, self.s3_url)
 

@@ -171,7 +171,7 @@ def test_one_clear_date_settles_the_order_of_the_others(tmp_path):
     st.sampled_from(
         [
             ("", None),
-            ("Z", UTC),
+            (" Z", UTC),
             (" UTC+2", timezone(timedelta(hours=2))),
             ("-03:30", timezone(-timedelta(hours=3.5))),
         ]

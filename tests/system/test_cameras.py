@@ -1,6 +1,7 @@
 """Cameras' feeds, driven by hand against real servers."""
 
 import os
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -228,3 +229,19 @@ def test_a_mistake_in_the_camera_file_is_named_without_its_passwords(tmp_path, c
     with pytest.raises(EndgrainError, match=cause) as raised:
         read_cameras(Settings(home=tmp_path))
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_closed_subfolder_and_a_bad_spool_file_hold_up_nothing_else(bench, tmp_path, monkeypatch):
+    rig, listdir = Rig(bench.backend, folder=tmp_path).run(), os.listdir
+    (tmp_path / "a closed").mkdir()
+    (tmp_path / "b.png").write_bytes(plain_picture())
+    monkeypatch.setattr(
+        os, "listdir", lambda path: listdir(f"{path}/no" if Path(path).name == "a closed" else path)
+    )
+    for _ in range(2):
+        with pytest.raises(OSError, match="a closed"):
+            rig.watcher.look()
+    (bench.backend.settings.spools / "line/0-0.frame").write_text("damaged")
+    with pytest.raises(EndgrainError, match="cannot be stored"):
+        rig.feed.forward()
+    assert stored(bench) == [("line/b.png", plain_picture())]

@@ -1,11 +1,14 @@
 """One service in the foreground, as the supervisor and the containers run it."""
 
 from enum import StrEnum
+from functools import partial
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from endgrain.settings import load_settings
+from endgrain.starting import importing
 
 
 class Kind(StrEnum):
@@ -17,6 +20,17 @@ class Kind(StrEnum):
     FLOWER = "flower"
 
 
+WORKERS = {
+    Kind.VISION: "endgrain.vision_worker.service",
+    Kind.MATCHER: "endgrain.matcher.service",
+    Kind.LEAF: "endgrain.leaf_worker.service",
+}
+OTHERS = {
+    Kind.INGEST: "endgrain.ingest.service",
+    Kind.API: "endgrain.api.service",
+    Kind.FLOWER: "endgrain.api.flower",
+}
+
 NameOption = Annotated[str | None, typer.Option(help="Tells apart two workers of one kind on one host.")]
 
 
@@ -27,37 +41,18 @@ def register(app: typer.Typer) -> None:
 
 def serve(kind: Kind, name: NameOption = None) -> None:
     """Run one service against the servers that the ENDGRAIN_* URLs name."""
-    from endgrain.backend import Backend
-    from endgrain.journal import start_journal
-    from endgrain.local.health import node_name
+    with importing():
+        from endgrain.backend import Backend
+        from endgrain.journal import start_journal
+        from endgrain.local.health import node_name
 
-    start_journal(name or kind)
-    backend, node = Backend(load_settings()), node_name(name or kind)
-    match kind:
-        case Kind.INGEST:
-            from endgrain.ingest import service as ingest
-
-            ingest.serve(backend)
-        case Kind.VISION:
-            from endgrain.vision_worker import service as vision
-
-            vision.serve(backend, node)
-        case Kind.MATCHER:
-            from endgrain.matcher import service as matcher
-
-            matcher.serve(backend, node)
-        case Kind.LEAF:
-            from endgrain.leaf_worker import service as leaf
-
-            leaf.serve(backend, node)
-        case Kind.API:
-            from endgrain.api import service as api
-
-            api.serve(backend)
-        case Kind.FLOWER:
-            from endgrain.api import flower
-
-            flower.serve(backend)
+        start_journal(name or kind)
+        backend = Backend(load_settings())
+        if kind in WORKERS:
+            run = partial(import_module(WORKERS[kind]).serve, backend, node_name(name or kind))
+        else:
+            run = partial(import_module(OTHERS[kind]).serve, backend)
+    run()
 
 
 def health(kind: Kind, name: NameOption = None) -> None:

@@ -8,7 +8,16 @@ from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 
 SYSTEM_NAMES = frozenset(
-    {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "lost+found"}
+    {
+        "thumbs.db",
+        "ehthumbs.db",
+        "desktop.ini",
+        "__macosx",
+        "@eadir",
+        "$recycle.bin",
+        "lost+found",
+        "system volume information",
+    }
 )
 
 
@@ -18,15 +27,26 @@ def is_hidden(name: str) -> bool:
 
 
 def files_in(
-    path: Path, follow_links: bool = True, ancestors: frozenset[Path] = frozenset()
+    path: Path,
+    follow_links: bool = True,
+    errors: list[OSError] | None = None,
+    ancestors: frozenset[Path] = frozenset(),
 ) -> Iterator[Path]:
-    """The file itself, or all the visible files below a folder. Links are never followed in circles."""
-    if not path.is_dir():
-        yield path
-    elif (real := path.resolve()) not in ancestors:
-        for entry in _visible_entries(path):
-            if follow_links or not entry.is_symlink():
-                yield from files_in(entry, follow_links, ancestors | {real})
+    """The file itself, or all the visible files below a folder. Links are never followed in circles.
+
+    A folder that cannot be listed raises its error, unless there is a list of `errors` to add it to.
+    """
+    try:
+        if not path.is_dir():
+            yield path
+        elif (real := path.resolve()) not in ancestors:
+            for entry in _visible_entries(path):
+                if follow_links or not entry.is_symlink():
+                    yield from files_in(entry, follow_links, errors, ancestors | {real})
+    except OSError as error:
+        if errors is None:
+            raise
+        errors.append(error)
 
 
 def stage_folders(root: Path) -> tuple[list[tuple[Stage, Path]], list[Path]]:

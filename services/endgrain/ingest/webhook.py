@@ -1,4 +1,4 @@
-"""Telling another system each verdict, signed as the Standard Webhooks specification says."""
+"""Telling another system each verdict, signed, until it takes it."""
 
 import base64
 import hmac

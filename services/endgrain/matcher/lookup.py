@@ -21,16 +21,16 @@ def register(backend: Backend, matcher: Matcher) -> None:
 def search(matcher: Matcher, connection: Connection, lookup: AnyRow) -> Values:
     in_gallery = templates.c.version == version.TEMPLATE_VERSION
     last = connection.scalar(select(func.max(templates.c.position)).where(in_gallery)) or 0
-    gallery = matcher._cache.up_to(connection, last, LOADING_SECONDS)
+    gallery = matcher.cache.up_to(connection, last, LOADING_SECONDS)
     if gallery is None:
         return {}
-    key, policy = len(gallery) + 1, matcher._policy(connection)
+    key, policy = len(gallery) + 1, matcher.policy(connection)
     usable = [face for face in lookup.faces if face["reason"] is None]
     for face, template in zip(usable, lookup.templates, strict=True):
         findings = [
             each for each in gallery.search(key, bytes(template), policy).findings if each.first == key
         ]
-        face_at = matcher._cache.faces_at(connection, {each.second for each in findings})
+        face_at = matcher.cache.faces_at(connection, {each.second for each in findings})
         face["hits"] = [
             {
                 "face": face_at[each.second],

@@ -28,7 +28,7 @@ class Matcher:
         self._backend = backend
 
     @cached_property
-    def _cache(self) -> GalleryCache:
+    def cache(self) -> GalleryCache:
         """Built on first use, which is after the fork."""
         return GalleryCache(self._backend.database)
 
@@ -43,10 +43,10 @@ class Matcher:
             )
         ).all()
         positions = {row.position for row in own}
-        gallery = self._cache.up_to(connection, max(positions), self._backend.settings.task_seconds / 20)
+        gallery = self.cache.up_to(connection, max(positions), self._backend.settings.task_seconds / 20)
         if gallery is None:
             return Step.MATCH  # a large index loads over many tasks, so that none meets its time limit
-        policy = self._policy(connection)
+        policy = self.policy(connection)
         searches = {row.face_id: gallery.search(row.position, row.data, policy, positions) for row in own}
         found = {
             key
@@ -54,14 +54,14 @@ class Matcher:
             for each in search.findings
             for key in (each.first, each.second)
         }
-        face_at = self._cache.faces_at(connection, found)
+        face_at = self.cache.faces_at(connection, found)
         hold(connection, Lock.GROUPING)
         for face_id, search in searches.items():
             _record(connection, face_id, search, face_at)
         regroup(connection, {*searches, *face_at.values()})
         return None
 
-    def _policy(self, connection: Connection) -> Policy:
+    def policy(self, connection: Connection) -> Policy:
         chance, calibration = self._backend.settings.wrong_link_chance, current_calibration(connection)
         if calibration is None:
             return Policy(wrong_link_chance=chance)

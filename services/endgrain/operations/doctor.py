@@ -97,10 +97,16 @@ def _records(backend: Backend, mend: str) -> Iterator[Finding]:
         yield Finding("postgres", "The schema is missing or out of date.", "Restart the ingest service.")
     else:
         yield Finding("postgres")
-        yield from _work(state)
+        yield from _work(state, backend.settings)
 
 
-def _work(state: Mapping[str, Any]) -> Iterator[Finding]:
+def _work(state: Mapping[str, Any], settings: Settings) -> Iterator[Finding]:
+    for spool in sorted(settings.spools.glob("*")):
+        if spool.name not in {camera["name"] for camera in state["cameras"]} and any(spool.glob("*.frame")):
+            problem = f"Frames of a camera that is no longer named wait in {spool}."
+            yield Finding(
+                "spool", problem, f"Add a camera named {spool.name} to cameras.toml, with no source."
+            )
     if state["failed"]:
         mend = "`endgrain photos` gives each reason, and `endgrain retry` runs them again."
         yield Finding("photos", f"{state['failed']} have failed.", mend)

@@ -26,7 +26,13 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = create_engine(
             make_url(url).set(drivername="postgresql+psycopg2"),
-            connect_args={"connect_timeout": 5},
+            # The keepalives end a wait for a server that has vanished without closing the connection.
+            connect_args={
+                "connect_timeout": 5,
+                "keepalives_idle": 10,
+                "keepalives_interval": 2,
+                "keepalives_count": 5,
+            },
             pool_pre_ping=True,
             hide_parameters=True,
         )

@@ -1,6 +1,5 @@
 """A Celery worker for some of the steps."""
 
-import gc
 import time
 from collections.abc import Callable, Mapping
 
@@ -27,7 +26,6 @@ def run_worker(
     worker_process_init.connect(lambda **_: after_fork(), weak=False)
     for step, work in steps.items():
         celery.task(_task(backend, step, work), name=step.value, throws=(ServerUnavailable,))
-    gc.freeze()  # collections then skip what was imported, so forks share it and the exit is quick
     celery.worker_main(
         [
             "--quiet",

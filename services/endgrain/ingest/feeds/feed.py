@@ -8,7 +8,7 @@ from threading import Event
 from endgrain.backend import Backend
 from endgrain.ingest.camera_file import Camera
 from endgrain.ingest.cameras import note_state
-from endgrain.ingest.feeds.spool import Spool
+from endgrain.ingest.feeds.spool import Label, Spool
 from endgrain.ingest.intake import receive, refuse
 from endgrain.ingest.repeating import Repeater
 
@@ -18,7 +18,7 @@ FORWARD_AT_ONCE = 50
 class Feed:
     def __init__(self, backend: Backend, name: str, camera: Camera) -> None:
         self.backend, self.name, self.camera = backend, name, camera
-        self.spool = Spool(backend.settings.home / "spool" / name)
+        self.spool = Spool(backend.settings.spools / name)
         self.stopping = Event()
         self._last_frame_at: datetime | None = None
         self._repeaters: list[Repeater] = []
@@ -49,13 +49,15 @@ class Feed:
             self._repeaters[-1].succeeded()  # reading a stream that is well never returns
 
     def forward(self) -> None:
-        origin = self.camera.origin(self.name)
-        for label, data in self.spool.take(FORWARD_AT_ONCE):
-            own = replace(origin, **label.model_dump(include={"urgency", "passage", "taken_at"}))
-            if label.refusal is None:
-                receive(self.backend, data, label.name, own, label.receipt)
-            else:
-                refuse(self.backend, label.refusal, label.name, own, label.receipt)
+        self.spool.empty_into(self._store, FORWARD_AT_ONCE)
+
+    def _store(self, label: Label, data: bytes) -> None:
+        own = label.model_dump(include={"urgency", "passage", "taken_at"})
+        origin = replace(self.camera.origin(self.name), **own)
+        if label.refusal is None:
+            receive(self.backend, data, label.name, origin, label.receipt)
+        else:
+            refuse(self.backend, label.refusal, label.name, origin, label.receipt)
 
     @property
     def problem(self) -> str | None:

@@ -24,7 +24,9 @@ class Entry(NamedTuple):
 
 
 class Place(Protocol):
-    def entries(self) -> Iterator[Entry]: ...
+    def entries(self) -> Iterator[Entry]:
+        """Gives all that it can before it raises an error."""
+
     def now(self, name: str) -> Entry | None: ...
     def open(self, name: str) -> AbstractContextManager[BinaryIO]: ...
     def remove(self, name: str) -> None: ...
@@ -50,11 +52,13 @@ class Folder:
     def entries(self) -> Iterator[Entry]:
         if not self._path.exists():
             raise EndgrainError(f"{self._path} is not there. Is its share mounted?")
-        root = self._root
+        root, errors = self._root, list[OSError]()
         # Whoever may write to the share must not reach this machine's other files through a link.
-        for path in files_in(self._path, follow_links=False):
+        for path in files_in(self._path, follow_links=False, errors=errors):
             if entry := self._entry(path, str(path.relative_to(root))):
                 yield entry
+        if errors:
+            raise errors[0]
 
     def now(self, name: str) -> Entry | None:
         return self._entry(self._root / name, name)

@@ -21,7 +21,12 @@ class Roster:
         """The cameras that run go on while the file has a mistake."""
         self._cameras = cameras = read_cameras(self._backend.settings)
         for name, feed in list(self._feeds.items()):
-            if cameras.get(name) != feed.camera and feed.stop():
+            is_still_needed = name not in cameras and len(feed.spool) > 0 and not feed.stopping.is_set()
+            if (
+                (cameras.get(name) != feed.camera or feed.stopping.is_set())
+                and not is_still_needed
+                and feed.stop()
+            ):
                 del self._feeds[name]
                 journal.info("camera stopped", camera=name)
         for name in cameras.keys() - self._feeds.keys():

@@ -3,15 +3,14 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from uuid import UUID
 
 from pydantic import BaseModel
 
-from endgrain.errors import EndgrainError
+from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.queues.steps import Urgency
 
 LEAST_FREE_BYTES = 500_000_000
@@ -48,10 +47,18 @@ class Spool:
     def __len__(self) -> int:
         return sum(1 for _ in self._folder.glob("*.frame"))
 
-    def take(self, most: int) -> Iterator[tuple[Label, bytes]]:
-        """The most urgent and oldest. Each is let go only when the next is asked for."""
+    def empty_into(self, store: Callable[[Label, bytes], object], most: int) -> None:
+        """The most urgent and oldest first. A frame that cannot be stored stays, and holds up no other."""
+        errors = []
         for path in sorted(self._folder.glob("*.frame"))[:most]:
-            with suppress(FileNotFoundError):
-                label, _, data = path.read_bytes().partition(b"\n")
-                yield Label.model_validate_json(label), data
+            label, _, data = path.read_bytes().partition(b"\n")
+            try:
+                store(Label.model_validate_json(label), data)
+            except ServerUnavailable:
+                raise
+            except Exception as error:
+                errors.append(f"{path} cannot be stored: {type(error).__name__}: {error}")
+            else:
                 path.unlink()
+        if errors:
+            raise EndgrainError(errors[0])

@@ -42,13 +42,15 @@ PHOTO_SUFFIXES = frozenset(
 )
 UNFINISHED_NAMES = ("*_tmp.*", "*.tmp.*", "*.part.*", "~*")
 AT_ONCE = 1000
+LIVE_AT_ONCE = 200
+"""More new files than this are a backlog, as when a share comes back."""
 OLD_FILES_AHEAD = 20
-"""How many of the files that lay there at the start may be in the spool at a time."""
+"""How many files of a backlog may be in the spool at a time."""
 
 
 class State(Enum):
     UNCHECKED = auto()
-    """It lay there at the start, so it may have been taken before."""
+    """It is part of a backlog, so it may have been taken before."""
     WANTED = auto()
     TAKEN = auto()
     CLOSED = auto()
@@ -72,9 +74,9 @@ class Watcher:
     def look(self) -> None:
         """Postgres is asked last, so new files reach the spool during an outage too."""
         began = time.monotonic()
-        self._list()
+        errors = self._list()
         listing_seconds = time.monotonic() - began
-        errors = self._take(Urgency.CAMERA, AT_ONCE, began)
+        errors += self._take(Urgency.CAMERA, AT_ONCE, began)
         while not self._feed.stopping.is_set():
             errors += self._take(Urgency.BULK, OLD_FILES_AHEAD - len(self._feed.spool), began)
             self._check_old_files()
@@ -85,18 +87,22 @@ class Watcher:
                 return
             self._feed.stopping.wait(0.2)  # a huge folder is listed less often
 
-    def _list(self) -> None:
-        state, urgency = (
-            (State.WANTED, Urgency.CAMERA) if self._has_listed else (State.UNCHECKED, Urgency.BULK)
-        )
-        files = {}
-        for entry in self._place.entries():
-            known = self._files.get(entry.name)
-            if known is not None and known.entry == entry:
-                files[entry.name] = known
-            elif self._is_wanted(entry.name):
-                files[entry.name] = Watched(entry, time.monotonic(), state, urgency)
-        self._files, self._has_listed = files, True
+    def _list(self) -> list[Exception]:
+        files, new, errors = {}, [], list[Exception]()
+        try:
+            for entry in self._place.entries():
+                known = self._files.get(entry.name)
+                if known is not None and known.entry == entry:
+                    files[entry.name] = known
+                elif self._is_wanted(entry.name):
+                    new.append(entry)
+        except (OSError, EndgrainError) as error:
+            files, errors = self._files, [error]
+        is_live = self._has_listed and len(new) <= LIVE_AT_ONCE
+        state, urgency = (State.WANTED, Urgency.CAMERA) if is_live else (State.UNCHECKED, Urgency.BULK)
+        self._files = files | {entry.name: Watched(entry, time.monotonic(), state, urgency) for entry in new}
+        self._has_listed = True
+        return errors
 
     def _is_wanted(self, name: str) -> bool:
         path, camera = PurePosixPath(name.lower()), self._feed.camera

@@ -1,0 +1,167 @@
+import itertools
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import insert, select, update
+
+from endgrain.api.service import create_app
+from endgrain.backend import Backend
+from endgrain.custody import review
+from endgrain.custody.access import NewToken, create_token
+from endgrain.custody.importing import import_file
+from endgrain.custody.names import face_numbered
+from endgrain.custody.reconcile import reconcile
+from endgrain.custody.registry import delivery_named
+from endgrain.custody.regroup import regroup
+from endgrain.custody.search import LogFilter, search_logs
+from endgrain.custody.settling import reading, writing
+from endgrain.custody.story import story_of
+from endgrain.custody.words import Kind
+from endgrain.db.locks import Lock, hold
+from endgrain.db.tables import faces, findings, photos
+from endgrain.domain import PhotoStatus, Stage
+from endgrain.ingest.intake import Origin, receive
+from endgrain.queues import jobs
+from endgrain.storage import Shelf
+from endgrain.vision import version
+from harness import plain_picture
+
+
+class Desk:
+    """Real servers and real records, with the test saying which faces look alike in place of the models."""
+
+    def __init__(self, backend):
+        self.backend, self.database = backend, backend.database
+        self._pictures = (
+            plain_picture(shade, compress_level=level)
+            for level, shade in itertools.product((1, 0), range(256))
+        )
+
+    def picture(self) -> bytes:
+        return next(self._pictures)
+
+    def see(
+        self,
+        stage,
+        like=(),
+        maybe=(),
+        unmoved=0,
+        day=None,
+        data=None,
+        name="photo.png",
+        faces_in_it=1,
+        **claims,
+    ) -> int:
+        """Send a photo whose first face matches the faces `like`, and weakly resembles `maybe`."""
+        from endgrain.vision.faces import Face
+        from endgrain.vision_worker.records import record_faces
+
+        data = data or self.picture()
+        if day is not None:
+            claims["taken_at"] = datetime(2026, 3, 1, 12, tzinfo=UTC) + timedelta(days=day)
+        photo_id = receive(self.backend, data, name, Origin(Stage(stage), **claims))
+        with self.database.transaction() as connection:
+            photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one()
+            own = (
+                select(faces.c.id)
+                .where(faces.c.photo_id == (photo.duplicate_of or photo_id))
+                .order_by(faces.c.number)
+            )
+            if photo.duplicate_of:
+                return connection.scalar(own)
+            found = [Face([[0, 0], [40, 0], [40, 40]], 1.0, (), data)] * faces_in_it
+            is_searched = record_faces(
+                connection, photo, found, [self.backend.store.put(Shelf.PATCHES, data)] * faces_in_it
+            )
+            face_ids = connection.scalars(own).all()
+            connection.execute(
+                update(photos).where(photos.c.id == photo_id).values(version=version.TEMPLATE_VERSION)
+            )
+            if is_searched:
+                hold(connection, Lock.GROUPING)
+                connection.execute(
+                    update(faces)
+                    .where(faces.c.photo_id == photo_id)
+                    .values(searched_version=version.TEMPLATE_VERSION)
+                )
+                for verdict, score, others in (("match", 30, like), ("review", 6, maybe)):
+                    for other in others:
+                        evidence = {
+                            "score": score,
+                            "basis": "surface",
+                            "relation": "same_cut",
+                            "measures": {"unmoved": unmoved},
+                        }
+                        pair = {
+                            "first_face_id": other,
+                            "second_face_id": face_ids[0],
+                            "version": version.TEMPLATE_VERSION,
+                        }
+                        connection.execute(
+                            insert(findings).values(verdict=verdict, gallery_size=1, **pair, **evidence)
+                        )
+                regroup(connection, face_ids)
+            jobs.finish(connection, photo_id, PhotoStatus.DONE)
+        return face_ids[0]
+
+    def ask(self, question, *arguments, **options):
+        with reading(self.database) as connection:
+            return question(connection, *arguments, **options)
+
+    def change(self, action, *arguments):
+        with writing(self.database, "manager") as connection:
+            return action(connection, *arguments)
+
+    def log(self, face) -> str:
+        return self.ask(face_numbered, face).row.log
+
+    def verdict(self, face) -> str:
+        return self.ask(face_numbered, face).row.verdict
+
+    def story(self, face):
+        return self.ask(story_of, self.log(face))
+
+    def flags(self, face) -> set[str]:
+        return {flag.kind for flag in self.story(face).flags if not flag.dismissed_by}
+
+    def found(self, **wanted) -> list[str]:
+        return [card.log for card in self.ask(search_logs, LogFilter(**wanted), limit=1000).items]
+
+    def rule(self, action, face, **asked):
+        return self.change(
+            review.rule, review.Ruling(action=action, face=face, why="checked", **asked), "manager"
+        )
+
+    def undo(self, done):
+        return self.change(review.undo, done.id, "manager", "a mistake")
+
+    def load(self, kind, text, name="file.csv", site=None):
+        data = text if isinstance(text, bytes) else text.encode()
+        return import_file(self.database, Kind(kind), data, name, "manager", site)
+
+    def reconciled(self, name):
+        return self.ask(lambda connection: reconcile(connection, [delivery_named(connection, name)])[0])
+
+    def token(self, role, name=None, **options):
+        return self.change(create_token, NewToken(name=name or role, role=role, **options))
+
+
+@pytest.fixture
+def desk(spare_servers):
+    backend = Backend(spare_servers.model_copy(update={"patience_seconds": 2}))
+    backend.prepare()
+    yield Desk(backend)
+    backend.database.engine.dispose()
+
+
+@pytest.fixture
+def client(desk):
+    """Makes a client of the API and console, with a new token of a role or with none."""
+    app = create_app(desk.backend)
+
+    def make(role=None, **options):
+        headers = {"Authorization": f"Bearer {desk.token(role, **options).secret}"} if role else {}
+        return TestClient(app, headers=headers, follow_redirects=False)
+
+    return make

@@ -1,0 +1,299 @@
+import csv
+import io
+import json
+import re
+import zipfile
+from contextlib import suppress
+
+import schemathesis
+from fastapi import FastAPI
+from fastapi.routing import iter_route_contexts
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
+from markupsafe import escape
+from schemathesis import GenerationMode
+from sqlalchemy import select, update
+
+from endgrain.api.service import create_app
+from endgrain.backend import Backend
+from endgrain.console.routes import ROUTERS
+from endgrain.custody.access import revoke_token
+from endgrain.db.records import history, sessions, tokens
+from endgrain.domain import PhotoStatus
+from endgrain.ingest.camera_file import Profile
+from endgrain.ingest.cameras import register_cameras
+from endgrain.queues import jobs
+
+ROLES = ("camera", "auditor", "manager", "admin")
+PUBLIC = {("GET", "/api/health"), ("GET", "/sign-in"), ("POST", "/sign-in")}
+UPLOADS = {("POST", "/api/photos"), ("POST", "/api/frames"), ("POST", "/api/leaves")}
+CHANGE_NOTHING = {("POST", "/api/search"), ("POST", "/find"), ("POST", "/sign-out")}
+
+
+def allowed(method, path):
+    """The rules as the manual gives them, apart from how the routes are built."""
+    if "/tokens" in path:
+        return {"admin"}
+    if (method, path) in UPLOADS:
+        return {"camera", "manager", "admin"}
+    if (method == "GET" and path != "/import") or (method, path) in CHANGE_NOTHING:
+        return {"auditor", "manager", "admin"}
+    return {"manager", "admin"}
+
+
+def routes(app):
+    return sorted(
+        {
+            (method, route.path)
+            for route in iter_route_contexts(app.routes)
+            for method in route.methods - {"HEAD"}
+        }
+    )
+
+
+def signed_in(client, secret):
+    browser = client()
+    assert browser.post("/sign-in", data={"token": secret}).status_code == 303
+    return browser
+
+
+def form_key(browser):
+    return re.search(r'name="form_key" value="(\w+)"', browser.get("/").text)[1]
+
+
+def test_every_route_with_every_role_and_with_none(desk, client):
+    revoked = desk.token("admin")
+    callers = {role: client(role) for role in ROLES}
+    strangers = [client(), client(), client(), signed_in(client, revoked.secret)]
+    strangers[1].headers["Authorization"], strangers[2].headers["Authorization"] = (
+        "Bearer wrong",
+        f"Bearer {revoked.secret}",
+    )
+    desk.change(revoke_token, revoked.id)
+    without_key = signed_in(client, desk.token("admin").secret)
+    walked = routes(strangers[0].app)
+    assert len(walked) > 70
+    for method, path in set(walked) - PUBLIC:
+        url = re.sub(r"\{\w+\}", "999", path) + "?seconds=0"
+        assert [each.request(method, url).status_code for each in strangers] == [401] * 4, (method, path)
+        statuses = {role: each.request(method, url).status_code for role, each in callers.items()}
+        assert {role for role, status in statuses.items() if status != 403} == allowed(method, path), (
+            method,
+            path,
+        )
+        assert not {status for status in statuses.values() if status == 401 or status >= 500}, (method, path)
+        if method != "GET":
+            assert without_key.request(method, url).status_code == 403, (method, path)
+    assert [strangers[0].get(path).status_code for method, path in PUBLIC if method == "GET"] == [200, 200]
+
+
+def test_schemathesis_finds_no_server_error(desk, client):
+    desk.see("sawmill", maybe=[desk.see("forest", site="0", tag="0")], delivery="0")
+    admin, console = client("admin"), FastAPI()
+    for router in ROUTERS:
+        console.include_router(router)
+    calls = []
+    for document in (admin.get("/api/openapi.json").json(), console.openapi()):
+        schema = schemathesis.openapi.from_dict(document)
+        schema.app = admin.app
+        for operation in (each.ok() for each in schema.get_all_operations()):
+            for mode in GenerationMode:
+
+                @settings(max_examples=6, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+                @given(operation.as_strategy(generation_mode=mode))
+                def call(case):
+                    if "stream" in case.path:
+                        case.query = {**(case.query or {}), "seconds": 0}
+                    response = case.call(headers={"Authorization": admin.headers["Authorization"]})
+                    calls.append(response.status_code)
+                    assert response.status_code < 500
+                    if "tokens/" in case.path:  # it may have revoked its own
+                        admin.headers.update(client("admin").headers)
+
+                with suppress(Unsatisfiable):  # a route without parameters has no wrong input
+                    call()
+    assert sum(status < 400 for status in calls) > 100
+    assert calls.count(401) < 30
+
+
+def test_a_form_needs_its_own_sessions_key_and_sign_in_resists_other_sites(desk, client):
+    secret = desk.token("manager").secret
+    ours, theirs = signed_in(client, secret), signed_in(client, secret)
+    assert ours.post("/site", data={"name": "A", "form_key": form_key(theirs)}).status_code == 403
+    assert ours.post("/site", data={"name": "A", "form_key": form_key(ours)}).status_code == 303
+    for header in (
+        {"Sec-Fetch-Site": "same-site"},
+        {"Origin": "http://elsewhere.invalid"},
+        {"Origin": "null"},
+    ):
+        assert client().post("/sign-in", data={"token": secret}, headers=header).status_code == 403
+    for back in (
+        "//elsewhere.invalid",
+        "/\\elsewhere.invalid",
+        "/\t/elsewhere.invalid",
+        "http://elsewhere.invalid",
+    ):
+        answer = client().post("/sign-in", data={"token": secret, "back": back})
+        assert (answer.headers["location"], "HttpOnly" in answer.headers["set-cookie"]) == ("/", True)
+
+    copied = dict(ours.cookies)
+    ours.post("/sign-out", data={"form_key": form_key(ours)})
+    ours.cookies.update(copied)
+    assert (ours.get("/").status_code, theirs.get("/").status_code) == (401, 200)
+    stored = desk.ask(
+        lambda connection: str(
+            [connection.execute(select(table)).all() for table in (tokens, sessions, history)]
+        )
+    )
+    assert not [each for each in (secret, *theirs.cookies.values()) if each in stored]
+    with desk.database.transaction() as connection:
+        connection.execute(update(sessions).values(expires_at="2000-01-01"))
+    assert theirs.get("/").status_code == 401
+
+
+def test_sign_in_is_rate_limited_and_refuses_a_camera(desk, client):
+    def status(secret):
+        return browser.post("/sign-in", data={"token": secret}).status_code
+
+    browser = client()
+    assert status(desk.token("camera").secret) == 403
+    assert [status(f"guess {number}") for number in range(11)] == [401] * 10 + [429]
+    assert status(desk.token("admin").secret) == 429
+
+
+def test_the_configured_token_ends_when_the_setting_changes(desk, client):
+    old = {"Authorization": f"Bearer {desk.backend.settings.api_token}"}
+    browser = client()
+    assert browser.get("/api/tokens", headers=old).status_code == 200
+    restarted = Backend(desk.backend.settings.model_copy(update={"api_token": "another"}))
+    assert type(browser)(create_app(restarted)).get("/api/tokens", headers=old).status_code == 401
+    restarted.database.engine.dispose()
+
+
+def test_uploads_give_receipts_and_a_tied_token_only_sends_its_cameras_frames(desk, client):
+    with desk.database.transaction() as connection:
+        register_cameras(
+            connection,
+            dict.fromkeys(("line 1", "line 2"), Profile(stage="sawmill", site="M", time_zone="UTC")),
+        )
+    tied, manager = client("camera", camera="line 1"), client("manager")
+    files = [("files", ("good.png", desk.picture())), ("files", ("notes.txt", b"text"))]
+    claims = {"stage": "forest", "site": "A", "tag": "", "latitude": "60", "longitude": "15"}
+    assert tied.post("/api/photos", files=files, data=claims).status_code == 403
+    good, bad = manager.post("/api/photos", files=files, data=claims).json()
+    assert (good["status"], bad["status"], "not a picture" in bad["reason"]) == ("pending", "rejected", True)
+    assert manager.get(f"/api/photos/{good['id']}/original").content == files[0][1][1]
+
+    def send(sender, camera):
+        return sender.post(
+            "/api/frames",
+            params={"camera": camera},
+            content=desk.picture(),
+            headers={"Content-Type": "image/png"},
+        )
+
+    assert [send(*each).status_code for each in ((tied, "line 2"), (manager, "line 3"))] == [403, 404]
+    frame = manager.get(f"/api/photos/{send(tied, 'line 1').json()['id']}").json()
+    assert (frame["stage"], frame["camera"]) == ("sawmill", "line 1")
+    assert manager.patch("/api/site", content=b" " * 11_000_000).status_code == 413
+
+    assert manager.post(f"/api/photos/{good['id']}/retry").status_code == 409
+    with desk.database.transaction() as connection:
+        jobs.finish(connection, good["id"], PhotoStatus.FAILED, "the worker died")
+    assert "the worker died" in manager.get("/failed").text
+    assert manager.post(f"/failed/{good['id']}/retry").status_code == 303
+    assert [each["id"] for each in manager.get("/api/photos?trouble=true").json()["items"]] == [bad["id"]]
+
+
+def test_the_feed_tells_of_each_result_and_changed_verdict_and_resumes(desk, client):
+    auditor = client("auditor")
+    start = auditor.get("/api/feed").json()["next"]
+    mill = desk.see("sawmill", name="mill")
+    first = auditor.get("/api/feed", params={"after": start}).json()
+    assert [(each["photo"], each["faces"][0]["flags"]) for each in first["items"]] == [
+        ("mill", ["no_origin"])
+    ]
+    desk.see("forest", [mill], name="forest", site="A")
+    stream = auditor.get(
+        "/api/feed/stream?seconds=0&after=0", headers={"Last-Event-ID": str(first["next"])}
+    ).text
+    events = [json.loads(line) for line in re.findall(r"^data: (.*)", stream, re.MULTILINE)]
+    assert [(each["photo"], each["faces"][0]["sites"]) for each in events] == [
+        ("mill", ["A"]),
+        ("forest", ["A"]),
+    ]
+    assert (
+        auditor.get("/api/feed", params={"after": re.search(r"id: (\d+)", stream)[1]}).json()["items"] == []
+    )
+
+
+def test_markup_and_formulas_in_names_stay_text(desk, client):
+    name = "=1+1;@x\"'></textarea><b id=injected>{{7*7}}/../%s&a=#"
+    admin = client("admin", name=name)
+    forest = desk.see("forest", site=name, tag=name, name=name, camera=name)
+    decided, _ = (desk.see("sawmill", maybe=[forest], delivery=name, tag=name, name=name) for _ in range(2))
+    desk.see("forest", [forest], site=f"{name}2", name=name)
+    point = {"type": "Point", "coordinates": [15, 60]}
+    for path, record in {
+        "/api/site": {
+            "name": name,
+            "supplier": name,
+            "permit": name,
+            "eudr_reference": name,
+            "country": "SE",
+            "plot": point,
+        },
+        "/api/delivery": {
+            "name": name,
+            "site": name,
+            "vehicle": name,
+            "supplier": name,
+            "declared": [{"tag": name}],
+        },
+        "/api/tag": {"tag": name, "species": name, "parent": f"{name}0"},
+    }.items():
+        assert admin.patch(path, json=record).status_code == 200
+    assert (
+        admin.post("/api/reviews", json={"action": "confirm", "face": decided, "why": name}).status_code
+        == 201
+    )
+    admin.post("/api/photos", files={"files": (name, b"")}, data={"stage": "disc", "delivery": name})
+
+    pages = [
+        path
+        for method, path in routes(admin.app)
+        if method == "GET" and not path.startswith(("/api", "/sign"))
+    ]
+    for path in pages:
+        answer = admin.get(path.format(log=desk.log(forest)), params={"name": name, "tag": name})
+        assert (answer.status_code, "<b id" in answer.text, escape(name) in answer.text) == (
+            200,
+            False,
+            True,
+        ), path
+    missing = admin.get("/site", params={"name": f"{name}?"})
+    assert (missing.status_code, "<b id" in missing.text) == (404, False)
+    archive = zipfile.ZipFile(io.BytesIO(admin.get("/api/dossier", params={"delivery": name}).content))
+    report = archive.read("report.html").decode()
+    assert ("<b id" in report, escape(name) in report, "injected" in str(archive.namelist())) == (
+        False,
+        True,
+        False,
+    )
+    for form in ("csv", "reconciliation"):
+        sheet = admin.get(f"/api/exports/{form}", params={"delivery": name}).content.decode("utf-8-sig")
+        assert "injected" in sheet
+        for separator in ",;":
+            cells = [cell for row in csv.reader(io.StringIO(sheet), delimiter=separator) for cell in row]
+            assert not [cell for cell in cells if cell.startswith(("=", "@"))]
+    plots = admin.get("/api/exports/eudr", params={"site": name}).json()
+    assert plots["features"][0]["properties"]["ProductionPlace"] == name
+
+
+def test_every_page_opens_when_there_is_nothing_yet(client):
+    admin = client("admin")
+    named = ("/logs/{log}", "/site", "/delivery", "/tag")
+    for method, path in routes(admin.app):
+        if method == "GET" and not path.startswith("/api"):
+            status = admin.get(path.format(log="L-00000000"), params={"name": "none"}).status_code
+            assert status == (404 if path in named else 200), path

@@ -1,0 +1,178 @@
+"""The demo, and then a person's day on its data: real workers, the commands and a real browser."""
+
+import csv
+import io
+import random
+import shutil
+import zipfile
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from endgrain.simulate.chain import log_photos
+from harness import SURFACE_STAGES, User
+
+PLANTED = {
+    "AB-203": ["two_sites"],
+    "NR-191": ["two_sites"],
+    "AB-204": ["two_deliveries"],
+    "AB-205": ["outside_plot"],
+    "AB-206": ["out_of_order"],
+    "AB-207": ["reused_photo"],
+    "": ["no_origin"],
+}
+MARKUP = "<img id=injected src=x>"
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory, no_outside_settings):
+    """The demo's home, started again. `told` is what the demo said."""
+    home = tmp_path_factory.mktemp("demo")
+    told = (
+        User(home, cameras_file=home / "a user's own, which must not be read")
+        .run("demo", "--logs", "2")
+        .stderr
+    )
+    user = User(home / "demo", vision_workers=1)
+    user.told = told
+    try:
+        user.run("up", "--detach")
+        yield user
+    finally:
+        user.run("down")
+
+
+@pytest.fixture
+def page(demo):
+    """A browser that may reach nothing but the console, and whose scripts must not fail."""
+    base, faults = demo.system().connect().settings.api_url, []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_context(base_url=base).new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(base) or faults.append(request.url))
+        expect.set_options(timeout=60_000)
+        yield page
+        browser.close()
+    assert faults == []
+
+
+def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
+    cards = demo.json("search")
+    flagged = {
+        "".join(card["tags"]): [flag["kind"] for flag in card["flags"]] for card in cards if card["flags"]
+    }
+    assert flagged == PLANTED
+    assert len(cards) == len(PLANTED) + 5
+    [trimmed] = demo.json("custody", "NR-101")
+    assert [each["stage"] for each in trimmed["sightings"]] == ["forest", "sawmill", "disc"]
+    assert {"new_cut", "mirrored"} <= {link["relation"] for link in trimmed["links"]}
+    [mixed] = demo.json("reconcile", "D-1042")
+    assert mixed["counts"] == {"matched": 1, "missing": 1, "extra": 1, "other_site": 1, "review": 2}
+    assert "0 wrong" in demo.told
+    if "The leaves are left out" not in demo.told:  # their backbone is a download
+        assert "sawleaf.jpg: sawleaf." in demo.told
+        assert "stranger.jpg: an unknown species." in demo.told
+
+
+def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, tmp_path):
+    forest, mill = tmp_path / f"{MARKUP}.jpg", tmp_path / "mill.jpg"
+    for path, (_, jpeg) in zip((forest, mill), log_photos(77, 1, SURFACE_STAGES), strict=True):
+        path.write_bytes(jpeg)
+    page.goto("/photos")
+    page.get_by_label("Your token").fill(
+        demo.run("token", "create", "night shift", "--role", "manager").stdout.strip()
+    )
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/photos")
+    display = page.context.new_page()
+    display.goto("/line")
+
+    page.bring_to_front()
+    page.get_by_label("Photos", exact=True).set_input_files(forest)
+    page.get_by_label("Stage").select_option("forest")
+    page.get_by_label("Harvest site").fill(MARKUP)
+    page.get_by_role("button", name="Upload").click()
+    row = page.get_by_role("row").filter(has_text=forest.name)
+    expect(row).to_contain_text("no match")
+    log = row.locator(".id").inner_text()
+    expect(display.locator(".result").first).to_contain_text(f"{MARKUP}{log}")
+    assert display.locator("#injected").count() == page.locator("#injected").count() == 0
+    display.close()
+
+    received = page.request.get("/api/status").json()["received"]
+    page.get_by_role("link", name="Search by photo").click()
+    page.get_by_label("Photo").set_input_files(mill)
+    page.get_by_role("button", name="Search").click(timeout=60_000)
+    page.get_by_role("link", name=log).click()
+    expect(page.locator(".head")).to_contain_text("1 sighting")
+    assert page.request.get("/api/status").json()["received"] == received
+
+    page.get_by_role("link", name="Review").click()
+    expect(page.get_by_role("article")).to_contain_text("would join two harvest sites")
+    page.get_by_label("Why", exact=True).fill("The same knot")
+    page.keyboard.press("Enter")  # decides nothing
+    page.get_by_role("button", name="Different logs").click()
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    expect(page.get_by_role("row").nth(1)).to_contain_text("night shift")
+    page.get_by_text("Undo…").click()
+    page.get_by_label("Why undo").fill("The wrong button")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("article")).to_have_count(1)
+    assert [each["action"] for each in page.request.get("/api/reviews").json()["items"]] == ["undo", "reject"]
+
+    page.goto("/logs?tag=NR-101")
+    page.locator("a.id").click()
+    expect(page.locator(".overlay").first).to_have_js_property("naturalWidth", 1536)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download dossier").click()
+    dossier, key = tmp_path / "dossier.zip", page.request.get("/api/key").json()["key"]
+    download.value.save_as(dossier)
+    folders = [name.split("/")[0] for name in zipfile.ZipFile(dossier).namelist()]
+    assert (folders.count("originals"), folders.count("evidence") >= 2) == (3, True)
+    auditor = User(tmp_path / "no server here")
+    assert auditor.json("verify-dossier", dossier, "--key", key)[0]["signer_checked"]
+    data = bytearray(dossier.read_bytes())
+    data[random.Random(0).randrange(len(data))] ^= 1
+    dossier.write_bytes(data)
+    assert "has been changed" in auditor.run("verify-dossier", dossier, status=1).stderr
+    assert not auditor.home.exists()
+
+
+def test_a_link_signs_in_once_and_every_page_fits_a_phone_with_its_fields_labelled(demo, page):
+    link = demo.run("console").stdout.strip()
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(link)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("Skip to the content")).to_be_focused()
+    paths = page.locator("nav a[href^='/']").evaluate_all("links => links.map(link => link.pathname)")
+    log = page.locator("a.id").first.get_attribute("href")
+    for path in {*paths, log, "/site?name=Alder brook", "/delivery?name=D-1042", "/tag?name=AB-201"}:
+        assert page.goto(path).status == 200
+        page.locator("main details").evaluate_all("all => all.forEach(each => each.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        fields = page.locator("input:not([type=hidden]), select, textarea")
+        assert fields.evaluate_all("all => all.every(field => field.labels.length)"), path
+    page.context.clear_cookies()
+    assert page.goto(link).status == 401
+
+
+def test_the_commands_import_decide_export_and_prove(demo, tmp_path):
+    papers = tmp_path / "papers.csv"
+    papers.write_text("Delivery;Tag;Date\r\nD-2000;AB-202;24.12.2026\r\n")
+    assert demo.json("import", "deliveries", papers, "--who", "office")[0]["added"] == 1
+    assert "office" in demo.run("history", "--limit", "1").stdout
+    [doubt] = demo.json("review", "list")
+    [done] = demo.json("review", "confirm", doubt["face"]["log"], "--why", "the same end")
+    assert "Claimed by two sites" in demo.run("custody", doubt["face"]["log"]).stdout
+    demo.run("review", "undo", done["id"], "--why", "not yet")
+    photo = demo.home / "photos/sawmill/D-1042/AB-201.jpg"
+    assert demo.json("search", "--photo", photo)[0]["candidates"][0]["log"]["tags"] == ["AB-201"]
+    sheet = demo.run("export", "csv", "--delivery", "D-1041").stdout.removeprefix("\ufeff")
+    assert {row["origin"] for row in csv.DictReader(io.StringIO(sheet))} == {"North ridge"}
+    demo.run("dossier", tmp_path / "load.zip", "--delivery", "D-1041")
+    assert "already exists" in demo.run("dossier", papers, "--delivery", "D-1041", status=1).stderr
+    assert "another key" in demo.run("verify-dossier", tmp_path / "load.zip", "--key", "00", status=1).stderr
+    assert demo.json("audit")[0]["problems"] == []
