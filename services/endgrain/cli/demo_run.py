@@ -72,7 +72,7 @@ def against_truth(photos: Sequence[Photo], sent: Mapping[int, Case]) -> Iterator
 @contextmanager
 def learning_leaves(backend: Backend, folder: Path, seed: int) -> Iterator[None]:
     """The species are learnt beside the block, and then a known and an unknown leaf are asked about."""
-    training, *leaves = write_leaves(folder, seed, photos=8)
+    training, *leaves = write_leaves(folder, seed)
     model = folder / "model.safetensors"
     command = [
         sys.executable,

@@ -56,8 +56,8 @@ def show_tags(reports: Iterable[TagReport]) -> None:
 
 def show_entries(entries: Iterable[Entry]) -> None:
     print_table(
-        ("Entry", "When", "Who", "Change", "Of", "Hash"),
-        ((e.number, e.at[:19], e.who, e.change, f"{e.subject} {e.key}", e.hash[:12]) for e in entries),
+        ("Entry", "When", "Who", "What", "Hash"),
+        ((e.number, e.at[:19], e.who, e.summary, e.hash[:12]) for e in entries),
         "The history is empty.",
     )
 

@@ -86,7 +86,7 @@ _templates.filters.update(
 )
 
 
-def page(request: Request, name: str, **context: Any) -> Response:
+def page(request: Request, name: str, /, **context: Any) -> Response:
     with backend_of(request).database.snapshot() as connection:
         waiting = {
             path: count_under(connection, term, MOST_COUNTED)
@@ -95,7 +95,7 @@ def page(request: Request, name: str, **context: Any) -> Response:
     return bare_page(request, name, waiting=waiting, **context)
 
 
-def bare_page(request: Request, name: str, status: int = 200, **context: Any) -> Response:
+def bare_page(request: Request, name: str, status: int = 200, /, **context: Any) -> Response:
     """It asks nothing of Postgres, which may be what failed."""
     settings, notice = backend_of(request).settings, request.cookies.get(_notice_cookie(request))
     flower = settings.flower_port and request.url.replace(

@@ -106,7 +106,7 @@ def _save(
 
 
 def _refuse_cycles(connection: Connection, tags: set[str]) -> None:
-    line = select(tagged_logs.c["tag", "parent"]).where(
+    line = select(*tagged_logs.c["tag", "parent"]).where(
         one_of(tagged_logs.c.tag, with_ancestors(connection, tags))
     )
     try:

@@ -29,11 +29,18 @@ _ROWS_AGAINST_ENTRIES = """
     SELECT coalesce(latest.key, kept.{key}::text) AS key, latest.key IS NULL AS added,
            kept.{key} IS NULL AS removed
     FROM {table} AS kept FULL JOIN (
-        SELECT DISTINCT ON (key) key, entry::jsonb -> 'row' AS fields FROM history
+        SELECT DISTINCT ON (key) key, (entry::jsonb -> 'row') - 'status' AS fields FROM history
         WHERE subject = :table AND pg_input_is_valid(entry, 'jsonb') ORDER BY key, number DESC
     ) AS latest ON latest.key = kept.{key}::text
-    WHERE latest.key IS NULL OR to_jsonb(kept) || latest.fields IS DISTINCT FROM to_jsonb(kept)
+    WHERE (to_jsonb(kept) || latest.fields = to_jsonb(kept)) IS NOT TRUE
     LIMIT :most
+"""
+_WRONG_STATUSES = """
+    SELECT id FROM photos JOIN (
+        SELECT DISTINCT ON (key) key, entry::jsonb -> 'row' ->> 'status' AS told FROM history
+        WHERE subject IN ('photos', 'outcomes') AND pg_input_is_valid(entry, 'jsonb')
+        ORDER BY key, number DESC
+    ) AS latest ON key = id::text WHERE status IS DISTINCT FROM told LIMIT :most
 """
 _WRONG_POINTERS = """
     SELECT face_id FROM (SELECT face_id, max(id) AS id FROM decisions GROUP BY face_id) AS latest
@@ -53,6 +60,19 @@ class Entry(BaseModel):
     """The entry as it was hashed: `hash` is the SHA-256 of `previous` followed by this."""
     previous: str
     hash: str
+
+    @property
+    def summary(self) -> str:
+        row = self.row
+        if self.subject == "outcomes":
+            return f"Photo {self.key} is {row['status']}"
+        if self.subject == "decisions":
+            return f"Face {row['face_id']}: {row['verdict'].replace('_', ' ')}, {row['log'] or 'no log'}"
+        if self.subject == "findings":
+            return f"Faces {row['first_face_id']} and {row['second_face_id']} score {row['score']:.1f}"
+        noun = self.subject.replace("ies", "ys").removesuffix("s").replace("_", " ").capitalize()
+        verb = {"insert": "added", "update": "changed", "delete": "removed"}[self.change]
+        return f"{noun} {row.get('name', self.key)} {row.get('action', verb)}"
 
 
 class Audit(BaseModel):
@@ -134,6 +154,8 @@ def _changed_rows(connection: Connection) -> Iterator[str]:
         for row in connection.execute(query, {"table": table, "most": MOST_PROBLEMS}):
             fate = "has no history entry" if row.added else "was removed" if row.removed else "was edited"
             yield f"Row {row.key} of {table} {fate}."
+    for photo_id in connection.scalars(text(_WRONG_STATUSES), {"most": MOST_PROBLEMS}):
+        yield f"Photo {photo_id} does not have the status that the history gives it."
     for face_id in connection.scalars(text(_WRONG_POINTERS), {"most": MOST_PROBLEMS}):
         yield f"Face {face_id} does not stand at its latest decision."
 

@@ -21,7 +21,7 @@ def recorded_tags(connection: Connection, face_ids: Collection[int]) -> dict[int
     """The tags of which a manager has recorded these faces as an end."""
     tags = defaultdict(set)
     for row in connection.execute(
-        select(tagged_logs.c["tag", "first_end", "second_end"]).where(
+        select(*tagged_logs.c["tag", "first_end", "second_end"]).where(
             among(tagged_logs.c.first_end, face_ids) | among(tagged_logs.c.second_end, face_ids)
         )
     ):
@@ -35,8 +35,8 @@ def forest_tags(sightings: Iterable[Seen]) -> set[str]:
 
 
 def with_ancestors(connection: Connection, tags: Collection[str]) -> set[str]:
-    line = select(tagged_logs.c["tag", "parent"]).where(one_of(tagged_logs.c.tag, tags)).cte(recursive=True)
-    line = line.union(select(tagged_logs.c["tag", "parent"]).join(line, tagged_logs.c.tag == line.c.parent))
+    line = select(*tagged_logs.c["tag", "parent"]).where(one_of(tagged_logs.c.tag, tags)).cte(recursive=True)
+    line = line.union(select(*tagged_logs.c["tag", "parent"]).join(line, tagged_logs.c.tag == line.c.parent))
     return {*tags, *filter(None, connection.scalars(select(line.c.parent)))}
 
 
@@ -48,7 +48,7 @@ def with_descendants(connection: Connection, tags: Collection[str]) -> set[str]:
 
 def recorded_ends(connection: Connection, tags: Collection[str]) -> set[int]:
     rows = connection.execute(
-        select(tagged_logs.c["first_end", "second_end"]).where(one_of(tagged_logs.c.tag, tags))
+        select(*tagged_logs.c["first_end", "second_end"]).where(one_of(tagged_logs.c.tag, tags))
     )
     return {face for row in rows for face in row if face}
 

@@ -103,7 +103,7 @@ def _send(backend: Backend, task: Task, lookup_id: int) -> None:
 
 def _await(backend: Backend, lookup_id: int) -> list[Values]:
     deadline = time.monotonic() + backend.settings.patience_seconds
-    answered = select(lookups.c["faces", "error"]).where(lookups.c.id == lookup_id, lookups.c.finished)
+    answered = select(*lookups.c["faces", "error"]).where(lookups.c.id == lookup_id, lookups.c.finished)
     while time.monotonic() < deadline:
         with backend.database.connect() as connection:
             if row := connection.execute(answered).one_or_none():

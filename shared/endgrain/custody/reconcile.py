@@ -97,7 +97,7 @@ def _by_log_id(connection: Connection, tags: Collection[str]) -> dict[str, LogCa
 def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterator[Line]:
     expected = _expected(delivery, under)
     received = {card.log: card for card in under.get(Term.RECEIVED.of(delivery.name), ())}
-    accounted = set()
+    accounted: set[str] = set()
     for each in expected:
         arrived = [card for card in each.ends if card.log in received]
         fresh = [card for card in arrived if card.log not in accounted]

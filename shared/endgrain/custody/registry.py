@@ -1,5 +1,7 @@
 """Reading records: sites and where their wood went, deliveries, and tagged logs."""
 
+from typing import Any
+
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
@@ -78,7 +80,7 @@ def site_report(connection: Connection, name: str) -> SiteReport:
 def photo_positions(connection: Connection, site: str, most: int = 300) -> list[tuple[float, float]]:
     """Longitude and latitude of a site's latest forest photos."""
     rows = connection.execute(
-        select(photos.c["longitude", "latitude"])
+        select(*photos.c["longitude", "latitude"])
         .where(photos.c.site == site, photos.c.stage == Stage.FOREST, photos.c.latitude.is_not(None))
         .order_by(photos.c.received_at.desc())
         .limit(most)
@@ -107,10 +109,10 @@ def tag_report(connection: Connection, tag: str) -> TagReport:
     children = connection.scalars(select(tagged_logs.c.tag).where(tagged_logs.c.parent == tag)).all()
     if row is None and not cards and not children:
         raise NotFound(f"No log is tagged {tag}.")
-    fields = {"tag": tag} if row is None else dict(row._mapping)
-    ends = {end: own_id(connection, fields.get(end)) for end in ("first_end", "second_end")}
+    fields: dict[str, Any] = {"tag": tag} if row is None else dict(row._mapping)
+    fields |= {end: own_id(connection, fields.get(end)) for end in ("first_end", "second_end")}
     return TagReport(
-        record=TaggedLog.model_construct(**fields | ends),
+        record=TaggedLog.model_construct(**fields),
         ends=[card for card in cards if Term.END.of(tag) in card.terms],
         claims=[card for card in cards if Term.END.of(tag) not in card.terms],
         children=sorted(children),
@@ -124,4 +126,4 @@ def _site(row: AnyRow) -> Site:
 
 def _delivery(row: AnyRow) -> Delivery:
     declared = [Declared.model_construct(**line) for line in row.declared or ()]
-    return Delivery.model_construct(**dict(row._mapping) | {"declared": declared})
+    return Delivery.model_construct(**row._mapping).model_copy(update={"declared": declared})

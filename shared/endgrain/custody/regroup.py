@@ -79,7 +79,8 @@ def _as_suspect(connection: Connection, row: AnyRow) -> Outcome:
 def _component(connection: Connection, face_ids: Collection[int]) -> tuple[set[int], list[Link], Rulings]:
     """Findings that no longer count are followed too, because their loss changes the far side."""
     reached, frontier = set(face_ids), set(face_ids)
-    links, ruled = {}, {}
+    links: dict[int, Link] = {}
+    ruled: dict[int, AnyRow] = {}
     while frontier:
         rows, rulings = connection.execute(touching(frontier)).all(), rulings_on(connection, frontier)
         for row in rows:

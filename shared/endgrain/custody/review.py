@@ -147,7 +147,7 @@ def _other(connection: Connection, seen: Seen, ruling: Ruling) -> Seen:
 
 def _append(connection: Connection, values: dict[str, Any]) -> Review:
     review_id = connection.execute(insert(reviews).values(values).returning(reviews.c.id)).scalar_one()
-    touched = {values["face_id"], values.get("joined_to"), *values["apart_from"]} - {None}
+    touched = {face for face in (values["face_id"], values.get("joined_to"), *values["apart_from"]) if face}
     _refuse_contradictions(connection, regroup(connection, touched), review_id)
     return _review(_reviews(connection, reviews.c.id == review_id)[0])
 

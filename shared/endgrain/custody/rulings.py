@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, exists, literal, select
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, exists, literal, or_, select
 
 from endgrain.db.database import AnyRow, among
 from endgrain.db.records import reviews
@@ -42,10 +42,10 @@ class Rulings:
 
 
 def concerning(face_ids: Collection[int]) -> ColumnElement[bool]:
-    return (
-        among(reviews.c.face_id, face_ids)
-        | among(reviews.c.joined_to, face_ids)
-        | reviews.c.apart_from.overlap(literal(list(face_ids), ARRAY(BigInteger)))
+    return or_(
+        among(reviews.c.face_id, face_ids),
+        among(reviews.c.joined_to, face_ids),
+        reviews.c.apart_from.overlap(literal(list(face_ids), ARRAY(BigInteger))),
     )
 
 

@@ -90,7 +90,7 @@ def claims_of(connection: Connection, rows: Collection[AnyRow]) -> dict[int, Cla
     """By face, for rows with `face`, `photo_id`, `number`, `stage`, `site` and `tag`."""
     repeats = defaultdict(list)
     for repeat in connection.execute(
-        select(photos.c["duplicate_of", "site", "tag"]).where(
+        select(*photos.c["duplicate_of", "site", "tag"]).where(
             among(photos.c.duplicate_of, {row.photo_id for row in rows})
         )
     ):
@@ -114,14 +114,14 @@ def _named(rows: Iterable[AnyRow]) -> set[str]:
 def _recorded_sites(connection: Connection, tags: set[str]) -> dict[str, str]:
     if not tags:
         return {}
-    query = select(tagged_logs.c["tag", "site"]).where(one_of(tagged_logs.c.tag, tags))
+    query = select(*tagged_logs.c["tag", "site"]).where(one_of(tagged_logs.c.tag, tags))
     return {row.tag: row.site for row in connection.execute(query) if row.site}
 
 
 def _zones(connection: Connection, names: set[str]) -> dict[str, tzinfo]:
     if not names:
         return {}
-    rows = connection.execute(select(sites.c["name", "time_zone"]).where(one_of(sites.c.name, names)))
+    rows = connection.execute(select(*sites.c["name", "time_zone"]).where(one_of(sites.c.name, names)))
     return {row.name: ZoneInfo(row.time_zone) for row in rows if row.time_zone}
 
 

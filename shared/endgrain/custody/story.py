@@ -16,6 +16,7 @@ from endgrain.custody.sightings import sightings_where
 from endgrain.custody.terms import Term
 from endgrain.db.database import among
 from endgrain.db.tables import faces
+from endgrain.domain import Stage
 
 
 class Story(BaseModel):
@@ -35,6 +36,12 @@ class Doubt(BaseModel):
     face: Sighting
     candidate: Sighting | None
     link: LinkEvidence | None
+
+    @property
+    def in_order(self) -> list[Sighting]:
+        """As the link's picture has them."""
+        both = filter(None, (self.face, self.candidate))
+        return sorted(both, key=lambda each: (Stage(each["stage"]).order, each["face"]))
 
 
 def story_of(connection: Connection, log_id: str) -> Story:
@@ -57,7 +64,7 @@ def review_queue(connection: Connection, after: str | None = None, limit: int = 
     waiting = [card.face for card in page.items]  # a face in review is alone in its log
     seen = {each.row.face: each for each in sightings_where(connection, among(faces.c.id, waiting))}
     originals = {copy: original for original, copy in same_files(connection, waiting)}
-    proposed = {face: seen[face].row.partner_face_id or originals.get(face) for face in waiting}
+    proposed = {face: seen[face].row.partner_face_id or originals.get(face, 0) for face in waiting}
     others = sightings_where(connection, among(faces.c.id, filter(None, proposed.values())))
     candidates = {each.row.face: sighting(each) for each in others}
     links = {frozenset(link["faces"]): link for link in links_of(connection, waiting)}

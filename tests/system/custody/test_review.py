@@ -57,9 +57,10 @@ def test_a_relinked_face_stays_away_when_new_photos_would_join_it_again(desk):
 def test_not_even_a_person_joins_two_faces_of_one_photo(desk):
     first = desk.see("forest", faces_in_it=2)
     mill = desk.see("sawmill", like=[first])
+    desk.rule("confirm", mill)
     with pytest.raises(Conflict, match="two faces in one photo"):
         desk.rule("confirm", mill, log=desk.log(first + 1))
-    assert desk.story(mill).reviews == []
+    assert len(desk.story(mill).reviews) == 1
 
 
 def test_a_file_sent_for_two_stages_can_be_decided_too(desk):

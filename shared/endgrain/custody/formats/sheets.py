@@ -13,6 +13,8 @@ from endgrain.sheets import read_sheet
 
 Columns = Mapping[str, tuple[str, ...]]
 
+ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
+
 SITE = ("harvest site", "site name")
 TAG = ("log", "log tag", "log id")
 SITE_COLUMNS: Columns = {
@@ -101,7 +103,9 @@ def read_deliveries(data: bytes, name: str) -> list[Delivery]:
     sites: dict[str, set[str]] = {}
     for place, cells in _rows(data, name, DELIVERY_COLUMNS, "delivery"):
         with blaming(place):
-            line = {column: cells.pop(column) for column in ("tag", "site") if column in cells}
+            line: dict[str, Any] = {
+                column: cells.pop(column) for column in ("tag", "site") if column in cells
+            }
             key = Delivery(name=cells.pop("delivery"), site=line.get("site"), **cells).name
             _agreeing(heads, key, cells)
             sites.setdefault(key, set()).update([line["site"]] if "site" in line else [])
@@ -123,6 +127,8 @@ def _rows(data: bytes, name: str, columns: Columns, key: str) -> Iterator[tuple[
         place, cells = f"{name}, line {row.line}", {}
         for column, text in row.cells.items():
             with blaming(f"{place}: {column} {text[:60]!r}"):
+                if column not in READERS and ROUNDED.fullmatch(text):
+                    raise ValueError("a spreadsheet has rounded this number; format its column as text")
                 if text:
                     cells[column] = READERS.get(column, str)(text)
                 elif column == key:

@@ -196,7 +196,7 @@ def _history() -> None:
         "CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON history "
         "EXECUTE FUNCTION refuse_change()"
     )
-    _chronicle("photos", "INSERT", "id", *PHOTO_CLAIMS)
+    _chronicle("photos", "INSERT", "id", "status", *PHOTO_CLAIMS)
     _chronicle("faces", "INSERT", "id", "photo_id", "own_log")
     for table in ("findings", "decisions", "reviews"):
         _chronicle(table, "INSERT", "id")

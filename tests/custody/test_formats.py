@@ -1,0 +1,156 @@
+import csv
+import io
+import json
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from endgrain.custody.formats.cells import read_date, read_number
+from endgrain.custody.formats.eudr import eudr_geojson
+from endgrain.custody.formats.geojson import read_plots
+from endgrain.custody.formats.hpr import read_harvest
+from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
+from endgrain.custody.formats.spreadsheet import write_csv
+from endgrain.custody.plots import area_of, metres_outside
+from endgrain.custody.records import Site
+from endgrain.errors import EndgrainError
+
+SQUARE = [[15, 60], [15.01, 60], [15.01, 60.005], [15, 60.005], [15, 60]]
+
+
+def feature(*rings, **properties):
+    return {
+        "type": "Feature",
+        "properties": properties,
+        "geometry": {"type": "Polygon", "coordinates": rings},
+    }
+
+
+def plots(document, site=None):
+    return read_plots(json.dumps(document).encode(), "plots.geojson", site)
+
+
+@given(st.integers(0, 10**8), st.sampled_from([",.", ".,", " ,", "'.", "\xa0,"]))
+def test_a_number_reads_the_same_in_every_locale(hundredths, marks):
+    written = f"{hundredths / 100:,.2f}".translate(str.maketrans(",.", marks))
+    assert read_number(written, (0, 1)) == hundredths / 100
+
+
+def test_what_has_two_readings_is_refused_unless_one_is_absurd():
+    assert [read_number("1,234", bounds) for bounds in ((0, 500), (20, 15_000))] == [1.234, 1234]
+    with pytest.raises(ValueError, match=r"could be 1\.234 or 1234"):
+        read_number("1.234", (0, 15_000))
+    for text in ("2026-03-14", "14.3.2026", "14/03/2026", "3/14/2026 0:00", "14 Mar 2026", "March 14, 2026"):
+        assert read_date(text) == date(2026, 3, 14)
+    with pytest.raises(ValueError, match="could be the month"):
+        read_date("01/02/2026")
+
+
+def test_papers_read_the_same_as_a_european_spreadsheet_saves_them():
+    clean = b"delivery,tag,site,date\nD,007,A,2026-03-14\nD,008,A,2026-03-14\n"
+    saved = "\ufeffWeek 11;;;\r\n\r\nLoad;Log tag;Harvest site;Date\r\n"
+    saved += 'D;008 ;A;14.03.2026\r\nD;"007";;\r\n;;;\r\n'
+    [delivery] = read_deliveries(saved.encode(), "papers.csv")
+    assert [delivery] == read_deliveries(clean, "papers.csv")
+    assert [line.tag for line in delivery.declared] == ["007", "008"]
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (
+            read_deliveries,
+            "delivery,date\nD,2026-03-01\nD,2026-03-02",
+            "line 3: an earlier row gives D another date",
+        ),
+        (read_deliveries, "delivery,tag\nD,1\n,2", "line 3: delivery '': every row needs one"),
+        (read_deliveries, "delivery,tag\nD,4.00638E+12", "line 2: .*rounded"),
+        (read_sites, "site,country\nA,Sweden", "line 2: country 'Sweden'"),
+        (read_sites, "site,time zone\nA,../etc", "not a time zone"),
+        (read_sites, "site,lat\nA,60", "both a latitude and a longitude"),
+        (read_tagged_logs, "tag,length cm\nT,long", "line 2: length_cm 'long': it is not a number"),
+        (read_tagged_logs, "tag\nT\0", "control character|NUL"),
+    ],
+)
+def test_a_fault_in_a_sheet_is_named_with_its_line(read, text, message):
+    with pytest.raises(EndgrainError, match=message):
+        read(text.encode(), "file.csv")
+
+
+def test_parcels_of_one_name_are_one_site_whatever_their_winding_or_height():
+    other = [[x + 0.02, y, 130] for x, y in SQUARE[::-1]]
+    parcels = [feature(SQUARE, ProductionPlace="A", ProducerName="S"), feature(other, Name="A")]
+    [site] = plots({"type": "FeatureCollection", "features": parcels})
+    assert (site.name, site.supplier, site.plot["type"]) == ("A", "S", "MultiPolygon")
+    assert area_of(site.plot) == pytest.approx(2 * 31.08, abs=0.05)
+    assert metres_outside(site.plot, None, 60.002, 15.015) == pytest.approx(279, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        (feature(SQUARE), "no `name`"),
+        (feature([[15, 60], [16, 61], [16, 60], [15, 61]], name="A"), "Self-intersection"),
+        (feature([[500_000 + x, 6_700_000 + y] for x, y in SQUARE], name="A"), "not in WGS84"),
+        (feature([[15, 60], ["x"]], name="A"), "malformed"),
+        ({"type": "Feature", "properties": {"name": "A"}, "geometry": None}, "no geometry"),
+        ([1], "not a GeoJSON"),
+    ],
+)
+def test_a_fault_in_a_plot_is_named(document, message):
+    with pytest.raises(EndgrainError, match=message):
+        plots(document)
+
+
+def test_eudr_refuses_a_hole_and_a_large_plot_given_as_a_point():
+    hole = [[15.001, 60.001], [15.002, 60.001], [15.002, 60.002]]
+    point = {"name": "B", "country": "SE", "plot": {"type": "Point", "coordinates": [15, 60]}}
+    assert b"[15.000000, 60.000000]" in eudr_geojson([Site(**point, area_ha=4)])
+    with pytest.raises(EndgrainError, match=r"A has a hole.*B is over 4 ha"):
+        eudr_geojson([*plots(feature(SQUARE, hole, name="A", country="SE")), Site(**point, area_ha=4.1)])
+
+
+def test_a_harvester_file_gives_the_crane_tips_hemisphere_and_refuses_entities():
+    def place(receiver, degrees):
+        return (
+            f'<StemCoordinates receiverPosition="{receiver}">'
+            f'<Latitude latitudeCategory="South">{degrees}</Latitude>'
+            '<Longitude longitudeCategory="West">72.5</Longitude></StemCoordinates>'
+        )
+
+    harvest = (
+        '<HarvestedProduction xmlns="urn:skogforsk:stanford2010"><Machine><MachineKey>m</MachineKey><Stem>'
+        f"<StemKey>1</StemKey><ObjectKey>2</ObjectKey>{place('Base machine', 37.1)}{place('Crane tip', 37.2)}"
+        "</Stem></Machine></HarvestedProduction>"
+    )
+    [stem] = read_harvest(harvest.encode("utf-16"), "a.hpr", None)
+    assert (stem.tag, stem.site, stem.latitude, stem.longitude) == (
+        "m:1",
+        "Object 2 of machine m",
+        -37.2,
+        -72.5,
+    )
+    for broken in (
+        '<!DOCTYPE x [<!ENTITY e "e">]>' + harvest,
+        harvest[:-9],
+        "<Other/>",
+        harvest.replace(">1<", "><"),
+    ):
+        with pytest.raises(EndgrainError, match=r"a\.hpr"):
+            read_harvest(broken.encode(), "a.hpr", None)
+
+
+@given(st.lists(st.text('=+-@;,\t\r\n "a'), min_size=1, max_size=3), st.sampled_from(",;\t"))
+def test_no_cell_is_a_formula_whichever_separator_the_spreadsheet_expects(cells, separator):
+    out = io.BytesIO()
+    write_csv(out, ["first"], [["x", *cells]])
+    read = csv.reader(io.StringIO(out.getvalue().decode("utf-8-sig"), newline=""), delimiter=separator)
+    assert not [cell for row in read for cell in row if cell.lstrip().startswith(("=", "+", "-", "@"))]
+
+
+def test_a_negative_number_stays_a_number():
+    out = io.BytesIO()
+    write_csv(out, ["latitude", "tag"], [[-37.2, "-5"]])
+    assert out.getvalue().splitlines()[1] == b"-37.2,'-5"

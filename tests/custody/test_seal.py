@@ -1,0 +1,39 @@
+import io
+import zipfile
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from endgrain.custody.dossier.seal import BrokenSeal, blank_seal, public_hex, sign, signer_of
+
+
+def sealed(key) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("report.html", "evidence")
+        archive.comment = blank_seal(key)
+    sign(file, key)
+    return file.getvalue()
+
+
+def test_no_byte_can_be_changed_dropped_or_added():
+    key = Ed25519PrivateKey.from_private_bytes(bytes(32))
+    data = sealed(key)
+    assert signer_of(io.BytesIO(data), public_hex(key).upper()) == public_hex(key)
+    assert zipfile.ZipFile(io.BytesIO(data)).read("report.html") == b"evidence"
+    for place in range(len(data)):
+        before, after = data[:place], data[place + 1 :]
+        for middle in (
+            bytes([data[place] ^ 1]),
+            bytes([data[place] ^ 32]),
+            b"",
+            b"0" + data[place : place + 1],
+        ):
+            with pytest.raises(BrokenSeal):
+                signer_of(io.BytesIO(before + middle + after))
+
+
+def test_a_forger_who_signs_anew_shows_by_the_key():
+    ours, theirs = Ed25519PrivateKey.generate(), Ed25519PrivateKey.generate()
+    with pytest.raises(BrokenSeal, match="another key"):
+        signer_of(io.BytesIO(sealed(theirs)), public_hex(ours))
