@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Form, Query, Request, Response, UploadFile
+from sqlalchemy import select
 
 from endgrain.api import live, logs, reviews
 from endgrain.api.guard import Caller, Servers, guarded
@@ -14,6 +15,8 @@ from endgrain.custody.search import LogFilter, count_under, search_logs
 from endgrain.custody.settling import reading
 from endgrain.custody.terms import Term
 from endgrain.custody.words import Action, FlagKind, Name, Note, Right
+from endgrain.db import tables
+from endgrain.db.database import among
 from endgrain.ingest.leaves import leaf_results
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
@@ -50,8 +53,14 @@ def flag_list(
 @readers.get("/logs/{log}")
 def log_page(request: Request, backend: Servers, log: LogId) -> Response:
     story = logs.one_log(backend, log)
+    own_ids = select(tables.faces.c.own_log).where(
+        among(tables.faces.c.id, [each["face"] for each in story.sightings])
+    )
     with backend.database.snapshot() as connection:
-        leaves = leaf_results(connection, log=story.log)
+        attached = connection.scalars(
+            select(tables.leaves.c.photo_id).where(tables.leaves.c.log.in_(own_ids))
+        )
+        leaves = leaf_results(connection, attached.all())
     faces = {each["face"]: each for each in (*story.sightings, *story.candidates)}
     return page(request, "log", story=story, faces=faces, leaves=leaves)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
-from sqlalchemy import ColumnElement, Connection, exists, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, literal, select, tuple_
 
 from endgrain.custody.flags import Flag
 from endgrain.custody.names import face_named
@@ -20,7 +20,9 @@ from endgrain.db.records import log_cards, log_terms
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 
-Cursor = Annotated[str, StringConstraints(pattern=r"^(\d{4}-\d\d-\d\d)?_-?\d{1,17}_L-[0-9A-Z]{8}$")]
+Cursor = Annotated[str, StringConstraints(pattern=r"^([0-9-]{10})?_-?[0-9]{1,17}_L-[0-9A-Z]{8}$")]
+SAMPLE = 5000
+"""How far to count, to learn whether a span of days or a term holds fewer logs."""
 EPOCH, MICROSECOND = datetime.datetime.fromtimestamp(0, datetime.UTC), datetime.timedelta(microseconds=1)
 
 
@@ -75,34 +77,34 @@ def search_logs(
     """The most recently seen first."""
     terms, is_dated = wanted.terms(), bool(wanted.since or wanted.until)
     earliest, latest = Term.DAY.of(wanted.since or ""), Term.DAY.of(wanted.until or "~")
-    by_day = not terms or (is_dated and terms[0].startswith(Term.STAGE))
-    own = func.unnest(log_cards.c.terms).column_valued("own").collate("C")
-    conditions: list[ColumnElement[bool]] = [log_cards.c.terms.contains(terms)]
-    if by_day:  # a log stands under each day that it was seen; only its last in the range counts
-        conditions += [
-            log_terms.c.term.between(earliest, latest),
-            ~exists().where(own > log_terms.c.term, own <= latest),
-        ]
+    in_span, start = log_terms.c.term.between(earliest, latest), _place(after) if after else None
+    if not (terms and is_dated):
+        by_day = not terms
+    elif start:
+        by_day = bool(start[0])
     else:
-        conditions += [
-            log_terms.c.term == terms[0],
-            *([exists().where(own.between(earliest, latest))] * is_dated),
-        ]
+        by_day = _count(connection, in_span, SAMPLE) <= count_under(connection, terms[0], SAMPLE)
+    own = func.unnest(log_cards.c.terms).column_valued("own").collate("C")
+    of_card = [log_cards.c.terms.contains(terms)]
+    if by_day:  # a log stands under each day that it was seen; only its last in the span counts
+        of_card.append(~exists().where(own > log_terms.c.term, own <= latest).correlate(log_cards, log_terms))
+    elif is_dated:
+        of_card.append(exists().where(own.between(earliest, latest)).correlate(log_cards))
+    # As a subquery and not a join, so that Postgres walks the index and stops when the page is full.
+    fits = select(and_(*of_card)).where(log_cards.c.log == log_terms.c.log).correlate(log_terms)
+    query = select(log_terms).where(
+        in_span if by_day else log_terms.c.term == terms[0], fits.scalar_subquery()
+    )
     if wanted.log:
-        conditions.append(log_terms.c.log == _current_id(connection, wanted.log))
-    place = (log_terms.c.term, log_terms.c.seen_at, log_terms.c.log)
-    if after:
-        day, seen_at, log = _place(after)
-        start = (Term.DAY.of(day), seen_at, log) if by_day else (seen_at, log)
-        conditions.append(tuple_(*place[-len(start) :]) < tuple_(*map(literal, start)))
+        query = query.where(log_terms.c.log == _current_id(connection, wanted.log))
+    if start:
+        place = (Term.DAY.of(start[0]) if by_day else terms[0], *start[1:])
+        query = query.where(tuple_(*log_terms.c) < tuple_(*map(literal, place)))
     rows = connection.execute(
-        select(log_cards, log_terms.c.term)
-        .join_from(log_terms, log_cards, log_cards.c.log == log_terms.c.log)
-        .where(*conditions)
-        .order_by(*(column.desc() for column in place))
-        .limit(limit + 1)
+        query.order_by(*(column.desc() for column in log_terms.c)).limit(limit + 1)
     ).all()
-    return page_of(rows, limit, _cursor, _card)
+    cards = cards_of(connection, [row.log for row in rows])
+    return page_of(rows, limit, _cursor, lambda row: cards[row.log])
 
 
 def cards_of(connection: Connection, logs: Iterable[str | None]) -> dict[str, LogCard]:
@@ -120,7 +122,11 @@ def cards_under(connection: Connection, terms: Iterable[str]) -> list[LogCard]:
 
 def count_under(connection: Connection, term: str, most: int) -> int:
     """Counting stops at `most`."""
-    some = select(log_terms.c.log).where(log_terms.c.term == term).order_by(log_terms.c.seen_at).limit(most)
+    return _count(connection, log_terms.c.term == term, most)
+
+
+def _count(connection: Connection, which: ColumnElement[bool], most: int) -> int:
+    some = select(log_terms.c.log).where(which).order_by(log_terms.c.term, log_terms.c.seen_at).limit(most)
     return connection.execute(select(func.count()).select_from(some.subquery())).scalar_one()
 
 

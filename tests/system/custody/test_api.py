@@ -3,20 +3,13 @@ import io
 import json
 import re
 import zipfile
-from contextlib import suppress
 
-import schemathesis
-from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis.errors import Unsatisfiable
 from markupsafe import escape
-from schemathesis import GenerationMode
 from sqlalchemy import select, update
 
 from endgrain.api.service import create_app
 from endgrain.backend import Backend
-from endgrain.console.routes import ROUTERS
 from endgrain.custody.access import revoke_token
 from endgrain.db.records import history, sessions, tokens
 from endgrain.domain import PhotoStatus
@@ -85,35 +78,6 @@ def test_every_route_with_every_role_and_with_none(desk, client):
         if method != "GET":
             assert without_key.request(method, url).status_code == 403, (method, path)
     assert [strangers[0].get(path).status_code for method, path in PUBLIC if method == "GET"] == [200, 200]
-
-
-def test_schemathesis_finds_no_server_error(desk, client):
-    desk.see("sawmill", maybe=[desk.see("forest", site="0", tag="0")], delivery="0")
-    admin, console = client("admin"), FastAPI()
-    for router in ROUTERS:
-        console.include_router(router)
-    calls = []
-    for document in (admin.get("/api/openapi.json").json(), console.openapi()):
-        schema = schemathesis.openapi.from_dict(document)
-        schema.app = admin.app
-        for operation in (each.ok() for each in schema.get_all_operations()):
-            for mode in GenerationMode:
-
-                @settings(max_examples=6, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
-                @given(operation.as_strategy(generation_mode=mode))
-                def call(case):
-                    if "stream" in case.path:
-                        case.query = {**(case.query or {}), "seconds": 0}
-                    response = case.call(headers={"Authorization": admin.headers["Authorization"]})
-                    calls.append(response.status_code)
-                    assert response.status_code < 500
-                    if "tokens/" in case.path:  # it may have revoked its own
-                        admin.headers.update(client("admin").headers)
-
-                with suppress(Unsatisfiable):  # a route without parameters has no wrong input
-                    call()
-    assert sum(status < 400 for status in calls) > 100
-    assert calls.count(401) < 30
 
 
 def test_a_form_needs_its_own_sessions_key_and_sign_in_resists_other_sites(desk, client):

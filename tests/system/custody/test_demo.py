@@ -2,13 +2,21 @@
 
 import csv
 import io
+import os
 import random
 import shutil
 import zipfile
+from contextlib import suppress
 
+import httpx
 import pytest
+import schemathesis
+from fastapi import FastAPI
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
 from playwright.sync_api import expect, sync_playwright
 
+from endgrain.console.routes import ROUTERS
 from endgrain.simulate.chain import log_photos
 from harness import SURFACE_STAGES, User
 
@@ -21,6 +29,7 @@ PLANTED = {
     "AB-207": ["reused_photo"],
     "": ["no_origin"],
 }
+EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", "5"))
 MARKUP = "<img id=injected src=x>"
 
 
@@ -176,3 +185,31 @@ def test_the_commands_import_decide_export_and_prove(demo, tmp_path):
     assert "already exists" in demo.run("dossier", papers, "--delivery", "D-1041", status=1).stderr
     assert "another key" in demo.run("verify-dossier", tmp_path / "load.zip", "--key", "00", status=1).stderr
     assert demo.json("audit")[0]["problems"] == []
+
+
+def test_schemathesis_finds_no_server_error(demo):
+    """It comes last, because it fills the records with nonsense."""
+    base, console, statuses = demo.system().connect().settings.api_url, FastAPI(), []
+    [token] = demo.json("token", "create", "schemathesis", "--role", "admin")
+    headers = {"Authorization": f"Bearer {token['secret']}"}
+    for router in ROUTERS:
+        console.include_router(router)
+
+    def call(case):
+        if "stream" in case.path:
+            case.query = {**(case.query or {}), "seconds": 0}
+        if f"/tokens/{token['id']}" not in case.formatted_path:
+            response = case.call(base_url=base, headers=headers, timeout=120, allow_redirects=False)
+            assert response.status_code < 500, case.as_curl_command()
+            statuses.append(response.status_code)
+
+    quickly = settings(
+        max_examples=EXAMPLES, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+    )
+    for document in (httpx.get(f"{base}/api/openapi.json", headers=headers).json(), console.openapi()):
+        for operation in schemathesis.openapi.from_dict(document).get_all_operations():
+            for mode in schemathesis.GenerationMode:
+                with suppress(Unsatisfiable):  # a route without parameters has no wrong input
+                    quickly(given(operation.ok().as_strategy(generation_mode=mode))(call))()
+    assert sum(status < 400 for status in statuses) > 100
+    assert statuses.count(401) < len(statuses) / 20

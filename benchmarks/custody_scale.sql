@@ -1,0 +1,53 @@
+-- Log n is seen in the forest as face 2n - 1 and, an hour later, at the mill as face 2n. A log comes every
+-- 43 seconds and a delivery holds 50. The 25 sites grow with the whole. Of every 80 logs, one is in
+-- doubt and one has no link; the product itself writes their cards.
+CREATE TEMPORARY TABLE made ON COMMIT DROP AS
+SELECT n, 'L-' || upper(lpad(to_hex(2 * n - 1), 8, '0')) AS log, 'Site ' || n % 25 AS site, 'D-' || n / 50 AS delivery,
+       'T-' || n AS tag, timestamp '2024-01-01' + n * interval '43 s' AS felled, n % 40 <> 0 AS linked
+FROM generate_series(1, :logs) AS n;
+
+INSERT INTO photos (id, receipt, name, stage, site, delivery, tag, sha256, status, captured_at, utc_offset_seconds,
+                    latitude, longitude, version, received_at, finished_at)
+SELECT 2 * n - forest, lpad(to_hex(2 * n - forest), 32, '0')::uuid, n || '.jpg', CASE forest WHEN 1 THEN 'forest' ELSE 'sawmill' END,
+       CASE forest WHEN 1 THEN site END, CASE forest WHEN 0 THEN delivery END, CASE forest WHEN 1 THEN tag END,
+       lpad(to_hex(2 * n - forest), 64, '0'), 'done', felled + (1 - forest) * interval '1 h', 0, 60.001, 15.001, :version, felled, felled
+FROM made, (VALUES (1), (0)) AS stages (forest) ORDER BY 1;
+
+INSERT INTO faces (id, photo_id, number, own_log, polygon, confidence, problems, patch_sha256, searched_version, matchable)
+SELECT id, id, 0, 'L-' || upper(lpad(to_hex(id), 8, '0')), '[[0, 0], [400, 0], [400, 400]]', 1, '[]', sha256, version, true FROM photos;
+
+INSERT INTO findings (first_face_id, second_face_id, version, verdict, score, basis, relation, measures, gallery_size)
+SELECT 2 * n - 1, 2 * n, :version, CASE WHEN linked THEN 'match' ELSE 'review' END, 30, 'surface', 'same_cut', '{}', n
+FROM made WHERE n % 80 <> 0;
+
+INSERT INTO decisions (face_id, log, verdict, score, partner_face_id)
+SELECT 2 * n - forest, log, 'match', 30, 2 * n - 1 + forest FROM made, (VALUES (1), (0)) AS stages (forest) ORDER BY 1;
+INSERT INTO current_decisions SELECT face_id, id FROM decisions;
+
+INSERT INTO log_cards (log, face_id, sightings, seen_at, flags, terms)
+SELECT log, 2 * n - 1, 2, felled + interval '1 h', '[]',
+       CASE WHEN felled::date < (felled + interval '1 h')::date THEN ARRAY['day:' || felled::date] END || ARRAY[
+           'day:' || (felled + interval '1 h')::date, 'delivery:' || delivery, 'end:' || tag, 'received:' || delivery,
+           'site:' || site, 'stage:forest', 'stage:sawmill', 'tag:' || tag]
+FROM made WHERE linked;
+INSERT INTO log_terms SELECT unnest(terms) COLLATE "C", seen_at, log FROM log_cards ORDER BY 1, 2;
+INSERT INTO stale_photos (photo_id) SELECT 2 * n - forest FROM made, (VALUES (1), (0)) AS stages (forest) WHERE NOT linked OR n = 1;
+
+INSERT INTO sites (name, plot)
+SELECT DISTINCT site, jsonb '{"type": "Polygon", "coordinates": [[[15, 60], [15.01, 60], [15, 60.005], [15, 60]]]}' FROM made;
+INSERT INTO deliveries (name, declared)
+SELECT delivery, jsonb_agg(jsonb_build_object('tag', tag, 'site', site)) FROM made GROUP BY delivery ORDER BY min(n);
+INSERT INTO reviews (action, face_id, joined_to, apart_from, who, why)
+SELECT 'confirm', 2 * n, 2 * n - 1, '{}', 'benchmark', 'made up' FROM made WHERE n % 80 = 3;
+
+-- One photo in 160 failed, and as many are leaves.
+INSERT INTO photos (id, receipt, name, stage, status, reason)
+SELECT 2 * :logs + n, gen_random_uuid(), 'other.jpg', CASE WHEN n % 80 = 0 THEN 'leaf' ELSE 'sawmill' END, 'failed', 'made up'
+FROM made WHERE NOT linked;
+INSERT INTO leaves (photo_id) SELECT id FROM photos WHERE stage = 'leaf';
+
+-- One entry a photo, with no valid hash.
+INSERT INTO history
+SELECT id, 'photos', id, '{"number": ' || id || ', "at": "2024-01-01T00:00:00+00:00", "who": null, "subject": "photos", '
+       || '"key": "' || id || '", "change": "insert", "row": {}}', sha256
+FROM photos WHERE sha256 IS NOT NULL;
