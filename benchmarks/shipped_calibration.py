@@ -17,7 +17,7 @@ from endgrain.vision import runtime
 SEED = 102
 
 
-def main(faces: Path, labelled: list[Path], logs: int = 500, pairs: int = 100) -> None:
+def main(faces: Path, labelled: list[Path], logs: int = 300, pairs: int = 60) -> None:
     """FACES holds real log ends, cut out on black. Each of LABELLED is a folder as `evaluate` reads it."""
     runtime.configure("auto", 1)
     sets = [[enrol(photo) for photo in read_labels(folder, files_in(folder))] for folder in labelled]

@@ -17,7 +17,7 @@ from endgrain.vision import weights
 from endgrain.vision.keypoints import Keypoints, arcs, spots
 from endgrain.vision.rings import unwrap
 
-CODEBOOK_FACES = 350
+CODEBOOK_FACES = 100
 
 
 def train_matcher(all_views: Iterable[Views], out: Path, steps: int, seed: int, on_step: OnStep) -> None:

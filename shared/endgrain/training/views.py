@@ -78,7 +78,7 @@ def _view(rng: Generator, cut: Cut, bend: float = 0) -> View:
     frame = Patch.cut(np.zeros((8, 8), np.uint8), outline, size=(4000, 4000))
     grid = np.dstack(np.meshgrid(*[np.arange(SIDE, dtype=np.float32)] * 2))
     source: Array = cv2.perspectiveTransform(grid, np.linalg.inv(camera) @ np.r_[frame.to_photo, [[0, 0, 1]]])
-    source += bend * np.dstack([smooth(rng, (SIDE, SIDE), 5) for _ in "xy"])
+    source = source + bend * np.dstack([smooth(rng, (SIDE, SIDE), 5) for _ in "xy"])
     wood = cv2.cvtColor(cut.pixels, cv2.COLOR_RGB2GRAY) * cut.mask + rng.uniform(20, 90) * (1 - cut.mask)
     grey = cv2.remap(wood, source[..., 0], source[..., 1], cv2.INTER_LINEAR, borderValue=50)
     grey = cv2.GaussianBlur(grey * rng.uniform(0.7, 1.15), (0, 0), 0.3 + 1.2 * rng.random() ** 2)

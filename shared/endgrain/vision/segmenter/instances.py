@@ -9,6 +9,8 @@ from endgrain.vision.outline import Outline
 
 SMALLEST_AREA = 40
 """In the network's input pixels."""
+SOLIDITY = 0.8
+"""The least share of its convex hull that a face fills."""
 SPUR = 0.06
 """Whatever sticks out and is thinner than about this share of the face's width is not the face."""
 
@@ -42,9 +44,14 @@ def separate(logits: Array, size: tuple[int, int]) -> list[Outline]:
             mask, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (spur, spur))
         )
         pieces, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=corner)
-        if pieces and cv2.contourArea(largest := max(pieces, key=cv2.contourArea)) >= SMALLEST_AREA:
+        largest = max(pieces, key=cv2.contourArea, default=None)
+        if largest is not None and _could_be_a_face(largest):
             outlines.append(Outline(_pixel_edges(largest[:, 0], size), float(confidence[number])))
     return outlines
+
+
+def _could_be_a_face(contour: Array) -> bool:
+    return cv2.contourArea(contour) >= max(SMALLEST_AREA, SOLIDITY * cv2.contourArea(cv2.convexHull(contour)))
 
 
 def _pixel_edges(contour: Array, size: tuple[int, int]) -> Array:

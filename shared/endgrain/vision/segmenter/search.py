@@ -21,7 +21,10 @@ WHOLE = 56
 """A face this wide in one look may fall to pieces in the next, closer one."""
 CROWDED = 16
 """Faces this small in one look suggest smaller ones that it missed."""
-CONFIDENCE = 0.8
+SMALLEST_PILE = 6
+SPECK = 0.08
+"""Outside a pile, a round thing narrower than this share of the photo is more likely a bud or a stone."""
+CONFIDENCE = 0.75
 """The least mean probability over a face's core."""
 CLOSE_UP_CONFIDENCE = 0.9
 
@@ -38,12 +41,15 @@ def segment(pixels: Array, worth_a_close_up: float) -> list[Outline]:
             break
         whole = [face for face, width in zip(faces, widths, strict=True) if width >= WHOLE]
         faces, look = _distinct([*whole, *_look(pixels, closer)]), closer
-    checked = []
+    checked, centres, pile = [], np.array([face.centre for face in faces]), len(faces) >= SMALLEST_PILE
     for face in faces:
+        in_company = pile and (np.linalg.norm(centres - face.centre, axis=1) < 2.5 * face.diameter).sum() > 2
         if face.diameter * GLANCE / side >= SHARP:
             checked += [face] if face.confidence >= CLOSE_UP_CONFIDENCE else []
-        else:
-            checked += [face] if face.diameter < worth_a_close_up else _close_up(pixels, face)
+        elif in_company and face.diameter < worth_a_close_up:
+            checked.append(face)
+        elif pile or face.diameter >= min(worth_a_close_up, SPECK * side):
+            checked += _close_up(pixels, face)
     return _distinct(sorted(checked, key=lambda face: -face.area))
 
 
