@@ -57,6 +57,11 @@ def test_papers_read_the_same_as_a_european_spreadsheet_saves_them():
     assert [line.tag for line in delivery.declared] == ["007", "008"]
 
 
+def test_units_in_cells_and_a_row_of_totals_are_no_records():
+    [log] = read_tagged_logs("Tag,Length (cm),Site\nT,430 cm,North\xa0ridge\nTotal,430,".encode(), "logs.csv")
+    assert (log.length_cm, log.site) == (430, "North ridge")
+
+
 @pytest.mark.parametrize(
     ("read", "text", "message"),
     [

@@ -40,6 +40,8 @@ def show_reconciliations(results: Iterable[Reconciliation]) -> None:
         print_line(f"Delivery {result.delivery.name}: {counts}", "bold")
         if result.unfinished:
             print_line(f"Not counted: {result.unfinished} of its photos are pending or failed.", "yellow")
+        if result.unusable:
+            print_line(f"Not counted: {result.unusable} of its photos show no usable end.", "yellow")
         rows = ((line.state, line.declared, line.log and line.log.log, line.note) for line in result.lines)
         print_table(("State", "Declared", "Log", "Note"), rows)
 

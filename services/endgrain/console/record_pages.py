@@ -6,13 +6,14 @@ from fastapi import Depends, Form, Request, Response, UploadFile
 
 from endgrain.api import logs, records
 from endgrain.api.guard import Caller, Servers, guarded
-from endgrain.api.parameters import AfterId, AfterName, LogQuery, Named
+from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.console.rendering import go_to, page, url
+from endgrain.custody.catalogue import add_end
 from endgrain.custody.importing import LARGEST_FILE
 from endgrain.custody.reconcile import reconcile
 from endgrain.custody.records import Delivery, Site, TaggedLog
 from endgrain.custody.registry import list_deliveries, photo_positions
-from endgrain.custody.settling import reading
+from endgrain.custody.settling import reading, writing
 from endgrain.custody.words import Kind, Name, Right
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
@@ -83,6 +84,15 @@ def save_tagged_log(request: Request, backend: Servers, caller: Caller, fields: 
     log = TaggedLog.model_validate(fields)
     records.save_tagged_log(backend, caller, log)
     return go_to(request, url("/tag", name=log.tag), "Saved.")
+
+
+@managers.post("/logs/{log}/tag")
+def tag_an_end(
+    request: Request, backend: Servers, caller: Caller, log: LogId, tag: Annotated[Name, Form()]
+) -> Response:
+    with writing(backend.database, caller.name) as connection:
+        add_end(connection, tag, log)
+    return go_to(request, url("/tag", name=tag), "Saved.")
 
 
 @managers.get("/import")

@@ -74,6 +74,15 @@ def save_tagged_logs(connection: Connection, given: Sequence[TaggedLog]) -> Save
     return saved
 
 
+def add_end(connection: Connection, tag: str, log_id: str) -> Saved:
+    """It never takes the place of an end that is on record."""
+    known = connection.execute(select(*tagged_logs.c[ENDS]).where(tagged_logs.c.tag == tag)).first()
+    free = [end for end, face in zip(ENDS, known or (None, None), strict=True) if face is None]
+    if not free:
+        raise Conflict(f"The log tagged {tag} already has two ends on record.")
+    return save_tagged_logs(connection, [TaggedLog.model_validate({"tag": tag, free[0]: log_id})])
+
+
 def _fields(record: Record) -> Fields:
     return {name: value for name, value in record.model_dump().items() if name in record.model_fields_set}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, select
 
 from endgrain.custody.decisions import decided_faces
 from endgrain.custody.log_ids import parse_log_id
@@ -17,6 +17,8 @@ from endgrain.custody.terms import Term
 from endgrain.custody.words import FlagKind
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import PhotoStatus
+
+UNFINISHED = (PhotoStatus.PENDING, PhotoStatus.FAILED)
 
 
 class State(StrEnum):
@@ -40,6 +42,8 @@ class Reconciliation(BaseModel):
     counts: dict[State, int]
     unfinished: int
     """Its photos that are pending or failed, and so not counted."""
+    unusable: int
+    """Its photos that were refused or show no usable end. Each may hide a log."""
     lines: list[Line]
 
 
@@ -59,16 +63,13 @@ def reconcile(connection: Connection, deliveries: Sequence[Delivery]) -> list[Re
             under.setdefault(term, []).append(card)
     for tag, card in _by_log_id(connection, tags).items():
         under.setdefault(Term.END.of(tag), [card])
-    unfinished = dict(
-        connection.execute(
-            select(photos.c.delivery, func.count())
-            .where(
-                one_of(photos.c.delivery, names),
-                photos.c.status.in_([PhotoStatus.PENDING, PhotoStatus.FAILED]),
-            )
-            .group_by(photos.c.delivery)
-        ).all()
+    has_log = exists().where(faces.c.photo_id == photos.c.id, faces.c.patch_sha256.is_not(None))
+    without_log = select(photos.c.delivery, photos.c.status).where(
+        one_of(photos.c.delivery, names),
+        photos.c.duplicate_of.is_(None),
+        (photos.c.status != PhotoStatus.DONE) | ~has_log,
     )
+    uncounted = Counter((name, status in UNFINISHED) for name, status in connection.execute(without_log))
     results = []
     for delivery in deliveries:
         lines = sorted(_lines(delivery, under), key=lambda line: line.state is State.MATCHED)
@@ -77,7 +78,8 @@ def reconcile(connection: Connection, deliveries: Sequence[Delivery]) -> list[Re
             Reconciliation(
                 delivery=delivery,
                 counts={state: counts[state] for state in State},
-                unfinished=unfinished.get(delivery.name, 0),
+                unfinished=uncounted[delivery.name, True],
+                unusable=uncounted[delivery.name, False],
                 lines=lines,
             )
         )
@@ -100,8 +102,12 @@ def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterat
     accounted: set[str] = set()
     for each in expected:
         arrived = [card for card in each.ends if card.log in received]
-        fresh = [card for card in arrived if card.log not in accounted]
-        accounted.update(card.log for card in arrived)
+        # A log has two ends, however many more were given its tag.
+        fresh = sorted(
+            (card for card in arrived if card.log not in accounted),
+            key=lambda card: each.site not in card.sites,
+        )[:2]
+        accounted.update(card.log for card in fresh)
         if fresh:  # of a log's two ends, the one in doubt speaks for it
             yield min(
                 (_arrived(card, each.name, each.site) for card in fresh),

@@ -167,6 +167,8 @@ def test_uploads_give_receipts_and_a_tied_token_only_sends_its_cameras_frames(de
     assert "the worker died" in manager.get("/failed").text
     assert manager.post(f"/failed/{good['id']}/retry").status_code == 303
     assert [each["id"] for each in manager.get("/api/photos?trouble=true").json()["items"]] == [bad["id"]]
+    assert manager.post("/api/photos", files=files, data=claims).json()[0]["status"] == "duplicate"
+    assert manager.get("/api/audit").json()["problems"] == []
 
 
 def test_the_feed_tells_of_each_result_and_changed_verdict_and_resumes(desk, client):

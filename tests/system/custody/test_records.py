@@ -108,6 +108,17 @@ def test_one_end_cannot_answer_for_two_declared_logs(desk):
     assert [line.state for line in desk.reconciled("D").lines] == ["missing", "matched"]
 
 
+def test_neither_a_much_used_tag_nor_an_unreadable_photo_hides_a_log(desk, client):
+    ends = [desk.see("sawmill", [desk.see("forest", site="A", tag="T")], delivery="D") for _ in range(3)]
+    desk.load("deliveries", "delivery,tag\nD,T")
+    manager = client("manager")
+    manager.post("/api/photos", files={"files": b"no picture"}, data={"stage": "sawmill", "delivery": "D"})
+    result = desk.reconciled("D")
+    assert ([line.state for line in result.lines], result.unusable) == (["extra", "matched"], 1)
+    recorded = [manager.post(f"/logs/{desk.log(end)}/tag", data={"tag": "U"}).status_code for end in ends]
+    assert recorded == [303, 303, 409]
+
+
 def test_any_search_gives_each_log_that_meets_it_once_whatever_the_page_size(desk):
     chance, known = random.Random(1), {}
     for _ in range(16):

@@ -1,6 +1,7 @@
 """Numbers and dates as people type them. What has two readings is refused, never guessed."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date, datetime
 
@@ -11,7 +12,7 @@ SPELLED_OUT = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
 def read_number(text: str, plausible: tuple[float, float]) -> float:
     """1,234 is a thousand or one and a bit, so it is read only if just one of them is `plausible`."""
-    plain = SPACES.sub("", text).replace("\u2212", "-")
+    plain = SPACES.sub("", unicodedata.normalize("NFKC", text)).replace("\u2212", "-")
     readings = set()
     for point, group in (".,", ",."):
         whole = rf"(\d*|[1-9]\d{{0,2}}(\{group}\d{{3}})+)"

@@ -13,10 +13,11 @@ from endgrain.sheets import read_sheet
 
 Columns = Mapping[str, tuple[str, ...]]
 
+NOT_A_RECORD = re.compile(r"(grand |sub-?)?totals?:?|```", re.IGNORECASE)
 ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 
 SITE = ("harvest site", "site name")
-TAG = ("log", "log tag", "log id")
+TAG = ("log", "log tag", "log id", "log number", "log no", "tag number", "tag no")
 SITE_COLUMNS: Columns = {
     "site": (*SITE, "name", "ProductionPlace"),
     "supplier": ("producer", "ProducerName"),
@@ -38,7 +39,7 @@ DELIVERY_COLUMNS: Columns = {
     "date": ("delivery date", "delivered"),
 }
 LOG_COLUMNS: Columns = {
-    "tag": ("log", "log tag"),
+    "tag": TAG,
     "site": SITE,
     "parent": ("parent tag", "cut from"),
     "species": (),
@@ -115,7 +116,8 @@ def read_deliveries(data: bytes, name: str) -> list[Delivery]:
     for key, head in heads.items():
         with blaming(f"{name}, delivery {key}"):
             only = {"site": min(sites[key])} if len(sites[key]) == 1 else {}
-            declared = [Declared(**line | only) for _, line in sorted(lines.get(key, {}).items())]
+            listed = sorted(lines.get(key, {}).items())
+            declared = [Declared(tag=tag, site=None if only else line.get("site")) for tag, line in listed]
             deliveries.append(
                 Delivery(name=key, **head, **only, **({"declared": declared} if declared else {}))
             )
@@ -124,8 +126,13 @@ def read_deliveries(data: bytes, name: str) -> list[Delivery]:
 
 def _rows(data: bytes, name: str, columns: Columns, key: str) -> Iterator[tuple[str, dict[str, Any]]]:
     for row in read_sheet(data, name, columns, [key]):
+        if NOT_A_RECORD.fullmatch(row.cells[key]):
+            continue
         place, cells = f"{name}, line {row.line}", {}
-        for column, text in row.cells.items():
+        for column, typed in row.cells.items():
+            text = typed.replace("\xa0", " ")
+            if column in PLAUSIBLE:
+                text = text.removesuffix(f" {column.rpartition('_')[2]}")  # its own unit
             with blaming(f"{place}: {column} {text[:60]!r}"):
                 if column not in READERS and ROUNDED.fullmatch(text):
                     raise ValueError("a spreadsheet has rounded this number; format its column as text")
