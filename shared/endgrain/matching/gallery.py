@@ -6,8 +6,9 @@ from itertools import combinations
 
 import faiss
 
-from endgrain.domain import Basis, Evidence, Verdict
+from endgrain.domain import Basis, Evidence, Relation, Verdict
 from endgrain.matching.compare import Agreements, Comparison
+from endgrain.matching.grouping import Link
 from endgrain.matching.index import VotingIndex
 from endgrain.matching.policy import Policy
 from endgrain.matching.template import Template
@@ -24,6 +25,11 @@ class Finding:
     second: int
     evidence: Evidence
     verdict: Verdict
+
+    @property
+    def link(self) -> Link:
+        mirrored = self.evidence.relation is Relation.MIRRORED
+        return Link(self.first, self.second, self.evidence.score, self.verdict, mirrored)
 
 
 @dataclass(frozen=True)

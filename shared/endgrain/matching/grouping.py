@@ -11,6 +11,7 @@ DOUBTFUL = "the best candidate is too weak to link without a person's decision"
 RIVALS = "two different logs match this face"
 ONE_PHOTO = "the link would join two faces of one photo"
 TWO_SITES = "the link would join two harvest sites"
+FACING = "the faces are mirror images and neither is a disc, so they may be two logs from one saw cut"
 REJECTED = "the link would join two faces that a person held apart"
 
 Pair = tuple[int, int]
@@ -33,6 +34,7 @@ class Link:
     second: int
     score: float
     verdict: Verdict
+    mirrored: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,17 @@ class _Grouping:
         for first, second in confirmed:
             _join(self.groups, first, second)
         self.links: dict[int, dict[int, Link]] = {face: {} for face in self.faces}
-        for link in sorted(links, key=lambda link: (link.verdict is Verdict.MATCH, link.score)):
+        for link in sorted(
+            links, key=lambda link: (link.verdict is Verdict.MATCH, link.score, link.mirrored)
+        ):
             if link.second not in self.apart[link.first]:
                 self.links[link.first][link.second] = self.links[link.second][link.first] = link
+        self.facing = _both_ways(
+            (face, other)
+            for face, partners in self.links.items()
+            for other, link in partners.items()
+            if link.mirrored and Stage.DISC not in (self.faces[face].stage, self.faces[other].stage)
+        )
         self.held = {face: reason for face in self.faces if (reason := self._ambiguity(face))}
 
     def follow_links(self) -> None:
@@ -121,9 +131,8 @@ class _Grouping:
         """Why a face must wait for a person: its matches cannot be one log, or show no sign of being one."""
         if self.vouched[face]:
             return None
-        matches = sorted(
-            (o for o, link in self.links[face].items() if link.verdict is Verdict.MATCH), key=self._place
-        )
+        sure = {other for other, link in self.links[face].items() if link.verdict is Verdict.MATCH}
+        matches = sorted(sure - self.facing[face], key=self._place)
         clusters = {other: {other} for other in matches}
         for first, second in combinations(matches, 2):
             if self.groups[first] is self.groups[second]:
@@ -149,6 +158,8 @@ class _Grouping:
             return ONE_PHOTO
         if any(self.apart[face] & theirs for face in ours):
             return REJECTED
+        if any(self.facing[face] & theirs for face in ours):
+            return FACING
         here, there = ({self.faces[face].site for face in side} - {None} for side in (ours, theirs))
         return TWO_SITES if here and there and not here & there else None
 

@@ -12,7 +12,7 @@ import numpy as np
 from endgrain.domain import Basis, Stage
 from endgrain.matching.compare import Agreements, Comparison
 from endgrain.matching.gallery import Gallery
-from endgrain.matching.grouping import Link, Member, Outcome, group
+from endgrain.matching.grouping import Member, Outcome, group
 from endgrain.matching.policy import Policy
 from endgrain.matching.template import Template
 
@@ -47,9 +47,7 @@ class Trial:
             search = gallery.search(key, templates[key], self.policy)
             gallery.add(key, templates[key])
             self.searched |= {(other, key): found for other, found in search.compared.items()}
-            links += [
-                Link(each.first, each.second, each.evidence.score, each.verdict) for each in search.findings
-            ]
+            links += [finding.link for finding in search.findings]
         return group((Member(key, key, self.samples[key].stage, f"{key:09}") for key in templates), links)
 
     def compare(self, pairs: Sequence[Pair], title: str) -> dict[Pair, Agreements]:
