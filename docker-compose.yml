@@ -106,6 +106,7 @@ services:
   matcher:
     <<: *service
     command: [serve, matcher]
+    volumes: ["matcher:/home/endgrain"] # keeps the saved index
     healthcheck:
       <<: *health
       test: [CMD, endgrain, health, matcher]
@@ -143,5 +144,6 @@ services:
 volumes:
   ingest:
   leaf:
+  matcher:
   postgres:
   minio:

@@ -12,6 +12,7 @@ from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.sweep import sweep
 from endgrain.ingest.waiting import unfinished_counts
 from endgrain.matcher import index
+from endgrain.matching.gallery import Gallery
 from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step, Urgency
 from endgrain.storage import ObjectStore, Shelf
@@ -117,3 +118,22 @@ def test_a_matcher_that_is_slow_to_load_its_index_uses_no_tries(bench, chain, mo
     bench.send_files(folder, [last])
     assert len(list(bench.stepwise())) == 2 + len(truth)
     assert groups(logs(bench.results())) == groups(truth)
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "damage", "another gallery"])
+def test_a_restarted_matcher_uses_its_saved_index_only_if_that_is_sound(bench, chain, monkeypatch, meanwhile):
+    folder, truth = chain
+    *earlier, last = sorted(truth)
+    monkeypatch.setattr(index, "SAVE_EVERY", 1)
+    bench.send_files(folder, earlier)
+    bench.finish()
+    [saved] = (bench.backend.settings.home / "index").iterdir()
+    if meanwhile == "damage":
+        (saved / "rings").write_bytes((saved / "rings").read_bytes()[:-100])
+    elif meanwhile == "another gallery":
+        saved.rename(saved.with_name(saved.name.replace("-", "-0", 1)))
+    added, add = [], Gallery.add
+    monkeypatch.setattr(Gallery, "add", lambda self, key, data: (added.append(key), add(self, key, data)))
+    bench.send_files(folder, [last])
+    assert groups(logs(bench.finish())) == groups(truth)
+    assert len(added) == (1 if meanwhile == "nothing" else len(truth))

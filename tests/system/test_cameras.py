@@ -1,6 +1,7 @@
 """Cameras' feeds, driven by hand against real servers."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from PIL.ExifTags import IFD, Base
 from sqlalchemy import select
 
 from endgrain.backend import Backend
-from endgrain.db.tables import photos
+from endgrain.db.tables import jobs, photos
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.camera_file import Camera, read_cameras
 from endgrain.ingest.cameras import UnknownCamera, camera_states, receive_frame, register_cameras
@@ -17,6 +18,7 @@ from endgrain.ingest.feeds import spool, taking, watcher
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import place_of
 from endgrain.ingest.feeds.watcher import Watcher
+from endgrain.queues.steps import Urgency
 from endgrain.settings import Settings
 from endgrain.simulate.camera import to_jpeg
 from endgrain.storage import Shelf, s3_client
@@ -245,3 +247,12 @@ def test_a_closed_subfolder_and_a_bad_spool_file_hold_up_nothing_else(bench, tmp
     with pytest.raises(EndgrainError, match="cannot be stored"):
         rig.feed.forward()
     assert stored(bench) == [("line/b.png", plain_picture())]
+
+
+def test_after_a_restart_only_recent_files_are_live(bench, tmp_path):
+    for shade, name in enumerate(["last week.png", "just now.png"]):
+        (tmp_path / name).write_bytes(plain_picture(shade))
+    os.utime(tmp_path / "last week.png", (0, time.time() - 7 * 86400))
+    Rig(bench.backend, folder=tmp_path).run()
+    lanes = dict(bench.rows(select(photos.c.name, jobs.c.urgency).join_from(jobs, photos)))
+    assert lanes == {"line/just now.png": Urgency.CAMERA, "line/last week.png": Urgency.BULK}

@@ -30,7 +30,7 @@ class Matcher:
     @cached_property
     def cache(self) -> GalleryCache:
         """Built on first use, which is after the fork."""
-        return GalleryCache(self._backend.database)
+        return GalleryCache(self._backend.database, self._backend.settings.home / "index")
 
     def match(self, connection: Connection, photo_id: int) -> Step | None:
         own = connection.execute(

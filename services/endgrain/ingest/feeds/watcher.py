@@ -44,6 +44,8 @@ UNFINISHED_NAMES = ("*_tmp.*", "*.tmp.*", "*.part.*", "~*")
 AT_ONCE = 1000
 LIVE_AT_ONCE = 200
 """More new files than this are a backlog, as when a share comes back."""
+LIVE_SECONDS = 600
+"""A backlog's latest files are still live, as after a restart."""
 OLD_FILES_AHEAD = 20
 """How many files of a backlog may be in the spool at a time."""
 
@@ -98,9 +100,14 @@ class Watcher:
                     new.append(entry)
         except (OSError, EndgrainError) as error:
             files, errors = self._files, [error]
-        is_live = self._has_listed and len(new) <= LIVE_AT_ONCE
-        state, urgency = (State.WANTED, Urgency.CAMERA) if is_live else (State.UNCHECKED, Urgency.BULK)
-        self._files = files | {entry.name: Watched(entry, time.monotonic(), state, urgency) for entry in new}
+        is_backlog = not self._has_listed or len(new) > LIVE_AT_ONCE
+        for place, entry in enumerate(sorted(new, key=lambda entry: -entry.modified)):
+            is_live = not is_backlog or (place < LIVE_AT_ONCE and time.time() - entry.modified < LIVE_SECONDS)
+            state = State.UNCHECKED if is_backlog else State.WANTED
+            files[entry.name] = Watched(
+                entry, time.monotonic(), state, Urgency.CAMERA if is_live else Urgency.BULK
+            )
+        self._files = files
         self._has_listed = True
         return errors
 
@@ -116,7 +123,7 @@ class Watcher:
 
     def _in(self, state: State) -> list[Watched]:
         found = (file for file in self._files.values() if file.state is state)
-        return sorted(found, key=lambda file: (file.entry.modified, file.entry.name))
+        return sorted(found, key=lambda file: (file.urgency, file.entry.modified, file.entry.name))
 
     def _take(self, urgency: Urgency, most: int, listed_at: float) -> list[Exception]:
         """One file's error does not hold up the others."""
