@@ -8,12 +8,14 @@ from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import Gate
 from endgrain.leaves.gates.blend import Blend
 
-RIVAL = 0.15
+RIVAL = 0.2
 """How much it counts that the second species fits badly."""
-REFUSED = 0.05
-"""The share of held-out training leaves that falls below the threshold."""
-LEAST_MARGIN = 0.4
-"""The threshold is at least this far below their median, since a few leaves show too little of a species."""
+POOLING = 0.3
+"""How far a species' usual misfit moves to the mean of all, so that a varied one is no catch-all."""
+MARGIN = 0.45
+"""The threshold is this far below the median score of the held-out training leaves."""
+MOST_REFUSED = 0.15
+"""It is lower still if more than this share of them would be refused."""
 SHARP = 0.75
 """The share of training photos that is sharp enough to need no allowance."""
 
@@ -27,10 +29,11 @@ class Residual(Gate):
         misfits, is_photo = self._misfits(parts), examples.is_photo
         for label, own in enumerate(species):
             misfits[own, label] = np.mean([blend.held_out for blend in self._blends[label]], axis=0)
-        self._usual = np.array([np.median(misfits[own & is_photo, n]) for n, own in enumerate(species)])
+        usual = np.array([np.median(misfits[own & is_photo, n]) for n, own in enumerate(species)])
+        self._usual = usual + POOLING * (usual.mean() - usual)
         self._allowance = _Allowance(examples, softness, misfits[np.arange(len(misfits)), examples.labels])
         scores = self._scores(misfits, softness)[is_photo].max(axis=1)
-        self._threshold = min(np.quantile(scores, REFUSED), np.median(scores) - LEAST_MARGIN)
+        self._threshold = min(np.quantile(scores, MOST_REFUSED), np.median(scores) - MARGIN)
 
     def evidence(self, features: Array) -> Array:
         *parts, softness = np.split(features, self._ends, axis=1)

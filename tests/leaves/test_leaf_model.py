@@ -1,0 +1,132 @@
+import io
+import json
+import socket
+import subprocess
+import sys
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from endgrain.errors import EndgrainError
+from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.leaves import format as model_format
+from endgrain.leaves.backbones import BACKBONES, backbone_for
+from endgrain.leaves.backbones.pretrained import MOBILENET, pretrained
+from endgrain.leaves.collection import read_specimen
+from endgrain.leaves.model import LeafModel
+from endgrain.leaves.recipe import Recipe
+
+
+def test_a_taught_species_is_named_and_another_is_refused(model, generated):
+    known, unknown = model.classify([path.read_bytes() for path in generated[1:]])
+    assert (known.species, known.reason, known.model) == ("sawleaf", None, model.version)
+    assert [name.split("/")[0] for name in known.references] == ["sawleaf"] * 3
+    assert unknown.species is None
+    assert unknown.closest in model.species
+    assert unknown.score < 0 <= known.score
+
+
+def test_a_photo_without_a_leaf_is_unknown_and_an_unreadable_one_raises(model):
+    Image.new("RGB", (300, 200), "skyblue").save(blank := io.BytesIO(), "PNG")
+    [answer] = model.classify([blank.getvalue()])
+    assert (answer.species, answer.closest) == (None, None)
+    assert "no leaf" in json.dumps(asdict(answer), allow_nan=False)
+    with pytest.raises(UnreadablePhoto):
+        model.classify([b"not a photo"])
+
+
+def test_real_photos_of_other_things_are_unknown(model, shared_data):
+    paths = [
+        *sorted((shared_data / "backgrounds").glob("*.jpg"))[:3],
+        shared_data / "logs/scenes/partial.jpg",
+    ]
+    assert [answer.species for answer in model.classify([path.read_bytes() for path in paths])] == [None] * 4
+
+
+def test_a_saved_model_answers_the_same(model, specimens):
+    data = model.to_bytes()
+    loaded, seen = LeafModel.from_bytes(data), [specimens[0].observation]
+    assert loaded.judge(seen) == model.judge(seen)
+    assert loaded.to_bytes() == data
+    assert model_format.describe_model(data)["version"] == model.version
+
+
+@settings(max_examples=30)
+@given(st.floats(0, 1, exclude_max=True), st.booleans(), st.booleans())
+def test_any_damage_is_a_clear_error(model, where, in_header, cut):
+    data = bytearray(model.to_bytes())
+    at = int(where * (300 if in_header else len(data)))
+    data[at] ^= 1
+    with pytest.raises(EndgrainError, match="leaf model"):
+        LeafModel.from_bytes(bytes(data[:at] if cut else data))
+
+
+def test_another_format_says_to_train_again(model, monkeypatch):
+    data = model.to_bytes()
+    monkeypatch.setattr(model_format, "FORMAT", model_format.FORMAT + 1)
+    with pytest.raises(EndgrainError, match="leaf train"):
+        LeafModel.from_bytes(data)
+
+
+def test_adding_a_species_equals_training_on_all(model, specimens):
+    smaller = LeafModel.from_bytes(LeafModel.train(model.backbone, specimens[:20]).to_bytes())
+    assert smaller.version != model.version
+    assert LeafModel.train(model.backbone, smaller.specimens() + specimens[20:]).version == model.version
+
+
+def test_a_repeated_photo_counts_once_and_cannot_be_two_species(model, specimens):
+    assert LeafModel.train(model.backbone, specimens * 2).version == model.version
+    with pytest.raises(EndgrainError, match="waveleaf has 7"):
+        LeafModel.train(model.backbone, specimens[:27] * 2)
+    with pytest.raises(EndgrainError, match="one photo under two species"):
+        LeafModel.train(model.backbone, [*specimens, replace(specimens[0], species="sawleaf")])
+
+
+def test_the_report_shows_species_that_are_confused(model, specimens):
+    rng = np.random.default_rng(0)
+    twins = [
+        replace(
+            each, species="twin", observation=each.observation + rng.normal(0, 1e-3, each.observation.shape)
+        )
+        for each in specimens[:10]
+    ]
+    report = {each.species: each for each in LeafModel.train(model.backbone, specimens + twins).report}
+    assert list(report["twin"].mistaken_for) == ["lanceleaf"]
+    assert report["twin"].accepted < 0.5 < report["sawleaf"].accepted
+
+
+@pytest.mark.parametrize("name", [name for name, kind in BACKBONES.items() if not kind.learns])
+def test_a_backbone_gives_the_parts_that_it_declares(name, generated):
+    backbone = backbone_for(Recipe(name))
+    *parts, softness = np.split(backbone.observe(generated[1].read_bytes()), np.cumsum(backbone.parts))
+    assert [np.linalg.norm(part) for part in parts] == pytest.approx([1] * len(parts), abs=1e-4)
+    assert len(softness) == 2
+
+
+def test_the_papers_method_learns_and_survives_saving(generated):
+    folder, backbone = generated[0], backbone_for(Recipe("resnet50-tuned", "weighted-svdd", 12, 1))
+    leaves = [
+        read_specimen(folder, path, backbone.observe) for path in sorted(folder.glob("*/0[0-7].jpg"))[:16]
+    ]
+    trained = LeafModel.train(backbone, leaves)
+    loaded = LeafModel.from_bytes(trained.to_bytes())
+    answers = [loaded.judge([leaf.observation]) for leaf in leaves]
+    assert [answer.closest for answer in answers] == [leaf.species for leaf in leaves]
+    assert answers[0] == trained.judge([leaves[0].observation])
+
+
+def test_downloaded_weights_load_without_a_connection(model, monkeypatch):
+    attempts = []
+    monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
+    monkeypatch.setattr(socket.socket, "send", lambda _, data: attempts.append(data))
+    pretrained(MOBILENET)
+    assert not attempts
+
+
+def test_describing_a_model_and_listing_the_commands_need_no_torch():
+    code = "import sys, endgrain.leaves.format, endgrain.cli.leaf; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
