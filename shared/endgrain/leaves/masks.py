@@ -27,7 +27,8 @@ def filled(outline: Array, shape: tuple[int, ...]) -> Array:
 
 def spread_from(values: Array, mask: Array, radius: int) -> Array:
     """At each pixel, the mean of the nearby `values` inside the mask; far from the mask, the mean of all."""
-    window, weight = (2 * radius + 1,) * 2, mask.astype(np.float32)
+    window = (2 * radius + 1,) * 2
+    weight: Array = mask.astype(np.float32)
     weight = cv2.merge([weight] * 3) if values.ndim == 3 else weight
     overall = np.array(cv2.mean(values, mask.astype(np.uint8))[: 3 if values.ndim == 3 else 1], np.float32)
     return np.asarray(

@@ -25,8 +25,8 @@ def retaken(photo: bytes) -> bytes:
     card = np.full_like(leaf, rng.uniform(70, 250, 3))
     scene = cv2.blendLinear(leaf, card, opacity, 1 - opacity)
     scene = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.1, MAX_BLUR))
-    scene += rng.uniform(0, 2.5) * rng.standard_normal((side, side, 1), np.float32)
-    pixels = scene.clip(0, 255).round().astype(np.uint8)
+    noise = rng.uniform(0, 2.5) * rng.standard_normal((side, side, 1), np.float32)
+    pixels = (scene + noise).clip(0, 255).round().astype(np.uint8)
     return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(80, 98))])[
         1
     ].tobytes()

@@ -84,7 +84,7 @@ class TunedResNet(Backbone):
     def _halves(self) -> tuple[nn.Module, nn.Module]:
         """The layers that stay as published, and those to tune. The stem goes with the first block."""
         net = pretrained(RESNET)
-        first, *others = *net.layer1, *net.layer2, *net.layer3, *net.layer4
+        first, *others = net.layer1 + net.layer2 + net.layer3 + net.layer4
         blocks = [nn.Sequential(net.conv1, net.bn1, net.act1, net.maxpool, first), *others]
         kept = RESNET_BLOCKS - self.recipe.tuned_blocks
         return nn.Sequential(*blocks[:kept]), nn.Sequential(*blocks[kept:], net.global_pool, net.fc).eval()
