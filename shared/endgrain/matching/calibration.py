@@ -53,10 +53,11 @@ class Calibration(BaseModel):
         return Calibration(tails=tails, pairs=self.pairs)
 
 
+# From benchmarks/shipped_calibration.py.
 SHIPPED = Calibration(
     tails={
-        Basis.SURFACE: Tail(start=2.2, rarity=2, decade=0.5),
-        Basis.RINGS: Tail(start=0.58, rarity=2, decade=0.11),
+        Basis.SURFACE: Tail(start=1.646, rarity=2, decade=0.700),
+        Basis.RINGS: Tail(start=0.483, rarity=2, decade=0.179),
     },
-    pairs=1,
+    pairs=15_792,
 )
