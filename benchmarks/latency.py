@@ -14,10 +14,14 @@ from endgrain.queues.jobs import backlog as queued
 from endgrain.queues.steps import Urgency
 from endgrain.simulate.chain import log_photos
 
+REPEATED = 20
+
 
 def main(backlog: int = 1000, probes: int = 15, seed: int = 1) -> None:
-    """The backlog repeats 100 pictures, as distinct files: only its first few are ever reached."""
-    pictures = [data for n in range(100 + 2 * probes + 4) for _, data in log_photos(seed, n, [Stage.SAWMILL])]
+    """The backlog repeats a few pictures, as distinct files: only its first few are ever reached."""
+    pictures = [
+        data for n in range(REPEATED + 2 * probes + 2) for _, data in log_photos(seed, n, [Stage.SAWMILL])
+    ]
     with fresh_system() as (user, _):
         backend = user.system().connect()
 
@@ -32,11 +36,11 @@ def main(backlog: int = 1000, probes: int = 15, seed: int = 1) -> None:
             with backend.database.connect() as connection:
                 return sum(queued(connection).values())
 
-        idle = [answer_seconds() for _ in range(probes + 4)][4:]  # each worker first loads its models
+        idle = [answer_seconds() for _ in range(probes + 2)][2:]  # each worker first loads its models
         sent = 0
         while (missing := backlog + 100 - waiting()) > 20:
             for number in range(sent, sent := sent + missing):
-                data = pictures[number % 100] + str(number).encode()
+                data = pictures[number % REPEATED] + str(number).encode()
                 receive(backend, data, "bulk", Origin(Stage.SAWMILL, urgency=Urgency.BULK))
         busy = [answer_seconds() for _ in range(probes)]
         print_json(

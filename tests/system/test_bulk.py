@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import select, text
+from sqlalchemy import select, text, update
 
-from endgrain.db.tables import photos
+from endgrain.db.tables import jobs, photos
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk import sources
@@ -17,6 +17,7 @@ from endgrain.ingest.bulk.cells import DateOrder, order_shown_by, read_angle, re
 from endgrain.ingest.bulk.order import order_for
 from endgrain.ingest.origin import Origin
 from endgrain.queues.attempt import attempt
+from endgrain.queues.jobs import RIGHT_OF_WAY, give_way
 from endgrain.queues.steps import Step, Urgency
 from harness import eventually, plain_picture
 
@@ -78,6 +79,21 @@ def test_a_persons_photo_and_a_camera_overtake_a_backlog_at_every_step(bench):
     with bench.backend.broker.celery.connection() as connection:
         queue = bench.backend.broker.celery.amqp.queues[Step.SEGMENT].bind(connection)
         assert [queue.get(no_ack=True).payload[0][0] for _ in range(6)] == [5, 3, 4, 1, 2, 3]
+
+
+def test_only_bulk_work_gives_way_and_only_to_a_persons_fresh_photo(bench):
+    def giving_way():
+        with bench.backend.database.transaction() as connection:
+            return [job.photo_id for job in bench.jobs() if give_way(connection, job.photo_id, Step.SEGMENT)]
+
+    for urgency in (Urgency.BULK, Urgency.CAMERA):
+        bench.send(plain_picture(urgency), urgency=urgency)
+    assert giving_way() == []
+    bench.send(plain_picture())
+    assert giving_way() == [1]
+    with bench.backend.database.transaction() as connection:
+        connection.execute(update(jobs).values(begun_at=jobs.c.begun_at - RIGHT_OF_WAY))
+    assert giving_way() == []
 
 
 def test_the_same_bytes_with_another_delivery_or_site_are_not_a_duplicate(bench):

@@ -1,5 +1,7 @@
 """Each unfinished photo's row in `jobs`, and the status that goes with it."""
 
+from datetime import timedelta
+
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
@@ -9,6 +11,8 @@ from endgrain.db.tables import jobs, photos
 from endgrain.domain import PhotoStatus
 from endgrain.errors import EndgrainError
 from endgrain.queues.steps import Message, Step, Urgency, first_step
+
+RIGHT_OF_WAY = timedelta(seconds=10)
 
 
 def begin(connection: Connection, photo_id: int, step: Step, urgency: Urgency) -> Message:
@@ -32,6 +36,26 @@ def advance(connection: Connection, photo_id: int, step: Step) -> Message:
     fresh = {"step": step, "attempts": 0, "error": None, "queued_at": func.clock_timestamp()}
     moved = update(jobs).where(jobs.c.photo_id == photo_id).values(fresh).returning(jobs)
     return message_for(connection.execute(moved).one())
+
+
+def give_way(connection: Connection, photo_id: int, step: Step) -> Message | None:
+    """Send a bulk job to the back of its lane while a person's photo is on its way, to leave it the CPU.
+
+    Only a fresh one counts, so a photo that is stuck does not stop an import.
+    """
+    other = jobs.alias("other")
+    person_waits = exists().where(
+        other.c.step.in_([Step.SEGMENT, Step.EMBED, Step.MATCH]),
+        other.c.urgency == Urgency.PERSON,
+        other.c.begun_at > func.now() - RIGHT_OF_WAY,
+    )
+    job = connection.execute(
+        update(jobs)
+        .where(jobs.c.photo_id == photo_id, jobs.c.step == step, jobs.c.urgency == Urgency.BULK, person_waits)
+        .values(queued_at=func.clock_timestamp())
+        .returning(jobs)
+    ).one_or_none()
+    return None if job is None else message_for(job)
 
 
 def finish(connection: Connection, photo_id: int, status: PhotoStatus, reason: str | None = None) -> None:

@@ -9,9 +9,12 @@ from celery.signals import setup_logging, worker_process_init
 from endgrain.backend import Backend
 from endgrain.errors import ServerUnavailable
 from endgrain.queues.attempt import Work, attempt
+from endgrain.queues.jobs import give_way
 from endgrain.queues.steps import Step
 
 journal = structlog.get_logger(__name__)
+
+GIVING_WAY_SECONDS = 0.05
 
 
 def run_worker(
@@ -39,10 +42,21 @@ def run_worker(
     )
 
 
+def _gave_way(backend: Backend, step: Step, photo_id: int) -> bool:
+    with backend.database.transaction() as connection:
+        again = give_way(connection, photo_id, step)
+    if again is not None:
+        backend.broker.send(again)
+        time.sleep(GIVING_WAY_SECONDS)
+    return again is not None
+
+
 def _task(backend: Backend, step: Step, work: Work) -> Callable[[int], None]:
     def task(photo_id: int) -> None:
         began = time.monotonic()
         try:
+            if _gave_way(backend, step, photo_id):
+                return
             following = attempt(backend, step, photo_id, work)
         except ServerUnavailable as error:
             journal.warning("outage", step=step, photo=photo_id, error=str(error))

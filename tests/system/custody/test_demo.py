@@ -213,6 +213,9 @@ def test_schemathesis_finds_no_server_error(demo):
         max_examples=EXAMPLES, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
     )
     for document in (httpx.get(f"{base}/api/openapi.json", headers=headers).json(), console.openapi()):
+        for methods in document["paths"].values():  # or its wrong inputs would mostly be wrong tokens
+            for described in methods.values():
+                described.pop("security", None)
         for operation in schemathesis.openapi.from_dict(document).get_all_operations():
             for mode in schemathesis.GenerationMode:
                 with suppress(Unsatisfiable):  # a route without parameters has no wrong input
