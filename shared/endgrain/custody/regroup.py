@@ -12,7 +12,7 @@ from endgrain.custody.rulings import Rulings, rulings_on
 from endgrain.custody.sightings import claims_of
 from endgrain.db.database import AnyRow, among
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.domain import Stage, Verdict
+from endgrain.domain import Relation, Stage, Verdict
 from endgrain.matching.grouping import Link, Member, Outcome, Pair, group
 
 
@@ -85,7 +85,8 @@ def _component(connection: Connection, face_ids: Collection[int]) -> tuple[set[i
         rows, rulings = connection.execute(touching(frontier)).all(), rulings_on(connection, frontier)
         for row in rows:
             if row.in_force:
-                links[row.id] = Link(row.first_face_id, row.second_face_id, row.score, Verdict(row.verdict))
+                pair, mirrored = (row.first_face_id, row.second_face_id), row.relation == Relation.MIRRORED
+                links[row.id] = Link(*pair, row.score, Verdict(row.verdict), mirrored)
         ruled |= {row.id: row for row in rulings.rows}
         pairs = [(row.first_face_id, row.second_face_id) for row in rows]
         pairs += same_files(connection, frontier)
