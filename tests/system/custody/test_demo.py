@@ -54,6 +54,8 @@ def demo(tmp_path_factory, no_outside_settings):
 @pytest.fixture
 def page(demo):
     """A browser that may reach nothing but the console, and whose scripts must not fail."""
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
     base, faults = demo.system().connect().settings.api_url, []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -1,0 +1,55 @@
+"""New cuts, mirror images and calibration, through the real steps."""
+
+import io
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+from PIL import Image, ImageOps
+from sqlalchemy import select
+
+from endgrain.cli import evaluating
+from endgrain.custody.calibrations import current_calibration
+from endgrain.db.tables import findings
+from endgrain.domain import Basis, Stage
+from endgrain.errors import EndgrainError
+from endgrain.matching import fitting, grouping
+from endgrain.matching.calibration import SHIPPED
+from endgrain.simulate.chain import log_photos
+
+
+def test_a_disc_and_a_new_cut_link_to_a_forest_photo_that_comes_last(bench):
+    for stage, jpeg in log_photos(41, 1, list(reversed(Stage)), trimmed=True):
+        bench.send(jpeg, stage)
+    assert len({result["faces"][0]["log"] for result in bench.finish()}) == 1
+    assert sorted(bench.rows(select(findings.c.relation))) == [("mirrored",), ("mirrored",), ("new_cut",)]
+
+
+def test_the_log_across_the_saw_cut_is_not_joined(bench):
+    _, jpeg = next(log_photos(41, 2, [Stage.FOREST]))
+    facing = io.BytesIO()
+    ImageOps.mirror(Image.open(io.BytesIO(jpeg))).save(facing, "JPEG", quality=90)
+    bench.send(jpeg)
+    bench.send(facing.getvalue())
+    faces = [result["faces"][0] for result in bench.finish()]
+    assert faces[0]["log"] != faces[1]["log"]
+    assert {face["reason"] for face in faces} == {None, grouping.FACING}
+
+
+def test_calibrate_refits_on_linked_logs_and_loosens_only_when_told(bench, chain, monkeypatch):
+    folder, truth = chain
+    bench.send_files(folder, sorted(truth))
+    bench.finish()
+    monkeypatch.setattr(evaluating, "home_system", partial(SimpleNamespace, connect=lambda: bench.backend))
+    with pytest.raises(EndgrainError, match="and has 12"):
+        evaluating.calibrate()
+    monkeypatch.setattr(fitting, "FEWEST_PAIRS", 12)
+    monkeypatch.setattr(fitting, "SMALLEST_TAIL", 6)
+    saved = []
+    for loosen in (False, True):
+        evaluating.calibrate(loosen=loosen)
+        with bench.backend.database.snapshot() as connection:
+            saved.append(current_calibration(connection))
+    strict, fitted, shipped = (calibration.agreements_for(7) for calibration in (*saved, SHIPPED))
+    assert saved[1].pairs == 12 and fitted != shipped
+    assert all(strict[basis] >= max(fitted[basis], shipped[basis]) - 1e-9 for basis in Basis)
