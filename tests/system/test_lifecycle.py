@@ -86,7 +86,9 @@ def test_with_urls_set_no_server_is_installed_or_started(user, spare_servers, ch
 def test_the_demo_keeps_apart_from_a_users_own_logs_and_ends_by_itself(stack):
     before = stack.status()["received"]
     own = stack.system().connect().settings
-    demo = User(stack.home, vision_workers=1, database_url=own.database_url).run("demo", "--logs", "2")
+    demo = User(stack.home, vision_workers=1, database_url=own.database_url).run(
+        "demo", "--logs", "2", "--no-leaves"
+    )
     assert "Log L-" in demo.stdout
     assert "0 wrong" in demo.stderr
     assert stack.status()["received"] == before
