@@ -5,9 +5,7 @@ import shutil
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import cast
 
-import faiss
 import structlog
 from filelock import FileLock
 
@@ -28,9 +26,9 @@ class SavedGallery(Gallery):
             with _lock(folder):
                 unfinished.mkdir(exist_ok=True)
                 try:
-                    for basis, index in self._indexes.items():
-                        faiss.write_index(index._index, str(unfinished / basis))
-                        with (unfinished / basis).open() as file:
+                    self.write(unfinished)
+                    for path in unfinished.iterdir():
+                        with path.open() as file:
                             os.fsync(file.fileno())
                     for older in set(folder.iterdir()) - {unfinished}:
                         shutil.rmtree(older)
@@ -47,10 +45,7 @@ class SavedGallery(Gallery):
                 for saved in folder.glob("[0-9]*"):
                     length = int(saved.name.partition("-")[0])
                     if saved.name == _name(length, fingerprint):
-                        read = {basis: faiss.read_index(str(saved / basis)) for basis in self._indexes}
-                        for basis, index in self._indexes.items():
-                            index._index = cast(faiss.IndexIVFPQFastScan, read[basis])
-                        self._keys = set(range(1, length + 1))
+                        self.read(saved, range(1, length + 1))
         except (OSError, RuntimeError) as error:
             journal.warning("saved index not read", error=str(error))
 

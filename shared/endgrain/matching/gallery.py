@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 
 import faiss
 
@@ -59,6 +60,15 @@ class Gallery:
             for index in self._indexes.values():
                 index.add(key, opened)
             self._keys.add(key)
+
+    def write(self, folder: Path) -> None:
+        for basis, index in self._indexes.items():
+            index.write(folder / basis)
+
+    def read(self, folder: Path, keys: Collection[int]) -> None:
+        """Takes the place of all that was added. `keys` are those that the written gallery held."""
+        self._indexes = {basis: VotingIndex.read(basis, folder / basis) for basis in Basis}
+        self._keys = set(keys)
 
     def search(self, key: int, template: bytes, policy: Policy, exclude: Collection[int] = ()) -> Search:
         """Compares a face with the likeliest of those with lower keys."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
+from pathlib import Path
 from typing import cast
 
 import faiss
@@ -41,6 +42,15 @@ class VotingIndex:
     def add(self, key: int, template: Template) -> None:
         vectors, directions = voters(template.features[self._basis], self._basis)
         self._index.add_with_ids(vectors, (key << ANGLE_BITS) + directions)
+
+    def write(self, path: Path) -> None:
+        faiss.write_index(self._index, str(path))
+
+    @classmethod
+    def read(cls, basis: Basis, path: Path) -> "VotingIndex":
+        index = cls(basis)
+        index._index = cast(faiss.IndexIVFPQFastScan, faiss.read_index(str(path)))
+        return index
 
     def shortlist(self, template: Template, below: int, exclude: Collection[int]) -> list[int]:
         """The face with the most votes, then any others that stand out from the crowd."""
