@@ -21,14 +21,16 @@ PROBES = 8
 NEIGHBOURS = 12
 ANGLE_BITS = 8
 """An entry's id is its face's key, then its keypoint's direction."""
-VOTING_SHARE = {Basis.SURFACE: 0.5, Basis.RINGS: 1.0}
 LONGEST_SHORTLIST = 24
 STANDING_OUT = 3.5
 """Times the votes of the best face that is too far down to be listed."""
 
 
 class VotingIndex:
-    """One basis's keypoints, for every face. The codebooks ship trained, so it can start empty."""
+    """One basis's keypoints, for every face. The codebooks ship trained, so it can start empty.
+
+    Every keypoint votes: on a weathered face the strongest are new stains and cracks.
+    """
 
     def __init__(self, basis: Basis) -> None:
         self._basis = basis
@@ -40,7 +42,7 @@ class VotingIndex:
         self._index.nprobe = PROBES
 
     def add(self, key: int, template: Template) -> None:
-        vectors, directions = voters(template.features[self._basis], self._basis)
+        vectors, directions = template.vectors[self._basis], _directions(template.features[self._basis])
         self._index.add_with_ids(vectors, (key << ANGLE_BITS) + directions)
 
     def write(self, path: Path) -> None:
@@ -63,7 +65,7 @@ class VotingIndex:
 
     def _votes(self, template: Template) -> tuple[Array, Array]:
         """The faces that got any votes, and each one's votes for its best turn."""
-        vectors, directions = voters(template.features[self._basis], self._basis)
+        vectors, directions = template.vectors[self._basis], _directions(template.features[self._basis])
         distances, ids = self._index.search(vectors, NEIGHBOURS)
         found = ids >= 0
         keys, faces = np.unique(ids[found] >> ANGLE_BITS, return_inverse=True)
@@ -74,13 +76,9 @@ class VotingIndex:
         return keys, np.max([tally(faces, sense, weights, len(keys)).max(axis=1) for sense in bins], axis=0)
 
 
-def voters(features: Features, basis: Basis) -> tuple[Array, Array]:
-    """The vectors and directions of each level's strongest keypoints, which come first in their level."""
-    counts = np.bincount(features.levels)
-    ranks = np.arange(len(features.levels)) - (np.cumsum(counts) - counts)[features.levels]
-    chosen = ranks < VOTING_SHARE[basis] * counts[features.levels]
-    directions = np.rint(np.angle(features.places[chosen]) / (2 * np.pi) * (1 << ANGLE_BITS)).astype(np.int64)
-    return features.vectors(basis)[chosen], directions % (1 << ANGLE_BITS)
+def _directions(features: Features) -> Array:
+    directions = np.rint(np.angle(features.places) / (2 * np.pi) * (1 << ANGLE_BITS)).astype(np.int64)
+    return np.asarray(directions % (1 << ANGLE_BITS))
 
 
 def empty_index() -> faiss.IndexIVFPQFastScan:

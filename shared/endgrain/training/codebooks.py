@@ -8,7 +8,7 @@ import torch
 from safetensors.numpy import save_file
 
 from endgrain.domain import Basis
-from endgrain.matching.index import empty_index, quantisers, voters
+from endgrain.matching.index import empty_index, quantisers
 from endgrain.matching.template import Features
 from endgrain.vision import runtime
 from endgrain.vision.describers import Describers
@@ -22,7 +22,7 @@ def train_codebooks(describers: Describers, examples: dict[Basis, list[Keypoints
         vectors = []
         for found in faces:
             described = describers(basis, torch.from_numpy(found.samples).to(runtime.device())).cpu().numpy()
-            vectors.append(voters(Features(found.places, found.levels, described), basis)[0])
+            vectors.append(Features(found.places, found.levels, described).vectors(basis))
         index = empty_index()
         index.train(np.concatenate(vectors))
         for part, quantiser in quantisers(index).items():
