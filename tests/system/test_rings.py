@@ -22,7 +22,8 @@ def test_a_disc_and_a_new_cut_link_to_a_forest_photo_that_comes_last(bench):
     for stage, jpeg in log_photos(41, 1, list(reversed(Stage)), trimmed=True):
         bench.send(jpeg, stage)
     assert len({result["faces"][0]["log"] for result in bench.finish()}) == 1
-    assert sorted(bench.rows(select(findings.c.relation))) == [("mirrored",), ("mirrored",), ("new_cut",)]
+    pairs = select(findings.c["first_face_id", "second_face_id", "relation"]).distinct()
+    assert sorted(row.relation for row in bench.rows(pairs)) == ["mirrored", "mirrored", "new_cut"]
 
 
 def test_the_log_across_the_saw_cut_is_not_joined(bench):

@@ -89,7 +89,9 @@ class Gallery:
                     comparisons[other] = Comparison(query, opened[other], policy.calibration)
                 if other in found:
                     continue
-                if policy.verdict(comparisons[other].score(basis), size) is not Verdict.NO_MATCH:
+                # Under heavy mud the rings may pick a face that only its surface can prove.
+                score = max(comparisons[other].score(each) for each in (Basis.SURFACE, basis))
+                if policy.verdict(score, size) is not Verdict.NO_MATCH:
                     found[other] = judge(key, other, comparisons[other])
                 elif (misses := misses + 1) == PATIENCE:
                     break
