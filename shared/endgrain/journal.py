@@ -23,6 +23,9 @@ def start_journal(service: str) -> None:
         )
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    # Celery's pool reports a dead process here, and stops this logger from reaching the root.
+    pool = logging.getLogger("multiprocessing")
+    pool.handlers, pool.propagate = [handler], False
     logging.captureWarnings(True)
     logging.getLogger("endgrain").setLevel(logging.INFO)
     structlog.configure(

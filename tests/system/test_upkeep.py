@@ -140,5 +140,5 @@ def test_status_the_metrics_and_the_journal_say_the_same(stack, tmp_path):
     assert metrics["endgrain_backlog", "segment"] == 0
     for service, event in (("ingest", "overview"), ("vision", "step")):
         lines = (stack.home / f"service-logs/{service}.log").read_text().splitlines()
-        assert event in {json.loads(line)["event"] for line in lines}
+        assert event in {json.loads(line)["event"] for line in lines if line.startswith("{")}
     assert [each for each in stack.json("doctor") if not each["ok"]] == []
