@@ -10,31 +10,40 @@ from scipy.optimize import linear_sum_assignment
 from torchvision.ops import box_iou
 
 from endgrain.arrays import Array
+from endgrain.cli.offline import start_pipeline
 from endgrain.cli.output import print_json
+from endgrain.domain import Stage
 from endgrain.imaging.decode import decode
-from endgrain.training.sources import rasterise, read_yolo
-from endgrain.vision import runtime
-from endgrain.vision.faces import find_faces
+from endgrain.pipelines import Pipeline
+from endgrain.training.annotations import read_annotations
+from endgrain.training.sources import rasterise
 
 
-def outline_ious(index: Path, prefix: str = "") -> dict[str, float]:
+def outline_ious(pipeline: Pipeline, index: Path, prefix: str = "") -> dict[str, float]:
     ious = {}
     for name, polygon in json.loads(index.read_text()).items():
         if name.startswith(prefix):
             data = (index.parent / name).read_bytes()
             size = decode(data, 64).size
             true = rasterise([np.array(polygon) * size], size[::-1]) > 0
-            found = rasterise([np.array(face.polygon) for face in find_faces(data)[:1]], size[::-1]) > 0
+            found = (
+                rasterise(
+                    [np.array(face.polygon) for face in pipeline.find_faces(data, Stage.SAWMILL)[:1]],
+                    size[::-1],
+                )
+                > 0
+            )
             ious[name] = round(float((true & found).sum() / (true | found).sum()), 3)
     return ious
 
 
-def pile_counts(photos: list[Path]) -> dict[str, float]:
+def pile_counts(pipeline: Pipeline, folder: Path) -> dict[str, float]:
     """A face is right when its box and a label's, paired one to one, have an IoU of 0.5."""
     right = found = labelled = 0
-    for path in photos:
-        ours = _boxes([np.array(face.polygon) for face in find_faces(path.read_bytes())])
-        theirs = _boxes(read_yolo(path).outlines)
+    for photo in read_annotations(folder, sorted(folder.iterdir())):
+        path = photo.path
+        ours = _boxes([np.array(face.polygon) for face in pipeline.find_faces(path.read_bytes())])
+        theirs = _boxes(photo.read(10_000).outlines)
         close = (box_iou(ours, theirs) >= 0.5).numpy()
         right += int(close[linear_sum_assignment(close, maximize=True)].sum())
         found, labelled = found + len(ours), labelled + len(theirs)
@@ -55,14 +64,15 @@ def _boxes(outlines: list[Array]) -> torch.Tensor:
 
 
 def main(data: Path) -> None:
-    runtime.configure("auto", 1)
+    """For the pipeline that the settings name."""
+    pipeline, _ = start_pipeline(threads=1)
     logs = data / "logs"
     for folder, prefix in (("oak", "sawmill/"), ("scenes", "")):
-        ious = outline_ious(logs / folder / "outlines.json", prefix)
+        ious = outline_ious(pipeline, logs / folder / "outlines.json", prefix)
         print_json({"set": folder, "mean_iou": round(float(np.mean(list(ious.values()))), 4), "each": ious})
-    print_json({"set": "piles", **pile_counts(sorted(logs.glob("piles/test/*.jpg")))})
+    print_json({"set": "piles", **pile_counts(pipeline, logs / "piles/test")})
     empty = [path for folder in ("backgrounds", "formats/photos") for path in (data / folder).rglob("*.jpg")]
-    with_faces = [path.name for path in sorted(empty) if find_faces(path.read_bytes())]
+    with_faces = [path.name for path in sorted(empty) if pipeline.find_faces(path.read_bytes())]
     print_json({"set": "no logs", "photos": len(empty), "with_a_face": with_faces})
 
 

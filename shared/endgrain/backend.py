@@ -7,6 +7,7 @@ from endgrain.db.database import Database
 from endgrain.settings import Settings
 
 if TYPE_CHECKING:
+    from endgrain.in_service import InService
     from endgrain.queues.broker import Broker
     from endgrain.storage import ObjectStore
 
@@ -32,6 +33,12 @@ class Backend:
         from endgrain.queues.broker import Broker
 
         return Broker(self.settings)
+
+    @cached_property
+    def in_service(self) -> "InService":
+        from endgrain.in_service import InService
+
+        return InService(self)
 
     def reach(self) -> None:
         """Check that Postgres and the store answer, and make the bucket."""

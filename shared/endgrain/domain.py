@@ -16,6 +16,11 @@ class Stage(StrEnum):
         return list(Stage).index(self)
 
 
+class PipelineName(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
 class PhotoStatus(StrEnum):
     PENDING = "pending"
     DONE = "done"
@@ -36,6 +41,7 @@ class Basis(StrEnum):
 
     SURFACE = "surface"
     RINGS = "rings"
+    EMBEDDING = "embedding"
 
 
 class Relation(StrEnum):

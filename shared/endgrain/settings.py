@@ -9,6 +9,7 @@ import platformdirs
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from endgrain.domain import PipelineName
 from endgrain.errors import EndgrainError
 
 ENV_PREFIX = "ENDGRAIN_"
@@ -31,6 +32,10 @@ class Settings(BaseSettings):
     home: Place = Field(default_factory=lambda: platformdirs.user_data_path("endgrain"))
     downloads: Place = Field(default_factory=lambda: platformdirs.user_cache_path("endgrain"))
     cameras_file: Place | None = None
+
+    # While these two are unset, a database keeps what it has in service.
+    pipeline: PipelineName | None = None
+    models: Place | None = None
 
     wrong_link_chance: float = Field(1e-4, gt=0, lt=1)
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")

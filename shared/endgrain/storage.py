@@ -19,6 +19,7 @@ from endgrain.settings import Settings
 class Shelf(StrEnum):
     ORIGINALS = "originals"
     PATCHES = "patches"
+    MODELS = "models"
     LEAF_MODELS = "leaf-models"
 
 

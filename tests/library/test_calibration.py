@@ -9,6 +9,7 @@ from endgrain.errors import EndgrainError
 from endgrain.matching.calibration import Tail
 from endgrain.matching.fitting import fit_calibration
 from endgrain.matching.policy import Policy
+from endgrain.matching.template import BASES
 
 tails = st.builds(Tail, start=st.floats(0.1, 5), rarity=st.floats(1, 4), decade=st.floats(0.01, 2))
 
@@ -24,13 +25,13 @@ def test_the_threshold_follows_the_gallery_and_the_accepted_chance():
 @pytest.mark.parametrize("law", [stats.norm(1, 0.3), stats.expon(0, 0.2)], ids=["bell", "exponential"])
 def test_a_fit_does_not_understate_chances_far_beyond_its_data(law):
     draws = law.rvs(20_000, random_state=1)
-    calibration = fit_calibration([dict.fromkeys(Basis, value) for value in draws])
+    calibration = fit_calibration([dict.fromkeys(BASES, value) for value in draws])
     assert 1e-16 < law.sf(calibration.agreements_for(7)[Basis.RINGS]) < 1e-7
 
 
 def test_too_few_pairs_are_refused():
     with pytest.raises(EndgrainError, match="needs 1000 pairs"):
-        fit_calibration([dict.fromkeys(Basis, 0.5)] * 999)
+        fit_calibration([dict.fromkeys(BASES, 0.5)] * 999)
 
 
 @given(tails, tails)

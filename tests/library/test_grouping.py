@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from endgrain.domain import Stage, Verdict
+from endgrain.domain import Relation, Stage, Verdict
 from endgrain.matching import grouping
 from endgrain.matching.grouping import Link, Member, group
 
@@ -50,7 +50,9 @@ def test_two_harvest_sites_wait_for_a_person_who_can_join_or_part_them():
 
 def test_the_two_faces_of_one_saw_cut_stay_two_logs():
     members = [face(0, FOREST), face(1, FOREST), face(2, SAWMILL), face(3, DISC)]
-    mirrored = [Link(*pair, 30, Verdict.MATCH, mirrored=True) for pair in ((0, 1), (1, 2), (0, 3), (2, 3))]
+    mirrored = [
+        Link(*pair, 30, Verdict.MATCH, Relation.MIRRORED) for pair in ((0, 1), (1, 2), (0, 3), (2, 3))
+    ]
     outcomes = group(members, [*mirrored, match(0, 2), match(1, 3)])
     assert verdicts(outcomes) == ["match", "review", "match", "review"]
     assert outcomes[1].reason == outcomes[3].reason == grouping.FACING
@@ -66,14 +68,17 @@ def tangles(draw):
     ]
     pairs = st.sampled_from(list(combinations(range(count), 2)))
     grades = st.sampled_from([(6, Verdict.REVIEW), (9, Verdict.MATCH), (20, Verdict.MATCH)])
-    links = [Link(*pair, *draw(grades), draw(st.booleans())) for pair in draw(st.lists(pairs, max_size=12))]
+    links = [
+        Link(*pair, *draw(grades), draw(st.sampled_from(Relation)))
+        for pair in draw(st.lists(pairs, max_size=12))
+    ]
     return members, links, draw(st.lists(pairs, max_size=2))
 
 
 @given(tangles(), st.randoms())
 def test_the_order_of_arrival_changes_nothing(tangle, random):
     members, links, rejected = tangle
-    turned = [Link(link.second, link.first, link.score, link.verdict, link.mirrored) for link in links]
+    turned = [Link(link.second, link.first, link.score, link.verdict, link.relation) for link in links]
     shuffled = random.sample(members, len(members)), random.sample(turned, len(turned))
     assert group(*shuffled, rejected=rejected) == group(members, links, rejected=rejected)
 

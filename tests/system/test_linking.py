@@ -13,7 +13,7 @@ from endgrain.custody.calibrations import current_calibration, save_calibration
 from endgrain.custody.chain import chain_of
 from endgrain.custody.regroup import regroup
 from endgrain.db.tables import decisions, faces, findings, templates
-from endgrain.domain import Basis, Stage
+from endgrain.domain import Stage
 from endgrain.ingest.reprocess import count_outdated, queue_outdated
 from endgrain.matching.calibration import SHIPPED, Tail
 from endgrain.queues.attempt import attempt
@@ -154,18 +154,17 @@ def test_faces_are_recognised_one_to_one_by_their_overlap():
     assert pair_faces(known, [square(205), square(20), square(5), square(470)]) == {0: 8, 2: 7}
 
 
-def test_a_running_matcher_uses_a_new_calibration_of_its_own_version(bench, chain, monkeypatch):
+def test_a_running_matcher_uses_a_new_calibration_of_its_own_version(bench, chain):
     folder, truth = chain
     sceptical = SHIPPED.model_copy(
-        update={"tails": dict.fromkeys(Basis, Tail(start=1e6, rarity=1, decade=1))}
+        update={"tails": dict.fromkeys(SHIPPED.tails, Tail(start=1e6, rarity=1, decade=1))}
     )
     bench.send_files(folder, pair_of(truth))
     for _ in bench.stepwise():
         if [job.photo_id for job in bench.jobs()] == [2]:
             with bench.backend.database.transaction() as connection:
-                save_calibration(connection, sceptical)
+                save_calibration(connection, version.TEMPLATE_VERSION, sceptical)
     assert [result["faces"][0]["verdict"] for result in bench.results()] == ["no_match", "no_match"]
     with bench.backend.database.connect() as connection:
-        assert current_calibration(connection) == sceptical
-        monkeypatch.setattr(version, "TEMPLATE_VERSION", "next")
-        assert current_calibration(connection) is None
+        assert current_calibration(connection, version.TEMPLATE_VERSION) == sceptical
+        assert current_calibration(connection, "next") is None

@@ -11,11 +11,12 @@ from sqlalchemy import select
 from endgrain.cli import evaluating
 from endgrain.custody.calibrations import current_calibration
 from endgrain.db.tables import findings
-from endgrain.domain import Basis, Stage
+from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.matching import fitting, grouping
 from endgrain.matching.calibration import SHIPPED
 from endgrain.simulate.chain import log_photos
+from endgrain.vision.version import TEMPLATE_VERSION
 
 
 def test_a_disc_and_a_new_cut_link_to_a_forest_photo_that_comes_last(bench):
@@ -50,7 +51,7 @@ def test_calibrate_refits_on_linked_logs_and_loosens_only_when_told(bench, chain
     for loosen in (False, True):
         evaluating.calibrate(loosen=loosen)
         with bench.backend.database.snapshot() as connection:
-            saved.append(current_calibration(connection))
+            saved.append(current_calibration(connection, TEMPLATE_VERSION))
     strict, fitted, shipped = (calibration.agreements_for(7) for calibration in (*saved, SHIPPED))
     assert saved[1].pairs == 12 and fitted != shipped
-    assert all(strict[basis] >= max(fitted[basis], shipped[basis]) - 1e-9 for basis in Basis)
+    assert all(strict[basis] >= max(fitted[basis], shipped[basis]) - 1e-9 for basis in shipped)

@@ -14,6 +14,7 @@ from endgrain.cli import (
     leaf,
     leaf_service,
     lifecycle,
+    models,
     offline,
     queries,
     records,
@@ -33,7 +34,7 @@ app = typer.Typer(
 )
 for commands in (demo, intake, status, queries, records, lifecycle, upkeep):
     commands.register(app)
-for commands in (offline, evaluating, training, leaf, serve):
+for commands in (offline, evaluating, training, models, leaf, serve):
     commands.register(app)
 leaf_service.register(leaf.leaf)
 

@@ -1,7 +1,6 @@
 """The commands that learn from known logs: evaluate and calibrate."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,16 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from endgrain.cli.offline import start_models
+from endgrain.cli.folds import Lessons, show_folds
+from endgrain.cli.labelled import CoreMinutes, CutOut, Epochs, Extra, Start, enrolled, labels_in
+from endgrain.cli.offline import start_models, start_pipeline
 from endgrain.cli.output import JsonOption, console, print_json, say, track
 from endgrain.cli.session import home_system
 from endgrain.errors import EndgrainError
-from endgrain.settings import cores
 
 if TYPE_CHECKING:
-    from endgrain.evaluation.enrolment import Sample
     from endgrain.evaluation.figures import StageFigures
-    from endgrain.evaluation.labels import Labelled
 
 LABELLED = "Photos in a folder for each log, or listed in its truth.csv."
 RATES = {"eer": "EER", "rank_1": "Rank 1", "traced": "Traced", "review": "In review"}
@@ -37,10 +35,24 @@ def evaluate(
     impostors: Annotated[
         int, typer.Option(min=1, help="The most pairs of different logs to score for each pair of stages.")
     ] = 3000,
+    folds: Annotated[
+        int | None,
+        typer.Option(
+            min=2, help="Run the log paper's protocol, which has 4. An embedder is trained for each."
+        ),
+    ] = None,
+    extra: Extra = None,
+    cut_out: CutOut = False,
+    start: Start = "published",
+    epochs: Epochs = 400,
+    core_minutes: CoreMinutes = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure accuracy on labelled photos. It needs no servers."""
-    photos = _labels(folder, leaving_out=report)
+    photos = labels_in(folder, leaving_out=report)
+    if folds:
+        lessons = Lessons([labels_in(each) for each in extra or ()], cut_out, start, epochs, core_minutes)
+        return show_folds(photos, folds, impostors, lessons, as_json)
     from endgrain.evaluation.figures import stage_figures
     from endgrain.evaluation.report import write_plots, write_worst_cases
     from endgrain.matching.policy import Policy
@@ -49,12 +61,13 @@ def evaluate(
     if len({photo.log for photo in photos}) == len(photos):
         raise EndgrainError(f"No log in {folder} has two photos, so there is nothing to trace.")
     report.mkdir(parents=True, exist_ok=True)
-    policy = Policy(start_models(threads=1).wrong_link_chance)
-    figures = stage_figures(Trial(_enrolled(photos), policy, track), impostors)
+    pipeline, settings = start_pipeline(threads=1)
+    policy = Policy(settings.wrong_link_chance, pipeline.method.calibration)
+    figures = stage_figures(Trial(enrolled(photos, pipeline), policy, track, pipeline.method), impostors)
     (_print_figures if as_json else _show_figures)(figures)
     write_plots(figures, report)
-    write_worst_cases(figures, photos, policy, report)
-    say(f"The plots and the worst cases are in {report}")
+    write_worst_cases(figures, photos, policy, pipeline, report)
+    return say(f"The plots and the worst cases are in {report}")
 
 
 def calibrate(
@@ -75,25 +88,26 @@ def calibrate(
     """Refit the verdicts' thresholds on this site's logs. Later searches use the fit at once."""
     from endgrain.custody.calibrations import save_calibration
     from endgrain.custody.confirmed import confirmed_faces
-    from endgrain.matching.calibration import SHIPPED
     from endgrain.matching.fitting import fit_calibration, impostor_agreements
     from endgrain.matching.policy import Policy
     from endgrain.matching.trial import Known, Trial
 
     backend = home_system().connect()
-    policy = Policy(backend.settings.wrong_link_chance)
+    with backend.database.connect() as connection:
+        pipeline = backend.in_service.pipeline(connection)
+    policy = Policy(backend.settings.wrong_link_chance, pipeline.method.calibration)
     samples: Sequence[Known]
     if folder:
         start_models(threads=1)
-        samples = _enrolled(_labels(folder))
+        samples = enrolled(labels_in(folder), pipeline)
     else:
         with backend.database.snapshot() as connection:
             samples = confirmed_faces(connection)
-    fitted = fit_calibration(impostor_agreements(Trial(samples, policy, track), impostors))
-    calibration = fitted if loosen else fitted.no_looser_than(SHIPPED)
+    fitted = fit_calibration(impostor_agreements(Trial(samples, policy, track, pipeline.method), impostors))
+    calibration = fitted if loosen else fitted.no_looser_than(policy.calibration)
     with backend.database.transaction() as connection:
-        save_calibration(connection, calibration)
-    fits = {"shipped": SHIPPED, "fitted": fitted, "saved": calibration}
+        save_calibration(connection, pipeline.version, calibration)
+    fits = {"shipped": policy.calibration, "fitted": fitted, "saved": calibration}
     needed = {name: fit.agreements_for(policy.threshold(1)) for name, fit in fits.items()}
     if as_json:
         return print_json({"pairs": fitted.pairs, "agreement_needed": needed})
@@ -102,28 +116,6 @@ def calibrate(
         table.add_row(name, *(f"{value:.2f}" for value in row.values()))
     console.print(table)
     return say(f"Fitted on {fitted.pairs:,} pairs. Chances below one in {fitted.pairs:,} are extrapolated.")
-
-
-def _labels(folder: Path, leaving_out: Path | None = None) -> list["Labelled"]:
-    from endgrain.evaluation.labels import read_labels
-    from endgrain.ingest.files import files_in
-
-    unwanted = leaving_out and leaving_out.resolve()
-    return read_labels(folder, (path for path in files_in(folder) if path.parent.resolve() != unwanted))
-
-
-def _enrolled(photos: Sequence["Labelled"]) -> list["Sample"]:
-    from endgrain.evaluation.enrolment import enrol
-
-    pool = ThreadPoolExecutor(min(cores(), 8))
-    try:
-        samples = list(track(pool.map(enrol, photos), "Reading photos", len(photos)))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    for sample in samples:
-        if sample.problem:
-            say(f"{sample.name} counts as missed: {sample.problem}", "yellow")
-    return samples
 
 
 def _print_figures(figures: Sequence["StageFigures"]) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,9 @@ from endgrain.domain import Verdict
 from endgrain.errors import EndgrainError
 from endgrain.settings import Settings, cores, load_settings
 from endgrain.text import printable
+
+if TYPE_CHECKING:
+    from endgrain.pipelines import Pipeline
 
 PhotoArgument = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
 
@@ -30,6 +33,13 @@ def start_models(threads: int | None = None) -> Settings:
     return settings
 
 
+def start_pipeline(threads: int | None = None) -> tuple["Pipeline", Settings]:
+    from endgrain.pipelines import load_pipeline
+
+    settings = start_models(threads)
+    return load_pipeline(settings.pipeline, settings.models), settings
+
+
 def segment(
     photos: Annotated[list[str], typer.Argument(help="Photos, or folders of them.")],
     as_json: JsonOption = False,
@@ -39,10 +49,10 @@ def segment(
 
     if missing := [name for name in photos if not Path(name).exists()]:
         raise EndgrainError(f"{missing[0]} does not exist.")
-    start_models(threads=1)  # one small view is quickest on one thread
+    pipeline, _ = start_pipeline(threads=1)  # one small view is quickest on one thread
     for given in photos:
         for path in files_in(Path(given)):
-            result = {"photo": given if path == Path(given) else str(path)} | _faces(path)
+            result = {"photo": given if path == Path(given) else str(path)} | _faces(path, pipeline)
             (print_json if as_json else _show_faces)(result)
 
 
@@ -62,17 +72,17 @@ def compare(
     from endgrain.imaging.decode import UnreadablePhoto, read_photo
     from endgrain.matching.picture import evidence_picture
     from endgrain.matching.policy import Policy
-    from endgrain.vision.faces import largest_patch
     from endgrain.vision.pair import compare_patches
 
-    policy, patches = Policy(start_models(threads=1).wrong_link_chance), []
+    pipeline, settings = start_pipeline(threads=1)
+    policy, patches = Policy(settings.wrong_link_chance, pipeline.method.calibration), []
     for path in (first, second):
         try:
-            patches.append(largest_patch(read_photo(path)))
+            patches.append(pipeline.largest_patch(read_photo(path)))
         except UnreadablePhoto as error:
             refusal = {"verdict": Verdict.UNUSABLE, "score": None, "reason": f"{path}: {error}"}
             return print_json(refusal) if as_json else console.print(printable(f"unusable: {path}: {error}"))
-    pair = compare_patches(patches[0], patches[1], policy)
+    pair = compare_patches(patches[0], patches[1], policy, pipeline)
     evidence, threshold = pair.evidence, policy.threshold(1)
     if as_json:
         print_json({"verdict": pair.verdict, **asdict(evidence), "threshold": threshold})
@@ -89,12 +99,11 @@ def compare(
     return None
 
 
-def _faces(path: Path) -> dict[str, Any]:
+def _faces(path: Path, pipeline: "Pipeline") -> dict[str, Any]:
     from endgrain.imaging.decode import UnreadablePhoto, read_photo
-    from endgrain.vision.faces import find_faces
 
     try:
-        faces = find_faces(read_photo(path))
+        faces = pipeline.find_faces(read_photo(path))
     except UnreadablePhoto as error:
         return {"faces": [], "reason": str(error)}
     described = [

@@ -1,22 +1,32 @@
-"""`endgrain train`: refits the models that ship in the package."""
+"""`endgrain train`: models from a site's own photos."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
+from endgrain.cli.labelled import (
+    CoreMinutes,
+    CutOut,
+    Epochs,
+    Extra,
+    Start,
+    end_views,
+    labels_in,
+    shown_progress,
+)
 from endgrain.cli.offline import start_models
-from endgrain.cli.output import progress, say, track
+from endgrain.cli.output import say, track
+from endgrain.domain import PipelineName
 from endgrain.errors import EndgrainError
 
-train = typer.Typer(help="Refit the models that ship with endgrain.", no_args_is_help=True)
+Item = TypeVar("Item")
 
-Data = Annotated[
-    Path, typer.Argument(exists=True, file_okay=False, help="Photos laid out as in docs/training.md.")
-]
-Out = Annotated[Path, typer.Option(file_okay=False, help="The folder for the weights.")]
+train = typer.Typer(help="Train models on your own photos.", no_args_is_help=True)
+
+Out = Annotated[Path, typer.Option(file_okay=False, help="The folder for the model and its checkpoint.")]
 Steps = Annotated[int, typer.Option(min=20)]
 
 
@@ -25,51 +35,142 @@ def register(app: typer.Typer) -> None:
 
 
 @train.command()
-def segmenter(data: Data, out: Out, steps: Steps = 4500, seed: int = 0) -> None:
-    """Train the network that finds faces. It resumes from the checkpoint in --out."""
-    from endgrain.training.segmenter import train_segmenter
-    from endgrain.vision import weights
+def segmenter(
+    folders: Annotated[
+        list[Path], typer.Argument(exists=True, file_okay=False, help="Photos with COCO or YOLO labels.")
+    ],
+    out: Out,
+    faces: Annotated[
+        list[Path] | None, typer.Option(exists=True, help="Faces on black, to paste into scenes.")
+    ] = None,
+    backgrounds: Annotated[list[Path] | None, typer.Option(exists=True, help="Photos without logs.")] = None,
+    label: Annotated[
+        str | None, typer.Option(help="The faces' class, where the labels have several.")
+    ] = None,
+    start: Start = "published",
+    side: Annotated[int | None, typer.Option(min=64, help="Of the training scenes, in pixels.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1)] = None,
+    core_minutes: CoreMinutes = None,
+    seed: int = 0,
+) -> None:
+    """Train the network that finds faces, for the pipeline that ENDGRAIN_PIPELINE names."""
+    from endgrain.imaging.decode import is_photo_name
+    from endgrain.ingest.files import files_in
+    from endgrain.models import Card, Role
+    from endgrain.training.annotations import read_annotations
 
-    _prepare(
-        data, out, "logs/faces/train", "logs/oak/outlines.json", "logs/piles/train", "backgrounds", "leaves"
+    if side and side % 32:
+        raise EndgrainError("--side must be a multiple of 32.")
+    labelled = {folder: read_annotations(folder, list(files_in(folder)), label) for folder in folders}
+    cutouts, scenery = (
+        {place: list(filter(is_photo_name, files_in(place))) for place in places or ()}
+        for places in (faces, backgrounds)
     )
-    with _steps(steps) as on_step:
-        train_segmenter(data, out / weights.SEGMENTER, steps, seed, on_step)
-    say(f"Wrote {out / weights.SEGMENTER}")
+    pipeline = start_models().pipeline or PipelineName.DEFAULT
+    from endgrain.training.jobs import SEGMENTER_COURSES, train_segmenter
+    from endgrain.training.loop import Budget
+    from endgrain.training.scenes import Material
+
+    course = SEGMENTER_COURSES[pipeline]
+    material = Material(_joined(labelled), _joined(cutouts), _joined(scenery))
+    data = _counts(*labelled.items(), *cutouts.items(), *scenery.items())
+    card = Card(
+        pipeline=pipeline,
+        role=Role.SEGMENTER,
+        side=side or course.side,
+        start=Path(start).name,
+        data=data,
+        seed=seed,
+    )
+    budget = Budget(steps or course.usual_steps(len(material.labelled) + len(material.cutouts)), core_minutes)
+    out.mkdir(parents=True, exist_ok=True)
+    with shown_progress() as on_progress:
+        path = train_segmenter(material, card, start, budget, out, on_progress)
+    _report(path)
 
 
 @train.command()
-def matcher(data: Data, out: Out, faces: Steps = 2000, steps: Steps = 7000, seed: int = 0) -> None:
-    """Train the keypoint describers, the search codebooks and the pith finder."""
+def embedder(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A folder for each log.")],
+    out: Out,
+    extra: Extra = None,
+    cut_out: CutOut = False,
+    start: Start = "published",
+    epochs: Epochs = 400,
+    core_minutes: CoreMinutes = None,
+    seed: int = 0,
+) -> None:
+    """Train the paper pipeline's SqueezeNet to tell log ends apart."""
+    folders = [folder, *(extra or ())]
+    photos = [labels_in(each) for each in folders]
+    settings = start_models()
+    from endgrain.models import Card, Role, models_in
+    from endgrain.paper.squeezenet import CROP
+    from endgrain.pipelines import Paper
+    from endgrain.training.embedder import EmbedderCourse
+    from endgrain.training.jobs import train_embedder
+    from endgrain.training.loop import Budget
+
+    pipeline = None if cut_out else Paper(models_in(settings.models or out, Paper.name))
+    sets = [[view for view in end_views(each, pipeline) if view] for each in photos]
+    data = _counts(*zip(folders, sets, strict=True))
+    card = Card(
+        pipeline=Paper.name, role=Role.EMBEDDER, side=CROP, start=Path(start).name, data=data, seed=seed
+    )
+    budget = Budget(EmbedderCourse.steps_for(epochs, sum(map(len, sets))), core_minutes)
+    out.mkdir(parents=True, exist_ok=True)
+    with shown_progress() as on_progress:
+        path = train_embedder(sets, card, start, budget, out, on_progress)
+    _report(path)
+
+
+@train.command()
+def matcher(
+    data: Annotated[
+        Path, typer.Argument(exists=True, file_okay=False, help="Photos laid out as in docs/training.md.")
+    ],
+    out: Out,
+    faces: Steps = 2000,
+    steps: Steps = 7000,
+    seed: int = 0,
+) -> None:
+    """Refit the keypoint describers, the search codebooks and the pith finder that ship with endgrain."""
     import numpy as np
 
     from endgrain.training.matcher import train_matcher
     from endgrain.training.views import make_views
 
-    _prepare(data, out, "logs/faces/train/pith.csv", "logs/oak/outlines.json")
-    views = track(make_views(data, faces, np.random.default_rng(seed)), "Making views", faces)
-    with _steps(steps) as on_step:
-        train_matcher(views, out, steps, seed, on_step)
-    say(f"Wrote the weights to {out}")
-
-
-def _prepare(data: Path, out: Path, *needed: str) -> None:
+    needed = ("logs/faces/train/pith.csv", "logs/oak/outlines.json")
     if missing := [name for name in needed if not (data / name).exists()]:
         raise EndgrainError(f"{data} lacks {', '.join(missing)}. The layout is in docs/training.md.")
     start_models()
     out.mkdir(parents=True, exist_ok=True)
+    views = track(make_views(data, faces, np.random.default_rng(seed)), "Making views", faces)
+    with shown_progress() as on_progress:
+        train_matcher(views, out, steps, seed, on_progress)
+    say(f"Wrote the weights to {out}")
 
 
-@contextmanager
-def _steps(total: int) -> Iterator[Callable[[int, float], None]]:
-    bars = progress()
-    task = bars.add_task("Training", total=total)
+def _joined(found: dict[Path, list[Item]]) -> list[Item]:
+    return [item for items in found.values() for item in items]
 
-    def on_step(step: int, loss: float) -> None:
-        bars.start()
-        bars.update(task, completed=step, description=f"Training, loss {loss:.3f}")
 
-    try:
-        yield on_step
-    finally:
-        bars.stop()
+def _counts(*found: tuple[Path, Sequence[object]]) -> dict[str, int]:
+    """By the end of each path, since a card travels with its model."""
+    counts: Counter[str] = Counter()
+    for place, items in found:
+        counts["/".join(place.resolve().parts[-2:])] += len(items)
+    return dict(counts)
+
+
+def _report(path: Path) -> None:
+    from endgrain.models import Role, read_model
+
+    model = read_model(path)
+    assert model is not None
+    say(f"Wrote {path}, version {model.version}. To put it in service, set ENDGRAIN_MODELS to {path.parent}")
+    if model.card.role is Role.EMBEDDER and not model.card.calibration:
+        say(
+            "With too few logs to calibrate on, it links nothing until `endgrain calibrate --loosen`.",
+            "yellow",
+        )

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from endgrain.backend import Backend
+from endgrain.db.choice import template_version
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus
 from endgrain.queues import jobs
 from endgrain.queues.steps import Step, Urgency
-from endgrain.vision import version
 
 BATCH = 32
 
@@ -40,4 +40,4 @@ def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
 
 
 def _is_outdated() -> ColumnElement[bool]:
-    return (photos.c.status == PhotoStatus.DONE) & (photos.c.version != version.TEMPLATE_VERSION)
+    return (photos.c.status == PhotoStatus.DONE) & (photos.c.version != template_version())

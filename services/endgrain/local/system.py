@@ -17,7 +17,7 @@ from endgrain.settings import ENV_PREFIX, Settings
 
 Report = Callable[[str], None]
 
-MUST_AGREE = {"database_url", "redis_url", "s3_url", "s3_bucket", "wrong_link_chance"}
+MUST_AGREE = {"database_url", "redis_url", "s3_url", "s3_bucket", "wrong_link_chance", "pipeline", "models"}
 """The settings that it would be dangerous to ignore, when the running system has others."""
 RECORDED = {
     *MUST_AGREE,
@@ -52,8 +52,10 @@ class System:
                 f"Nothing is running in {self.home.root}. Start it with `endgrain up --detach`."
             )
         running = read_json(self._state_file)["settings"]
-        for name in MUST_AGREE & self._given.model_fields_set:
-            if getattr(self._given, name) not in (None, running[name]):
+        for name, given in self._given.model_dump(
+            mode="json", include=MUST_AGREE, exclude_unset=True
+        ).items():
+            if given not in (None, running.get(name)):
                 raise EndgrainError(
                     f"The system in {self.home.root} runs with another {ENV_PREFIX}{name.upper()}. "
                     "Stop it with `endgrain down`, or use another ENDGRAIN_HOME."
@@ -88,6 +90,8 @@ class System:
                 self._start(detach)
                 backend = self.connect()
                 self._until_ready(backend.prepare)
+                if self.started_here:
+                    self._until_ready(backend.in_service.follow_settings)
                 yield backend
             stays = detach
             if self.started_here and not stays and self.is_running():

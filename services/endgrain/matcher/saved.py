@@ -10,6 +10,7 @@ import structlog
 from filelock import FileLock
 
 from endgrain.matching.gallery import Gallery
+from endgrain.matching.index import VotingIndex
 
 journal = structlog.get_logger(__name__)
 
@@ -17,37 +18,40 @@ Fingerprint = Callable[[int], str | None]
 """Of the template at a position. It tells this gallery from another version's, or a restored one's."""
 
 
-class SavedGallery(Gallery):
-    """Holds the positions from 1 to its length."""
+def save_gallery(gallery: Gallery, folder: Path, fingerprint: Fingerprint) -> None:
+    """The gallery holds the positions from 1 to its length."""
+    unfinished, name = folder / "unfinished", _name(len(gallery), fingerprint)
+    try:
+        with _lock(folder):
+            unfinished.mkdir(exist_ok=True)
+            try:
+                for basis, index in gallery.indexes.items():
+                    assert isinstance(index, VotingIndex)
+                    index.write(unfinished / basis)
+                    with (unfinished / basis).open() as file:
+                        os.fsync(file.fileno())
+                for older in set(folder.iterdir()) - {unfinished}:
+                    shutil.rmtree(older)
+                unfinished.rename(folder / name)
+            finally:
+                shutil.rmtree(unfinished, ignore_errors=True)
+    except (OSError, RuntimeError) as error:  # FAISS raises the latter
+        journal.warning("index not saved", error=str(error))
 
-    def save(self, folder: Path, fingerprint: Fingerprint) -> None:
-        unfinished, name = folder / "unfinished", _name(len(self), fingerprint)
-        try:
-            with _lock(folder):
-                unfinished.mkdir(exist_ok=True)
-                try:
-                    self.write(unfinished)
-                    for path in unfinished.iterdir():
-                        with path.open() as file:
-                            os.fsync(file.fileno())
-                    for older in set(folder.iterdir()) - {unfinished}:
-                        shutil.rmtree(older)
-                    unfinished.rename(folder / name)
-                finally:
-                    shutil.rmtree(unfinished, ignore_errors=True)
-        except (OSError, RuntimeError) as error:  # FAISS raises the latter
-            journal.warning("index not saved", error=str(error))
 
-    def resume(self, folder: Path, fingerprint: Fingerprint) -> None:
-        """Stays empty unless what is saved is the start of this gallery."""
-        try:
-            with _lock(folder):
-                for saved in folder.glob("[0-9]*"):
-                    length = int(saved.name.partition("-")[0])
-                    if saved.name == _name(length, fingerprint):
-                        self.read(saved, range(1, length + 1))
-        except (OSError, RuntimeError) as error:
-            journal.warning("saved index not read", error=str(error))
+def resume_gallery(gallery: Gallery, folder: Path, fingerprint: Fingerprint) -> None:
+    """It stays empty unless what is saved is its own start."""
+    try:
+        with _lock(folder):
+            for saved in folder.glob("[0-9]*"):
+                length = int(saved.name.partition("-")[0])
+                if saved.name == _name(length, fingerprint):
+                    gallery.indexes = {
+                        basis: VotingIndex.read(basis, saved / basis) for basis in gallery.indexes
+                    }
+                    gallery.keys = set(range(1, length + 1))
+    except (OSError, RuntimeError) as error:
+        journal.warning("saved index not read", error=str(error))
 
 
 def _name(length: int, fingerprint: Fingerprint) -> str:

@@ -2,12 +2,13 @@
 
 from sqlalchemy import Connection, select
 
-from endgrain.db.tables import faces, leaf_models, photos
+from endgrain.db.tables import faces, leaf_models, models, photos
 from endgrain.storage import Shelf, key_of
 
 COLUMNS = {
     Shelf.ORIGINALS: photos.c.sha256,
     Shelf.PATCHES: faces.c.patch_sha256,
+    Shelf.MODELS: models.c.sha256,
     Shelf.LEAF_MODELS: leaf_models.c.sha256,
 }
 

@@ -1,20 +1,21 @@
 """The first half of a search by photo: from the photo to templates."""
 
+from functools import partial
+
 from sqlalchemy import Connection
 
 from endgrain.backend import Backend
 from endgrain.custody.lookup import Task, Values, serve_lookups
 from endgrain.db.database import AnyRow
-from endgrain.vision.faces import find_faces
-from endgrain.vision.template import make_templates
 
 
 def register(backend: Backend) -> None:
-    serve_lookups(backend, Task.DESCRIBE, describe)
+    serve_lookups(backend, Task.DESCRIBE, partial(describe, backend))
 
 
-def describe(_: Connection, lookup: AnyRow) -> Values:
-    found = find_faces(bytes(lookup.photo))
+def describe(backend: Backend, connection: Connection, lookup: AnyRow) -> Values:
+    pipeline = backend.in_service.pipeline(connection)
+    found = pipeline.find_faces(bytes(lookup.photo))
     patches = [face.patch for face in found if face.patch]
     faces = [
         {
@@ -23,4 +24,8 @@ def describe(_: Connection, lookup: AnyRow) -> Values:
         }
         for face in found
     ]
-    return {"faces": faces, "templates": make_templates(patches) if patches else [], "finished": not patches}
+    return {
+        "faces": faces,
+        "templates": pipeline.make_templates(patches) if patches else [],
+        "finished": not patches,
+    }

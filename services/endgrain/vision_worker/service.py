@@ -12,7 +12,7 @@ from endgrain.vision_worker.tasks import embed, segment
 
 
 def steps(backend: Backend) -> dict[Step, Work]:
-    return {Step.SEGMENT: partial(segment, backend.store), Step.EMBED: partial(embed, backend.store)}
+    return {Step.SEGMENT: partial(segment, backend), Step.EMBED: partial(embed, backend)}
 
 
 def serve(backend: Backend, node: str) -> None:

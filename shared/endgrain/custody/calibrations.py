@@ -4,19 +4,18 @@ from sqlalchemy import Connection, insert, select
 
 from endgrain.db.tables import calibrations
 from endgrain.matching.calibration import Calibration
-from endgrain.vision import version
 
 
-def save_calibration(connection: Connection, calibration: Calibration) -> None:
+def save_calibration(connection: Connection, version: str, calibration: Calibration) -> None:
     parameters = calibration.model_dump(mode="json")
-    connection.execute(insert(calibrations).values(version=version.TEMPLATE_VERSION, parameters=parameters))
+    connection.execute(insert(calibrations).values(version=version, parameters=parameters))
 
 
-def current_calibration(connection: Connection) -> Calibration | None:
-    """The latest one saved for today's templates; None means that the shipped one is in force."""
+def current_calibration(connection: Connection, version: str) -> Calibration | None:
+    """The latest one saved for this version's templates; None means that the pipeline's own is in force."""
     parameters = connection.scalar(
         select(calibrations.c.parameters)
-        .where(calibrations.c.version == version.TEMPLATE_VERSION)
+        .where(calibrations.c.version == version)
         .order_by(calibrations.c.id.desc())
         .limit(1)
     )

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from endgrain.db.choice import template_version
 from endgrain.db.tables import current_decisions, decisions, faces, photos, templates
 from endgrain.domain import Stage, Verdict
-from endgrain.vision import version
 
 MOST_FACES = 3000
 
@@ -27,7 +27,7 @@ def confirmed_faces(connection: Connection) -> list[ConfirmedFace]:
         .join(faces, faces.c.id == current_decisions.c.face_id)
         .join(photos, photos.c.id == faces.c.photo_id)
         .join(templates, templates.c.face_id == faces.c.id)
-        .where(decisions.c.verdict == Verdict.MATCH, templates.c.version == version.TEMPLATE_VERSION)
+        .where(decisions.c.verdict == Verdict.MATCH, templates.c.version == template_version())
         .order_by(templates.c.position.desc())
         .limit(MOST_FACES)
     )

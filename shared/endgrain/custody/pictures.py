@@ -8,11 +8,11 @@ from sqlalchemy import Connection, select
 from endgrain.custody.chain import links_of
 from endgrain.custody.names import face_numbered
 from endgrain.custody.problems import NotFound
+from endgrain.db.choice import template_version
 from endgrain.db.tables import faces, photos, templates
 from endgrain.domain import Basis, Evidence, Relation
 from endgrain.imaging.decode import decode
 from endgrain.storage import ObjectStore, Shelf
-from endgrain.vision import version
 
 OUTLINE = (0, 230, 120)
 
@@ -63,11 +63,11 @@ def link_picture(connection: Connection, store: ObjectStore, first: int, second:
     made = dict(
         connection.execute(
             select(templates.c.face_id, templates.c.data).where(
-                templates.c.face_id.in_([first, second]), templates.c.version == version.TEMPLATE_VERSION
+                templates.c.face_id.in_([first, second]), templates.c.version == template_version()
             )
         ).all()
     )
-    if link is None or len(made) < 2:
+    if link is None or len(made) < 2 or link["version"] != connection.scalar(select(template_version())):
         raise NotFound(f"The current models have not compared faces {first} and {second}.")
     return _jpeg(
         evidence_picture(

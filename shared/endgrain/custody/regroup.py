@@ -85,8 +85,8 @@ def _component(connection: Connection, face_ids: Collection[int]) -> tuple[set[i
         rows, rulings = connection.execute(touching(frontier)).all(), rulings_on(connection, frontier)
         for row in rows:
             if row.in_force:
-                pair, mirrored = (row.first_face_id, row.second_face_id), row.relation == Relation.MIRRORED
-                links[row.id] = Link(*pair, row.score, Verdict(row.verdict), mirrored)
+                pair = row.first_face_id, row.second_face_id
+                links[row.id] = Link(*pair, row.score, Verdict(row.verdict), Relation(row.relation))
         ruled |= {row.id: row for row in rulings.rows}
         pairs = [(row.first_face_id, row.second_face_id) for row in rows]
         pairs += same_files(connection, frontier)

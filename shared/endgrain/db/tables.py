@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from sqlalchemy import (
+    REAL,
     BigInteger,
     Boolean,
     Column,
@@ -21,7 +22,7 @@ from sqlalchemy import (
     func,
     text,
 )
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 metadata = MetaData(
     naming_convention={
@@ -129,6 +130,27 @@ notices = Table(
     Index(None, "due_at"),
 )
 
+# A site's own segmenters and embedders.
+models = Table(
+    "models",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("sha256", Text, nullable=False),
+    Column("card", JSONB, nullable=False),
+    _now("registered_at"),
+)
+
+# The latest is in service; with none, the default pipeline is. A null model is the shipped one.
+pipelines = Table(
+    "pipelines",
+    metadata,
+    _id(),
+    Column("name", Text, nullable=False),
+    Column("segmenter", ForeignKey("models.version")),
+    Column("embedder", ForeignKey("models.version")),
+    _now("chosen_at"),
+)
+
 # The latest one to be activated is in service.
 leaf_models = Table(
     "leaf_models",
@@ -173,6 +195,7 @@ templates = Table(
     Column("position", BigInteger, primary_key=True, autoincrement=False),
     Column("face_id", ForeignKey("faces.id"), nullable=False),
     Column("data", LargeBinary, nullable=False),
+    Column("embedding", ARRAY(REAL)),  # where the template is a vector; see db/embeddings.py
     UniqueConstraint("face_id", "version"),
 )
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from endgrain.domain import Stage
 from endgrain.evaluation.labels import Labelled
 from endgrain.imaging.decode import UnreadablePhoto, read_photo
-from endgrain.vision.faces import largest_patch
-from endgrain.vision.template import make_templates
+from endgrain.pipelines import DEFAULT, Pipeline
 
 
 @dataclass(frozen=True)
@@ -20,13 +19,14 @@ class Sample:
     """Why there is no template. Such a photo counts as a miss."""
 
 
-def enrol(photo: Labelled) -> Sample:
-    return sample_of(photo.path, photo.name, photo.log, photo.stage)
+def enrol(photo: Labelled, pipeline: Pipeline = DEFAULT) -> Sample:
+    """A log's two ends count as two logs, because no picture joins them."""
+    return sample_of(photo.path, photo.name, f"{photo.log}/{photo.end}", photo.stage, pipeline)
 
 
-def sample_of(photo: Path | bytes, name: str, log: str, stage: Stage) -> Sample:
+def sample_of(photo: Path | bytes, name: str, log: str, stage: Stage, pipeline: Pipeline = DEFAULT) -> Sample:
     try:
-        patch = largest_patch(read_photo(photo) if isinstance(photo, Path) else photo)
+        patch = pipeline.largest_patch(read_photo(photo) if isinstance(photo, Path) else photo, stage)
     except UnreadablePhoto as error:
         return Sample(name, log, stage, None, str(error))
-    return Sample(name, log, stage, make_templates([patch])[0])
+    return Sample(name, log, stage, pipeline.make_templates([patch])[0])

@@ -8,8 +8,8 @@ import numpy as np
 
 from endgrain.domain import Stage, Verdict
 from endgrain.evaluation.rates import Rate, equal_error_rate
-from endgrain.matching.compare import Agreements
 from endgrain.matching.grouping import Outcome
+from endgrain.matching.method import Agreements
 from endgrain.matching.trial import Pair, Trial
 
 Stages = tuple[Stage, Stage]

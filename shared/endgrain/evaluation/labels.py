@@ -12,7 +12,13 @@ from endgrain.errors import EndgrainError
 from endgrain.sheets import Row, read_sheet
 
 TRUTH = "truth.csv"
-COLUMNS = {"photo": ("file", "file name", "image", "path"), "log": ("log id", "label"), "stage": ()}
+COLUMNS = {
+    "photo": ("file", "file name", "image", "path"),
+    "log": ("log id", "label"),
+    "stage": (),
+    "end": (),
+}
+ENDS = ("butt", "top")
 NOT_PHOTOS = (".csv", ".json", ".md", ".txt", ".xml", ".xlsx")
 
 
@@ -23,6 +29,8 @@ class Labelled:
     log: str
     stage: Stage
     """Photos that name no stage all count as the forest's."""
+    end: str = ""
+    """Which of the log's two ends it shows, where both were photographed."""
 
 
 def read_labels(root: Path, files: Iterable[Path]) -> list[Labelled]:
@@ -42,7 +50,8 @@ def _from_folders(paths: dict[str, Path]) -> list[Labelled]:
     for name, path in paths.items():
         folders = [folder for folder in name.split("/")[:-1] if folder.lower() not in list(Stage)]
         if folders and path.suffix.lower() not in NOT_PHOTOS:
-            photos.append(Labelled(name, path, folders[0], _stage_in(name)))
+            end = next((folder.lower() for folder in folders[1:] if folder.lower() in ENDS), "")
+            photos.append(Labelled(name, path, folders[0], _stage_in(name), end))
     return photos
 
 
@@ -59,7 +68,8 @@ def _from_truth(truth: Path, paths: dict[str, Path]) -> list[Labelled]:
             raise EndgrainError(f"{where}: {len(names) or 'no'} files are named {given!r}.")
         if not row.cells["log"]:
             raise EndgrainError(f"{where}: {given!r} has no log.")
-        photo = Labelled(names[0], paths[names[0]], _loose(row.cells["log"]), _stage_of(row, names[0], where))
+        log, end = _loose(row.cells["log"]), _loose(row.cells["end"])
+        photo = Labelled(names[0], paths[names[0]], log, _stage_of(row, names[0], where), end)
         if photos.setdefault(photo.name, photo) != photo:
             raise EndgrainError(f"{where}: {given!r} was listed before, with another log or stage.")
     return list(photos.values())

@@ -12,6 +12,7 @@ from endgrain.evaluation.rates import error_curve
 from endgrain.imaging.decode import UnreadablePhoto, read_photo
 from endgrain.matching.picture import evidence_picture
 from endgrain.matching.policy import Policy
+from endgrain.pipelines import Pipeline
 from endgrain.vision.pair import compare_photos
 
 WORST = 4
@@ -44,7 +45,11 @@ def write_plots(figures: Sequence[StageFigures], folder: Path) -> None:
 
 
 def write_worst_cases(
-    figures: Sequence[StageFigures], photos: Sequence[Labelled], policy: Policy, folder: Path
+    figures: Sequence[StageFigures],
+    photos: Sequence[Labelled],
+    policy: Policy,
+    pipeline: Pipeline,
+    folder: Path,
 ) -> None:
     """The weakest pairs of one log, and the strongest of two."""
     genuine = {pair: score for each in figures for pair, score in each.genuine.items()}
@@ -56,7 +61,7 @@ def write_worst_cases(
         while pairs and written < WORST:
             first, second = (photos[key] for key in pairs.pop(0))
             try:
-                pair = compare_photos(read_photo(first.path), read_photo(second.path), policy)
+                pair = compare_photos(read_photo(first.path), read_photo(second.path), policy, pipeline)
             except UnreadablePhoto:
                 continue  # such photos are listed with their reason instead
             written += 1

@@ -39,6 +39,11 @@ def check_length(byte_count: int) -> None:
         raise UnreadablePhoto(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
 
 
+def is_photo_name(path: Path) -> bool:
+    """For folders that hold labels and notes beside their photos."""
+    return Image.registered_extensions().get(path.suffix.lower()) in (*FORMATS, "MPO")
+
+
 def read_photo(path: Path) -> bytes:
     try:
         facts = path.stat()

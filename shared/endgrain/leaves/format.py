@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 from endgrain.arrays import Array
 from endgrain.errors import EndgrainError
 
-FORMAT = 2
+FORMAT = 3
 """Raised whenever the features or the scores change, since stored ones then mean something else."""
 
 

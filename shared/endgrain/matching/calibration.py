@@ -40,13 +40,15 @@ class Calibration(BaseModel):
 
     def score(self, basis: Basis, agreement: float) -> float:
         """Minus log10 of the chance, allowing for a pair having one try on each basis."""
-        return max(0.0, self.tails[basis].score(agreement) - log10(len(Basis)))
+        return max(0.0, self.tails[basis].score(agreement) - log10(len(self.tails)))
 
     def best(self, agreements: dict[Basis, float]) -> float:
         return max(self.score(basis, agreement) for basis, agreement in agreements.items())
 
     def agreements_for(self, score: float) -> dict[Basis, float]:
-        return {basis: tail.agreement_for(score + log10(len(Basis))) for basis, tail in self.tails.items()}
+        return {
+            basis: tail.agreement_for(score + log10(len(self.tails))) for basis, tail in self.tails.items()
+        }
 
     def no_looser_than(self, other: "Calibration") -> "Calibration":
         tails = {basis: tail.no_looser_than(other.tails[basis]) for basis, tail in self.tails.items()}

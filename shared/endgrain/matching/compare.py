@@ -2,6 +2,7 @@
 
 from endgrain.domain import Basis, Evidence, Relation
 from endgrain.matching.calibration import Calibration
+from endgrain.matching.method import Agreements
 from endgrain.matching.rings import RingFit, fit_rings
 from endgrain.matching.surface import SurfaceFit, fit_surface
 from endgrain.matching.template import Template
@@ -10,8 +11,6 @@ CERTAIN = 15
 """A surface score beyond any threshold, which makes the rings' opinion needless."""
 SHARED_SURFACE = 6
 """Rings agree on one cut too, so a surface score of this much names the relation whichever scores higher."""
-
-Agreements = dict[Basis, float]
 
 
 class Comparison:

@@ -5,10 +5,9 @@ from math import log, log10, sqrt
 
 import numpy as np
 
-from endgrain.domain import Basis
 from endgrain.errors import EndgrainError
 from endgrain.matching.calibration import Calibration, Tail
-from endgrain.matching.compare import Agreements
+from endgrain.matching.method import Agreements
 from endgrain.matching.trial import Trial
 
 FEWEST_PAIRS = 1000
@@ -33,7 +32,7 @@ def fit_calibration(impostors: Collection[Agreements]) -> Calibration:
         )
     count = max(SMALLEST_TAIL, round(TAIL_SHARE * len(impostors)))
     tails = {}
-    for basis in Basis:
+    for basis in sorted({basis for agreements in impostors for basis in agreements}):
         start, *beyond = np.sort([agreements.get(basis, 0) for agreements in impostors])[-count - 1 :]
         excess = max(float(np.mean(beyond) - start), 1e-3) * (1 + 2 / sqrt(count))  # two standard errors up
         tails[basis] = Tail(

@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from itertools import combinations
-from pathlib import Path
+from typing import Any
 
-import faiss
-
-from endgrain.domain import Basis, Evidence, Relation, Verdict
-from endgrain.matching.compare import Agreements, Comparison
+from endgrain.domain import Basis, Evidence, Verdict
 from endgrain.matching.grouping import Link
-from endgrain.matching.index import VotingIndex
+from endgrain.matching.keypoint_method import KEYPOINTS
+from endgrain.matching.method import Agreements, Compared, Index, Method
 from endgrain.matching.policy import Policy
-from endgrain.matching.template import Template
 
 PATIENCE = 3
 """A shortlist is followed until this many of its faces have come to nothing."""
 RIVALS = 6
 """How many of a face's matches are compared with each other, to learn whether they are one log."""
+RECENT = 16
+"""Templates that stay open, since a face is searched and added at about the same time."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class Finding:
 
     @property
     def link(self) -> Link:
-        mirrored = self.evidence.relation is Relation.MIRRORED
-        return Link(self.first, self.second, self.evidence.score, self.verdict, mirrored)
+        return Link(self.first, self.second, self.evidence.score, self.verdict, self.evidence.relation)
 
 
 @dataclass(frozen=True)
@@ -43,68 +42,68 @@ class Search:
 
 
 class Gallery:
-    """An index in memory. `load` fetches templates by key; keys grow with each face added."""
+    """`load` fetches templates by key; keys grow with each face added."""
 
-    def __init__(self, load: Callable[[Sequence[int]], Mapping[int, bytes]]) -> None:
-        faiss.omp_set_num_threads(1)  # one search is too small to share out
-        self._load = load
-        self._indexes = {basis: VotingIndex(basis) for basis in Basis}
-        self._keys: set[int] = set()
+    def __init__(
+        self, load: Callable[[Sequence[int]], Mapping[int, bytes]], method: Method[Any] = KEYPOINTS
+    ) -> None:
+        self._load, self._method, self._open = load, method, lru_cache(RECENT)(method.open)
+        self.indexes: dict[Basis, Index[Any]] = {basis: method.index(basis) for basis in method.bases}
+        self.keys: set[int] = set()
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self.keys)
 
     def add(self, key: int, template: bytes) -> None:
-        if key not in self._keys:
-            opened = Template.from_bytes(template)
-            for index in self._indexes.values():
-                index.add(key, opened)
-            self._keys.add(key)
-
-    def write(self, folder: Path) -> None:
-        for basis, index in self._indexes.items():
-            index.write(folder / basis)
-
-    def read(self, folder: Path, keys: Collection[int]) -> None:
-        """Takes the place of all that was added. `keys` are those that the written gallery held."""
-        self._indexes = {basis: VotingIndex.read(basis, folder / basis) for basis in Basis}
-        self._keys = set(keys)
+        if key not in self.keys:
+            for index in self.indexes.values():
+                index.add(key, self._open(template))
+            self.keys.add(key)
 
     def search(self, key: int, template: bytes, policy: Policy, exclude: Collection[int] = ()) -> Search:
         """Compares a face with the likeliest of those with lower keys."""
-        query, size = Template.from_bytes(template), len(self) - (key in self._keys)
-        opened: dict[int, Template] = {}
-        comparisons: dict[int, Comparison] = {}
-        found: dict[int, Finding] = {}
+        query, size = self._open(template), len(self) - (key in self.keys)
+        opened = cache(lambda other: self._open(self._load([other])[other]))
+        comparisons: dict[int, Compared] = {}
 
-        def judge(first: int, second: int, comparison: Comparison) -> Finding:
+        def is_candidate(other: int, picked_by: Basis) -> bool:
+            if other not in comparisons:
+                comparisons[other] = self._method.compare(query, opened(other), policy.calibration)
+            # Under heavy mud the rings may pick a face that only its surface can prove.
+            score = max(comparisons[other].score(basis) for basis in (self._method.bases[0], picked_by))
+            return policy.verdict(score, size) is not Verdict.NO_MATCH
+
+        def judge(first: int, second: int, comparison: Compared) -> Finding:
             evidence = comparison.evidence()
             return Finding(first, second, evidence, policy.verdict(evidence.score, size))
 
-        for basis, index in self._indexes.items():
-            misses = 0
-            for other in index.shortlist(query, key, exclude):
-                if other not in opened:
-                    opened[other] = Template.from_bytes(self._load([other])[other])
-                    comparisons[other] = Comparison(query, opened[other], policy.calibration)
-                if other in found:
-                    continue
-                # Under heavy mud the rings may pick a face that only its surface can prove.
-                score = max(comparisons[other].score(each) for each in (Basis.SURFACE, basis))
-                if policy.verdict(score, size) is not Verdict.NO_MATCH:
-                    found[other] = judge(key, other, comparisons[other])
-                elif (misses := misses + 1) == PATIENCE:
-                    break
-        ranked = sorted(found.values(), key=lambda finding: -finding.evidence.score)
-        matches = [finding.second for finding in ranked if finding.verdict is Verdict.MATCH][:RIVALS]
-        among = [
-            judge(a, b, Comparison(opened[a], opened[b], policy.calibration))
-            for a, b in combinations(matches, 2)
-        ]
+        candidates = self._follow_shortlists(query, key, exclude, is_candidate)
+        found = [judge(key, other, comparisons[other]) for other in candidates]
+        found.sort(key=lambda finding: -finding.evidence.score)
+        matches = [finding.second for finding in found if finding.verdict is Verdict.MATCH][:RIVALS]
+        for first, second in combinations(matches, 2):
+            found.append(
+                judge(first, second, self._method.compare(opened(first), opened(second), policy.calibration))
+            )
         compared = {other: comparison.agreements for other, comparison in comparisons.items()}
         return Search(
-            findings=[finding for finding in ranked + among if finding.verdict is not Verdict.NO_MATCH],
+            findings=[finding for finding in found if finding.verdict is not Verdict.NO_MATCH],
             best_score=round(max(map(policy.calibration.best, compared.values()), default=0.0), 2),
             gallery_size=size,
             compared=compared,
         )
+
+    def _follow_shortlists(
+        self, query: Any, below: int, exclude: Collection[int], is_candidate: Callable[[int, Basis], bool]
+    ) -> list[int]:
+        candidates: list[int] = []
+        for basis, index in self.indexes.items():
+            misses = 0
+            for other in index.shortlist(query, below, exclude):
+                if other in candidates:
+                    continue
+                if is_candidate(other, basis):
+                    candidates.append(other)
+                elif (misses := misses + 1) == PATIENCE:
+                    break
+        return candidates

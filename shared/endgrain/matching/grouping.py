@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
-from endgrain.domain import Stage, Verdict
+from endgrain.domain import Relation, Stage, Verdict
 
 DOUBTFUL = "the best candidate is too weak to link without a person's decision"
 RIVALS = "two different logs match this face"
@@ -34,7 +34,11 @@ class Link:
     second: int
     score: float
     verdict: Verdict
-    mirrored: bool = False
+    relation: Relation = Relation.SAME_CUT
+
+    @property
+    def mirrored(self) -> bool:
+        return self.relation is Relation.MIRRORED
 
 
 @dataclass(frozen=True)

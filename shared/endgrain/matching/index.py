@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
+from endgrain.matching.method import SHORTLIST, Index
 from endgrain.matching.template import Features, Template
 from endgrain.matching.votes import BINS, tally, weight
 from endgrain.vision import weights
@@ -21,18 +22,18 @@ PROBES = 8
 NEIGHBOURS = 12
 ANGLE_BITS = 8
 """An entry's id is its face's key, then its keypoint's direction."""
-LONGEST_SHORTLIST = 24
 STANDING_OUT = 3.5
 """Times the votes of the best face that is too far down to be listed."""
 
 
-class VotingIndex:
+class VotingIndex(Index[Template]):
     """One basis's keypoints, for every face. The codebooks ship trained, so it can start empty.
 
     Every keypoint votes: on a weathered face the strongest are new stains and cracks.
     """
 
     def __init__(self, basis: Basis) -> None:
+        faiss.omp_set_num_threads(1)  # one search is too small to share out
         self._basis = basis
         self._index = empty_index()
         for part, quantiser in quantisers(self._index).items():
@@ -58,8 +59,8 @@ class VotingIndex:
         """The face with the most votes, then any others that stand out from the crowd."""
         keys, votes = self._votes(template)
         allowed = np.flatnonzero((keys < below) & ~np.isin(keys, list(exclude)))
-        ranked = allowed[np.argsort(-votes[allowed], kind="stable")[: LONGEST_SHORTLIST + 1]]
-        crowd = votes[ranked[-1]] if len(ranked) > LONGEST_SHORTLIST else 0
+        ranked = allowed[np.argsort(-votes[allowed], kind="stable")[: SHORTLIST + 1]]
+        crowd = votes[ranked[-1]] if len(ranked) > SHORTLIST else 0
         listed = max(1, int((votes[ranked] > STANDING_OUT * crowd).sum()))
         return [int(key) for key in keys[ranked[:listed]]]
 

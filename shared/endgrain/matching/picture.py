@@ -9,7 +9,7 @@ from endgrain.domain import Evidence
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
 from endgrain.matching.surface import CHANCE_PEAK, STRONGEST_CELL, TO_PATCH
-from endgrain.matching.template import Template
+from endgrain.matching.template import BASES, Template
 from endgrain.text import printable
 from endgrain.vision.patch import RADIUS, SIDE, Patch
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
@@ -17,17 +17,20 @@ from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
 CAPTION = 44
 GREEN = (0, 230, 120)
 FULL_RING_CELL = 0.7
+UNALIGNED: tuple[Array, Array, Array] = np.eye(3), np.zeros(0, complex), np.zeros(0)
 
 
 def evidence_picture(
     patches: tuple[bytes, bytes], templates: tuple[bytes, bytes], evidence: Evidence, names: tuple[str, str]
 ) -> Image.Image:
     """Both faces, one turned onto the other, and then their blend with a dot for each cell's agreement."""
-    comparison = Comparison(Template.from_bytes(templates[0]), Template.from_bytes(templates[1]), SHIPPED)
-    comparison.score(evidence.basis)
-    order = (1, 0) if comparison.swapped else (0, 1)
+    order, (homography, places, shares) = (0, 1), UNALIGNED
+    if evidence.basis in BASES:
+        comparison = Comparison(Template.from_bytes(templates[0]), Template.from_bytes(templates[1]), SHIPPED)
+        comparison.score(evidence.basis)
+        order = (1, 0) if comparison.swapped else order
+        homography, places, shares = _alignment(comparison)
     fixed, moving = (Patch.from_bytes(patches[side]).pixels for side in order)
-    homography, places, shares = _alignment(comparison)
     moved = cv2.warpPerspective(
         moving, homography, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     )
@@ -61,4 +64,4 @@ def _alignment(comparison: Comparison) -> tuple[Array, Array, Array]:
         homography, _ = cv2.findHomography(source, target)
         spokes, steps = np.angle(rings.places) * SPOKES / (2 * np.pi), np.abs(rings.places) * STEPS / REACH
         return homography, to_patch(first.pith, spokes, steps), rings.cells / FULL_RING_CELL
-    return np.eye(3), np.zeros(0, complex), np.zeros(0)
+    return UNALIGNED

@@ -11,6 +11,7 @@ from safetensors.numpy import load, save
 from endgrain.arrays import Array
 from endgrain.domain import Basis
 
+BASES = (Basis.SURFACE, Basis.RINGS)
 DESCRIPTOR_STEP = 0.04
 GRAIN_STEP = 0.8
 POLAR_STEP = 0.3
@@ -74,7 +75,7 @@ class Template:
                 arrays[f"{basis}.levels"],
                 arrays[f"{basis}.descriptors"] * np.float32(DESCRIPTOR_STEP),
             )
-            for basis in Basis
+            for basis in BASES
         }
         grain, polar = arrays["grain"] * np.float32(GRAIN_STEP), arrays["polar"] * np.float32(POLAR_STEP)
         return cls(features, grain, polar, arrays["pith"], arrays["to_photo"])

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import combinations, islice
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from endgrain.domain import Basis, Stage
-from endgrain.matching.compare import Agreements, Comparison
+from endgrain.domain import Stage
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.grouping import Member, Outcome, group
+from endgrain.matching.keypoint_method import KEYPOINTS
+from endgrain.matching.method import Agreements, Method
 from endgrain.matching.policy import Policy
-from endgrain.matching.template import Template
 
 Pair = tuple[int, int]
 """Two samples' places in the list, the lower first."""
@@ -36,13 +36,14 @@ class Trial:
     samples: Sequence[Known]
     policy: Policy
     track: Tracker = lambda numbers, _: numbers
+    method: Method[Any] = KEYPOINTS
     searched: dict[Pair, Agreements] = field(default_factory=dict)
     """The comparisons that searches made."""
 
     def search(self) -> dict[int, Outcome]:
         """Enrols the samples in their order, and groups them into logs."""
         templates = {key: sample.template for key, sample in enumerate(self.samples) if sample.template}
-        gallery, links = Gallery(lambda keys: {key: templates[key] for key in keys}), []
+        gallery, links = Gallery(lambda keys: {key: templates[key] for key in keys}, self.method), []
         for key in self.track(list(templates), "Searching"):
             search = gallery.search(key, templates[key], self.policy)
             gallery.add(key, templates[key])
@@ -52,16 +53,16 @@ class Trial:
 
     def compare(self, pairs: Sequence[Pair], title: str) -> dict[Pair, Agreements]:
         """Compares pairs in full. One with a missing template has no agreement."""
-        opened = lru_cache(maxsize=300)(Template.from_bytes)
+        opened = lru_cache(maxsize=300)(self.method.open)
         found, ordered = {}, sorted(pairs)
         for number in self.track(range(len(ordered)), title):
             first, second = (self.samples[key].template for key in ordered[number])
             if first and second:
-                comparison = Comparison(opened(first), opened(second), self.policy.calibration)
+                comparison = self.method.compare(opened(first), opened(second), self.policy.calibration)
                 comparison.evidence()
                 found[ordered[number]] = comparison.agreements
             else:
-                found[ordered[number]] = dict.fromkeys(Basis, 0.0)
+                found[ordered[number]] = dict.fromkeys(self.method.bases, 0.0)
         return found
 
     def is_genuine(self, pair: Pair) -> bool:

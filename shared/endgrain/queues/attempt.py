@@ -8,14 +8,13 @@ from sqlalchemy import Connection, select, update
 from endgrain.backend import Backend
 from endgrain.db.database import is_outage
 from endgrain.db.locks import try_lock_photo, unlock_photo
-from endgrain.db.tables import jobs, photos
+from endgrain.db.tables import jobs
 from endgrain.domain import PhotoStatus
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.patience import patiently
 from endgrain.queues.jobs import advance, finish
 from endgrain.queues.steps import Message, Step
 from endgrain.text import storable
-from endgrain.vision import version
 
 Work = Callable[[Connection, int], Step | None]
 """Does a step for a photo's id inside the given transaction. Returns the next step, or None when done."""
@@ -46,13 +45,8 @@ def attempt(backend: Backend, step: Step, photo_id: int, work: Work) -> Message 
 def _claim(connection: Connection, step: Step, photo_id: int, max_attempts: int) -> bool:
     """Count the try before it starts, so that a photo which kills its worker is counted too."""
     this_job = (jobs.c.photo_id == photo_id) & (jobs.c.step == step)
-    job = connection.execute(
-        select(jobs.c.attempts, jobs.c.error, photos.c.version).join_from(jobs, photos).where(this_job)
-    ).one_or_none()
+    job = connection.execute(select(jobs.c.attempts, jobs.c.error).where(this_job)).one_or_none()
     if job is None:
-        return False
-    if step in (Step.EMBED, Step.MATCH) and job.version != version.TEMPLATE_VERSION:
-        advance(connection, photo_id, Step.SEGMENT)  # the models changed while the photo was on its way
         return False
     if job.attempts >= max_attempts:
         finish(connection, photo_id, PhotoStatus.FAILED, f"{step} failed {job.attempts} times: {job.error}")

@@ -11,7 +11,8 @@ from torch.nn import functional as F
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
-from endgrain.training.fitting import OnStep, fit, save_weights
+from endgrain.training.fitting import fit, save_weights
+from endgrain.training.loop import OnProgress
 from endgrain.training.views import View, Views
 from endgrain.vision import runtime
 from endgrain.vision.describers import Describers
@@ -56,7 +57,7 @@ def arc_pairs(rng: Generator, views: Views) -> Array:
 
 
 def train_describers(
-    pairs: dict[Basis, Array], out: Path, steps: int, rng: Generator, on_step: OnStep
+    pairs: dict[Basis, Array], out: Path, steps: int, rng: Generator, on_progress: OnProgress
 ) -> Describers:
     network = runtime.placed(Describers())
     truth = torch.arange(BATCH, device=runtime.device())
@@ -73,7 +74,7 @@ def train_describers(
         likeness = first.float() @ second.float().T / TEMPERATURE
         return F.cross_entropy(likeness, truth)
 
-    fit(network, lambda: loss_of(Basis.SURFACE) + loss_of(Basis.RINGS), steps, 4e-3, on_step)
+    fit(network, lambda: loss_of(Basis.SURFACE) + loss_of(Basis.RINGS), steps, 4e-3, on_progress)
     save_weights(network, out)
     return network.eval()
 

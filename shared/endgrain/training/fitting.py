@@ -7,11 +7,12 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-OnStep = Callable[[int, float], None]
+from endgrain.models import CARD, Card
+from endgrain.training.loop import OnProgress
 
 
 def fit(
-    network: nn.Module, loss_of_batch: Callable[[], Tensor], steps: int, rate: float, on_step: OnStep
+    network: nn.Module, loss_of_batch: Callable[[], Tensor], steps: int, rate: float, on_progress: OnProgress
 ) -> None:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
@@ -21,12 +22,13 @@ def fit(
         torch.autograd.backward(loss)
         optimiser.step()
         schedule.step()
-        on_step(step, loss.item())
+        on_progress(step / steps, loss.item())
 
 
-def save_weights(network: nn.Module, path: Path) -> None:
+def save_weights(network: nn.Module, path: Path, card: Card | None = None) -> None:
     """Halves the kernels, which are nearly all of the file. Variances need their full range."""
     state = network.state_dict().items()
-    save_file(
-        {name: (value.half() if value.dim() > 1 else value).cpu().contiguous() for name, value in state}, path
-    )
+    halved = {name: (value.half() if value.dim() > 1 else value).cpu().contiguous() for name, value in state}
+    unfinished = path.with_suffix(".partial")
+    save_file(halved, unfinished, {CARD: card.model_dump_json()} if card else None)
+    unfinished.replace(path)

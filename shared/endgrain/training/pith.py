@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from endgrain.arrays import Array
-from endgrain.training.fitting import OnStep, fit, save_weights
+from endgrain.training.fitting import fit, save_weights
+from endgrain.training.loop import OnProgress
 from endgrain.training.views import Views
 from endgrain.vision import runtime
 from endgrain.vision.pith import STRIDE, PithNet, pith_view
@@ -32,7 +33,9 @@ def pith_examples(views: Views) -> list[Example]:
     ]
 
 
-def train_pith(examples: list[Example], out: Path, steps: int, rng: Generator, on_step: OnStep) -> None:
+def train_pith(
+    examples: list[Example], out: Path, steps: int, rng: Generator, on_progress: OnProgress
+) -> None:
     network = runtime.placed(PithNet())
     cells = (torch.arange(CROP // STRIDE, device=runtime.device()) + 0.5) * STRIDE
 
@@ -45,7 +48,7 @@ def train_pith(examples: list[Example], out: Path, steps: int, rng: Generator, o
         wanted = (down[:, :, None] + across[:, None, :]).flatten(1).softmax(1)
         return F.cross_entropy(network(views.permute(0, 3, 1, 2)).flatten(1), wanted)
 
-    fit(network, loss_of_batch, steps, 6e-3, on_step)
+    fit(network, loss_of_batch, steps, 6e-3, on_progress)
     save_weights(network, out)
 
 

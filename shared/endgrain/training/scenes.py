@@ -1,5 +1,8 @@
-"""An endless supply of labelled scenes for the segmenter."""
+"""An endless supply of labelled scenes for a segmenter."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import cv2
@@ -15,50 +18,59 @@ from endgrain.simulate.noise import blend
 from endgrain.simulate.tree import Tree
 from endgrain.simulate.weather import weather
 from endgrain.training import clutter
-from endgrain.training.sources import Outlined, rasterise, read_cutout, read_outlined, read_rgb, read_yolo
+from endgrain.training.annotations import Annotation
+from endgrain.training.sources import Outlined, rasterise, read_cutout, read_rgb
 
-SIDE = 256
-FACE_SIDE = 288
-HELD_OUT = 8
-"""Every eighth pile and background stays out of training, for choosing thresholds."""
+CLOSE_UP = 0.1
+"""The share of a photo that its largest face fills. Any other photo counts as a pile."""
+SIMULATED_FACES = 250
+KEPT = 256
+"""Decoded photos of each kind that stay in memory."""
 
 
-def training_share(paths: list[Path]) -> list[Path]:
-    return [path for number, path in enumerate(paths) if number % HELD_OUT]
+@dataclass(frozen=True)
+class Material:
+    labelled: Sequence[Annotation]
+    cutouts: Sequence[Path] = ()
+    """Faces on black, to paste into scenes."""
+    backgrounds: Sequence[Path] = ()
 
 
 class SceneMaker:
-    def __init__(self, data: Path, rng: Generator, simulated_faces: int = 250) -> None:
-        logs = data / "logs"
-        self.close_ups = read_outlined(logs / "oak" / "outlines.json", "forest/", 448)
-        self.piles = [read_yolo(path) for path in training_share(sorted(logs.glob("piles/train/*.jpg")))]
-        self.foliage = [
-            read_rgb(path, 640) for path in training_share(sorted(data.glob("backgrounds/*.jpg")))
-        ]
-        self.leaves = [read_rgb(path, SIDE) for path in sorted(data.glob("leaves/*/*/*.jpg"))[::25]]
-        self.ground = [crop for pile in self.piles for crop in clutter.faceless_crops(rng, pile)]
-        self.real = [read_cutout(path, FACE_SIDE) for path in sorted(logs.glob("faces/train/*.jpg"))]
-        self.real += 2 * [clutter.cut_out(photo, FACE_SIDE) for photo in self.close_ups]
-        self.simulated = [
-            saw(rng, Tree(rng), side=448).resized(FACE_SIDE / 448) for _ in range(simulated_faces)
-        ]
-        self.marks = [MARKS[number % len(MARKS)](rng) for number in range(45)]
+    def __init__(self, material: Material, side: int, seed: int) -> None:
+        self.side, self._seed, self._face_side = side, seed, min(448, side * 9 // 8)
+        with_faces = [photo for photo in material.labelled if photo.outlines]
+        self.close_ups = [photo for photo in with_faces if photo.largest_share >= CLOSE_UP]
+        self.piles = [photo for photo in with_faces if photo.largest_share < CLOSE_UP]
+        self.backgrounds = [*material.backgrounds, *(e.path for e in material.labelled if not e.outlines)]
+        self.real = [*material.cutouts, *2 * self.close_ups]
+        self._close_up = lru_cache(KEPT)(partial(Annotation.read, longest_side=side * 7 // 4))
+        self._pile = lru_cache(KEPT)(partial(Annotation.read, longest_side=side * 5 // 2))
+        self._background = lru_cache(KEPT)(partial(read_rgb, longest_side=side * 5 // 2))
+        self._real_face = lru_cache(KEPT)(self._read_face)
+        self._simulated_face = lru_cache(SIMULATED_FACES)(self._saw_face)
+        self.marks = [mark(np.random.default_rng([seed, n])) for n, mark in enumerate(15 * list(MARKS))]
+
+    @cached_property
+    def ground(self) -> list[Array]:
+        rng = np.random.default_rng(self._seed)
+        return [crop for pile in self.piles[:KEPT] for crop in clutter.faceless_crops(rng, self._pile(pile))]
 
     def make(self, rng: Generator) -> tuple[Array, Array, bool]:
         """uint8 pixels, int32 labels, and whether the labels' edges are exact."""
-        kind = rng.choice(["pasted", "close_up", "pile", "empty"], p=[0.46, 0.14, 0.31, 0.09])
+        odds = np.array([0.46, 0.14 * bool(self.close_ups), 0.31 * bool(self.piles), 0.09])
+        kind = rng.choice(["pasted", "close_up", "pile", "empty"], p=odds / odds.sum())
         exact = True
         if kind == "pile":
-            pile = self.piles[rng.integers(len(self.piles))]
+            pile = self._pile(self.piles[rng.integers(len(self.piles))])
             zoom = (
                 rng.uniform(1.5, 6) if pile.exact and rng.random() < 0.4 else np.exp(rng.uniform(-0.6, 0.4))
             )
             scene, exact = self._reframed(rng, pile, zoom, turn=12), pile.exact
         elif kind == "close_up":
-            photo = self.close_ups[rng.integers(len(self.close_ups))]
-            scene = self._reframed(
-                rng, photo, rng.uniform(0.55, 1.2) * SIDE / max(photo.pixels.shape), turn=180
-            )
+            photo = self._close_up(self.close_ups[rng.integers(len(self.close_ups))])
+            zoom = rng.uniform(0.55, 1.2) * self.side / max(photo.pixels.shape)
+            scene, exact = self._reframed(rng, photo, zoom, turn=180), photo.exact
         else:
             scene = Scene(self._backdrop(rng))
             if rng.random() < (0.7 if kind == "empty" else 0.15):
@@ -71,8 +83,10 @@ class SceneMaker:
         return pixels, scene.labels, exact
 
     def _paste(self, rng: Generator, scene: Scene) -> None:
-        width = SIDE * (rng.uniform(0.6, 1.0) if rng.random() < 0.55 else np.exp(rng.uniform(-2.1, 0.3)))
-        centre = complex(*(SIDE / 2 + rng.uniform(-0.5, 0.5, 2) * max(SIDE - width, 0.15 * SIDE)))
+        width = self.side * (rng.uniform(0.6, 1.0) if rng.random() < 0.55 else np.exp(rng.uniform(-2.1, 0.3)))
+        centre = complex(
+            *(self.side / 2 + rng.uniform(-0.5, 0.5, 2) * max(self.side - width, 0.15 * self.side))
+        )
         neighbours = rng.integers(1, 5) if rng.random() < 0.25 else 0
         for slot in rng.permutation(5)[:neighbours]:
             other = width * rng.uniform(0.6, 1.1)
@@ -88,24 +102,38 @@ class SceneMaker:
             clutter.add_grass(rng, scene, centre, width)
 
     def _face(self, rng: Generator) -> Cut:
-        bank = self.real if rng.random() < 0.7 else self.simulated
-        cut = clutter.restain(rng, bank[rng.integers(len(bank))])
+        if self.real and rng.random() < 0.7:
+            cut = self._real_face(self.real[rng.integers(len(self.real))])
+        else:
+            cut = self._simulated_face(int(rng.integers(SIMULATED_FACES)))
+        cut = clutter.restain(rng, cut)
         if rng.random() < 0.25:
             cut = self.marks[rng.integers(len(self.marks))].put_on(rng, cut)
         return weather(rng, cut, rng.uniform(0.6, 1.4)) if rng.random() < 0.45 else cut
 
+    def _read_face(self, source: Path | Annotation) -> Cut:
+        if isinstance(source, Path):
+            return read_cutout(source, self._face_side)
+        return clutter.cut_out(self._close_up(source), self._face_side)
+
+    def _saw_face(self, number: int) -> Cut:
+        rng = np.random.default_rng([self._seed, number])
+        return saw(rng, Tree(rng), side=448).resized(self._face_side / 448)
+
     def _backdrop(self, rng: Generator) -> Array:
         draw = rng.random()
         if draw < 0.05:
-            return np.zeros((SIDE, SIDE, 3), np.float32)
-        if draw < 0.27:
+            return np.zeros((self.side, self.side, 3), np.float32)
+        if draw < 0.27 or not (self.backgrounds or self.ground):
             painters = (backdrops.forest_floor, backdrops.conveyor, backdrops.bench, clutter.boards)
-            return painters[rng.integers(len(painters))](rng, (SIDE, SIDE))
-        bank = self.leaves if draw < 0.3 else self.foliage if draw < 0.62 else self.ground
-        photo = bank[rng.integers(len(bank))]
+            return painters[rng.integers(len(painters))](rng, (self.side, self.side))
+        if self.backgrounds and (draw < 0.62 or not self.ground):
+            photo = self._background(self.backgrounds[rng.integers(len(self.backgrounds))])
+        else:
+            photo = self.ground[rng.integers(len(self.ground))]
         height, width = (np.array(photo.shape[:2]) * rng.uniform(0.45, 1, 2)).astype(int)
         top, left = rng.integers(0, (photo.shape[0] - height + 1, photo.shape[1] - width + 1))
-        crop = cv2.resize(photo[top : top + height, left : left + width], (SIDE, SIDE))
+        crop = cv2.resize(photo[top : top + height, left : left + width], (self.side, self.side))
         return np.ascontiguousarray(
             np.rot90(crop, int(rng.integers(4))) * np.float32(rng.uniform(0.45, 1.25))
         )
@@ -117,11 +145,13 @@ class SceneMaker:
         linear = cv2.getRotationMatrix2D((0, 0), rng.uniform(-turn, turn), zoom)[:, :2]
         stretch = np.exp(rng.uniform(-0.08, 0.2))
         linear = linear * (stretch, 1 / stretch)
-        shift = SIDE * (0.5 + rng.uniform(-wander, wander, 2)) - linear @ focus
+        shift = self.side * (0.5 + rng.uniform(-wander, wander, 2)) - linear @ focus
         pixels = cv2.GaussianBlur(photo.pixels, (0, 0), 0.35 / zoom) if zoom < 0.8 else photo.pixels
         view = np.c_[linear, shift + linear @ (0.5, 0.5) - 0.5]
-        warped = cv2.warpAffine(pixels, view, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
-        inside = cv2.warpAffine(np.ones(pixels.shape[:2], np.float32), view, (SIDE, SIDE))
+        warped = cv2.warpAffine(pixels, view, (self.side, self.side), borderMode=cv2.BORDER_REPLICATE)
+        inside = cv2.warpAffine(np.ones(pixels.shape[:2], np.float32), view, (self.side, self.side))
         scene = Scene(warped if inside.min() > 0.99 else blend(self._backdrop(rng), warped, inside))
-        scene.labels = rasterise([outline @ linear.T + shift for outline in photo.outlines], (SIDE, SIDE))
+        scene.labels = rasterise(
+            [outline @ linear.T + shift for outline in photo.outlines], (self.side, self.side)
+        )
         return scene

@@ -1,64 +1,48 @@
-"""Trains the face segmenter."""
-
-import math
-from pathlib import Path
+"""How the default segmenter learns."""
 
 import cv2
 import numpy as np
 import torch
+from numpy.random import Generator
 from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional as F
 
 from endgrain.arrays import Array
-from endgrain.training.fitting import OnStep, save_weights
+from endgrain.training.course import SegmenterCourse, Start, start_from
 from endgrain.training.scenes import SceneMaker
 from endgrain.vision import runtime
 from endgrain.vision.segmenter.network import STRIDE, FaceNet
 
-BATCH = 12
 CORE_DEPTH = 0.4
 """A core is what lies this share of the way, or more, from a face's edge to its deepest point."""
-CHECKPOINT_EVERY = 100
 
 
-def train_segmenter(data: Path, out: Path, steps: int, seed: int, on_step: OnStep) -> None:
-    """Writes weights to `out` as it goes, and resumes from the checkpoint beside it."""
-    torch.manual_seed(seed)
-    checkpoint = out.with_suffix(".checkpoint")
-    network = runtime.placed(FaceNet(pretrained=not checkpoint.exists()))
-    pretrained = [*network.stem.parameters(), *network.down.parameters()]
-    fresh = [*network.context.parameters(), *network.up.parameters(), *network.head.parameters()]
-    optimiser = torch.optim.AdamW([{"params": pretrained}, {"params": fresh}], weight_decay=0.02, fused=True)
-    start = 0
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=runtime.device(), weights_only=True)
-        network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
-        start = saved["step"]
-    scenes = SceneMaker(data, np.random.default_rng(seed))
-    for step in range(start + 1, steps + 1):
-        pace = min(1, step / 50) * (0.01 + 0.495 * (1 + math.cos(math.pi * step / steps)))
-        for group, rate in zip(optimiser.param_groups, (7e-4, 3e-3), strict=True):
-            group["lr"] = rate * pace
-        rng = np.random.default_rng([seed, step])
-        samples = [scenes.make(rng) for _ in range(BATCH)]
+class FaceNetCourse(SegmenterCourse):
+    batch = 12
+    side = 256
+
+    def __init__(self, scenes: SceneMaker, start: str) -> None:
+        self.scenes = scenes
+        network = self.network = FaceNet(pretrained=start == Start.PUBLISHED)
+        start_from(network, start, (Start.PUBLISHED, Start.SCRATCH))
+        runtime.placed(network)
+        pretrained = [*network.stem.parameters(), *network.down.parameters()]
+        fresh = [*network.context.parameters(), *network.up.parameters(), *network.head.parameters()]
+        groups = [{"params": pretrained, "lr": 7e-4}, {"params": fresh, "lr": 3e-3}]
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
+
+    @classmethod
+    def usual_steps(cls, photos: int) -> int:
+        return 4500
+
+    def loss(self, rng: Generator) -> Tensor:
+        samples = [self.scenes.make(rng) for _ in range(self.batch)]
         columns = zip(*[(pixels, *targets(labels, exact)) for pixels, labels, exact in samples], strict=True)
         pixels, wanted, weights = (
             torch.from_numpy(np.stack(column)).to(runtime.device()) for column in columns
         )
-        loss = _loss(network(pixels), wanted, weights)
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step()
-        on_step(step, loss.item())
-        if step % CHECKPOINT_EVERY == 0 or step == steps:
-            state = network.state_dict()
-            partial = checkpoint.with_suffix(".partial")
-            torch.save({"network": state, "optimiser": optimiser.state_dict(), "step": step}, partial)
-            partial.replace(checkpoint)
-            save_weights(network, out)
+        return _loss(self.network(pixels), wanted, weights)
 
 
 def targets(labels: Array, exact: bool) -> tuple[Array, Array]:

@@ -16,8 +16,9 @@ from endgrain.simulate.noise import around, shade, smooth
 from endgrain.simulate.tree import Tree
 from endgrain.simulate.trim import trim
 from endgrain.simulate.weather import weather
+from endgrain.training.annotations import read_annotations
 from endgrain.training.clutter import cut_out
-from endgrain.training.sources import read_cutouts, read_outlined
+from endgrain.training.sources import read_cutouts
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, SIDE, Patch
 from endgrain.vision.texture import Texture, texture
@@ -48,7 +49,8 @@ class Views:
 def make_views(data: Path, count: int, rng: Generator) -> Iterator[Views]:
     """Two thirds are of real faces, and the rest of simulated ones."""
     real = read_cutouts(data / "logs" / "faces" / "train", FACE_SIDE)
-    oak = read_outlined(data / "logs" / "oak" / "outlines.json", "forest/", 1000)
+    close_ups = data / "logs" / "oak" / "forest"
+    oak = [photo.read(1000) for photo in read_annotations(close_ups, sorted(close_ups.iterdir()))]
     real += [cut_out(photo, FACE_SIDE) for photo in oak] + [cut for cut in real if cut.pith is not None]
     for number in range(count):
         simulated = number % 3 == 2

@@ -33,7 +33,7 @@ def describe(basis: Basis, samples: Array) -> Array:
 
 @cache
 def _network() -> Describers:
-    return runtime.loaded(Describers(), weights.FOLDER / weights.DESCRIBERS)
+    return runtime.loaded(Describers(), (weights.FOLDER / weights.DESCRIBERS).read_bytes())
 
 
 def _perceptron(inputs: int, hidden: int = 320) -> nn.Sequential:

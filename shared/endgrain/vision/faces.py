@@ -1,19 +1,28 @@
 """From a photo to its faces."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import cv2
 import numpy as np
 
-from endgrain.domain import QualityProblem
+from endgrain.arrays import Array
+from endgrain.domain import QualityProblem, Stage
 from endgrain.imaging.decode import Picture, UnreadablePhoto, decode
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, Patch
 from endgrain.vision.quality import SMALLEST_WIDTH, exposure_problems, framing_problems
-from endgrain.vision.segmenter.search import segment
+from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
 
 FIRST_DECODING = 1400
 """A longest side that is enough for a photo of one log."""
+
+
+class Segmenter(Protocol):
+    def outlines(self, pixels: Array, stage: Stage, worth_a_close_up: float) -> list[Outline]:
+        """Largest first. Faces narrower than `worth_a_close_up` pixels will only be counted."""
+
+    def cut(self, pixels: Array, outline: Outline, size: tuple[int, int]) -> Patch: ...
 
 
 @dataclass(frozen=True)
@@ -26,23 +35,26 @@ class Face:
     """A JPEG of the squared-up face. None when a blocking problem makes the face unusable."""
 
 
-def find_faces(data: bytes) -> list[Face]:
+def find_faces(
+    data: bytes, segmenter: Segmenter = SHIPPED_SEGMENTER, stage: Stage = Stage.FOREST
+) -> list[Face]:
     """Every face in a photo file, largest first. Raises `UnreadablePhoto`."""
     picture = decode(data, FIRST_DECODING)
     reduction = max(picture.size) / max(picture.pixels.shape[:2])
     outlines = [
-        face.scaled(np.array(reduction)) for face in segment(picture.pixels, SMALLEST_WIDTH / reduction)
+        face.scaled(np.array(reduction))
+        for face in segmenter.outlines(picture.pixels, stage, SMALLEST_WIDTH / reduction)
     ]
     widths = [face.diameter for face in outlines if face.widths[0] >= SMALLEST_WIDTH]
     if widths and reduction > 1 and min(widths) / reduction < 2 * RADIUS:
         picture = decode(data, int(max(picture.size) * min(1, 2 * RADIUS / min(widths))))
-    return [_face(picture, outline, outline.area > outlines[0].area / 2) for outline in outlines]
+    return [_face(segmenter, picture, outline, outline.area > outlines[0].area / 2) for outline in outlines]
 
 
-def _face(picture: Picture, outline: Outline, subject: bool) -> Face:
+def _face(segmenter: Segmenter, picture: Picture, outline: Outline, subject: bool) -> Face:
     problems, patch = framing_problems(outline, picture.size, subject), None
     if not any(problem.blocking for problem in problems):
-        patch = Patch.cut(picture.pixels, outline, picture.size)
+        patch = segmenter.cut(picture.pixels, outline, picture.size)
         problems += exposure_problems(patch)
     corners = cv2.approxPolyDP(outline.points.astype(np.float32), 0.002 * outline.diameter + 0.2, closed=True)
     return Face(
@@ -53,9 +65,11 @@ def _face(picture: Picture, outline: Outline, subject: bool) -> Face:
     )
 
 
-def largest_patch(data: bytes) -> bytes:
+def largest_patch(
+    data: bytes, segmenter: Segmenter = SHIPPED_SEGMENTER, stage: Stage = Stage.FOREST
+) -> bytes:
     """For a photo of one log. Raises `UnreadablePhoto` if it shows no usable face."""
-    faces = find_faces(data)
+    faces = find_faces(data, segmenter, stage)
     if not faces:
         raise UnreadablePhoto("no log face was found")
     if faces[0].patch is None:

@@ -69,6 +69,24 @@ class Outline:
         return cv2.fillPoly(np.zeros(shape[:2], np.uint8), [corners], 1, shift=4)
 
 
+def largest_outline(mask: Array, confidence: float = 1.0) -> Outline | None:
+    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = max(contours, key=cv2.contourArea, default=None)
+    if largest is None or not cv2.contourArea(largest):
+        return None
+    return Outline(largest[:, 0] + 0.5, confidence)
+
+
+def distinct(faces: list[Outline]) -> list[Outline]:
+    """Drops a face whose centre lies in an earlier one."""
+    centres, kept = np.array([face.centre for face in faces]), np.ones(len(faces), bool)
+    for number, face in enumerate(faces):
+        near = np.flatnonzero(np.linalg.norm(centres - face.centre, axis=1) < face.diameter)
+        for other in near[near > number] if kept[number] else ():
+            kept[other] &= not face.contains(centres[other])
+    return [face for face, keep in zip(faces, kept, strict=True) if keep]
+
+
 def warp(pixels: Array, affine: Array, size: tuple[int, int]) -> Array:
     """Maps a picture as `Outline.mapped` maps points, without aliasing when it shrinks."""
     linear, shift = affine[:2, :2], affine[:2, 2]

@@ -3,13 +3,8 @@
 from dataclasses import dataclass
 
 from endgrain.domain import Evidence, Verdict
-from endgrain.matching.compare import Comparison
 from endgrain.matching.policy import Policy
-from endgrain.matching.template import Template
-from endgrain.vision.faces import largest_patch
-from endgrain.vision.template import make_templates
-
-DEFAULT_POLICY = Policy()
+from endgrain.pipelines import DEFAULT, Pipeline
 
 
 @dataclass(frozen=True)
@@ -20,15 +15,19 @@ class PairResult:
     templates: tuple[bytes, bytes]
 
 
-def compare_photos(first: bytes, second: bytes, policy: Policy = DEFAULT_POLICY) -> PairResult:
+def compare_photos(
+    first: bytes, second: bytes, policy: Policy | None = None, pipeline: Pipeline = DEFAULT
+) -> PairResult:
     """Compares the largest face of each. Raises `UnreadablePhoto` if one shows no usable face."""
-    return compare_patches(largest_patch(first), largest_patch(second), policy)
+    return compare_patches(pipeline.largest_patch(first), pipeline.largest_patch(second), policy, pipeline)
 
 
-def compare_patches(first: bytes, second: bytes, policy: Policy = DEFAULT_POLICY) -> PairResult:
+def compare_patches(
+    first: bytes, second: bytes, policy: Policy | None = None, pipeline: Pipeline = DEFAULT
+) -> PairResult:
     """The verdict is the one that a search of a small gallery would give."""
-    ours, theirs = make_templates([first, second])
-    evidence = Comparison(
-        Template.from_bytes(ours), Template.from_bytes(theirs), policy.calibration
-    ).evidence()
+    method = pipeline.method
+    policy = policy or Policy(calibration=method.calibration)
+    ours, theirs = pipeline.make_templates([first, second])
+    evidence = method.compare(method.open(ours), method.open(theirs), policy.calibration).evidence()
     return PairResult(policy.verdict(evidence.score, 1), evidence, (first, second), (ours, theirs))

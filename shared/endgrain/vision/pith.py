@@ -62,7 +62,7 @@ def find_pith(texture: Texture) -> Array:
 
 @cache
 def _network() -> PithNet:
-    return runtime.loaded(PithNet(), weights.FOLDER / weights.PITH)
+    return runtime.loaded(PithNet(), (weights.FOLDER / weights.PITH).read_bytes())
 
 
 def _layer(inputs: int, outputs: int, kernel: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:

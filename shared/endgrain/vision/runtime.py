@@ -1,11 +1,10 @@
 """Where the models run, and on how many threads."""
 
-from pathlib import Path
 from typing import TypeVar
 
 import cv2
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -26,12 +25,22 @@ def device() -> torch.device:
     return torch.device(_requested)
 
 
+def precision() -> torch.dtype:
+    """bfloat16 is over twice as quick on a CPU that has it, and many times slower on one that does not."""
+    native = device().type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision() -> torch.autocast:
+    return torch.autocast("cpu", enabled=precision() == torch.bfloat16)
+
+
 def placed(network: Network) -> Network:
     """On the device, in the memory order that convolutions run fastest in."""
     network.to(memory_format=torch.channels_last)
     return network.to(device())
 
 
-def loaded(network: Network, weights: Path) -> Network:
-    network.load_state_dict(load_file(weights))
+def loaded(network: Network, weights: bytes) -> Network:
+    network.load_state_dict(load(weights))
     return placed(network).eval()

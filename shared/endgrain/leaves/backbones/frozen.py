@@ -8,10 +8,11 @@ from torch.nn import functional
 
 from endgrain.arrays import Array
 from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.backbones.pretrained import DINO, MOBILENET, RESNET, as_input, frozen, precision
 from endgrain.leaves.cutout import cut_out
 from endgrain.leaves.portrait import SIDE, both_ways_up, portray
 from endgrain.leaves.softness import softness
+from endgrain.vision.pretrained import DINO, MOBILENET, RESNET, as_input, frozen
+from endgrain.vision.runtime import precision
 
 
 class Frozen(Backbone):
@@ -47,19 +48,22 @@ class MobileNet(Frozen):
 
 
 class Dino(Frozen):
-    """The blade at three depths, and the margin at one."""
+    """The blade and the margin at three depths each, and the whole leaf at one."""
 
-    parts = (384,) * 4
+    parts = (384,) * 7
 
     def describe(self, views: torch.Tensor, opacity: torch.Tensor) -> list[torch.Tensor]:
-        network = frozen(DINO, img_size=SIDE)
-        early, middle, last = network.forward_intermediates(
-            views, [3, 5, 11], norm=True, intermediates_only=True
+        (early, _), (middle, _), (late, whole), (last, _) = frozen(DINO, img_size=SIDE).forward_intermediates(
+            views, [3, 5, 9, 11], return_prefix_tokens=True, norm=True, intermediates_only=True
         )
         cover = functional.adaptive_avg_pool2d(opacity, last.shape[-1])
-        blade, margin = cover**4, cover * (1 - cover)
-        pools = ((early, blade), (middle, blade), (middle, margin), (last, blade))
-        return [torch.einsum("vcyx,vyx->c", patches.float(), region) for patches, region in pools]
+        regions = ((cover**4, (early, middle, last)), (cover * (1 - cover), (middle, late, last)))
+        pooled = [
+            torch.einsum("vcyx,vyx->c", patches.float(), region)
+            for region, depths in regions
+            for patches in depths
+        ]
+        return [*pooled, whole[:, 0].float().mean(dim=0)]
 
 
 class DinoAndMobileNet(Frozen):

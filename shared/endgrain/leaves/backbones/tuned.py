@@ -11,9 +11,9 @@ from torch import nn
 from endgrain.arrays import Array
 from endgrain.imaging.decode import decode
 from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.backbones.pretrained import RESNET, as_input, precision, pretrained
 from endgrain.leaves.recipe import RESNET_BLOCKS
 from endgrain.vision import runtime
+from endgrain.vision.pretrained import RESNET, as_input, pretrained
 
 SIDE = 224
 BATCH = 20
@@ -31,7 +31,7 @@ class TunedResNet(Backbone):
     @torch.inference_mode()
     def observe(self, photo: bytes) -> Array:
         pixels = cv2.resize(decode(photo, 2 * SIDE).pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-        with _autocast():
+        with runtime.mixed_precision():
             activations: torch.Tensor = self._halves[0](as_input(pixels[None]))
         return activations[0].half().cpu().numpy()
 
@@ -45,7 +45,7 @@ class TunedResNet(Backbone):
         targets = torch.tensor(labels, device=runtime.device())
         for _ in range(self.recipe.epochs):
             for rows in torch.randperm(len(labels)).tensor_split(batches):
-                with _autocast():
+                with runtime.mixed_precision():
                     loss = nn.functional.cross_entropy(
                         network(_batch(observations[rows.numpy()])), targets[rows]
                     )
@@ -57,7 +57,7 @@ class TunedResNet(Backbone):
 
     @torch.inference_mode()
     def features(self, observations: Array) -> Array:
-        with _autocast():
+        with runtime.mixed_precision():
             values = [
                 self.tuned(_batch(observations[at : at + BATCH])) for at in range(0, len(observations), BATCH)
             ]
@@ -91,8 +91,6 @@ class TunedResNet(Backbone):
 
 
 def _batch(observations: Array) -> torch.Tensor:
-    return torch.tensor(observations).to(runtime.device(), precision(), memory_format=torch.channels_last)
-
-
-def _autocast() -> torch.autocast:
-    return torch.autocast("cpu", enabled=precision() == torch.bfloat16)
+    return torch.tensor(observations).to(
+        runtime.device(), runtime.precision(), memory_format=torch.channels_last
+    )

@@ -4,7 +4,7 @@ import numpy as np
 
 from endgrain.arrays import Array
 
-RIDGE = 0.5
+RIDGE = 0.2
 
 
 class Blend:

@@ -1,6 +1,7 @@
 """Support vector data description: the smallest sphere, in an RBF kernel's space, that holds most leaves."""
 
 import numpy as np
+from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, OneClassSVM
@@ -11,15 +12,22 @@ from endgrain.leaves.gates.base import Gate, ranked_by
 
 GAMMA = 0.5
 COST = 7.5
+WITHIN_SPECIES = 1.0
+"""The median squared distance between two leaves of one species, once stretched."""
 
 
 class Svdd(Gate):
-    """Features are scaled to unit length. A linear SVM names the species."""
+    """A linear SVM names the species.
+
+    The paper gives the kernel's gamma and not its features' scale. Here they get unit length, and are then
+    stretched until the kernel is about as wide as one species. A wider sphere also holds what lies between.
+    """
 
     def __init__(self, examples: Examples) -> None:
         self._width, photos = sum(examples.parts), examples[examples.is_photo]
         points = normalize(photos.features[:, : self._width])
-        self._sphere = fit_sphere(points, self.weights(points))
+        self._stretch = _stretch(points, photos.labels)
+        self._sphere = fit_sphere(self._stretch * points, self.weights(self._stretch * points))
         self._namer = SVC(kernel="linear", C=100, decision_function_shape="ovr").fit(points, photos.labels)
 
     def weights(self, points: Array) -> Array:
@@ -28,7 +36,9 @@ class Svdd(Gate):
     def evidence(self, features: Array) -> Array:
         points = normalize(features[:, : self._width])
         votes = self._namer.decision_function(points)
-        return ranked_by(np.c_[-votes, votes] if votes.ndim == 1 else votes, depth(self._sphere, points))
+        return ranked_by(
+            np.c_[-votes, votes] if votes.ndim == 1 else votes, depth(self._sphere, self._stretch * points)
+        )
 
 
 class WeightedSvdd(Svdd):
@@ -36,6 +46,11 @@ class WeightedSvdd(Svdd):
         """Each leaf's kernel density, scaled to sum to 1."""
         density = rbf_kernel(points, gamma=GAMMA).sum(axis=1)
         return np.asarray(density / density.sum())
+
+
+def _stretch(points: Array, labels: Array) -> float:
+    within = np.concatenate([pdist(points[labels == label], "sqeuclidean") for label in np.unique(labels)])
+    return float(np.sqrt(WITHIN_SPECIES / (np.median(within) + 1e-9)))
 
 
 def fit_sphere(points: Array, weights: Array) -> OneClassSVM:

@@ -1,14 +1,17 @@
 """Finds every face in a photo, looking closer only where that is needed."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cached_property
 
 import cv2
 import numpy as np
 import torch
 
 from endgrain.arrays import Array
+from endgrain.domain import Stage
 from endgrain.vision import runtime, weights
-from endgrain.vision.outline import Outline, warp
+from endgrain.vision.outline import Outline, distinct, warp
+from endgrain.vision.patch import Patch
 from endgrain.vision.segmenter.instances import separate
 from endgrain.vision.segmenter.network import MULTIPLE, FaceNet
 
@@ -29,18 +32,36 @@ CONFIDENCE = 0.75
 CLOSE_UP_CONFIDENCE = 0.9
 
 
-def segment(pixels: Array, worth_a_close_up: float) -> list[Outline]:
+class FaceSearch:
+    def __init__(self, read_weights: Callable[[], bytes]) -> None:
+        self._read_weights = read_weights
+
+    def outlines(self, pixels: Array, stage: Stage, worth_a_close_up: float) -> list[Outline]:
+        return segment(self._network, pixels, worth_a_close_up)
+
+    def cut(self, pixels: Array, outline: Outline, size: tuple[int, int]) -> Patch:
+        return Patch.cut(pixels, outline, size)
+
+    @cached_property
+    def _network(self) -> FaceNet:
+        return runtime.loaded(FaceNet(), self._read_weights())
+
+
+SHIPPED_SEGMENTER = FaceSearch((weights.FOLDER / weights.SEGMENTER).read_bytes)
+
+
+def segment(network: FaceNet, pixels: Array, worth_a_close_up: float) -> list[Outline]:
     """Every face in (H, W, 3) RGB. Those `worth_a_close_up` pixels wide are checked and outlined closely."""
     side = float(np.sqrt(pixels.shape[0] * pixels.shape[1]))
     look = GLANCE
-    faces = _look(pixels, look)
+    faces = _look(network, pixels, look)
     glanced = [face for face in faces if face.diameter * GLANCE / side >= SHARP]
     for closer in () if glanced else PILE_SIDES:
         widths = [face.diameter * look / side for face in faces]
         if look > GLANCE and (look >= side or len(faces) < 10 or np.median(widths) > CROWDED):
             break
         whole = [face for face, width in zip(faces, widths, strict=True) if width >= WHOLE]
-        faces, look = _distinct([*whole, *_look(pixels, closer)]), closer
+        faces, look = distinct([*whole, *_look(network, pixels, closer)]), closer
     checked, centres, pile = [], np.array([face.centre for face in faces]), len(faces) >= SMALLEST_PILE
     for face in faces:
         in_company = pile and (np.linalg.norm(centres - face.centre, axis=1) < 2.5 * face.diameter).sum() > 2
@@ -49,49 +70,34 @@ def segment(pixels: Array, worth_a_close_up: float) -> list[Outline]:
         elif in_company and face.diameter < worth_a_close_up:
             checked.append(face)
         elif pile or face.diameter >= min(worth_a_close_up, SPECK * side):
-            checked += _close_up(pixels, face)
-    return _distinct(sorted(checked, key=lambda face: -face.area))
+            checked += _close_up(network, pixels, face)
+    return distinct(sorted(checked, key=lambda face: -face.area))
 
 
-def _look(pixels: Array, side: int) -> list[Outline]:
+def _look(network: FaceNet, pixels: Array, side: int) -> list[Outline]:
     extent = np.array(pixels.shape[1::-1])
     steps = np.clip(np.round(extent * side / np.sqrt(extent.prod()) / MULTIPLE), 1, 4 * side // MULTIPLE)
     width, height = (MULTIPLE * steps).astype(int).tolist()
     while pixels.shape[1] >= 4 * width and pixels.shape[0] >= 4 * height:  # halving is far quicker
         pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
     view = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
-    return [face.scaled(extent / (width, height)) for face in _faces_in(view)]
+    return [face.scaled(extent / (width, height)) for face in _faces_in(network, view)]
 
 
-def _close_up(pixels: Array, face: Outline) -> list[Outline]:
+def _close_up(network: FaceNet, pixels: Array, face: Outline) -> list[Outline]:
     """The face as a view of its own shows it; nothing, if that view finds none."""
     extent, reach = np.array(pixels.shape[1::-1]), 0.72 * face.widths[1]
     low, high = np.maximum(face.centre - reach, 0), np.minimum(face.centre + reach, extent)
     size = np.maximum(1, np.round((high - low) / (2 * reach) * GLANCE / MULTIPLE)).astype(int) * MULTIPLE
     zoom = size / (high - low)
     view = warp(pixels, np.c_[np.diag(zoom), -low * zoom], (int(size[0]), int(size[1])))
-    found = [seen.mapped(np.c_[np.diag(1 / zoom), low]) for seen in _faces_in(view)]
+    found = [seen.mapped(np.c_[np.diag(1 / zoom), low]) for seen in _faces_in(network, view)]
     return [seen for seen in found if seen.confidence >= CLOSE_UP_CONFIDENCE and seen.contains(face.centre)]
 
 
-def _distinct(faces: list[Outline]) -> list[Outline]:
-    """Drops a face whose centre lies in an earlier one."""
-    centres, kept = np.array([face.centre for face in faces]), np.ones(len(faces), bool)
-    for number, face in enumerate(faces):
-        near = np.flatnonzero(np.linalg.norm(centres - face.centre, axis=1) < face.diameter)
-        for other in near[near > number] if kept[number] else ():
-            kept[other] &= not face.contains(centres[other])
-    return [face for face, keep in zip(faces, kept, strict=True) if keep]
-
-
 @torch.inference_mode()
-def _faces_in(view: Array) -> list[Outline]:
-    logits = _network()(torch.from_numpy(view[None]).to(runtime.device()))[0].cpu().numpy()
+def _faces_in(network: FaceNet, view: Array) -> list[Outline]:
+    logits = network(torch.from_numpy(view[None]).to(runtime.device()))[0].cpu().numpy()
     return [
         face for face in separate(logits, (view.shape[1], view.shape[0])) if face.confidence >= CONFIDENCE
     ]
-
-
-@cache
-def _network() -> FaceNet:
-    return runtime.loaded(FaceNet(), weights.FOLDER / weights.SEGMENTER)

@@ -29,7 +29,7 @@ def pretrained(name: str, **options: Any) -> Any:
         weights = hf_hub_download(f"timm/{name}", "model.safetensors", revision=REVISIONS[name])
     except OSError as error:
         raise EndgrainError(
-            f"The first use of leaves downloads timm/{name} from Hugging Face, which failed: {error}"
+            f"The first use downloads timm/{name} from Hugging Face, which failed: {error}"
         ) from error
     network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": weights}, **options)
     return runtime.placed(network).eval()
@@ -38,13 +38,7 @@ def pretrained(name: str, **options: Any) -> Any:
 @cache
 def frozen(name: str, **options: Any) -> Any:
     """One copy for the process, shared by every model that it loads."""
-    return pretrained(name, **options).to(precision())
-
-
-def precision() -> torch.dtype:
-    """bfloat16 is over twice as quick on a CPU that has it, and many times slower on one that does not."""
-    native = runtime.device().type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-    return torch.bfloat16 if native else torch.float32
+    return pretrained(name, **options).to(runtime.precision())
 
 
 def as_input(pictures: Array) -> torch.Tensor:

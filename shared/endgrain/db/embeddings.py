@@ -1,0 +1,47 @@
+"""Searching templates in pgvector. Only a pipeline whose templates are vectors needs the extension."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, text
+from sqlalchemy.exc import NotSupportedError, ProgrammingError
+
+from endgrain.errors import EndgrainError
+
+
+def make_searchable(connection: Connection, width: int) -> None:
+    try:
+        connection.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
+    except (NotSupportedError, ProgrammingError) as error:
+        raise EndgrainError(f"This pipeline needs pgvector 0.8 in Postgres: {error.orig}") from None
+    connection.execute(
+        text(
+            f"CREATE INDEX IF NOT EXISTS templates_embedding_{width:d} ON templates "
+            f"USING hnsw ((embedding::vector({width:d})) vector_l2_ops) "
+            f"WHERE cardinality(embedding) = {width:d}"
+        )
+    )
+
+
+def nearest(
+    connection: Connection,
+    version: str,
+    embedding: Sequence[float],
+    below: int,
+    exclude: Collection[int],
+    most: int,
+) -> list[int]:
+    """Positions in the gallery, nearest first."""
+    width = len(embedding)
+    # Or the index would stop early, when most of what it finds is filtered out.
+    connection.execute(text("SET LOCAL hnsw.iterative_scan = strict_order"))
+    query = text(
+        f"""
+        SELECT position FROM templates
+        WHERE cardinality(embedding) = {width:d} AND version = :version
+          AND position < :below AND position <> ALL(CAST(:exclude AS bigint[]))
+        ORDER BY embedding::vector({width:d}) <-> CAST(CAST(:embedding AS real[]) AS vector({width:d}))
+        LIMIT :most
+        """
+    )
+    given = {"version": version, "embedding": list(embedding), "below": below, "exclude": list(exclude)}
+    return list(connection.scalars(query, given | {"most": most}))

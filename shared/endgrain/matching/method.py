@@ -1,0 +1,52 @@
+"""What the matcher needs to know of a kind of template."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import ClassVar, Generic, Protocol, TypeVar
+
+from endgrain.domain import Basis, Evidence
+from endgrain.matching.calibration import Calibration
+
+SHORTLIST = 24
+"""The most faces that an index offers."""
+
+Agreements = dict[Basis, float]
+Opened = TypeVar("Opened")
+
+
+class Compared(Protocol):
+    agreements: Agreements
+    """Of the bases that have been scored so far."""
+
+    def score(self, basis: Basis) -> float: ...
+    def evidence(self) -> Evidence: ...
+
+
+class Index(ABC, Generic[Opened]):
+    @abstractmethod
+    def add(self, key: int, template: Opened) -> None: ...
+
+    @abstractmethod
+    def shortlist(self, template: Opened, below: int, exclude: Collection[int]) -> list[int]:
+        """The keys worth comparing, likeliest first."""
+
+
+class Method(ABC, Generic[Opened]):
+    bases: ClassVar[tuple[Basis, ...]]
+    """The first is scored for every candidate, whichever basis picked it."""
+    embedding_width: ClassVar[int | None] = None
+    """Where a template is one vector, so that the database can search it."""
+    calibration: Calibration
+
+    @abstractmethod
+    def open(self, template: bytes) -> Opened: ...
+
+    @abstractmethod
+    def compare(self, first: Opened, second: Opened, calibration: Calibration) -> Compared: ...
+
+    @abstractmethod
+    def index(self, basis: Basis) -> Index[Opened]:
+        """An empty one, in memory."""
+
+    def embedding(self, template: bytes) -> list[float] | None:
+        return None

@@ -1,0 +1,210 @@
+import itertools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from endgrain.cli.app import app
+from endgrain.domain import PipelineName, Stage
+from endgrain.errors import EndgrainError
+from endgrain.evaluation.folds import fold_rates, pairs_within, split_by_log
+from endgrain.models import Role, models_in
+from endgrain.paper.mask_rcnn import MaskSegmenter
+from endgrain.paper.patch import VIEW, square_patch
+from endgrain.paper.squeezenet import embed, squeezenet
+from endgrain.pipelines import DEFAULT, load_pipeline
+from endgrain.simulate.camera import Pose, Scene, to_jpeg
+from endgrain.simulate.chain import log_photos
+from endgrain.simulate.cut import saw
+from endgrain.simulate.tree import Tree
+from endgrain.training import loop
+from endgrain.training.course import Course, start_from
+from endgrain.training.embedder import EmbedderCourse, EndView
+from endgrain.training.loop import Budget, run_course
+from endgrain.training.mask_rcnn import MaskRcnnCourse
+from endgrain.training.scenes import Material, SceneMaker
+from endgrain.training.triplets import triplet_loss
+from endgrain.vision import weights
+from endgrain.vision.outline import Outline
+
+photos_of_ends = st.lists(
+    st.builds(SimpleNamespace, log=st.sampled_from("abcdefghijkl"), end=st.sampled_from(["butt", "top"])),
+    min_size=8,
+    max_size=60,
+)
+
+
+def quietly(share, loss):
+    pass
+
+
+def test_the_loss_is_what_a_pencil_gives():
+    # Squared distances: 1 within the first end and 4 within the second; 2.25, 12.25, 0.25 and 6.25 across.
+    points, ends = torch.tensor([[0.0], [1], [1.5], [3.5]]), torch.tensor([0, 0, 1, 1])
+    violations = [1 - 0.25 + 1, 4 - 2.25 + 1, 4 - 0.25 + 1]
+    assert triplet_loss(points, ends, logs=ends).item() == pytest.approx(sum(violations) / 3)
+    assert triplet_loss(points, ends, logs=torch.zeros(4)).item() == 0, "a log's other end is no negative"
+
+
+@given(st.integers(0, 999))
+def test_the_loss_is_torchs_own_over_the_triplets_that_violate_the_margin(seed):
+    rng = np.random.default_rng(seed)
+    points, ends = torch.tensor(rng.normal(size=(8, 3))), rng.integers(0, 4, 8)
+    each = [
+        torch.nn.functional.triplet_margin_with_distance_loss(
+            *points[[a, p, n], None], distance_function=lambda x, y: (x - y).square().sum(1)
+        ).item()
+        for a, p, n in itertools.permutations(range(8), 3)
+        if ends[a] == ends[p] and ends[a] // 2 != ends[n] // 2
+    ]
+    expected = sum(each) / max(1, np.count_nonzero(each))
+    assert triplet_loss(points, torch.tensor(ends), torch.tensor(ends // 2)).item() == pytest.approx(expected)
+
+
+def test_the_rate_falls_tenfold_every_120_epochs_of_400():
+    paces = [EmbedderCourse.pace(None, 1, epoch / 400) for epoch in (0, 119, 121, 239, 241, 399)]
+    assert paces == pytest.approx([1, 1, 0.1, 0.1, 0.01, 0.001])
+
+
+@given(photos_of_ends.filter(lambda photos: len({photo.log for photo in photos}) >= 8))
+def test_folds_share_no_log_and_never_pair_a_logs_two_ends(photos):
+    folds = split_by_log(photos, 4)
+    assert sorted(row for rows in folds for row in rows) == list(range(len(photos)))
+    for ours, theirs in itertools.combinations(folds, 2):
+        assert not {photos[row].log for row in ours} & {photos[row].log for row in theirs}
+    for rows in folds:
+        genuine, impostor = pairs_within(photos, rows, 10**6)
+        assert all(photos[a] == photos[b] for a, b in genuine)
+        assert impostor and all(photos[a].log != photos[b].log for a, b in impostor)
+
+
+def test_a_fold_is_scored_by_what_never_saw_its_logs():
+    photos = [SimpleNamespace(log=str(number // 2), end="") for number in range(16)]
+
+    def scorer(rows, pairs):
+        assert len(rows) == 12 and not set(rows) & {row for pair in pairs for row in pair}
+        return [float(photos[a] == photos[b]) for a, b in pairs]
+
+    assert [rate.value for rate in fold_rates(photos, 4, 100, scorer)] == [0] * 4
+
+
+def test_a_patch_is_the_smallest_square_on_black():
+    outline = Outline(np.array([[100.0, 200], [548, 200], [548, 424], [100, 424]]))
+    patch = square_patch(np.full((300, 400, 3), 200, np.uint8), outline, (800, 600), VIEW)
+    rows, columns = np.nonzero(patch.pixels[..., 0])
+    assert np.allclose([columns.min(), columns.max(), rows.min(), rows.max()], [5, 228, 61, 172], atol=1)
+
+
+def faces_on_black(logs, views):
+    rng = np.random.default_rng(3)
+    for log in range(logs):
+        cut = saw(rng, Tree(rng), side=VIEW)
+        for _ in range(views):
+            scene = Scene(np.zeros((VIEW, VIEW, 3)))
+            scene.place(rng, cut, Pose((VIEW / 2, VIEW / 2), 220), bark=0)
+            yield EndView(str(log), "", scene.pixels.clip(0, 255).astype(np.uint8))
+
+
+def test_a_short_run_teaches_the_embedder_and_folding_its_norms_changes_nothing():
+    torch.manual_seed(0)
+    views, losses = list(faces_on_black(3, 4)), []
+    course = EmbedderCourse([views], "scratch")
+    run_course(course, Budget(12), lambda _, loss: losses.append(loss))
+    assert losses[0] > 0.9 and np.mean(losses[-3:]) < 0.5
+    pictures = [view.pixels for view in views[:3]]
+    before, plain = embed(course.network.eval(), pictures), squeezenet().eval()
+    plain.load_state_dict(course.finished().state_dict())
+    assert np.allclose(embed(plain, pictures), before, atol=1e-3)
+
+
+def test_a_short_run_teaches_the_mask_rcnn_and_forest_masks_are_the_wider():
+    torch.manual_seed(0)
+    course = MaskRcnnCourse(SceneMaker(Material([]), 64, seed=0), "scratch")
+    course.batch, course.pace, losses = 2, lambda step, share: 1, []
+    run_course(course, Budget(6), lambda _, loss: losses.append(loss))
+    assert np.mean(losses[-2:]) < 0.8 * losses[0]
+
+    cone = 1 - np.hypot(*(np.indices((64, 64)) - 32)) / 32
+    segmenter = MaskSegmenter.__new__(MaskSegmenter)
+    found = {"masks": torch.tensor(cone)[None, None], "scores": torch.ones(1)}
+    segmenter._side, segmenter._network = 32, lambda images: [found]
+    widths = [segmenter.outlines(np.zeros((640, 640, 3), np.uint8), stage, 0)[0].diameter for stage in Stage]
+    assert widths == pytest.approx([480, 320, 320], rel=0.05)
+
+
+class Line(Course):
+    def __init__(self):
+        torch.manual_seed(0)
+        self.network = torch.nn.Linear(1, 1)
+        self.optimiser = torch.optim.Adam(self.network.parameters(), 0.1)
+
+    def loss(self, rng):
+        return (self.network(torch.tensor([rng.random()])) - 3).square().sum()
+
+
+def test_an_interrupted_run_ends_as_an_unbroken_one_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", -1)
+    unbroken, resumed, checkpoint, shares = Line(), Line(), tmp_path / "checkpoint", []
+    run_course(unbroken, Budget(10), quietly)
+    with pytest.raises(ZeroDivisionError):
+        run_course(Line(), Budget(10), lambda share, _: 1 / (share - 0.5), 0, checkpoint, "lines")
+    with pytest.raises(EndgrainError, match="other photos or options"):
+        run_course(Line(), Budget(10), quietly, 0, checkpoint, "curves")
+    run_course(resumed, Budget(10), lambda share, _: shares.append(share), 0, checkpoint, "lines")
+    assert len(shares) == 5 and torch.equal(resumed.network.weight, unbroken.network.weight)
+
+
+def test_a_start_keeps_what_fits_and_refuses_another_network(tmp_path):
+    from torchvision.models import squeezenet1_1
+
+    imagenet, network = squeezenet1_1().state_dict(), squeezenet()
+    torch.save(imagenet, tmp_path / "imagenet.pth")
+    start_from(network, str(tmp_path / "imagenet.pth"), [])
+    assert torch.equal(network.features[0].weight, imagenet["features.0.weight"])
+    (tmp_path / "junk.pth").write_text("junk")
+    others = {
+        weights.FOLDER / weights.PITH: "another network",
+        tmp_path / "junk.pth": "not a file of weights",
+    }
+    for path, cause in (others | {"scrach": "--start must be"}).items():
+        with pytest.raises(EndgrainError, match=cause):
+            start_from(network, str(path), [])
+
+
+def train(*arguments):
+    result = CliRunner().invoke(app, ["train", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+
+
+def test_the_default_segmenter_retrains_on_a_sites_labels(tmp_path):
+    _, photo = next(log_photos(5, 0, [Stage.FOREST]))
+    (tmp_path / "a.jpg").write_bytes(photo)
+    (tmp_path / "a.txt").write_text("0 0.5 0.5 0.6 0.8")
+    start = weights.FOLDER / weights.SEGMENTER
+    train("segmenter", tmp_path, "--out", tmp_path / "models", "--start", start, "--steps", 1)
+    own = load_pipeline(None, tmp_path / "models")
+    assert (own.model(Role.SEGMENTER).card.steps, own.version) == (1, DEFAULT.version)
+    [ours], [shipped] = own.find_faces(photo), DEFAULT.find_faces(photo)
+    assert ours != shipped
+    assert Outline(np.array(ours.polygon)).area == pytest.approx(
+        Outline(np.array(shipped.polygon)).area, 0.05
+    )
+
+
+def test_the_commands_train_an_embedder_and_run_the_folds(tmp_path, command, monkeypatch):
+    for number, view in enumerate(faces_on_black(4, 2)):
+        path = tmp_path / f"logs/{view.log}/Butt/{number}.jpg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(to_jpeg(view.pixels))
+    options = (tmp_path / "logs", "--cut-out", "--start", "scratch", "--epochs", 1)
+    train("embedder", *options, "--out", tmp_path / "models")
+    [model] = models_in(tmp_path / "models", PipelineName.PAPER).values()
+    assert (model.card.role, sum(model.card.data.values()), model.card.calibration) == ("embedder", 8, None)
+    monkeypatch.setenv("ENDGRAIN_PIPELINE", "paper")
+    [figures] = command("evaluate", *options, "--folds", 2)
+    assert figures["eer"] == pytest.approx(np.mean([fold["value"] for fold in figures["folds"]]))
+    assert [fold["of"] for fold in figures["folds"]] == [2, 2]

@@ -1,0 +1,94 @@
+"""Putting another pipeline in service, through the real steps and pgvector."""
+
+import io
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from sqlalchemy import select, text
+
+from endgrain.backend import Backend
+from endgrain.custody.pictures import link_picture
+from endgrain.db.embeddings import make_searchable, nearest
+from endgrain.db.tables import findings, models, pipelines
+from endgrain.domain import PipelineName
+from endgrain.errors import EndgrainError
+from endgrain.ingest.reprocess import queue_outdated
+from endgrain.models import Card, Role
+from endgrain.operations.references import referenced_keys
+from endgrain.paper.mask_rcnn import MaskSegmenter
+from endgrain.paper.squeezenet import squeezenet
+from endgrain.training.fitting import save_weights
+from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
+from harness import groups, logs
+
+
+@pytest.fixture
+def paper_models(tmp_path, monkeypatch):
+    """An untrained SqueezeNet, which knows a picture only when it is the very same.
+
+    A Mask R-CNN that finds faces takes an hour to train, so the shipped segmenter draws its outlines.
+    """
+    monkeypatch.setattr(MaskSegmenter, "__init__", lambda self, model: None)
+    monkeypatch.setattr(MaskSegmenter, "outlines", staticmethod(SHIPPED_SEGMENTER.outlines))
+    torch.manual_seed(0)
+    only_the_same = {"tails": {"embedding": {"start": 17.5, "rarity": 1, "decade": 0.1}}, "pairs": 1}
+    for role in Role:
+        card = Card(
+            pipeline="paper", role=role, side=224, start="", data={}, seed=0, calibration=only_the_same
+        )
+        save_weights(squeezenet(), tmp_path / card.file_name, card)
+    return tmp_path
+
+
+def start_with(bench, **settings):
+    backend = Backend(bench.backend.settings.model_copy(update=settings))
+    try:
+        backend.in_service.follow_settings()
+    finally:
+        backend.database.engine.dispose()
+
+
+def test_running_workers_follow_the_pipeline_there_and_back(bench, chain, paper_models):
+    folder, truth = chain
+    names = sorted(name for name, log in truth.items() if log == "log-0001")
+    bench.send_files(folder, names)
+    bench.send((folder / names[0]).read_bytes() + b"\0", name="copy.jpg")
+    assert len(groups(logs(bench.finish()))) == 1
+
+    with pytest.raises(EndgrainError, match="has no segmenter"):
+        start_with(bench, pipeline=PipelineName.PAPER)
+    for _ in range(2):
+        start_with(bench, pipeline=PipelineName.PAPER, models=paper_models)
+    start_with(bench)
+    assert [row.name for row in bench.rows(select(pipelines))] == ["paper"]
+    for path in paper_models.glob("*.safetensors"):
+        path.unlink()  # from here on they come from storage
+    assert sum(map(len, queue_outdated(bench.backend))) == 3
+    assert groups(logs(bench.finish())) == {frozenset([names[0], "copy.jpg"]), frozenset([names[1]])}
+    [link] = bench.rows(select(findings).where(findings.c.basis == "embedding"))
+    assert link.version in {row.version for row in bench.rows(select(models))}
+    with bench.backend.database.connect() as connection:
+        picture = link_picture(connection, bench.backend.store, link.first_face_id, link.second_face_id)
+        assert sum(key.startswith("models/") for key in referenced_keys(connection)) == 2
+    assert Image.open(io.BytesIO(picture)).width > 2000
+
+    start_with(bench, pipeline=PipelineName.DEFAULT)
+    assert sum(map(len, queue_outdated(bench.backend))) == 3
+    assert len(groups(logs(bench.finish()))) == 1
+
+
+def test_pgvector_finds_the_nearest_even_when_nearly_all_are_filtered_out(bench):
+    vectors = np.random.default_rng(0).normal(size=(600, 8)).astype(np.float32)
+    with bench.backend.database.transaction() as connection:
+        connection.execute(text("ALTER TABLE templates DROP CONSTRAINT templates_face_id_fkey"))
+        make_searchable(connection, 8)
+        connection.execute(
+            text("INSERT INTO templates VALUES ('v', :position, :position, '', :vector)"),
+            [{"position": position, "vector": vector.tolist()} for position, vector in enumerate(vectors)],
+        )
+        for scan in ("seqscan", "bitmapscan", "sort"):
+            connection.execute(text(f"SET LOCAL enable_{scan} = off"))
+        found = nearest(connection, "v", vectors[-1].tolist(), below=7, exclude=[3], most=24)
+    assert found == [at for at in np.linalg.norm(vectors[:7] - vectors[-1], axis=1).argsort() if at != 3]
