@@ -1,14 +1,15 @@
-"""Which pipeline and models a site runs. Postgres holds the choice, so no two workers can differ."""
+"""Putting a site's settings and models in service, and loading them again in its workers."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sqlalchemy import ColumnElement, Connection, insert, select
+from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from endgrain.db.choice import LATEST_CHOICE
 from endgrain.db.embeddings import make_searchable
 from endgrain.db.locks import Lock, hold
-from endgrain.db.tables import models, pipelines
+from endgrain.db.setup import Setup, current_setup, save_setup
+from endgrain.db.tables import jobs, models
 from endgrain.domain import PipelineName
 from endgrain.models import Card, Model, Role, models_in
 from endgrain.pipelines import DEFAULT, PIPELINES, Pipeline
@@ -17,50 +18,53 @@ from endgrain.storage import Shelf
 if TYPE_CHECKING:
     from endgrain.backend import Backend
 
+COPIED = {"gallery_parts", "live_days", "wrong_link_chance"}
+
 
 class InService:
-    """One process's copy. Its networks stay loaded for as long as the choice stands."""
+    """One process's copy. Its networks stay loaded for as long as the setup stands."""
 
     def __init__(self, backend: "Backend") -> None:
         self._backend = backend
-        self._choice: int | None = None
-        self._pipeline: Pipeline = DEFAULT
+        self._loaded: tuple[Setup, Pipeline] = Setup(), DEFAULT
+
+    def current(self, connection: Connection) -> tuple[Setup, Pipeline]:
+        setup = current_setup(connection)
+        if setup != self._loaded[0]:
+            chosen = self._registered(connection, models.c.version.in_([setup.segmenter, setup.embedder]))
+            self._loaded = setup, PIPELINES[PipelineName(setup.pipeline)](chosen)
+        return self._loaded
 
     def pipeline(self, connection: Connection) -> Pipeline:
-        choice = connection.execute(LATEST_CHOICE).one_or_none()
-        if choice is not None and choice.id != self._choice:
-            chosen = models.c.version.in_([choice.segmenter, choice.embedder])
-            self._pipeline = PIPELINES[choice.name](self._registered(connection, chosen))
-            self._choice = choice.id
-        return self._pipeline
+        return self.current(connection)[1]
 
     def follow_settings(self) -> None:
-        """Registers the models in ENDGRAIN_MODELS, and puts them and ENDGRAIN_PIPELINE in service.
-
-        A model that the pipeline needs and the folder lacks is the latest one that was registered.
-        """
+        """What the settings leave unset stays as it is."""
         settings = self._backend.settings
-        if settings.pipeline is None and settings.models is None:
-            return
-        kind = PIPELINES[settings.pipeline or PipelineName.DEFAULT]
-        given = models_in(settings.models, kind.name)
         with self._backend.database.transaction() as connection:
             hold(connection, Lock.MIGRATIONS)
-            earlier = self._registered(connection, models.c.card["pipeline"].astext == kind.name)
-            chosen = {role: earlier[role] for role in kind.needs if role in earlier} | given
-            pipeline = kind(chosen)
-            pipeline.check()
-            for model in given.values():
-                self._register(connection, model)
-            if width := pipeline.method.embedding_width:
-                make_searchable(connection, width)
-            versions = {role.value: chosen[role].version if role in chosen else None for role in Role}
-            latest = connection.execute(LATEST_CHOICE).one_or_none()
-            if latest is None or (latest.name, latest.segmenter, latest.embedder) != (
-                kind.name,
-                *versions.values(),
-            ):
-                connection.execute(insert(pipelines).values(name=kind.name, **versions))
+            before = current_setup(connection)
+            setup = replace(before, **settings.model_dump(include=COPIED, exclude_none=True))
+            if settings.pipeline or settings.models:
+                setup = self._with_models(connection, setup, settings.pipeline or PipelineName.DEFAULT)
+            if setup != before:
+                save_setup(connection, setup)
+            if setup.gallery_parts != before.gallery_parts:
+                connection.execute(update(jobs).where(jobs.c.part > 1).values(part=1, round=None))
+
+    def _with_models(self, connection: Connection, setup: Setup, name: PipelineName) -> Setup:
+        """A model that the pipeline needs and ENDGRAIN_MODELS lacks is the latest that was registered."""
+        given = models_in(self._backend.settings.models, name)
+        earlier = self._registered(connection, models.c.card["pipeline"].astext == name)
+        chosen = {role: earlier[role] for role in PIPELINES[name].needs if role in earlier} | given
+        pipeline = PIPELINES[name](chosen)
+        pipeline.check()
+        for model in given.values():
+            self._register(connection, model)
+        if width := pipeline.method.embedding_width:
+            make_searchable(connection, width)
+        segmenter, embedder = (chosen[role].version if role in chosen else None for role in Role)
+        return replace(setup, pipeline=name, segmenter=segmenter, embedder=embedder)
 
     def _register(self, connection: Connection, model: Model) -> None:
         if connection.scalar(select(models.c.version).where(models.c.version == model.version)) is None:

@@ -1,12 +1,14 @@
 """Every setting. Each is read from the environment as `ENDGRAIN_<NAME>`."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
+from urllib.parse import unquote
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from endgrain.domain import PipelineName
@@ -33,9 +35,11 @@ class Settings(BaseSettings):
     downloads: Place = Field(default_factory=lambda: platformdirs.user_cache_path("endgrain"))
     cameras_file: Place | None = None
 
-    # While these two are unset, a database keeps what it has in service.
+    # While these four are unset, a database keeps what it has in service.
     pipeline: PipelineName | None = None
     models: Place | None = None
+    gallery_parts: int | None = Field(None, ge=1, le=1000)
+    live_days: int | None = Field(None, ge=0, le=36_500)
 
     wrong_link_chance: float = Field(1e-4, gt=0, lt=1)
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
@@ -44,6 +48,7 @@ class Settings(BaseSettings):
     # Capped, because each vision process holds its own model and, on a GPU, its own CUDA context.
     vision_workers: PositiveInt = Field(default_factory=lambda: min(cores(), 4))
     matchers: PositiveInt = 1
+    matcher_part: PositiveInt = 1
     leaf_workers: PositiveInt = 1
     max_attempts: PositiveInt = 4
     sweep_seconds: PositiveFloat = 2
@@ -67,6 +72,19 @@ class Settings(BaseSettings):
 
     webhook_url: str | None = Field(None, pattern=r"^https?://[^/@\s]+(/\S*)?$", repr=False)
     webhook_secret: str | None = Field(None, min_length=16, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_from_url(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """As in the other two URLs, the login may stand before the host."""
+        url = re.fullmatch(r"(https?://)([^:/@]+):([^/@]+)@(.+)", str(given.get("s3_url")))
+        if url is None:
+            return given
+        return given | {
+            "s3_url": url[1] + url[4],
+            "s3_access_key": unquote(url[2]),
+            "s3_secret_key": unquote(url[3]),
+        }
 
     def required(self, name: str) -> str:
         value = getattr(self, name)

@@ -60,9 +60,9 @@ def test_blank_faces_have_nothing_in_common():
     blank = Patch.cut(np.full((800, 800, 3), 180, np.uint8), Outline(circle), (800, 800)).to_bytes()
     assert compare_patches(blank, blank).verdict is Verdict.NO_MATCH
     template = make_templates([blank])[0]
-    gallery = Gallery(lambda keys: dict.fromkeys(keys, template))
+    gallery = Gallery()
     gallery.add(1, template)
-    assert gallery.search(2, template, Policy()).findings == []
+    assert gallery.search(2, template, lambda _: template, Policy()).findings == []
 
 
 def test_a_search_opens_few_templates_and_only_those_it_may(trimmed_chain):
@@ -70,16 +70,16 @@ def test_a_search_opens_few_templates_and_only_those_it_may(trimmed_chain):
     names = sorted(truth)
     templates = make_templates([largest_patch((folder / name).read_bytes()) for name in names])
     opened = []
-    gallery = Gallery(lambda keys: opened.extend(keys) or {key: templates[key] for key in keys})
+    gallery = Gallery()
     for key, template in enumerate(templates):
         gallery.add(key, template)
     last = len(names) - 1
     own = {key for key in range(last) if truth[names[key]] == truth[names[last]]}
-    search = gallery.search(last, templates[last], Policy())
+    search = gallery.search(last, templates[last], lambda key: opened.append(key) or templates[key], Policy())
     assert {each.second for each in search.findings if each.first == last} == own
     assert len(opened) < last / 1.5
-    assert gallery.search(last, templates[last], Policy(), exclude=own).findings == []
-    assert gallery.search(0, templates[last], Policy()).findings == []
+    assert max(map(len, templates)) <= 64_000
+    assert gallery.search(0, templates[last], templates.__getitem__, Policy()).findings == []
 
 
 def test_the_command_gives_a_verdict_and_a_picture(command, trimmed_chain, tmp_path):

@@ -66,7 +66,9 @@ def test_the_loss_is_torchs_own_over_the_triplets_that_violate_the_margin(seed):
 
 
 def test_the_rate_falls_tenfold_every_120_epochs_of_400():
-    paces = [EmbedderCourse.pace(None, 1, epoch / 400) for epoch in (0, 119, 121, 239, 241, 399)]
+    one_batch = [EndView(str(number % 2), "", None) for number in range(128)]
+    course = EmbedderCourse([one_batch], "scratch")
+    paces = [course.pace(epoch, epoch / 400) for epoch in (0, 119, 121, 239, 241, 399)]
     assert paces == pytest.approx([1, 1, 0.1, 0.1, 0.01, 0.001])
 
 
@@ -114,7 +116,7 @@ def test_a_short_run_teaches_the_embedder_and_folding_its_norms_changes_nothing(
     views, losses = list(faces_on_black(3, 4)), []
     course = EmbedderCourse([views], "scratch")
     run_course(course, Budget(12), lambda _, loss: losses.append(loss))
-    assert losses[0] > 0.9 and np.mean(losses[-3:]) < 0.5
+    assert losses[0] > 1.5 and np.mean(losses[-2:]) < 0.5
     pictures = [view.pixels for view in views[:3]]
     before, plain = embed(course.network.eval(), pictures), squeezenet().eval()
     plain.load_state_dict(course.finished().state_dict())
@@ -142,7 +144,7 @@ class Line(Course):
         self.network = torch.nn.Linear(1, 1)
         self.optimiser = torch.optim.Adam(self.network.parameters(), 0.1)
 
-    def loss(self, rng):
+    def loss(self, rng, share):
         return (self.network(torch.tensor([rng.random()])) - 3).square().sum()
 
 

@@ -9,12 +9,14 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 from PIL import Image
 from sqlalchemy import select
 
+from endgrain.backend import Backend
 from endgrain.custody.results import photo_results
 from endgrain.db.tables import jobs
 from endgrain.domain import Stage
@@ -103,21 +105,27 @@ class Bench:
         with self.backend.database.snapshot() as connection:
             return list(photo_results(connection))
 
-    def workers(self) -> dict:
+    def start_with(self, **settings) -> None:
+        """Puts settings in service, as a start does."""
+        backend = Backend(self.backend.settings.model_copy(update=settings))
+        try:
+            backend.in_service.follow_settings()
+        finally:
+            backend.database.engine.dispose()
+
+    def workers(self, part: int = 1) -> dict:
         """Fresh workers, as after a restart."""
         from endgrain.matcher.tasks import Matcher
         from endgrain.vision_worker.service import steps
 
-        return steps(self.backend) | {Step.MATCH: Matcher(self.backend).match}
+        return steps(self.backend) | {Step.MATCH: Matcher(self.backend, part).match}
 
     def stepwise(self, seed=None):
         """Yields after each step. With a seed, jobs run in a random order, shared between two matchers."""
-        chance, crews = random.Random(seed), [self.workers(), self.workers()]
+        chance, crews = random.Random(seed), cache(lambda crew, part: self.workers(part))
         while waiting := self.jobs():
-            job, crew = (
-                (waiting[0], crews[0]) if seed is None else (chance.choice(waiting), chance.choice(crews))
-            )
-            attempt(self.backend, Step(job.step), job.photo_id, crew[job.step])
+            job, crew = (waiting[0], 0) if seed is None else (chance.choice(waiting), chance.choice([0, 1]))
+            attempt(self.backend, Step(job.step), job.photo_id, crews(crew, job.part)[job.step])
             yield
 
     def finish(self, seed=None) -> list[dict]:

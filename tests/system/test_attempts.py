@@ -11,7 +11,7 @@ from endgrain.db.tables import photos
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.sweep import sweep
 from endgrain.ingest.waiting import unfinished_counts
-from endgrain.matcher import index
+from endgrain.matcher import volumes
 from endgrain.matching.gallery import Gallery
 from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step, Urgency
@@ -113,10 +113,10 @@ def test_a_matcher_that_is_slow_to_load_its_index_uses_no_tries(bench, chain, mo
     *earlier, last = sorted(truth)
     bench.send_files(folder, earlier)
     bench.finish()
-    monkeypatch.setattr(index, "PAGE", 1)
+    monkeypatch.setattr(volumes, "PAGE", 1)
     bench.backend.settings = bench.backend.settings.model_copy(update={"task_seconds": 0, "max_attempts": 1})
     bench.send_files(folder, [last])
-    assert len(list(bench.stepwise())) == 2 + len(truth)
+    assert len(list(bench.stepwise())) == 2 + len(earlier)
     assert groups(logs(bench.results())) == groups(truth)
 
 
@@ -124,10 +124,10 @@ def test_a_matcher_that_is_slow_to_load_its_index_uses_no_tries(bench, chain, mo
 def test_a_restarted_matcher_uses_its_saved_index_only_if_that_is_sound(bench, chain, monkeypatch, meanwhile):
     folder, truth = chain
     *earlier, last = sorted(truth)
-    monkeypatch.setattr(index, "SAVE_EVERY", 1)
+    monkeypatch.setattr(volumes, "SAVE_EVERY", 1)
     bench.send_files(folder, earlier)
     bench.finish()
-    [saved] = (bench.backend.settings.home / "index").iterdir()
+    [saved] = bench.backend.settings.home.glob("index/*/*")
     if meanwhile == "damage":
         (saved / "rings").write_bytes((saved / "rings").read_bytes()[:-100])
     elif meanwhile == "another gallery":
@@ -136,4 +136,4 @@ def test_a_restarted_matcher_uses_its_saved_index_only_if_that_is_sound(bench, c
     monkeypatch.setattr(Gallery, "add", lambda self, key, data: (added.append(key), add(self, key, data)))
     bench.send_files(folder, [last])
     assert groups(logs(bench.finish())) == groups(truth)
-    assert len(added) == (1 if meanwhile == "nothing" else len(truth))
+    assert len(added) == (1 if meanwhile == "nothing" else len(earlier))

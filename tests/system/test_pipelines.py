@@ -8,10 +8,9 @@ import torch
 from PIL import Image
 from sqlalchemy import select, text
 
-from endgrain.backend import Backend
 from endgrain.custody.pictures import link_picture
 from endgrain.db.embeddings import make_searchable, nearest
-from endgrain.db.tables import findings, models, pipelines
+from endgrain.db.tables import findings, models, setups
 from endgrain.domain import PipelineName
 from endgrain.errors import EndgrainError
 from endgrain.ingest.reprocess import queue_outdated
@@ -42,14 +41,6 @@ def paper_models(tmp_path, monkeypatch):
     return tmp_path
 
 
-def start_with(bench, **settings):
-    backend = Backend(bench.backend.settings.model_copy(update=settings))
-    try:
-        backend.in_service.follow_settings()
-    finally:
-        backend.database.engine.dispose()
-
-
 def test_running_workers_follow_the_pipeline_there_and_back(bench, chain, paper_models):
     folder, truth = chain
     names = sorted(name for name, log in truth.items() if log == "log-0001")
@@ -58,11 +49,11 @@ def test_running_workers_follow_the_pipeline_there_and_back(bench, chain, paper_
     assert len(groups(logs(bench.finish()))) == 1
 
     with pytest.raises(EndgrainError, match="has no segmenter"):
-        start_with(bench, pipeline=PipelineName.PAPER)
+        bench.start_with(pipeline=PipelineName.PAPER)
     for _ in range(2):
-        start_with(bench, pipeline=PipelineName.PAPER, models=paper_models)
-    start_with(bench)
-    assert [row.name for row in bench.rows(select(pipelines))] == ["paper"]
+        bench.start_with(pipeline=PipelineName.PAPER, models=paper_models)
+    bench.start_with()
+    assert [row.pipeline for row in bench.rows(select(setups))] == ["paper"]
     for path in paper_models.glob("*.safetensors"):
         path.unlink()  # from here on they come from storage
     assert sum(map(len, queue_outdated(bench.backend))) == 3
@@ -74,7 +65,7 @@ def test_running_workers_follow_the_pipeline_there_and_back(bench, chain, paper_
         assert sum(key.startswith("models/") for key in referenced_keys(connection)) == 2
     assert Image.open(io.BytesIO(picture)).width > 2000
 
-    start_with(bench, pipeline=PipelineName.DEFAULT)
+    bench.start_with(pipeline=PipelineName.DEFAULT)
     assert sum(map(len, queue_outdated(bench.backend))) == 3
     assert len(groups(logs(bench.finish()))) == 1
 
@@ -90,5 +81,5 @@ def test_pgvector_finds_the_nearest_even_when_nearly_all_are_filtered_out(bench)
         )
         for scan in ("seqscan", "bitmapscan", "sort"):
             connection.execute(text(f"SET LOCAL enable_{scan} = off"))
-        found = nearest(connection, "v", vectors[-1].tolist(), below=7, exclude=[3], most=24)
-    assert found == [at for at in np.linalg.norm(vectors[:7] - vectors[-1], axis=1).argsort() if at != 3]
+        found = nearest(connection, "v", vectors[-1].tolist(), range(2, 9), most=25)
+    assert list(found) == list(2 + np.linalg.norm(vectors[2:9] - vectors[-1], axis=1).argsort())

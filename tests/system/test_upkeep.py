@@ -14,7 +14,7 @@ from endgrain.db.tables import faces, jobs, photos
 from endgrain.domain import PhotoStatus, Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.intake import Origin, receive
-from endgrain.ingest.retrying import retry_failed
+from endgrain.ingest.retrying import retry_photos
 from endgrain.operations.backup import back_up, restore
 from endgrain.operations.doctor import diagnose
 from endgrain.operations.verify import verify
@@ -122,8 +122,8 @@ def test_doctor_names_each_problem_with_its_mend_and_retry_mends_one(bench):
     assert "endgrain retry" in found["photos"].mend
 
     with pytest.raises(EndgrainError, match="No failed photo is named other"):
-        retry_failed(bench.backend, ["other.jpg"])
-    assert retry_failed(bench.backend, []) == [1]
+        retry_photos(bench.backend, ["other.jpg"])
+    assert retry_photos(bench.backend, []) == [1]
     assert [(result["status"], result["reason"]) for result in bench.finish()] == [("done", None)]
 
 

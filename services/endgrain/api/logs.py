@@ -49,6 +49,9 @@ def search(backend: Servers, query: Annotated[LogQuery, Query()]) -> Page[LogCar
 
 
 @router.post("/search", max_body_size=LARGEST_UPLOAD)
-def search_by_photo(backend: Servers, file: UploadFile) -> list[FoundFace]:
-    """The logs that each face in a photo resembles. The photo is neither kept nor enrolled."""
-    return look_up(backend, file.file.read(MAX_BYTES + 1))
+def search_by_photo(backend: Servers, file: UploadFile, all_ages: bool = False) -> list[FoundFace]:
+    """The logs that each face in a photo resembles. The photo is neither kept nor enrolled.
+
+    With `all_ages`, ends that have left the live gallery are searched too.
+    """
+    return look_up(backend, file.file.read(MAX_BYTES + 1), all_ages)

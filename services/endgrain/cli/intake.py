@@ -96,17 +96,23 @@ def retry(
             metavar="[PHOTO]...", help="Names as `photos` shows them.", show_default="all that failed"
         ),
     ] = None,
+    all_ages: Annotated[
+        bool,
+        typer.Option(
+            "--all-ages", help="Also search ends that have left the live gallery. A named photo may be done."
+        ),
+    ] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for each photo's result.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run failed photos again, from their stored originals."""
     from endgrain.cli.result_views import show_results
     from endgrain.custody.results import photo_results
-    from endgrain.ingest.retrying import retry_failed
+    from endgrain.ingest.retrying import retry_photos
 
     backend = home_system().connect()
-    photo_ids = retry_failed(backend, names or [])
-    say(f"Queued {counted(len(photo_ids), 'failed photo')} again.")
+    photo_ids = retry_photos(backend, names or [], all_ages)
+    say(f"Queued {counted(len(photo_ids), 'photo')} again.")
     if wait:
         await_results(backend, photo_ids)
     with backend.database.snapshot() as connection:

@@ -18,15 +18,14 @@ def models(as_json: JsonOption = False) -> None:
     from sqlalchemy import select
 
     from endgrain.db import tables
-    from endgrain.db.choice import LATEST_CHOICE
+    from endgrain.db.setup import current_setup
 
     with home_system().connect().database.snapshot() as connection:
-        choice = connection.execute(LATEST_CHOICE).one_or_none()
-        in_service = (choice.segmenter, choice.embedder) if choice else ()
+        setup = current_setup(connection)
         rows = connection.execute(select(tables.models).order_by(tables.models.c.registered_at)).all()
     table = Table("Version", "Model", "In service", "Started from", "Steps", "Photos")
     for row in rows:
-        card, serves = row.card, row.version in in_service
+        card, serves = row.card, row.version in (setup.segmenter, setup.embedder)
         if as_json:
             print_json({"version": row.version, "in_service": serves, **card})
         photos = "\n".join(printable(f"{name}: {count:,}") for name, count in card["data"].items())
@@ -39,7 +38,7 @@ def models(as_json: JsonOption = False) -> None:
 
 
 def migrate() -> None:
-    """Bring the servers up to date, and put ENDGRAIN_PIPELINE and ENDGRAIN_MODELS in service."""
+    """Bring the servers up to date, and put the site's settings and models in service."""
     from endgrain.patience import patiently
 
     backend = home_system().connect()

@@ -52,6 +52,9 @@ def search(
     photo: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A photo of an end. It is not enrolled.")
     ] = None,
+    all_ages: Annotated[
+        bool, typer.Option("--all-ages", help="With --photo: also the ends that have left the live gallery.")
+    ] = False,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after so many logs.")] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -71,7 +74,7 @@ def search(
         raise typer.BadParameter("--photo goes with no other condition.")
     else:
         with photo.open("rb") as file:
-            show(look_up(connected(), file.read(MAX_BYTES + 1)), as_json, show_found)
+            show(look_up(connected(), file.read(MAX_BYTES + 1), all_ages), as_json, show_found)
 
 
 def flags(

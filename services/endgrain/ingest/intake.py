@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from endgrain.backend import Backend
 from endgrain.db.locks import Lock, hold
@@ -21,6 +21,17 @@ from endgrain.storage import Shelf
 from endgrain.text import storable
 
 CHECK_SIDE = 64  # decoding this small is quick, and still reads the whole file
+
+_WITH_RECEIPT = select(photos.c.id).where(photos.c.receipt == bindparam("receipt"))
+_INSERT = insert(photos).returning(photos.c.id)
+_SAME_BYTES = (
+    select(photos)
+    .where(
+        photos.c.sha256 == bindparam("sha256"), photos.c.duplicate_of.is_(None), photos.c.stage != LEAF_STAGE
+    )
+    .order_by(photos.c.id)
+    .with_for_update(key_share=True)  # a worker may be changing its status
+)
 
 Values = dict[str, object]
 Recorded = tuple[int, Message | None]
@@ -84,7 +95,7 @@ def record(
         with backend.database.transaction() as connection:
             # An outage may have swallowed the answer to a commit that succeeded, or soon will.
             hold(connection, Lock.RECEIPT, key.time_low >> 1)
-            if known := connection.scalar(select(photos.c.id).where(photos.c.receipt == key)):
+            if known := connection.scalar(_WITH_RECEIPT, {"receipt": key}):
                 return known, None
             return write(connection, values | {"receipt": key, "name": storable(name)})
 
@@ -95,7 +106,7 @@ def record(
 
 
 def insert_photo(connection: Connection, values: Values) -> int:
-    return int(connection.execute(insert(photos).returning(photos.c.id), values).scalar_one())
+    return int(connection.execute(_INSERT, values).scalar_one())
 
 
 def _refusal(reason: str) -> Values:
@@ -109,14 +120,7 @@ def _note_refusal(connection: Connection, values: Values) -> Recorded:
 def _admit(connection: Connection, values: Values, origin: Origin) -> Recorded:
     """The same bytes with a claim to another delivery or site are a sighting of their own."""
     hold(connection, Lock.SAME_BYTES, int(str(values["sha256"])[:7], 16))
-    earlier = connection.execute(
-        select(photos)
-        .where(
-            photos.c.sha256 == values["sha256"], photos.c.duplicate_of.is_(None), photos.c.stage != LEAF_STAGE
-        )
-        .order_by(photos.c.id)
-        .with_for_update(key_share=True)  # a worker may be changing its status
-    ).all()
+    earlier = connection.execute(_SAME_BYTES, {"sha256": values["sha256"]}).all()
     suspect_of = earlier[0].id if earlier and earlier[0].stage != origin.stage else None
     values = values | {"suspect_of": suspect_of}
     for first in earlier:

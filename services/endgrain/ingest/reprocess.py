@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from endgrain.backend import Backend
-from endgrain.db.choice import template_version
+from endgrain.db.setup import template_version
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus
 from endgrain.queues import jobs

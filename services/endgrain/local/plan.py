@@ -69,8 +69,11 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
             servers.append(_minio(str(programs / "minio"), s3_port, secrets["s3_secret_key"]))
             login = {"s3_access_key": S3_USER, "s3_secret_key": secrets["s3_secret_key"]}
             settings = settings.model_copy(update={"s3_url": f"http://{LOOPBACK}:{s3_port}", **login})
+    if given.database_url is None:  # no other host could hold the other parts
+        settings = settings.completed_by({"gallery_parts": 1})
+    parts = {name: {"ENDGRAIN_MATCHER_PART": str(part)} for name, part in _matcher_parts(settings).items()}
     services = [
-        Program(name, (*PYTHON, "endgrain.cli", "serve", kind, f"--name={name}"))
+        Program(name, (*PYTHON, "endgrain.cli", "serve", kind, f"--name={name}"), parts.get(name, {}))
         for name, kind in service_kinds(settings).items()
     ]
     return Plan(settings, servers, services)
@@ -78,15 +81,19 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
 
 def service_kinds(settings: Settings) -> dict[str, str]:
     """Each service's name, and the argument of `endgrain serve` that runs it."""
-    matchers = {f"matcher-{number}": "matcher" for number in range(1, settings.matchers + 1)}
     return {
         "ingest": "ingest",
         "vision": "vision",
-        **matchers,
+        **dict.fromkeys(_matcher_parts(settings), "matcher"),
         "leaf": "leaf",
         "api": "api",
         "flower": "flower",
     }
+
+
+def _matcher_parts(settings: Settings) -> dict[str, int]:
+    parts = settings.gallery_parts or 1
+    return {f"matcher-{number + 1}": number % parts + 1 for number in range(max(settings.matchers, parts))}
 
 
 def _redis(home: Home, program: str, port: int, password: str) -> Program:

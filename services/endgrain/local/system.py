@@ -17,7 +17,14 @@ from endgrain.settings import ENV_PREFIX, Settings
 
 Report = Callable[[str], None]
 
-MUST_AGREE = {"database_url", "redis_url", "s3_url", "s3_bucket", "wrong_link_chance", "pipeline", "models"}
+MUST_AGREE = {
+    "database_url",
+    "redis_url",
+    "s3_url",
+    "s3_bucket",
+    "wrong_link_chance",
+    *("pipeline", "models", "gallery_parts", "live_days"),
+}
 """The settings that it would be dangerous to ignore, when the running system has others."""
 RECORDED = {
     *MUST_AGREE,

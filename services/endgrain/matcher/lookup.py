@@ -2,35 +2,32 @@
 
 from functools import partial
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from endgrain.backend import Backend
 from endgrain.custody.lookup import Task, Values, serve_lookups
 from endgrain.db.database import AnyRow
-from endgrain.db.tables import templates
-from endgrain.matcher.tasks import Matcher
-
-LOADING_SECONDS = 10
+from endgrain.matcher.searcher import Request, Round, Searcher
+from endgrain.matcher.stored import Stored
 
 
-def register(backend: Backend, matcher: Matcher) -> None:
-    serve_lookups(backend, Task.SEARCH, partial(search, backend, matcher))
+def register(backend: Backend, searcher: Searcher) -> None:
+    serve_lookups(backend, Task.SEARCH, partial(search, backend, searcher))
 
 
-def search(backend: Backend, matcher: Matcher, connection: Connection, lookup: AnyRow) -> Values:
-    pipeline = backend.in_service.pipeline(connection)
-    stored, in_gallery = matcher.stored(pipeline), templates.c.version == pipeline.version
-    last = connection.scalar(select(func.max(templates.c.position)).where(in_gallery)) or 0
-    gallery = stored.up_to(connection, last, LOADING_SECONDS)
-    if gallery is None:
-        return {}
-    key, policy = len(gallery) + 1, matcher.policy(connection, pipeline)
+def search(backend: Backend, searcher: Searcher, connection: Connection, lookup: AnyRow) -> Values:
+    setup, pipeline = backend.in_service.current(connection)
+    stored = Stored(connection, pipeline.version)
+    earlier = lookup.round and Round.model_validate_json(lookup.round).rankings
+    # As if its faces were enrolled next, at the moment when its round began.
+    templates = dict(enumerate(map(bytes, lookup.templates), min(earlier or [stored.last_position() + 1])))
+    searches = searcher.search(connection, setup, pipeline, Request(templates, lookup.all_ages, lookup.round))
+    if isinstance(searches, Round):
+        return {"round": searches.model_dump_json(), "part": searches.part}
     usable = [face for face in lookup.faces if face["reason"] is None]
-    for face, template in zip(usable, lookup.templates, strict=True):
-        findings = [
-            each for each in gallery.search(key, bytes(template), policy).findings if each.first == key
-        ]
-        face_at = stored.faces_at(connection, {each.second for each in findings})
+    for face, (key, found) in zip(usable, searches.items(), strict=True):
+        findings = [each for each in found.findings if each.first == key]
+        face_at = stored.faces_at({each.second for each in findings})
         face["hits"] = [
             {
                 "face": face_at[each.second],

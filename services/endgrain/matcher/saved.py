@@ -1,4 +1,4 @@
-"""The index, kept in the home so that a restart need not read every template again. It is only a cache."""
+"""An index, kept in the home so that a restart need not read every template again. It is only a cache."""
 
 import os
 import shutil
@@ -14,13 +14,12 @@ from endgrain.matching.index import VotingIndex
 
 journal = structlog.get_logger(__name__)
 
-Fingerprint = Callable[[int], str | None]
-"""Of the template at a position. It tells this gallery from another version's, or a restored one's."""
+Fingerprint = Callable[[int], str]
 
 
-def save_gallery(gallery: Gallery, folder: Path, fingerprint: Fingerprint) -> None:
-    """The gallery holds the positions from 1 to its length."""
-    unfinished, name = folder / "unfinished", _name(len(gallery), fingerprint)
+def save_gallery(gallery: Gallery, position: int, folder: Path, fingerprint: Fingerprint) -> None:
+    """`position` is the last that the gallery has seen."""
+    unfinished, name = folder / "unfinished", _name(position, fingerprint)
     try:
         with _lock(folder):
             unfinished.mkdir(exist_ok=True)
@@ -39,23 +38,24 @@ def save_gallery(gallery: Gallery, folder: Path, fingerprint: Fingerprint) -> No
         journal.warning("index not saved", error=str(error))
 
 
-def resume_gallery(gallery: Gallery, folder: Path, fingerprint: Fingerprint) -> None:
-    """It stays empty unless what is saved is its own start."""
+def resume_gallery(gallery: Gallery, folder: Path, fingerprint: Fingerprint) -> int | None:
+    """Returns the position that was saved. With nothing sound to read, the gallery stays as it is."""
     try:
         with _lock(folder):
             for saved in folder.glob("[0-9]*"):
-                length = int(saved.name.partition("-")[0])
-                if saved.name == _name(length, fingerprint):
+                position = int(saved.name.partition("-")[0])
+                if saved.name == _name(position, fingerprint):
                     gallery.indexes = {
                         basis: VotingIndex.read(basis, saved / basis) for basis in gallery.indexes
                     }
-                    gallery.keys = set(range(1, length + 1))
+                    return position
     except (OSError, RuntimeError) as error:
         journal.warning("saved index not read", error=str(error))
+    return None
 
 
-def _name(length: int, fingerprint: Fingerprint) -> str:
-    return f"{length}-{fingerprint(length)}-{version('endgrain')}"
+def _name(position: int, fingerprint: Fingerprint) -> str:
+    return f"{position}-{fingerprint(position)}-{version('endgrain')}"
 
 
 def _lock(folder: Path) -> FileLock:

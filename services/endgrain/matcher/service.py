@@ -1,4 +1,4 @@
-"""The matcher service. It has one process, because each would hold the whole index."""
+"""The matcher service. It has one process, because each would hold its part of the index."""
 
 from functools import partial
 
@@ -7,12 +7,14 @@ import cv2
 from endgrain.backend import Backend
 from endgrain.matcher import lookup
 from endgrain.matcher.tasks import Matcher
+from endgrain.matching import keypoint_method  # noqa: F401  (imported before the first photo waits)
 from endgrain.queues.steps import Step
 from endgrain.queues.worker import run_worker
 
 
 def serve(backend: Backend, node: str) -> None:
     configure = partial(cv2.setNumThreads, backend.settings.threads)
-    matcher = Matcher(backend)
-    lookup.register(backend, matcher)
-    run_worker(backend, node, 1, {Step.MATCH: matcher.match}, configure)
+    part = backend.settings.matcher_part
+    matcher = Matcher(backend, part)
+    lookup.register(backend, matcher.searcher)
+    run_worker(backend, node, 1, {Step.MATCH: matcher.match}, configure, part)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,12 +10,13 @@ from typing import Any
 from sqlalchemy.exc import ProgrammingError
 
 from endgrain.backend import Backend
+from endgrain.db.setup import current_setup
 from endgrain.errors import EndgrainError
 from endgrain.ingest.camera_file import read_cameras
 from endgrain.ingest.overview import overview
 from endgrain.local.health import answers
 from endgrain.local.system import System
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Step, queue_of
 from endgrain.settings import Settings
 
 LOW_DISK_BYTES = 2 * 10**9
@@ -52,9 +54,9 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
     yield (redis := _trying("redis", backend.broker.ping, mend("redis", "REDIS_URL")))
     if redis.problem is None:
         served = backend.broker.served_queues()
-        for step, service in SERVICE_OF.items():
-            problem = None if step in served else f"No {service} worker takes from it."
-            yield Finding(f"{step} queue", problem, problem and mend(service, "REDIS_URL"))
+        for queue, service in _queues(backend).items():
+            problem = None if queue in served else f"No {service} worker takes from it."
+            yield Finding(f"{queue} queue", problem, problem and mend(service, "REDIS_URL"))
     for name, url in (
         ("ingest", backend.settings.metrics_url),
         ("api", backend.settings.api_url and f"{backend.settings.api_url}/api/health"),
@@ -63,6 +65,13 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
         if url and system.is_running():  # elsewhere they may be on other hosts
             yield _trying(name, partial(answers, url), mend(name, "LISTEN"))
     yield from _records(backend, mend("postgres", "DATABASE_URL"))
+
+
+def _queues(backend: Backend) -> dict[str, str]:
+    parts = 1
+    with suppress(EndgrainError, ProgrammingError), backend.database.connect() as connection:
+        parts = current_setup(connection).gallery_parts  # `_records` says why, if this fails
+    return {queue_of(step, 1 + part): name for step, name in SERVICE_OF.items() for part in range(parts)}
 
 
 def _trying(check: str, action: Callable[[], object], mend: str) -> Finding:

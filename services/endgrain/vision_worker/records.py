@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from endgrain.custody.decisions import Decision, decide
 from endgrain.custody.log_ids import new_log_id
@@ -17,14 +17,16 @@ from endgrain.vision_worker.successors import pair_faces
 
 NO_LONGER_FOUND = Decision(None, Verdict.UNUSABLE, reason="the current model finds no face here")
 
+_OF_PHOTO = select(*faces.c["id", "polygon"]).where(faces.c.photo_id == bindparam("photo"))
+_INSERT = insert(faces).returning(*faces.c["id", "own_log"])
+_UPDATE = update(faces).where(faces.c.id == bindparam("face")).returning(*faces.c["id", "own_log"])
+
 
 def record_faces(
     connection: Connection, photo: AnyRow, found: Sequence[Face], patches: Sequence[str | None]
 ) -> bool:
     """Store the faces, and decide those that will not be searched. Returns whether any will be."""
-    known = {
-        row.id: row.polygon for row in connection.execute(select(faces).where(faces.c.photo_id == photo.id))
-    }
+    known = {row.id: row.polygon for row in connection.execute(_OF_PHOTO, {"photo": photo.id})}
     if known:
         hold(connection, Lock.GROUPING)
         withdrawn = update(faces).where(among(faces.c.id, known)).values(number=None, matchable=False)
@@ -33,10 +35,10 @@ def record_faces(
     unsearched = dict.fromkeys(known.keys() - known_as.values(), NO_LONGER_FOUND)
     suspicion = _suspicion(connection, photo)
     for number, (face, patch) in enumerate(zip(found, patches, strict=True)):
-        write = (
-            update(faces).where(faces.c.id == known_as[number])
+        write, which = (
+            (_UPDATE, {"face": known_as[number]})
             if number in known_as
-            else insert(faces).values(photo_id=photo.id, own_log=new_log_id())
+            else (_INSERT, {"photo_id": photo.id, "own_log": new_log_id()})
         )
         values = {
             "number": number,
@@ -46,9 +48,7 @@ def record_faces(
             "patch_sha256": patch,
             "matchable": patch is not None and suspicion is None,
         }
-        face_id, own_log = connection.execute(
-            write.values(values).returning(faces.c.id, faces.c.own_log)
-        ).one()
+        face_id, own_log = connection.execute(write, which | values).one()
         if patch is None:
             reason = "; ".join(str(problem) for problem in face.problems if problem.blocking)
             unsearched[face_id] = Decision(None, Verdict.UNUSABLE, reason=reason)

@@ -6,13 +6,14 @@ from endgrain.backend import Backend
 from endgrain.queues.attempt import Work
 from endgrain.queues.steps import Step
 from endgrain.queues.worker import run_worker
-from endgrain.vision import runtime
+from endgrain.vision import faces, runtime, template  # noqa: F401  (imported once, before the fork)
 from endgrain.vision_worker import lookup
-from endgrain.vision_worker.tasks import embed, segment
+from endgrain.vision_worker.tasks import Vision
 
 
 def steps(backend: Backend) -> dict[Step, Work]:
-    return {Step.SEGMENT: partial(segment, backend), Step.EMBED: partial(embed, backend)}
+    vision = Vision(backend)
+    return {Step.SEGMENT: vision.segment, Step.EMBED: vision.embed}
 
 
 def serve(backend: Backend, node: str) -> None:

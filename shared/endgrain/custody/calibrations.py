@@ -1,9 +1,16 @@
 """A site's own calibration. Matchers read it for every photo, so saving one needs no restart."""
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from endgrain.db.tables import calibrations
 from endgrain.matching.calibration import Calibration
+
+_LATEST = (
+    select(calibrations.c.parameters)
+    .where(calibrations.c.version == bindparam("version"))
+    .order_by(calibrations.c.id.desc())
+    .limit(1)
+)
 
 
 def save_calibration(connection: Connection, version: str, calibration: Calibration) -> None:
@@ -13,10 +20,5 @@ def save_calibration(connection: Connection, version: str, calibration: Calibrat
 
 def current_calibration(connection: Connection, version: str) -> Calibration | None:
     """The latest one saved for this version's templates; None means that the pipeline's own is in force."""
-    parameters = connection.scalar(
-        select(calibrations.c.parameters)
-        .where(calibrations.c.version == version)
-        .order_by(calibrations.c.id.desc())
-        .limit(1)
-    )
+    parameters = connection.scalar(_LATEST, {"version": version})
     return None if parameters is None else Calibration.model_validate(parameters)

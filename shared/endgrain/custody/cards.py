@@ -2,25 +2,26 @@
 
 from collections.abc import Collection, Iterator
 
-from sqlalchemy import Connection, Table, delete, func, insert, select
+from sqlalchemy import Connection, Table, any_, bindparam, delete, func, insert, select
 from sqlalchemy.dialects.postgresql import insert as upsert
 
 from endgrain.custody.facts import facts_of
 from endgrain.custody.flags import Facts, Flag, flags_of
 from endgrain.custody.kin import forest_tags, recorded_ends, recorded_tags, with_descendants
 from endgrain.custody.rulings import Rulings, rulings_on
-from endgrain.custody.sightings import Seen, sightings_by_log, sightings_where
+from endgrain.custody.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.custody.sql import one_of
 from endgrain.custody.terms import FLAGGED, IN_REVIEW, INHERITED, Term
-from endgrain.db.database import among
 from endgrain.db.records import deliveries, log_cards, log_terms, sites
-from endgrain.db.tables import faces
 from endgrain.domain import Verdict
+
+_REMOVALS = [delete(table).where(table.c.log == any_(bindparam("logs"))) for table in (log_cards, log_terms)]
+_ADD_CARDS, _ADD_TERMS = insert(log_cards), insert(log_terms)
 
 
 def rewrite_cards(connection: Connection, face_ids: Collection[int]) -> None:
     """`face_ids` holds whole logs, as they were and as they are. The caller holds `Lock.GROUPING`."""
-    sightings = sightings_where(connection, among(faces.c.id, face_ids))
+    sightings = sightings_of(connection, face_ids)
     by_log: dict[str, list[Seen]] = {}
     for seen in sightings:
         if seen.row.log is not None:
@@ -29,12 +30,11 @@ def rewrite_cards(connection: Connection, face_ids: Collection[int]) -> None:
     if tags := forest_tags(sightings).union(*recorded.values()):  # their kin inherit an origin from them
         kin = recorded_ends(connection, with_descendants(connection, tags)) - set(face_ids)
         if kin:
-            logs = {seen.row.log for seen in sightings_where(connection, among(faces.c.id, kin))}
+            logs = {seen.row.log for seen in sightings_of(connection, kin)}
             by_log |= sightings_by_log(connection, logs)
             recorded = recorded_tags(connection, [seen.row.face for each in by_log.values() for seen in each])
-    for table in (log_cards, log_terms):
-        former = {*by_log, *(seen.row.own_log for seen in sightings)}
-        connection.execute(delete(table).where(one_of(table.c.log, former)))
+    for removal in _REMOVALS:
+        connection.execute(removal, {"logs": [*by_log, *(seen.row.own_log for seen in sightings)]})
     if by_log:
         _write(connection, by_log, recorded)
 
@@ -61,8 +61,8 @@ def _write(connection: Connection, by_log: dict[str, list[Seen]], recorded: dict
         )
         postings += [{"term": term, "seen_at": seen_at, "log": log} for term in terms]
         all_terms.update(terms)
-    connection.execute(insert(log_cards).values(cards))
-    connection.execute(insert(log_terms).values(postings))
+    connection.execute(_ADD_CARDS, cards)
+    connection.execute(_ADD_TERMS, postings)
     register_names(connection, sites, Term.SITE.values(all_terms))
     register_names(connection, deliveries, Term.DELIVERY.values(all_terms))
 

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 from endgrain.custody.decisions import decided_faces
 from endgrain.custody.findings import touching
 from endgrain.custody.results import face_result
-from endgrain.custody.sightings import Seen, sightings_where
+from endgrain.custody.sightings import Seen, sightings_of, sightings_where
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, photos
 
@@ -65,7 +65,7 @@ def chain_of(connection: Connection, log_id: str) -> Chain | None:
     face_ids = {seen.row.face for seen in sightings}
     links = links_of(connection, face_ids)
     others = {face for link in links for face in link["faces"]} - face_ids
-    candidates = sightings_where(connection, among(faces.c.id, others)) if others else []
+    candidates = sightings_of(connection, others) if others else []
     return Chain(
         log=log or log_id,
         sightings=[sighting(seen) for seen in sightings],
@@ -122,7 +122,7 @@ def links_of(connection: Connection, face_ids: Collection[int]) -> list[LinkEvid
             measures=row.measures,
             version=row.version,
         )
-        for row in connection.execute(touching(face_ids))
+        for row in touching(connection, face_ids)
         if row.in_force
     }
     return sorted(latest.values(), key=lambda link: -link["score"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from endgrain.db.choice import template_version
+from endgrain.db.setup import template_version
 from endgrain.db.tables import current_decisions, decisions, faces, photos, templates
 from endgrain.domain import Stage, Verdict
 

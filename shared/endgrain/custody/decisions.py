@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.db.database import among
+from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.tables import current_decisions, decisions, faces
 from endgrain.domain import Verdict
 
@@ -24,20 +24,22 @@ class Decision:
     reason: str | None = None
 
 
+_HELD = (
+    select(faces.c.id, *(decisions.c[field.name] for field in fields(Decision)))
+    .select_from(decided_faces)
+    .where(among(faces.c.id, IDS))
+)
+_APPEND = insert(decisions).returning(decisions.c.face_id, decisions.c.id.label("decision_id"))
+_pointers = insert(current_decisions)
+_POINT = _pointers.on_conflict_do_update(
+    index_elements=["face_id"], set_={"decision_id": _pointers.excluded.decision_id}
+)
+
+
 def decide(connection: Connection, by_face: Mapping[int, Decision]) -> None:
     """Record those of the decisions that change something."""
-    columns = [decisions.c[field.name] for field in fields(Decision)]
-    held = select(faces.c.id, *columns).select_from(decided_faces).where(among(faces.c.id, by_face))
-    current = {face_id: Decision(*values) for face_id, *values in connection.execute(held)}
+    held = with_ids(connection, _HELD, by_face) if by_face else ()
+    current = {face_id: Decision(*values) for face_id, *values in held}
     changed = [{"face_id": face, **asdict(new)} for face, new in by_face.items() if current.get(face) != new]
-    if not changed:
-        return
-    appended = connection.execute(
-        insert(decisions).returning(decisions.c.face_id, decisions.c.id.label("decision_id")), changed
-    )
-    pointers = insert(current_decisions).values([dict(row) for row in appended.mappings()])
-    connection.execute(
-        pointers.on_conflict_do_update(
-            index_elements=["face_id"], set_={"decision_id": pointers.excluded.decision_id}
-        )
-    )
+    if changed:
+        connection.execute(_POINT, [dict(row) for row in connection.execute(_APPEND, changed).mappings()])

@@ -8,13 +8,26 @@ from endgrain.custody.findings import touching
 from endgrain.custody.flags import Facts
 from endgrain.custody.kin import inherited_origin
 from endgrain.custody.rulings import Rulings
-from endgrain.custody.sightings import Seen, sightings_where
+from endgrain.custody.sightings import Seen, sightings_of
 from endgrain.custody.sql import one_of
-from endgrain.db.database import among
+from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.records import sites
 from endgrain.db.tables import faces, photos
 from endgrain.domain import Verdict
 from endgrain.matching.grouping import Pair
+
+_twin, _twin_photo = faces.alias("twin"), photos.alias("twin_photo")
+_we_copy, _they_copy = photos.c.suspect_of == _twin_photo.c.id, _twin_photo.c.suspect_of == photos.c.id
+_SAME_FILES = (
+    select(faces.c.id, _twin.c.id, _we_copy)
+    .join_from(faces, photos, photos.c.id == faces.c.photo_id)
+    .join(_twin_photo, _twin_photo.c.sha256 == photos.c.sha256)
+    .join(_twin, (_twin.c.photo_id == _twin_photo.c.id) & (_twin.c.number == faces.c.number))
+    .where(
+        among(faces.c.id, IDS),
+        case((_we_copy, _twin.c.searched_version), (_they_copy, faces.c.searched_version)).is_not(None),
+    )
+)
 
 
 def facts_of(
@@ -24,19 +37,18 @@ def facts_of(
     recorded: Mapping[int, set[str]],
 ) -> dict[str, Facts]:
     known = {seen.row.face: seen for sightings in by_log.values() for seen in sightings}
-    matches = [
-        row for row in connection.execute(touching(known)) if row.in_force and row.verdict == Verdict.MATCH
-    ]
+    matches = [row for row in touching(connection, known) if row.in_force and row.verdict == Verdict.MATCH]
     copies = same_files(connection, known)
     pairs = {(row.first_face_id, row.second_face_id) for row in matches} | copies
     if others := {face for pair in pairs for face in pair} - known.keys():
-        known |= {seen.row.face: seen for seen in sightings_where(connection, among(faces.c.id, others))}
+        known |= {seen.row.face: seen for seen in sightings_of(connection, others)}
     resaved = [(row.first_face_id, row.second_face_id) for row in matches if row.measures.get("unmoved")]
     unmoved = copies | {
         (a, b) if known[a].stage.order <= known[b].stage.order else (b, a) for a, b in resaved
     }
     names = {site for seen in known.values() for site in seen.sites}
-    plots = {row.name: row for row in connection.execute(select(sites).where(one_of(sites.c.name, names)))}
+    rows = connection.execute(select(sites).where(one_of(sites.c.name, names))) if names else ()
+    plots = {row.name: row for row in rows}
     facts = {}
     for log, sightings in by_log.items():
         own = {seen.row.face for seen in sightings}
@@ -54,16 +66,5 @@ def facts_of(
 
 def same_files(connection: Connection, face_ids: Collection[int]) -> set[Pair]:
     """Pairs with one of these faces: a searched face, and its twin in the file as sent for another stage."""
-    twin, twin_photo = faces.alias("twin"), photos.alias("twin_photo")
-    we_copy, they_copy = photos.c.suspect_of == twin_photo.c.id, twin_photo.c.suspect_of == photos.c.id
-    rows = connection.execute(
-        select(faces.c.id, twin.c.id, we_copy)
-        .join_from(faces, photos, photos.c.id == faces.c.photo_id)
-        .join(twin_photo, twin_photo.c.sha256 == photos.c.sha256)
-        .join(twin, (twin.c.photo_id == twin_photo.c.id) & (twin.c.number == faces.c.number))
-        .where(
-            among(faces.c.id, face_ids),
-            case((we_copy, twin.c.searched_version), (they_copy, faces.c.searched_version)).is_not(None),
-        )
-    )
+    rows = with_ids(connection, _SAME_FILES, face_ids)
     return {(theirs, ours) if is_copy else (ours, theirs) for ours, theirs, is_copy in rows}

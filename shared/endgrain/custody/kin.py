@@ -9,22 +9,22 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import Connection, func, select
 
-from endgrain.custody.sightings import Seen, sightings_by_log, sightings_where
+from endgrain.custody.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.custody.sql import one_of
-from endgrain.db.database import among
+from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.records import tagged_logs
 from endgrain.db.tables import faces, photos
 from endgrain.domain import Stage
+
+_WITH_ENDS = select(*tagged_logs.c["tag", "first_end", "second_end"]).where(
+    among(tagged_logs.c.first_end, IDS) | among(tagged_logs.c.second_end, IDS)
+)
 
 
 def recorded_tags(connection: Connection, face_ids: Collection[int]) -> dict[int, set[str]]:
     """The tags of which a manager has recorded these faces as an end."""
     tags = defaultdict(set)
-    for row in connection.execute(
-        select(*tagged_logs.c["tag", "first_end", "second_end"]).where(
-            among(tagged_logs.c.first_end, face_ids) | among(tagged_logs.c.second_end, face_ids)
-        )
-    ):
+    for row in with_ids(connection, _WITH_ENDS, face_ids):
         for face in (row.first_end, row.second_end):
             tags[face].add(row.tag)
     return tags
@@ -60,9 +60,7 @@ def ends_of(connection: Connection, tags: Collection[str]) -> dict[str, list[See
     )
     photographed = select(faces.c.id).where(faces.c.photo_id.in_(tagged), faces.c.number == 0)
     face_ids = {*connection.scalars(photographed), *recorded_ends(connection, tags)}
-    return sightings_by_log(
-        connection, {seen.row.log for seen in sightings_where(connection, among(faces.c.id, face_ids))}
-    )
+    return sightings_by_log(connection, {seen.row.log for seen in sightings_of(connection, face_ids)})
 
 
 def inherited_origin(connection: Connection, tags: Collection[str]) -> Sequence[Seen]:

@@ -12,14 +12,13 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from endgrain.backend import Backend
 from endgrain.custody.search import LogCard, cards_of
 from endgrain.custody.settling import reading
-from endgrain.custody.sightings import sightings_where
-from endgrain.db.database import AnyRow, among
+from endgrain.custody.sightings import sightings_of
+from endgrain.db.database import AnyRow
 from endgrain.db.records import lookups
-from endgrain.db.tables import faces
 from endgrain.domain import Verdict
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.decode import UnreadablePhoto, decode
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Step, queue_of
 from endgrain.text import storable
 
 POLL_SECONDS = 0.1
@@ -27,7 +26,7 @@ ABANDONED = timedelta(hours=1)
 
 Values = dict[str, Any]
 Half = Callable[[Connection, AnyRow], Values]
-"""Takes a lookup's row, and gives its new values."""
+"""Takes a lookup's row, and gives its new values. `part` names the part of the gallery that is next."""
 
 
 class Task(StrEnum):
@@ -54,7 +53,7 @@ class FoundFace(BaseModel):
     candidates: list[Candidate]
 
 
-def look_up(backend: Backend, data: bytes) -> list[FoundFace]:
+def look_up(backend: Backend, data: bytes, all_ages: bool = False) -> list[FoundFace]:
     """Each face in the photo, largest first, with the logs that it resembles."""
     try:
         decode(data, 64)
@@ -63,7 +62,7 @@ def look_up(backend: Backend, data: bytes) -> list[FoundFace]:
     with backend.database.transaction() as connection:
         connection.execute(delete(lookups).where(lookups.c.asked_at < func.now() - ABANDONED))
         lookup_id = connection.execute(
-            insert(lookups).values(photo=data).returning(lookups.c.id)
+            insert(lookups).values(photo=data, all_ages=all_ages).returning(lookups.c.id)
         ).scalar_one()
     try:
         _send(backend, Task.DESCRIBE, lookup_id)
@@ -88,17 +87,18 @@ def serve_lookups(backend: Backend, task: Task, half: Half) -> None:
                 values = half(connection, row)
             except Exception as error:  # the asker is waiting, and is told whatever it was
                 values = {"finished": True, "error": storable(f"{type(error).__name__}: {error}")}
+            part = values.pop("part", 1)
             connection.execute(update(lookups).where(this).values({"photo": None} | values))
         if not values.get("finished"):
-            _send(backend, Task.SEARCH, lookup_id)
+            _send(backend, Task.SEARCH, lookup_id, part)
 
     backend.broker.celery.task(run, name=task.value)
 
 
-def _send(backend: Backend, task: Task, lookup_id: int) -> None:
+def _send(backend: Backend, task: Task, lookup_id: int, part: int = 1) -> None:
     backend.broker.ping()
-    queue = Step.SEGMENT if task is Task.DESCRIBE else Step.MATCH
-    backend.broker.celery.send_task(task.value, args=[lookup_id], queue=queue.value, priority=0)
+    queue = queue_of(Step.SEGMENT if task is Task.DESCRIBE else Step.MATCH, part)
+    backend.broker.celery.send_task(task.value, args=[lookup_id], queue=queue, priority=0)
 
 
 def _await(backend: Backend, lookup_id: int) -> list[Values]:
@@ -116,7 +116,7 @@ def _await(backend: Backend, lookup_id: int) -> list[Values]:
 
 def _found(connection: Connection, face: Values) -> FoundFace:
     hits = sorted(face.get("hits", ()), key=lambda hit: -hit["score"])
-    seen = sightings_where(connection, among(faces.c.id, [hit["face"] for hit in hits]))
+    seen = sightings_of(connection, [hit["face"] for hit in hits])
     log_of = {each.row.face: each.row.log for each in seen}
     cards, best = cards_of(connection, log_of.values()), {}
     for hit in hits:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from endgrain.custody.chain import links_of
 from endgrain.custody.names import face_numbered
 from endgrain.custody.problems import NotFound
-from endgrain.db.choice import template_version
+from endgrain.db.setup import template_version
 from endgrain.db.tables import faces, photos, templates
 from endgrain.domain import Basis, Evidence, Relation
 from endgrain.imaging.decode import decode

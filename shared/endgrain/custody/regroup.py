@@ -10,10 +10,24 @@ from endgrain.custody.facts import same_files
 from endgrain.custody.findings import touching
 from endgrain.custody.rulings import Rulings, rulings_on
 from endgrain.custody.sightings import claims_of
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import Relation, Stage, Verdict
 from endgrain.matching.grouping import Link, Member, Outcome, Pair, group
+
+_is_suspect = (
+    photos.c.suspect_of.is_not(None) & faces.c.number.is_not(None) & faces.c.patch_sha256.is_not(None)
+)
+_MEMBERS = (
+    select(
+        faces.c.id.label("face"),
+        *faces.c["photo_id", "number", "own_log", "best_score", "matchable"],
+        *photos.c["stage", "sha256", "site", "tag"],
+    )
+    .join_from(faces, photos)
+    .where(among(faces.c.id, IDS), faces.c.matchable | _is_suspect)
+    .order_by(faces.c.id)
+)
 
 
 def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
@@ -22,19 +36,7 @@ def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
     The caller holds `Lock.GROUPING`.
     """
     connected, links, rulings = _component(connection, face_ids)
-    is_suspect = (
-        photos.c.suspect_of.is_not(None) & faces.c.number.is_not(None) & faces.c.patch_sha256.is_not(None)
-    )
-    rows = connection.execute(
-        select(
-            faces.c.id.label("face"),
-            *faces.c["photo_id", "number", "own_log", "best_score", "matchable"],
-            *photos.c["stage", "sha256", "site", "tag"],
-        )
-        .join_from(faces, photos)
-        .where(among(faces.c.id, connected), faces.c.matchable | is_suspect)
-        .order_by(faces.c.id)
-    ).all()
+    rows = with_ids(connection, _MEMBERS, connected)
     claims = claims_of(connection, rows)
     members = [
         Member(
@@ -82,7 +84,7 @@ def _component(connection: Connection, face_ids: Collection[int]) -> tuple[set[i
     links: dict[int, Link] = {}
     ruled: dict[int, AnyRow] = {}
     while frontier:
-        rows, rulings = connection.execute(touching(frontier)).all(), rulings_on(connection, frontier)
+        rows, rulings = touching(connection, frontier), rulings_on(connection, frontier)
         for row in rows:
             if row.in_force:
                 pair = row.first_face_id, row.second_face_id

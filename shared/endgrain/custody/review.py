@@ -13,10 +13,10 @@ from endgrain.custody.names import face_named, face_numbered
 from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
 from endgrain.custody.problems import Conflict, NotFound
 from endgrain.custody.regroup import regroup
-from endgrain.custody.rulings import concerning, is_undone, rulings_on
-from endgrain.custody.sightings import Seen, sightings_by_log, sightings_where
+from endgrain.custody.rulings import CONCERNING, is_undone, rulings_on
+from endgrain.custody.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.custody.words import Action, FlagKind, Name, Note
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import AnyRow
 from endgrain.db.records import log_cards, reviews
 from endgrain.db.tables import faces
 
@@ -102,7 +102,7 @@ def list_reviews(connection: Connection, after: str | None = None, limit: int = 
 
 
 def reviews_of(connection: Connection, face_ids: Collection[int]) -> list[Review]:
-    return [_review(row) for row in _reviews(connection, concerning(face_ids))]
+    return [_review(row) for row in _reviews(connection, CONCERNING.params(ids=list(face_ids)))]
 
 
 def _dismissal(connection: Connection, seen: Seen, kind: FlagKind | None) -> dict[str, Any]:
@@ -153,7 +153,7 @@ def _append(connection: Connection, values: dict[str, Any]) -> Review:
 
 
 def _refuse_contradictions(connection: Connection, face_ids: set[int], review_id: int) -> None:
-    sightings = [seen for seen in sightings_where(connection, among(faces.c.id, face_ids)) if seen.row.log]
+    sightings = [seen for seen in sightings_of(connection, face_ids) if seen.row.log]
     if max(Counter((seen.row.log, seen.row.photo_id) for seen in sightings).values(), default=0) > 1:
         raise Conflict("That would make one log of two faces in one photo.")
     log_of = {seen.row.face: seen.row.log for seen in sightings}

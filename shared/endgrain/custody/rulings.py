@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, exists, literal, or_, select
+from sqlalchemy import Connection, exists, or_, select
 
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import reviews
 from endgrain.matching.grouping import Pair
 
@@ -41,14 +41,11 @@ class Rulings:
         )
 
 
-def concerning(face_ids: Collection[int]) -> ColumnElement[bool]:
-    return or_(
-        among(reviews.c.face_id, face_ids),
-        among(reviews.c.joined_to, face_ids),
-        reviews.c.apart_from.overlap(literal(list(face_ids), ARRAY(BigInteger))),
-    )
+CONCERNING = or_(
+    among(reviews.c.face_id, IDS), among(reviews.c.joined_to, IDS), reviews.c.apart_from.overlap(IDS)
+)
+_IN_FORCE = select(reviews).where(CONCERNING, reviews.c.undoes.is_(None), ~is_undone)
 
 
 def rulings_on(connection: Connection, face_ids: Collection[int]) -> Rulings:
-    in_force = select(reviews).where(concerning(face_ids), reviews.c.undoes.is_(None), ~is_undone)
-    return Rulings(sorted(connection.execute(in_force), key=lambda row: row.id))
+    return Rulings(sorted(with_ids(connection, _IN_FORCE, face_ids), key=lambda row: row.id))

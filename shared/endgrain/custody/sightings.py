@@ -11,12 +11,23 @@ from sqlalchemy import ColumnElement, Connection, select
 from endgrain.custody.decisions import decided_faces
 from endgrain.custody.results import FACE_COLUMNS
 from endgrain.custody.sql import one_of
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import sites, tagged_logs
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import Stage
 
 PLAUSIBLE_YEARS = range(1900, 3000)
+
+_SIGHTINGS = select(
+    faces.c.id.label("face"),
+    *faces.c["photo_id", "number", "own_log", "patch_sha256"],
+    *FACE_COLUMNS,
+    decisions.c.partner_face_id,
+    *photos.c["name", "sha256", "stage", "site", "delivery", "tag", "camera", "suspect_of", "version"],
+    *photos.c["captured_at", "utc_offset_seconds", "received_at", "latitude", "longitude"],
+).select_from(decided_faces.join(photos, photos.c.id == faces.c.photo_id))
+_OF_FACES = _SIGHTINGS.where(among(faces.c.id, IDS))
+_REPEATS = select(*photos.c["duplicate_of", "site", "tag"]).where(among(photos.c.duplicate_of, IDS))
 
 
 @dataclass(frozen=True)
@@ -55,20 +66,14 @@ class Seen:
 
 def sightings_where(connection: Connection, which: ColumnElement[bool]) -> list[Seen]:
     """In the order that a log travels, and within a stage by time."""
-    rows = connection.execute(
-        select(
-            faces.c.id.label("face"),
-            *faces.c["photo_id", "number", "own_log", "patch_sha256"],
-            *FACE_COLUMNS,
-            decisions.c.partner_face_id,
-            *photos.c[
-                "name", "sha256", "stage", "site", "delivery", "tag", "camera", "suspect_of", "version"
-            ],
-            *photos.c["captured_at", "utc_offset_seconds", "received_at", "latitude", "longitude"],
-        )
-        .select_from(decided_faces.join(photos, photos.c.id == faces.c.photo_id))
-        .where(which)
-    ).all()
+    return _sightings(connection, connection.execute(_SIGHTINGS.where(which)).all())
+
+
+def sightings_of(connection: Connection, face_ids: Iterable[int]) -> list[Seen]:
+    return _sightings(connection, with_ids(connection, _OF_FACES, face_ids))
+
+
+def _sightings(connection: Connection, rows: Collection[AnyRow]) -> list[Seen]:
     claimed = claims_of(connection, rows)
     zones = _zones(connection, {site for claims in claimed.values() for site in claims.sites} | _named(rows))
     found = []
@@ -89,11 +94,7 @@ def sightings_by_log(connection: Connection, logs: Iterable[str | None]) -> dict
 def claims_of(connection: Connection, rows: Collection[AnyRow]) -> dict[int, Claims]:
     """By face, for rows with `face`, `photo_id`, `number`, `stage`, `site` and `tag`."""
     repeats = defaultdict(list)
-    for repeat in connection.execute(
-        select(*photos.c["duplicate_of", "site", "tag"]).where(
-            among(photos.c.duplicate_of, {row.photo_id for row in rows})
-        )
-    ):
+    for repeat in with_ids(connection, _REPEATS, {row.photo_id for row in rows}):
         repeats[repeat.duplicate_of].append(repeat)
     sent = {row.face: [row, *repeats[row.photo_id]] for row in rows}
     tags = {row.face: {each.tag for each in sent[row.face] if each.tag and row.number == 0} for row in rows}

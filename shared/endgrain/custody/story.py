@@ -12,7 +12,7 @@ from endgrain.custody.problems import NotFound
 from endgrain.custody.registry import TagReport, tag_report
 from endgrain.custody.review import Review, reviews_of
 from endgrain.custody.search import LogFilter, cards_of, search_logs
-from endgrain.custody.sightings import sightings_where
+from endgrain.custody.sightings import sightings_of, sightings_where
 from endgrain.custody.terms import Term
 from endgrain.db.database import among
 from endgrain.db.tables import faces
@@ -62,7 +62,7 @@ def story_of(connection: Connection, log_id: str) -> Story:
 def review_queue(connection: Connection, after: str | None = None, limit: int = 10) -> Page[Doubt]:
     page = search_logs(connection, LogFilter(in_review=True), after, limit)
     waiting = [card.face for card in page.items]  # a face in review is alone in its log
-    seen = {each.row.face: each for each in sightings_where(connection, among(faces.c.id, waiting))}
+    seen = {each.row.face: each for each in sightings_of(connection, waiting)}
     originals = {copy: original for original, copy in same_files(connection, waiting)}
     proposed = {face: seen[face].row.partner_face_id or originals.get(face, 0) for face in waiting}
     others = sightings_where(connection, among(faces.c.id, filter(None, proposed.values())))

@@ -1,7 +1,5 @@
 """Searching templates in pgvector. Only a pipeline whose templates are vectors needs the extension."""
 
-from collections.abc import Collection, Sequence
-
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import NotSupportedError, ProgrammingError
 
@@ -23,25 +21,20 @@ def make_searchable(connection: Connection, width: int) -> None:
 
 
 def nearest(
-    connection: Connection,
-    version: str,
-    embedding: Sequence[float],
-    below: int,
-    exclude: Collection[int],
-    most: int,
-) -> list[int]:
-    """Positions in the gallery, nearest first."""
+    connection: Connection, version: str, embedding: list[float], positions: range, most: int
+) -> dict[int, float]:
+    """Positions in the gallery, nearest first, each with minus its distance."""
     width = len(embedding)
     # Or the index would stop early, when most of what it finds is filtered out.
     connection.execute(text("SET LOCAL hnsw.iterative_scan = strict_order"))
     query = text(
         f"""
-        SELECT position FROM templates
+        SELECT position, embedding::vector({width:d}) <-> CAST(:embedding AS real[])::vector
+        FROM templates
         WHERE cardinality(embedding) = {width:d} AND version = :version
-          AND position < :below AND position <> ALL(CAST(:exclude AS bigint[]))
-        ORDER BY embedding::vector({width:d}) <-> CAST(CAST(:embedding AS real[]) AS vector({width:d}))
-        LIMIT :most
+          AND position >= :first AND position < :below
+        ORDER BY 2 LIMIT :most
         """
     )
-    given = {"version": version, "embedding": list(embedding), "below": below, "exclude": list(exclude)}
-    return list(connection.scalars(query, given | {"most": most}))
+    given = {"version": version, "embedding": embedding, "first": positions.start, "below": positions.stop}
+    return {position: -distance for position, distance in connection.execute(query, given | {"most": most})}

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from sqlalchemy import BigInteger, Connection, TextualSelect, func, select, text
+from sqlalchemy import BigInteger, Connection, TextualSelect, text
 
 
 class Lock(IntEnum):
@@ -16,16 +16,16 @@ class Lock(IntEnum):
 
 def hold(connection: Connection, lock: Lock, key: int = 0) -> None:
     """Wait for the lock, and keep it until the transaction ends."""
-    connection.execute(select(func.pg_advisory_xact_lock(int(lock), key)))
+    connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s, %s)", (int(lock), key))
 
 
 def try_lock_photo(connection: Connection, photo_id: int) -> bool:
     """Lock a photo across transactions. One-number keys never collide with the two-number keys above."""
-    return bool(connection.scalar(select(func.pg_try_advisory_lock(photo_id))))
+    return bool(connection.exec_driver_sql("SELECT pg_try_advisory_lock(%s)", (photo_id,)).scalar())
 
 
 def unlock_photo(connection: Connection, photo_id: int) -> None:
-    connection.execute(select(func.pg_advisory_unlock(photo_id)))
+    connection.exec_driver_sql("SELECT pg_advisory_unlock(%s)", (photo_id,))
 
 
 def locked_photos() -> TextualSelect:

@@ -138,6 +138,8 @@ lookups = Table(
     Column("faces", Json),
     Column("error", Text),
     Column("finished", Boolean, nullable=False, server_default=text("false")),
+    Column("round", Text),
+    Column("all_ages", Boolean, nullable=False, server_default=text("false")),
     Column("asked_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
 )
 

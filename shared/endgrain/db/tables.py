@@ -100,6 +100,11 @@ jobs = Table(
     Column("urgency", Integer, nullable=False),
     _now("begun_at"),
     _now("queued_at"),
+    Column(
+        "part", Integer, nullable=False, server_default="1"
+    ),  # of the gallery, that is to be searched next
+    Column("round", Text),  # what the parts before it have found
+    Column("all_ages", Boolean, nullable=False, server_default=text("false")),
     Index(None, "step", "urgency", "queued_at"),
 )
 
@@ -140,15 +145,18 @@ models = Table(
     _now("registered_at"),
 )
 
-# The latest is in service; with none, the default pipeline is. A null model is the shipped one.
-pipelines = Table(
-    "pipelines",
+# The latest is in force; see db/setup.py.
+setups = Table(
+    "setups",
     metadata,
     _id(),
-    Column("name", Text, nullable=False),
+    Column("pipeline", Text, nullable=False),
     Column("segmenter", ForeignKey("models.version")),
     Column("embedder", ForeignKey("models.version")),
-    _now("chosen_at"),
+    Column("gallery_parts", Integer, nullable=False),
+    Column("live_days", Integer, nullable=False),
+    Column("wrong_link_chance", Double),
+    _now("saved_at"),
 )
 
 # The latest one to be activated is in service.
@@ -196,7 +204,9 @@ templates = Table(
     Column("face_id", ForeignKey("faces.id"), nullable=False),
     Column("data", LargeBinary, nullable=False),
     Column("embedding", ARRAY(REAL)),  # where the template is a vector; see db/embeddings.py
+    _now("enrolled_at"),
     UniqueConstraint("face_id", "version"),
+    Index(None, "version", "enrolled_at", "position"),
 )
 
 # Comparisons good enough for a match or a review. Only ever appended.

@@ -1,9 +1,8 @@
 """Finds the few faces worth comparing, by letting keypoints vote."""
 
-from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import faiss
 import numpy as np
@@ -11,40 +10,43 @@ from safetensors.numpy import load_file
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
-from endgrain.matching.method import SHORTLIST, Index
+from endgrain.matching.method import RANKED, Index, Ranking, Scope
 from endgrain.matching.template import Features, Template
 from endgrain.matching.votes import BINS, tally, weight
 from endgrain.vision import weights
 
-LAYOUT = "IMI2x7,PQ20x4fs"
-"""16,384 lists, chosen by two small codebooks, which is far quicker than by one large one."""
-PROBES = 8
+LAYOUT = "IMI2x8,PQ20x4fs"
+"""65,536 lists, chosen by two small codebooks, which is far quicker than by one large one."""
+INDEXED = 0.62
+"""The share of a face's keypoints that is kept in memory, strongest first."""
+FEWEST_PROBES, MOST_PROBES = 4, 12
+EFFORT = 500_000
+"""Probes times faces. A large gallery has longer lists, so fewer of them are read."""
 NEIGHBOURS = 12
+TALLIED = 256
 ANGLE_BITS = 8
 """An entry's id is its face's key, then its keypoint's direction."""
-STANDING_OUT = 3.5
-"""Times the votes of the best face that is too far down to be listed."""
 
 
 class VotingIndex(Index[Template]):
     """One basis's keypoints, for every face. The codebooks ship trained, so it can start empty.
 
-    Every keypoint votes: on a weathered face the strongest are new stains and cracks.
+    All of a query's keypoints vote: on a weathered face the strongest are new stains and cracks.
     """
 
     def __init__(self, basis: Basis) -> None:
-        faiss.omp_set_num_threads(1)  # one search is too small to share out
         self._basis = basis
-        self._index = empty_index()
-        for part, quantiser in quantisers(self._index).items():
-            faiss.copy_array_to_vector(_codebooks()[f"{basis}.{part}"], quantiser.centroids)
-        self._index.quantizer.ntotal = self._index.nlist
-        self._index.is_trained = self._index.quantizer.is_trained = True
-        self._index.nprobe = PROBES
+        self._index: Any = _trained_index(basis)  # FAISS's stubs lack some of its Python signatures
 
     def add(self, key: int, template: Template) -> None:
-        vectors, directions = template.vectors[self._basis], _directions(template.features[self._basis])
-        self._index.add_with_ids(vectors, (key << ANGLE_BITS) + directions)
+        features = template.features[self._basis]
+        levels = (
+            np.flatnonzero(features.levels == level) for level in range(features.levels.max(initial=0) + 1)
+        )
+        kept = np.concatenate([rows[: round(INDEXED * len(rows))] for rows in levels])
+        self._index.add_with_ids(
+            template.vectors[self._basis][kept], (key << ANGLE_BITS) + _directions(features)[kept]
+        )
 
     def write(self, path: Path) -> None:
         faiss.write_index(self._index, str(path))
@@ -52,29 +54,40 @@ class VotingIndex(Index[Template]):
     @classmethod
     def read(cls, basis: Basis, path: Path) -> "VotingIndex":
         index = cls(basis)
-        index._index = cast(faiss.IndexIVFPQFastScan, faiss.read_index(str(path)))
+        index._index = faiss.read_index(str(path))
         return index
 
-    def shortlist(self, template: Template, below: int, exclude: Collection[int]) -> list[int]:
-        """The face with the most votes, then any others that stand out from the crowd."""
-        keys, votes = self._votes(template)
-        allowed = np.flatnonzero((keys < below) & ~np.isin(keys, list(exclude)))
-        ranked = allowed[np.argsort(-votes[allowed], kind="stable")[: SHORTLIST + 1]]
-        crowd = votes[ranked[-1]] if len(ranked) > SHORTLIST else 0
-        listed = max(1, int((votes[ranked] > STANDING_OUT * crowd).sum()))
-        return [int(key) for key in keys[ranked[:listed]]]
-
-    def _votes(self, template: Template) -> tuple[Array, Array]:
-        """The faces that got any votes, and each one's votes for its best turn."""
-        vectors, directions = template.vectors[self._basis], _directions(template.features[self._basis])
-        distances, ids = self._index.search(vectors, NEIGHBOURS)
-        found = ids >= 0
-        keys, faces = np.unique(ids[found] >> ANGLE_BITS, return_inverse=True)
-        ours, theirs = np.broadcast_to(directions[:, None], ids.shape)[found], ids[found]
+    def rank(self, template: Template, scope: Scope) -> Ranking:
+        """By each face's votes for its best turn."""
+        probes = self._index.nprobe = int(
+            np.clip(EFFORT // max(1, scope.below - scope.first), FEWEST_PROBES, MOST_PROBES)
+        )
+        vectors = template.vectors[self._basis]
+        distances, ids = self._index.search_preassigned(
+            vectors, NEIGHBOURS, *_lists(self._basis, template, probes)
+        )
+        found = np.nonzero((ids >= scope.first << ANGLE_BITS) & (ids < scope.below << ANGLE_BITS))
+        ours, theirs = _directions(template.features[self._basis])[found[0]], ids[found]
         weights = weight(1.1 - distances[found] / 2)  # compression adds about 0.2 to a distance
+        keys, faces = np.unique(theirs >> ANGLE_BITS, return_inverse=True)
+        # A face's votes for one turn are at most those for all, so most faces need no tally.
+        leading = np.sort(np.argsort(-np.bincount(faces, weights))[:TALLIED])
+        counted = np.isin(faces, leading, kind="table")
+        rows = np.searchsorted(leading, faces[counted])
         turns = [theirs - ours, theirs + ours] if self._basis is Basis.RINGS else [theirs - ours]
-        bins = [(turn % (1 << ANGLE_BITS) * BINS) >> ANGLE_BITS for turn in turns]
-        return keys, np.max([tally(faces, sense, weights, len(keys)).max(axis=1) for sense in bins], axis=0)
+        bins = [(turn[counted] % (1 << ANGLE_BITS) * BINS) >> ANGLE_BITS for turn in turns]
+        votes = np.max(
+            [tally(rows, sense, weights[counted], len(leading)).max(axis=1) for sense in bins], axis=0
+        )
+        best = np.argsort(-votes, kind="stable")[:RANKED]
+        return dict(zip(keys[leading[best]].tolist(), votes[best].tolist(), strict=True))
+
+
+@lru_cache(8)
+def _lists(basis: Basis, template: Template, probes: int) -> tuple[Array, Array]:
+    """The lists to read and their distances, which are the same in every index."""
+    distances, lists = _blank(basis).quantizer.search(template.vectors[basis], probes)
+    return lists, distances
 
 
 def _directions(features: Features) -> Array:
@@ -91,6 +104,14 @@ def quantisers(index: faiss.IndexIVFPQFastScan) -> dict[str, faiss.ProductQuanti
     return {"lists": lists.pq, "codes": index.pq}
 
 
-@cache
-def _codebooks() -> dict[str, Array]:
-    return load_file(weights.FOLDER / weights.CODEBOOKS)
+def _trained_index(basis: Basis) -> faiss.IndexIVFPQFastScan:
+    faiss.omp_set_num_threads(1)  # one search is too small to share out
+    index, codebooks = empty_index(), load_file(weights.FOLDER / weights.CODEBOOKS)
+    for part, quantiser in quantisers(index).items():
+        faiss.copy_array_to_vector(codebooks[f"{basis}.{part}"], quantiser.centroids)
+    index.quantizer.ntotal = index.nlist
+    index.is_trained = index.quantizer.is_trained = True
+    return index
+
+
+_blank = cache(_trained_index)

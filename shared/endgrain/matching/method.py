@@ -1,17 +1,26 @@
 """What the matcher needs to know of a kind of template."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from endgrain.domain import Basis, Evidence
 from endgrain.matching.calibration import Calibration
 
-SHORTLIST = 24
+RANKED = 25
 """The most faces that an index offers."""
 
 Agreements = dict[Basis, float]
+Ranking = dict[int, float]
+"""Keys, likeliest first, with strengths that can be compared between the pieces of a gallery."""
+Rankings = dict[Basis, Ranking]
 Opened = TypeVar("Opened")
+
+
+class Scope(NamedTuple):
+    """The keys that a search may find."""
+
+    first: int
+    below: int
 
 
 class Compared(Protocol):
@@ -27,8 +36,7 @@ class Index(ABC, Generic[Opened]):
     def add(self, key: int, template: Opened) -> None: ...
 
     @abstractmethod
-    def shortlist(self, template: Opened, below: int, exclude: Collection[int]) -> list[int]:
-        """The keys worth comparing, likeliest first."""
+    def rank(self, template: Opened, scope: Scope) -> Ranking: ...
 
 
 class Method(ABC, Generic[Opened]):
@@ -47,6 +55,10 @@ class Method(ABC, Generic[Opened]):
     @abstractmethod
     def index(self, basis: Basis) -> Index[Opened]:
         """An empty one, in memory."""
+
+    def shortlist(self, ranking: Ranking) -> list[int]:
+        """The keys worth comparing."""
+        return list(ranking)
 
     def embedding(self, template: bytes) -> list[float] | None:
         return None

@@ -5,6 +5,7 @@ each stretch of ring differs from the same ring a little farther round.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -69,7 +70,7 @@ def _agree(first: Template, second: Template, warp: RingWarp, mirrored: bool) ->
     if not mirrored and _is_still(first, second, warp):
         shared[:] = False  # no log is cut again without moving
     rings = _correlations(ours, moved)[shared]
-    quirks = _correlations(_quirks(ours), _quirks(moved))[shared]
+    quirks = _correlations(_own_quirks(first), _quirks(moved))[shared]
     places, cells = CELL_PLACES[shared], quirks + RING_SHARE * rings
     correlation = float(rings.sum() / max(1, len(rings)))
     return RingFit(beyond_any_strip(places, cells), mirrored, warp, correlation, places, cells)
@@ -79,6 +80,11 @@ def _is_still(first: Template, second: Template, warp: RingWarp) -> bool:
     circle = np.s_[:: SPOKES // 8, STEPS // 2]
     ours = to_patch(first.pith, *(grid[circle] for grid in np.indices((SPOKES, STEPS))))
     return is_still(first, second, ours, to_patch(second.pith, *(grid[circle] for grid in warp.sources())))
+
+
+@lru_cache(4)
+def _own_quirks(template: Template) -> Array:
+    return _quirks(template.polar)
 
 
 def _quirks(polar: Array) -> Array:

@@ -25,6 +25,7 @@ RING_WEDGE = 0.3
 """The tangent of how far a ring may stray from its circle."""
 UNMOVED_LOG = 3.5
 """The median cell of one log that has not moved. Dirt on a lens stays far below it."""
+STIFFNESS = np.diag([1e-9] * 6 + [1e-3] * 2)
 TO_PATCH = np.array([[RADIUS, 0, SIDE / 2], [0, RADIUS, SIDE / 2], [0, 0, 1]])
 TO_GRAIN = np.array([[0.5, 0, -0.5], [0, 0.5, -0.5], [0, 0, 1]]) @ TO_PATCH
 
@@ -82,10 +83,14 @@ def _align(ours: Array, theirs: Array) -> tuple[Array, int] | None:
 
 def _least_squares(source: Array, target: Array) -> Array:
     """A homography, held towards no perspective where the points say little about it."""
-    plane, none = np.c_[source, np.ones(len(source))], np.zeros((len(source), 3))
-    rows = np.r_[np.c_[plane, none, -source * target[:, :1]], np.c_[none, plane, -source * target[:, 1:]]]
-    normal = rows.T @ rows + np.diag([1e-9] * 6 + [1e-3] * 2)
-    return np.asarray(np.r_[np.linalg.solve(normal, rows.T @ target.T.ravel()), 1].reshape(3, 3))
+    rows = np.zeros((2, len(source), 8))
+    rows[0, :, 0:2] = rows[1, :, 3:5] = source
+    rows[0, :, 2] = rows[1, :, 5] = 1
+    rows[:, :, 6:] = -source * target.T[..., None]
+    design = rows.reshape(-1, 8)
+    return np.append(np.linalg.solve(design.T @ design + STIFFNESS, design.T @ target.T.ravel()), 1).reshape(
+        3, 3
+    )
 
 
 def _agree(first: Template, second: Template, homography: Array, inliers: int) -> SurfaceFit:

@@ -12,7 +12,8 @@ from endgrain.arrays import Array
 from endgrain.domain import Basis
 
 BASES = (Basis.SURFACE, Basis.RINGS)
-DESCRIPTOR_STEP = 0.04
+DESCRIPTOR_STEP = 0.07
+PLACE_STEP = 1 / 512
 GRAIN_STEP = 0.8
 POLAR_STEP = 0.3
 RADIUS_WEIGHT = {Basis.SURFACE: 2.5, Basis.RINGS: 3.5}
@@ -36,7 +37,7 @@ class Features:
         return np.concatenate([self.descriptors, steady], axis=1, dtype=np.float32)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Template:
     features: dict[Basis, Features]
     grain: Array
@@ -60,10 +61,12 @@ class Template:
             "to_photo": self.to_photo,
         }
         for basis, features in self.features.items():
-            arrays[f"{basis}.places"] = features.places.view(np.float32).astype(np.float16)
+            arrays[f"{basis}.places"] = np.rint(features.places.view(np.float32) / PLACE_STEP).astype(
+                np.int16
+            )
             arrays[f"{basis}.levels"] = features.levels
             arrays[f"{basis}.descriptors"] = _coarse(features.descriptors, DESCRIPTOR_STEP)
-        packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # noise has no repeats worth searching for
+        packer = zlib.compressobj(strategy=zlib.Z_RLE)  # noise has no other repeats worth searching for
         return packer.compress(save(arrays)) + packer.flush()
 
     @classmethod
@@ -71,7 +74,7 @@ class Template:
         arrays = load(zlib.decompress(data))
         features = {
             basis: Features(
-                arrays[f"{basis}.places"].astype(np.float32).view(np.complex64),
+                (arrays[f"{basis}.places"] * np.float32(PLACE_STEP)).view(np.complex64),
                 arrays[f"{basis}.levels"],
                 arrays[f"{basis}.descriptors"] * np.float32(DESCRIPTOR_STEP),
             )

@@ -43,9 +43,9 @@ class Trial:
     def search(self) -> dict[int, Outcome]:
         """Enrols the samples in their order, and groups them into logs."""
         templates = {key: sample.template for key, sample in enumerate(self.samples) if sample.template}
-        gallery, links = Gallery(lambda keys: {key: templates[key] for key in keys}, self.method), []
+        gallery, links = Gallery(self.method), []
         for key in self.track(list(templates), "Searching"):
-            search = gallery.search(key, templates[key], self.policy)
+            search = gallery.search(key, templates[key], templates.__getitem__, self.policy)
             gallery.add(key, templates[key])
             self.searched |= {(other, key): found for other, found in search.compared.items()}
             links += [finding.link for finding in search.findings]

@@ -1,6 +1,5 @@
 """Templates that are embeddings, compared by squared Euclidean distance."""
 
-from collections.abc import Collection
 from heapq import nsmallest
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from endgrain.arrays import Array
 from endgrain.domain import Basis, Evidence, Relation
 from endgrain.matching.calibration import Calibration, Tail
-from endgrain.matching.method import SHORTLIST, Agreements, Index, Method
+from endgrain.matching.method import RANKED, Agreements, Index, Method, Ranking, Scope
 
 WIDTH = 256
 VALUE = np.dtype("<f4")
@@ -51,9 +50,13 @@ class ExactIndex(Index[Array]):
     def add(self, key: int, template: Array) -> None:
         self._embeddings[key] = template
 
-    def shortlist(self, template: Array, below: int, exclude: Collection[int]) -> list[int]:
-        allowed = (key for key in self._embeddings if key < below and key not in exclude)
-        return nsmallest(SHORTLIST, allowed, key=lambda key: _distance(template, self._embeddings[key]))
+    def rank(self, template: Array, scope: Scope) -> Ranking:
+        distances = (
+            (_distance(template, other), key)
+            for key, other in self._embeddings.items()
+            if key in range(*scope)
+        )
+        return {key: -distance for distance, key in nsmallest(RANKED, distances)}
 
 
 class DistanceMethod(Method[Array]):

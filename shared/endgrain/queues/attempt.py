@@ -1,9 +1,10 @@
 """One try at one step of one photo. It may be asked for twice, and may be killed at any moment."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from endgrain.backend import Backend
 from endgrain.db.database import is_outage
@@ -12,7 +13,7 @@ from endgrain.db.tables import jobs
 from endgrain.domain import PhotoStatus
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.patience import patiently
-from endgrain.queues.jobs import advance, finish
+from endgrain.queues.jobs import MUST_GIVE_WAY, advance, finish, give_way
 from endgrain.queues.steps import Message, Step
 from endgrain.text import storable
 
@@ -20,6 +21,14 @@ Work = Callable[[Connection, int], Step | None]
 """Does a step for a photo's id inside the given transaction. Returns the next step, or None when done."""
 
 WORKER_DIED = "the worker died or ran out of time"
+GIVING_WAY_SECONDS = 0.05
+
+_THIS_JOB = (jobs.c.photo_id == bindparam("photo")) & (jobs.c.step == bindparam("this_step"))
+_COUNT_TRY = (
+    update(jobs)
+    .where(_THIS_JOB, jobs.c.attempts < bindparam("most"), ~MUST_GIVE_WAY)
+    .values(attempts=jobs.c.attempts + 1, error=WORKER_DIED)
+)
 
 
 def attempt(backend: Backend, step: Step, photo_id: int, work: Work) -> Message | None:
@@ -31,8 +40,10 @@ def attempt(backend: Backend, step: Step, photo_id: int, work: Work) -> Message 
                 return None
             try:
                 counted = _claim(connection, step, photo_id, backend.settings.max_attempts)
+                again = None if counted else give_way(connection, photo_id, step)
                 connection.commit()
-                return _run(connection, photo_id, work) if counted else None
+                time.sleep(GIVING_WAY_SECONDS if again else 0)
+                return _run(connection, photo_id, work) if counted else again
             finally:
                 connection.rollback()
                 unlock_photo(connection, photo_id)
@@ -44,15 +55,16 @@ def attempt(backend: Backend, step: Step, photo_id: int, work: Work) -> Message 
 
 def _claim(connection: Connection, step: Step, photo_id: int, max_attempts: int) -> bool:
     """Count the try before it starts, so that a photo which kills its worker is counted too."""
-    this_job = (jobs.c.photo_id == photo_id) & (jobs.c.step == step)
-    job = connection.execute(select(jobs.c.attempts, jobs.c.error).where(this_job)).one_or_none()
-    if job is None:
-        return False
-    if job.attempts >= max_attempts:
+    # Only a crash of Postgres could lose this count, and that is no fault of the photo.
+    connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+    this_job = {"photo": photo_id, "this_step": step}
+    if connection.execute(_COUNT_TRY, this_job | {"most": max_attempts}).rowcount:
+        return True
+    job = connection.execute(select(jobs).where(_THIS_JOB), this_job).one_or_none()
+    if job is not None and job.attempts >= max_attempts:
+        connection.exec_driver_sql("SET LOCAL synchronous_commit = DEFAULT")
         finish(connection, photo_id, PhotoStatus.FAILED, f"{step} failed {job.attempts} times: {job.error}")
-        return False
-    connection.execute(update(jobs).where(this_job).values(attempts=jobs.c.attempts + 1, error=WORKER_DIED))
-    return True
+    return False
 
 
 def _run(connection: Connection, photo_id: int, work: Work) -> Message | None:

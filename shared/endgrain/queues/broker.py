@@ -1,5 +1,6 @@
 """Celery on Redis. Messages carry only a photo's id, and the sweep replaces any that is lost."""
 
+import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +11,7 @@ from kombu import Queue
 from kombu.exceptions import OperationalError
 
 from endgrain.errors import ServerUnavailable
-from endgrain.queues.steps import Message, Step, Urgency
+from endgrain.queues.steps import Message, Step, Urgency, queue_of
 from endgrain.settings import Settings
 
 TIMEOUT_SECONDS = 5
@@ -29,6 +30,12 @@ class Broker:
             broker_transport_options={
                 "max_retries": 0,
                 "socket_connect_timeout": TIMEOUT_SECONDS,
+                "socket_keepalive": True,
+                "socket_keepalive_options": {
+                    socket.TCP_KEEPIDLE: 10,
+                    socket.TCP_KEEPINTVL: 2,
+                    socket.TCP_USER_TIMEOUT: 20_000,
+                },
                 # Each queue is one Redis list for each urgency.
                 "priority_steps": [urgency.value for urgency in Urgency],
                 "sep": LANE_SEPARATOR,
@@ -50,13 +57,16 @@ class Broker:
 
     def send(self, message: Message) -> None:
         """Never fails: the job is already in Postgres, and the sweep sends it when Redis is back."""
-        step, photo_id, urgency = message
+        step, photo_id, urgency, part = message
         with suppress(ServerUnavailable), _translated_errors():
-            self.celery.send_task(step.value, args=[photo_id], queue=step.value, priority=urgency.value)
+            self.celery.send_task(
+                step.value, args=[photo_id], queue=queue_of(step, part), priority=urgency.value
+            )
 
-    def queue_length(self, step: Step, urgency: Urgency) -> int:
+    def queue_length(self, step: Step, urgency: Urgency, part: int = 1) -> int:
+        queue = queue_of(step, part)
         with _translated_errors():
-            return self._redis.llen(f"{step}{LANE_SEPARATOR}{urgency}" if urgency else step.value)
+            return self._redis.llen(f"{queue}{LANE_SEPARATOR}{urgency}" if urgency else queue)
 
     def ping(self) -> None:
         with _translated_errors():

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.db.database import AnyRow
@@ -14,44 +14,50 @@ from endgrain.queues.steps import Message, Step, Urgency, first_step
 
 RIGHT_OF_WAY = timedelta(seconds=10)
 
+_THIS = jobs.c.photo_id == bindparam("photo")
+_NEW = insert(jobs)
+_BEGIN = _NEW.on_conflict_do_update(
+    index_elements=["photo_id"], set_={"urgency": func.least(jobs.c.urgency, _NEW.excluded.urgency)}
+).returning(jobs)
+_ADVANCE = (
+    update(jobs).where(_THIS).values(attempts=0, error=None, queued_at=func.clock_timestamp()).returning(jobs)
+)
+_END = delete(jobs).where(_THIS)
+_other = jobs.alias("other")
+MUST_GIVE_WAY = (jobs.c.urgency == Urgency.BULK) & exists().where(
+    _other.c.step != Step.LEAF,
+    _other.c.urgency == Urgency.PERSON,
+    _other.c.begun_at > func.now() - RIGHT_OF_WAY,
+)
+"""A bulk job leaves the CPU to a person's photo. Only a fresh one counts, so a stuck one stops no import."""
+_SET_STATUS = (
+    update(photos)
+    .where(photos.c.id == bindparam("photo"))
+    .values(finished_at=case((bindparam("is_final"), func.clock_timestamp())))
+)
+_SET_COPIES = update(photos).where(photos.c.duplicate_of == bindparam("photo"))
+
 
 def begin(connection: Connection, photo_id: int, step: Step, urgency: Urgency) -> Message:
     """Start a photo at this step. One that is already on its way goes on, with the higher urgency."""
-    job = connection.execute(
-        insert(jobs)
-        .values(photo_id=photo_id, step=step, urgency=urgency)
-        .on_conflict_do_update(
-            index_elements=["photo_id"], set_={"urgency": func.least(jobs.c.urgency, urgency)}
-        )
-        .returning(jobs)
-    ).one()
-    return message_for(job)
+    return message_for(
+        connection.execute(_BEGIN, {"photo_id": photo_id, "step": step, "urgency": urgency}).one()
+    )
 
 
 def message_for(job: AnyRow) -> Message:
-    return Message(Step(job.step), job.photo_id, Urgency(job.urgency))
+    return Message(Step(job.step), job.photo_id, Urgency(job.urgency), job.part)
 
 
 def advance(connection: Connection, photo_id: int, step: Step) -> Message:
-    fresh = {"step": step, "attempts": 0, "error": None, "queued_at": func.clock_timestamp()}
-    moved = update(jobs).where(jobs.c.photo_id == photo_id).values(fresh).returning(jobs)
-    return message_for(connection.execute(moved).one())
+    return message_for(connection.execute(_ADVANCE, {"photo": photo_id, "step": step}).one())
 
 
 def give_way(connection: Connection, photo_id: int, step: Step) -> Message | None:
-    """Send a bulk job to the back of its lane while a person's photo is on its way, to leave it the CPU.
-
-    Only a fresh one counts, so a photo that is stuck does not stop an import.
-    """
-    other = jobs.alias("other")
-    person_waits = exists().where(
-        other.c.step.in_([Step.SEGMENT, Step.EMBED, Step.MATCH]),
-        other.c.urgency == Urgency.PERSON,
-        other.c.begun_at > func.now() - RIGHT_OF_WAY,
-    )
+    """Send the job to the back of its lane, if it must give way."""
     job = connection.execute(
         update(jobs)
-        .where(jobs.c.photo_id == photo_id, jobs.c.step == step, jobs.c.urgency == Urgency.BULK, person_waits)
+        .where(jobs.c.photo_id == photo_id, jobs.c.step == step, MUST_GIVE_WAY)
         .values(queued_at=func.clock_timestamp())
         .returning(jobs)
     ).one_or_none()
@@ -60,7 +66,7 @@ def give_way(connection: Connection, photo_id: int, step: Step) -> Message | Non
 
 def finish(connection: Connection, photo_id: int, status: PhotoStatus, reason: str | None = None) -> None:
     _set_status(connection, photo_id, status, reason)
-    connection.execute(delete(jobs).where(jobs.c.photo_id == photo_id))
+    connection.execute(_END, {"photo": photo_id})
 
 
 def retry(connection: Connection, photo_id: int, urgency: Urgency = Urgency.PERSON) -> Message:
@@ -75,15 +81,9 @@ def retry(connection: Connection, photo_id: int, urgency: Urgency = Urgency.PERS
 def _set_status(connection: Connection, photo_id: int, status: PhotoStatus, reason: str | None) -> None:
     """A copy of a failed or rejected photo shares its fate: `duplicate` would read as success."""
     of_copies = status if status in (PhotoStatus.FAILED, PhotoStatus.REJECTED) else PhotoStatus.DUPLICATE
-    finished_at = None if status is PhotoStatus.PENDING else func.clock_timestamp()
-    connection.execute(
-        update(photos)
-        .where(photos.c.id == photo_id)
-        .values(status=status, reason=reason, finished_at=finished_at)
-    )
-    connection.execute(
-        update(photos).where(photos.c.duplicate_of == photo_id).values(status=of_copies, reason=reason)
-    )
+    given = {"photo": photo_id, "reason": reason}
+    connection.execute(_SET_STATUS, given | {"status": status, "is_final": status is not PhotoStatus.PENDING})
+    connection.execute(_SET_COPIES, given | {"status": of_copies})
 
 
 def count_unfinished(connection: Connection, which: ColumnElement[bool]) -> int:

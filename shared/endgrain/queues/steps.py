@@ -30,6 +30,12 @@ class Message(NamedTuple):
     step: Step
     photo_id: int
     urgency: Urgency
+    part: int = 1
+    """Of the gallery. Each has a `match` queue of its own."""
+
+
+def queue_of(step: Step, part: int = 1) -> str:
+    return f"{step}-{part}" if step is Step.MATCH and part > 1 else step.value
 
 
 LEAF_STAGE = "leaf"

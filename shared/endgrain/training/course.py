@@ -33,11 +33,11 @@ class Course(ABC):
     optimiser: torch.optim.Optimizer
 
     @abstractmethod
-    def loss(self, rng: Generator) -> Tensor:
-        """Of one batch, which depends on `rng` alone."""
+    def loss(self, rng: Generator, share: float) -> Tensor:
+        """Of one batch, which depends on `rng` alone, when this share of the budget is spent."""
 
     def pace(self, step: int, share: float) -> float:
-        """Scales the optimiser's rates, when this share of the budget is spent."""
+        """Scales the optimiser's rates."""
         return min(1, step / WARM_UP_STEPS) * (0.01 + 0.495 * (1 + math.cos(math.pi * share)))
 
     def finished(self) -> nn.Module:

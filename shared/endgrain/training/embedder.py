@@ -9,10 +9,12 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torchvision.models import SqueezeNet1_1_Weights
 
 from endgrain.arrays import Array
 from endgrain.errors import EndgrainError
+from endgrain.paper.distances import WIDTH
 from endgrain.paper.patch import VIEW
 from endgrain.paper.squeezenet import CROP, squeezenet
 from endgrain.training.course import Course, Start, published, start_from, take_weights
@@ -20,9 +22,11 @@ from endgrain.training.triplets import triplet_loss
 from endgrain.vision import runtime
 from endgrain.vision.pretrained import as_input
 
-EPOCHS = 400
 RATE = 1e-3
-DECAY_EVERY = 120 / EPOCHS
+DECAY_EPOCHS = 120
+LAST_DECAYS = (0.75, 0.93)
+"""Shares of the budget at which a run that is too short for the paper's decays has them."""
+NAMING_SCALE = 16
 VIEWS_OF_AN_END = 4
 
 
@@ -48,6 +52,8 @@ class EmbedderCourse(Course):
             take_weights(self.network, published(SqueezeNet1_1_Weights.IMAGENET1K_V1, Start.SCRATCH), start)
         elif start == Start.SCRATCH:
             _add_batch_norm(self.network.get_submodule("features"))
+            self.network.add_module("naming", _Naming(sum(map(len, self._sets))))
+        self._decay_steps = self.steps_for(DECAY_EPOCHS, sum(map(len, sets)))
         self.optimiser = torch.optim.Adam(runtime.placed(self.network).parameters(), RATE, fused=True)
 
     @classmethod
@@ -55,24 +61,29 @@ class EmbedderCourse(Course):
         return -(-epochs * photos // cls.batch)
 
     def pace(self, step: int, share: float) -> float:
-        return float(0.1 ** (share // DECAY_EVERY))
+        return float(0.1 ** max(step // self._decay_steps, sum(share > each for each in LAST_DECAYS)))
 
-    def loss(self, rng: Generator) -> Tensor:
+    def loss(self, rng: Generator, share: float) -> Tensor:
         places = self.batch // VIEWS_OF_AN_END // len(self._sets)
         chosen = [
-            (number, ends[at][view])
+            (number, sum(map(len, self._sets[:number])) + at, ends[at][view])
             for number, ends in enumerate(self._sets)
             for at in rng.permutation(len(ends))[: max(2, places)]
             for view in np.resize(rng.permutation(len(ends[at])), VIEWS_OF_AN_END)
         ]
         with runtime.mixed_precision():
-            embeddings = self.network(as_input(np.stack([augmented(rng, view.pixels) for _, view in chosen])))
-        logs = [f"{number}/{view.log}" for number, view in chosen]
-        ends = [f"{number}/{view.log}/{view.end}" for number, view in chosen]
-        return triplet_loss(embeddings.float(), _numbered(ends), _numbered(logs))
+            embeddings = self.network(
+                as_input(np.stack([augmented(rng, view.pixels) for *_, view in chosen]))
+            )
+        logs = np.unique([f"{number}/{view.log}" for number, _, view in chosen], return_inverse=True)[1]
+        ends = torch.tensor([end for _, end, _ in chosen], device=runtime.device())
+        loss = triplet_loss(embeddings.float(), ends, ends.new_tensor(logs))
+        naming = getattr(self.network, "naming", None)
+        return loss + naming(embeddings.float(), ends) if naming and share < LAST_DECAYS[0] else loss
 
     def finished(self) -> nn.Module:
-        _fold_batch_norm(self.network.eval())
+        runtime.fold_norms(self.network.eval())
+        _drop_scaffolding(self.network)
         return self.network
 
 
@@ -90,8 +101,16 @@ def _by_end(views: Sequence[EndView]) -> list[list[EndView]]:
     return [own for own in ends.values() if len(own) > 1]
 
 
-def _numbered(names: list[str]) -> Tensor:
-    return torch.tensor(np.unique(names, return_inverse=True)[1], device=runtime.device())
+class _Naming(nn.Module):
+    """The loss of naming each view's end. For random weights it stands in for a start from ImageNet."""
+
+    def __init__(self, ends: int) -> None:
+        super().__init__()
+        self.centres = nn.Parameter(0.01 * torch.randn(ends, WIDTH))
+
+    def forward(self, embeddings: Tensor, ends: Tensor) -> Tensor:
+        cosines = F.normalize(embeddings - embeddings.mean(dim=0)) @ F.normalize(self.centres).T
+        return F.cross_entropy(NAMING_SCALE * cosines, ends)
 
 
 class _Normalised(nn.Sequential):
@@ -106,11 +125,11 @@ def _add_batch_norm(module: nn.Module) -> None:
             _add_batch_norm(child)
 
 
-def _fold_batch_norm(module: nn.Module) -> None:
+def _drop_scaffolding(module: nn.Module) -> None:
     for name, child in list(module.named_children()):
         if isinstance(child, _Normalised):
-            convolution, norm = child
-            assert isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
-            setattr(module, name, nn.utils.fuse_conv_bn_eval(convolution, norm))
+            setattr(module, name, child[0])
+        elif isinstance(child, _Naming):
+            delattr(module, name)
         else:
-            _fold_batch_norm(child)
+            _drop_scaffolding(child)

@@ -55,7 +55,7 @@ def run_course(
         steps += 1
         for group, rate in zip(course.optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * course.pace(steps, share)
-        loss = _step(course, np.random.default_rng([seed, steps]))
+        loss = _step(course, np.random.default_rng([seed, steps]), share)
         seconds = time.process_time() - began
         if checkpoint and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             _save(course, checkpoint, purpose, steps, seconds)
@@ -64,9 +64,9 @@ def run_course(
     return Spent(steps, seconds)
 
 
-def _step(course: Course, rng: np.random.Generator) -> float:
+def _step(course: Course, rng: np.random.Generator, share: float) -> float:
     torch.manual_seed(int(rng.integers(2**31)))
-    loss = course.loss(rng)
+    loss = course.loss(rng, share)
     course.optimiser.zero_grad()
     torch.autograd.backward(loss)
     if not torch.nn.utils.clip_grad_norm_(course.network.parameters(), STEEPEST).isfinite():

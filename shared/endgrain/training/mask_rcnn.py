@@ -44,7 +44,7 @@ class MaskRcnnCourse(SegmenterCourse):
     def usual_steps(cls, photos: int) -> int:
         return -(-EPOCHS * photos // cls.batch)
 
-    def loss(self, rng: Generator) -> Tensor:
+    def loss(self, rng: Generator, share: float) -> Tensor:
         scenes = [self.scenes.make(rng) for _ in range(self.batch)]
         images = [as_image(np.ascontiguousarray(pixels)) for pixels, _, _ in scenes]
         with runtime.mixed_precision():

@@ -36,7 +36,7 @@ class FaceNetCourse(SegmenterCourse):
     def usual_steps(cls, photos: int) -> int:
         return 4500
 
-    def loss(self, rng: Generator) -> Tensor:
+    def loss(self, rng: Generator, share: float) -> Tensor:
         samples = [self.scenes.make(rng) for _ in range(self.batch)]
         columns = zip(*[(pixels, *targets(labels, exact)) for pixels, labels, exact in samples], strict=True)
         pixels, wanted, weights = (

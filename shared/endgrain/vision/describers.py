@@ -27,13 +27,15 @@ class Describers(nn.Module):
 
 @torch.inference_mode()
 def describe(basis: Basis, samples: Array) -> Array:
-    described: Array = _network()(basis, torch.from_numpy(samples).to(runtime.device())).cpu().numpy()
-    return described
+    described: Tensor = _network()(basis, torch.from_numpy(samples).to(runtime.device(), runtime.precision()))
+    return described.float().cpu().numpy()
 
 
 @cache
 def _network() -> Describers:
-    return runtime.loaded(Describers(), (weights.FOLDER / weights.DESCRIBERS).read_bytes())
+    return runtime.loaded(Describers(), (weights.FOLDER / weights.DESCRIBERS).read_bytes()).to(
+        runtime.precision()
+    )
 
 
 def _perceptron(inputs: int, hidden: int = 320) -> nn.Sequential:

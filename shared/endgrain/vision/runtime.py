@@ -1,12 +1,14 @@
 """Where the models run, and on how many threads."""
 
+from itertools import pairwise
 from typing import TypeVar
 
 import cv2
 import torch
 from safetensors.torch import load
+from torch import nn
 
-Network = TypeVar("Network", bound=torch.nn.Module)
+Network = TypeVar("Network", bound=nn.Module)
 
 _requested = "auto"
 
@@ -43,4 +45,16 @@ def placed(network: Network) -> Network:
 
 def loaded(network: Network, weights: bytes) -> Network:
     network.load_state_dict(load(weights))
-    return placed(network).eval()
+    fold_norms(network.eval())
+    return placed(network)
+
+
+def fold_norms(network: nn.Module) -> None:
+    """Merges each batch norm into the convolution before it. The network must be in `eval` mode."""
+    for module in list(network.modules()):
+        for (name, convolution), (next_name, norm) in pairwise(list(module.named_children())):
+            if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(module, name, nn.utils.fuse_conv_bn_eval(convolution, norm))
+                setattr(
+                    module, next_name, getattr(norm, "act", nn.Identity())
+                )  # timm's hold their activation

@@ -58,7 +58,7 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
     keys = {
         "photos": photo_ids,
         "faces": face_ids,
-        "findings": [row.id for row in connection.execute(touching(face_ids))],
+        "findings": [row.id for row in touching(connection, face_ids)],
         "decisions": connection.scalars(
             select(decisions.c.id).where(among(decisions.c.face_id, face_ids))
         ).all(),

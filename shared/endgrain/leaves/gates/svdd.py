@@ -12,7 +12,7 @@ from endgrain.leaves.gates.base import Gate, ranked_by
 
 GAMMA = 0.5
 COST = 7.5
-WITHIN_SPECIES = 1.0
+WITHIN_SPECIES = 3.0
 """The median squared distance between two leaves of one species, once stretched."""
 
 

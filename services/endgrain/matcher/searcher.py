@@ -1,0 +1,118 @@
+"""A search goes round the gallery's parts. Each ranks its own faces, and only the last one verifies."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from endgrain.backend import Backend
+from endgrain.custody.calibrations import current_calibration
+from endgrain.db.embeddings import nearest
+from endgrain.db.setup import Setup
+from endgrain.matcher.stored import Stored
+from endgrain.matcher.volumes import Part, StillLoading, Volumes
+from endgrain.matching.method import RANKED, Rankings, Scope
+from endgrain.matching.policy import Policy
+from endgrain.matching.search import Search, Verifier, merged
+from endgrain.pipelines import Pipeline
+
+LOADING_SHARE = 1 / 20
+"""Of a task's time limit."""
+
+
+class Round(BaseModel):
+    """What the parts before `part` have found, by the key of each face that is searched for."""
+
+    version: str
+    parts: int
+    part: int = 1
+    rankings: dict[int, Rankings] = {}
+
+
+@dataclass(frozen=True)
+class Request:
+    templates: Mapping[int, bytes]
+    """One photo's, by their keys. Each is searched for among the positions before its own."""
+    all_ages: bool
+    round: str | None
+
+
+class Query(NamedTuple):
+    opened: Any
+    scope: Scope
+
+
+class Searcher:
+    def __init__(self, backend: Backend, part: int) -> None:
+        self._settings, self._part = backend.settings, part
+        self._volumes: dict[tuple[str, int], Volumes] = {}
+
+    def search(
+        self, connection: Connection, setup: Setup, pipeline: Pipeline, request: Request
+    ) -> dict[int, Search] | Round:
+        """A `Round` is to be sent on to its part."""
+        fresh = Round(version=pipeline.version, parts=setup.gallery_parts)
+        so_far = Round.model_validate_json(request.round) if request.round else fresh
+        if (so_far.version, so_far.parts) != (fresh.version, fresh.parts):
+            return fresh
+        if so_far.part != self._part:
+            return so_far
+        stored, method = Stored(connection, pipeline.version), pipeline.method
+        first_live = stored.first_live(min(request.templates), setup.live_days)
+        first = 1 if request.all_ages else first_live
+        queries = {
+            key: Query(method.open(template), Scope(first, _before_siblings(key, request.templates)))
+            for key, template in request.templates.items()
+        }
+        try:
+            pieces = self._rank(stored, pipeline, Part(self._part, so_far.parts), queries, first_live)
+        except StillLoading:
+            return so_far
+        rankings = {key: merged([so_far.rankings.get(key, {}), *(e[key] for e in pieces)]) for key in queries}
+        if so_far.part < so_far.parts:
+            return so_far.model_copy(update={"part": so_far.part + 1, "rankings": rankings})
+        policy = self._policy(connection, setup, pipeline)
+        return {
+            key: Verifier(method, stored.load, policy, scope.below - first).search(key, query, rankings[key])
+            for key, (query, scope) in queries.items()
+        }
+
+    def _rank(
+        self, stored: Stored, pipeline: Pipeline, part: Part, queries: dict[int, Query], first_live: int
+    ) -> list[dict[int, Rankings]]:
+        method = pipeline.method
+        if method.embedding_width:
+            return [
+                {
+                    key: {
+                        method.bases[0]: nearest(
+                            stored.connection, stored.version, query.tolist(), range(*scope), RANKED
+                        )
+                    }
+                    for key, (query, scope) in queries.items()
+                }
+            ]
+        if (held := (pipeline.version, part.of)) not in self._volumes:
+            self._volumes = {held: Volumes(method, part, self._settings.home / "index")}
+        positions = range(*max(query.scope for query in queries.values()))
+        seconds = LOADING_SHARE * self._settings.task_seconds
+        return [
+            {key: gallery.rank(*query) for key, query in queries.items()}
+            for gallery in self._volumes[held].covering(stored, positions, first_live, seconds)
+        ]
+
+    def _policy(self, connection: Connection, setup: Setup, pipeline: Pipeline) -> Policy:
+        """A matcher that was not told the site's chance of a wrong link may not loosen it."""
+        chance = min(self._settings.wrong_link_chance, setup.wrong_link_chance or 1)
+        return Policy(
+            chance, current_calibration(connection, pipeline.version) or pipeline.method.calibration
+        )
+
+
+def _before_siblings(key: int, keys: Collection[int]) -> int:
+    """A photo's faces are enrolled in a row, and are never searched for among each other."""
+    while key - 1 in keys:
+        key -= 1
+    return key

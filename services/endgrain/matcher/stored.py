@@ -1,0 +1,58 @@
+"""One version's templates in Postgres, by position."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from endgrain.db.database import IDS, AnyRow, among
+from endgrain.db.tables import templates
+
+_VERSION = templates.c.version == bindparam("version")
+_AT = _VERSION & (templates.c.position == bindparam("position"))
+_DATA = select(templates.c.data).where(_AT)
+_PAGE = select(*templates.c["position", "data"]).where(_VERSION, among(templates.c.position, IDS))
+_FACES = select(*templates.c["position", "face_id"]).where(_VERSION, among(templates.c.position, IDS))
+
+
+@dataclass(frozen=True)
+class Stored:
+    connection: Connection
+    version: str
+
+    def load(self, position: int) -> bytes:
+        """Empty where there is none."""
+        return bytes(self.connection.scalar(_DATA, {"version": self.version, "position": position}) or b"")
+
+    def page(self, positions: Collection[int]) -> Sequence[AnyRow]:
+        rows = self.connection.execute(_PAGE, {"version": self.version, "ids": list(positions)})
+        return sorted(rows, key=lambda row: row.position)
+
+    def faces_at(self, positions: Collection[int]) -> dict[int, int]:
+        if not positions:
+            return {}
+        return dict(self.connection.execute(_FACES, {"version": self.version, "ids": list(positions)}).all())
+
+    def last_position(self) -> int:
+        last = select(func.max(templates.c.position)).where(_VERSION)
+        return self.connection.scalar(last, {"version": self.version}) or 0
+
+    def first_live(self, position: int, days: int) -> int:
+        """The first that was no older than `days` when this one was enrolled, or else is no older today."""
+        if not days:
+            return 1
+        own = select(templates.c.enrolled_at).where(_AT).correlate(None).scalar_subquery()
+        is_live = templates.c.enrolled_at >= func.coalesce(own, func.now()) - timedelta(days=days)
+        first = (
+            select(templates.c.position)
+            .where(_VERSION, is_live)
+            .order_by(*templates.c["enrolled_at", "position"])
+        )
+        found = self.connection.scalar(first.limit(1), {"version": self.version, "position": position})
+        return min(found or position, position)
+
+    def fingerprint(self, position: int) -> str:
+        """Tells this gallery from another version's, or from a restored one's."""
+        return hashlib.sha256(self.version.encode() + self.load(position)).hexdigest()

@@ -1,0 +1,78 @@
+"""A matcher's part of the gallery, in volumes. A full one never changes, and an old one leaves memory."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from endgrain.matcher.saved import resume_gallery, save_gallery
+from endgrain.matcher.stored import Stored
+from endgrain.matching.gallery import Gallery
+from endgrain.matching.method import Method
+
+VOLUME_FACES = 25_000
+PAGE = 100
+SAVE_EVERY = 2000
+
+
+class Part(NamedTuple):
+    """Of every `of` positions, it holds the one with this number."""
+
+    number: int
+    of: int
+
+
+class StillLoading(Exception):
+    """A large index loads over many tasks, so that none meets its time limit."""
+
+
+def folder_of(root: Path, part: Part, volume: int) -> Path:
+    return root / f"part-{part.number}-of-{part.of}-volume-{volume + 1}"
+
+
+class Volume:
+    def __init__(self, stored: Stored, method: Method[Any], positions: range, folder: Path) -> None:
+        self.positions, self.gallery, self._folder = positions, Gallery(method), folder
+        saved = resume_gallery(self.gallery, folder, stored.fingerprint)
+        self._held = self._saved = positions.index(saved) + 1 if saved and saved in positions else 0
+
+    def catch_up(self, stored: Stored, below: int, deadline: float) -> None:
+        wanted = len(range(self.positions.start, min(below, self.positions.stop), self.positions.step))
+        while self._held < wanted:
+            page = self.positions[self._held : min(self._held + PAGE, wanted)]
+            for row in stored.page(page):
+                self.gallery.add(row.position, bytes(row.data))
+            self._held += len(page)
+            if self._held < wanted and time.monotonic() > deadline:
+                raise StillLoading
+        is_full = self._held == len(self.positions)
+        if self._held - self._saved >= (1 if is_full else SAVE_EVERY):
+            save_gallery(self.gallery, self.positions[self._held - 1], self._folder, stored.fingerprint)
+            self._saved = self._held
+            if is_full:  # read back, it has no spare room to grow
+                resume_gallery(self.gallery, self._folder, stored.fingerprint)
+
+
+class Volumes:
+    def __init__(self, method: Method[Any], part: Part, folder: Path) -> None:
+        self._method, self._part, self._folder = method, part, folder
+        self._in_memory: dict[int, Volume] = {}
+
+    def covering(
+        self, stored: Stored, positions: range, first_live: int, seconds: float
+    ) -> Iterator[Gallery]:
+        """One at a time, so that those before `first_live` are never in memory together."""
+        deadline, span = time.monotonic() + seconds, VOLUME_FACES * self._part.of
+        needed, live = (
+            range((positions.start - 1) // span, (positions.stop - 2) // span + 1),
+            (first_live - 1) // span,
+        )
+        for number in needed:
+            if number not in self._in_memory:
+                own = range(number * span + self._part.number, (number + 1) * span + 1, self._part.of)
+                self._in_memory[number] = Volume(
+                    stored, self._method, own, folder_of(self._folder, self._part, number)
+                )
+            self._in_memory[number].catch_up(stored, positions.stop, deadline)
+            yield self._in_memory[number].gallery
+            self._in_memory = {each: volume for each, volume in self._in_memory.items() if each >= live}

@@ -1,0 +1,104 @@
+"""From the faces that the indexes rank highest to findings."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from operator import itemgetter
+from typing import Any
+
+from endgrain.domain import Basis, Evidence, Verdict
+from endgrain.matching.grouping import Link
+from endgrain.matching.method import RANKED, Agreements, Compared, Method, Ranking, Rankings
+from endgrain.matching.policy import Policy
+
+PATIENCE = 3
+"""A shortlist is followed until this many of its faces have come to nothing."""
+RIVALS = 6
+"""How many of a face's matches are compared with each other, to learn whether they are one log."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    first: int
+    second: int
+    evidence: Evidence
+    verdict: Verdict
+
+    @property
+    def link(self) -> Link:
+        return Link(self.first, self.second, self.evidence.score, self.verdict, self.evidence.relation)
+
+
+@dataclass(frozen=True)
+class Search:
+    findings: list[Finding]
+    """Matches and reviews, best first. Those between two of the face's matches come last."""
+    best_score: float
+    gallery_size: int
+    compared: dict[int, Agreements]
+
+
+def merged(pieces: Iterable[Rankings]) -> Rankings:
+    """The rankings of a whole gallery, from those of its pieces."""
+    whole: dict[Basis, Ranking] = {}
+    for rankings in pieces:
+        for basis, ranking in rankings.items():
+            whole[basis] = whole.get(basis, {}) | ranking
+    return {
+        basis: dict(sorted(sorted(ranking.items()), key=itemgetter(1), reverse=True)[:RANKED])
+        for basis, ranking in whole.items()
+    }
+
+
+class Verifier:
+    """Verifies one face against others, whose templates `load` fetches by key."""
+
+    def __init__(
+        self, method: Method[Any], load: Callable[[int], bytes], policy: Policy, gallery_size: int
+    ) -> None:
+        self._method, self._policy, self._size = method, policy, gallery_size
+        self._opened = cache(lambda key: method.open(load(key)))
+        self._comparisons: dict[int, Compared] = {}
+
+    def search(self, key: int, query: Any, rankings: Rankings) -> Search:
+        found = [
+            self._judge(key, other, self._comparisons[other]) for other in self._candidates(query, rankings)
+        ]
+        found.sort(key=lambda finding: -finding.evidence.score)
+        matches = [finding.second for finding in found if finding.verdict is Verdict.MATCH][:RIVALS]
+        found += [self._judge(a, b, self._compare(self._opened(a), b)) for a, b in combinations(matches, 2)]
+        compared = {other: comparison.agreements for other, comparison in self._comparisons.items()}
+        return Search(
+            findings=[finding for finding in found if finding.verdict is not Verdict.NO_MATCH],
+            best_score=round(max(map(self._policy.calibration.best, compared.values()), default=0.0), 2),
+            gallery_size=self._size,
+            compared=compared,
+        )
+
+    def _candidates(self, query: Any, rankings: Rankings) -> list[int]:
+        candidates: list[int] = []
+        for basis in self._method.bases:
+            misses = 0
+            for other in self._method.shortlist(rankings.get(basis, {})):
+                if other in candidates:
+                    continue
+                if self._is_candidate(query, other, basis):
+                    candidates.append(other)
+                elif (misses := misses + 1) == PATIENCE:
+                    break
+        return candidates
+
+    def _is_candidate(self, query: Any, other: int, picked_by: Basis) -> bool:
+        if other not in self._comparisons:
+            self._comparisons[other] = self._compare(query, other)
+        # Under heavy mud the rings may pick a face that only its surface can prove.
+        score = max(self._comparisons[other].score(basis) for basis in (self._method.bases[0], picked_by))
+        return self._policy.verdict(score, self._size) is not Verdict.NO_MATCH
+
+    def _compare(self, opened: Any, other: int) -> Compared:
+        return self._method.compare(opened, self._opened(other), self._policy.calibration)
+
+    def _judge(self, first: int, second: int, comparison: Compared) -> Finding:
+        evidence = comparison.evidence()
+        return Finding(first, second, evidence, self._policy.verdict(evidence.score, self._size))

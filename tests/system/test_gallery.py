@@ -1,0 +1,84 @@
+"""A gallery in parts and volumes, and ends that leave it with age."""
+
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import select, update
+
+from endgrain.db.tables import findings, templates
+from endgrain.ingest.retrying import retry_photos
+from endgrain.matcher import lookup, volumes
+from endgrain.matcher.tasks import Matcher
+from endgrain.matcher.volumes import Part, Volumes
+from endgrain.paper.distances import DistanceMethod
+from endgrain.queues.attempt import attempt
+from endgrain.queues.steps import Step
+from endgrain.settings import Settings
+from harness import groups, logs
+
+
+@given(st.integers(1, 4), st.integers(1, 5), st.integers(1, 40), st.integers(0, 40))
+def test_the_parts_hold_each_position_once(tmp_path_factory, parts, faces, first, count):
+    stored = SimpleNamespace(
+        fingerprint=str, page=lambda page: [SimpleNamespace(position=n, data=b"") for n in page]
+    )
+    positions, held = range(first, first + count), []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(volumes, "VOLUME_FACES", faces)
+        patch.setattr(volumes, "save_gallery", lambda *_: None)
+        patch.setattr(volumes, "resume_gallery", lambda *_: None)
+        patch.setattr(volumes.Gallery, "add", lambda _, key, data: held.append(key))
+        for number in range(1, parts + 1):
+            own = Volumes(DistanceMethod(), Part(number, parts), tmp_path_factory.getbasetemp())
+            assert all(gallery is not None for gallery in own.covering(stored, positions, first, 60))
+    assert sorted(key for key in held if key >= first) == list(positions)
+    assert min(held, default=first) > first - faces * parts, "older volumes are not read"
+
+
+def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
+    monkeypatch.setattr(volumes, "VOLUME_FACES", 2)
+    folder, truth = chain
+    *earlier, last = sorted(truth)
+    bench.send_files(folder, earlier)
+    bench.finish()
+    bench.start_with(gallery_parts=2)
+    [photo_id], work = bench.send_files(folder, [last]), bench.workers()
+    for step in (Step.SEGMENT, Step.EMBED, Step.MATCH, Step.MATCH):  # the last is a spare message to part 1
+        message = attempt(bench.backend, step, photo_id, work[step])
+    assert (message.part, bench.results()[-1]["status"]) == (2, "pending")
+    assert groups(logs(bench.finish())) == groups(truth)
+
+    [(template,)] = bench.rows(select(templates.c.data).where(templates.c.position == 1))
+    asked = SimpleNamespace(templates=[template], faces=[{"reason": None}], all_ages=False, round=None)
+    with bench.backend.database.connect() as connection:
+        onward = lookup.search(bench.backend, Matcher(bench.backend, 1).searcher, connection, asked)
+        asked.round = onward["round"]
+        answer = lookup.search(
+            bench.backend, Matcher(bench.backend, onward["part"]).searcher, connection, asked
+        )
+    assert len(answer["faces"][0]["hits"]) == 2
+
+
+def test_an_old_end_is_found_only_on_request(bench, chain, monkeypatch):
+    monkeypatch.setattr(volumes, "VOLUME_FACES", 1)
+    folder, truth = chain
+    forest, sawmill = sorted(name for name, log in truth.items() if log == "log-0001")
+    bench.start_with(live_days=90)
+    bench.send_files(folder, [forest])
+    bench.finish()
+    with bench.backend.database.transaction() as connection:
+        connection.execute(update(templates).values(enrolled_at=templates.c.enrolled_at - timedelta(days=91)))
+    bench.send_files(folder, [sawmill])
+    assert [result["faces"][0]["verdict"] for result in bench.finish()] == ["no_match"] * 2
+    retry_photos(bench.backend, [sawmill], all_ages=True)
+    assert len(groups(logs(bench.finish()))) == 1
+    assert bench.rows(select(findings.c.gallery_size)) == [(1,)]
+
+
+def test_the_stores_login_may_stand_in_its_url():
+    settings = Settings(s3_url="https://mill:a%2Fb%40c@store.example:9000")
+    login = (settings.s3_url, settings.s3_access_key, settings.s3_secret_key)
+    assert login == ("https://store.example:9000", "mill", "a/b@c")
