@@ -22,7 +22,7 @@ x-service: &service
   restart: unless-stopped
   stop_grace_period: 30s
   depends_on:
-    ingest: { condition: service_healthy } # it creates the schema and the bucket
+    migrate: { condition: service_completed_successfully }
 
 x-health: &health
   interval: 30s
@@ -76,6 +76,19 @@ services:
       <<: *health
       test: [CMD, mc, ready, local]
 
+  migrate:
+    <<: *service
+    command: [migrate]
+    restart: "no"
+    environment:
+      <<: *environment
+      ENDGRAIN_PIPELINE: ${ENDGRAIN_PIPELINE:-}
+      ENDGRAIN_LIVE_DAYS: ${ENDGRAIN_LIVE_DAYS:-}
+    depends_on:
+      postgres: { condition: service_healthy }
+      redis: { condition: service_healthy }
+      minio: { condition: service_healthy }
+
   ingest:
     <<: *service
     command: [serve, ingest]
@@ -86,12 +99,7 @@ services:
       ENDGRAIN_WEBHOOK_SECRET: ${ENDGRAIN_WEBHOOK_SECRET:-}
       ENDGRAIN_METRICS_LISTEN: 0.0.0.0
       ENDGRAIN_METRICS_PORT: 9464
-    ports: ["127.0.0.1:9464:9464"]
     volumes: ["ingest:/home/endgrain"] # holds the cameras' spools
-    depends_on:
-      postgres: { condition: service_healthy }
-      redis: { condition: service_healthy }
-      minio: { condition: service_healthy }
     healthcheck:
       <<: *health
       test: [CMD, endgrain, health, ingest]

@@ -27,15 +27,15 @@ def _quickest(work: Callable[[], object]) -> float:
 
 def _times(user: User, folder: Path) -> dict[str, float]:
     log = user.json("trace", folder)[0]["faces"][0]["log"]
-    commands = [["--help"], ["status"], ["custody", log], ["photos"], ["find"], ["flags"], ["models"]]
+    commands = [["--help"], ["status"], ["custody", log], ["photos"], ["search"], ["flags"], ["models"]]
     times = {command[0]: _quickest(partial(user.run, *command)) for command in commands}
     settings = user.system().connect().settings
     with httpx.Client(
         base_url=settings.api_url, headers={"Authorization": f"Bearer {settings.api_token}"}
     ) as api:
         for path, methods in api.get("/api/openapi.json").json()["paths"].items():
-            asked = path.replace("{log_id}", log).replace("{photo_id}", "1").replace("{face_id}", "1")
-            if "get" in methods and "{" not in asked and "live" not in asked and api.get(asked).is_success:
+            asked = path.replace("{log}", log).replace("{photo}", "1").replace("{face}", "1")
+            if "get" in methods and "{" not in asked and "stream" not in asked and api.get(asked).is_success:
                 times[f"GET {path}"] = _quickest(partial(api.get, asked))
     return times
 

@@ -7,7 +7,7 @@ WORKDIR /src
 COPY infra/constraints.txt .
 RUN pip install --constraint constraints.txt torch torchvision
 
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md LICENSE ./
 COPY shared shared
 COPY services services
 RUN pip install --constraint constraints.txt . && useradd --create-home endgrain

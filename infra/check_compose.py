@@ -1,21 +1,49 @@
-"""Validates docker-compose.yml with Compose from conda-forge, which needs no Docker engine."""
+"""Validates the Compose files with Compose from conda-forge, which needs no Docker engine."""
 
+import json
 import os
 import re
 import subprocess
 import tempfile
 from pathlib import Path
 
-from endgrain.local.install import install_packages
+import typer
 
-COMPOSE_FILE = Path(__file__).parent.parent / "docker-compose.yml"
+from endgrain.cli.app import app
+from endgrain.local.install import install_packages
+from endgrain.settings import ENV_PREFIX, LOOPBACK, Settings
+
+ROOT = Path(__file__).parent.parent
+FILES = (ROOT / "docker-compose.yml", ROOT / "infra" / "docker-compose.gpu.yml")
+
+
+def check_service(name: str, service: dict) -> None:
+    for port in service.get("ports", ()):
+        if name not in ("api", "flower") or port.get("host_ip") != LOOPBACK:
+            raise SystemExit(f"{name} publishes port {port['published']}.")
+    if "build" not in service:
+        return
+    probe = service.get("healthcheck", {}).get("test", [])[2:]
+    for command, *arguments in filter(None, (service["command"], probe)):
+        typer.main.get_command(app).commands[command].make_context(command, arguments)
+    known = {f"{ENV_PREFIX}{field.upper()}" for field in Settings.model_fields}
+    if unknown := service["environment"].keys() - known:
+        raise SystemExit(f"{name} sets {min(unknown)}, which is no setting.")
+
 
 with tempfile.TemporaryDirectory() as folder:
     install_packages(["docker-compose"], Path(folder, "prefix"), Path(folder, "downloads"))
     program = next(Path(folder, "prefix").rglob("docker-compose"))
-    command = [program, "--file", COMPOSE_FILE, "--env-file", os.devnull, "config", "--quiet"]
-    secrets = dict.fromkeys(re.findall(r"\$\{(\w+):\?", COMPOSE_FILE.read_text()), "for-validation")
-    subprocess.run(command, env=secrets, check=True)
-    if subprocess.run(command, env={}, capture_output=True).returncode == 0:
+    config = [
+        program,
+        *(f"--file={path}" for path in FILES),
+        f"--env-file={os.devnull}",
+        "config",
+        "--format=json",
+    ]
+    secrets = dict.fromkeys(re.findall(r"\$\{(\w+):\?", FILES[0].read_text()), "for-validation")
+    for name, service in json.loads(subprocess.check_output(config, env=secrets))["services"].items():
+        check_service(name, service)
+    if subprocess.run(config, env={}, capture_output=True).returncode == 0:
         raise SystemExit("docker-compose.yml starts without any password being set.")
-print("docker-compose.yml is valid.")
+print("The Compose files are valid.")

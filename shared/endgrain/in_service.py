@@ -60,13 +60,13 @@ class InService:
         pipeline = PIPELINES[name](chosen)
         pipeline.check()
         for model in given.values():
-            self._register(connection, model)
+            self.register(connection, model)
         if width := pipeline.method.embedding_width:
             make_searchable(connection, width)
         segmenter, embedder = (chosen[role].version if role in chosen else None for role in Role)
         return replace(setup, pipeline=name, segmenter=segmenter, embedder=embedder)
 
-    def _register(self, connection: Connection, model: Model) -> None:
+    def register(self, connection: Connection, model: Model) -> None:
         if connection.scalar(select(models.c.version).where(models.c.version == model.version)) is None:
             sha256 = self._backend.store.put(Shelf.MODELS, model.read())
             card = model.card.model_dump(mode="json")

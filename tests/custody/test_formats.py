@@ -44,7 +44,7 @@ def test_what_has_two_readings_is_refused_unless_one_is_absurd():
         read_number("1.234", (0, 15_000))
     for text in ("2026-03-14", "14.3.2026", "14/03/2026", "3/14/2026 0:00", "14 Mar 2026", "March 14, 2026"):
         assert read_date(text) == date(2026, 3, 14)
-    with pytest.raises(ValueError, match="could be the month"):
+    with pytest.raises(ValueError, match="day or month first"):
         read_date("01/02/2026")
 
 

@@ -142,7 +142,7 @@ def groups(log_of_photo: dict) -> set[frozenset]:
 
 
 def logs(results) -> dict[str, str]:
-    return {result["photo"]: result["faces"][0]["log"] for result in results}
+    return {result["photo"]: result["faces"][0]["log"] for result in results if result["stage"] != "leaf"}
 
 
 def plain_picture(shade: int = 0, **options) -> bytes:

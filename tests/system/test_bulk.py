@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, text, update
 
+from endgrain.dates import DateOrder, order_shown_by, read_time
 from endgrain.db.tables import jobs, photos
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk import sources
 from endgrain.ingest.bulk.batch import store_order
-from endgrain.ingest.bulk.cells import DateOrder, order_shown_by, read_angle, read_time, split_position
 from endgrain.ingest.bulk.order import order_for
+from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
 from endgrain.queues.attempt import attempt
 from endgrain.queues.jobs import RIGHT_OF_WAY, give_way

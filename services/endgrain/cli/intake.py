@@ -9,9 +9,9 @@ import typer
 from endgrain.cli.output import JsonOption, print_json, progress, say
 from endgrain.cli.session import await_results, home_system
 from endgrain.cli.tables import counted
+from endgrain.dates import DateOrder
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
-from endgrain.ingest.bulk.cells import DateOrder
 from endgrain.ingest.files import files_in, stage_folders
 from endgrain.queues.steps import Urgency
 

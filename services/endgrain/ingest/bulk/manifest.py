@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from endgrain.dates import DateOrder, UnknownOrder, order_shown_by, read_time
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
-from endgrain.ingest.bulk.cells import DateOrder, order_shown_by, read_angle, read_time, split_position
+from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
 from endgrain.sheets import Row, read_sheet
 
@@ -114,7 +115,10 @@ def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
             raise ValueError(f"{cells['stage']!r} is not a stage. Use {', '.join(Stage)}")
         facts["stage"] = Stage(stage)
     if time := _time_text(row):
-        facts["taken_at"] = read_time(time, order)
+        try:
+            facts["taken_at"] = read_time(time, order)
+        except UnknownOrder as error:
+            raise ValueError(f"{error}, or say which with --date-order") from None
     position = (
         split_position(cells["position"]) if cells["position"] else (cells["latitude"], cells["longitude"])
     )

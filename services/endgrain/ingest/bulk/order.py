@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import UUID
 
+from endgrain.dates import DateOrder
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
-from endgrain.ingest.bulk.cells import DateOrder
 from endgrain.ingest.bulk.manifest import Manifest
 from endgrain.ingest.bulk.sources import File, file_at, files_of
 from endgrain.ingest.origin import Origin

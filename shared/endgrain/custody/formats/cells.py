@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
+
+from endgrain.dates import order_shown_by, read_time
 
 SPACES = re.compile(r"[\s'\u2019]")
-TIME_OF_DAY = re.compile(r"[ T]\d{1,2}:\d\d.*$")
-SPELLED_OUT = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
 
 def read_number(text: str, plausible: tuple[float, float]) -> float:
@@ -30,19 +30,4 @@ def read_number(text: str, plausible: tuple[float, float]) -> float:
 
 
 def read_date(text: str) -> date:
-    day = TIME_OF_DAY.sub("", text).strip()
-    with suppress(ValueError):
-        return date.fromisoformat(day)
-    if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", day):
-        return date(*map(int, found.groups()))
-    if found := re.fullmatch(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})", day):
-        first, second, year = int(found[1]), int(found[3]), int(found[4])
-        if found[2] == "." or first > 12 or first == second:
-            return date(year, second, first)
-        if second > 12:
-            return date(year, first, second)
-        raise ValueError("either number could be the month; write it as year-month-day")
-    for layout in SPELLED_OUT:
-        with suppress(ValueError):
-            return datetime.strptime(" ".join(re.split(r"[\s,.-]+", day)), layout).date()
-    raise ValueError("it is not a date; write it as year-month-day")
+    return read_time(text, order_shown_by(text)).date()

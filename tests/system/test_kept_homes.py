@@ -1,0 +1,60 @@
+"""What a release has stored opens whole in this version. Never remake a kept home to make this pass."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select
+
+from endgrain.backend import Backend
+from endgrain.custody.chain import chain_of
+from endgrain.db.tables import leaf_models, models
+from endgrain.domain import Stage
+from endgrain.ingest.leaves import leaf_results
+from endgrain.ingest.reprocess import queue_outdated
+from endgrain.leaves.model import LeafModel
+from endgrain.models import Card
+from endgrain.operations.backup import restore
+from endgrain.operations.verify import verify
+from endgrain.paper.squeezenet import load_squeezenet
+from endgrain.simulate.chain import log_photos
+from endgrain.storage import Shelf
+from harness import Bench, logs
+
+
+def holds(today, kept):
+    """Today's answer may have more fields."""
+    if isinstance(kept, dict):
+        return all(name in today and holds(today[name], value) for name, value in kept.items())
+    return (
+        len(today) == len(kept) and all(map(holds, today, kept)) if isinstance(kept, list) else today == kept
+    )
+
+
+@pytest.mark.parametrize(
+    "archive", sorted(Path(__file__).parent.glob("kept_homes/*")), ids=lambda path: path.name
+)
+def test_a_kept_home_opens_whole_and_its_logs_take_new_photos(spare_servers, archive, tmp_path):
+    with tarfile.open(archive) as packed:
+        packed.extractall(tmp_path, filter="data")
+    kept, backend = json.loads((tmp_path / "answers.json").read_text()), Backend(spare_servers)
+    bench = Bench(backend)
+    backend.reach()
+    restore(backend, tmp_path, lambda keys, _: keys, print)
+    backend.prepare()
+    assert verify(backend).problems == []
+    with backend.database.snapshot() as connection:
+        today = {"custody": {log: chain_of(connection, log) for log in kept["custody"]}}
+        today |= {"leaves": leaf_results(connection), "photos": bench.results()}
+    assert holds(json.loads(json.dumps(today)), kept)
+    [leaves], [embedder] = bench.rows(select(leaf_models)), bench.rows(select(models))
+    leaf_model = LeafModel.from_bytes(backend.store.get(Shelf.LEAF_MODELS, leaves.sha256))
+    assert leaf_model.species == leaves.species
+    assert Card.model_validate(embedder.card).role == "embedder"
+    load_squeezenet(backend.store.get(Shelf.MODELS, embedder.sha256))
+
+    list(queue_outdated(backend))
+    bench.send(next(log_photos(51, 1, [Stage.DISC]))[1], Stage.DISC, "disc.jpg")
+    assert logs(bench.finish())["disc.jpg"] == logs(kept["photos"])["forest-1.jpg"]
+    backend.database.engine.dispose()
