@@ -13,6 +13,7 @@ from endgrain.db.tables import jobs, models
 from endgrain.domain import PipelineName
 from endgrain.models import Card, Model, Role, models_in
 from endgrain.pipelines import DEFAULT, PIPELINES, Pipeline
+from endgrain.settings import Settings
 from endgrain.storage import Shelf
 
 if TYPE_CHECKING:
@@ -38,23 +39,25 @@ class InService:
     def pipeline(self, connection: Connection) -> Pipeline:
         return self.current(connection)[1]
 
-    def follow_settings(self) -> None:
+    def follow(self, settings: Settings) -> None:
         """What the settings leave unset stays as it is."""
-        settings = self._backend.settings
         with self._backend.database.transaction() as connection:
             hold(connection, Lock.MIGRATIONS)
             before = current_setup(connection)
-            setup = replace(before, **settings.model_dump(include=COPIED, exclude_none=True))
+            setup = replace(
+                before, **settings.model_dump(include=COPIED, exclude_unset=True, exclude_none=True)
+            )
             if settings.pipeline or settings.models:
-                setup = self._with_models(connection, setup, settings.pipeline or PipelineName.DEFAULT)
+                setup = self._with_models(connection, setup, settings)
             if setup != before:
                 save_setup(connection, setup)
             if setup.gallery_parts != before.gallery_parts:
                 connection.execute(update(jobs).where(jobs.c.part > 1).values(part=1, round=None))
 
-    def _with_models(self, connection: Connection, setup: Setup, name: PipelineName) -> Setup:
+    def _with_models(self, connection: Connection, setup: Setup, settings: Settings) -> Setup:
         """A model that the pipeline needs and ENDGRAIN_MODELS lacks is the latest that was registered."""
-        given = models_in(self._backend.settings.models, name)
+        name = settings.pipeline or PipelineName.DEFAULT
+        given = models_in(settings.models, name)
         earlier = self._registered(connection, models.c.card["pipeline"].astext == name)
         chosen = {role: earlier[role] for role in PIPELINES[name].needs if role in earlier} | given
         pipeline = PIPELINES[name](chosen)

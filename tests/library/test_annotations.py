@@ -68,6 +68,8 @@ def test_a_box_becomes_the_ellipse_in_it(tmp_path, labels):
         ({"c.json": coco("b.jpg")}, "no photos are named 'b.jpg'"),
         ({"c.json": coco(segmentation={"counts": "x"})}, "run-length"),
         ({"c.json": '{"annotations": [{}]}'}, "not valid COCO"),
+        ({"c.json": coco(bbox=[None, 1, 2, 3])}, "a.jpg lacks a number"),
+        ({"outlines.json": '{"a.jpg": [[1, 1], [90, 1], [50, 80]]}'}, "far outside"),
         ({"c.json": "{"}, "not JSON"),
         ({"outlines.json": '{"a.jpg": 3}'}, "outlines.json"),
         ({"c.json": coco(classes=("log", "pith"))}, "classes log, pith"),

@@ -16,7 +16,6 @@ import psutil
 from PIL import Image
 from sqlalchemy import select
 
-from endgrain.backend import Backend
 from endgrain.custody.results import photo_results
 from endgrain.db.tables import jobs
 from endgrain.domain import Stage
@@ -107,11 +106,7 @@ class Bench:
 
     def start_with(self, **settings) -> None:
         """Puts settings in service, as a start does."""
-        backend = Backend(self.backend.settings.model_copy(update=settings))
-        try:
-            backend.in_service.follow_settings()
-        finally:
-            backend.database.engine.dispose()
+        self.backend.in_service.follow(Settings(**settings))
 
     def workers(self, part: int = 1) -> dict:
         """Fresh workers, as after a restart."""

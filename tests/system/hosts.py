@@ -82,7 +82,7 @@ def main(home: Path, folder: Path) -> None:
             print("host all all 10.0.0.0/16 scram-sha-256", file=rules, flush=True)
             connection.execute(select(func.pg_reload_conf()))
         backend.prepare()
-        backend.in_service.follow_settings()
+        backend.in_service.follow(backend.settings)
         bench, (near, far) = Bench(backend), (Host(held, number, backend.settings) for number in (1, 2))
         near.python("-m", "endgrain.cli", "serve", "vision", ENDGRAIN_VISION_WORKERS="1")
         for part, host in enumerate((near, far), 1):

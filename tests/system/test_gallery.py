@@ -1,5 +1,6 @@
 """A gallery in parts and volumes, and ends that leave it with age."""
 
+from contextlib import suppress
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -36,6 +37,20 @@ def test_the_parts_hold_each_position_once(tmp_path_factory, parts, faces, first
             assert all(gallery is not None for gallery in own.covering(stored, positions, first, 60))
     assert sorted(key for key in held if key >= first) == list(positions)
     assert min(held, default=first) > first - faces * parts, "older volumes are not read"
+
+
+def test_an_old_volume_goes_on_loading_between_live_searches_and_then_leaves(tmp_path, monkeypatch):
+    monkeypatch.setattr(volumes, "VOLUME_FACES", 3)
+    monkeypatch.setattr(volumes, "PAGE", 1)
+    monkeypatch.setattr(volumes, "save_gallery", lambda *_: None)
+    read = []
+    stored = SimpleNamespace(fingerprint=str, page=lambda page: read.extend(page) or [])
+    own = Volumes(DistanceMethod(), Part(1, 1), tmp_path)
+    for _ in range(4):
+        with suppress(volumes.StillLoading):
+            list(own.covering(stored, range(1, 5), first_live=4, seconds=-1))
+        list(own.covering(stored, range(4, 5), first_live=4, seconds=-1))
+    assert read == [1, 4, 2, 3, 1]
 
 
 def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
@@ -76,6 +91,14 @@ def test_an_old_end_is_found_only_on_request(bench, chain, monkeypatch):
     retry_photos(bench.backend, [sawmill], all_ages=True)
     assert len(groups(logs(bench.finish()))) == 1
     assert bench.rows(select(findings.c.gallery_size)) == [(1,)]
+
+
+def test_a_matcher_that_was_not_told_the_sites_chance_keeps_to_it(bench, chain):
+    folder, truth = chain
+    bench.start_with(wrong_link_chance=1e-300)
+    bench.start_with(live_days=10)
+    bench.send_files(folder, [name for name, log in truth.items() if log == "log-0001"])
+    assert [result["faces"][0]["verdict"] for result in bench.finish()] == ["no_match"] * 2
 
 
 def test_the_stores_login_may_stand_in_its_url():

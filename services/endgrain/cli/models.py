@@ -43,5 +43,5 @@ def migrate() -> None:
 
     backend = home_system().connect()
     patiently(backend.prepare, backend.settings.patience_seconds)
-    backend.in_service.follow_settings()
+    backend.in_service.follow(backend.settings)
     say("The servers are up to date.")

@@ -69,8 +69,9 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
             servers.append(_minio(str(programs / "minio"), s3_port, secrets["s3_secret_key"]))
             login = {"s3_access_key": S3_USER, "s3_secret_key": secrets["s3_secret_key"]}
             settings = settings.model_copy(update={"s3_url": f"http://{LOOPBACK}:{s3_port}", **login})
-    if given.database_url is None:  # no other host could hold the other parts
-        settings = settings.completed_by({"gallery_parts": 1})
+    if given.database_url is None:  # no other host relies on what the database holds
+        own = {"gallery_parts": given.gallery_parts or 1, "wrong_link_chance": given.wrong_link_chance}
+        settings = settings.model_copy(update=own)
     parts = {name: {"ENDGRAIN_MATCHER_PART": str(part)} for name, part in _matcher_parts(settings).items()}
     services = [
         Program(name, (*PYTHON, "endgrain.cli", "serve", kind, f"--name={name}"), parts.get(name, {}))

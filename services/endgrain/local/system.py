@@ -94,11 +94,11 @@ class System:
         stays = False
         try:
             with self._lock("users", fcntl.LOCK_SH):
-                self._start(detach)
+                started_with = self._start(detach)
                 backend = self.connect()
                 self._until_ready(backend.prepare)
-                if self.started_here:
-                    self._until_ready(backend.in_service.follow_settings)
+                if started_with:
+                    self._until_ready(partial(backend.in_service.follow, started_with))
                 yield backend
             stays = detach
             if self.started_here and not stays and self.is_running():
@@ -135,11 +135,12 @@ class System:
             self._process = None
         return stopped
 
-    def _start(self, detach: bool, with_services: bool = True) -> None:
+    def _start(self, detach: bool, with_services: bool = True) -> Settings | None:
+        """Returns the settings that it started with, or None if it was running."""
         with self._lock("start", fcntl.LOCK_EX):
             if self.is_running():
                 self._report(f"Using the system that is running in {self.home.root}.")
-                return
+                return None
             if (pid := self._supervisor_pid()) is not None:
                 processes.end_all(self.home, pid)
             plan = make_plan(self._given, self._report)
@@ -152,6 +153,7 @@ class System:
                 "settings": plan.settings.model_dump(mode="json", include=RECORDED),
             }
             write_json(self._state_file, state)
+            return plan.settings
 
     def _until_ready(self, check: Callable[[], None]) -> None:
         def look() -> None:

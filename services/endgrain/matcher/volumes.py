@@ -34,6 +34,7 @@ class Volume:
     def __init__(self, stored: Stored, method: Method[Any], positions: range, folder: Path) -> None:
         self.positions, self.gallery, self._folder = positions, Gallery(method), folder
         saved = resume_gallery(self.gallery, folder, stored.fingerprint)
+        self.is_loading = False
         self._held = self._saved = positions.index(saved) + 1 if saved and saved in positions else 0
 
     def catch_up(self, stored: Stored, below: int, deadline: float) -> None:
@@ -43,7 +44,8 @@ class Volume:
             for row in stored.page(page):
                 self.gallery.add(row.position, bytes(row.data))
             self._held += len(page)
-            if self._held < wanted and time.monotonic() > deadline:
+            self.is_loading = self._held < wanted
+            if self.is_loading and time.monotonic() > deadline:
                 raise StillLoading
         is_full = self._held == len(self.positions)
         if self._held - self._saved >= (1 if is_full else SAVE_EVERY):
@@ -75,4 +77,6 @@ class Volumes:
                 )
             self._in_memory[number].catch_up(stored, positions.stop, deadline)
             yield self._in_memory[number].gallery
-            self._in_memory = {each: volume for each, volume in self._in_memory.items() if each >= live}
+            self._in_memory = {
+                each: volume for each, volume in self._in_memory.items() if each >= live or volume.is_loading
+            }

@@ -20,8 +20,8 @@ LAYOUT = "IMI2x8,PQ20x4fs"
 INDEXED = 0.62
 """The share of a face's keypoints that is kept in memory, strongest first."""
 FEWEST_PROBES, MOST_PROBES = 4, 12
-EFFORT = 500_000
-"""Probes times faces. A large gallery has longer lists, so fewer of them are read."""
+EFFORT = {Basis.SURFACE: 500_000, Basis.RINGS: 900_000}
+"""Probes times faces. A large gallery has longer lists, so fewer are read. Those of the rings cost less."""
 NEIGHBOURS = 12
 TALLIED = 256
 ANGLE_BITS = 8
@@ -60,7 +60,7 @@ class VotingIndex(Index[Template]):
     def rank(self, template: Template, scope: Scope) -> Ranking:
         """By each face's votes for its best turn."""
         probes = self._index.nprobe = int(
-            np.clip(EFFORT // max(1, scope.below - scope.first), FEWEST_PROBES, MOST_PROBES)
+            np.clip(EFFORT[self._basis] // max(1, scope.below - scope.first), FEWEST_PROBES, MOST_PROBES)
         )
         vectors = template.vectors[self._basis]
         distances, ids = self._index.search_preassigned(

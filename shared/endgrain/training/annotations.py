@@ -65,9 +65,16 @@ def read_annotations(folder: Path, files: Sequence[Path], label: str | None = No
 
 
 def _annotation(path: Path, shapes: list[Array]) -> Annotation:
+    if not all(map(_is_shape, shapes)):
+        raise EndgrainError(f"A label of {path} lacks a number, or lies far outside the photo.")
     outlines = [shape[0] + CIRCLE * shape[1] if len(shape) == 2 else shape for shape in shapes]
     ranked = sorted((outline for outline in outlines if _area(outline)), key=_area, reverse=True)
     return Annotation(path, ranked, all(len(shape) > 2 for shape in shapes))
+
+
+def _is_shape(points: Array) -> bool:
+    """A face may reach past the frame, but not by half the photo."""
+    return len(points) > 1 and bool((np.abs(points - 0.5) < 1).all())
 
 
 def _area(outline: Array) -> float:
@@ -91,7 +98,7 @@ def _yolo_shape(line: str, where: str) -> Shape:
         points = np.array(numbers, float).reshape(-1, 2)
     except ValueError:
         points = np.zeros((0, 2))
-    if len(points) < 2 or not (np.abs(points - 0.5) < 1).all():
+    if not _is_shape(points):
         raise EndgrainError(
             f"{where}: expected a class, then a box or a polygon in fractions, with spaces between them."
         )
@@ -122,7 +129,10 @@ def _coco(path: Path, photos: Sequence[Path]) -> Shapes:
         for each in data["annotations"]:
             by_image[each["image_id"]].append(Shape(labels[each["category_id"]], _coco_points(each, path)))
         for image in data["images"]:
-            size, name = (image["width"], image["height"]), PureWindowsPath(image["file_name"])
+            size, name = (
+                np.array([image["width"], image["height"]], float),
+                PureWindowsPath(image["file_name"]),
+            )
             beside = path.parent / name.as_posix()
             choices = [beside] if beside in named[name.name] else named[name.name]
             if len(choices) != 1:
