@@ -15,10 +15,10 @@ from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.leaves import format as model_format
 from endgrain.leaves.backbones import BACKBONES, backbone_for
-from endgrain.leaves.backbones.pretrained import MOBILENET, pretrained
 from endgrain.leaves.collection import read_specimen
 from endgrain.leaves.model import LeafModel
 from endgrain.leaves.recipe import Recipe
+from endgrain.vision.pretrained import MOBILENET, pretrained
 
 
 def test_a_taught_species_is_named_and_another_is_refused(model, generated):

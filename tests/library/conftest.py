@@ -9,8 +9,10 @@ from endgrain.simulate.chain import write_chain
 from endgrain.vision import runtime
 
 
-@pytest.fixture(scope="session", autouse=True)
-def one_thread():
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    """A command would take every core, and its threads would spin beside the system tests."""
+    monkeypatch.setenv("ENDGRAIN_THREADS", "1")
     runtime.configure("auto", 1)
 
 

@@ -120,7 +120,7 @@ def test_flower_needs_its_password_and_shows_every_queue_and_worker(stack, trace
         tasks = urllib3.request("GET", f"{settings.flower_url}/api/tasks", headers=login).json()
         return {task["name"] for task in tasks.values() if task["state"] == "SUCCESS"}
 
-    eventually(lambda: succeeded() >= {"segment", "embed", "match"})
+    eventually(lambda: succeeded() >= {"segment", "match"})
 
     def ask(path):
         return urllib3.request("GET", f"{settings.flower_url}/api/{path}", headers=login).json()

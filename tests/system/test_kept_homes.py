@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from endgrain.backend import Backend
-from endgrain.custody.chain import chain_of
+from endgrain.custody.story import story_of
 from endgrain.db.tables import leaf_models, models
 from endgrain.domain import Stage
 from endgrain.ingest.leaves import leaf_results
@@ -45,7 +45,9 @@ def test_a_kept_home_opens_whole_and_its_logs_take_new_photos(spare_servers, arc
     backend.prepare()
     assert verify(backend).problems == []
     with backend.database.snapshot() as connection:
-        today = {"custody": {log: chain_of(connection, log) for log in kept["custody"]}}
+        today = {
+            "custody": {log: story_of(connection, log).model_dump(mode="json") for log in kept["custody"]}
+        }
         today |= {"leaves": leaf_results(connection), "photos": bench.results()}
     assert holds(json.loads(json.dumps(today)), kept)
     [leaves], [embedder] = bench.rows(select(leaf_models)), bench.rows(select(models))

@@ -6,17 +6,17 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, Connection, insert, select
+from sqlalchemy import ColumnElement, Connection, insert, literal, select
 
 from endgrain.custody.facts import same_files
 from endgrain.custody.names import face_named, face_numbered
 from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
 from endgrain.custody.problems import Conflict, NotFound
 from endgrain.custody.regroup import regroup
-from endgrain.custody.rulings import CONCERNING, is_undone, rulings_on
+from endgrain.custody.rulings import concerning, is_undone, rulings_on
 from endgrain.custody.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.custody.words import Action, FlagKind, Name, Note
-from endgrain.db.database import AnyRow
+from endgrain.db.database import IDS, AnyRow
 from endgrain.db.records import log_cards, reviews
 from endgrain.db.tables import faces
 
@@ -102,7 +102,7 @@ def list_reviews(connection: Connection, after: str | None = None, limit: int = 
 
 
 def reviews_of(connection: Connection, face_ids: Collection[int]) -> list[Review]:
-    return [_review(row) for row in _reviews(connection, CONCERNING.params(ids=list(face_ids)))]
+    return [_review(row) for row in _reviews(connection, concerning(literal(list(face_ids), IDS.type)))]
 
 
 def _dismissal(connection: Connection, seen: Seen, kind: FlagKind | None) -> dict[str, Any]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import BindParameter, ColumnElement, Connection, exists, or_, select
 
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import reviews
@@ -41,10 +42,15 @@ class Rulings:
         )
 
 
-CONCERNING = or_(
-    among(reviews.c.face_id, IDS), among(reviews.c.joined_to, IDS), reviews.c.apart_from.overlap(IDS)
-)
-_IN_FORCE = select(reviews).where(CONCERNING, reviews.c.undoes.is_(None), ~is_undone)
+def concerning(face_ids: BindParameter[Any]) -> ColumnElement[bool]:
+    return or_(
+        among(reviews.c.face_id, face_ids),
+        among(reviews.c.joined_to, face_ids),
+        reviews.c.apart_from.overlap(face_ids),
+    )
+
+
+_IN_FORCE = select(reviews).where(concerning(IDS), reviews.c.undoes.is_(None), ~is_undone)
 
 
 def rulings_on(connection: Connection, face_ids: Collection[int]) -> Rulings:
