@@ -2,18 +2,17 @@
 
 from functools import partial
 
-import cv2
-
 from endgrain.backend import Backend
 from endgrain.matcher import lookup
 from endgrain.matcher.tasks import Matcher
 from endgrain.matching import keypoint_method  # noqa: F401  (imported before the first photo waits)
 from endgrain.queues.steps import Step
 from endgrain.queues.worker import run_worker
+from endgrain.vision.process import tune_process
 
 
 def serve(backend: Backend, node: str) -> None:
-    configure = partial(cv2.setNumThreads, backend.settings.threads)
+    configure = partial(tune_process, backend.settings.threads)
     part = backend.settings.matcher_part
     matcher = Matcher(backend, part)
     lookup.register(backend, matcher.searcher)

@@ -3,10 +3,11 @@
 from itertools import pairwise
 from typing import TypeVar
 
-import cv2
 import torch
 from safetensors.torch import load
 from torch import nn
+
+from endgrain.vision.process import tune_process
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -18,7 +19,7 @@ def configure(device: str, threads: int) -> None:
     global _requested
     _requested = device
     torch.set_num_threads(threads)
-    cv2.setNumThreads(threads)
+    tune_process(threads)
 
 
 def device() -> torch.device:
