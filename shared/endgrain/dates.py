@@ -10,6 +10,9 @@ SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 SERIAL = re.compile(r"[3-7]\d{4}([.,]\d+)?")
 """Days since that epoch, from 1982 to 2119."""
 DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+YEAR_FIRST = re.compile(r"\d{4}([-/.])\d\d?\1\d|^\d{4}\s|^\d{8}")
+DOUBTFUL_ZONE = re.compile(r":\d\d\s*(?![AP]M)[A-Z]{2,}\s*[-+]\d|-\d\d[ T]\d\d?[-+]\d")
+"""A named zone with an offset, which dateutil reverses; or a clock that it would take for an offset."""
 
 
 class DateOrder(StrEnum):
@@ -34,7 +37,7 @@ def read_time(text: str, order: DateOrder | None) -> datetime:
     if SERIAL.fullmatch(text):
         return SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
     written = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text)  # as EXIF writes it
-    written = re.sub(r"(UTC|GMT)(?=[-+])", "", written)  # dateutil would reverse the sign
+    written = re.sub(r"(UTC|GMT)\s*(?=[-+])", "", written)  # dateutil would reverse the sign
     if found := DAY_AND_MONTH.match(written):
         written = _year_first(found, order) + written[found.end() :]
     written = re.sub(
@@ -42,16 +45,23 @@ def read_time(text: str, order: DateOrder | None) -> datetime:
         lambda clock: f":{clock[1]}:{clock[2] or 0:0>2}",
         written,
     )
+    if DOUBTFUL_ZONE.search(written):
+        raise ValueError(f"{text!r} has no clear zone. Write it as 2026-03-04 15:30+01:00")
     try:
         # What differs between the two was not in the text.
         first, second = (
             parser.parse(written, default=datetime(2000 + 4 * n, 1 + 2 * n, 1 + n), tzinfos=_zone)
             for n in (0, 1)
         )
+        other_way = (
+            first if YEAR_FIRST.search(written) else parser.parse(written, dayfirst=True, tzinfos=_zone)
+        )
     except (ValueError, OverflowError):
         raise ValueError(f"{text!r} is not a time that can be read. Write it as 2026-03-04 15:30") from None
     if first != second or not 1970 < first.year < 2200:
         raise ValueError(f"{text!r} is not a whole date. Write it as 2026-03-04 15:30")
+    if other_way.date() != first.date():
+        raise ValueError(f"{text!r} may be day or month first. Write it as 2026-03-04 15:30")
     return first  # type: ignore[no-any-return]
 
 
@@ -64,7 +74,7 @@ def _year_first(found: re.Match[str], order: DateOrder | None) -> str:
     day, month = (second, first) if order is DateOrder.MONTH_FIRST else (first, second)
     if not 1 <= int(month) <= 12:
         raise ValueError(f"{found[0]!r} is not a {order} date")
-    return f"{year if len(year) == 4 else '20' + year}-{month:0>2}-{day:0>2}"
+    return f"{year if len(year) == 4 else ('19' if year >= '70' else '20') + year}-{month:0>2}-{day:0>2}"
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:

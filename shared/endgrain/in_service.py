@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, insert, select
 
 from endgrain.db.embeddings import make_searchable
 from endgrain.db.locks import Lock, hold
 from endgrain.db.setup import Setup, current_setup, save_setup
-from endgrain.db.tables import jobs, models
+from endgrain.db.tables import models, setups
 from endgrain.domain import PipelineName
 from endgrain.models import Card, Model, Role, models_in
 from endgrain.pipelines import DEFAULT, PIPELINES, Pipeline
@@ -51,14 +51,14 @@ class InService:
                 setup = self._with_models(connection, setup, settings)
             if setup != before:
                 save_setup(connection, setup)
-            if setup.gallery_parts != before.gallery_parts:
-                connection.execute(update(jobs).where(jobs.c.part > 1).values(part=1, round=None))
 
     def _with_models(self, connection: Connection, setup: Setup, settings: Settings) -> Setup:
-        """A model that the pipeline needs and ENDGRAIN_MODELS lacks is the latest that was registered."""
-        name = settings.pipeline or PipelineName.DEFAULT
+        """A model that the pipeline needs and ENDGRAIN_MODELS lacks is the one that it last had."""
+        name = settings.pipeline or PipelineName(setup.pipeline)
         given = models_in(settings.models, name)
-        earlier = self._registered(connection, models.c.card["pipeline"].astext == name)
+        last = select(*setups.c["segmenter", "embedder"]).where(setups.c.pipeline == name)
+        had = connection.execute(last.order_by(setups.c.id.desc()).limit(1)).one_or_none() or ()
+        earlier = self._registered(connection, models.c.version.in_(list(had)))
         chosen = {role: earlier[role] for role in PIPELINES[name].needs if role in earlier} | given
         pipeline = PIPELINES[name](chosen)
         pipeline.check()
@@ -76,9 +76,8 @@ class InService:
             connection.execute(insert(models).values(version=model.version, sha256=sha256, card=card))
 
     def _registered(self, connection: Connection, which: ColumnElement[bool]) -> dict[Role, Model]:
-        """The latest in each role."""
         found = {}
-        for row in connection.execute(select(models).where(which).order_by(models.c.registered_at)):
+        for row in connection.execute(select(models).where(which)):
             card = Card.model_validate(row.card)
             found[card.role] = Model(
                 row.sha256, card, partial(self._backend.store.get, Shelf.MODELS, row.sha256)

@@ -22,7 +22,7 @@ from endgrain.simulate.chain import log_photos
 from endgrain.simulate.cut import saw
 from endgrain.simulate.tree import Tree
 from endgrain.training import loop
-from endgrain.training.course import Course, start_from
+from endgrain.training.course import Course, start_from, take_weights
 from endgrain.training.embedder import EmbedderCourse, EndView
 from endgrain.training.loop import Budget, run_course
 from endgrain.training.mask_rcnn import MaskRcnnCourse
@@ -175,6 +175,14 @@ def test_a_start_keeps_what_fits_and_refuses_another_network(tmp_path):
     for path, cause in (others | {"scrach": "--start must be"}).items():
         with pytest.raises(EndgrainError, match=cause):
             start_from(network, str(path), [])
+
+
+def test_a_start_follows_torchvisions_older_names():
+    from torchvision.models.detection.mask_rcnn import MaskRCNNHeads
+
+    head = MaskRCNNHeads(2, [2], 1)
+    take_weights(head, {"mask_fcn1.weight": torch.ones(2, 2, 3, 3), "mask_fcn1.bias": torch.ones(2)}, "old")
+    assert all(each.eq(1).all() for each in head.parameters())
 
 
 def train(*arguments):

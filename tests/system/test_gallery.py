@@ -9,16 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
-from endgrain.db.tables import findings, templates
+from endgrain.db.tables import findings, jobs, templates
 from endgrain.ingest.retrying import retry_photos
+from endgrain.ingest.sweep import sweep
 from endgrain.matcher import lookup, volumes
 from endgrain.matcher.tasks import Matcher
 from endgrain.matcher.volumes import Part, Volumes
+from endgrain.matching.keypoint_method import KeypointMethod
 from endgrain.paper.distances import DistanceMethod
 from endgrain.queues.attempt import attempt
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Step, Urgency
 from endgrain.settings import Settings
-from harness import groups, logs
+from endgrain.vision.version import TEMPLATE_VERSION
+from harness import groups, logs, plain_picture
 
 
 @given(st.integers(1, 4), st.integers(1, 5), st.integers(1, 40), st.integers(0, 40))
@@ -29,7 +32,7 @@ def test_the_parts_hold_each_position_once(tmp_path_factory, parts, faces, first
     positions, held = range(first, first + count), []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(volumes, "VOLUME_FACES", faces)
-        patch.setattr(volumes, "save_gallery", lambda *_: None)
+        patch.setattr(volumes, "save_gallery", lambda *_: True)
         patch.setattr(volumes, "resume_gallery", lambda *_: None)
         patch.setattr(volumes.Gallery, "add", lambda _, key, data: held.append(key))
         for number in range(1, parts + 1):
@@ -42,7 +45,7 @@ def test_the_parts_hold_each_position_once(tmp_path_factory, parts, faces, first
 def test_an_old_volume_goes_on_loading_between_live_searches_and_then_leaves(tmp_path, monkeypatch):
     monkeypatch.setattr(volumes, "VOLUME_FACES", 3)
     monkeypatch.setattr(volumes, "PAGE", 1)
-    monkeypatch.setattr(volumes, "save_gallery", lambda *_: None)
+    monkeypatch.setattr(volumes, "save_gallery", lambda *_: True)
     read = []
     stored = SimpleNamespace(fingerprint=str, page=lambda page: read.extend(page) or [])
     own = Volumes(DistanceMethod(), Part(1, 1), tmp_path)
@@ -67,7 +70,12 @@ def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
     assert groups(logs(bench.finish())) == groups(truth)
 
     [(template,)] = bench.rows(select(templates.c.data).where(templates.c.position == 1))
-    asked = SimpleNamespace(templates=[template], faces=[{"reason": None}], all_ages=False, round=None)
+    asked = SimpleNamespace(
+        templates=[template],
+        faces=[{"reason": None, "version": TEMPLATE_VERSION}],
+        all_ages=False,
+        round=None,
+    )
     with bench.backend.database.connect() as connection:
         onward = lookup.search(bench.backend, Matcher(bench.backend, 1).searcher, connection, asked)
         asked.round = onward["round"]
@@ -75,6 +83,32 @@ def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
             bench.backend, Matcher(bench.backend, onward["part"]).searcher, connection, asked
         )
     assert len(answer["faces"][0]["hits"]) == 2
+
+
+def test_a_young_volumes_stray_votes_do_not_hide_a_face_in_an_old_one(bench, chain, monkeypatch):
+    monkeypatch.setattr(volumes, "VOLUME_FACES", 3)
+    folder, truth = chain
+    *earlier, last = sorted(truth, key=lambda name: (name.startswith("sawmill"), truth[name]))[:5]
+    bench.send_files(folder, earlier)
+    bench.finish()
+    rank, followed = volumes.Gallery.rank, KeypointMethod.shortlist
+
+    def drowning(gallery, query, scope):
+        return {b: dict.fromkeys(r, 1e6) if 4 in r else r for b, r in rank(gallery, query, scope).items()}
+
+    monkeypatch.setattr(volumes.Gallery, "rank", drowning)
+    monkeypatch.setattr(KeypointMethod, "shortlist", lambda *given: followed(*given)[:1])
+    bench.send_files(folder, [last])
+    assert bench.finish()[-1]["faces"][0]["verdict"] == "match"
+
+
+def test_a_job_for_a_part_that_is_gone_starts_its_round_again(bench):
+    bench.send(plain_picture())
+    with bench.backend.database.transaction() as connection:
+        connection.execute(update(jobs).values(step=Step.MATCH, part=2, round="{}"))
+    sweep(bench.backend)
+    assert [(job.part, job.round) for job in bench.jobs()] == [(1, None)]
+    assert bench.backend.broker.queue_length(Step.MATCH, Urgency.PERSON) == 1
 
 
 def test_an_old_end_is_found_only_on_request(bench, chain, monkeypatch):

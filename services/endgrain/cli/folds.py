@@ -79,7 +79,9 @@ def _learning(photos: Sequence["Labelled"], pipeline: "Pipeline", lessons: Lesso
         with shown_progress() as on_progress:
             run_course(course, budget, on_progress)
         tested = {row: view.pixels for pair in pairs for row in pair if (view := views[row])}
-        vectors = dict(zip(tested, embed(course.finished(), list(tested.values())), strict=True))
+        vectors = dict(
+            zip(tested, embed(course.finished(), list(tested.values())) if tested else (), strict=True)
+        )
         return [
             agreements(vectors[a], vectors[b])[Basis.EMBEDDING] if vectors.keys() >= {a, b} else 0.0
             for a, b in pairs

@@ -27,6 +27,7 @@ Item = TypeVar("Item")
 train = typer.Typer(help="Train models on your own photos.", no_args_is_help=True)
 
 Out = Annotated[Path, typer.Option(file_okay=False, help="The folder for the model and its checkpoint.")]
+Seed = Annotated[int, typer.Option(min=0)]
 Steps = Annotated[int, typer.Option(min=20)]
 
 
@@ -51,7 +52,7 @@ def segmenter(
     side: Annotated[int | None, typer.Option(min=64, help="Of the training scenes, in pixels.")] = None,
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     core_minutes: CoreMinutes = None,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> None:
     """Train the network that finds faces, for the pipeline that ENDGRAIN_PIPELINE names."""
     from endgrain.imaging.decode import is_photo_name
@@ -98,7 +99,7 @@ def embedder(
     start: Start = "published",
     epochs: Epochs = 400,
     core_minutes: CoreMinutes = None,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> None:
     """Train the paper pipeline's SqueezeNet to tell log ends apart."""
     folders = [folder, *(extra or ())]
@@ -132,7 +133,7 @@ def matcher(
     out: Out,
     faces: Steps = 2000,
     steps: Steps = 7000,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> None:
     """Refit the keypoint describers, the search codebooks and the pith finder that ship with endgrain."""
     import numpy as np

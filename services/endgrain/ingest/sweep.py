@@ -6,13 +6,16 @@ from sqlalchemy import func, select, update
 
 from endgrain.backend import Backend
 from endgrain.db.locks import locked_photos
+from endgrain.db.setup import current_setup
 from endgrain.db.tables import jobs
 from endgrain.queues.steps import Message, Step, Urgency
 
 
 def sweep(backend: Backend) -> int:
     """Returns how many jobs were sent."""
-    with backend.database.connect() as connection:
+    with backend.database.transaction() as connection:
+        for_no_part = jobs.c.part > current_setup(connection).gallery_parts  # the gallery has fewer now
+        connection.execute(update(jobs).where(for_no_part).values(part=1, round=None))
         lanes = connection.execute(select(jobs.c.step, jobs.c.urgency, jobs.c.part).distinct()).all()
     return sum(_sweep_lane(backend, Step(step), Urgency(urgency), part) for step, urgency, part in lanes)
 

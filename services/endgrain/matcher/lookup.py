@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from endgrain.backend import Backend
 from endgrain.custody.lookup import Task, Values, serve_lookups
 from endgrain.db.database import AnyRow
+from endgrain.errors import EndgrainError
 from endgrain.matcher.searcher import Request, Round, Searcher
 from endgrain.matcher.stored import Stored
 
@@ -17,6 +18,8 @@ def register(backend: Backend, searcher: Searcher) -> None:
 
 def search(backend: Backend, searcher: Searcher, connection: Connection, lookup: AnyRow) -> Values:
     setup, pipeline = backend.in_service.current(connection)
+    if lookup.faces[0]["version"] != pipeline.version:
+        raise EndgrainError("the models changed meanwhile; search again")
     stored = Stored(connection, pipeline.version)
     earlier = lookup.round and Round.model_validate_json(lookup.round).rankings
     # As if its faces were enrolled next, at the moment when its round began.

@@ -17,8 +17,8 @@ journal = structlog.get_logger(__name__)
 Fingerprint = Callable[[int], str]
 
 
-def save_gallery(gallery: Gallery, position: int, folder: Path, fingerprint: Fingerprint) -> None:
-    """`position` is the last that the gallery has seen."""
+def save_gallery(gallery: Gallery, position: int, folder: Path, fingerprint: Fingerprint) -> bool:
+    """`position` is the last that the gallery has seen. Returns whether it was saved."""
     unfinished, name = folder / "unfinished", _name(position, fingerprint)
     try:
         with _lock(folder):
@@ -36,6 +36,8 @@ def save_gallery(gallery: Gallery, position: int, folder: Path, fingerprint: Fin
                 shutil.rmtree(unfinished, ignore_errors=True)
     except (OSError, RuntimeError) as error:  # FAISS raises the latter
         journal.warning("index not saved", error=str(error))
+        return False
+    return True
 
 
 def resume_gallery(gallery: Gallery, folder: Path, fingerprint: Fingerprint) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -28,7 +29,8 @@ class Round(BaseModel):
     version: str
     parts: int
     part: int = 1
-    rankings: dict[int, Rankings] = {}
+    rankings: dict[int, tuple[Rankings, Rankings]] = {}
+    """Of the settled volumes, and of a young one, whose few faces share its stray votes."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Request:
     """One photo's, by their keys. Each is searched for among the positions before its own."""
     all_ages: bool
     round: str | None
+
+
+Piece = dict[int, Rankings]
 
 
 class Query(NamedTuple):
@@ -70,38 +75,38 @@ class Searcher:
             pieces = self._rank(stored, pipeline, Part(self._part, so_far.parts), queries, first_live)
         except StillLoading:
             return so_far
-        rankings = {key: merged([so_far.rankings.get(key, {}), *(e[key] for e in pieces)]) for key in queries}
+        rankings = {}
+        for key in queries:
+            settled, young = (
+                merged([earlier, *(piece[key] for piece in own)])
+                for earlier, own in zip(so_far.rankings.get(key, ({}, {})), pieces, strict=True)
+            )
+            rankings[key] = settled, young
         if so_far.part < so_far.parts:
             return so_far.model_copy(update={"part": so_far.part + 1, "rankings": rankings})
         policy = self._policy(connection, setup, pipeline)
         return {
-            key: Verifier(method, stored.load, policy, scope.below - first).search(key, query, rankings[key])
+            key: Verifier(method, stored.load, policy, scope.below - first).search(key, query, *rankings[key])
             for key, (query, scope) in queries.items()
         }
 
     def _rank(
         self, stored: Stored, pipeline: Pipeline, part: Part, queries: dict[int, Query], first_live: int
-    ) -> list[dict[int, Rankings]]:
+    ) -> tuple[list[Piece], list[Piece]]:
         method = pipeline.method
         if method.embedding_width:
-            return [
-                {
-                    key: {
-                        method.bases[0]: nearest(
-                            stored.connection, stored.version, query.tolist(), range(*scope), RANKED
-                        )
-                    }
-                    for key, (query, scope) in queries.items()
-                }
-            ]
+            find = partial(nearest, stored.connection, stored.version, most=RANKED)
+            found = {key: find(query.tolist(), range(*scope)) for key, (query, scope) in queries.items()}
+            return [{key: {method.bases[0]: ranking} for key, ranking in found.items()}], []
         if (held := (pipeline.version, part.of)) not in self._volumes:
             self._volumes = {held: Volumes(method, part, self._settings.home / "index")}
         positions = range(*max(query.scope for query in queries.values()))
         seconds = LOADING_SHARE * self._settings.task_seconds
-        return [
+        pieces = [
             {key: gallery.rank(*query) for key, query in queries.items()}
             for gallery in self._volumes[held].covering(stored, positions, first_live, seconds)
         ]
+        return (pieces[:-1], pieces[-1:]) if self._volumes[held].ends_young(positions) else (pieces, [])
 
     def _policy(self, connection: Connection, setup: Setup, pipeline: Pipeline) -> Policy:
         """A matcher that was not told the site's chance of a wrong link may not loosen it."""

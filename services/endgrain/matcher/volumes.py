@@ -34,7 +34,7 @@ class Volume:
     def __init__(self, stored: Stored, method: Method[Any], positions: range, folder: Path) -> None:
         self.positions, self.gallery, self._folder = positions, Gallery(method), folder
         saved = resume_gallery(self.gallery, folder, stored.fingerprint)
-        self.is_loading = False
+        self.is_loading = self.is_unsaved = False
         self._held = self._saved = positions.index(saved) + 1 if saved and saved in positions else 0
 
     def catch_up(self, stored: Stored, below: int, deadline: float) -> None:
@@ -49,9 +49,10 @@ class Volume:
                 raise StillLoading
         is_full = self._held == len(self.positions)
         if self._held - self._saved >= (1 if is_full else SAVE_EVERY):
-            save_gallery(self.gallery, self.positions[self._held - 1], self._folder, stored.fingerprint)
+            last = self.positions[self._held - 1]
+            self.is_unsaved = not save_gallery(self.gallery, last, self._folder, stored.fingerprint)
             self._saved = self._held
-            if is_full:  # read back, it has no spare room to grow
+            if is_full and not self.is_unsaved:  # read back, it has no spare room to grow
                 resume_gallery(self.gallery, self._folder, stored.fingerprint)
 
 
@@ -59,6 +60,11 @@ class Volumes:
     def __init__(self, method: Method[Any], part: Part, folder: Path) -> None:
         self._method, self._part, self._folder = method, part, folder
         self._in_memory: dict[int, Volume] = {}
+
+    def ends_young(self, positions: range) -> bool:
+        """Whether the last of these positions is in the first half of its volume."""
+        span = VOLUME_FACES * self._part.of
+        return (positions.stop - 2) % span < span / 2
 
     def covering(
         self, stored: Stored, positions: range, first_live: int, seconds: float
@@ -78,5 +84,7 @@ class Volumes:
             self._in_memory[number].catch_up(stored, positions.stop, deadline)
             yield self._in_memory[number].gallery
             self._in_memory = {
-                each: volume for each, volume in self._in_memory.items() if each >= live or volume.is_loading
+                each: volume
+                for each, volume in self._in_memory.items()
+                if each >= live or volume.is_loading or volume.is_unsaved
             }

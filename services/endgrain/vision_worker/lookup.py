@@ -20,6 +20,7 @@ def describe(backend: Backend, connection: Connection, lookup: AnyRow) -> Values
     faces = [
         {
             "polygon": face.polygon,
+            "version": pipeline.version,
             "reason": "; ".join(str(each) for each in face.problems if each.blocking) or None,
         }
         for face in found

@@ -5,7 +5,7 @@ from endgrain.imaging.decode import UnreadablePhoto, read_photo
 from endgrain.paper.patch import VIEW, square_patch, view_of
 from endgrain.pipelines import Pipeline
 from endgrain.training.embedder import EndView
-from endgrain.training.sources import outline_on_black, read_rgb
+from endgrain.training.sources import NoFace, outline_on_black, read_rgb
 
 
 def end_view(photo: Labelled, pipeline: Pipeline | None) -> EndView | str:
@@ -18,6 +18,6 @@ def end_view(photo: Labelled, pipeline: Pipeline | None) -> EndView | str:
             pixels = square_patch(
                 cutout, outline_on_black(cutout, photo.path), cutout.shape[1::-1], VIEW
             ).pixels
-    except UnreadablePhoto as error:
+    except (UnreadablePhoto, NoFace) as error:
         return str(error)
     return EndView(photo.log, photo.end, pixels)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from operator import itemgetter
 from typing import Any
 
@@ -61,7 +61,8 @@ class Verifier:
         self._opened = cache(lambda key: method.open(load(key)))
         self._comparisons: dict[int, Compared] = {}
 
-    def search(self, key: int, query: Any, rankings: Rankings) -> Search:
+    def search(self, key: int, query: Any, *rankings: Rankings) -> Search:
+        """Each of the `rankings` gives a shortlist of its own."""
         found = [
             self._judge(key, other, self._comparisons[other]) for other in self._candidates(query, rankings)
         ]
@@ -76,9 +77,9 @@ class Verifier:
             compared=compared,
         )
 
-    def _candidates(self, query: Any, rankings: Rankings) -> list[int]:
+    def _candidates(self, query: Any, all_rankings: Iterable[Rankings]) -> list[int]:
         candidates: list[int] = []
-        for basis in self._method.bases:
+        for basis, rankings in product(self._method.bases, all_rankings):
             misses = 0
             for other in self._method.shortlist(rankings.get(basis, {})):
                 if other in candidates:

@@ -146,7 +146,7 @@ def _coco_points(annotation: dict[str, Any], path: Path) -> Array:
     polygons = annotation.get("segmentation")
     if isinstance(polygons, dict):
         raise EndgrainError(f"{path} has run-length masks. Export them as polygons.")
-    if polygons:
+    if polygons := [polygon for polygon in polygons or () if len(polygon) >= 6]:
         return max((np.array(polygon, float).reshape(-1, 2) for polygon in polygons), key=_area)
     corner, size = np.array(annotation["bbox"], float).reshape(2, 2)
     return np.array([corner + size / 2, size])

@@ -72,10 +72,14 @@ def take_weights(network: nn.Module, weights: Any, source: str) -> None:
     """Layers of another shape, such as a head for other classes, keep their random start."""
     own = network.state_dict()
     offered = weights.items() if isinstance(weights, Mapping) else ()
-    fitting = {name: value for name, value in offered if name in own and own[name].shape == value.shape}
-    if len(fitting) < len(own) / 2:
+    # Names that the network lacks go in too, because torchvision renames those of its older files.
+    fitting = {
+        name: value
+        for name, value in offered
+        if torch.is_tensor(value) and own.get(name, value).shape == value.shape
+    }
+    if len(network.load_state_dict(fitting, strict=False).missing_keys) > len(own) / 2:
         raise EndgrainError(f"{source} holds the weights of another network.")
-    network.load_state_dict(fitting, strict=False)
 
 
 def published(weights: Any, alternative: Start) -> Any:

@@ -1,6 +1,7 @@
 """From photos to a model file with its card."""
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -29,7 +30,6 @@ SEGMENTER_COURSES: dict[PipelineName, type[SegmenterCourse]] = {
 }
 HELD_OUT = 10
 """One log in so many is kept from the embedder, to learn how close unseen logs come."""
-FEWEST_HELD_OUT = 10
 CALIBRATION_VIEWS = 4
 
 
@@ -54,7 +54,12 @@ def train_embedder(
     """With too few logs to hold any out, it learns from all, and has no calibration."""
     torch.manual_seed(card.seed)
     held = [_every_tenth_log(views) for views in sets]
-    if sum(map(len, held)) < FEWEST_HELD_OUT:
+    sizes = [
+        min(CALIBRATION_VIEWS, count)
+        for views, logs in zip(sets, held, strict=True)
+        for count in Counter(view.log for view in views if view.log in logs).values()
+    ]
+    if (sum(sizes) ** 2 - sum(size**2 for size in sizes)) / 2 < FEWEST_PAIRS:
         held = [set() for _ in sets]
     kept = [[view for view in views if view.log not in logs] for views, logs in zip(sets, held, strict=True)]
     course = EmbedderCourse(kept, start)

@@ -83,7 +83,10 @@ def _save(course: Course, checkpoint: Path, purpose: str, steps: int, seconds: f
 
 
 def _resume(course: Course, checkpoint: Path, purpose: str) -> tuple[int, float]:
-    saved = torch.load(checkpoint, runtime.device(), weights_only=True)
+    try:
+        saved = torch.load(checkpoint, runtime.device(), weights_only=True)
+    except Exception as error:  # the unpickler has no one type for a file that it cannot read
+        raise EndgrainError(f"{checkpoint} is damaged. Remove it to start again.") from error
     if saved["purpose"] != purpose:
         raise EndgrainError(
             f"{checkpoint} is from a training with other photos or options. Remove it, or use another --out."

@@ -16,6 +16,10 @@ from endgrain.vision.outline import Outline, largest_outline
 BLACK = 18
 
 
+class NoFace(EndgrainError):
+    """A photo to learn from is unreadable, or shows nothing."""
+
+
 @dataclass(frozen=True)
 class Outlined:
     """A photo with every face in it outlined."""
@@ -31,7 +35,7 @@ def read_rgb(path: Path, longest_side: int) -> Array:
     try:
         pixels = decode(read_photo(path), longest_side).pixels
     except UnreadablePhoto as error:
-        raise EndgrainError(f"{path}: {error}") from None
+        raise NoFace(f"{path}: {error}") from None
     scale = min(1.0, longest_side / max(pixels.shape))
     return cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
@@ -39,7 +43,7 @@ def read_rgb(path: Path, longest_side: int) -> Array:
 def outline_on_black(pixels: Array, path: Path) -> Outline:
     outline = largest_outline(np.maximum.reduce(cv2.split(pixels)) > BLACK)
     if outline is None:
-        raise EndgrainError(f"{path} shows no face on black.")
+        raise NoFace(f"{path} shows no face on black.")
     return outline
 
 

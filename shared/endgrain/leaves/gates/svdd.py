@@ -12,24 +12,22 @@ from endgrain.leaves.gates.base import Gate, ranked_by
 
 GAMMA = 0.5
 COST = 7.5
-WITHIN_SPECIES = (3, 2, 1, 0.5, 0.25, 0.1, 0.03)
-"""The median squared distances between two leaves of one species that stretching may give."""
-HELD_OUT_ACCEPTED = 0.78
-FOLDS = 4
+WITHIN_SPECIES = 3.0
+"""The median squared distance between two leaves of one species, once stretched."""
 
 
 class Svdd(Gate):
     """A linear SVM names the species.
 
     The paper gives the kernel's gamma and not its features' scale. Here they get unit length, and are then
-    stretched as far as still accepts most held-out leaves. A wide kernel holds what lies between species.
+    stretched until the kernel is about as wide as one species. A wider sphere also holds what lies between.
     """
 
     def __init__(self, examples: Examples) -> None:
         self._width, photos = sum(examples.parts), examples[examples.is_photo]
         points = normalize(photos.features[:, : self._width])
-        self._stretch = self._best_stretch(points, photos.labels)
-        self._sphere = self._fit(self._stretch * points)
+        self._stretch = _stretch(points, photos.labels)
+        self._sphere = fit_sphere(self._stretch * points, self.weights(self._stretch * points))
         self._namer = SVC(kernel="linear", C=100, decision_function_shape="ovr").fit(points, photos.labels)
 
     def weights(self, points: Array) -> Array:
@@ -42,26 +40,17 @@ class Svdd(Gate):
             np.c_[-votes, votes] if votes.ndim == 1 else votes, depth(self._sphere, self._stretch * points)
         )
 
-    def _fit(self, points: Array) -> OneClassSVM:
-        return fit_sphere(points, self.weights(points))
-
-    def _best_stretch(self, points: Array, labels: Array) -> float:
-        within = np.concatenate(
-            [pdist(points[labels == label], "sqeuclidean") for label in np.unique(labels)]
-        )
-        folds = [np.arange(len(points)) % FOLDS == fold for fold in range(FOLDS)]
-        for stretch in np.sqrt(np.divide(WITHIN_SPECIES, np.median(within) + 1e-9)):
-            depths = [depth(self._fit(stretch * points[~held]), stretch * points[held]) for held in folds]
-            if (np.concatenate(depths) >= 0).mean() >= HELD_OUT_ACCEPTED:
-                break
-        return float(stretch)
-
 
 class WeightedSvdd(Svdd):
     def weights(self, points: Array) -> Array:
         """Each leaf's kernel density, scaled to sum to 1."""
         density = rbf_kernel(points, gamma=GAMMA).sum(axis=1)
         return np.asarray(density / density.sum())
+
+
+def _stretch(points: Array, labels: Array) -> float:
+    within = np.concatenate([pdist(points[labels == label], "sqeuclidean") for label in np.unique(labels)])
+    return float(np.sqrt(WITHIN_SPECIES / (np.median(within) + 1e-9)))
 
 
 def fit_sphere(points: Array, weights: Array) -> OneClassSVM:
