@@ -13,11 +13,12 @@ from endgrain.backend import Backend
 from endgrain.db.tables import jobs, photos
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.camera_file import Camera, read_cameras
-from endgrain.ingest.cameras import UnknownCamera, camera_states, receive_frame, register_cameras
+from endgrain.ingest.cameras import UnknownCamera, receive_frame, register_cameras
 from endgrain.ingest.feeds import spool, taking, watcher
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import place_of
 from endgrain.ingest.feeds.watcher import Watcher
+from endgrain.ingest.overview import camera_states
 from endgrain.queues.steps import Urgency
 from endgrain.settings import Settings
 from endgrain.simulate.camera import to_jpeg

@@ -1,5 +1,7 @@
 """The commands put together, and how they end."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -55,6 +57,9 @@ def _options(
 
 
 def main() -> None:
+    # Most commands are mostly imports, which leave little garbage: look for it seldom, and not at the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # As exceptions, so that a command stops what it started on its way out.
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda number, _: sys.exit(128 + number))

@@ -1,15 +1,18 @@
 """Logs as a person reads them."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from endgrain.cli.output import console, say
 from endgrain.cli.tables import add_row, counted, new_table, score_text
 from endgrain.custody.chain import Sighting
-from endgrain.custody.lookup import FoundFace
 from endgrain.custody.review import Review
 from endgrain.custody.search import LogCard
 from endgrain.custody.story import Doubt, Story
 from endgrain.text import printable
+
+if TYPE_CHECKING:
+    from endgrain.custody.lookup import FoundFace
 
 
 def print_table(
@@ -80,7 +83,7 @@ def show_flags(cards: Iterable[LogCard]) -> None:
     print_table(("Log", "Face", "Flag", "Detail"), rows, "No flag is open.")
 
 
-def show_found(faces: Iterable[FoundFace]) -> None:
+def show_found(faces: Iterable["FoundFace"]) -> None:
     rows: list[Sequence[object]] = []
     for number, face in enumerate(faces, start=1):
         rows += [

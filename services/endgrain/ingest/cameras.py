@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, func, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.backend import Backend
@@ -57,19 +56,3 @@ def receive_frame(backend: Backend, camera_name: str, data: bytes, name: str) ->
     if profile is None:
         raise UnknownCamera(f"No camera is named {camera_name!r}. Add it to cameras.toml.")
     return receive(backend, data, name, Profile.model_validate(profile).origin(camera_name))
-
-
-def camera_states(connection: Connection) -> list[dict[str, Any]]:
-    quiet = func.now() - func.coalesce(cameras.c.last_frame_at, cameras.c.added_at)
-    return [
-        {
-            "name": row.name,
-            "stage": row.profile["stage"],
-            "site": row.profile["site"],
-            "last_frame": row.last_frame_at and row.last_frame_at.isoformat(timespec="seconds"),
-            "quiet_seconds": max(round(row.quiet.total_seconds()), 0),
-            "silent": row.quiet.total_seconds() > row.profile["silent_seconds"],
-            "problem": row.problem,
-        }
-        for row in connection.execute(select(cameras, quiet.label("quiet")).order_by(cameras.c.name))
-    ]

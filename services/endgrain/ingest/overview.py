@@ -6,8 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from endgrain.custody.results import status_counts
-from endgrain.db.tables import jobs, notices, photos
-from endgrain.ingest.cameras import camera_states
+from endgrain.db.tables import cameras, jobs, notices, photos
 from endgrain.ingest.reprocess import count_outdated
 from endgrain.queues.jobs import backlog
 
@@ -35,3 +34,19 @@ def overview(connection: Connection) -> dict[str, Any]:
         "cameras": camera_states(connection),
         "webhook": {"waiting": waiting, "error": error},
     }
+
+
+def camera_states(connection: Connection) -> list[dict[str, Any]]:
+    quiet = func.now() - func.coalesce(cameras.c.last_frame_at, cameras.c.added_at)
+    return [
+        {
+            "name": row.name,
+            "stage": row.profile["stage"],
+            "site": row.profile["site"],
+            "last_frame": row.last_frame_at and row.last_frame_at.isoformat(timespec="seconds"),
+            "quiet_seconds": max(round(row.quiet.total_seconds()), 0),
+            "silent": row.quiet.total_seconds() > row.profile["silent_seconds"],
+            "problem": row.problem,
+        }
+        for row in connection.execute(select(cameras, quiet.label("quiet")).order_by(cameras.c.name))
+    ]
