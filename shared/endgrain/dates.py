@@ -1,6 +1,7 @@
 """Dates and times as people and spreadsheets write them. What has two readings raises ValueError."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from enum import StrEnum
 
@@ -26,7 +27,7 @@ class UnknownOrder(ValueError):
 
 def order_shown_by(text: str) -> DateOrder | None:
     """Only where the date cannot be read the other way."""
-    if not (found := DAY_AND_MONTH.match(text)) or (found[2] == "-" and len(found[4]) == 2):
+    if not (found := DAY_AND_MONTH.match(text)) or _may_begin_with_year(found):
         return None
     if int(found[3]) > 12:
         return DateOrder.MONTH_FIRST
@@ -62,19 +63,37 @@ def read_time(text: str, order: DateOrder | None) -> datetime:
         raise ValueError(f"{text!r} is not a whole date. Write it as 2026-03-04 15:30")
     if other_way.date() != first.date():
         raise ValueError(f"{text!r} may be day or month first. Write it as 2026-03-04 15:30")
+    if not YEAR_FIRST.search(written) and _differs_year_first(written, first):
+        raise ValueError(f"{text!r} may have its year first or last. Write it as 2026-03-04 15:30")
     return first  # type: ignore[no-any-return]
 
 
 def _year_first(found: re.Match[str], order: DateOrder | None) -> str:
-    first, separator, second, year = found.groups()
-    if order is None and separator == "-" and len(year) == 2:
-        raise ValueError(f"{found[0]!r} may begin with its year or its day. Write the year in full")
+    first, _, second, year = found.groups()
+    if order is None and _may_begin_with_year(found):
+        raise UnknownOrder(f"{found[0]!r} may have its year first or last. Write it as 2026-03-04")
     if order is None and int(first) != int(second):
         raise UnknownOrder(f"{found[0]!r} may be day or month first. Write it as year-month-day")
     day, month = (second, first) if order is DateOrder.MONTH_FIRST else (first, second)
     if not 1 <= int(month) <= 12:
         raise ValueError(f"{found[0]!r} is not a {order} date")
     return f"{year if len(year) == 4 else ('19' if year >= '70' else '20') + year}-{month:0>2}-{day:0>2}"
+
+
+def _may_begin_with_year(found: re.Match[str]) -> bool:
+    try:
+        datetime.strptime(f"{found[1]} {found[3]} {found[4]}", "%y %m %d")
+    except ValueError:
+        return False
+    return True
+
+
+def _differs_year_first(written: str, reading: datetime) -> bool:
+    """Beside a month's name the year is last, as spreadsheets write 04-Mar-26."""
+    if not any(map(parser.parserinfo().month, re.findall("[A-Za-z]+", written))):
+        with suppress(ValueError):
+            return bool(parser.parse(written, yearfirst=True, tzinfos=_zone).date() != reading.date())
+    return False
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:
