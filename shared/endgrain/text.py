@@ -1,9 +1,14 @@
 """Making outside text safe to store and to show."""
 
+import re
+
+HALF_A_PAIR = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
+"""Surrogates that stand for no byte of a file name. JSON can hold them."""
+
 
 def storable(text: str) -> str:
     """Escape what Postgres cannot hold: NUL, and the bytes of a file name that are not UTF-8."""
-    raw = text.encode(errors="surrogateescape")
+    raw = HALF_A_PAIR.sub(lambda half: ascii(half[0])[1:-1], text).encode(errors="surrogateescape")
     return raw.decode(errors="backslashreplace").replace("\0", "\\x00")
 
 
