@@ -205,11 +205,25 @@ def test_the_default_segmenter_retrains_on_a_sites_labels(tmp_path):
     )
 
 
-def test_the_commands_train_an_embedder_and_run_the_folds(tmp_path, command, monkeypatch):
-    for number, view in enumerate(faces_on_black(4, 2)):
-        path = tmp_path / f"logs/{view.log}/Butt/{number}.jpg"
+def write_logs(folder, logs):
+    for number, view in enumerate(faces_on_black(logs, 2)):
+        path = folder / f"{view.log}/Butt/{number}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(to_jpeg(view.pixels))
+
+
+def test_a_card_takes_names_that_are_not_utf8(tmp_path):
+    folder, start = tmp_path / "s\udce5g", tmp_path / "f\udcf6rra.pth"
+    write_logs(folder, 2)
+    with start.open("wb") as file:
+        torch.save(squeezenet().state_dict(), file)
+    train("embedder", folder, "--cut-out", "--start", start, "--epochs", 1, "--out", tmp_path / "models")
+    [model] = models_in(tmp_path / "models", PipelineName.PAPER).values()
+    assert (model.card.start, model.card.data) == (r"f\xf6rra.pth", {rf"{tmp_path.name}/s\xe5g": 4})
+
+
+def test_the_commands_train_an_embedder_and_run_the_folds(tmp_path, command, monkeypatch):
+    write_logs(tmp_path / "logs", 4)
     options = (tmp_path / "logs", "--cut-out", "--start", "scratch", "--epochs", 1)
     train("embedder", *options, "--out", tmp_path / "models")
     [model] = models_in(tmp_path / "models", PipelineName.PAPER).values()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from endgrain.cli.folds import Lessons, show_folds
+from endgrain.cli.folds import show_folds
 from endgrain.cli.labelled import CoreMinutes, CutOut, Epochs, Extra, Start, enrolled, labels_in
 from endgrain.cli.offline import start_models, start_pipeline
 from endgrain.cli.output import JsonOption, console, print_json, say, track
@@ -51,8 +51,10 @@ def evaluate(
     """Measure accuracy on labelled photos. It needs no servers."""
     photos = labels_in(folder, leaving_out=report)
     if folds:
-        lessons = Lessons([labels_in(each) for each in extra or ()], cut_out, start, epochs, core_minutes)
-        return show_folds(photos, folds, impostors, lessons, as_json)
+        from endgrain.training.jobs import Lessons
+
+        others, lessons = [labels_in(each) for each in extra or ()], Lessons(start, epochs, core_minutes)
+        return show_folds(photos, others, cut_out, lessons, folds, impostors, as_json)
     from endgrain.evaluation.figures import stage_figures
     from endgrain.evaluation.report import write_plots, write_worst_cases
     from endgrain.matching.policy import Policy

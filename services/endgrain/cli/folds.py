@@ -1,7 +1,7 @@
 """`endgrain evaluate --folds`: the log paper's protocol."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from statistics import mean
 from typing import TYPE_CHECKING
 
@@ -13,27 +13,31 @@ if TYPE_CHECKING:
     from endgrain.evaluation.folds import Pair, Scorer
     from endgrain.evaluation.labels import Labelled
     from endgrain.pipelines import Pipeline
+    from endgrain.training.embedder import EndView
+    from endgrain.training.jobs import Lessons
 
 
-@dataclass(frozen=True)
-class Lessons:
-    """How each fold's embedder is trained."""
-
-    extra: list[list["Labelled"]]
-    cut_out: bool
-    start: str
-    epochs: int
-    core_minutes: float | None
-
-
-def show_folds(photos: Sequence["Labelled"], folds: int, most: int, lessons: Lessons, as_json: bool) -> None:
+def show_folds(
+    photos: Sequence["Labelled"],
+    extra: Sequence[Sequence["Labelled"]],
+    cut_out: bool,
+    lessons: "Lessons",
+    folds: int,
+    most: int,
+    as_json: bool,
+) -> None:
+    """Where the pipeline has an embedder, one is trained for each fold, also on the `extra` sets."""
     from endgrain.evaluation.folds import fold_rates, split_by_log
     from endgrain.models import Role
 
     split_by_log(photos, folds)  # too few logs are refused before the slow part
     pipeline, _ = start_pipeline()
-    learns = Role.EMBEDDER in pipeline.needs
-    scorer = _learning(photos, pipeline, lessons) if learns else _as_it_is(photos, pipeline)
+    if Role.EMBEDDER in pipeline.needs:
+        scorer = _learning(
+            [end_views(each, None if cut_out else pipeline) for each in (photos, *extra)], lessons
+        )
+    else:
+        scorer = _as_it_is(photos, pipeline)
     rates = list(fold_rates(photos, folds, most, scorer))
     mean_rate = mean(rate.value for rate in rates)
     if as_json:
@@ -58,30 +62,20 @@ def _as_it_is(photos: Sequence["Labelled"], pipeline: "Pipeline") -> "Scorer":
     return score
 
 
-def _learning(photos: Sequence["Labelled"], pipeline: "Pipeline", lessons: Lessons) -> "Scorer":
-    import torch
-
+def _learning(seen: Sequence[Sequence["EndView | None"]], lessons: "Lessons") -> "Scorer":
     from endgrain.domain import Basis
     from endgrain.paper.distances import agreements
     from endgrain.paper.squeezenet import embed
-    from endgrain.training.embedder import EmbedderCourse
-    from endgrain.training.loop import Budget, run_course
+    from endgrain.training.jobs import learn_embedder
 
-    views, *others = (
-        end_views(each, None if lessons.cut_out else pipeline) for each in (photos, *lessons.extra)
-    )
+    views, *others = seen
 
     def score(rows: list[int], pairs: list["Pair"]) -> list[float]:
         sets = [[view for view in each if view] for each in ([views[row] for row in rows], *others)]
-        torch.manual_seed(0)
-        course = EmbedderCourse(sets, lessons.start)
-        budget = Budget(course.steps_for(lessons.epochs, sum(map(len, sets))), lessons.core_minutes)
         with shown_progress() as on_progress:
-            run_course(course, budget, on_progress)
+            network, _ = learn_embedder(sets, lessons, on_progress)
         tested = {row: view.pixels for pair in pairs for row in pair if (view := views[row])}
-        vectors = dict(
-            zip(tested, embed(course.finished(), list(tested.values())) if tested else (), strict=True)
-        )
+        vectors = dict(zip(tested, embed(network, list(tested.values())) if tested else (), strict=True))
         return [
             agreements(vectors[a], vectors[b])[Basis.EMBEDDING] if vectors.keys() >= {a, b} else 0.0
             for a, b in pairs

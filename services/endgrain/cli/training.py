@@ -1,9 +1,10 @@
 """`endgrain train`: models from a site's own photos."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -21,6 +22,11 @@ from endgrain.cli.offline import start_models
 from endgrain.cli.output import say, track
 from endgrain.domain import PipelineName
 from endgrain.errors import EndgrainError
+from endgrain.text import storable
+
+if TYPE_CHECKING:
+    from endgrain.models import Card, Role
+    from endgrain.training.loop import OnProgress
 
 Item = TypeVar("Item")
 
@@ -57,7 +63,7 @@ def segmenter(
     """Train the network that finds faces, for the pipeline that ENDGRAIN_PIPELINE names."""
     from endgrain.imaging.decode import is_photo_name
     from endgrain.ingest.files import files_in
-    from endgrain.models import Card, Role
+    from endgrain.models import Role
     from endgrain.training.annotations import read_annotations
 
     if side and side % 32:
@@ -74,20 +80,10 @@ def segmenter(
 
     course = SEGMENTER_COURSES[pipeline]
     material = Material(_joined(labelled), _joined(cutouts), _joined(scenery))
-    data = _counts(*labelled.items(), *cutouts.items(), *scenery.items())
-    card = Card(
-        pipeline=pipeline,
-        role=Role.SEGMENTER,
-        side=side or course.side,
-        start=Path(start).name,
-        data=data,
-        seed=seed,
-    )
+    found = [*labelled.items(), *cutouts.items(), *scenery.items()]
+    card = _card(pipeline, Role.SEGMENTER, side or course.side, start, found, seed)
     budget = Budget(steps or course.usual_steps(len(material.labelled) + len(material.cutouts)), core_minutes)
-    out.mkdir(parents=True, exist_ok=True)
-    with shown_progress() as on_progress:
-        path = train_segmenter(material, card, start, budget, out, on_progress)
-    _report(path)
+    _run(partial(train_segmenter, material, card, start, budget), out)
 
 
 @train.command()
@@ -105,24 +101,15 @@ def embedder(
     folders = [folder, *(extra or ())]
     photos = [labels_in(each) for each in folders]
     settings = start_models()
-    from endgrain.models import Card, Role, models_in
+    from endgrain.models import Role, models_in
     from endgrain.paper.squeezenet import CROP
     from endgrain.pipelines import Paper
-    from endgrain.training.embedder import EmbedderCourse
-    from endgrain.training.jobs import train_embedder
-    from endgrain.training.loop import Budget
+    from endgrain.training.jobs import Lessons, train_embedder
 
     pipeline = None if cut_out else Paper(models_in(settings.models or out, Paper.name))
     sets = [[view for view in end_views(each, pipeline) if view] for each in photos]
-    data = _counts(*zip(folders, sets, strict=True))
-    card = Card(
-        pipeline=Paper.name, role=Role.EMBEDDER, side=CROP, start=Path(start).name, data=data, seed=seed
-    )
-    budget = Budget(EmbedderCourse.steps_for(epochs, sum(map(len, sets))), core_minutes)
-    out.mkdir(parents=True, exist_ok=True)
-    with shown_progress() as on_progress:
-        path = train_embedder(sets, card, start, budget, out, on_progress)
-    _report(path)
+    card = _card(Paper.name, Role.EMBEDDER, CROP, start, zip(folders, sets, strict=True), seed)
+    _run(partial(train_embedder, sets, card, Lessons(start, epochs, core_minutes)), out)
 
 
 @train.command()
@@ -156,17 +143,31 @@ def _joined(found: dict[Path, list[Item]]) -> list[Item]:
     return [item for items in found.values() for item in items]
 
 
-def _counts(*found: tuple[Path, Sequence[object]]) -> dict[str, int]:
-    """By the end of each path, since a card travels with its model."""
+def _card(
+    pipeline: PipelineName,
+    role: "Role",
+    side: int,
+    start: str,
+    found: Iterable[tuple[Path, Sequence[object]]],
+    seed: int,
+) -> "Card":
+    """It names only the end of each path, since a card travels with its model."""
+    from endgrain.models import Card
+
     counts: Counter[str] = Counter()
     for place, items in found:
-        counts["/".join(place.resolve().parts[-2:])] += len(items)
-    return dict(counts)
+        counts[storable("/".join(place.resolve().parts[-2:]))] += len(items)
+    return Card(
+        pipeline=pipeline, role=role, side=side, start=storable(Path(start).name), data=counts, seed=seed
+    )
 
 
-def _report(path: Path) -> None:
+def _run(job: Callable[[Path, "OnProgress"], Path], out: Path) -> None:
     from endgrain.models import Role, read_model
 
+    out.mkdir(parents=True, exist_ok=True)
+    with shown_progress() as on_progress:
+        path = job(out, on_progress)
     model = read_model(path)
     assert model is not None
     say(f"Wrote {path}, version {model.version}. To put it in service, set ENDGRAIN_MODELS to {path.parent}")
