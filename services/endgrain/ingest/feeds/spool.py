@@ -49,8 +49,10 @@ class Spool:
 
     def empty_into(self, store: Callable[[Label, bytes], object], most: int) -> None:
         """The most urgent and oldest first. A frame that cannot be stored stays, and holds up no other."""
-        errors = []
-        for path in sorted(self._folder.glob("*.frame"))[:most]:
+        errors: list[str] = []
+        for tried, path in enumerate(sorted(self._folder.glob("*.frame"))):
+            if tried - len(errors) == most:
+                break
             label, _, data = path.read_bytes().partition(b"\n")
             try:
                 store(Label.model_validate_json(label), data)
