@@ -93,6 +93,15 @@ def test_parcels_of_one_name_are_one_site_whatever_their_winding_or_height():
     assert metres_outside(site.plot, None, 60.002, 15.015) == pytest.approx(279, abs=1)
 
 
+@pytest.mark.parametrize("spelling", ["Ås ", " Ås", "A\u030as"])
+def test_a_name_in_another_spelling_neither_costs_a_parcel_nor_hides_a_contradiction(spelling):
+    parcels = [feature(SQUARE, name="Ås"), feature([[x + 0.02, y] for x, y in SQUARE], name=spelling)]
+    [site] = plots({"type": "FeatureCollection", "features": parcels})
+    assert (site.name, site.plot["type"]) == ("Ås", "MultiPolygon")
+    with pytest.raises(EndgrainError, match="another permit"):
+        read_sites(f"site,permit\nÅs,1\n{spelling},2".encode(), "sites.csv")
+
+
 @pytest.mark.parametrize(
     ("document", "message"),
     [

@@ -1,6 +1,5 @@
 """A CSV file that says where and when each photo was taken."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from endgrain.custody.formats.cells import ROUNDED, as_shown
 from endgrain.dates import DateOrder, UnknownOrder, order_shown_by, read_time
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
@@ -105,10 +105,10 @@ def _time_text(row: Row) -> str:
 def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
     cells = row.cells
     facts: dict[str, Any] = {
-        name: cells[name] for name in ("site", "delivery", "tag", "time_zone") if cells[name]
+        name: text for name in ("site", "delivery", "tag", "time_zone") if (text := as_shown(cells[name]))
     }
     for name, text in facts.items():
-        if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.IGNORECASE):
+        if ROUNDED.fullmatch(text):
             raise ValueError(f"the spreadsheet has rounded the {name} to {text}. Format that column as text")
     if stage := cells["stage"].lower():
         if stage not in tuple(Stage):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from endgrain.custody.formats.cells import read_number
+from endgrain.custody.formats.cells import as_shown, read_number
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.sheets import PLAUSIBLE, SITE_COLUMNS
 from endgrain.custody.plots import Geometry, clean_plot, joined
@@ -49,7 +49,9 @@ def _fields(properties: Mapping[str, Any]) -> dict[str, Any]:
         values = [given[key] for key in map(_plain, (column, *others)) if key in given]
         if values and column not in ("latitude", "longitude"):
             is_typed = column in PLAUSIBLE and isinstance(values[0], str)
-            fields[column] = read_number(values[0], PLAUSIBLE[column]) if is_typed else str(values[0])
+            fields[column] = (
+                read_number(values[0], PLAUSIBLE[column]) if is_typed else as_shown(str(values[0]))
+            )
     return fields
 
 
@@ -57,7 +59,6 @@ def _site(name: str, key: str, parcels: list[tuple[dict[str, Any], Geometry]]) -
     with blaming(f"{name}, site {key}"):
         fields = {column: value for each, _ in parcels for column, value in each.items() if column != "site"}
         areas = [float(each["area_ha"]) for each, _ in parcels if "area_ha" in each]
-        fields["area_ha"] = (
-            sum(areas) if len(areas) == len(parcels) else None
-        )  # an old area must not outlive its plot
+        # None is given too, because an old area must not outlive its plot.
+        fields["area_ha"] = sum(areas) if len(areas) == len(parcels) else None
         return Site(name=key, plot=joined([plot for _, plot in parcels]), **fields)

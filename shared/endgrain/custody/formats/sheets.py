@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from endgrain.custody.formats.cells import read_date, read_number
+from endgrain.custody.formats.cells import ROUNDED, as_shown, read_date, read_number
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.records import Declared, Delivery, Site, TaggedLog
 from endgrain.sheets import read_sheet
@@ -14,7 +14,6 @@ from endgrain.sheets import read_sheet
 Columns = Mapping[str, tuple[str, ...]]
 
 NOT_A_RECORD = re.compile(r"(grand |sub-?)?totals?:?|```", re.IGNORECASE)
-ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 
 SITE = ("harvest site", "site name")
 TAG = ("log", "log tag", "log id", "log number", "log no", "tag number", "tag no")
@@ -70,7 +69,8 @@ PLAUSIBLE = {
 }
 READERS: dict[str, Callable[[str], object]] = {
     **{column: partial(read_number, plausible=bounds) for column, bounds in PLAUSIBLE.items()},
-    **{"date": read_date, "cut_at": _time},
+    "date": read_date,
+    "cut_at": _time,
 }
 
 
@@ -130,7 +130,7 @@ def _rows(data: bytes, name: str, columns: Columns, key: str) -> Iterator[tuple[
             continue
         place, cells = f"{name}, line {row.line}", {}
         for column, typed in row.cells.items():
-            text = typed.replace("\xa0", " ")
+            text = as_shown(typed)
             if column in PLAUSIBLE:
                 text = text.removesuffix(f" {column.rpartition('_')[2]}")  # its own unit
             with blaming(f"{place}: {column} {text[:60]!r}"):
@@ -144,9 +144,9 @@ def _rows(data: bytes, name: str, columns: Columns, key: str) -> Iterator[tuple[
 
 
 def _agreeing(found: dict[str, dict[str, Any]], key: str, cells: dict[str, Any]) -> dict[str, Any]:
-    """Rows about one thing may add to each other, and must not contradict."""
+    """Rows about one thing may add to each other, and must not contradict. Returns all that they say."""
     earlier = found.setdefault(key, {})
     for column, value in cells.items():
         if earlier.setdefault(column, value) != value:
             raise ValueError(f"an earlier row gives {key} another {column}, {earlier[column]}")
-    return cells
+    return earlier
