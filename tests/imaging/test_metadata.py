@@ -43,6 +43,17 @@ def test_a_position_is_signed_and_must_be_a_real_fix(latitude, longitude, expect
     assert capture_of(IFD.GPSInfo, tags) == Capture(None, *expected)
 
 
+@pytest.mark.parametrize("hemisphere", ["", "W", "?"])
+def test_a_hemisphere_is_never_guessed(hemisphere):
+    tags = {
+        GPS.GPSLatitudeRef: hemisphere,
+        GPS.GPSLatitude: (1, 30, 0),
+        GPS.GPSLongitudeRef: "W",
+        GPS.GPSLongitude: (2, 0, 0),
+    }
+    assert capture_of(IFD.GPSInfo, tags) == Capture()
+
+
 REAL_FILES = {
     "Canon_40D.jpg": ("2008-05-30T15:56:01", None, None),
     "Reconyx_HC500_Hyperfire.jpg": ("2020-03-16T10:00:00", None, None),

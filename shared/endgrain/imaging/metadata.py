@@ -65,17 +65,18 @@ def _trail_camera_time(camera: Mapping[int, Any]) -> datetime | None:
 
 def _position(gps: Mapping[int, Any]) -> tuple[float, float] | tuple[None, None]:
     with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
-        latitude = _degrees(gps[GPS.GPSLatitude], negative=_text(gps[GPS.GPSLatitudeRef]) == "S")
-        longitude = _degrees(gps[GPS.GPSLongitude], negative=_text(gps[GPS.GPSLongitudeRef]) == "W")
+        latitude = _degrees(gps[GPS.GPSLatitude], gps[GPS.GPSLatitudeRef], "NS")
+        longitude = _degrees(gps[GPS.GPSLongitude], gps[GPS.GPSLongitudeRef], "EW")
         has_fix = latitude != 0 or longitude != 0  # a phone without a fix writes zeros
         if has_fix and abs(latitude) <= 90 and abs(longitude) <= 180:
             return latitude, longitude
     return None, None
 
 
-def _degrees(parts: tuple[float, float, float], negative: bool) -> float:
+def _degrees(parts: tuple[float, float, float], hemisphere: object, letters: str) -> float:
+    sign = {letters[0]: 1, letters[1]: -1}[_text(hemisphere)[:1].upper()]
     degrees, minutes, seconds = map(float, parts)
-    return (-1 if negative else 1) * (degrees + minutes / 60 + seconds / 3600)
+    return sign * (degrees + minutes / 60 + seconds / 3600)
 
 
 def _text(value: object) -> str:
