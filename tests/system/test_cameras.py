@@ -16,7 +16,8 @@ from endgrain.ingest.camera_file import Camera, read_cameras
 from endgrain.ingest.cameras import UnknownCamera, receive_frame, register_cameras
 from endgrain.ingest.feeds import spool, taking, watcher
 from endgrain.ingest.feeds.feed import Feed
-from endgrain.ingest.feeds.places import place_of
+from endgrain.ingest.feeds.places import Folder, place_of
+from endgrain.ingest.feeds.running import RunningFeed
 from endgrain.ingest.feeds.watcher import Watcher
 from endgrain.ingest.overview import camera_states
 from endgrain.queues.steps import Urgency
@@ -158,7 +159,7 @@ def test_a_burst_gives_its_best_frames_and_each_log_once_with_its_diameter(bench
 def test_a_video_gives_each_log_once_from_a_file_and_from_a_stream_that_drops(bench, tmp_path, no_waiting):
     count = len(write_video(tmp_path / "line.mkv", line_frames(log_sprites(3, seed=22), seed=22)))
     camera = RtspCamera(tmp_path / "line.mkv", drop_at=count // 2)
-    feed = Feed(bench.backend, "stream", Camera(**MILL, stream=camera.url))
+    feed = RunningFeed(bench.backend, "stream", Camera(**MILL, stream=camera.url))
     feed.start()
     try:
         assert camera.finished.wait(60)
@@ -248,6 +249,37 @@ def test_a_closed_subfolder_and_a_bad_spool_file_hold_up_nothing_else(bench, tmp
     with pytest.raises(EndgrainError, match="cannot be stored"):
         rig.feed.forward()
     assert stored(bench) == [("line/b.png", plain_picture())]
+
+
+def test_every_suffix_of_a_format_that_is_read_is_watched(bench, tmp_path):
+    suffixes = "jpg jpeg jpe JFIF mpo png tif tiff bmp webp heic heif HIF avif ppm pgm pnm"
+    names = [f"a.{suffix}" for suffix in suffixes.split()]
+    for shade, name in enumerate([*names, "a.gif", "a.txt"]):
+        (tmp_path / name).write_bytes(plain_picture(shade))
+    Rig(bench.backend, folder=tmp_path).run()
+    assert sorted(name for name, _ in stored(bench)) == sorted(f"line/{name}" for name in names)
+
+
+def test_a_file_that_cannot_be_opened_does_not_hold_back_the_end_of_a_burst(
+    bench, tmp_path, monkeypatch, no_waiting
+):
+    def all_but_one(folder, name):
+        return opened(folder, f"{name}/no" if name == "closed.jpg" else name)
+
+    no_waiting()
+    rig, opened = Rig(bench.backend, folder=tmp_path, burst=True).run(), Folder.open
+    monkeypatch.setattr(Folder, "open", all_but_one)
+    for number, (pixels, whole) in enumerate(line_frames(log_sprites(1, seed=21), seed=21)):
+        (tmp_path / f"{number:03}.jpg").write_bytes(to_jpeg(pixels))
+        if whole:
+            break
+    (tmp_path / "closed.jpg").write_bytes(plain_picture(format="JPEG"))
+    rig.watcher.look()
+    for _ in range(2):
+        with pytest.raises(OSError, match="closed"):
+            rig.watcher.look()
+    rig.feed.forward()
+    assert f"line/{number:03}.jpg" in dict(stored(bench))
 
 
 def test_after_a_restart_only_recent_files_are_live(bench, tmp_path):

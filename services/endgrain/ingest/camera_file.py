@@ -18,6 +18,7 @@ from pydantic import (
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.origin import Origin
+from endgrain.ingest.videos import FRAMES_PER_LOG
 from endgrain.queues.steps import Urgency
 from endgrain.settings import BUCKET_NAME, S3_URL, Settings
 
@@ -71,7 +72,7 @@ class Camera(Profile):
     ignore: tuple[str, ...] = ()
     settle_seconds: PositiveFloat = 0.2
     burst: bool = False
-    frames_per_log: int = Field(2, ge=1, le=5)
+    frames_per_log: int = Field(FRAMES_PER_LOG, ge=1, le=5)
     remove: bool = False
     remove_dropped: bool = False
 

@@ -16,6 +16,8 @@ from endgrain.ingest.videos import is_video
 MOST_UNPACKED_BYTES = 500 * 10**9
 MOST_EXPANSION = 1000
 """Deflate cannot do much better, so beyond this the entries overlap."""
+BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+"""The others may unpack to any size at once."""
 ZIP_FLAG_ENCRYPTED = 1
 
 
@@ -88,10 +90,7 @@ def _open_archive(given: str) -> zipfile.ZipFile:
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     check_length(member.file_size)
-    if member.compress_type not in (
-        zipfile.ZIP_STORED,
-        zipfile.ZIP_DEFLATED,
-    ):  # only these unpack within a bound
+    if member.compress_type not in BOUNDED_METHODS:
         raise UnreadablePhoto("it is packed with an unusual method; unpack the archive, and send the folder")
     try:
         with archive.open(member) as file:

@@ -5,7 +5,7 @@ import structlog
 from endgrain.backend import Backend
 from endgrain.ingest.camera_file import Camera, read_cameras
 from endgrain.ingest.cameras import register_cameras
-from endgrain.ingest.feeds.feed import Feed
+from endgrain.ingest.feeds.running import RunningFeed
 
 journal = structlog.get_logger(__name__)
 
@@ -13,7 +13,7 @@ journal = structlog.get_logger(__name__)
 class Roster:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._feeds: dict[str, Feed] = {}
+        self._feeds: dict[str, RunningFeed] = {}
         self._cameras: dict[str, Camera] | None = None
         self._registered: dict[str, Camera] | None = None
 
@@ -30,7 +30,7 @@ class Roster:
                 del self._feeds[name]
                 journal.info("camera stopped", camera=name)
         for name in cameras.keys() - self._feeds.keys():
-            self._feeds[name] = Feed(self._backend, name, cameras[name])
+            self._feeds[name] = RunningFeed(self._backend, name, cameras[name])
             self._feeds[name].start()
             journal.info("camera started", camera=name)
 

@@ -2,25 +2,22 @@
 
 from datetime import datetime
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from endgrain.arrays import Array
 from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.imaging.passing import Picker
 from endgrain.imaging.video import VideoFrame, video_frames
+from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.spool import Label
 from endgrain.ingest.origin import zone_named
 from endgrain.ingest.receipts import receipt_for
-
-if TYPE_CHECKING:
-    from endgrain.ingest.feeds.feed import Feed
 
 Timed = tuple[datetime, VideoFrame]
 
 
 class StreamReader:
-    def __init__(self, feed: "Feed", url: str) -> None:
+    def __init__(self, feed: Feed, url: str) -> None:
         self._feed, self._url = feed, url
         self._zone = zone_named(feed.camera.time_zone)
         self._picker = Picker[Timed](feed.camera.frames_per_log)  # outlives a connection, as a log may

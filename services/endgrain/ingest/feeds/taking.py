@@ -1,11 +1,12 @@
 """From one of a camera's files to what goes into its spool."""
 
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 from endgrain.imaging.decode import UnreadablePhoto, check_length, decode
 from endgrain.imaging.passing import PREVIEW_SIDE, Passage, Picker
+from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import Entry, Place
 from endgrain.ingest.feeds.spool import Label
 from endgrain.ingest.intake import CHECK_SIDE
@@ -13,9 +14,6 @@ from endgrain.ingest.receipts import receipt_for
 from endgrain.ingest.videos import is_video, kept_frames
 from endgrain.queues.steps import Urgency
 from endgrain.text import storable
-
-if TYPE_CHECKING:
-    from endgrain.ingest.feeds.feed import Feed
 
 ABANDONED_SECONDS = 10.0
 """A file that has not changed for so long is no longer being written."""
@@ -29,7 +27,7 @@ class Still(NamedTuple):
 
 
 class Taker:
-    def __init__(self, feed: "Feed", place: Place, urgency: Urgency) -> None:
+    def __init__(self, feed: Feed, place: Place, urgency: Urgency) -> None:
         self._feed, self._place, self._urgency = feed, place, urgency
         self._picker = Picker[Still](feed.camera.frames_per_log)
         self._ready: list[Passage[Still]] = []

@@ -4,8 +4,7 @@ import time
 from dataclasses import dataclass
 from enum import Enum, auto
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from pathlib import Path
 from uuid import UUID
 
 from sqlalchemy import select
@@ -13,6 +12,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.db.tables import sifted_files
 from endgrain.errors import EndgrainError
+from endgrain.imaging.decode import is_photo_name
+from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import Entry, Place
 from endgrain.ingest.feeds.taking import ABANDONED_SECONDS, Taker
 from endgrain.ingest.files import is_hidden
@@ -20,26 +21,6 @@ from endgrain.ingest.receipts import on_record
 from endgrain.ingest.videos import is_video
 from endgrain.queues.steps import Urgency
 
-if TYPE_CHECKING:
-    from endgrain.ingest.feeds.feed import Feed
-
-PHOTO_SUFFIXES = frozenset(
-    {
-        ".jpg",
-        ".jpeg",
-        ".mpo",
-        ".png",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".webp",
-        ".heic",
-        ".heif",
-        ".avif",
-        ".ppm",
-        ".pgm",
-    }
-)
 UNFINISHED_NAMES = ("*_tmp.*", "*.tmp.*", "*.part.*", "~*")
 AT_ONCE = 1000
 LIVE_AT_ONCE = 200
@@ -67,7 +48,7 @@ class Watched:
 
 
 class Watcher:
-    def __init__(self, feed: "Feed", place: Place) -> None:
+    def __init__(self, feed: Feed, place: Place) -> None:
         self._feed, self._place = feed, place
         self._takers = {urgency: Taker(feed, place, urgency) for urgency in (Urgency.CAMERA, Urgency.BULK)}
         self._files: dict[str, Watched] = {}
@@ -112,14 +93,12 @@ class Watcher:
         return errors
 
     def _is_wanted(self, name: str) -> bool:
-        path, camera = PurePosixPath(name.lower()), self._feed.camera
+        path, camera = Path(name.lower()), self._feed.camera
         if camera.video is not None:
             return True
         patterns = (*UNFINISHED_NAMES, *map(str.lower, camera.ignore))
         is_ignored = any(fnmatchcase(text, each) for each in patterns for text in (path.name, str(path)))
-        return (
-            (path.suffix in PHOTO_SUFFIXES or is_video(name)) and not is_ignored and not is_hidden(path.name)
-        )
+        return (is_photo_name(path) or is_video(name)) and not is_ignored and not is_hidden(path.name)
 
     def _in(self, state: State) -> list[Watched]:
         found = (file for file in self._files.values() if file.state is state)
@@ -137,7 +116,7 @@ class Watcher:
                     file.state, most = State.TAKEN, most - 1
             except (OSError, EndgrainError) as error:
                 errors.append(error)
-        if not wanted:
+        if len(errors) == len(wanted):  # no file is left that could go on with a burst
             taker.rest()
         return errors
 

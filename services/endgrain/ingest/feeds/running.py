@@ -1,0 +1,48 @@
+"""A feed with a thread for its reader and one for its forwarder."""
+
+from functools import partial
+
+from endgrain.backend import Backend
+from endgrain.ingest.camera_file import Camera
+from endgrain.ingest.cameras import note_state
+from endgrain.ingest.feeds.feed import Feed
+from endgrain.ingest.feeds.places import place_of
+from endgrain.ingest.repeating import Repeater
+
+
+class RunningFeed(Feed):
+    def __init__(self, backend: Backend, name: str, camera: Camera) -> None:
+        super().__init__(backend, name, camera)
+        self._repeaters: list[Repeater] = []
+
+    def start(self) -> None:
+        """FFmpeg and OpenCV are imported here, so a site without cameras starts sooner."""
+        from endgrain.ingest.feeds.stream import StreamReader
+        from endgrain.ingest.feeds.watcher import Watcher
+
+        repeat = partial(Repeater, stopping=self.stopping, camera=self.name)
+        self._repeaters = [repeat("forward", self.forward, 0.1)]
+        if self.camera.stream is not None:
+            self._repeaters.append(repeat("stream", StreamReader(self, self.camera.stream).read, 1))
+        elif (place := place_of(self.camera)) is not None:
+            self._repeaters.append(repeat("watch", Watcher(self, place).look, 0.2))
+        for repeater in self._repeaters:
+            repeater.start()
+
+    def stop(self) -> bool:
+        """Returns whether it has stopped yet."""
+        self.stopping.set()
+        return not any(repeater.is_alive() for repeater in self._repeaters)
+
+    def heard(self) -> None:
+        super().heard()
+        if self.camera.stream is not None:
+            self._repeaters[-1].succeeded()  # reading a stream that is well never returns
+
+    @property
+    def problem(self) -> str | None:
+        return next((each.problem for each in self._repeaters if each.problem), None)
+
+    def report(self) -> None:
+        with self.backend.database.transaction() as connection:
+            note_state(connection, self.name, self.last_frame_at, self.problem)
