@@ -6,6 +6,7 @@ import urllib3
 
 from endgrain.backend import Backend
 from endgrain.errors import ServerUnavailable
+from endgrain.settings import Settings
 
 
 def node_name(service_name: str) -> str:
@@ -13,18 +14,26 @@ def node_name(service_name: str) -> str:
     return f"{service_name}@{socket.gethostname()}"
 
 
+def health_urls(settings: Settings) -> dict[str, str | None]:
+    """Of the services that answer over HTTP. None where the settings give no port."""
+    return {
+        "ingest": settings.metrics_url,
+        "api": settings.api_url and f"{settings.api_url}/api/health",
+        "flower": settings.flower_url and f"{settings.flower_url}/healthcheck",
+    }
+
+
 def check(backend: Backend, kind: str, name: str) -> None:
     """Raises `ServerUnavailable` unless the service is ready."""
+    urls = health_urls(backend.settings)
     if kind == "ingest":
         backend.prepare()
-        if backend.settings.metrics_url is not None:
-            answers(backend.settings.metrics_url)
-    elif kind == "api":
-        answers(f"{backend.settings.api_url}/api/health")
-    elif kind == "flower":
-        answers(f"{backend.settings.flower_url}/healthcheck")
-    else:
+    if kind not in urls:
         backend.broker.ping_worker(node_name(name))
+    elif url := urls[kind]:
+        answers(url)
+    elif kind != "ingest":  # whose metrics are optional
+        backend.settings.required(f"{kind}_port")
 
 
 def answers(url: str) -> None:

@@ -14,7 +14,7 @@ from endgrain.db.setup import current_setup
 from endgrain.errors import EndgrainError
 from endgrain.ingest.camera_file import read_cameras
 from endgrain.ingest.overview import overview
-from endgrain.local.health import answers
+from endgrain.local.health import answers, health_urls
 from endgrain.local.system import System
 from endgrain.queues.steps import Step, queue_of
 from endgrain.settings import Settings
@@ -57,11 +57,7 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
         for queue, service in _queues(backend).items():
             problem = None if queue in served else f"No {service} worker takes from it."
             yield Finding(f"{queue} queue", problem, problem and mend(service, "REDIS_URL"))
-    for name, url in (
-        ("ingest", backend.settings.metrics_url),
-        ("api", backend.settings.api_url and f"{backend.settings.api_url}/api/health"),
-        ("flower", backend.settings.flower_url and f"{backend.settings.flower_url}/healthcheck"),
-    ):
+    for name, url in health_urls(backend.settings).items():
         if url and system.is_running():  # elsewhere they may be on other hosts
             yield _trying(name, partial(answers, url), mend(name, "LISTEN"))
     yield from _records(backend, mend("postgres", "DATABASE_URL"))
