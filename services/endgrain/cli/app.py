@@ -10,21 +10,19 @@ from typing import Annotated
 import typer
 
 from endgrain.cli import (
-    demo,
+    custody,
     evaluating,
     intake,
     leaf,
-    leaf_service,
     lifecycle,
     models,
     offline,
-    queries,
-    records,
     serve,
     status,
     training,
     upkeep,
 )
+from endgrain.cli.demo import command as demo
 from endgrain.cli.output import print_error
 from endgrain.errors import EndgrainError
 
@@ -34,11 +32,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (demo, intake, status, queries, records, lifecycle, upkeep):
+for commands in (demo, intake, status, custody, lifecycle, upkeep):
     commands.register(app)
 for commands in (offline, evaluating, training, models, leaf, serve):
     commands.register(app)
-leaf_service.register(leaf.leaf)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,8 +1,7 @@
 """The commands that put photos through the steps: trace, ingest, retry and reprocess."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,16 +14,8 @@ from endgrain.errors import EndgrainError
 from endgrain.ingest.files import files_in, stage_folders
 from endgrain.queues.steps import Urgency
 
-if TYPE_CHECKING:
-    from endgrain.backend import Backend
-    from endgrain.custody.logs import LogSummary
-    from endgrain.custody.results import PhotoResult
-
 Submission = tuple[Path, str, Stage]
 """A file, the name to show for it, and its stage."""
-
-Outcome = tuple[list["PhotoResult"], list["LogSummary"]]
-"""Each photo's result, and where their logs have been seen, in these photos or in earlier ones."""
 
 
 def register(app: typer.Typer) -> None:
@@ -159,12 +150,3 @@ def staged_files(root: Path) -> list[Submission]:
     if not found:
         raise EndgrainError(f"The stage folders in {root} hold no files.")
     return found
-
-
-def submit(backend: "Backend", submissions: Sequence[Submission], wait: bool) -> Outcome:
-    from endgrain.cli.result_views import Tally
-    from endgrain.cli.submitting import logs_of, order_of, results_of, store
-
-    tally = Tally()
-    results = list(tally.counting(results_of(backend, store(backend, order_of(submissions), wait))))
-    return results, logs_of(backend, tally)

@@ -2,24 +2,22 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endgrain.cli.output import messages, progress, say, track
-from endgrain.settings import cores
+from endgrain.cli.files import read_all
+from endgrain.cli.offline import command_threads
+from endgrain.cli.output import messages, progress, say
 
 if TYPE_CHECKING:
     from endgrain.evaluation.enrolment import Sample
     from endgrain.evaluation.labels import Labelled
     from endgrain.pipelines import Pipeline
     from endgrain.training.embedder import EndView
-
-Result = TypeVar("Result")
 
 LOG_EVERY_SECONDS = 60
 
@@ -50,7 +48,7 @@ def labels_in(folder: Path, leaving_out: Path | None = None) -> list["Labelled"]
 def enrolled(photos: Sequence["Labelled"], pipeline: "Pipeline") -> list["Sample"]:
     from endgrain.evaluation.enrolment import enrol
 
-    samples = _read_all(partial(enrol, pipeline=pipeline), photos)
+    samples = read_all(partial(enrol, pipeline=pipeline), photos, "Reading photos", command_threads())
     for sample in samples:
         if sample.problem:
             say(f"{sample.name} counts as missed: {sample.problem}", "yellow")
@@ -60,7 +58,7 @@ def enrolled(photos: Sequence["Labelled"], pipeline: "Pipeline") -> list["Sample
 def end_views(photos: Sequence["Labelled"], pipeline: "Pipeline | None") -> list["EndView | None"]:
     from endgrain.evaluation.ends import end_view
 
-    views = _read_all(partial(end_view, pipeline=pipeline), photos)
+    views = read_all(partial(end_view, pipeline=pipeline), photos, "Reading photos", command_threads())
     for photo, view in zip(photos, views, strict=True):
         if isinstance(view, str):
             say(f"{photo.name} shows no usable face: {view}", "yellow")
@@ -85,11 +83,3 @@ def shown_progress() -> Iterator[Callable[[float, float], None]]:
         yield on_progress
     finally:
         bars.stop()
-
-
-def _read_all(read: Callable[["Labelled"], Result], photos: Sequence["Labelled"]) -> list[Result]:
-    pool = ThreadPoolExecutor(min(cores(), 8))
-    try:
-        return list(track(pool.map(read, photos), "Reading photos", len(photos)))
-    finally:
-        pool.shutdown(cancel_futures=True)

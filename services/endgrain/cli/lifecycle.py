@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from endgrain.cli.demo import demo_settings
+from endgrain.cli.demo.command import demo_settings
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.cli.session import home_system
 from endgrain.settings import FLOWER_USER, load_settings

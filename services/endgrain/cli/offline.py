@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from endgrain.cli.output import JsonOption, console, print_json, say
-from endgrain.domain import Verdict
+from endgrain.cli.files import photos_in
+from endgrain.cli.output import JsonOption, print_json, print_line, say
+from endgrain.domain import QualityProblem, Verdict
 from endgrain.errors import EndgrainError
 from endgrain.settings import Settings, cores, load_settings
-from endgrain.text import printable
 
 if TYPE_CHECKING:
     from endgrain.pipelines import Pipeline
@@ -23,12 +23,16 @@ def register(app: typer.Typer) -> None:
         app.command()(command)
 
 
+def command_threads() -> int:
+    return min(cores(), 8)
+
+
 def start_models(threads: int | None = None) -> Settings:
     """A command has the machine to itself, so it takes every core unless the settings say otherwise."""
     from endgrain.vision import runtime
 
     settings = load_settings()
-    chosen = settings.threads if "threads" in settings.model_fields_set else min(cores(), 8)
+    chosen = settings.threads if "threads" in settings.model_fields_set else command_threads()
     runtime.configure(settings.device, threads or chosen)
     return settings
 
@@ -45,15 +49,10 @@ def segment(
     as_json: JsonOption = False,
 ) -> None:
     """Find and count the log faces in photos."""
-    from endgrain.ingest.files import files_in
-
-    if missing := [name for name in photos if not Path(name).exists()]:
-        raise EndgrainError(f"{missing[0]} does not exist.")
+    paths = photos_in(photos)
     pipeline, _ = start_pipeline(threads=1)  # one small view is quickest on one thread
-    for given in photos:
-        for path in files_in(Path(given)):
-            result = {"photo": given if path == Path(given) else str(path)} | _faces(path, pipeline)
-            (print_json if as_json else _show_faces)(result)
+    for path in paths:
+        (print_json if as_json else _show_faces)({"photo": path} | _faces(Path(path), pipeline))
 
 
 def compare(
@@ -81,18 +80,15 @@ def compare(
             patches.append(pipeline.largest_patch(read_photo(path)))
         except UnreadablePhoto as error:
             refusal = {"verdict": Verdict.UNUSABLE, "score": None, "reason": f"{path}: {error}"}
-            return print_json(refusal) if as_json else console.print(printable(f"unusable: {path}: {error}"))
+            return print_json(refusal) if as_json else print_line(f"unusable: {path}: {error}")
     pair = compare_patches(patches[0], patches[1], policy, pipeline)
     evidence, threshold = pair.evidence, policy.threshold(1)
     if as_json:
         print_json({"verdict": pair.verdict, **asdict(evidence), "threshold": threshold})
     else:
         how = "" if pair.verdict is Verdict.NO_MATCH else f", by {evidence.basis}: {evidence.relation}"
-        console.print(
-            f"{pair.verdict}{how}, score {evidence.score:.1f} (a match needs {threshold:.1f})".replace(
-                "_", " "
-            )
-        )
+        scores = f"score {evidence.score:.1f} (a match needs {threshold:.1f})"
+        print_line(f"{pair.verdict}{how}, {scores}".replace("_", " "))
     if picture:
         evidence_picture(pair.patches, pair.templates, evidence, (str(first), str(second))).save(picture)
         say(f"Saved {picture}")
@@ -119,10 +115,8 @@ def _faces(path: Path, pipeline: "Pipeline") -> dict[str, Any]:
 
 
 def _show_faces(result: dict[str, Any]) -> None:
-    from endgrain.domain import QualityProblem
-
     faces = result["faces"]
     count = f"{len(faces)} found, {sum(face['usable'] for face in faces)} good enough to identify"
-    console.print(printable(f"{result['photo']}: {result['reason'] or count}"), soft_wrap=True)
+    print_line(f"{result['photo']}: {result['reason'] or count}")
     for problem in faces[0]["problems"] if faces else ():
-        console.print(f"  {QualityProblem(**problem)}", style="yellow", soft_wrap=True)
+        print_line(f"  {QualityProblem(**problem)}", "yellow")

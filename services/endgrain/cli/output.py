@@ -24,6 +24,10 @@ def print_json(record: object) -> None:
     print(json.dumps(record), flush=True)
 
 
+def print_line(text: str, style: str | None = None) -> None:
+    console.print(printable(text), style=style, soft_wrap=True)
+
+
 def say(text: str, style: str | None = None) -> None:
     """A message of one or more lines, which may quote a user's text."""
     messages.print("\n".join(map(printable, text.split("\n"))), style=style)

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from endgrain.cli.output import console, print_json, say
-from endgrain.cli.tables import add_row, counted, new_table, score_text
+from endgrain.cli.output import print_json, say
+from endgrain.cli.tables import counted, print_table, score_text
 from endgrain.custody.logs import LogSummary
 from endgrain.custody.results import PhotoResult
 from endgrain.domain import PhotoStatus, Verdict
@@ -32,10 +32,7 @@ def show_results(results: Iterable[PhotoResult], as_json: bool, by_log: bool = F
             (log if n == 0 else "", *line[1:]) for log in logs for n, line in enumerate(by_first_sight[log])
         )
     while page := list(islice(lines, TABLE_ROWS)):
-        table = new_table("Log", "Photo", "Result", "Score", "Note")
-        for line in page:
-            add_row(table, *line)
-        console.print(table)
+        print_table(("Log", "Photo", "Result", "Score", "Note"), page)
 
 
 def _lines(result: PhotoResult) -> Iterator[Line]:
@@ -52,13 +49,7 @@ def _lines(result: PhotoResult) -> Iterator[Line]:
         count = [f"{len(unusable)} faces"] if len(unusable) > 1 else []
         yield "", photo, Verdict.UNUSABLE, "", "; ".join([*prefix, *count, unusable[0]["reason"] or ""])
     if not faces:
-        yield (
-            "",
-            photo,
-            status,
-            "",
-            "no log end found" if _is_faceless(result) else result["reason"] or "",
-        )
+        yield "", photo, status, "", "no log end found" if _is_faceless(result) else result["reason"] or ""
 
 
 def _is_faceless(result: PhotoResult) -> bool:
@@ -95,10 +86,3 @@ class Tally:
         ):
             if count:
                 say(f"  {counted(count, noun)} {remark}", "yellow")
-
-
-def show_summary(results: Iterable[PhotoResult], logs: Sequence[LogSummary]) -> None:
-    tally = Tally()
-    for _ in tally.counting(results):
-        pass
-    tally.show(logs)

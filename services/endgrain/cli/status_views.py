@@ -4,28 +4,27 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
-from endgrain.cli.output import console
-from endgrain.cli.tables import add_row, new_table
+from endgrain.cli.output import print_line
+from endgrain.cli.tables import print_table
 from endgrain.domain import PhotoStatus
-from endgrain.text import printable
 
 
 def show_status(state: Mapping[str, Any]) -> None:
     for label, text in _lines(state):
         if text:
-            console.print(f"{label:<9}{printable(text)}", soft_wrap=True)
-    if state["cameras"]:
-        table = new_table("Camera", "Stage", "Site", "Last frame", "State", "Problem")
-        for each in state["cameras"]:
-            last = f"{timedelta(seconds=each['quiet_seconds'])} ago" if each["last_frame"] else "never"
-            condition = "silent" if each["silent"] else "faulty" if each["problem"] else "ok"
-            add_row(table, each["name"], each["stage"], each["site"], last, condition, each["problem"] or "")
-        console.print(table)
-    if state["services"]:
-        table = new_table("Service", "Process")
-        for service in state["services"]:
-            add_row(table, service["name"], str(service["pid"] or "not running"))
-        console.print(table)
+            print_line(f"{label:<9}{text}")
+    print_table(
+        ("Camera", "Stage", "Site", "Last frame", "State", "Problem"), map(_camera_row, state["cameras"])
+    )
+    print_table(
+        ("Service", "Process"), ((each["name"], each["pid"] or "not running") for each in state["services"])
+    )
+
+
+def _camera_row(camera: Mapping[str, Any]) -> tuple[object, ...]:
+    last = f"{timedelta(seconds=camera['quiet_seconds'])} ago" if camera["last_frame"] else "never"
+    condition = "silent" if camera["silent"] else "faulty" if camera["problem"] else "ok"
+    return camera["name"], camera["stage"], camera["site"], last, condition, camera["problem"]
 
 
 def _lines(state: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:

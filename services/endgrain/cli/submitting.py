@@ -62,7 +62,7 @@ def results_of(backend: Backend, batch_id: int) -> Iterator[PhotoResult]:
         yield from found[1]
 
 
-def logs_of(backend: Backend, tally: Tally) -> list[LogSummary]:
+def _logs_of(backend: Backend, tally: Tally) -> list[LogSummary]:
     """Where the logs have been seen, in these photos or in earlier ones."""
 
     def read() -> list[LogSummary]:
@@ -76,4 +76,4 @@ def logs_of(backend: Backend, tally: Tally) -> list[LogSummary]:
 def show_batch(backend: Backend, batch_id: int, as_json: bool, by_log: bool = False) -> None:
     tally = Tally()
     show_results(tally.counting(results_of(backend, batch_id)), as_json, by_log)
-    tally.show(logs_of(backend, tally))
+    tally.show(_logs_of(backend, tally))

@@ -1,9 +1,12 @@
 """Tables that show a user's text as it is."""
 
+from collections.abc import Iterable, Sequence
+
 from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
+from endgrain.cli.output import console, say
 from endgrain.domain import PhotoStatus, Verdict
 from endgrain.text import printable
 
@@ -18,19 +21,24 @@ STYLES: dict[str, str] = {
 }
 
 
-def new_table(*headers: str) -> Table:
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str | None = None
+) -> None:
+    table = Table(*map(_column, headers), box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        cells = ("" if cell is None else str(cell) for cell in row)
+        table.add_row(*(Text(printable(cell), style=STYLES.get(cell, "")) for cell in cells))
+    if table.rows:
+        console.print(table)
+    elif if_empty:
+        say(if_empty)
+
+
+def _column(header: str) -> Column:
     """Text folds and is never cut, and a log id stays on one line so that it can be copied."""
-    columns = (
-        Column(
-            header, overflow="fold", no_wrap=header == "Log", justify="right" if header == "Score" else "left"
-        )
-        for header in headers
+    return Column(
+        header, overflow="fold", no_wrap=header == "Log", justify="right" if header == "Score" else "left"
     )
-    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
-
-
-def add_row(table: Table, *cells: str) -> None:
-    table.add_row(*(Text(printable(cell), style=STYLES.get(cell, "")) for cell in cells))
 
 
 def score_text(score: float | None) -> str:

@@ -1,7 +1,7 @@
 """`endgrain train`: models from a site's own photos."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -80,8 +80,8 @@ def segmenter(
 
     course = SEGMENTER_COURSES[pipeline]
     material = Material(_joined(labelled), _joined(cutouts), _joined(scenery))
-    found = [*labelled.items(), *cutouts.items(), *scenery.items()]
-    card = _card(pipeline, Role.SEGMENTER, side or course.side, start, found, seed)
+    data = _counts(*labelled.items(), *cutouts.items(), *scenery.items())
+    card = _card(pipeline, Role.SEGMENTER, side or course.side, start, data, seed)
     budget = Budget(steps or course.usual_steps(len(material.labelled) + len(material.cutouts)), core_minutes)
     _run(partial(train_segmenter, material, card, start, budget), out)
 
@@ -108,7 +108,7 @@ def embedder(
 
     pipeline = None if cut_out else Paper(models_in(settings.models or out, Paper.name))
     sets = [[view for view in end_views(each, pipeline) if view] for each in photos]
-    card = _card(Paper.name, Role.EMBEDDER, CROP, start, zip(folders, sets, strict=True), seed)
+    card = _card(Paper.name, Role.EMBEDDER, CROP, start, _counts(*zip(folders, sets, strict=True)), seed)
     _run(partial(train_embedder, sets, card, Lessons(start, epochs, core_minutes)), out)
 
 
@@ -143,22 +143,19 @@ def _joined(found: dict[Path, list[Item]]) -> list[Item]:
     return [item for items in found.values() for item in items]
 
 
-def _card(
-    pipeline: PipelineName,
-    role: "Role",
-    side: int,
-    start: str,
-    found: Iterable[tuple[Path, Sequence[object]]],
-    seed: int,
-) -> "Card":
-    """It names only the end of each path, since a card travels with its model."""
-    from endgrain.models import Card
-
+def _counts(*found: tuple[Path, Sequence[object]]) -> dict[str, int]:
+    """By the end of each path, since a card travels with its model."""
     counts: Counter[str] = Counter()
     for place, items in found:
         counts[storable("/".join(place.resolve().parts[-2:]))] += len(items)
+    return dict(counts)
+
+
+def _card(pipeline: str, role: "Role", side: int, start: str, data: dict[str, int], seed: int) -> "Card":
+    from endgrain.models import Card
+
     return Card(
-        pipeline=pipeline, role=role, side=side, start=storable(Path(start).name), data=counts, seed=seed
+        pipeline=pipeline, role=role, side=side, start=storable(Path(start).name), data=data, seed=seed
     )
 
 

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endgrain.cli.output import JsonOption, console, print_json, say, track
+from endgrain.cli.output import JsonOption, print_json, print_line, say, track
 from endgrain.cli.session import home_system
 from endgrain.errors import EndgrainError
 from endgrain.settings import load_settings
-from endgrain.text import printable
 
 if TYPE_CHECKING:
     from endgrain.backend import Backend
@@ -68,12 +67,10 @@ def doctor(as_json: JsonOption = False) -> None:
         if as_json:
             print_json({"ok": finding.problem is None, **vars(finding)})
         elif finding.problem is None:
-            console.print(f"ok       {printable(finding.check)}")
+            print_line(f"ok       {finding.check}")
         else:
-            console.print(
-                printable(f"PROBLEM  {finding.check}: {finding.problem}"), style="red", soft_wrap=True
-            )
-            console.print(printable(f"         {finding.mend}"), soft_wrap=True)
+            print_line(f"PROBLEM  {finding.check}: {finding.problem}", "red")
+            print_line(f"         {finding.mend}")
     if not is_well:
         raise typer.Exit(1)
 

@@ -1,12 +1,19 @@
-"""The commands for sites, deliveries and tagged logs; and the other custody commands, gathered."""
+"""The commands for sites, deliveries and tagged logs."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from endgrain.cli import access, proofs, reviewing
-from endgrain.cli.asking import PANEL, SiteOption, WhoOption, checked_name, connected, read_records, show
+from endgrain.cli.custody.asking import (
+    PANEL,
+    SiteOption,
+    WhoOption,
+    checked_name,
+    connected,
+    read_records,
+    show,
+)
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.words import Kind
 
@@ -17,8 +24,6 @@ def register(app: typer.Typer) -> None:
     app.command("import", rich_help_panel=PANEL)(import_records)
     for command in (sites, deliveries, reconcile, tag):
         app.command(rich_help_panel=PANEL)(command)
-    for commands in (reviewing, proofs, access):
-        commands.register(app)
 
 
 def import_records(
@@ -48,7 +53,7 @@ def sites(
     as_json: JsonOption = False,
 ) -> None:
     """List the harvest sites, or show one."""
-    from endgrain.cli.record_views import show_site_reports, show_sites
+    from endgrain.cli.custody.record_views import show_site_reports, show_sites
     from endgrain.custody.paging import every
     from endgrain.custody.registry import list_sites, site_report
 
@@ -61,7 +66,7 @@ def sites(
 
 def deliveries(as_json: JsonOption = False) -> None:
     """List the deliveries, the latest to be recorded first."""
-    from endgrain.cli.record_views import show_deliveries
+    from endgrain.cli.custody.record_views import show_deliveries
     from endgrain.custody.paging import every
     from endgrain.custody.registry import list_deliveries
 
@@ -71,7 +76,7 @@ def deliveries(as_json: JsonOption = False) -> None:
 
 def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
     """Hold a delivery against its papers: matched, missing, extra, from another site, in review."""
-    from endgrain.cli.record_views import show_reconciliations
+    from endgrain.cli.custody.record_views import show_reconciliations
     from endgrain.custody import reconcile, registry
 
     with read_records() as connection:
@@ -84,7 +89,7 @@ def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
 
 def tag(name: NameArgument, as_json: JsonOption = False) -> None:
     """Show a tagged log, with its ends, parent and children."""
-    from endgrain.cli.record_views import show_tags
+    from endgrain.cli.custody.record_views import show_tags
     from endgrain.custody.registry import tag_report
 
     with read_records() as connection:

@@ -1,17 +1,16 @@
 """The commands for auditors: exports, dossiers and the history."""
 
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import IO, Annotated
 
 import typer
 
-from endgrain.cli import asking
-from endgrain.cli.asking import PANEL, connected, log_filter, read_records, show
+from endgrain.cli.custody import asking
+from endgrain.cli.custody.asking import PANEL, connected, log_filter, read_records, show
+from endgrain.cli.files import whole_file
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.words import Format
 from endgrain.errors import EndgrainError
@@ -93,7 +92,7 @@ def history(
     limit: Annotated[int, typer.Option(min=1, help="How many entries.")] = 50, as_json: JsonOption = False
 ) -> None:
     """Show the latest entries of the hash-chained history."""
-    from endgrain.cli.record_views import show_entries
+    from endgrain.cli.custody.record_views import show_entries
     from endgrain.custody.history import list_history
     from endgrain.custody.paging import every
 
@@ -119,12 +118,7 @@ def audit(
     say(f"The history is intact. Its head is {found.head}")
 
 
-@contextmanager
-def _new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Whole or not at all, and never in place of another."""
+def _new_file(path: Path) -> AbstractContextManager[IO[bytes]]:
     if path.exists():
         raise EndgrainError(f"{path} already exists.")
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        with Path(scratch, "part").open("w+b") as file:
-            yield file
-        Path(scratch, "part").rename(path)
+    return whole_file(path)

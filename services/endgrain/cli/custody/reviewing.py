@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from endgrain.cli.asking import PANEL, LogOption, WhoOption, checked_name, read_records, show, write_records
+from endgrain.cli.custody.asking import (
+    PANEL,
+    LogOption,
+    WhoOption,
+    checked_name,
+    read_records,
+    show,
+    write_records,
+)
 from endgrain.cli.output import JsonOption
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.words import Action, FlagKind
@@ -25,7 +33,7 @@ def register(app: typer.Typer) -> None:
 @review.command("list")
 def waiting(as_json: JsonOption = False) -> None:
     """List the faces that wait for a person."""
-    from endgrain.cli.views import show_doubts
+    from endgrain.cli.custody.log_views import show_doubts
     from endgrain.custody.paging import every
     from endgrain.custody.story import review_queue
 
@@ -70,7 +78,7 @@ def undo(
     as_json: JsonOption = False,
 ) -> None:
     """Take a decision back. Both stay on record."""
-    from endgrain.cli.views import show_reviews
+    from endgrain.cli.custody.log_views import show_reviews
     from endgrain.custody import review
 
     with blaming("The undo is not recorded"):
@@ -83,7 +91,7 @@ def undo(
 @review.command()
 def decided(as_json: JsonOption = False) -> None:
     """List what people have decided, newest first."""
-    from endgrain.cli.views import show_reviews
+    from endgrain.cli.custody.log_views import show_reviews
     from endgrain.custody.paging import every
     from endgrain.custody.review import list_reviews
 
@@ -92,7 +100,7 @@ def decided(as_json: JsonOption = False) -> None:
 
 
 def _rule(face: str, who: str, as_json: bool, **asked: object) -> None:
-    from endgrain.cli.views import show_reviews
+    from endgrain.cli.custody.log_views import show_reviews
     from endgrain.custody.names import only_face_of
     from endgrain.custody.review import Ruling, rule
 

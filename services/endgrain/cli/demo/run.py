@@ -1,15 +1,14 @@
 """Putting the demo's supply chain and leaves through a running system."""
 
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 
 from endgrain.backend import Backend
-from endgrain.cli import demo_chain
-from endgrain.cli.demo_chain import Case, Shot
+from endgrain.cli.demo import chain
+from endgrain.cli.demo.chain import Case, Shot
 from endgrain.cli.output import say
 from endgrain.cli.session import await_results
 from endgrain.custody.catalogue import save_deliveries, save_sites
@@ -20,10 +19,11 @@ from endgrain.ingest.camera_file import read_cameras
 from endgrain.ingest.cameras import receive_frame, register_cameras
 from endgrain.ingest.intake import receive
 from endgrain.ingest.leaves import leaf_results, receive_leaf, store_model
+from endgrain.local.plan import PYTHON
 from endgrain.simulate.leaves import write_leaves
 
 WHO = "demo"
-CAMERAS = f"""[cameras."{demo_chain.CAMERA}"]
+CAMERAS = f"""[cameras."{chain.CAMERA}"]
 stage = "disc"
 site = "Simulated mill"
 time_zone = "Europe/Stockholm"
@@ -34,17 +34,17 @@ silent_seconds = 86400
 def send_chain(backend: Backend, folder: Path, seed: int, honest: int) -> dict[int, Case]:
     """Each photo goes in as soon as it is simulated. Returns each one's case, by its id."""
     with writing(backend.database, WHO) as connection:
-        save_sites(connection, demo_chain.sites())
-        save_deliveries(connection, demo_chain.deliveries([]))
+        save_sites(connection, chain.sites())
+        save_deliveries(connection, chain.deliveries([]))
     supply, sent = [], {}
-    for case in demo_chain.cases(seed, honest):
+    for case in chain.cases(seed, honest):
         supply.append(case)
         for shot in case.shots:
             (folder / shot.name).parent.mkdir(parents=True, exist_ok=True)
             (folder / shot.name).write_bytes(shot.jpeg)
             sent[_send(backend, shot)] = case
     with writing(backend.database, WHO) as connection:
-        save_deliveries(connection, demo_chain.deliveries(supply))
+        save_deliveries(connection, chain.deliveries(supply))
     return sent
 
 
@@ -74,17 +74,7 @@ def learning_leaves(backend: Backend, folder: Path, seed: int) -> Iterator[None]
     """The species are learnt beside the block, and then a known and an unknown leaf are asked about."""
     training, *leaves = write_leaves(folder, seed)
     model = folder / "model.safetensors"
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "endgrain.cli",
-        "leaf",
-        "train",
-        str(training),
-        "--model",
-        str(model),
-    ]
+    command = [*PYTHON, "endgrain.cli", "leaf", "train", str(training), "--model", str(model)]
     with (
         (folder / "training.log").open("w") as log,
         subprocess.Popen(command, stdout=log, stderr=log) as learner,
@@ -101,7 +91,7 @@ def learning_leaves(backend: Backend, folder: Path, seed: int) -> Iterator[None]
         )
         return
     store_model(backend, model.read_bytes())
-    photo_ids = [receive_leaf(backend, leaf.read_bytes(), leaf.name, demo_chain.RIDGE) for leaf in leaves]
+    photo_ids = [receive_leaf(backend, leaf.read_bytes(), leaf.name, chain.RIDGE) for leaf in leaves]
     await_results(backend, photo_ids, "Naming leaves")
     with backend.database.snapshot() as connection:
         for leaf in leaf_results(connection, photo_ids):

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from endgrain.cli.views import print_line, print_table, show_cards
+from endgrain.cli.custody.log_views import show_cards
+from endgrain.cli.output import print_line
+from endgrain.cli.tables import print_table
 from endgrain.custody.access import Token
 from endgrain.custody.history import Entry
 from endgrain.custody.reconcile import Reconciliation

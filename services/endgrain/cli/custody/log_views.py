@@ -3,32 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from endgrain.cli.output import console, say
-from endgrain.cli.tables import add_row, counted, new_table, score_text
+from endgrain.cli.output import print_line
+from endgrain.cli.tables import counted, print_table, score_text
 from endgrain.custody.chain import Sighting
 from endgrain.custody.review import Review
 from endgrain.custody.search import LogCard
 from endgrain.custody.story import Doubt, Story
-from endgrain.text import printable
 
 if TYPE_CHECKING:
     from endgrain.custody.lookup import FoundFace
-
-
-def print_table(
-    headers: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str | None = None
-) -> None:
-    table = new_table(*headers)
-    for row in rows:
-        add_row(table, *("" if cell is None else str(cell) for cell in row))
-    if table.rows:
-        console.print(table)
-    elif if_empty:
-        say(if_empty)
-
-
-def print_line(text: str, style: str | None = None) -> None:
-    console.print(printable(text), style=style, soft_wrap=True)
 
 
 def show_stories(stories: Iterable[Story]) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endgrain.cli import asking
-from endgrain.cli.asking import PANEL, connected, log_filter, read_records, show
+from endgrain.cli.custody import asking
+from endgrain.cli.custody.asking import PANEL, connected, log_filter, read_records, show
 from endgrain.cli.output import JsonOption, say
 from endgrain.errors import EndgrainError
 from endgrain.text import storable
@@ -31,7 +31,7 @@ def custody(
     as_json: JsonOption = False,
 ) -> None:
     """Show a log's sightings in order, with the evidence for each link."""
-    from endgrain.cli.views import show_stories
+    from endgrain.cli.custody.log_views import show_stories
     from endgrain.custody.story import story_of
 
     with read_records() as connection:
@@ -59,7 +59,7 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find logs, the most recently seen first."""
-    from endgrain.cli.views import show_cards, show_found
+    from endgrain.cli.custody.log_views import show_cards, show_found
     from endgrain.custody.lookup import look_up
     from endgrain.custody.paging import every
     from endgrain.custody.search import search_logs
@@ -84,7 +84,7 @@ def flags(
     as_json: JsonOption = False,
 ) -> None:
     """List the logs that show a sign of fraud or error."""
-    from endgrain.cli.views import show_flags
+    from endgrain.cli.custody.log_views import show_flags
     from endgrain.custody.paging import every
     from endgrain.custody.search import search_logs
 

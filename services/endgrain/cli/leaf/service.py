@@ -6,16 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from endgrain.cli.output import JsonOption, console, print_json, say, track
+from endgrain.cli.output import JsonOption, print_json, say, track
 from endgrain.cli.session import await_results, home_system
-from endgrain.cli.tables import add_row, new_table
+from endgrain.cli.tables import print_table
 from endgrain.errors import EndgrainError
 from endgrain.queues.steps import urgency_of
-
-
-def register(leaf: typer.Typer) -> None:
-    for command in (activate, models, results):
-        leaf.command()(command)
 
 
 def activate(
@@ -64,11 +59,12 @@ def _show(records: list[dict[str, Any]], as_json: bool, *fields: str) -> None:
         for record in records:
             print_json(record)
         return
-    table = new_table(*(field.replace("_", " ").capitalize() for field in fields))
-    for record in records:
-        cells = (record[field] or "" for field in fields)
-        add_row(table, *(", ".join(cell) if isinstance(cell, list) else str(cell) for cell in cells))
-    console.print(table)
+    rows = ([record[field] or "" for field in fields] for record in records)
+    print_table(
+        [field.replace("_", " ").capitalize() for field in fields],
+        ([", ".join(cell) if isinstance(cell, list) else cell for cell in row] for row in rows),
+        "There are none.",
+    )
 
 
 def classify_on_queue(paths: list[str], site: str | None, log: str | None) -> Iterable[dict[str, Any]]:

@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endgrain.cli.asking import PANEL, WhoOption, checked_name, connected, read_records, show, write_records
+from endgrain.cli.custody.asking import (
+    PANEL,
+    WhoOption,
+    checked_name,
+    connected,
+    read_records,
+    show,
+    write_records,
+)
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.words import Role
 from endgrain.errors import EndgrainError
@@ -65,7 +73,7 @@ def create(
 @token.command("list")
 def every_token(as_json: JsonOption = False) -> None:
     """List the tokens."""
-    from endgrain.cli.record_views import show_tokens
+    from endgrain.cli.custody.record_views import show_tokens
     from endgrain.custody.access import list_tokens
 
     with read_records() as connection:
@@ -79,7 +87,7 @@ def revoke(
     as_json: JsonOption = False,
 ) -> None:
     """Revoke a token, and end its sessions."""
-    from endgrain.cli.record_views import show_tokens
+    from endgrain.cli.custody.record_views import show_tokens
     from endgrain.custody.access import revoke_token
 
     with write_records(who) as connection:

@@ -1,4 +1,4 @@
-"""The demo: a simulated supply chain through the real system, in a home of its own."""
+"""`endgrain demo`, which runs in a home of its own."""
 
 import os
 import shlex
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from endgrain.cli.access import sign_in_link
+from endgrain.cli.custody.access import sign_in_link
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.cli.session import await_results, home_system
 from endgrain.errors import EndgrainError
@@ -20,7 +20,7 @@ from endgrain.settings import ENV_PREFIX, FLOWER_USER, Settings, load_settings
 
 if TYPE_CHECKING:
     from endgrain.backend import Backend
-    from endgrain.cli.demo_chain import Case
+    from endgrain.cli.demo.chain import Case
     from endgrain.local.system import System
 
 MARKER = "simulated-logs-only"
@@ -46,7 +46,7 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Trace a simulated supply chain with planted frauds, and open the console on it."""
-    from endgrain.cli.demo_run import CAMERAS, learning_leaves, send_chain
+    from endgrain.cli.demo.run import CAMERAS, learning_leaves, send_chain
 
     system = home_system(demo_settings(load_settings()))
     _clear(system)
@@ -71,8 +71,8 @@ def demo(
 
 
 def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> None:
-    from endgrain.cli.demo_run import against_truth
-    from endgrain.cli.views import show_cards, show_stories
+    from endgrain.cli.custody.log_views import show_cards, show_stories
+    from endgrain.cli.demo.run import against_truth
     from endgrain.custody.photo_list import photos_numbered
     from endgrain.custody.results import photo_results
     from endgrain.custody.search import LogFilter, search_logs

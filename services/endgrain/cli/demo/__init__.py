@@ -1,0 +1,1 @@
+"""The demo: a simulated supply chain through the real system."""
