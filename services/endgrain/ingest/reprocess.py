@@ -16,7 +16,7 @@ BATCH = 32
 
 def count_outdated(connection: Connection) -> int:
     """Photos whose templates today's matchers cannot compare with."""
-    return connection.execute(select(func.count()).where(_is_outdated())).scalar_one()
+    return connection.execute(select(func.count()).where(_is_outdated(connection))).scalar_one()
 
 
 def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
@@ -26,7 +26,7 @@ def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
         with backend.database.transaction() as connection:
             batch = connection.scalars(
                 select(photos.c.id)
-                .where(_is_outdated(), photos.c.id > last)
+                .where(_is_outdated(connection), photos.c.id > last)
                 .order_by(photos.c.id)
                 .limit(BATCH)
             ).all()
@@ -39,5 +39,8 @@ def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
         last = batch[-1]
 
 
-def _is_outdated() -> ColumnElement[bool]:
-    return (photos.c.status == PhotoStatus.DONE) & (photos.c.version != template_version())
+def _is_outdated(connection: Connection) -> ColumnElement[bool]:
+    """Two ranges around a known value use the index; `!=` would read every photo."""
+    current = connection.execute(select(template_version())).scalar_one()
+    is_other = (photos.c.version < current) | (photos.c.version > current)
+    return (photos.c.status == PhotoStatus.DONE) & is_other
