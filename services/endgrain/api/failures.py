@@ -1,6 +1,6 @@
 """Errors as answers: JSON under /api, and a page elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import structlog
 from fastapi import FastAPI, Request, Response
@@ -9,7 +9,6 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from endgrain.console.rendering import error_page
 from endgrain.custody.problems import Conflict, NotFound
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.cameras import UnknownCamera
@@ -26,19 +25,29 @@ STATUSES = (
 )
 
 
-def answer_failures(app: FastAPI) -> None:
+def answer_failures(app: FastAPI, error_page: Callable[[Request, int, str], Response]) -> None:
+    def answer(
+        request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
+    ) -> Response:
+        text = _encodable(detail)
+        response = (
+            JSONResponse({"detail": text}, status) if _is_api(request) else error_page(request, status, text)
+        )
+        response.headers.update(headers or {})
+        return response
+
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
-        return _answer(request, error.status_code, error.detail, error.headers)
+        return answer(request, error.status_code, error.detail, error.headers)
 
     @app.exception_handler(ServerUnavailable)
     def unavailable(request: Request, error: ServerUnavailable) -> Response:
         journal.warning("outage", error=str(error))  # it may name a server, so it stays out of the answer
-        return _answer(request, 503, "A server or worker is not answering. Try again.", {"Retry-After": "5"})
+        return answer(request, 503, "A server or worker is not answering. Try again.", {"Retry-After": "5"})
 
     @app.exception_handler(EndgrainError)
     def cannot(request: Request, error: EndgrainError) -> Response:
-        return _answer(
+        return answer(
             request, next(status for kind, status in STATUSES if isinstance(error, kind)), str(error)
         )
 
@@ -58,15 +67,6 @@ def answer_failures(app: FastAPI) -> None:
         return error_page(
             request, 422, " ".join(f"{''.join(each['loc'][-1:])}: {each['msg']}." for each in problems)
         )
-
-
-def _answer(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    text = _encodable(detail)
-    response = (
-        JSONResponse({"detail": text}, status) if _is_api(request) else error_page(request, status, text)
-    )
-    response.headers.update(headers or {})
-    return response
 
 
 def _is_api(request: Request) -> bool:

@@ -19,7 +19,8 @@ from endgrain.custody.words import Name, Right, Role
 from endgrain.domain import PhotoStatus, Stage
 from endgrain.imaging.decode import MAX_BYTES
 from endgrain.ingest.cameras import receive_frame
-from endgrain.ingest.intake import Origin, receive
+from endgrain.ingest.intake import receive
+from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
 from endgrain.queues.steps import Urgency, urgency_of
 

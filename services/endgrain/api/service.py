@@ -1,43 +1,20 @@
 """The HTTP service: the API under /api, and the console beside it."""
 
 from importlib.metadata import version
-from typing import Any
 
 import uvicorn
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from endgrain.api import leaves, live, logs, photos, pictures, proofs, records, reviews, tokens
 from endgrain.api.failures import answer_failures
-from endgrain.api.guard import Servers, guarded
+from endgrain.api.routes import ROUTERS as API
 from endgrain.backend import Backend
-from endgrain.console.rendering import content_policy
+from endgrain.console.rendering import content_policy, error_page
 from endgrain.console.routes import ROUTERS as CONSOLE
-from endgrain.custody.words import Right
 
 LARGEST_BODY = 10_000_000
 """For the routes that take no file."""
-
-public, documents = APIRouter(tags=["Live"]), guarded(Right.READ, tags=["Live"])
-API = (
-    *(logs.router, photos.senders, photos.readers, photos.managers, pictures.router),
-    *(records.readers, records.managers, reviews.readers, reviews.managers, proofs.router),
-    *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
-)
-
-
-@public.get("/health")
-def health(backend: Servers) -> dict[str, str]:
-    """200, or 503 without Postgres. It needs no credential."""
-    with backend.database.connect():
-        return {"status": "ok"}
-
-
-@documents.get("/openapi.json")
-def openapi(request: Request) -> dict[str, Any]:
-    """This API, in OpenAPI form."""
-    return dict(request.app.openapi())
 
 
 def create_app(backend: Backend) -> FastAPI:
@@ -48,7 +25,7 @@ def create_app(backend: Backend) -> FastAPI:
         app.include_router(router, prefix="/api")
     for router in CONSOLE:
         app.include_router(router, include_in_schema=False)
-    answer_failures(app)
+    answer_failures(app, error_page)
     app.add_middleware(_with_safe_headers)
     return app
 

@@ -15,7 +15,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endgrain.api.guard import backend_of, cookie_name, form_key
 from endgrain.console.drawing import plot_drawing
-from endgrain.custody.reconcile import State
 from endgrain.custody.registry import hectares
 from endgrain.custody.search import count_under
 from endgrain.custody.terms import FLAGGED, IN_REVIEW
@@ -76,7 +75,6 @@ _templates.globals.update(
     hectares=hectares,
     Stage=Stage,
     FlagKind=FlagKind,
-    State=State,
 )
 _templates.filters.update(
     when=_when,
