@@ -3,16 +3,14 @@
 from typing import Annotated, Any
 
 from fastapi import Form, UploadFile
-from sqlalchemy import select
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit
 from endgrain.api.photos import Receipt, contents, receipts, refuse_tied_camera
-from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
+from endgrain.custody.paging import PAGE, Page
 from endgrain.custody.problems import NotFound
 from endgrain.custody.words import Name, Right
-from endgrain.db import tables
-from endgrain.ingest.leaves import leaf_results, receive_leaf
+from endgrain.ingest.leaves import leaf_results, list_leaves, receive_leaf
 from endgrain.queues.steps import urgency_of
 
 senders, readers = (guarded(right, tags=["Leaves"]) for right in (Right.UPLOAD, Right.READ))
@@ -34,13 +32,8 @@ def upload_leaves(
 @readers.get("/leaves")
 def leaves(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Page[dict[str, Any]]:
     """Leaves with their answers, newest first. `species` is null for an unknown leaf."""
-    number = tables.leaves.c.photo_id
     with backend.database.snapshot() as connection:
-        latest = (
-            select(number).where(number < int(after or LARGEST_ID)).order_by(number.desc()).limit(limit + 1)
-        )
-        page = page_of(connection.scalars(latest).all(), limit, str, int)
-        return Page(items=leaf_results(connection, page.items)[::-1], next=page.next)
+        return list_leaves(connection, after, limit)
 
 
 @readers.get("/leaves/{photo}")

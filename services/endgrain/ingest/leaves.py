@@ -9,6 +9,8 @@ from sqlalchemy.dialects.postgresql import insert
 from endgrain.backend import Backend
 from endgrain.custody.decisions import decided_faces
 from endgrain.custody.log_ids import parse_log_id
+from endgrain.custody.paging import Page, page_of
+from endgrain.custody.sql import newest_first, one_of
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, leaf_models, leaves, photos
 from endgrain.errors import EndgrainError
@@ -100,7 +102,7 @@ def leaf_results(
     if site is not None:
         query = query.where(leaves.c.site == tidy_name("site", site))
     if log is not None:
-        query = query.where(_log_today(leaves.c.log) == _log_today(parse_log_id(log) or ""))
+        query = query.where(one_of(leaves.c.log, _ids_of(connection, log)))
     return [
         {"photo": row.name, "species": None, "score": None, "reason": None}
         | (row.answer or {})
@@ -109,6 +111,20 @@ def leaf_results(
         | ({"reason": row.reason} if row.reason else {})
         for row in connection.execute(query)
     ]
+
+
+def list_leaves(connection: Connection, after: str | None, limit: int) -> Page[dict[str, Any]]:
+    """Newest first."""
+    query = newest_first(select(leaves.c.photo_id), leaves.c.photo_id, after, limit)
+    page = page_of(connection.scalars(query).all(), limit, str, int)
+    return Page(items=leaf_results(connection, page.items)[::-1], next=page.next)
+
+
+def _ids_of(connection: Connection, log: str) -> list[str]:
+    """Every id that stands for the same log today."""
+    today = connection.execute(select(_log_today(parse_log_id(log) or ""))).scalar_one()
+    members = select(faces.c.own_log).select_from(decided_faces).where(decisions.c.log == today)
+    return [today, *connection.scalars(members)]
 
 
 def _log_today(shown: object) -> Any:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from endgrain.custody.decisions import decided_faces
 from endgrain.db.setup import template_version
-from endgrain.db.tables import current_decisions, decisions, faces, photos, templates
+from endgrain.db.tables import decisions, faces, photos, templates
 from endgrain.domain import Stage, Verdict
 
 MOST_FACES = 3000
@@ -22,9 +23,7 @@ def confirmed_faces(connection: Connection) -> list[ConfirmedFace]:
     """The latest faces that are linked to another. A lone face may be a missed link, so it is no impostor."""
     rows = connection.execute(
         select(decisions.c.log, photos.c.stage, templates.c.data)
-        .select_from(current_decisions)
-        .join(decisions, decisions.c.id == current_decisions.c.decision_id)
-        .join(faces, faces.c.id == current_decisions.c.face_id)
+        .select_from(decided_faces)
         .join(photos, photos.c.id == faces.c.photo_id)
         .join(templates, templates.c.face_id == faces.c.id)
         .where(decisions.c.verdict == Verdict.MATCH, templates.c.version == template_version())

@@ -12,8 +12,8 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection, Select, func, or_, select, text
 
-from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
-from endgrain.custody.sql import one_of
+from endgrain.custody.paging import PAGE, Page, page_of
+from endgrain.custody.sql import newest_first, one_of
 from endgrain.db.database import AnyRow
 from endgrain.db.records import history
 from endgrain.errors import EndgrainError
@@ -92,10 +92,14 @@ def head(connection: Connection) -> tuple[int, str]:
     return (row.number, row.hash) if row else (0, "")
 
 
+def anchor_now(connection: Connection) -> str:
+    return ":".join(map(str, head(connection)))
+
+
 def list_history(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Entry]:
     """Newest first."""
-    query = _entries().where(history.c.number < int(after or LARGEST_ID)).order_by(history.c.number.desc())
-    return page_of(connection.execute(query.limit(limit + 1)).all(), limit, lambda row: row.number, _entry)
+    rows = connection.execute(newest_first(_entries(), history.c.number, after, limit))
+    return page_of(rows.all(), limit, lambda row: row.number, _entry)
 
 
 def entries_about(connection: Connection, keys: Mapping[str, Collection[object]]) -> list[Entry]:
@@ -121,7 +125,7 @@ def audit(connection: Connection, anchor: str | None = None) -> Audit:
             raise EndgrainError("An anchor is an entry's number, a colon and its hash.")
         if connection.scalar(select(history.c.hash).where(history.c.number == int(noted[1]))) != noted[2]:
             problems.append(f"History entry {noted[1]} no longer has the hash that was noted.")
-    return Audit(problems=problems, head=":".join(map(str, head(connection))))
+    return Audit(problems=problems, head=anchor_now(connection))
 
 
 def _broken_links(connection: Connection) -> Iterator[str]:

@@ -8,11 +8,12 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from endgrain.custody.history import head
-from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
+from endgrain.custody.paging import PAGE, Page, page_of
 from endgrain.custody.problems import NotFound
 from endgrain.custody.results import face_result
 from endgrain.custody.search import cards_of
 from endgrain.custody.sightings import sightings_where
+from endgrain.custody.sql import newest_first
 from endgrain.custody.words import FlagKind
 from endgrain.db.database import among
 from endgrain.db.records import history
@@ -88,10 +89,8 @@ def list_photos(
 ) -> Page[Photo]:
     """Newest first. `trouble` keeps only the failed and the rejected, leaves among them."""
     which = is_trouble if trouble else photos.c.stage != LEAF_STAGE
-    query = (
-        select(photos.c.id).where(which, photos.c.id < int(after or LARGEST_ID)).order_by(photos.c.id.desc())
-    )
-    page = page_of(connection.scalars(query.limit(limit + 1)).all(), limit, str, int)
+    query = newest_first(select(photos.c.id).where(which), photos.c.id, after, limit)
+    page = page_of(connection.scalars(query).all(), limit, str, int)
     return Page(items=photos_numbered(connection, page.items), next=page.next)
 
 

@@ -6,11 +6,12 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from endgrain.custody.names import own_id
-from endgrain.custody.paging import LARGEST_ID, PAGE, Page, page_of
+from endgrain.custody.paging import PAGE, Page, page_of
 from endgrain.custody.plots import area_of
 from endgrain.custody.problems import NotFound
 from endgrain.custody.records import Declared, Delivery, Site, TaggedLog
 from endgrain.custody.search import LogCard, cards_under
+from endgrain.custody.sql import newest_first
 from endgrain.custody.terms import FLAGGED, Term
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
@@ -90,10 +91,8 @@ def photo_positions(connection: Connection, site: str, most: int = 300) -> list[
 
 def list_deliveries(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Delivery]:
     """The latest to be recorded first."""
-    query = (
-        select(deliveries).where(deliveries.c.id < int(after or LARGEST_ID)).order_by(deliveries.c.id.desc())
-    )
-    return page_of(connection.execute(query.limit(limit + 1)).all(), limit, lambda row: row.id, _delivery)
+    rows = connection.execute(newest_first(select(deliveries), deliveries.c.id, after, limit))
+    return page_of(rows.all(), limit, lambda row: row.id, _delivery)
 
 
 def delivery_named(connection: Connection, name: str) -> Delivery:

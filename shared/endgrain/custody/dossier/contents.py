@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from endgrain.custody.chain import Sighting
 from endgrain.custody.findings import touching
-from endgrain.custody.history import Entry, entries_about, head
+from endgrain.custody.history import Entry, anchor_now, entries_about
 from endgrain.custody.kin import inherited_origin
 from endgrain.custody.problems import Conflict
 from endgrain.custody.reconcile import Reconciliation, reconcile
@@ -65,9 +65,8 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         "reviews": [review.id for story in stories.values() for review in story.reviews],
         "tagged_logs": [each.record.tag for story in stories.values() for each in story.tagged],
         "sites": site_names,
-        "deliveries": [delivery]
-        if delivery
-        else [],  # another delivery's papers are not this reader's business
+        # Another delivery's papers are not this reader's business.
+        "deliveries": [delivery] if delivery else [],
     }
     return Contents(
         subject=f"Delivery {delivery}" if delivery else f"Log {next(iter(stories))}",
@@ -76,7 +75,7 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         signer=signer,
         software=f"endgrain {version('endgrain')}",
         models=sorted(versions | {link["version"] for story in stories.values() for link in story.links}),
-        history_head=":".join(map(str, head(connection))),
+        history_head=anchor_now(connection),
         reconciliation=result,
         sites=[site_named(connection, name) for name in sorted(site_names)],
         logs=list(stories.values()),

@@ -53,9 +53,7 @@ def _files(connection: Connection, store: ObjectStore, contents: Contents) -> It
     for first, second in sorted(
         {(link["faces"][0], link["faces"][1]) for story in contents.logs for link in story.links}
     ):
-        with suppress(
-            NotFound
-        ):  # an older model's link has its measures, and no picture until it is reprocessed
+        with suppress(NotFound):  # an older model's link has no picture until it is reprocessed
             picture = link_picture(connection, store, first, second)
             overlays[first, second] = f"evidence/{first}-{second}.jpg"
             yield overlays[first, second], picture

@@ -11,9 +11,7 @@ ACTIVE = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 def write_csv(out: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    text = io.TextIOWrapper(
-        out, "utf-8-sig", newline=""
-    )  # without the mark, Excel takes it for a legacy encoding
+    text = io.TextIOWrapper(out, "utf-8-sig", newline="")  # Excel needs the mark to read it as UTF-8
     writer = csv.writer(text)
     writer.writerow(header)
     writer.writerows(
