@@ -3,10 +3,11 @@
 from typing import TypeVar
 
 from endgrain.custody.catalogue import Saved, save_deliveries, save_sites, save_tagged_logs
+from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.geojson import read_plots
 from endgrain.custody.formats.hpr import read_harvest
 from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
-from endgrain.custody.records import Delivery, TaggedLog
+from endgrain.custody.records import Delivery, Site, TaggedLog
 from endgrain.custody.settling import writing
 from endgrain.custody.words import Kind
 from endgrain.db.database import Database
@@ -37,6 +38,8 @@ def import_file(
     name = storable(name)
     if len(data) > LARGEST_FILE:
         raise EndgrainError(f"{name} is over the limit of {LARGEST_FILE // 10**6} MB.")
+    with blaming("The site"):
+        site = site and Site(name=site).name
     if kind is Kind.SITES:
         sites = read_plots(data, name, site) if name.lower().endswith("json") else read_sites(data, name)
         counts = {"sites": len({each.name for each in sites})}
