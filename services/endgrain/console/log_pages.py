@@ -3,20 +3,19 @@
 from typing import Annotated
 
 from fastapi import Form, Query, Request, Response, UploadFile
-from sqlalchemy import select
 
 from endgrain.api import live, logs, reviews
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, AfterLog, Id, LogId, LogQuery
 from endgrain.console.rendering import MOST_COUNTED, go_to, page
 from endgrain.custody.photo_list import finished_by_hour
-from endgrain.custody.review import Reason, Ruling
+from endgrain.custody.review import Reason, Ruling, partners_of
 from endgrain.custody.search import LogFilter, count_under, search_logs
 from endgrain.custody.settling import reading
+from endgrain.custody.sightings import sightings_of
+from endgrain.custody.story import story_of
 from endgrain.custody.terms import Term
 from endgrain.custody.words import Action, FlagKind, Name, Note, Right
-from endgrain.db import tables
-from endgrain.db.database import among
 from endgrain.ingest.leaves import leaf_results
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
@@ -52,17 +51,14 @@ def flag_list(
 
 @readers.get("/logs/{log}")
 def log_page(request: Request, backend: Servers, log: LogId) -> Response:
-    story = logs.one_log(backend, log)
-    own_ids = select(tables.faces.c.own_log).where(
-        among(tables.faces.c.id, [each["face"] for each in story.sightings])
-    )
-    with backend.database.snapshot() as connection:
-        attached = connection.scalars(
-            select(tables.leaves.c.photo_id).where(tables.leaves.c.log.in_(own_ids))
+    with reading(backend.database) as connection:
+        story = story_of(connection, log)
+        partners = partners_of(
+            connection, sightings_of(connection, [each["face"] for each in story.sightings])
         )
-        leaves = leaf_results(connection, attached.all())
+        leaves = leaf_results(connection, log=story.log)
     faces = {each["face"]: each for each in (*story.sightings, *story.candidates)}
-    return page(request, "log", story=story, faces=faces, leaves=leaves)
+    return page(request, "log", story=story, faces=faces, partners=partners, leaves=leaves)
 
 
 @readers.get("/find")

@@ -15,10 +15,14 @@ from endgrain.custody.problems import Conflict, NotFound
 from endgrain.custody.regroup import regroup
 from endgrain.custody.rulings import concerning, is_undone, rulings_on
 from endgrain.custody.sightings import Seen, sightings_by_log, sightings_of
+from endgrain.custody.sql import newest_first
 from endgrain.custody.words import Action, FlagKind, Name, Note
 from endgrain.db.database import IDS, AnyRow
 from endgrain.db.records import log_cards, reviews
 from endgrain.db.tables import faces
+
+_own_log = select(faces.c.own_log).where(faces.c.id == reviews.c.face_id).scalar_subquery()
+_REVIEWS = select(reviews, _own_log.label("log"), is_undone.label("undone"))
 
 
 class Ruling(BaseModel):
@@ -55,10 +59,17 @@ class Review(BaseModel):
     decided_at: datetime
 
 
-def candidate_for(connection: Connection, seen: Seen) -> int | None:
-    """The face that this one is linked to, or is proposed for."""
-    twins = [original for original, copy in same_files(connection, [seen.row.face]) if copy == seen.row.face]
-    return int(seen.row.partner_face_id or min(twins, default=0)) or None
+def partners_of(connection: Connection, sightings: Collection[Seen]) -> dict[int, Seen]:
+    """By face, the one that it is linked to or is proposed for."""
+    pairs = same_files(connection, [seen.row.face for seen in sightings])
+    originals = {copy: original for original, copy in sorted(pairs, reverse=True)}
+    proposed = {
+        seen.row.face: partner
+        for seen in sightings
+        if (partner := seen.row.partner_face_id or originals.get(seen.row.face))
+    }
+    found = {seen.row.face: seen for seen in sightings_of(connection, proposed.values())}
+    return {face: found[partner] for face, partner in proposed.items() if partner in found}
 
 
 def rule(connection: Connection, ruling: Ruling, who: str) -> Review:
@@ -97,8 +108,8 @@ def undo(connection: Connection, review_id: int, who: str, why: str) -> Review:
 
 def list_reviews(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Review]:
     """Newest first."""
-    rows = _reviews(connection, reviews.c.id < int(after or LARGEST_ID), limit + 1)
-    return page_of(rows, limit, lambda row: row.id, _review)
+    rows = connection.execute(newest_first(_REVIEWS, reviews.c.id, after, limit))
+    return page_of(rows.all(), limit, lambda row: row.id, _review)
 
 
 def reviews_of(connection: Connection, face_ids: Collection[int]) -> list[Review]:
@@ -133,8 +144,7 @@ def _link(connection: Connection, seen: Seen, ruling: Ruling) -> dict[str, Any]:
 
 
 def _other(connection: Connection, seen: Seen, ruling: Ruling) -> Seen:
-    candidate = candidate_for(connection, seen)
-    other = None if candidate is None else face_numbered(connection, candidate)
+    other = partners_of(connection, [seen]).get(seen.row.face)
     if ruling.log is not None:
         named = face_named(connection, ruling.log)
         other = other if other and other.row.log == named.row.log else named
@@ -167,10 +177,8 @@ def _refuse_contradictions(connection: Connection, face_ids: set[int], review_id
             raise Conflict(f"That contradicts review {culprit}. Undo that one first.")
 
 
-def _reviews(connection: Connection, which: ColumnElement[bool], limit: int | None = None) -> list[AnyRow]:
-    own_log = select(faces.c.own_log).where(faces.c.id == reviews.c.face_id).scalar_subquery()
-    query = select(reviews, own_log.label("log"), is_undone.label("undone")).where(which)
-    return list(connection.execute(query.order_by(reviews.c.id.desc()).limit(limit)))
+def _reviews(connection: Connection, which: ColumnElement[bool]) -> list[AnyRow]:
+    return list(connection.execute(_REVIEWS.where(which).order_by(reviews.c.id.desc())))
 
 
 def _review(row: AnyRow) -> Review:

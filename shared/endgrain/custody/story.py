@@ -4,18 +4,15 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from endgrain.custody.chain import LinkEvidence, Sighting, chain_of, links_of, sighting
-from endgrain.custody.facts import same_files
 from endgrain.custody.flags import Flag
 from endgrain.custody.log_ids import parse_log_id
 from endgrain.custody.paging import Page
 from endgrain.custody.problems import NotFound
 from endgrain.custody.registry import TagReport, tag_report
-from endgrain.custody.review import Review, reviews_of
+from endgrain.custody.review import Review, partners_of, reviews_of
 from endgrain.custody.search import LogFilter, cards_of, search_logs
-from endgrain.custody.sightings import sightings_of, sightings_where
+from endgrain.custody.sightings import sightings_of
 from endgrain.custody.terms import Term
-from endgrain.db.database import among
-from endgrain.db.tables import faces
 from endgrain.domain import Stage
 
 
@@ -63,17 +60,12 @@ def review_queue(connection: Connection, after: str | None = None, limit: int = 
     page = search_logs(connection, LogFilter(in_review=True), after, limit)
     waiting = [card.face for card in page.items]  # a face in review is alone in its log
     seen = {each.row.face: each for each in sightings_of(connection, waiting)}
-    originals = {copy: original for original, copy in same_files(connection, waiting)}
-    proposed = {face: seen[face].row.partner_face_id or originals.get(face, 0) for face in waiting}
-    others = sightings_where(connection, among(faces.c.id, filter(None, proposed.values())))
-    candidates = {each.row.face: sighting(each) for each in others}
+    partners = {face: sighting(each) for face, each in partners_of(connection, seen.values()).items()}
     links = {frozenset(link["faces"]): link for link in links_of(connection, waiting)}
-    doubts = [
-        Doubt(
-            face=sighting(seen[face]),
-            candidate=candidates.get(other),
-            link=links.get(frozenset((face, other))),
-        )
-        for face, other in proposed.items()
-    ]
-    return Page(items=doubts, next=page.next)
+
+    def doubt(face: int) -> Doubt:
+        candidate = partners.get(face)
+        link = links.get(frozenset((face, candidate["face"]))) if candidate else None
+        return Doubt(face=sighting(seen[face]), candidate=candidate, link=link)
+
+    return Page(items=[doubt(face) for face in waiting], next=page.next)

@@ -3,18 +3,22 @@ import io
 import json
 import re
 import zipfile
+from uuid import uuid4
 
+import pytest
 from fastapi.routing import iter_route_contexts
 from markupsafe import escape
-from sqlalchemy import select, update
+from sqlalchemy import insert, select, update
 
 from endgrain.api.service import create_app
 from endgrain.backend import Backend
 from endgrain.custody.access import revoke_token
 from endgrain.db.records import history, sessions, tokens
+from endgrain.db.tables import leaves
 from endgrain.domain import PhotoStatus
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.cameras import register_cameras
+from endgrain.ingest.intake import insert_photo
 from endgrain.queues import jobs
 
 ROLES = ("camera", "auditor", "manager", "admin")
@@ -263,3 +267,51 @@ def test_every_page_opens_when_there_is_nothing_yet(client):
         if method == "GET" and not path.startswith("/api"):
             status = admin.get(path.format(log="L-00000000"), params={"name": "none"}).status_code
             assert status == (404 if path in named else 200), path
+
+
+@pytest.mark.parametrize("page", ["/review", "/logs/{log}"])
+@pytest.mark.parametrize("action", ["confirm", "reject"])
+def test_a_form_decides_about_the_log_that_it_showed_though_a_likelier_one_has_come(
+    desk, client, page, action
+):
+    manager, shown = client("manager"), desk.see("forest", site="A")
+    mill = desk.see("sawmill", maybe=[shown])
+    forms = manager.get(page.format(log=desk.log(mill))).text.split("<form")
+    [form] = [each for each in forms if f'value="{action}"' in each]
+    fields = dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', form))
+    likelier = desk.see("forest", like=[mill], site="B")
+    assert desk.log(mill) == desk.log(likelier)
+    assert manager.post("/review", data=fields | {"action": action, "why": "seen"}).status_code == 303
+    [review] = desk.story(mill).reviews
+    assert {review.joined_to, *review.apart_from} - {None} == {shown}
+
+
+def test_lists_by_id_give_each_item_once_newest_first_and_a_leaf_follows_its_log(desk, client):
+    manager, attached = client("manager"), []
+    for number in range(3):
+        forest = desk.see("forest", delivery=f"D{number}")
+        mill = desk.see("sawmill", maybe=[forest])
+        attached.append(desk.log(mill))
+        desk.rule("confirm", mill)
+    with desk.database.transaction() as connection:
+        for log in attached:
+            photo = {"receipt": uuid4(), "name": f"leaf of {log}", "stage": "leaf", "status": "pending"}
+            connection.execute(insert(leaves).values(photo_id=insert_photo(connection, photo), log=log))
+    for path in ("/api/photos", "/api/leaves", "/api/reviews", "/api/deliveries", "/api/history"):
+        pages = [manager.get(path, params={"limit": 2}).json()]
+        while after := pages[-1]["next"]:
+            pages.append(manager.get(path, params={"limit": 2, "after": after}).json())
+        paged = [item for page in pages for item in page["items"]]
+        order = [item.get("id") or item.get("number") or item["name"] for item in paged]
+        assert paged == manager.get(path, params={"limit": 1000}).json()["items"], path
+        assert (len(pages) > 1, order) == (True, sorted(set(order), reverse=True)), path
+    assert set(re.findall(r"leaf of (L-\w+)", manager.get(f"/logs/{desk.log(forest)}").text)) == {
+        attached[-1]
+    }
+
+
+def test_an_imports_own_site_is_read_as_a_name_and_yields_to_any_row_that_gives_one(desk, client):
+    desk.load("logs", "tag,site,species\nT,A,\nT,,oak\nU,,oak", site=" A\u030as")
+    auditor = client("auditor")
+    sites = [auditor.get("/api/tag", params={"name": tag}).json()["record"]["site"] for tag in "TU"]
+    assert sites == ["A", "Ås"]
