@@ -33,8 +33,8 @@ def describe(basis: Basis, samples: Array) -> Array:
 
 @cache
 def _network() -> Describers:
-    return runtime.loaded(Describers(), (weights.FOLDER / weights.DESCRIBERS).read_bytes()).to(
-        runtime.precision()
+    return runtime.loaded(
+        Describers(), (weights.FOLDER / weights.DESCRIBERS).read_bytes(), runtime.precision()
     )
 
 

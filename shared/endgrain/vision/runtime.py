@@ -44,10 +44,10 @@ def placed(network: Network) -> Network:
     return network.to(device())
 
 
-def loaded(network: Network, weights: bytes) -> Network:
+def loaded(network: Network, weights: bytes, numbers: torch.dtype = torch.float32) -> Network:
     network.load_state_dict(load(weights))
     fold_norms(network.eval())
-    return placed(network)
+    return placed(network.to(numbers))
 
 
 def fold_norms(network: nn.Module) -> None:

@@ -33,7 +33,8 @@ class FaceNet(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(B, H, W, 3) uint8 RGB to (B, 2, H / STRIDE, W / STRIDE)."""
-        features = self.stem((pixels.permute(0, 3, 1, 2).float() - 115) / 58)
+        levels = (pixels.permute(0, 3, 1, 2).float() - 115) / 58
+        features = self.stem(levels.to(next(self.parameters()).dtype))
         skips = []
         for stage in self.down:
             features = stage(features)

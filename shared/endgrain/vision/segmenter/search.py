@@ -44,7 +44,7 @@ class FaceSearch:
 
     @cached_property
     def _network(self) -> FaceNet:
-        return runtime.loaded(FaceNet(), self._read_weights())
+        return runtime.loaded(FaceNet(), self._read_weights(), runtime.precision())
 
 
 SHIPPED_SEGMENTER = FaceSearch((weights.FOLDER / weights.SEGMENTER).read_bytes)
@@ -97,7 +97,7 @@ def _close_up(network: FaceNet, pixels: Array, face: Outline) -> list[Outline]:
 
 @torch.inference_mode()
 def _faces_in(network: FaceNet, view: Array) -> list[Outline]:
-    logits = network(torch.from_numpy(view[None]).to(runtime.device()))[0].cpu().numpy()
+    logits = network(torch.from_numpy(view[None]).to(runtime.device()))[0].float().cpu().numpy()
     return [
         face for face in separate(logits, (view.shape[1], view.shape[0])) if face.confidence >= CONFIDENCE
     ]
