@@ -43,7 +43,7 @@ class Calibration(BaseModel):
         return max(0.0, self.tails[basis].score(agreement) - log10(len(self.tails)))
 
     def best(self, agreements: dict[Basis, float]) -> float:
-        return max(self.score(basis, agreement) for basis, agreement in agreements.items())
+        return max((self.score(basis, agreement) for basis, agreement in agreements.items()), default=0.0)
 
     def agreements_for(self, score: float) -> dict[Basis, float]:
         return {

@@ -11,6 +11,8 @@ CERTAIN = 15
 """A surface score beyond any threshold, which makes the rings' opinion needless."""
 SHARED_SURFACE = 6
 """Rings agree on one cut too, so a surface score of this much names the relation whichever scores higher."""
+HOPELESS_LEAD = {Basis.SURFACE: 0.25, Basis.RINGS: 0.7}
+"""Most pairs of different logs stay below these. Pairs that reach review lead by half as much again or more."""
 
 
 class Comparison:
@@ -25,13 +27,16 @@ class Comparison:
         self.agreements: Agreements = {}
         self._calibration = calibration
 
-    def score(self, basis: Basis) -> float:
+    def score(self, basis: Basis, hasty: bool = False) -> float:
         if basis not in self.agreements:
             fit: SurfaceFit | RingFit | None
+            least_lead = HOPELESS_LEAD[basis] if hasty else 0
             if basis is Basis.SURFACE:
-                fit = self.surface = fit_surface(self.first, self.second)
+                fit = self.surface = fit_surface(self.first, self.second, least_lead)
             else:
-                fit = self.rings = fit_rings(self.first, self.second)
+                fit = self.rings = fit_rings(self.first, self.second, least_lead)
+            if hasty and fit is None:
+                return 0
             self.agreements[basis] = fit.agreement if fit else 0.0
         return self._calibration.score(basis, self.agreements[basis])
 

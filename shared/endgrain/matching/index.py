@@ -12,11 +12,12 @@ from endgrain.arrays import Array
 from endgrain.domain import Basis
 from endgrain.matching.method import RANKED, Index, Ranking, Scope
 from endgrain.matching.template import Features, Template
-from endgrain.matching.votes import BINS, tally, weight
+from endgrain.matching.votes import BINS, likenesses, tally, weight
 from endgrain.vision import weights
 
 LAYOUT = "IMI2x8,PQ20x4fs"
 """65,536 lists, chosen by two small codebooks, which is far quicker than by one large one."""
+WORDS = 256
 INDEXED = 0.62
 """The share of a face's keypoints that is kept in memory, strongest first."""
 FEWEST_PROBES, MOST_PROBES = 4, 12
@@ -86,8 +87,22 @@ class VotingIndex(Index[Template]):
 @lru_cache(8)
 def _lists(basis: Basis, template: Template, probes: int) -> tuple[Array, Array]:
     """The lists to read and their distances, which are the same in every index."""
-    distances, lists = _blank(basis).quantizer.search(template.vectors[basis], probes)
-    return lists, distances
+    return nearest_lists(_codebooks()[f"{basis}.lists"], template.vectors[basis], probes)
+
+
+def nearest_lists(codebook: Array, vectors: Array, count: int) -> tuple[Array, Array]:
+    """What FAISS's quantiser gives, in a quarter of its time: numpy sorts short rows with vector code."""
+    centres = codebook.reshape(2, WORDS, -1)
+    halves = vectors.reshape(len(vectors), 2, centres.shape[2]).swapaxes(0, 1)
+    distances = np.stack([2 - 2 * likenesses(*half) for half in zip(halves, centres, strict=True)])
+    # A positive float sorts as its bits do, so its lowest ones can carry the word along.
+    best = np.sort(distances.view(np.int32) & -WORDS | np.arange(WORDS, dtype=np.int32))[..., :count]
+    ranks = np.arange(1, count + 1)
+    first, second = np.nonzero(np.outer(ranks, ranks) <= count)  # no other pair can be among the nearest
+    sums = best.view(np.float32)[0][:, first] + best.view(np.float32)[1][:, second]
+    rows, chosen = np.arange(len(vectors))[:, None], np.argsort(sums)[:, :count]
+    lists = best[0, rows, first[chosen]] % WORDS + best[1, rows, second[chosen]] % WORDS * WORDS
+    return lists.astype(np.int64), sums[rows, chosen]
 
 
 def _directions(features: Features) -> Array:
@@ -106,12 +121,14 @@ def quantisers(index: faiss.IndexIVFPQFastScan) -> dict[str, faiss.ProductQuanti
 
 def _trained_index(basis: Basis) -> faiss.IndexIVFPQFastScan:
     faiss.omp_set_num_threads(1)  # one search is too small to share out
-    index, codebooks = empty_index(), load_file(weights.FOLDER / weights.CODEBOOKS)
+    index = empty_index()
     for part, quantiser in quantisers(index).items():
-        faiss.copy_array_to_vector(codebooks[f"{basis}.{part}"], quantiser.centroids)
+        faiss.copy_array_to_vector(_codebooks()[f"{basis}.{part}"], quantiser.centroids)
     index.quantizer.ntotal = index.nlist
     index.is_trained = index.quantizer.is_trained = True
     return index
 
 
-_blank = cache(_trained_index)
+@cache
+def _codebooks() -> dict[str, Array]:
+    return load_file(weights.FOLDER / weights.CODEBOOKS)

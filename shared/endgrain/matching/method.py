@@ -27,7 +27,9 @@ class Compared(Protocol):
     agreements: Agreements
     """Of the bases that have been scored so far."""
 
-    def score(self, basis: Basis) -> float: ...
+    def score(self, basis: Basis, hasty: bool = False) -> float:
+        """A `hasty` score is either the true one or, for a pair that looks hopeless, 0."""
+
     def evidence(self) -> Evidence: ...
 
 

@@ -39,7 +39,7 @@ class RingFit:
     cells: Array
 
 
-def fit_rings(first: Template, second: Template) -> RingFit | None:
+def fit_rings(first: Template, second: Template, least_lead: float = 0) -> RingFit | None:
     ours, theirs = (template.features[Basis.RINGS].places for template in (first, second))
     if min(len(ours), len(theirs)) < 20:
         return None
@@ -48,10 +48,12 @@ def fit_rings(first: Template, second: Template) -> RingFit | None:
     weights = weight(likeness[rows, columns])
     senses = {False: theirs, True: theirs.conj()}
     turns = [(*best_turns(ours[rows], seen[columns], weights, 1)[0], flip) for flip, seen in senses.items()]
-    most = max(votes for votes, _, _ in turns)
+    most = max(lead for lead, _, _ in turns)
+    if most < least_lead:
+        return None
     fits = []
-    for votes, turn, mirrored in turns:
-        if votes > 0.75 * most:
+    for lead, turn, mirrored in turns:
+        if lead > 0.75 * most:
             warp = warp_from_arcs(ours, senses[mirrored], likeness, turn)
             fits.append(_agree(first, second, warp, mirrored))
     return max(fits, key=lambda fit: fit.agreement, default=None)

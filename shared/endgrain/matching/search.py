@@ -94,8 +94,9 @@ class Verifier:
         if other not in self._comparisons:
             self._comparisons[other] = self._compare(query, other)
         # Under heavy mud the rings may pick a face that only its surface can prove.
-        score = max(self._comparisons[other].score(basis) for basis in (self._method.bases[0], picked_by))
-        return self._policy.verdict(score, self._size) is not Verdict.NO_MATCH
+        bases = dict.fromkeys((self._method.bases[0], picked_by))
+        scores = (self._comparisons[other].score(basis, hasty=True) for basis in bases)
+        return any(self._policy.verdict(score, self._size) is not Verdict.NO_MATCH for score in scores)
 
     def _compare(self, opened: Any, other: int) -> Compared:
         return self._method.compare(opened, self._opened(other), self._policy.calibration)

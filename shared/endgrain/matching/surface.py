@@ -43,7 +43,7 @@ class SurfaceFit:
     """Each cell's agreement, in standard deviations above chance."""
 
 
-def fit_surface(first: Template, second: Template) -> SurfaceFit | None:
+def fit_surface(first: Template, second: Template, least_lead: float = 0) -> SurfaceFit | None:
     ours, theirs = (template.features[Basis.SURFACE].places for template in (first, second))
     if min(len(ours), len(theirs)) < FEWEST_INLIERS:
         return None
@@ -53,9 +53,11 @@ def fit_surface(first: Template, second: Template) -> SurfaceFit | None:
     fits = []
     # Two turns, because one label on both faces may outvote the wood.
     (most, _), *_ = turns = best_turns(ours, theirs[nearest], weights, 2)
-    for votes, turn in turns:
+    if most < least_lead:
+        return None
+    for lead, turn in turns:
         plausible = (np.abs(theirs[nearest] - turn * ours) < 0.3) & (weights > 0)
-        aligned = _align(ours[plausible], theirs[nearest][plausible]) if votes > 0.2 * most else None
+        aligned = _align(ours[plausible], theirs[nearest][plausible]) if lead > 0.2 * most else None
         if aligned is not None:
             fits.append(_agree(first, second, *aligned))
     return max(fits, key=lambda fit: fit.agreement, default=None)

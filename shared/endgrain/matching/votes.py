@@ -7,10 +7,6 @@ from endgrain.arrays import Array
 BINS = 36
 
 
-def turn_bins(ours: Array, theirs: Array) -> Array:
-    return np.asarray(np.floor(np.angle(theirs * ours.conj()) * BINS / (2 * np.pi)).astype(int) % BINS)
-
-
 def tally(rows: Array, bins: Array, weights: Array, count: int) -> Array:
     """(count, BINS) votes, each shared with the bins beside it, above the level of the row's other turns."""
     votes = np.bincount(rows * BINS + bins, weights, count * BINS).reshape(count, BINS)
@@ -19,14 +15,19 @@ def tally(rows: Array, bins: Array, weights: Array, count: int) -> Array:
 
 
 def best_turns(ours: Array, theirs: Array, weights: Array, count: int) -> list[tuple[float, complex]]:
-    """The strongest turns, as their votes and a unit complex number."""
-    votes = tally(np.zeros(len(ours), int), turn_bins(ours, theirs), weights, 1)[0]
-    turns = np.exp(1j * np.angle(theirs * ours.conj()))
+    """The strongest turns, each as its lead and a unit complex number.
+
+    A lead is a turn's votes over the root of all that were cast, as chance's share grows by that root.
+    """
+    angles = np.angle(theirs * ours.conj())
+    bins = np.floor(angles * BINS / (2 * np.pi)).astype(int) % BINS
+    votes = tally(np.zeros(len(ours), int), bins, weights, 1)[0] / np.sqrt(weights.sum() + 1e-9)
     found = []
     for _ in range(count):
         peak = int(votes.argmax())
-        near = np.abs(np.angle(turns * np.exp(-2j * np.pi * (peak + 0.5) / BINS))) < 3 * np.pi / BINS
-        found.append((float(votes[peak]), complex(np.exp(1j * np.angle(weights[near] @ turns[near])))))
+        near = (bins - peak + 1) % BINS < 3
+        turn = np.exp(1j * np.angle(weights[near] @ np.exp(1j * angles[near])))
+        found.append((float(votes[peak]), complex(turn)))
         votes[np.arange(peak - 2, peak + 3) % BINS] = -np.inf
     return found
 

@@ -35,7 +35,7 @@ class Distance:
         self.agreements, self._distance = agreements(first, second), _distance(first, second)
         self._calibration = calibration
 
-    def score(self, basis: Basis) -> float:
+    def score(self, basis: Basis, hasty: bool = False) -> float:
         return self._calibration.score(basis, self.agreements[basis])
 
     def evidence(self) -> Evidence:
