@@ -17,9 +17,9 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 from sqlalchemy import make_url, select, text
 
-from endgrain.api.service import create_app
 from endgrain.backend import Backend
 from endgrain.cli.session import home_system
+from endgrain.console.service import create_app
 from endgrain.custody.settling import settle
 from endgrain.db.migrate import migrate
 from endgrain.db.records import log_cards

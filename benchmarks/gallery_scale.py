@@ -14,8 +14,8 @@ import psutil
 import typer
 
 from endgrain.cli.labelled import enrolled, labels_in
-from endgrain.cli.offline import start_models
 from endgrain.cli.output import print_json, track
+from endgrain.cli.runtime import start_models
 from endgrain.domain import Stage, Verdict
 from endgrain.evaluation.enrolment import Sample
 from endgrain.matcher import volumes
@@ -24,9 +24,9 @@ from endgrain.matching.gallery import Gallery
 from endgrain.matching.keypoint_method import KEYPOINTS
 from endgrain.matching.method import Scope
 from endgrain.matching.policy import Policy
-from endgrain.matching.search import Verifier, merged
-from endgrain.matching.template import BASES, Features, Template
+from endgrain.matching.search import Verifier
 from endgrain.pipelines import DEFAULT
+from endgrain.vision.template import BASES, Features, Template
 
 SIZES = (1000, 100_000)
 ROOM = 60
@@ -96,15 +96,17 @@ def searches(samples: Sequence[Sample], pool: Sequence[bytes], size: int, folder
     forest = dict(enumerate((each for each in samples if each.stage is Stage.FOREST), size - ROOM + 1))
     stored = Positions(pool, {key: each.template for key, each in forest.items() if each.template})
     scope, logs, counts = Scope(1, size), {key: each.log for key, each in forest.items()}, Counter()
-    galleries = list(volumes.Volumes(KEYPOINTS, WHOLE, folder).covering(stored, range(*scope), 1, 600))
+    held = volumes.Volumes(KEYPOINTS, WHOLE, folder)
+    list(held.covering(stored, range(*scope), 1, 600))
     for sample in (each for each in samples if each.stage is not Stage.FOREST):
         counts["with_a_true_log"] += sample.log in logs.values()
         if sample.template:
             began, query = time.process_time(), KEYPOINTS.open(sample.template)
-            rankings = merged(gallery.rank(query, scope) for gallery in galleries)
-            search = Verifier(KEYPOINTS, stored.load, Policy(), size).search(size, query, rankings)
+            rankings = held.rank(stored, {size: volumes.Query(query, scope)}, 1, 600)[size]
+            search = Verifier(KEYPOINTS, stored.load, Policy(), size).search(size, query, *rankings)
             counts.update(searches=1, core_ms=1000 * (time.process_time() - began))
-            best = max(search.compared, key=lambda key: Policy().calibration.best(search.compared[key]))
+            scores = {key: Policy().calibration.best(each) for key, each in search.compared.items()}
+            best = max(scores, key=scores.__getitem__) if any(scores.values()) else None
             linked = {
                 logs.get(e.second) for e in search.findings if e.first == size and e.verdict is Verdict.MATCH
             }

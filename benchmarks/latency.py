@@ -8,7 +8,8 @@ from homes import fresh_system
 
 from endgrain.cli.output import print_json
 from endgrain.domain import Stage
-from endgrain.ingest.intake import Origin, receive
+from endgrain.ingest.intake import receive
+from endgrain.ingest.origin import Origin
 from endgrain.ingest.waiting import unfinished_counts
 from endgrain.queues.jobs import backlog as queued
 from endgrain.queues.steps import Urgency

@@ -11,8 +11,8 @@ import numpy as np
 import typer
 from leaves_data import cached, distinct_photos, restaged_leaf
 
-from endgrain.cli.offline import start_models
 from endgrain.cli.output import track
+from endgrain.cli.runtime import start_models
 from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.collection import Skipped, Specimen, read_specimen
 from endgrain.leaves.protocol import Outcome, Split, draw_split, examine, summary, train_on

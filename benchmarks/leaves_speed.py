@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 from leaves_data import distinct_photos
 
-from endgrain.cli.offline import start_models
+from endgrain.cli.runtime import start_models
 from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.collection import Specimen, read_specimen
 from endgrain.leaves.model import LeafModel

@@ -12,8 +12,8 @@ import numpy as np
 import typer
 
 from endgrain.cli.labelled import labels_in
-from endgrain.cli.offline import start_models
 from endgrain.cli.output import track
+from endgrain.cli.runtime import start_models
 from endgrain.domain import Stage
 from endgrain.evaluation.labels import Labelled
 from endgrain.evaluation.rates import equal_error_rate

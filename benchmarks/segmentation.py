@@ -10,8 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from torchvision.ops import box_iou
 
 from endgrain.arrays import Array
-from endgrain.cli.offline import start_pipeline
 from endgrain.cli.output import print_json
+from endgrain.cli.runtime import start_pipeline
 from endgrain.domain import Stage
 from endgrain.imaging.decode import decode
 from endgrain.pipelines import Pipeline

@@ -17,9 +17,10 @@ from endgrain.cli.submitting import order_of, results_of
 from endgrain.db.database import among
 from endgrain.db.tables import photos
 from endgrain.domain import Stage
-from endgrain.imaging.decode import decode
+from endgrain.imaging.decode import CHECK_SIDE, decode
 from endgrain.ingest.bulk.batch import store_order
-from endgrain.ingest.intake import CHECK_SIDE, Origin, receive
+from endgrain.ingest.intake import receive
+from endgrain.ingest.origin import Origin
 from endgrain.ingest.waiting import unfinished_among
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.policy import Policy

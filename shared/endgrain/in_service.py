@@ -23,18 +23,18 @@ COPIED = {"gallery_parts", "live_days", "wrong_link_chance"}
 
 
 class InService:
-    """One process's copy. Its networks stay loaded for as long as the setup stands."""
+    """One process's copy. Its networks stay loaded for as long as they are in service."""
 
     def __init__(self, backend: "Backend") -> None:
         self._backend = backend
-        self._loaded: tuple[Setup, Pipeline] = Setup(), DEFAULT
+        self._loaded: tuple[tuple[str | None, ...], Pipeline] = (DEFAULT.name, None, None), DEFAULT
 
     def current(self, connection: Connection) -> tuple[Setup, Pipeline]:
         setup = current_setup(connection)
-        if setup != self._loaded[0]:
+        if (wanted := (setup.pipeline, setup.segmenter, setup.embedder)) != self._loaded[0]:
             chosen = self._registered(connection, models.c.version.in_([setup.segmenter, setup.embedder]))
-            self._loaded = setup, PIPELINES[PipelineName(setup.pipeline)](chosen)
-        return self._loaded
+            self._loaded = wanted, PIPELINES[PipelineName(setup.pipeline)](chosen)
+        return setup, self._loaded[1]
 
     def pipeline(self, connection: Connection) -> Pipeline:
         return self.current(connection)[1]

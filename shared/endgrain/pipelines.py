@@ -76,7 +76,7 @@ class Default(Pipeline):
         return FaceSearch(own.read) if own else SHIPPED_SEGMENTER
 
     def make_templates(self, patches: Sequence[bytes]) -> list[bytes]:
-        from endgrain.vision.template import make_templates
+        from endgrain.vision.describing import make_templates
 
         return make_templates(patches)
 

@@ -9,7 +9,7 @@ from endgrain.errors import EndgrainError
 from endgrain.matching.calibration import Tail
 from endgrain.matching.fitting import fit_calibration
 from endgrain.matching.policy import Policy
-from endgrain.matching.template import BASES
+from endgrain.vision.template import BASES
 
 tails = st.builds(Tail, start=st.floats(0.1, 5), rarity=st.floats(1, 4), decade=st.floats(0.01, 2))
 

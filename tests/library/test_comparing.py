@@ -8,16 +8,16 @@ from endgrain.domain import Basis, Relation, Stage, Verdict
 from endgrain.errors import EndgrainError
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.policy import Policy
+from endgrain.pair import compare_patches, compare_photos
 from endgrain.simulate.camera import to_jpeg
 from endgrain.simulate.chain import empty_scene, log_photos
 from endgrain.simulate.cut import saw
 from endgrain.simulate.negatives import HARD_NEGATIVES
 from endgrain.simulate.tree import Tree
+from endgrain.vision.describing import make_templates
 from endgrain.vision.faces import largest_patch
 from endgrain.vision.outline import Outline
-from endgrain.vision.pair import compare_patches, compare_photos
 from endgrain.vision.patch import Patch
-from endgrain.vision.template import make_templates
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,13 @@ from sqlalchemy import select
 from endgrain.custody.results import photo_results
 from endgrain.db.tables import jobs
 from endgrain.domain import Stage
-from endgrain.ingest.intake import Origin, receive
+from endgrain.ingest.intake import receive
+from endgrain.ingest.origin import Origin
 from endgrain.local.home import write_private
 from endgrain.local.system import System
-from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step
 from endgrain.settings import Settings
+from endgrain.workers.attempt import attempt
 
 SURFACE_STAGES = (Stage.FOREST, Stage.SAWMILL)
 

@@ -13,9 +13,9 @@ from endgrain.ingest.sweep import sweep
 from endgrain.ingest.waiting import unfinished_counts
 from endgrain.matcher import volumes
 from endgrain.matching.gallery import Gallery
-from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step, Urgency
 from endgrain.storage import ObjectStore, Shelf
+from endgrain.workers.attempt import attempt
 from harness import groups, logs, plain_picture
 
 

@@ -17,9 +17,9 @@ from endgrain.ingest.bulk.batch import store_order
 from endgrain.ingest.bulk.order import order_for
 from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
-from endgrain.queues.attempt import attempt
 from endgrain.queues.jobs import RIGHT_OF_WAY, give_way
 from endgrain.queues.steps import Step, Urgency
+from endgrain.workers.attempt import attempt
 from harness import eventually, plain_picture
 
 FOREST = {"stage": Stage.FOREST}

@@ -137,7 +137,7 @@ def test_flower_needs_its_password_and_shows_every_queue_and_worker(stack, trace
 def test_the_commands_and_the_api_load_no_torch(stack, traced, chain):
     script = """
 import sys
-import endgrain.api.service, endgrain.ingest.service
+import endgrain.console.service, endgrain.ingest.service
 from endgrain.cli.app import app
 for arguments in (["--help"], ["status"], ["custody", sys.argv[1]], ["trace", sys.argv[2]]):
     app(arguments, standalone_mode=False)

@@ -17,10 +17,10 @@ from endgrain.matcher.tasks import Matcher
 from endgrain.matcher.volumes import Part, Volumes
 from endgrain.matching.keypoint_method import KeypointMethod
 from endgrain.paper.distances import DistanceMethod
-from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step, Urgency
 from endgrain.settings import Settings
 from endgrain.vision.version import TEMPLATE_VERSION
+from endgrain.workers.attempt import attempt
 from harness import groups, logs, plain_picture
 
 

@@ -3,6 +3,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -13,8 +14,10 @@ from endgrain.backend import Backend
 from endgrain.db.tables import photos, templates
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.imaging.decode import read_photo
 from endgrain.ingest.files import files_in, stage_folders
-from endgrain.ingest.intake import Origin, receive, receive_file
+from endgrain.ingest.intake import receive, receive_from
+from endgrain.ingest.origin import Origin
 from endgrain.storage import Shelf
 from harness import plain_picture
 
@@ -73,7 +76,7 @@ def test_bad_files_are_recorded_with_their_reason(bench, chain, tmp_path):
     with (tmp_path / "over the limit").open("wb") as file:
         file.truncate(10**10)
     for path in files_in(tmp_path):
-        receive_file(bench.backend, path, path.name, Origin(Stage.FOREST))
+        receive_from(bench.backend, partial(read_photo, path), path.name, Origin(Stage.FOREST))
     results = bench.results()
     assert len(results) == 6
     assert all(result["status"] == "rejected" and result["photo"] in result["reason"] for result in results)

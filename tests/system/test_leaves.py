@@ -11,11 +11,11 @@ from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.collection import read_specimen
 from endgrain.leaves.model import LeafModel
 from endgrain.leaves.recipe import Recipe
-from endgrain.queues.attempt import attempt
 from endgrain.queues.leaf_models import NoLeafModel
 from endgrain.queues.steps import Step
 from endgrain.simulate.leaves import write_leaves
 from endgrain.vision import runtime
+from endgrain.workers.attempt import attempt
 
 
 @pytest.fixture(scope="module")

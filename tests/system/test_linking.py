@@ -16,12 +16,12 @@ from endgrain.db.tables import decisions, faces, findings, templates
 from endgrain.domain import Stage
 from endgrain.ingest.reprocess import count_outdated, queue_outdated
 from endgrain.matching.calibration import SHIPPED, Tail
-from endgrain.queues.attempt import attempt
 from endgrain.queues.steps import Step
 from endgrain.simulate.chain import empty_scene
 from endgrain.vision import version
 from endgrain.vision_worker import tasks
 from endgrain.vision_worker.successors import pair_faces
+from endgrain.workers.attempt import attempt
 from harness import groups, logs
 
 

@@ -13,7 +13,8 @@ from sqlalchemy import delete, select
 from endgrain.db.tables import faces, jobs, photos
 from endgrain.domain import PhotoStatus, Stage
 from endgrain.errors import EndgrainError
-from endgrain.ingest.intake import Origin, receive
+from endgrain.ingest.intake import receive
+from endgrain.ingest.origin import Origin
 from endgrain.ingest.retrying import retry_photos
 from endgrain.operations.backup import back_up, restore
 from endgrain.operations.doctor import diagnose

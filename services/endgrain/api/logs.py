@@ -14,7 +14,7 @@ from endgrain.custody.search import LogCard, search_logs
 from endgrain.custody.settling import reading
 from endgrain.custody.story import Story, story_of
 from endgrain.custody.words import Right
-from endgrain.imaging.decode import MAX_BYTES
+from endgrain.imaging.decode import read_limited
 
 router = guarded(Right.READ, tags=["Logs"])
 
@@ -54,4 +54,4 @@ def search_by_photo(backend: Servers, file: UploadFile, all_ages: bool = False) 
 
     With `all_ages`, ends that have left the live gallery are searched too.
     """
-    return look_up(backend, file.file.read(MAX_BYTES + 1), all_ages)
+    return look_up(backend, read_limited(file.file), all_ages)

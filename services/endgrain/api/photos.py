@@ -17,7 +17,7 @@ from endgrain.custody.problems import Conflict
 from endgrain.custody.settling import reading
 from endgrain.custody.words import Name, Right, Role
 from endgrain.domain import PhotoStatus, Stage
-from endgrain.imaging.decode import MAX_BYTES
+from endgrain.imaging.decode import MAX_BYTES, read_limited
 from endgrain.ingest.cameras import receive_frame
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
@@ -110,7 +110,7 @@ def retry(backend: Servers, photo: Id) -> Receipt:
 
 def contents(file: UploadFile) -> tuple[bytes, str]:
     """One byte past the limit is enough for the refusal."""
-    return file.file.read(MAX_BYTES + 1), file.filename or "upload"
+    return read_limited(file.file), file.filename or "upload"
 
 
 def receipts(backend: Backend, photo_ids: list[int]) -> list[Receipt]:

@@ -10,8 +10,8 @@ from rich.table import Table
 
 from endgrain.cli.folds import show_folds
 from endgrain.cli.labelled import CoreMinutes, CutOut, Epochs, Extra, Start, enrolled, labels_in
-from endgrain.cli.offline import start_models, start_pipeline
 from endgrain.cli.output import JsonOption, console, print_json, say, track
+from endgrain.cli.runtime import start_models, start_pipeline
 from endgrain.cli.session import home_system
 from endgrain.errors import EndgrainError
 

@@ -6,8 +6,8 @@ from statistics import mean
 from typing import TYPE_CHECKING
 
 from endgrain.cli.labelled import end_views, enrolled, shown_progress
-from endgrain.cli.offline import start_pipeline
 from endgrain.cli.output import console, print_json, track
+from endgrain.cli.runtime import start_pipeline
 
 if TYPE_CHECKING:
     from endgrain.evaluation.folds import Pair, Scorer

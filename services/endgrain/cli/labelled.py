@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from endgrain.cli.files import read_all
-from endgrain.cli.offline import command_threads
 from endgrain.cli.output import messages, progress, say
+from endgrain.cli.runtime import command_threads
 
 if TYPE_CHECKING:
     from endgrain.evaluation.enrolment import Sample

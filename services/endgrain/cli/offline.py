@@ -8,9 +8,9 @@ import typer
 
 from endgrain.cli.files import photos_in
 from endgrain.cli.output import JsonOption, print_json, print_line, say
+from endgrain.cli.runtime import start_pipeline
 from endgrain.domain import QualityProblem, Verdict
 from endgrain.errors import EndgrainError
-from endgrain.settings import Settings, cores, load_settings
 
 if TYPE_CHECKING:
     from endgrain.pipelines import Pipeline
@@ -21,27 +21,6 @@ PhotoArgument = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
 def register(app: typer.Typer) -> None:
     for command in (segment, compare):
         app.command()(command)
-
-
-def command_threads() -> int:
-    return min(cores(), 8)
-
-
-def start_models(threads: int | None = None) -> Settings:
-    """A command has the machine to itself, so it takes every core unless the settings say otherwise."""
-    from endgrain.vision import runtime
-
-    settings = load_settings()
-    chosen = settings.threads if "threads" in settings.model_fields_set else command_threads()
-    runtime.configure(settings.device, threads or chosen)
-    return settings
-
-
-def start_pipeline(threads: int | None = None) -> tuple["Pipeline", Settings]:
-    from endgrain.pipelines import load_pipeline
-
-    settings = start_models(threads)
-    return load_pipeline(settings.pipeline, settings.models), settings
 
 
 def segment(
@@ -71,7 +50,7 @@ def compare(
     from endgrain.imaging.decode import UnreadablePhoto, read_photo
     from endgrain.matching.picture import evidence_picture
     from endgrain.matching.policy import Policy
-    from endgrain.vision.pair import compare_patches
+    from endgrain.pair import compare_patches
 
     pipeline, settings = start_pipeline(threads=1)
     policy, patches = Policy(settings.wrong_link_chance, pipeline.method.calibration), []

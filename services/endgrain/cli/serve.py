@@ -27,7 +27,7 @@ WORKERS = {
 }
 OTHERS = {
     Kind.INGEST: "endgrain.ingest.service",
-    Kind.API: "endgrain.api.service",
+    Kind.API: "endgrain.console.service",
     Kind.FLOWER: "endgrain.api.flower",
 }
 

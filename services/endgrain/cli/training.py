@@ -18,8 +18,8 @@ from endgrain.cli.labelled import (
     labels_in,
     shown_progress,
 )
-from endgrain.cli.offline import start_models
 from endgrain.cli.output import say, track
+from endgrain.cli.runtime import start_models
 from endgrain.domain import PipelineName
 from endgrain.errors import EndgrainError
 from endgrain.text import storable

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, bindparam, insert, select
@@ -11,16 +10,14 @@ from endgrain.backend import Backend
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus
-from endgrain.imaging.decode import UnreadablePhoto, decode, read_photo
+from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, decode
 from endgrain.imaging.metadata import Capture, read_capture
-from endgrain.ingest.origin import Origin as Origin
+from endgrain.ingest.origin import Origin
 from endgrain.patience import patiently
 from endgrain.queues import jobs
 from endgrain.queues.steps import LEAF_STAGE, Message, Step
 from endgrain.storage import Shelf
 from endgrain.text import storable
-
-CHECK_SIDE = 64  # decoding this small is quick, and still reads the whole file
 
 _WITH_RECEIPT = select(photos.c.id).where(photos.c.receipt == bindparam("receipt"))
 _INSERT = insert(photos).returning(photos.c.id)
@@ -41,10 +38,6 @@ Recorded = tuple[int, Message | None]
 def receive(backend: Backend, data: bytes, name: str, origin: Origin, receipt: UUID | None = None) -> int:
     """A `receipt` that is already on record gives that photo's id, so a sender may safely try again."""
     return receive_from(backend, lambda: data, name, origin, receipt)
-
-
-def receive_file(backend: Backend, path: Path, name: str, origin: Origin) -> int:
-    return receive_from(backend, partial(read_photo, path), name, origin)
 
 
 def refuse(backend: Backend, reason: str, name: str, origin: Origin, receipt: UUID) -> int:

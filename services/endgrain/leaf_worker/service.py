@@ -3,7 +3,7 @@
 from endgrain.backend import Backend
 from endgrain.leaf_worker.tasks import LeafNamer
 from endgrain.queues.steps import Step
-from endgrain.queues.worker import run_worker
+from endgrain.workers.worker import run_worker
 
 
 def serve(backend: Backend, node: str) -> None:

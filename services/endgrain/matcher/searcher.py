@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 from sqlalchemy import Connection
@@ -13,8 +12,8 @@ from endgrain.custody.calibrations import current_calibration
 from endgrain.db.embeddings import nearest
 from endgrain.db.setup import Setup
 from endgrain.matcher.stored import Stored
-from endgrain.matcher.volumes import Part, StillLoading, Volumes
-from endgrain.matching.method import RANKED, Rankings, Scope
+from endgrain.matcher.volumes import Part, Query, Ranked, StillLoading, Volumes
+from endgrain.matching.method import RANKED, Scope
 from endgrain.matching.policy import Policy
 from endgrain.matching.search import Search, Verifier, merged
 from endgrain.pipelines import Pipeline
@@ -29,8 +28,7 @@ class Round(BaseModel):
     version: str
     parts: int
     part: int = 1
-    rankings: dict[int, tuple[Rankings, Rankings]] = {}
-    """Of the settled volumes, and of a young one, whose few faces share its stray votes."""
+    rankings: dict[int, Ranked] = {}
 
 
 @dataclass(frozen=True)
@@ -39,14 +37,6 @@ class Request:
     """One photo's, by their keys. Each is searched for among the positions before its own."""
     all_ages: bool
     round: str | None
-
-
-Piece = dict[int, Rankings]
-
-
-class Query(NamedTuple):
-    opened: Any
-    scope: Scope
 
 
 class Searcher:
@@ -72,16 +62,13 @@ class Searcher:
             for key, template in request.templates.items()
         }
         try:
-            pieces = self._rank(stored, pipeline, Part(self._part, so_far.parts), queries, first_live)
+            own = self._rank(stored, pipeline, Part(self._part, so_far.parts), queries, first_live)
         except StillLoading:
             return so_far
-        rankings = {}
-        for key in queries:
-            settled, young = (
-                merged([earlier, *(piece[key] for piece in own)])
-                for earlier, own in zip(so_far.rankings.get(key, ({}, {})), pieces, strict=True)
-            )
-            rankings[key] = settled, young
+        rankings = {
+            key: Ranked(*map(merged, zip(so_far.rankings.get(key, ranked), ranked, strict=True)))
+            for key, ranked in own.items()
+        }
         if so_far.part < so_far.parts:
             return so_far.model_copy(update={"part": so_far.part + 1, "rankings": rankings})
         policy = self._policy(connection, setup, pipeline)
@@ -92,21 +79,16 @@ class Searcher:
 
     def _rank(
         self, stored: Stored, pipeline: Pipeline, part: Part, queries: dict[int, Query], first_live: int
-    ) -> tuple[list[Piece], list[Piece]]:
+    ) -> dict[int, Ranked]:
         method = pipeline.method
         if method.embedding_width:
             find = partial(nearest, stored.connection, stored.version, most=RANKED)
             found = {key: find(query.tolist(), range(*scope)) for key, (query, scope) in queries.items()}
-            return [{key: {method.bases[0]: ranking} for key, ranking in found.items()}], []
+            return {key: Ranked({method.bases[0]: ranking}, {}) for key, ranking in found.items()}
         if (held := (pipeline.version, part.of)) not in self._volumes:
             self._volumes = {held: Volumes(method, part, self._settings.home / "index")}
-        positions = range(*max(query.scope for query in queries.values()))
         seconds = LOADING_SHARE * self._settings.task_seconds
-        pieces = [
-            {key: gallery.rank(*query) for key, query in queries.items()}
-            for gallery in self._volumes[held].covering(stored, positions, first_live, seconds)
-        ]
-        return (pieces[:-1], pieces[-1:]) if self._volumes[held].ends_young(positions) else (pieces, [])
+        return self._volumes[held].rank(stored, queries, first_live, seconds)
 
     def _policy(self, connection: Connection, setup: Setup, pipeline: Pipeline) -> Policy:
         """A matcher that was not told the site's chance of a wrong link may not loosen it."""

@@ -7,8 +7,8 @@ from endgrain.matcher import lookup
 from endgrain.matcher.tasks import Matcher
 from endgrain.matching import keypoint_method  # noqa: F401  (imported before the first photo waits)
 from endgrain.queues.steps import Step
-from endgrain.queues.worker import run_worker
 from endgrain.vision.process import tune_process
+from endgrain.workers.worker import run_worker
 
 
 def serve(backend: Backend, node: str) -> None:

@@ -1,14 +1,15 @@
 """A matcher's part of the gallery, in volumes. A full one never changes, and an old one leaves memory."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from endgrain.matcher.saved import resume_gallery, save_gallery
 from endgrain.matcher.stored import Stored
 from endgrain.matching.gallery import Gallery
-from endgrain.matching.method import Method
+from endgrain.matching.method import Method, Rankings, Scope
+from endgrain.matching.search import merged
 
 VOLUME_FACES = 25_000
 PAGE = 100
@@ -20,6 +21,17 @@ class Part(NamedTuple):
 
     number: int
     of: int
+
+
+class Query(NamedTuple):
+    opened: Any
+    scope: Scope
+
+
+class Ranked(NamedTuple):
+    settled: Rankings
+    young: Rankings
+    """Of a volume that is under half full, whose few faces share its stray votes."""
 
 
 class StillLoading(Exception):
@@ -59,32 +71,42 @@ class Volume:
 class Volumes:
     def __init__(self, method: Method[Any], part: Part, folder: Path) -> None:
         self._method, self._part, self._folder = method, part, folder
+        self._span = VOLUME_FACES * part.of
         self._in_memory: dict[int, Volume] = {}
 
-    def ends_young(self, positions: range) -> bool:
-        """Whether the last of these positions is in the first half of its volume."""
-        span = VOLUME_FACES * self._part.of
-        return (positions.stop - 2) % span < span / 2
+    def rank(
+        self, stored: Stored, queries: Mapping[int, Query], first_live: int, seconds: float
+    ) -> dict[int, Ranked]:
+        positions = range(*max(query.scope for query in queries.values()))
+        pieces = [
+            {key: gallery.rank(*query) for key, query in queries.items()}
+            for gallery in self.covering(stored, positions, first_live, seconds)
+        ]
+        is_young = (positions.stop - 2) % self._span < self._span / 2
+        groups = (pieces[:-1], pieces[-1:]) if is_young else (pieces, [])
+        return {key: Ranked(*(merged(piece[key] for piece in group) for group in groups)) for key in queries}
 
     def covering(
         self, stored: Stored, positions: range, first_live: int, seconds: float
     ) -> Iterator[Gallery]:
         """One at a time, so that those before `first_live` are never in memory together."""
-        deadline, span = time.monotonic() + seconds, VOLUME_FACES * self._part.of
-        needed, live = (
-            range((positions.start - 1) // span, (positions.stop - 2) // span + 1),
-            (first_live - 1) // span,
-        )
-        for number in needed:
-            if number not in self._in_memory:
-                own = range(number * span + self._part.number, (number + 1) * span + 1, self._part.of)
-                self._in_memory[number] = Volume(
-                    stored, self._method, own, folder_of(self._folder, self._part, number)
-                )
-            self._in_memory[number].catch_up(stored, positions.stop, deadline)
+        deadline = time.monotonic() + seconds
+        for number in range(self._number(positions.start), self._number(positions.stop - 1) + 1):
+            self._volume(stored, number).catch_up(stored, positions.stop, deadline)
             yield self._in_memory[number].gallery
-            self._in_memory = {
-                each: volume
-                for each, volume in self._in_memory.items()
-                if each >= live or volume.is_loading or volume.is_unsaved
-            }
+            self._drop_before(self._number(first_live))
+
+    def _number(self, position: int) -> int:
+        return (position - 1) // self._span
+
+    def _volume(self, stored: Stored, number: int) -> Volume:
+        if number not in self._in_memory:
+            own = range(number * self._span + self._part.number, (number + 1) * self._span + 1, self._part.of)
+            folder = folder_of(self._folder, self._part, number)
+            self._in_memory[number] = Volume(stored, self._method, own, folder)
+        return self._in_memory[number]
+
+    def _drop_before(self, live: int) -> None:
+        for number, volume in list(self._in_memory.items()):
+            if number < live and not volume.is_loading and not volume.is_unsaved:
+                del self._in_memory[number]

@@ -3,12 +3,12 @@
 from functools import partial
 
 from endgrain.backend import Backend
-from endgrain.queues.attempt import Work
 from endgrain.queues.steps import Step
-from endgrain.queues.worker import run_worker
-from endgrain.vision import faces, runtime, template  # noqa: F401  (imported once, before the fork)
+from endgrain.vision import describing, faces, runtime  # noqa: F401  (imported once, before the fork)
 from endgrain.vision_worker import lookup
 from endgrain.vision_worker.tasks import Vision
+from endgrain.workers.attempt import Work
+from endgrain.workers.worker import run_worker
 
 
 def steps(backend: Backend) -> dict[Step, Work]:

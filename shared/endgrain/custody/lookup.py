@@ -17,7 +17,7 @@ from endgrain.db.database import AnyRow
 from endgrain.db.records import lookups
 from endgrain.domain import Verdict
 from endgrain.errors import EndgrainError, ServerUnavailable
-from endgrain.imaging.decode import UnreadablePhoto, decode
+from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, decode
 from endgrain.queues.steps import Step, queue_of
 from endgrain.text import storable
 
@@ -56,7 +56,7 @@ class FoundFace(BaseModel):
 def look_up(backend: Backend, data: bytes, all_ages: bool = False) -> list[FoundFace]:
     """Each face in the photo, largest first, with the logs that it resembles."""
     try:
-        decode(data, 64)
+        decode(data, CHECK_SIDE)
     except UnreadablePhoto as error:
         raise EndgrainError(f"The photo cannot be searched for: {error}.") from None
     with backend.database.transaction() as connection:

@@ -12,8 +12,8 @@ from endgrain.evaluation.rates import error_curve
 from endgrain.imaging.decode import UnreadablePhoto, read_photo
 from endgrain.matching.picture import evidence_picture
 from endgrain.matching.policy import Policy
+from endgrain.pair import compare_photos
 from endgrain.pipelines import Pipeline
-from endgrain.vision.pair import compare_photos
 
 WORST = 4
 RANKS = np.arange(1, 11)

@@ -5,6 +5,7 @@ import math
 import stat
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
@@ -14,6 +15,8 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 MAX_BYTES = 200_000_000
 MAX_PIXELS = 200_000_000
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF", "AVIF", "PPM")
+CHECK_SIDE = 64
+"""Decoding this small is quick, and still reads the whole file."""
 QUARTER_TURNS = (5, 6, 7, 8)
 
 pillow_heif.register_heif_opener()
@@ -40,7 +43,7 @@ def check_length(byte_count: int) -> None:
 
 
 def is_photo_name(path: Path) -> bool:
-    """For folders that hold labels and notes beside their photos."""
+    """For folders that hold other files beside their photos."""
     return Image.registered_extensions().get(path.suffix.lower()) in (*FORMATS, "MPO")
 
 
@@ -53,6 +56,11 @@ def read_photo(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise UnreadablePhoto(f"the file cannot be read: {error.strerror}") from error
+
+
+def read_limited(file: BinaryIO) -> bytes:
+    """No more than it takes to know that a file is over the limit."""
+    return file.read(MAX_BYTES + 1)
 
 
 def open_image(data: bytes) -> Image.Image:

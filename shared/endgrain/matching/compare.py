@@ -5,14 +5,14 @@ from endgrain.matching.calibration import Calibration
 from endgrain.matching.method import Agreements
 from endgrain.matching.rings import RingFit, fit_rings
 from endgrain.matching.surface import SurfaceFit, fit_surface
-from endgrain.matching.template import Template
+from endgrain.vision.template import Template
 
 CERTAIN = 15
 """A surface score beyond any threshold, which makes the rings' opinion needless."""
 SHARED_SURFACE = 6
 """Rings agree on one cut too, so a surface score of this much names the relation whichever scores higher."""
 HOPELESS_LEAD = {Basis.SURFACE: 0.25, Basis.RINGS: 0.7}
-"""Most pairs of different logs stay below these. Pairs that reach review lead by half as much again or more."""
+"""Most pairs of different logs stay below these. True pairs that reach review lead by far more."""
 
 
 class Comparison:

@@ -11,9 +11,9 @@ from safetensors.numpy import load_file
 from endgrain.arrays import Array
 from endgrain.domain import Basis
 from endgrain.matching.method import RANKED, Index, Ranking, Scope
-from endgrain.matching.template import Features, Template
 from endgrain.matching.votes import BINS, likenesses, tally, weight
 from endgrain.vision import weights
+from endgrain.vision.template import Features, Template
 
 LAYOUT = "IMI2x8,PQ20x4fs"
 """65,536 lists, chosen by two small codebooks, which is far quicker than by one large one."""

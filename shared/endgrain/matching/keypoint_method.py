@@ -7,7 +7,7 @@ from endgrain.matching.calibration import SHIPPED, Calibration
 from endgrain.matching.compare import Comparison
 from endgrain.matching.index import VotingIndex
 from endgrain.matching.method import RANKED, Method, Ranking
-from endgrain.matching.template import BASES, Template
+from endgrain.vision.template import BASES, Template
 
 STANDING_OUT = 3.5
 """Times the votes of the last face in a full ranking."""

@@ -9,10 +9,10 @@ from endgrain.domain import Evidence
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
 from endgrain.matching.surface import CHANCE_PEAK, STRONGEST_CELL, TO_PATCH
-from endgrain.matching.template import BASES, Template
 from endgrain.text import printable
 from endgrain.vision.patch import RADIUS, SIDE, Patch
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
+from endgrain.vision.template import BASES, Template
 
 CAPTION = 44
 GREEN = (0, 230, 120)

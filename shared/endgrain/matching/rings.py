@@ -15,9 +15,9 @@ from endgrain.domain import Basis
 from endgrain.matching.ring_warp import RingWarp, warp_from_arcs
 from endgrain.matching.spread import beyond_any_strip
 from endgrain.matching.still import is_still
-from endgrain.matching.template import Template
 from endgrain.matching.votes import best_turns, likenesses, weight, where
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
+from endgrain.vision.template import Template
 
 SECTORS, BANDS = 16, 8
 RING_SHARE = 0.3

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from endgrain.arrays import Array
-from endgrain.matching.template import Template
+from endgrain.vision.template import Template
 
 STILL = 0.025
 """Radii."""

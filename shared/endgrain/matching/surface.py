@@ -10,9 +10,9 @@ from endgrain.arrays import Array
 from endgrain.domain import Basis
 from endgrain.matching.spread import beyond_any_strip
 from endgrain.matching.still import is_still
-from endgrain.matching.template import Template
 from endgrain.matching.votes import best_turns, likenesses, weight
 from endgrain.vision.patch import RADIUS, SIDE
+from endgrain.vision.template import Template
 
 FEWEST_INLIERS = 7
 CELL = 32

@@ -9,10 +9,10 @@ from safetensors.numpy import save_file
 
 from endgrain.domain import Basis
 from endgrain.matching.index import empty_index, quantisers
-from endgrain.matching.template import Features
 from endgrain.vision import runtime
 from endgrain.vision.describers import Describers
 from endgrain.vision.keypoints import Keypoints
+from endgrain.vision.template import Features
 
 
 @torch.inference_mode()

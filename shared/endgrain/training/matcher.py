@@ -8,7 +8,6 @@ import torch
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
-from endgrain.matching.template import BASES
 from endgrain.training.codebooks import train_codebooks
 from endgrain.training.describers import arc_pairs, spot_pairs, train_describers
 from endgrain.training.loop import OnProgress
@@ -17,6 +16,7 @@ from endgrain.training.views import Views
 from endgrain.vision import weights
 from endgrain.vision.keypoints import Keypoints, arcs, spots
 from endgrain.vision.rings import unwrap
+from endgrain.vision.template import BASES
 
 CODEBOOK_FACES = 100
 

@@ -8,9 +8,9 @@ from torch.nn import functional as F
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
-from endgrain.matching.template import Features
 from endgrain.vision import runtime, weights
 from endgrain.vision.keypoints import ARC_SAMPLE, SPOT_SAMPLE
+from endgrain.vision.template import Features
 
 
 class Describers(nn.Module):

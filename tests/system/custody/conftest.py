@@ -5,8 +5,8 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import insert, select, update
 
-from endgrain.api.service import create_app
 from endgrain.backend import Backend
+from endgrain.console.service import create_app
 from endgrain.custody import review
 from endgrain.custody.access import NewToken, create_token
 from endgrain.custody.importing import import_file
@@ -21,7 +21,8 @@ from endgrain.custody.words import Kind
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, photos
 from endgrain.domain import PhotoStatus, Stage
-from endgrain.ingest.intake import Origin, receive
+from endgrain.ingest.intake import receive
+from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
 from endgrain.storage import Shelf
 from endgrain.vision import version

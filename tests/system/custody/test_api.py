@@ -10,8 +10,8 @@ from fastapi.routing import iter_route_contexts
 from markupsafe import escape
 from sqlalchemy import insert, select, update
 
-from endgrain.api.service import create_app
 from endgrain.backend import Backend
+from endgrain.console.service import create_app
 from endgrain.custody.access import revoke_token
 from endgrain.db.records import history, sessions, tokens
 from endgrain.db.tables import leaves

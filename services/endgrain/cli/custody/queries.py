@@ -63,7 +63,7 @@ def search(
     from endgrain.custody.lookup import look_up
     from endgrain.custody.paging import every
     from endgrain.custody.search import search_logs
-    from endgrain.imaging.decode import MAX_BYTES
+    from endgrain.imaging.decode import read_limited
 
     wanted = log_filter(since, until, log=log, tag=tag, site=site, delivery=delivery, stage=stage)
     if photo is None:
@@ -74,7 +74,7 @@ def search(
         raise typer.BadParameter("--photo goes with no other condition.")
     else:
         with photo.open("rb") as file:
-            show(look_up(connected(), file.read(MAX_BYTES + 1), all_ages), as_json, show_found)
+            show(look_up(connected(), read_limited(file), all_ages), as_json, show_found)
 
 
 def flags(

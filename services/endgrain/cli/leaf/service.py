@@ -69,7 +69,7 @@ def _show(records: list[dict[str, Any]], as_json: bool, *fields: str) -> None:
 
 def classify_on_queue(paths: list[str], site: str | None, log: str | None) -> Iterable[dict[str, Any]]:
     """A photo that was refused or failed has a `status` and `reason` in place of an answer."""
-    from endgrain.imaging.decode import MAX_BYTES
+    from endgrain.imaging.decode import read_limited
     from endgrain.ingest.leaves import leaf_results, receive_leaf
 
     if missing := [path for path in paths if not Path(path).is_file()]:
@@ -77,7 +77,7 @@ def classify_on_queue(paths: list[str], site: str | None, log: str | None) -> It
     backend, photo_ids = home_system().connect(), []
     for path in track(paths, "Storing"):
         with Path(path).open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = read_limited(file)
         photo_ids.append(receive_leaf(backend, data, path, site, log, urgency_of(len(paths))))
     await_results(backend, photo_ids, "Naming")
     with backend.database.snapshot() as connection:

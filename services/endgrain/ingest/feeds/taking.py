@@ -4,12 +4,11 @@ import time
 from typing import NamedTuple
 from uuid import UUID
 
-from endgrain.imaging.decode import UnreadablePhoto, check_length, decode
+from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, check_length, decode
 from endgrain.imaging.passing import PREVIEW_SIDE, Passage, Picker
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import Entry, Place
 from endgrain.ingest.feeds.spool import Label
-from endgrain.ingest.intake import CHECK_SIDE
 from endgrain.ingest.receipts import receipt_for
 from endgrain.ingest.videos import is_video, kept_frames
 from endgrain.queues.steps import Urgency

@@ -8,8 +8,8 @@ from celery.signals import setup_logging, worker_process_init
 
 from endgrain.backend import Backend
 from endgrain.errors import ServerUnavailable
-from endgrain.queues.attempt import Work, attempt
 from endgrain.queues.steps import Message, Step, queue_of
+from endgrain.workers.attempt import Work, attempt
 
 journal = structlog.get_logger(__name__)
 

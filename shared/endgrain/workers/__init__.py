@@ -1,0 +1,1 @@
+"""Running the steps, so that any of them may be repeated or killed."""
