@@ -81,10 +81,10 @@ def write_distractors(pool: Sequence[bytes], count: int, folder: Path) -> None:
         save_gallery(gallery, positions[-1], volumes.folder_of(folder, WHOLE, number), str)
 
 
-def restart(count: int, folder: Path) -> dict[str, float]:
-    """In a process of its own, whose whole memory counts."""
+def restart(count: int, pool: Sequence[bytes], folder: Path) -> dict[str, float]:
+    """In a process of its own, whose whole memory counts. It adds the faces that were not saved."""
     began, held = time.perf_counter(), volumes.Volumes(KEYPOINTS, WHOLE, folder)
-    list(held.covering(Positions([], {}), range(1, count + 1), 1, 600))
+    list(held.covering(Positions(pool, {}), range(1, count), 1, 600))
     memory = psutil.Process().memory_info().rss
     return {
         "restart_seconds": round(time.perf_counter() - began, 1),
@@ -135,7 +135,7 @@ def main(
         if not folder.exists():
             write_distractors(templates, size - ROOM, folder)
         with get_context("spawn").Pool(1) as other:
-            print_json({"ends": size, **other.apply(restart, (size - ROOM, folder))})
+            print_json({"ends": size, **other.apply(restart, (size, templates[:ROOM], folder))})
         for trial, own in samples.items():
             totals[trial.name.rstrip("0123456789")].update(searches(own, templates, size, folder))
         for name, counts in totals.items():

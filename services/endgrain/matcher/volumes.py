@@ -10,10 +10,12 @@ from endgrain.matcher.stored import Stored
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.method import Method, Rankings, Scope
 from endgrain.matching.search import merged
+from endgrain.vision.process import give_back_memory
 
-VOLUME_FACES = 25_000
+VOLUME_FACES = 100_000
+"""Most of a search's cost is by the volume, not by the face."""
 PAGE = 100
-SAVE_EVERY = 2000
+SAVE_EVERY = 4000
 
 
 class Part(NamedTuple):
@@ -48,6 +50,8 @@ class Volume:
         saved = resume_gallery(self.gallery, folder, stored.fingerprint)
         self.is_loading = self.is_unsaved = False
         self._held = self._saved = positions.index(saved) + 1 if saved and saved in positions else 0
+        if 0 < self._held < len(positions):
+            self._repack()
 
     def catch_up(self, stored: Stored, below: int, deadline: float) -> None:
         wanted = len(range(self.positions.start, min(below, self.positions.stop), self.positions.step))
@@ -64,8 +68,13 @@ class Volume:
             last = self.positions[self._held - 1]
             self.is_unsaved = not save_gallery(self.gallery, last, self._folder, stored.fingerprint)
             self._saved = self._held
-            if is_full and not self.is_unsaved:  # read back, it has no spare room to grow
-                resume_gallery(self.gallery, self._folder, stored.fingerprint)
+            self._repack()
+
+    def _repack(self) -> None:
+        """With room for the faces until the next save."""
+        for index in self.gallery.indexes.values():
+            index.repack(min(SAVE_EVERY, len(self.positions) - self._held) / self._held)
+            give_back_memory()
 
 
 class Volumes:

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from endgrain.arrays import Array
 from endgrain.domain import Basis
 from endgrain.matching.method import RANKED, Index, Ranking, Scope
-from endgrain.matching.votes import BINS, likenesses, tally, weight
+from endgrain.matching.votes import BINS, likenesses, tally
 from endgrain.vision import weights
 from endgrain.vision.template import Features, Template
 
@@ -20,10 +20,12 @@ LAYOUT = "IMI2x8,PQ20x4fs"
 WORDS = 256
 INDEXED = 0.62
 """The share of a face's keypoints that is kept in memory, strongest first."""
-FEWEST_PROBES, MOST_PROBES = 4, 12
-EFFORT = {Basis.SURFACE: 500_000, Basis.RINGS: 900_000}
+FEWEST_PROBES, MOST_PROBES = 4, 14
+EFFORT = {Basis.SURFACE: 500_000, Basis.RINGS: 1_400_000}
 """Probes times faces. A large gallery has longer lists, so fewer are read. Those of the rings cost less."""
-NEIGHBOURS = 12
+FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, FACES_A_NEIGHBOUR = 12, 24, 4000
+FARTHEST = 1.6
+"""The squared distance at which a neighbour's vote has faded to nothing."""
 TALLIED = 256
 ANGLE_BITS = 8
 """An entry's id is its face's key, then its keypoint's direction."""
@@ -58,18 +60,30 @@ class VotingIndex(Index[Template]):
         index._index = faiss.read_index(str(path))
         return index
 
+    def repack(self, room: float) -> None:
+        """Left alone, FAISS doubles a list that is full, which adds a third to the memory."""
+        packed = _trained_index(self._basis)
+        old, new = (faiss.downcast_InvertedLists(index.invlists) for index in (self._index, packed))
+        for number in range(old.nlist):
+            if size := old.list_size(number):
+                new.resize(number, size + round(room * size + 4 * (room * size) ** 0.5))  # some get more
+                new.resize(number, size)  # keeps the ids' memory
+                blocks = -(-size // old.n_per_block)
+                faiss.memcpy(new.get_codes(number), old.get_codes(number), blocks * old.block_size)
+                faiss.memcpy(new.get_ids(number), old.get_ids(number), size * np.int64().nbytes)
+        packed.ntotal, self._index = self._index.ntotal, packed
+
     def rank(self, template: Template, scope: Scope) -> Ranking:
         """By each face's votes for its best turn."""
-        probes = self._index.nprobe = int(
-            np.clip(EFFORT[self._basis] // max(1, scope.below - scope.first), FEWEST_PROBES, MOST_PROBES)
-        )
-        vectors = template.vectors[self._basis]
+        size, vectors = max(1, scope.below - scope.first), template.vectors[self._basis]
+        probes = self._index.nprobe = int(np.clip(EFFORT[self._basis] // size, FEWEST_PROBES, MOST_PROBES))
+        neighbours = int(np.clip(size // FACES_A_NEIGHBOUR, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS))
         distances, ids = self._index.search_preassigned(
-            vectors, NEIGHBOURS, *_lists(self._basis, template, probes)
+            vectors, neighbours, *_lists(self._basis, template, probes)
         )
         found = np.nonzero((ids >= scope.first << ANGLE_BITS) & (ids < scope.below << ANGLE_BITS))
         ours, theirs = _directions(template.features[self._basis])[found[0]], ids[found]
-        weights = weight(1.1 - distances[found] / 2)  # compression adds about 0.2 to a distance
+        weights = np.maximum(FARTHEST - distances[found], 0)
         keys, faces = np.unique(theirs >> ANGLE_BITS, return_inverse=True)
         # A face's votes for one turn are at most those for all, so most faces need no tally.
         leading = np.sort(np.argsort(-np.bincount(faces, weights))[:TALLIED])

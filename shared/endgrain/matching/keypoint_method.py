@@ -9,7 +9,7 @@ from endgrain.matching.index import VotingIndex
 from endgrain.matching.method import RANKED, Method, Ranking
 from endgrain.vision.template import BASES, Template
 
-STANDING_OUT = 3.5
+STANDING_OUT = 2.5
 """Times the votes of the last face in a full ranking."""
 
 # A face is opened to be searched for, and soon again to be added.

@@ -40,6 +40,9 @@ class Index(ABC, Generic[Opened]):
     @abstractmethod
     def rank(self, template: Opened, scope: Scope) -> Ranking: ...
 
+    def repack(self, room: float) -> None:
+        """Gives up spare memory, but for the `room` to grow by this share."""
+
 
 class Method(ABC, Generic[Opened]):
     bases: ClassVar[tuple[Basis, ...]]

@@ -16,3 +16,7 @@ def tune_process(threads: int) -> None:
     mallopt = ctypes.CDLL(None).mallopt
     mallopt(M_MMAP_THRESHOLD, 32 << 20)
     mallopt(M_TRIM_THRESHOLD, 256 << 20)
+
+
+def give_back_memory() -> None:
+    ctypes.CDLL(None).malloc_trim(0)
