@@ -1,5 +1,6 @@
 """The vision service."""
 
+import os
 from functools import partial
 
 from endgrain.backend import Backend
@@ -10,6 +11,9 @@ from endgrain.vision_worker.tasks import Vision
 from endgrain.workers.attempt import Work
 from endgrain.workers.worker import run_worker
 
+NICENESS = 5
+"""On a full machine the matcher goes first. It is one process, and would otherwise finish a batch alone."""
+
 
 def steps(backend: Backend) -> dict[Step, Work]:
     vision = Vision(backend)
@@ -18,6 +22,7 @@ def steps(backend: Backend) -> dict[Step, Work]:
 
 def serve(backend: Backend, node: str) -> None:
     settings = backend.settings
+    os.nice(NICENESS)
     configure = partial(runtime.configure, settings.device, settings.threads)
     lookup.register(backend)
     run_worker(backend, node, settings.vision_workers, steps(backend), configure)

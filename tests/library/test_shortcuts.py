@@ -1,0 +1,63 @@
+"""What makes a search quick or small must not change what it finds."""
+
+from itertools import combinations
+
+import faiss
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from endgrain.evaluation.enrolment import sample_of
+from endgrain.matching.calibration import SHIPPED
+from endgrain.matching.compare import Comparison
+from endgrain.matching.index import WORDS, VotingIndex, nearest_lists
+from endgrain.matching.method import Scope
+from endgrain.vision.template import BASES, Template
+
+
+@pytest.fixture(scope="module")
+def faces(trimmed_chain):
+    folder, truth = trimmed_chain
+    return [
+        (log, Template.from_bytes(sample_of((folder / name).read_bytes(), name, log, "forest").template))
+        for name, log in sorted(truth.items())[:9]
+    ]
+
+
+@given(st.integers(0, 1000), st.integers(0, 30), st.integers(1, 20))
+def test_the_lists_to_read_are_as_near_as_those_that_faiss_picks(seed, count, probes):
+    rng = np.random.default_rng(seed)
+    codebook, vectors = rng.normal(size=WORDS * 8).astype("f4"), rng.normal(size=(count, 8)).astype("f4")
+    vectors[:1, :4] = codebook[:4]  # a distance of nothing may come out below it
+    quantiser = faiss.MultiIndexQuantizer(8, 2, 8)
+    faiss.copy_array_to_vector(codebook, quantiser.pq.centroids)
+    lists, _ = nearest_lists(codebook, vectors, probes)
+    for vector, own, wanted in zip(vectors, lists, quantiser.search(vectors, probes)[0], strict=True):
+        distances = [np.square(quantiser.reconstruct(int(each)) - vector).sum() for each in own]
+        assert distances == pytest.approx(wanted, abs=1e-3)
+        assert len(set(own)) == probes
+
+
+@pytest.mark.parametrize("basis", BASES)
+def test_a_repacked_index_ranks_and_grows_as_before(faces, basis):
+    plain, packed = VotingIndex(basis), VotingIndex(basis)
+    for key, (_, template) in enumerate(faces * 4):
+        plain.add(key, template)
+        packed.add(key, template)
+        if key in (0, 20, 30):
+            packed.repack(room=key % 20 / 100)
+    for _, template in faces:
+        assert packed.rank(template, Scope(0, 99)) == plain.rank(template, Scope(0, 99)) != {}
+
+
+def test_haste_drops_most_pairs_of_different_logs_and_changes_no_other_score(faces):
+    dropped = []
+    for (ours, first), (theirs, second) in combinations(faces, 2):
+        for basis in BASES:
+            comparison = Comparison(first, second, SHIPPED)
+            hasty, full = comparison.score(basis, hasty=True), Comparison(first, second, SHIPPED).score(basis)
+            assert hasty == full or (hasty == 0 and full < 4)
+            dropped += [basis not in comparison.agreements] if ours != theirs else []
+            assert comparison.score(basis) == full
+    assert np.mean(dropped) > 0.5
