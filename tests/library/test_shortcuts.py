@@ -12,7 +12,8 @@ from endgrain.evaluation.enrolment import sample_of
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
 from endgrain.matching.index import WORDS, VotingIndex, nearest_lists
-from endgrain.matching.method import Scope
+from endgrain.matching.keypoint_method import KEYPOINTS
+from endgrain.matching.method import RANKED, Scope
 from endgrain.vision.template import BASES, Template
 
 
@@ -61,3 +62,10 @@ def test_haste_drops_most_pairs_of_different_logs_and_changes_no_other_score(fac
             dropped += [basis not in comparison.agreements] if ours != theirs else []
             assert comparison.score(basis) == full
     assert np.mean(dropped) > 0.5
+
+
+def test_faces_close_behind_the_first_are_verified_in_a_large_gallery():
+    ranking = dict(enumerate([10, 9, *[5] * (RANKED - 2)]))
+    assert KEYPOINTS.shortlist(ranking, 1000) == [0]
+    assert KEYPOINTS.shortlist(ranking, 100_000) == [0, 1]
+    assert KEYPOINTS.shortlist(ranking | {0: 50, 1: 20}, 1000) == [0, 1]

@@ -20,10 +20,13 @@ LAYOUT = "IMI2x8,PQ20x4fs"
 WORDS = 256
 INDEXED = 0.62
 """The share of a face's keypoints that is kept in memory, strongest first."""
-FEWEST_PROBES, MOST_PROBES = 4, 14
-EFFORT = {Basis.SURFACE: 500_000, Basis.RINGS: 1_400_000}
-"""Probes times faces. A large gallery has longer lists, so fewer are read. Those of the rings cost less."""
-FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, FACES_A_NEIGHBOUR = 12, 24, 4000
+SIZES = (5000, 100_000)
+PROBES = {Basis.SURFACE: (12, 5), Basis.RINGS: (12, 20)}
+NEIGHBOURS = {Basis.SURFACE: (12, 24), Basis.RINGS: (12, 36)}
+"""At those sizes of gallery. Among many faces a surface still stands out, but rings need a deeper search."""
+CROWDED = {Basis.SURFACE: np.inf, Basis.RINGS: 6}
+"""Times the mean list's length. Such a list costs much, and holds the arcs that any tree has."""
+SHORT_LIST = 100
 FARTHEST = 1.6
 """The squared distance at which a neighbour's vote has faded to nothing."""
 TALLIED = 256
@@ -40,6 +43,7 @@ class VotingIndex(Index[Template]):
     def __init__(self, basis: Basis) -> None:
         self._basis = basis
         self._index: Any = _trained_index(basis)  # FAISS's stubs lack some of its Python signatures
+        self._is_crowded: Array = np.zeros(WORDS**2, bool)
 
     def add(self, key: int, template: Template) -> None:
         features = template.features[self._basis]
@@ -57,13 +61,13 @@ class VotingIndex(Index[Template]):
     @classmethod
     def read(cls, basis: Basis, path: Path) -> "VotingIndex":
         index = cls(basis)
-        index._index = faiss.read_index(str(path))
+        index._take(faiss.read_index(str(path)))
         return index
 
     def repack(self, room: float) -> None:
         """Left alone, FAISS doubles a list that is full, which adds a third to the memory."""
-        packed = _trained_index(self._basis)
-        old, new = (faiss.downcast_InvertedLists(index.invlists) for index in (self._index, packed))
+        packed: Any = _trained_index(self._basis)
+        old, new = (cast(Any, faiss.downcast_InvertedLists(each.invlists)) for each in (self._index, packed))
         for number in range(old.nlist):
             if size := old.list_size(number):
                 new.resize(number, size + round(room * size + 4 * (room * size) ** 0.5))  # some get more
@@ -71,24 +75,22 @@ class VotingIndex(Index[Template]):
                 blocks = -(-size // old.n_per_block)
                 faiss.memcpy(new.get_codes(number), old.get_codes(number), blocks * old.block_size)
                 faiss.memcpy(new.get_ids(number), old.get_ids(number), size * np.int64().nbytes)
-        packed.ntotal, self._index = self._index.ntotal, packed
+        packed.ntotal = self._index.ntotal
+        self._take(packed)
 
     def rank(self, template: Template, scope: Scope) -> Ranking:
         """By each face's votes for its best turn."""
-        size, vectors = max(1, scope.below - scope.first), template.vectors[self._basis]
-        probes = self._index.nprobe = int(np.clip(EFFORT[self._basis] // size, FEWEST_PROBES, MOST_PROBES))
-        neighbours = int(np.clip(size // FACES_A_NEIGHBOUR, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS))
-        distances, ids = self._index.search_preassigned(
-            vectors, neighbours, *_lists(self._basis, template, probes)
-        )
+        distances, ids = self._neighbours(template, scope.below - scope.first)
         found = np.nonzero((ids >= scope.first << ANGLE_BITS) & (ids < scope.below << ANGLE_BITS))
         ours, theirs = _directions(template.features[self._basis])[found[0]], ids[found]
         weights = np.maximum(FARTHEST - distances[found], 0)
         keys, faces = np.unique(theirs >> ANGLE_BITS, return_inverse=True)
         # A face's votes for one turn are at most those for all, so most faces need no tally.
         leading = np.sort(np.argsort(-np.bincount(faces, weights))[:TALLIED])
-        counted = np.isin(faces, leading, kind="table")
-        rows = np.searchsorted(leading, faces[counted])
+        row_of = np.full(len(keys), -1)
+        row_of[leading] = np.arange(len(leading))
+        counted = row_of[faces] >= 0
+        rows = row_of[faces[counted]]
         turns = [theirs - ours, theirs + ours] if self._basis is Basis.RINGS else [theirs - ours]
         bins = [(turn[counted] % (1 << ANGLE_BITS) * BINS) >> ANGLE_BITS for turn in turns]
         votes = np.max(
@@ -96,6 +98,20 @@ class VotingIndex(Index[Template]):
         )
         best = np.argsort(-votes, kind="stable")[:RANKED]
         return dict(zip(keys[leading[best]].tolist(), votes[best].tolist(), strict=True))
+
+    def _neighbours(self, template: Template, size: int) -> tuple[Array, Array]:
+        probes, count = (round(np.interp(size, SIZES, each[self._basis])) for each in (PROBES, NEIGHBOURS))
+        lists, distances = _lists(self._basis, template, probes)
+        self._index.nprobe, lists = probes, np.where(self._is_crowded[lists], -1, lists)
+        found = self._index.search_preassigned(template.vectors[self._basis], count, lists, distances)
+        return cast(tuple[Array, Array], found)
+
+    def _take(self, index: Any) -> None:
+        lengths = np.array([index.get_list_size(number) for number in range(index.nlist)])
+        self._index, self._is_crowded = (
+            index,
+            lengths > CROWDED[self._basis] * max(lengths.mean(), SHORT_LIST),
+        )
 
 
 @lru_cache(8)

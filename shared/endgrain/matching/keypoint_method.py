@@ -1,16 +1,19 @@
 """The default method: keypoints vote for a shortlist, and then the surface or the rings must agree."""
 
 from functools import lru_cache
+from math import inf
 
 from endgrain.domain import Basis
 from endgrain.matching.calibration import SHIPPED, Calibration
 from endgrain.matching.compare import Comparison
-from endgrain.matching.index import VotingIndex
+from endgrain.matching.index import SIZES, VotingIndex
 from endgrain.matching.method import RANKED, Method, Ranking
 from endgrain.vision.template import BASES, Template
 
 STANDING_OUT = 2.5
 """Times the votes of the last face in a full ranking."""
+CLOSE_BEHIND = 0.85
+"""Times the votes of the first. In a large gallery, chance alone may put a few faces before the true one."""
 
 # A face is opened to be searched for, and soon again to be added.
 _opened = lru_cache(32)(Template.from_bytes)
@@ -29,14 +32,12 @@ class KeypointMethod(Method[Template]):
     def index(self, basis: Basis) -> VotingIndex:
         return VotingIndex(basis)
 
-    def shortlist(self, ranking: Ranking) -> list[int]:
-        """The face with the most votes, then any others that stand out from the crowd."""
+    def shortlist(self, ranking: Ranking, gallery_size: int) -> list[int]:
+        """The face with the most votes, and any others that are close behind or stand out from the crowd."""
         crowd = min(ranking.values()) if len(ranking) == RANKED else 0
-        return [
-            key
-            for place, (key, votes) in enumerate(ranking.items())
-            if not place or votes > STANDING_OUT * crowd
-        ]
+        close = CLOSE_BEHIND * max(ranking.values(), default=0) if gallery_size > SIZES[0] else inf
+        least = min(STANDING_OUT * crowd, close)
+        return [key for place, (key, votes) in enumerate(ranking.items()) if not place or votes > least]
 
 
 KEYPOINTS = KeypointMethod()

@@ -81,7 +81,7 @@ class Verifier:
         candidates: list[int] = []
         for basis, rankings in product(self._method.bases, all_rankings):
             misses = 0
-            for other in self._method.shortlist(rankings.get(basis, {})):
+            for other in self._method.shortlist(rankings.get(basis, {}), self._size):
                 if other in candidates:
                     continue
                 if self._is_candidate(query, other, basis):
