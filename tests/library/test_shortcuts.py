@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from endgrain.evaluation.enrolment import sample_of
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
-from endgrain.matching.index import WORDS, VotingIndex, nearest_lists
+from endgrain.matching.index import VotingIndex
 from endgrain.matching.keypoint_method import KEYPOINTS
 from endgrain.matching.method import RANKED, Scope
+from endgrain.matching.neighbours import WORDS, nearest_lists
 from endgrain.vision.template import BASES, Template
 
 

@@ -26,7 +26,7 @@ def save_gallery(gallery: Gallery, position: int, folder: Path, fingerprint: Fin
             try:
                 for basis, index in gallery.indexes.items():
                     assert isinstance(index, VotingIndex)
-                    index.write(unfinished / basis)
+                    index.neighbours.write(unfinished / basis)
                     with (unfinished / basis).open() as file:
                         os.fsync(file.fileno())
                 for older in set(folder.iterdir()) - {unfinished}:
@@ -40,16 +40,17 @@ def save_gallery(gallery: Gallery, position: int, folder: Path, fingerprint: Fin
     return True
 
 
-def resume_gallery(gallery: Gallery, folder: Path, fingerprint: Fingerprint) -> int | None:
+def resume_gallery(gallery: Gallery, positions: range, folder: Path, fingerprint: Fingerprint) -> int | None:
     """Returns the position that was saved. With nothing sound to read, the gallery stays as it is."""
     try:
         with _lock(folder):
             for saved in folder.glob("[0-9]*"):
                 position = int(saved.name.partition("-")[0])
-                if saved.name == _name(position, fingerprint):
-                    gallery.indexes = {
-                        basis: VotingIndex.read(basis, saved / basis) for basis in gallery.indexes
-                    }
+                if position in positions and saved.name == _name(position, fingerprint):
+                    indexes = {basis: VotingIndex(basis) for basis in gallery.indexes}
+                    for basis, index in indexes.items():
+                        index.neighbours.read(saved / basis)
+                    gallery.indexes.update(indexes)
                     return position
     except (OSError, RuntimeError) as error:
         journal.warning("saved index not read", error=str(error))

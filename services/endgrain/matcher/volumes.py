@@ -47,9 +47,9 @@ def folder_of(root: Path, part: Part, volume: int) -> Path:
 class Volume:
     def __init__(self, stored: Stored, method: Method[Any], positions: range, folder: Path) -> None:
         self.positions, self.gallery, self._folder = positions, Gallery(method), folder
-        saved = resume_gallery(self.gallery, folder, stored.fingerprint)
+        saved = resume_gallery(self.gallery, positions, folder, stored.fingerprint)
         self.is_loading = self.is_unsaved = False
-        self._held = self._saved = positions.index(saved) + 1 if saved and saved in positions else 0
+        self._held = self._saved = positions.index(saved) + 1 if saved else 0
         if 0 < self._held < len(positions):
             self._repack()
 

@@ -13,7 +13,7 @@ from endgrain.vision.template import BASES, Template
 STANDING_OUT = 2.5
 """Times the votes of the last face in a full ranking."""
 CLOSE_BEHIND = 0.85
-"""Times the votes of the first. In a large gallery, chance alone may put a few faces before the true one."""
+"""Times the votes of the first. In a large gallery, chance may put a few faces before the true one."""
 
 # A face is opened to be searched for, and soon again to be added.
 _opened = lru_cache(32)(Template.from_bytes)

@@ -8,7 +8,7 @@ import torch
 from safetensors.numpy import save_file
 
 from endgrain.domain import Basis
-from endgrain.matching.index import empty_index, quantisers
+from endgrain.matching.neighbours import empty_index, quantisers
 from endgrain.vision import runtime
 from endgrain.vision.describers import Describers
 from endgrain.vision.keypoints import Keypoints

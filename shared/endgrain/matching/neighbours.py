@@ -1,0 +1,103 @@
+"""The nearest of many keypoints, from FAISS's inverted lists. The codebooks ship trained."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import faiss
+import numpy as np
+from safetensors.numpy import load_file
+
+from endgrain.arrays import Array
+from endgrain.domain import Basis
+from endgrain.matching.votes import likenesses
+from endgrain.vision import weights
+from endgrain.vision.template import Features
+
+LAYOUT = "IMI2x8,PQ20x4fs"
+"""65,536 lists, chosen by two small codebooks, which is far quicker than by one large one."""
+WORDS = 256
+CROWDED = {Basis.SURFACE: np.inf, Basis.RINGS: 6}
+"""Times the mean list's length. Such a list costs much, and holds the arcs that any tree has."""
+LEAST_MEAN = 100
+"""So that no list of a small gallery counts as crowded."""
+
+
+class Neighbours:
+    def __init__(self, basis: Basis) -> None:
+        self._basis = basis
+        self._index: Any = _trained_index(basis)  # FAISS's stubs lack some of its Python signatures
+        self._is_crowded: Array = np.zeros(WORDS**2, bool)
+
+    def add(self, vectors: Array, ids: Array) -> None:
+        self._index.add_with_ids(vectors, ids)
+
+    def nearest(self, vectors: Array, count: int, probes: int) -> tuple[Array, Array]:
+        """(N, count) squared distances and ids, from `probes` lists each. An id of -1 is no neighbour."""
+        lists, distances = nearest_lists(_codebooks()[f"{self._basis}.lists"], vectors, probes)
+        self._index.nprobe, lists = probes, np.where(self._is_crowded[lists], -1, lists)
+        return cast(tuple[Array, Array], self._index.search_preassigned(vectors, count, lists, distances))
+
+    def write(self, path: Path) -> None:
+        faiss.write_index(self._index, str(path))
+
+    def read(self, path: Path) -> None:
+        self._take(faiss.read_index(str(path)))
+
+    def repack(self, room: float) -> None:
+        """Left alone, FAISS doubles a list that is full, which adds a third to the memory."""
+        packed: Any = _trained_index(self._basis)
+        old, new = (cast(Any, faiss.downcast_InvertedLists(each.invlists)) for each in (self._index, packed))
+        for number in range(old.nlist):
+            if size := old.list_size(number):
+                new.resize(number, size + round(room * size + 4 * (room * size) ** 0.5))  # some get more
+                new.resize(number, size)  # keeps the ids' memory
+                blocks = -(-size // old.n_per_block)
+                faiss.memcpy(new.get_codes(number), old.get_codes(number), blocks * old.block_size)
+                faiss.memcpy(new.get_ids(number), old.get_ids(number), size * np.int64().nbytes)
+        packed.ntotal = self._index.ntotal
+        self._take(packed)
+
+    def _take(self, index: Any) -> None:
+        lengths = np.array([index.get_list_size(number) for number in range(index.nlist)])
+        self._is_crowded = lengths > CROWDED[self._basis] * max(lengths.mean(), LEAST_MEAN)
+        self._index = index
+
+
+def nearest_lists(codebook: Array, vectors: Array, count: int) -> tuple[Array, Array]:
+    """What FAISS's quantiser gives, in a third of its time: numpy sorts short rows with vector code."""
+    centres = codebook.reshape(2, WORDS, -1)
+    halves = vectors.reshape(len(vectors), 2, centres.shape[2]).swapaxes(0, 1)
+    distances = np.stack([2 - 2 * likenesses(*half) for half in zip(halves, centres, strict=True)])
+    # A positive float sorts as its bits do, so its lowest ones can carry the word along.
+    best = np.sort(distances.view(np.int32) & -WORDS | np.arange(WORDS, dtype=np.int32))[..., :count]
+    ranks = np.arange(1, count + 1)
+    first, second = np.nonzero(np.outer(ranks, ranks) <= count)  # no other pair can be among the nearest
+    sums = best.view(np.float32)[0][:, first] + best.view(np.float32)[1][:, second]
+    rows, chosen = np.arange(len(vectors))[:, None], np.argsort(sums)[:, :count]
+    lists = best[0, rows, first[chosen]] % WORDS + best[1, rows, second[chosen]] % WORDS * WORDS
+    return lists.astype(np.int64), sums[rows, chosen]
+
+
+def empty_index() -> faiss.IndexIVFPQFastScan:
+    return cast(faiss.IndexIVFPQFastScan, faiss.index_factory(Features.WIDTH + 2, LAYOUT))
+
+
+def quantisers(index: faiss.IndexIVFPQFastScan) -> dict[str, faiss.ProductQuantizer]:
+    lists = cast(faiss.MultiIndexQuantizer, faiss.downcast_index(index.quantizer))
+    return {"lists": lists.pq, "codes": index.pq}
+
+
+def _trained_index(basis: Basis) -> faiss.IndexIVFPQFastScan:
+    faiss.omp_set_num_threads(1)  # one search is too small to share out
+    index = empty_index()
+    for part, quantiser in quantisers(index).items():
+        faiss.copy_array_to_vector(_codebooks()[f"{basis}.{part}"], quantiser.centroids)
+    index.quantizer.ntotal = index.nlist
+    index.is_trained = index.quantizer.is_trained = True
+    return index
+
+
+@cache
+def _codebooks() -> dict[str, Array]:
+    return load_file(weights.FOLDER / weights.CODEBOOKS)
