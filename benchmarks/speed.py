@@ -17,11 +17,11 @@ from endgrain.settings import cores
 
 
 def throughput(trial: Path, frames: int) -> None:
-    """A baseline's photos a second take it to use every core without loss."""
     forest, sawmill = (sorted((trial / stage).iterdir()) for stage in (Stage.FOREST, Stage.SAWMILL))
     system, library = through_the_system(trial, frames), through_the_library(trial)
     baselines = {
-        "the paper's networks": cores() / peers.papers_networks(sawmill[:4]),
+        "the paper's networks": peers.papers_networks(sawmill[:8]),
+        "the same, at their best": peers.papers_networks_at_best(sawmill[:5]),
         "a SIFT script with 1,000 logs": cores() / peers.sift_script(forest[:10], sawmill[:1]),
     }
     print_json(

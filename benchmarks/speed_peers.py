@@ -1,10 +1,11 @@
-"""What endgrain is timed against. Each runs on one thread, and times are core seconds a photo."""
+"""What endgrain is timed against."""
 
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle, islice
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from torchvision.models.detection import maskrcnn_resnet50_fpn
 
 from endgrain.arrays import Array
 from endgrain.evaluation.labels import Labelled
+from endgrain.settings import cores
+from endgrain.vision.faces import largest_patch
+from endgrain.vision.patch import Patch
 
 ENROLLED = 1000
 PEER_SIDE = 1024
@@ -31,19 +35,28 @@ def core_seconds(work: Callable[[Any], object], items: Sequence[Any]) -> float:
     return (time.process_time() - began) / len(items)
 
 
-@torch.inference_mode()
 def papers_networks(photos: Sequence[Path]) -> float:
+    """Photos a second by the clock, in a new process that PyTorch may fill as it likes."""
+    with get_context("spawn").Pool(1) as other:
+        return other.apply(_papers_rate, (photos, time.perf_counter))
+
+
+def papers_networks_at_best(photos: Sequence[Path]) -> float:
+    """As if every core did what one does in this process, whose memory settings are endgrain's."""
+    return cores() * _papers_rate(photos, time.process_time)
+
+
+@torch.inference_mode()
+def _papers_rate(photos: Sequence[Path], clock: Callable[[], float]) -> float:
     """Mask R-CNN with one mask, then SqueezeNet. Decoding is left out, and random weights cost the same."""
     finder = maskrcnn_resnet50_fpn(weights_backbone=None, num_classes=2, box_detections_per_img=1).eval()
     embedder = squeezenet1_1(num_classes=256).eval()
-
-    def both(image: torch.Tensor) -> None:
+    ends = []
+    for image in [decode_image(str(path)) / 255 for path in photos]:
         finder([image])
         embedder(image[None, :, :224, :224])
-
-    first, *others = (decode_image(str(path)) / 255 for path in photos)
-    both(first)
-    return core_seconds(both, others)
+        ends.append(clock())
+    return (len(ends) - 1) / (ends[-1] - ends[0])
 
 
 def _grey(path: Path) -> Array:
@@ -53,7 +66,7 @@ def _grey(path: Path) -> Array:
 
 
 def sift_script(gallery: Sequence[Path], queries: Sequence[Path]) -> float:
-    """SIFT, the ratio test and RANSAC against each of 1,000 logs, for which `gallery` is repeated."""
+    """Core seconds for SIFT, the ratio test and RANSAC against 1,000 logs, for which `gallery` repeats."""
     sift, matcher = cv2.SIFT_create(1000), cv2.BFMatcher()
     enrolled = list(islice(cycle([sift.detectAndCompute(_grey(path), None) for path in gallery]), ENROLLED))
 
@@ -71,13 +84,17 @@ def sift_script(gallery: Sequence[Path], queries: Sequence[Path]) -> float:
 
 
 def colmap_tree(gallery: Sequence[Labelled], queries: Sequence[Labelled]) -> dict[str, object]:
-    """COLMAP's SIFT and a vocabulary tree built on the gallery, before any matching or verification."""
+    """COLMAP's SIFT and a vocabulary tree built on the gallery, before any matching or verification.
+
+    It has no segmenter, so it is given endgrain's faces, cut out, at no cost.
+    """
     import pycolmap
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, photos = Path(scratch), [*gallery, *queries]
         for number, photo in enumerate(photos):
-            cv2.imwrite(str(folder / f"{number}.png"), _grey(photo.path))
+            patch = Patch.from_bytes(largest_patch(photo.path.read_bytes()), "L")
+            cv2.imwrite(str(folder / f"{number}.png"), patch.grey * patch.outline.mask(patch.grey.shape))
         names, stored = [f"{number}.png" for number in range(len(photos))], folder / "features.db"
         options = pycolmap.FeatureExtractionOptions(num_threads=1, sift={"max_num_features": KEYPOINTS})
         extract = partial(pycolmap.extract_features, stored, folder, extraction_options=options)
