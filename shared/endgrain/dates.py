@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from enum import StrEnum
+from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
@@ -66,6 +67,13 @@ def read_time(text: str, order: DateOrder | None) -> datetime:
     if not YEAR_FIRST.search(written) and _differs_year_first(written, first):
         raise ValueError(f"{text!r} may have its year first or last. Write it as 2026-03-04 15:30")
     return first  # type: ignore[no-any-return]
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone. Use a name such as Europe/Stockholm") from None
 
 
 def _year_first(found: re.Match[str], order: DateOrder | None) -> str:

@@ -1,9 +1,15 @@
-"""Making outside text safe to store and to show."""
+"""Making outside text safe to compare, to store and to show."""
 
 import re
+import unicodedata
 
 HALF_A_PAIR = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
 """Surrogates that stand for no byte of a file name. JSON can hold them."""
+
+
+def as_shown(text: str) -> str:
+    """Names and cells that look the same are the same."""
+    return unicodedata.normalize("NFC", text.replace("\xa0", " ")).strip()
 
 
 def storable(text: str) -> str:

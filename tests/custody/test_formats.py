@@ -57,6 +57,21 @@ def test_papers_read_the_same_as_a_european_spreadsheet_saves_them():
     assert [line.tag for line in delivery.declared] == ["007", "008"]
 
 
+@pytest.mark.parametrize(
+    ("cell", "meant"),
+    [
+        ("2026-03-24T09:15:30.25+01:00", "2026-03-24T09:15:30.250000+01:00"),
+        ("24.03.2026 09:15", "2026-03-24T09:15:00"),
+        ("2026/03/24 09:15", "2026-03-24T09:15:00"),
+        ("24 Mar 2026 9:15 PM", "2026-03-24T21:15:00"),
+        ("46105.5", "2026-03-24T12:00:00"),
+    ],
+)
+def test_the_time_of_a_cut_keeps_its_clock_in_any_spelling(cell, meant):
+    [log] = read_tagged_logs(f"tag,cut_at\nT,{cell}".encode(), "logs.csv")
+    assert log.cut_at == meant
+
+
 def test_units_in_cells_and_a_row_of_totals_are_no_records():
     [log] = read_tagged_logs("Tag,Length (cm),Site\nT,430 cm,North\xa0ridge\nTotal,430,".encode(), "logs.csv")
     assert (log.length_cm, log.site) == (430, "North ridge")

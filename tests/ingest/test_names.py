@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from endgrain.custody.formats.sheets import read_tagged_logs
+from endgrain.custody.records import Site
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.manifest import Manifest
@@ -18,6 +19,11 @@ def tag_in_manifest(cell):
 
 def tag_in_records(cell):
     return read_tagged_logs(f"tag;species\n{cell};oak".encode(), "a.csv")[0].tag
+
+
+@pytest.mark.parametrize("typed", [" Å 17\xa0", "Å\xa017", "A\u030a 17"])
+def test_a_name_from_an_option_a_form_or_a_camera_is_the_one_that_it_shows(typed):
+    assert Origin(Stage.FOREST, site=typed).site == Site(name=typed).name == "Å 17"
 
 
 @pytest.mark.parametrize("read", [tag_in_manifest, tag_in_records])

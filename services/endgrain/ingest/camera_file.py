@@ -21,6 +21,7 @@ from endgrain.ingest.origin import Origin
 from endgrain.ingest.videos import FRAMES_PER_LOG
 from endgrain.queues.steps import Urgency
 from endgrain.settings import BUCKET_NAME, S3_URL, Settings
+from endgrain.text import as_shown
 
 
 def _absolute(path: Path) -> Path:
@@ -41,7 +42,7 @@ class Profile(_Table):
     """What is true of every frame from a camera."""
 
     stage: Annotated[Stage, BeforeValidator(lambda text: str(text).lower())]
-    site: str
+    site: Annotated[str, AfterValidator(as_shown)]
     time_zone: str
     latitude: float | None = None
     longitude: float | None = None
@@ -81,7 +82,8 @@ class Camera(Profile):
         if sum(source is not None for source in (self.folder, self.bucket, self.video, self.stream)) > 1:
             raise ValueError("give only one of folder, bucket, video and stream")
         try:
-            self.origin(None)
+            if self.origin(None).site is None:
+                raise ValueError("its site is blank")
         except EndgrainError as error:
             raise ValueError(str(error).removesuffix(".")) from None
         return self

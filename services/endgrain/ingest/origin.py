@@ -1,15 +1,14 @@
 """What the sender says about a photo."""
 
-import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
+from endgrain.dates import zone_named
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.imaging.metadata import Capture
 from endgrain.queues.steps import Urgency
-from endgrain.text import storable
+from endgrain.text import as_shown, storable
 
 LONGEST_NAME = 200
 NAMES = ("site", "delivery", "tag", "camera")
@@ -43,7 +42,10 @@ class Origin:
                 f"{self.latitude}, {self.longitude} is not a latitude and longitude in degrees."
             )
         if self.time_zone is not None:
-            zone_named(self.time_zone)
+            try:
+                zone_named(self.time_zone)
+            except ValueError as error:
+                raise EndgrainError(f"{error}.") from None
 
     def columns(self) -> dict[str, object]:
         return {
@@ -61,14 +63,7 @@ class Origin:
 
 def tidy_name(field: str, given: str | None) -> str | None:
     """Names that look the same are the same, and a blank one is none."""
-    name = unicodedata.normalize("NFC", storable(given or "")).strip()
+    name = as_shown(storable(given or ""))
     if len(name) > LONGEST_NAME:
         raise EndgrainError(f"The {field} is longer than {LONGEST_NAME} characters.")
     return name or None
-
-
-def zone_named(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise EndgrainError(f"{name!r} is not a time zone. Use a name such as Europe/Stockholm.") from None

@@ -2,19 +2,12 @@
 
 import datetime
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from endgrain.custody.plots import Geometry, clean_plot
 from endgrain.custody.words import Name, Note
-
-
-def _zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError("it is not a time zone such as Europe/Oslo") from None
+from endgrain.dates import zone_named
 
 
 def _iso_time(text: str) -> str:
@@ -46,7 +39,7 @@ class Site(Record):
     country: Country | None = Field(None, description="ISO 3166 alpha-2")
     permit: Note | None = None
     eudr_reference: Note | None = None
-    time_zone: Annotated[Name, AfterValidator(_zone)] | None = None
+    time_zone: Annotated[Name, AfterValidator(lambda name: zone_named(name).key)] | None = None
     plot: Annotated[Geometry, AfterValidator(clean_plot)] | None = Field(
         None, description="A GeoJSON geometry"
     )

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 
+from endgrain.text import as_shown
+
 
 def _storable(text: str) -> str:
     if any(unicodedata.category(char) == "Cs" or char == "\0" for char in text):
@@ -16,7 +18,7 @@ def _storable(text: str) -> str:
 def _one_line(text: str) -> str:
     if any(unicodedata.category(char) in ("Cc", "Cs") for char in text):
         raise ValueError("it holds a line break or another control character")
-    return unicodedata.normalize("NFC", text)
+    return as_shown(text)
 
 
 Name = Annotated[

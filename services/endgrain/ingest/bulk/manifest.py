@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from endgrain.custody.formats.cells import ROUNDED, as_shown
+from endgrain.custody.formats.cells import ROUNDED
 from endgrain.dates import DateOrder, UnknownOrder, order_shown_by, read_time
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
 from endgrain.sheets import Row, read_sheet
+from endgrain.text import as_shown
 
 COLUMNS = {
     "photo": ("file", "file name", "photo name", "photo file", "path", "image", "picture"),

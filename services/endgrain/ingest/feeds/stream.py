@@ -4,13 +4,13 @@ from datetime import datetime
 from itertools import takewhile
 
 from endgrain.arrays import Array
+from endgrain.dates import zone_named
 from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.imaging.passing import Picker
 from endgrain.imaging.video import VideoFrame, video_frames
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.spool import Label
-from endgrain.ingest.origin import zone_named
 from endgrain.ingest.receipts import receipt_for
 
 Timed = tuple[datetime, VideoFrame]

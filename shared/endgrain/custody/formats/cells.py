@@ -1,4 +1,4 @@
-"""Names, numbers and dates as people type them. What has two readings is refused, never guessed."""
+"""Numbers and dates as people type them. What has two readings is refused, never guessed."""
 
 import re
 import unicodedata
@@ -10,11 +10,6 @@ from endgrain.dates import order_shown_by, read_time
 SPACES = re.compile(r"[\s'\u2019]")
 ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 """A long number that a spreadsheet has cut short, so that many tags would read as one."""
-
-
-def as_shown(text: str) -> str:
-    """Cells that look the same are the same."""
-    return unicodedata.normalize("NFC", text.replace("\xa0", " ")).strip()
 
 
 def read_number(text: str, plausible: tuple[float, float]) -> float:

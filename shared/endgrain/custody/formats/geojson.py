@@ -5,12 +5,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from endgrain.custody.formats.cells import as_shown, read_number
+from endgrain.custody.formats.cells import read_number
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.sheets import PLAUSIBLE, SITE_COLUMNS
 from endgrain.custody.plots import Geometry, clean_plot, joined
 from endgrain.custody.records import Site
 from endgrain.errors import EndgrainError
+from endgrain.text import as_shown
 
 
 def _plain(name: str) -> str:

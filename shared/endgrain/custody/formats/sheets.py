@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
 from functools import partial
 from typing import Any
 
-from endgrain.custody.formats.cells import ROUNDED, as_shown, read_date, read_number
+from endgrain.custody.formats.cells import ROUNDED, read_date, read_number
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.records import Declared, Delivery, Site, TaggedLog
+from endgrain.dates import order_shown_by, read_time
 from endgrain.sheets import read_sheet
+from endgrain.text import as_shown
 
 Columns = Mapping[str, tuple[str, ...]]
 
@@ -54,8 +55,7 @@ LOG_COLUMNS: Columns = {
 
 
 def _time(text: str) -> str:
-    has_time = re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:", text)
-    return (datetime.fromisoformat(text) if has_time else read_date(text)).isoformat()
+    return read_time(text, order_shown_by(text)).isoformat()
 
 
 PLAUSIBLE = {
