@@ -179,6 +179,16 @@ def test_a_video_gives_each_log_once_from_a_file_and_from_a_stream_that_drops(be
     assert set(logs(result for result in from_file if result["faces"]).values()) == set(streamed.values())
 
 
+def test_a_camera_that_cannot_start_shows_why(bench):
+    bucket = {"url": "http://127.0.0.1:port", "name": "frames", "access_key": "a", "secret_key": "b"}
+    feed = RunningFeed(bench.backend, "line", Camera(**MILL, bucket=bucket))
+    feed.start()
+    try:
+        eventually(lambda: "port" in (feed.problem or ""))
+    finally:
+        eventually(feed.stop)
+
+
 def test_an_upload_takes_its_cameras_profile_and_ends_its_silence(bench):
     def silent():
         with bench.backend.database.connect() as connection:
@@ -221,6 +231,7 @@ def test_the_running_system_follows_its_camera_file(stack, tmp_path):
     [
         ({"time_zone": "Sweden"}, "not a time zone"),
         ({"stage": "mill"}, "a.stage"),
+        ({"site": " "}, "site is blank"),
         ({"foldr": "/in"}, "a.foldr"),
         ({"folder": "in"}, "whole path"),
         ({"folder": "/"}, "own data"),

@@ -1,6 +1,7 @@
 """A feed with a thread for its reader and one for its forwarder."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from endgrain.backend import Backend
 from endgrain.ingest.camera_file import Camera
@@ -16,18 +17,25 @@ class RunningFeed(Feed):
         self._repeaters: list[Repeater] = []
 
     def start(self) -> None:
+        """The reader is made in its own thread, so that a failure to make it is this camera's problem."""
+        repeat = partial(Repeater, stopping=self.stopping, camera=self.name)
+        reader, camera = cache(self._reader), self.camera
+        self._repeaters = [repeat("forward", self.forward, 0.1)]
+        if camera.stream is not None:
+            self._repeaters.append(repeat("stream", lambda: reader()(), 1))
+        elif camera.folder or camera.bucket or camera.video:
+            self._repeaters.append(repeat("watch", lambda: reader()(), 0.2))
+        for repeater in self._repeaters:
+            repeater.start()
+
+    def _reader(self) -> Callable[[], None]:
         """FFmpeg and OpenCV are imported here, so a site without cameras starts sooner."""
         from endgrain.ingest.feeds.stream import StreamReader
         from endgrain.ingest.feeds.watcher import Watcher
 
-        repeat = partial(Repeater, stopping=self.stopping, camera=self.name)
-        self._repeaters = [repeat("forward", self.forward, 0.1)]
-        if self.camera.stream is not None:
-            self._repeaters.append(repeat("stream", StreamReader(self, self.camera.stream).read, 1))
-        elif (place := place_of(self.camera)) is not None:
-            self._repeaters.append(repeat("watch", Watcher(self, place).look, 0.2))
-        for repeater in self._repeaters:
-            repeater.start()
+        if (place := place_of(self.camera)) is not None:
+            return Watcher(self, place).look
+        return StreamReader(self, str(self.camera.stream)).read
 
     def stop(self) -> bool:
         """Returns whether it has stopped yet."""
