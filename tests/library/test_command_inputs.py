@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from endgrain.errors import EndgrainError
@@ -8,3 +12,12 @@ def test_a_command_with_no_photos_to_read_says_so(command, tmp_path, words):
     for place, cause in ((tmp_path, "There are no photos in"), (tmp_path / "a.jpg", "does not exist")):
         with pytest.raises(EndgrainError, match=cause):
             command(*words, place)
+
+
+def test_a_name_with_letters_that_the_locale_lacks_is_shown_escaped(tmp_path):
+    (tmp_path / "łąka.jpg").write_text("no picture")
+    shown = subprocess.check_output(
+        [sys.executable, "-m", "endgrain.cli", "segment", tmp_path],
+        env=os.environ | {"PYTHONIOENCODING": "latin-1"},
+    )
+    assert rb"\u0142\u0105ka.jpg" in shown

@@ -1,6 +1,7 @@
 """New cuts, mirror images and calibration, through the real steps."""
 
 import io
+import re
 from functools import partial
 from types import SimpleNamespace
 
@@ -38,7 +39,7 @@ def test_the_log_across_the_saw_cut_is_not_joined(bench):
     assert {face["reason"] for face in faces} == {None, grouping.FACING}
 
 
-def test_calibrate_refits_on_linked_logs_and_loosens_only_when_told(bench, chain, monkeypatch):
+def test_calibrate_refits_on_linked_logs_and_loosens_only_when_told(bench, chain, monkeypatch, capsys):
     folder, truth = chain
     bench.send_files(folder, sorted(truth))
     bench.finish()
@@ -55,3 +56,7 @@ def test_calibrate_refits_on_linked_logs_and_loosens_only_when_told(bench, chain
     strict, fitted, shipped = (calibration.agreements_for(7) for calibration in (*saved, SHIPPED))
     assert saved[1].pairs == 12 and fitted != shipped
     assert all(strict[basis] >= max(fitted[basis], shipped[basis]) - 1e-9 for basis in shipped)
+    shown = capsys.readouterr().out
+    headings = re.search(r"Calibration\W+(\w+)\W+(\w+)", shown).groups()
+    figures = re.search(r"shipped\W+([\d.]+)\W+([\d.]+)", shown).groups()
+    assert figures == tuple(f"{shipped[basis]:.2f}" for basis in headings)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import signal
 import sys
 from importlib.metadata import version
@@ -57,6 +58,8 @@ def main() -> None:
     # Most commands are mostly imports, which leave little garbage: look for it seldom, and not at the exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold letters that the locale lacks
     # As exceptions, so that a command stops what it started on its way out.
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda number, _: sys.exit(128 + number))

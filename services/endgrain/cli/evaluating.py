@@ -115,7 +115,7 @@ def calibrate(
         return print_json({"pairs": fitted.pairs, "agreement_needed": needed})
     table = Table("Calibration", *needed["saved"], title="Agreement needed for a match")
     for name, row in needed.items():
-        table.add_row(name, *(f"{value:.2f}" for value in row.values()))
+        table.add_row(name, *(f"{row[basis]:.2f}" for basis in needed["saved"]))
     console.print(table)
     return say(f"Fitted on {fitted.pairs:,} pairs. Chances below one in {fitted.pairs:,} are extrapolated.")
 

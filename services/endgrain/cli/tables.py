@@ -24,7 +24,7 @@ STYLES: dict[str, str] = {
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str | None = None
 ) -> None:
-    table = Table(*map(_column, headers), box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(*map(_column, headers), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for row in rows:
         cells = ("" if cell is None else str(cell) for cell in row)
         table.add_row(*(Text(printable(cell), style=STYLES.get(cell, "")) for cell in cells))
@@ -35,10 +35,9 @@ def print_table(
 
 
 def _column(header: str) -> Column:
-    """Text folds and is never cut, and a log id stays on one line so that it can be copied."""
-    return Column(
-        header, overflow="fold", no_wrap=header == "Log", justify="right" if header == "Score" else "left"
-    )
+    """Text folds and is never cut, and a log id or a day stays on one line so that it can be copied."""
+    whole = header in ("Log", "Last seen", "Date")
+    return Column(header, overflow="fold", no_wrap=whole, justify="right" if header == "Score" else "left")
 
 
 def score_text(score: float | None) -> str:

@@ -53,7 +53,9 @@ def show_cards(cards: Iterable[LogCard], if_empty: str | None = "No log meets th
                 card.log,
                 *(", ".join(each) for each in (card.stages, card.sites, card.deliveries, card.tags)),
                 card.last_day,
-                ", ".join(["review"] * card.in_review + [flag.kind for flag in card.open_flags]),
+                ", ".join(
+                    ["review"] * card.in_review + [flag.kind.replace("_", " ") for flag in card.open_flags]
+                ),
             )
             for card in cards
         ),
