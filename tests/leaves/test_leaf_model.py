@@ -1,12 +1,13 @@
 import io
 import json
-import socket
+import os
 import subprocess
 import sys
 from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -119,12 +120,20 @@ def test_the_papers_method_learns_and_survives_saving(generated):
     assert answers[0] == trained.judge([leaves[0].observation])
 
 
-def test_downloaded_weights_load_without_a_connection(model, monkeypatch):
-    attempts = []
-    monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
-    monkeypatch.setattr(socket.socket, "send", lambda _, data: attempts.append(data))
+LOADING_WEIGHTS = """
+import os, sys
+from endgrain.vision.pretrained import MOBILENET, pretrained
+from endgrain.vision.segmenter.network import FaceNet
+sys.addaudithook(lambda event, _: event in ("socket.getaddrinfo", "socket.connect") and os._exit(3))
+pretrained(MOBILENET), FaceNet(published=True)
+"""
+
+
+def test_downloaded_weights_load_without_a_connection(tmp_path):
+    """In a new process with only the weights cached, since the hub's client remembers its last call."""
     pretrained(MOBILENET)
-    assert not attempts
+    places = {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+    assert subprocess.run([sys.executable, "-c", LOADING_WEIGHTS], env=os.environ | places).returncode == 0
 
 
 def test_describing_a_model_and_listing_the_commands_need_no_torch():

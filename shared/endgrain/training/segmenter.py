@@ -24,7 +24,7 @@ class FaceNetCourse(SegmenterCourse):
 
     def __init__(self, scenes: SceneMaker, start: str) -> None:
         self.scenes = scenes
-        network = self.network = FaceNet(pretrained=start == Start.PUBLISHED)
+        network = self.network = FaceNet(published=start == Start.PUBLISHED)
         start_from(network, start, (Start.PUBLISHED, Start.SCRATCH))
         runtime.placed(network)
         pretrained = [*network.stem.parameters(), *network.down.parameters()]

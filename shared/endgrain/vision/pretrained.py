@@ -5,7 +5,7 @@ from typing import Any
 
 import timm
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import constants, hf_hub_download
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from endgrain.arrays import Array
@@ -25,6 +25,7 @@ REVISIONS = {
 
 
 def pretrained(name: str, **options: Any) -> Any:
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # or it calls the hub each day, even for a cached file
     try:
         weights = hf_hub_download(f"timm/{name}", "model.safetensors", revision=REVISIONS[name])
     except OSError as error:

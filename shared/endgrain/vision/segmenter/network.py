@@ -5,7 +5,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-BACKBONE = "mobilenetv3_large_100.ra_in1k"
+from endgrain.vision.pretrained import MOBILENET, pretrained
+
 STRIDE = 2
 """Input pixels per output cell."""
 MULTIPLE = 32
@@ -15,9 +16,9 @@ MULTIPLE = 32
 class FaceNet(nn.Module):
     """Gives two logit maps: the faces, and their cores. Cores stay apart where faces touch."""
 
-    def __init__(self, pretrained: bool = False) -> None:
+    def __init__(self, published: bool = False) -> None:
         super().__init__()
-        backbone = timm.create_model(BACKBONE, pretrained=pretrained)
+        backbone = pretrained(MOBILENET).train() if published else timm.create_model(MOBILENET)
         self.stem = nn.Sequential(backbone.get_submodule("conv_stem"), backbone.get_submodule("bn1"))
         blocks = list(backbone.get_submodule("blocks").children())
         self.down = nn.ModuleList(nn.Sequential(*blocks[a:b]) for a, b in ((0, 2), (2, 3), (3, 5), (5, 6)))
