@@ -1,6 +1,7 @@
 """Dates and times as people and spreadsheets write them. What has two readings raises ValueError."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from enum import StrEnum
@@ -33,6 +34,12 @@ def order_shown_by(text: str) -> DateOrder | None:
     if int(found[3]) > 12:
         return DateOrder.MONTH_FIRST
     return DateOrder.DAY_FIRST if int(found[1]) > 12 or found[2] == "." else None
+
+
+def order_of_column(texts: Iterable[str]) -> DateOrder | None:
+    """One clear date settles the order of the others, unless another shows the opposite."""
+    shown = set(map(order_shown_by, texts)) - {None}
+    return shown.pop() if len(shown) == 1 else None
 
 
 def read_time(text: str, order: DateOrder | None) -> datetime:

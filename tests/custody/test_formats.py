@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from endgrain.custody.formats.cells import read_date, read_number
 from endgrain.custody.formats.eudr import eudr_geojson
-from endgrain.custody.formats.geojson import read_plots
 from endgrain.custody.formats.hpr import read_harvest
+from endgrain.custody.formats.plot_files import read_plots
+from endgrain.custody.formats.reading import Options
 from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
 from endgrain.custody.formats.spreadsheet import write_csv
 from endgrain.custody.plots import area_of, metres_outside
@@ -29,7 +30,7 @@ def feature(*rings, **properties):
 
 
 def plots(document, site=None):
-    return read_plots(json.dumps(document).encode(), "plots.geojson", site)
+    return read_plots(json.dumps(document).encode(), "plots.geojson", Options(site))
 
 
 @given(st.integers(0, 10**8), st.sampled_from([",.", ".,", " ,", "'.", "\xa0,"]))
@@ -85,9 +86,9 @@ def test_units_in_cells_and_a_row_of_totals_are_no_records():
             "delivery,date\nD,2026-03-01\nD,2026-03-02",
             "line 3: an earlier row gives D another date",
         ),
-        (read_deliveries, "delivery,tag\nD,1\n,2", "line 3: delivery '': every row needs one"),
+        (read_deliveries, "delivery,tag\n,1\nD,2", "line 2: delivery '': every row needs one"),
         (read_deliveries, "delivery,tag\nD,4.00638E+12", "line 2: .*rounded"),
-        (read_sites, "site,country\nA,Sweden", "line 2: country 'Sweden'"),
+        (read_sites, "site,country\nA,UK", "line 2: country 'UK'.*GB"),
         (read_sites, "site,time zone\nA,../etc", "not a time zone"),
         (read_sites, "site,lat\nA,60", "both a latitude and a longitude"),
         (read_tagged_logs, "tag,length cm\nT,long", "line 2: length_cm 'long': it is not a number"),
@@ -133,12 +134,11 @@ def test_a_fault_in_a_plot_is_named(document, message):
         plots(document)
 
 
-def test_eudr_refuses_a_hole_and_a_large_plot_given_as_a_point():
-    hole = [[15.001, 60.001], [15.002, 60.001], [15.002, 60.002]]
+def test_eudr_refuses_a_large_plot_given_as_a_point():
     point = {"name": "B", "country": "SE", "plot": {"type": "Point", "coordinates": [15, 60]}}
     assert b"[15.000000, 60.000000]" in eudr_geojson([Site(**point, area_ha=4)])
-    with pytest.raises(EndgrainError, match=r"A has a hole.*B is over 4 ha"):
-        eudr_geojson([*plots(feature(SQUARE, hole, name="A", country="SE")), Site(**point, area_ha=4.1)])
+    with pytest.raises(EndgrainError, match=r"B is over 4 ha"):
+        eudr_geojson([*plots(feature(SQUARE, name="A", country="SE")), Site(**point, area_ha=4.1)])
 
 
 def test_a_harvester_file_gives_the_crane_tips_hemisphere_and_refuses_entities():

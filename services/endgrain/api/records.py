@@ -1,19 +1,14 @@
 """Routes for sites, deliveries and tagged logs. A name goes in the query, since it may hold any character."""
 
-from typing import Annotated
-
-from fastapi import Form, UploadFile
-
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, Limit, Named
 from endgrain.custody import catalogue, registry
 from endgrain.custody.catalogue import Saved
-from endgrain.custody.importing import LARGEST_FILE, Imported, import_file
 from endgrain.custody.paging import PAGE, Page
 from endgrain.custody.reconcile import Reconciliation, reconcile
 from endgrain.custody.records import Delivery, Site, TaggedLog
 from endgrain.custody.settling import reading, writing
-from endgrain.custody.words import Kind, Name, Right
+from endgrain.custody.words import Right
 
 readers, managers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.MANAGE))
 
@@ -72,16 +67,3 @@ def save_tagged_log(backend: Servers, caller: Caller, log: TaggedLog) -> Saved:
     """Add or change a tagged log."""
     with writing(backend.database, caller.name) as connection:
         return catalogue.save_tagged_logs(connection, [log])
-
-
-@managers.post("/imports", max_body_size=2 * LARGEST_FILE)
-def import_records(
-    backend: Servers,
-    caller: Caller,
-    kind: Annotated[Kind, Form()],
-    file: UploadFile,
-    site: Annotated[Name | None, Form()] = None,
-) -> Imported:
-    """Import a CSV, GeoJSON or .hpr file: all of it, or none."""
-    data = file.file.read(LARGEST_FILE + 1)
-    return import_file(backend.database, kind, data, file.filename or "upload", caller.name, site)

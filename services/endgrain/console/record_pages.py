@@ -2,19 +2,20 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Form, Request, Response, UploadFile
+from fastapi import Depends, Form, Request, Response
 
 from endgrain.api import logs, records
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.console.rendering import go_to, page, url
-from endgrain.custody.catalogue import add_end
-from endgrain.custody.importing import LARGEST_FILE
+from endgrain.custody.catalogue import add_end, held_records
 from endgrain.custody.reconcile import reconcile
 from endgrain.custody.records import Delivery, Site, TaggedLog
 from endgrain.custody.registry import list_deliveries, photo_positions
 from endgrain.custody.settling import reading, writing
-from endgrain.custody.words import Kind, Name, Right
+from endgrain.custody.words import Name, Right
+from endgrain.db.records import deliveries
+from endgrain.text import storable
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 
@@ -68,7 +69,12 @@ def delivery_page(request: Request, backend: Servers, name: Named) -> Response:
 def save_delivery(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     if "declared" in fields:
         lines = [line.partition("\t") for line in (fields["declared"] or "").splitlines() if line.strip()]
-        fields["declared"] = [{"tag": tag, "site": site.strip() or None} for tag, _, site in lines]
+        with reading(backend.database) as connection:  # the form shows no species or sizes, so they stay
+            held = held_records(connection, deliveries, [storable(fields.get("name") or "")])
+        known = {line["tag"]: line for each in held.values() for line in each["declared"] or ()}
+        fields["declared"] = [
+            known.get(tag.strip(), {}) | {"tag": tag, "site": site.strip() or None} for tag, _, site in lines
+        ]
     delivery = Delivery.model_validate(fields)
     records.save_delivery(backend, caller, delivery)
     return go_to(request, url("/delivery", name=delivery.name), "Saved.")
@@ -93,21 +99,3 @@ def tag_an_end(
     with writing(backend.database, caller.name) as connection:
         add_end(connection, tag, log)
     return go_to(request, url("/tag", name=tag), "Saved.")
-
-
-@managers.get("/import")
-def import_form(request: Request) -> Response:
-    return page(request, "import")
-
-
-@managers.post("/import", max_body_size=2 * LARGEST_FILE)
-def import_records(
-    request: Request,
-    backend: Servers,
-    caller: Caller,
-    kind: Annotated[Kind, Form()],
-    file: UploadFile,
-    site: Annotated[Name | None, Form()] = None,
-) -> Response:
-    imported = records.import_records(backend, caller, kind, file, site)
-    return go_to(request, "/import" if kind is Kind.LOGS else f"/{kind}", imported.summary)

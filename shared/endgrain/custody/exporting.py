@@ -32,7 +32,9 @@ def export(connection: Connection, form: Format, wanted: LogFilter, out: IO[byte
     elif form is Format.EPCIS:
         write_epcis(connection, out, found)
     elif form is Format.EUDR:
-        out.write(eudr_geojson(_sites(connection, wanted, found)))
+        if not (sites := _sites(connection, wanted, found)):
+            raise Conflict("No harvest site is known for that, so there is no plot to export.")
+        out.write(eudr_geojson(sites))
     elif wanted.delivery is None:
         raise Conflict("A reconciliation needs a delivery.")
     else:

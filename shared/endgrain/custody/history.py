@@ -20,7 +20,7 @@ from endgrain.errors import EndgrainError
 
 SUBJECTS = {
     **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens"), "id"),
-    **{"sites": "name", "deliveries": "name", "tagged_logs": "tag"},
+    **{"sites": "name", "deliveries": "name", "tagged_logs": "tag", "species_names": "name"},
 }
 """The tables that the history vouches for, and their keys."""
 MOST_PROBLEMS = 100
@@ -29,8 +29,10 @@ _ROWS_AGAINST_ENTRIES = """
     SELECT coalesce(latest.key, kept.{key}::text) AS key, latest.key IS NULL AS added,
            kept.{key} IS NULL AS removed
     FROM {table} AS kept FULL JOIN (
-        SELECT DISTINCT ON (key) key, (entry::jsonb -> 'row') - 'status' AS fields FROM history
-        WHERE subject = :table AND pg_input_is_valid(entry, 'jsonb') ORDER BY key, number DESC
+        SELECT key, (entry -> 'row') - 'status' AS fields FROM (
+            SELECT DISTINCT ON (key) key, entry::jsonb FROM history
+            WHERE subject = :table AND pg_input_is_valid(entry, 'jsonb') ORDER BY key, number DESC
+        ) AS last WHERE entry ->> 'change' IS DISTINCT FROM 'delete'
     ) AS latest ON latest.key = kept.{key}::text
     WHERE (to_jsonb(kept) || latest.fields = to_jsonb(kept)) IS NOT TRUE
     LIMIT :most
@@ -70,7 +72,7 @@ class Entry(BaseModel):
             return f"Face {row['face_id']}: {row['verdict'].replace('_', ' ')}, {row['log'] or 'no log'}"
         if self.subject == "findings":
             return f"Faces {row['first_face_id']} and {row['second_face_id']} score {row['score']:.1f}"
-        noun = self.subject.replace("ies", "ys").removesuffix("s").replace("_", " ").capitalize()
+        noun = re.sub("ies$", "y", self.subject).removesuffix("s").replace("_", " ").capitalize()
         verb = {"insert": "added", "update": "changed", "delete": "removed"}[self.change]
         return f"{noun} {row.get('name', self.key)} {row.get('action', verb)}"
 
@@ -147,7 +149,7 @@ def _broken_links(connection: Connection) -> Iterator[str]:
 
 
 def _needs_author(entry: Mapping[str, Any]) -> bool:
-    return entry["subject"] in ("reviews", "sites", "deliveries", "tagged_logs", "tokens")
+    return entry["subject"] in ("reviews", "sites", "deliveries", "tagged_logs", "species_names", "tokens")
 
 
 def _changed_rows(connection: Connection) -> Iterator[str]:

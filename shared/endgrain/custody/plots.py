@@ -4,7 +4,7 @@ Shapely is imported on use, since it would slow the start of every query.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,12 +13,27 @@ if TYPE_CHECKING:
 Geometry = dict[str, Any]
 
 DECIMALS = 6
+STEP = 10.0**-DECIMALS
 MOST_VERTICES = 100_000
+MOST_MENDED = 0.01
+"""The share of its area that mending an outline may change."""
 LARGEST_POINT_PLOT_HA = 4.0
 DEFAULT_MARGIN_M = 100.0
 """A phone under trees is off by tens of metres, and logs are stacked at the roadside."""
 EQUATOR_M, ECCENTRICITY_SQUARED = 6_378_137.0, 0.00669438
 KINDS = ("Point", "MultiPoint", "Polygon", "MultiPolygon")
+
+
+def shape_of(geometry: Mapping[str, Any]) -> "BaseGeometry":
+    import shapely
+
+    try:
+        shape = shapely.force_2d(shapely.geometry.shape(dict(geometry)))
+    except Exception as error:  # shapely raises many kinds of error on malformed coordinates
+        raise ValueError("the plot's type or coordinates are malformed") from error
+    if not (abs(shapely.get_coordinates(shape)) < math.inf).all():
+        raise ValueError("one of the plot's coordinates is not a number")
+    return shape
 
 
 def clean_plot(geometry: Mapping[str, Any]) -> Geometry:
@@ -27,33 +42,93 @@ def clean_plot(geometry: Mapping[str, Any]) -> Geometry:
 
     if geometry.get("type") not in KINDS:
         raise ValueError(f"a plot must be a polygon or a point, not {str(geometry.get('type'))[:40]}")
-    try:
-        plot = shapely.force_2d(shapely.geometry.shape(dict(geometry)))
-    except Exception as error:  # shapely raises many kinds of error on malformed coordinates
-        raise ValueError("the plot's coordinates are malformed") from error
+    plot = shape_of(geometry)
     points = shapely.get_coordinates(plot)
     if not 0 < len(points) <= MOST_VERTICES:
         raise ValueError(f"a plot needs between 1 and {MOST_VERTICES:,} points")
     if not (abs(points) <= (180, 90)).all():
-        raise ValueError("the plot is not in WGS84 degrees, as [longitude, latitude]; export it as EPSG:4326")
-    plot = shapely.transform(plot, lambda points: points.round(DECIMALS))
+        raise ValueError(
+            "the plot is not in WGS84 degrees, as [longitude, latitude], and no other system is named"
+        )
     if not plot.is_valid:
-        raise ValueError(f"the plot's outline is not valid: {shapely.is_valid_reason(plot)}")
-    plot = shapely.orient_polygons(shapely.remove_repeated_points(plot))
+        plot = shapely.union_all([_mended(part) for part in shapely.get_parts(plot)])
+    if not _rounded(plot).is_valid:  # rounding has made two edges meet
+        plot = shapely.set_precision(plot, STEP)
+    if plot.is_empty:
+        raise ValueError("the plot is too small to have an outline")
+    plot = shapely.orient_polygons(shapely.remove_repeated_points(_rounded(plot)))
     return {"type": plot.geom_type, "coordinates": _listed(shapely.geometry.mapping(plot)["coordinates"])}
 
 
-def joined(plots: list[Geometry]) -> Geometry:
-    """One site's several parcels as one geometry."""
+def _rounded(shape: "BaseGeometry") -> "BaseGeometry":
     import shapely
 
-    return (
-        plots[0]
-        if len(plots) == 1
-        else clean_plot(
-            shapely.geometry.mapping(shapely.union_all([shapely.geometry.shape(p) for p in plots]))
-        )
-    )
+    return shapely.transform(shape, lambda points: points.round(DECIMALS))
+
+
+def _mended(polygon: "BaseGeometry") -> "BaseGeometry":
+    """Only where that leaves the same land, as for a ring that touches itself or a walk with a small loop."""
+    import shapely
+
+    mended = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+    if not mended.area or abs(mended.area - polygon.area) > MOST_MENDED * mended.area:
+        raise ValueError(f"the plot's outline is not valid: {shapely.is_valid_reason(polygon)}")
+    return mended
+
+
+def outline_of(parcels: Sequence[tuple[Geometry, float | None]]) -> Geometry:
+    """Parcels, each with its stated area, as one geometry. Beside a polygon, a point is its circle."""
+    import shapely
+
+    if len(parcels) == 1:
+        return parcels[0][0]
+    shapes = [shapely.geometry.shape(plot) for plot, _ in parcels]
+    if any(shape.area for shape in shapes):
+        shapes = [
+            shape if shape.area else _circles(shape, area_ha)
+            for shape, (_, area_ha) in zip(shapes, parcels, strict=True)
+        ]
+    return clean_plot(shapely.geometry.mapping(shapely.union_all(shapes, grid_size=STEP)))
+
+
+def _circles(points: "BaseGeometry", area_ha: float | None) -> "BaseGeometry":
+    import shapely.affinity
+
+    circles = []
+    for point in shapely.get_parts(points):
+        east, north = in_metres(shapely.Point(point.x + 1, point.y + 1), point).coords[0]
+        circles.append(shapely.affinity.scale(point.buffer(max(_radius(area_ha), 1)), 1 / east, 1 / north))
+    return shapely.union_all(circles)
+
+
+def _radius(area_ha: float | None) -> float:
+    return math.sqrt((area_ha or LARGEST_POINT_PLOT_HA) * 10_000 / math.pi)
+
+
+def without_holes(plot: Geometry) -> list[Geometry]:
+    """The same land as polygons that have no hole, by cutting from north to south through each."""
+    import shapely
+
+    done, waiting = [], list(shapely.get_parts(shapely.geometry.shape(plot)))
+    while waiting:
+        part = waiting.pop()
+        if not isinstance(part, shapely.Polygon) or part.is_empty:
+            continue
+        # A narrower hole is a sliver that rounding has left between two parcels.
+        holes = [hole for hole in part.interiors if hole.bounds[2] - hole.bounds[0] > 3 * STEP]
+        if not holes:
+            done.append(clean_plot(shapely.geometry.mapping(shapely.Polygon(part.exterior))))
+            continue
+        middles = sorted((hole.bounds[0] + hole.bounds[2]) / 2 for hole in holes)
+        cut, (west, south, east, north) = round(middles[len(middles) // 2], DECIMALS), part.bounds
+        for side in (shapely.box(cut, south, east, north), shapely.box(west, south, cut, north)):
+            waiting += list(shapely.get_parts(shapely.intersection(part, side, grid_size=STEP)))
+    return done[::-1]
+
+
+def agrees(stated_ha: float, measured_ha: float) -> bool:
+    """A stated area may leave out roads and bogs. One in another unit is off by far more."""
+    return 2 / 3 <= stated_ha / measured_ha <= 3 / 2
 
 
 def in_metres(geometry: "BaseGeometry", around: "BaseGeometry") -> "BaseGeometry":
@@ -81,7 +156,7 @@ def metres_outside(plot: Geometry, area_ha: float | None, latitude: float, longi
     import shapely
 
     outline = shapely.geometry.shape(plot)
-    radius = 0 if outline.area else math.sqrt((area_ha or LARGEST_POINT_PLOT_HA) * 10_000 / math.pi)
+    radius = 0 if outline.area else _radius(area_ha)
     position = in_metres(shapely.Point(longitude, latitude), outline)
     return max(0.0, float(in_metres(outline, outline).distance(position)) - radius)
 

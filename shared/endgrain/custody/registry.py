@@ -7,12 +7,13 @@ from sqlalchemy import Connection, func, select
 
 from endgrain.custody.names import own_id
 from endgrain.custody.paging import PAGE, Page, page_of
-from endgrain.custody.plots import area_of
+from endgrain.custody.plots import agrees, area_of
 from endgrain.custody.problems import NotFound
-from endgrain.custody.records import Declared, Delivery, Site, TaggedLog
+from endgrain.custody.records import Declared, Delivery, Lot, Parcel, Site, TaggedLog
 from endgrain.custody.search import LogCard, cards_under
 from endgrain.custody.sql import newest_first
 from endgrain.custody.terms import FLAGGED, Term
+from endgrain.custody.words import VolumeBasis
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
 from endgrain.db.tables import photos
@@ -54,7 +55,9 @@ def site_named(connection: Connection, name: str) -> Site:
 
 
 def hectares(site: Site) -> float | None:
-    return site.area_ha or (area_of(site.plot) if site.plot else None)
+    """As stated, unless the outline shows that it was stated in another unit."""
+    measured = area_of(site.plot) if site.plot else None
+    return site.area_ha if site.area_ha and (not measured or agrees(site.area_ha, measured)) else measured
 
 
 def site_report(connection: Connection, name: str) -> SiteReport:
@@ -110,6 +113,7 @@ def tag_report(connection: Connection, tag: str) -> TagReport:
         raise NotFound(f"No log is tagged {tag}.")
     fields: dict[str, Any] = {"tag": tag} if row is None else dict(row._mapping)
     fields |= {end: own_id(connection, fields.get(end)) for end in ("first_end", "second_end")}
+    fields["volume_basis"] = fields.get("volume_basis") and VolumeBasis(fields["volume_basis"])
     return TagReport(
         record=TaggedLog.model_construct(**fields),
         ends=[card for card in cards if Term.END.of(tag) in card.terms],
@@ -120,9 +124,11 @@ def tag_report(connection: Connection, tag: str) -> TagReport:
 
 # Stored rows are not validated again: a name that came with a photo is free of the forms' rules.
 def _site(row: AnyRow) -> Site:
-    return Site.model_construct(**row._mapping)
+    parcels = row.parcels and [Parcel.model_construct(**parcel) for parcel in row.parcels]
+    return Site.model_construct(**{**row._mapping, "parcels": parcels})
 
 
 def _delivery(row: AnyRow) -> Delivery:
     declared = [Declared.model_construct(**line) for line in row.declared or ()]
-    return Delivery.model_construct(**row._mapping).model_copy(update={"declared": declared})
+    lots = [Lot.model_construct(**lot) for lot in row.lots or ()]
+    return Delivery.model_construct(**{**row._mapping, "declared": declared, "lots": lots})

@@ -60,6 +60,14 @@ class Kind(StrEnum):
     SITES = "sites"
     DELIVERIES = "deliveries"
     LOGS = "logs"
+    SPECIES = "species"
+
+
+class VolumeBasis(StrEnum):
+    """Where a volume comes from."""
+
+    MEASURED = "measured"
+    DECLARED = "declared"
 
 
 class Format(StrEnum):

@@ -14,6 +14,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    Uuid,
     func,
     text,
 )
@@ -37,6 +38,8 @@ sites = Table(
     Column("plot", Json),  # a GeoJSON geometry
     Column("area_ha", Double),
     Column("margin_m", Double),
+    Column("parcels", Json),  # [{"plot", "area_ha", "supplier", "country"}], where `plot` is made of several
+    Column("permit_volume_m3", Double),
 )
 
 deliveries = Table(
@@ -48,7 +51,12 @@ deliveries = Table(
     Column("supplier", Text),
     Column("vehicle", Text),
     Column("date", Date),
-    Column("declared", Json),  # [{"tag", "site"}]
+    Column("declared", Json),  # [{"tag", "site"}], with any of species, volume, length and diameter
+    Column("lots", Json),  # wood that is declared without tags
+    Column("certificate", Text),
+    Column("claim", Text),
+    Column("hs_heading", Text),
+    Column("eudr_references", Json),
 )
 
 # Logs and stems under a user's own tag.
@@ -63,12 +71,57 @@ tagged_logs = Table(
     Column("length_cm", Double),
     Column("diameter_mm", Double),
     Column("volume_m3", Double),
+    Column("volume_basis", Text),
     Column("cut_at", Text),  # ISO 8601, with the offset that it came with
+    Column("cut_at_basis", Text),
+    Column("cut_until", Text),
     Column("latitude", Double),
     Column("longitude", Double),
     Column("first_end", ForeignKey("faces.id"), index=True),
     Column("second_end", ForeignKey("faces.id"), index=True),
     Column("recorded_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+)
+
+# What users add to the species that endgrain knows.
+species_names = Table(
+    "species_names",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("common_name", Text),
+    Column("scientific_name", Text, nullable=False),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("file", Text, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("added", Integer, nullable=False),
+    Column("changed", Integer, nullable=False),
+    Column("changes", Json, nullable=False),  # each record before and after, for an undo
+    Column("imported_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("undone_by", Text),
+)
+
+# A file between its preview and its import.
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    Column("uploaded_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+)
+
+# What a supplier's own headings mean.
+supplier_headings = Table(
+    "supplier_headings",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("supplier", Text, primary_key=True),
+    Column("columns", Json, nullable=False),  # by heading
 )
 
 # What people have decided. Only ever appended: an undo is one more row.

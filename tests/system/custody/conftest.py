@@ -9,7 +9,8 @@ from endgrain.backend import Backend
 from endgrain.console.service import create_app
 from endgrain.custody import review
 from endgrain.custody.access import NewToken, create_token
-from endgrain.custody.importing import import_file
+from endgrain.custody.formats.reading import Options
+from endgrain.custody.imports.importing import import_file
 from endgrain.custody.names import face_numbered
 from endgrain.custody.reconcile import reconcile
 from endgrain.custody.registry import delivery_named
@@ -137,9 +138,11 @@ class Desk:
     def undo(self, done):
         return self.change(review.undo, done.id, "manager", "a mistake")
 
-    def load(self, kind, text, name="file.csv", site=None):
+    def load(self, kind, text, name="file.csv", dry_run=False, **options):
         data = text if isinstance(text, bytes) else text.encode()
-        return import_file(self.database, Kind(kind), data, name, "manager", site)
+        return import_file(
+            self.database, Kind(kind), data, name, "manager", Options(**options), dry_run=dry_run
+        )
 
     def reconciled(self, name):
         return self.ask(lambda connection: reconcile(connection, [delivery_named(connection, name)])[0])

@@ -45,6 +45,7 @@ WhoOption = Annotated[
 LogOption = Annotated[str | None, _named("A log id.")]
 TagOption = Annotated[str | None, _named("Your own tag.")]
 SiteOption = Annotated[str | None, _named("A harvest site.")]
+SupplierOption = Annotated[str | None, _named("A supplier.")]
 DeliveryOption = Annotated[str | None, _named("A delivery.")]
 StageOption = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Seen at this stage.")]
 DayOption = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Seen in this span of days.")]

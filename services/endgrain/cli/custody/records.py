@@ -1,49 +1,23 @@
 """The commands for sites, deliveries and tagged logs."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from endgrain.cli.custody.asking import (
     PANEL,
-    SiteOption,
-    WhoOption,
     checked_name,
-    connected,
     read_records,
     show,
 )
-from endgrain.cli.output import JsonOption, print_json, say
-from endgrain.custody.words import Kind
+from endgrain.cli.output import JsonOption
 
 NameArgument = Annotated[str, typer.Argument(callback=checked_name)]
 
 
 def register(app: typer.Typer) -> None:
-    app.command("import", rich_help_panel=PANEL)(import_records)
     for command in (sites, deliveries, reconcile, tag):
         app.command(rich_help_panel=PANEL)(command)
-
-
-def import_records(
-    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
-    files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)],
-    site: SiteOption = None,
-    who: WhoOption = "",
-    as_json: JsonOption = False,
-) -> None:
-    """Import sites (GeoJSON, CSV), deliveries (CSV) or logs (StanForD .hpr, CSV). Twice changes nothing."""
-    from endgrain.custody.importing import LARGEST_FILE, import_file
-
-    database = connected().database
-    for path in files:
-        with path.open("rb") as file:
-            imported = import_file(database, kind, file.read(LARGEST_FILE + 1), str(path), who, site)
-        if as_json:
-            print_json(imported.model_dump())
-        else:
-            say(imported.summary)
 
 
 def sites(

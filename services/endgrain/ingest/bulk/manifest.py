@@ -1,4 +1,4 @@
-"""A CSV file that says where and when each photo was taken."""
+"""A sheet that says where and when each photo was taken."""
 
 import unicodedata
 from collections import defaultdict
@@ -8,27 +8,32 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from endgrain.custody.formats.cells import ROUNDED
-from endgrain.dates import DateOrder, UnknownOrder, order_shown_by, read_time
+from endgrain.custody.formats.layouts import DELIVERY, MAY_BE_TAGS, SITE, TAG
+from endgrain.dates import DateOrder, UnknownOrder, order_of_column, read_time
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
-from endgrain.sheets import Row, read_sheet
+from endgrain.sheets.headings import Column, Layout
+from endgrain.sheets.tables import Row, grids_for, read_tables
 from endgrain.text import as_shown
 
-COLUMNS = {
-    "photo": ("file", "file name", "photo name", "photo file", "path", "image", "picture"),
-    "stage": (),
-    "site": ("harvest site", "site name", "site id"),
-    "delivery": ("delivery id", "delivery no", "delivery number"),
-    "tag": ("tag id", "tag no", "tag number", "log tag"),
-    "time": ("taken", "taken at", "captured at", "date time", "timestamp"),
-    "date": (),
-    "time_zone": (),
-    "latitude": ("lat",),
-    "longitude": ("lon", "long", "lng"),
-    "position": ("gps", "coordinates"),
-}
+LAYOUT = Layout(
+    {
+        "photo": Column(("file", "file name", "photo name", "photo file", "path", "image", "picture")),
+        "stage": Column(is_shared=True),
+        "site": SITE,
+        "delivery": DELIVERY,
+        "tag": TAG,
+        "time": Column(("taken", "taken at", "captured at", "date time", "timestamp")),
+        "date": Column(),
+        "time_zone": Column(is_shared=True),
+        "latitude": Column(("lat",)),
+        "longitude": Column(("lon", "long", "lng")),
+        "position": Column(("gps", "coordinates")),
+    },
+    required=("photo",),
+)
 Parts = tuple[str, ...]
 
 
@@ -44,10 +49,19 @@ class Entry:
 class Manifest:
     def __init__(self, data: bytes, name: str, order: DateOrder | None = None) -> None:
         self._name = name
-        rows = list(read_sheet(data, name, COLUMNS, required=["photo"]))
-        if order is None:
-            shown = {order_shown_by(_time_text(row)) for row in rows} - {None}
-            order = shown.pop() if len(shown) == 1 else None
+        tables = read_tables(grids_for(data, name, LAYOUT), name, LAYOUT)
+        rows = [row for table in tables for row in table.rows]
+        if not rows:
+            raise EndgrainError(f"{name} lists no photo.")
+        for table in tables:
+            suspects = [
+                heading for heading, meaning in table.headings if not meaning and MAY_BE_TAGS.search(heading)
+            ]
+            if suspects and "tag" not in table.meanings:
+                raise EndgrainError(
+                    f"{name}: {suspects[0]!r} may hold tags. Name that column tag, or remove it."
+                )
+        order = order or order_of_column(map(_time_text, rows))
         self._entries: dict[Parts, Entry] = {}
         for row in rows:
             try:

@@ -1,49 +1,91 @@
 """Plots as the EUDR's information system takes them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import shapely
-from shapely.geometry import shape
-
-from endgrain.custody.plots import DECIMALS, LARGEST_POINT_PLOT_HA
+from endgrain.custody.countries import country_code
+from endgrain.custody.plots import DECIMALS, LARGEST_POINT_PLOT_HA, Geometry, area_of, without_holes
 from endgrain.custody.problems import Conflict
-from endgrain.custody.records import Site
+from endgrain.custody.records import Parcel, Site
 from endgrain.custody.registry import hectares
+
+Feature = dict[str, Any]
+
+SMALLEST_PLOT_HA = 0.0001
+LARGEST_FILE = 25_000_000
+
+
+def eudr_features(sites: Sequence[Site]) -> tuple[list[Feature], dict[str, str]]:
+    """A feature for each polygon or point; and by site, why it has none."""
+    features, faults = [], {}
+    for site in sites:
+        try:
+            if not (own := list(_features(site))):
+                raise ValueError(f"is under {SMALLEST_PLOT_HA} ha")
+            features += own
+        except ValueError as error:
+            faults[site.name] = f"{site.name} {error}"
+    return features, faults
 
 
 def eudr_geojson(sites: Sequence[Site]) -> bytes:
-    """No site is left out silently: one that cannot be written stops the export."""
-    if not sites:
-        raise Conflict("No harvest site is known for that, so there is no plot to export.")
-    if faults := [f"{site.name} {fault}" for site in sites if (fault := _fault(site))]:
-        raise Conflict(f"The plots cannot be exported: {'; '.join(faults[:10])}.")
-    return f'{{"type": "FeatureCollection", "features": [\n{", ".join(map(_feature, sites))}]}}\n'.encode()
+    """All of the sites, or an error."""
+    features, faults = eudr_features(sites)
+    refuse_faults(faults)
+    return feature_collection(features).encode()
 
 
-def _fault(site: Site) -> str | None:
-    if site.plot is None or site.country is None:
-        return f"has no {'plot' if site.plot is None else 'country'}"
-    parts = shapely.get_parts(shape(site.plot))
-    if shapely.get_num_interior_rings(parts).any():
-        return "has a hole in its plot, and must be drawn as polygons without one"
-    if "Point" in site.plot["type"] and (site.area_ha or 0) > LARGEST_POINT_PLOT_HA * len(parts):
-        return f"is over {LARGEST_POINT_PLOT_HA:g} ha, and needs a polygon"
-    return None
+def refuse_faults(faults: Mapping[str, str]) -> None:
+    if faults:
+        raise Conflict(f"The plots cannot be exported: {'; '.join(list(faults.values())[:10])}.")
 
 
-def _feature(site: Site) -> str:
-    properties = {
-        "ProducerName": site.supplier,
-        "ProducerCountry": site.country,
-        "ProductionPlace": site.name,
-        "Area": hectares(site),
-    }
-    given = json.dumps(
-        {name: value for name, value in properties.items() if value is not None}, ensure_ascii=False
+def feature_collection(features: Sequence[Feature], **members: object) -> str:
+    others = "".join(
+        f"{json.dumps(name)}: {json.dumps(each, ensure_ascii=False)},\n" for name, each in members.items()
     )
-    plot = site.plot or {}
+    text = f'{{"type": "FeatureCollection", {others}"features": [\n{", ".join(map(_written, features))}]}}\n'
+    if len(text.encode()) > LARGEST_FILE:
+        raise Conflict(
+            f"The plots take over {LARGEST_FILE // 10**6} MB, which is the limit. Export a shorter period."
+        )
+    return text
+
+
+def _features(site: Site) -> Iterator[Feature]:
+    if site.plot is None:
+        raise ValueError("has no plot")
+    whole = Parcel.model_construct(plot=site.plot, area_ha=hectares(site))
+    for parcel in site.parcels or [whole]:
+        if not (country := parcel.country or site.country):
+            raise ValueError("has no country")
+        try:
+            code = country_code(country)
+        except ValueError as error:
+            raise ValueError(f"has the country {country}, but {error}") from None
+        for geometry, area in _pieces(parcel):
+            properties = {
+                "ProducerName": parcel.supplier or site.supplier,
+                "ProducerCountry": code,
+                "ProductionPlace": site.name,
+                "Area": area,
+            }
+            given = {name: value for name, value in properties.items() if value is not None}
+            yield {"type": "Feature", "properties": given, "geometry": geometry}
+
+
+def _pieces(parcel: Parcel) -> list[tuple[Geometry, float | None]]:
+    if "Point" in parcel.plot["type"]:
+        if (parcel.area_ha or 0) > LARGEST_POINT_PLOT_HA:
+            raise ValueError(f"is over {LARGEST_POINT_PLOT_HA:g} ha at one point, and needs a polygon")
+        return [(parcel.plot, parcel.area_ha and max(parcel.area_ha, SMALLEST_PLOT_HA))]
+    pieces = [(piece, area) for piece in without_holes(parcel.plot) if (area := area_of(piece))]
+    return [(piece, parcel.area_ha or area if len(pieces) == 1 else area) for piece, area in pieces]
+
+
+def _written(feature: Feature) -> str:
+    given, plot = json.dumps(feature["properties"], ensure_ascii=False), feature["geometry"]
     geometry = f'{{"type": "{plot["type"]}", "coordinates": {_written_out(plot["coordinates"])}}}'
     return f'{{"type": "Feature", "properties": {given}, "geometry": {geometry}}}\n'
 

@@ -33,6 +33,7 @@ def _of_machine(machine: Element, name: str, site: str | None) -> Iterator[Tagge
     with blaming(name):
         key = _key(machine, "MachineKey")
     species = _names(machine, "SpeciesGroup")
+    objects = {_text(each, "ObjectKey"): each for each in machine.iterfind("ObjectDefinition")}
     for number, stem in enumerate(machine.iterfind("Stem"), start=1):
         with blaming(f"{name}, stem {number}"):
             tag = f"{key}:{_key(stem, 'StemKey')}"
@@ -40,7 +41,7 @@ def _of_machine(machine: Element, name: str, site: str | None) -> Iterator[Tagge
                 # An object's own name is free text: it repeats between machines, and is often the owner's.
                 "site": site or f"Object {_key(stem, 'ObjectKey')} of machine {key}",
                 "species": species.get(_text(stem, "SpeciesGroupKey")),
-                "cut_at": _text(stem, "HarvestDate"),
+                **_time_of_cut(stem, objects.get(_text(stem, "ObjectKey"))),
                 **_position(stem),
             }
             found = [_record(tag=tag, kind="stem", **common)]
@@ -57,13 +58,23 @@ def _record(**fields: Any) -> TaggedLog:
     return TaggedLog(**{name: value for name, value in fields.items() if value is not None})
 
 
+def _time_of_cut(stem: Element, harvest_object: Element | None) -> dict[str, str | None]:
+    """Many machines date only the object: the whole job that the stem was cut in."""
+    if (own := _text(stem, "HarvestDate")) or harvest_object is None:
+        return {"cut_at": own}
+    start, end = _text(harvest_object, "StartDate"), _text(harvest_object, "EndDate")
+    return {"cut_at": start, "cut_until": end, "cut_at_basis": "object"} if start else {}
+
+
 def _size(log: Element) -> dict[str, str | None]:
     """Over bark, as the machine measured it. A log from a bunch of stems has only an estimate."""
     volume = "LogVolume[@logVolumeCategory='{}']"
+    measured, estimated = (_text(log, volume.format(category)) for category in ("m3sob", "m3sobEstimated"))
     return {
         "length_cm": _text(log, "LogMeasurement/LogLength"),
         "diameter_mm": _text(log, "LogMeasurement/LogDiameter[@logDiameterCategory='Top ob']"),
-        "volume_m3": _text(log, volume.format("m3sob")) or _text(log, volume.format("m3sobEstimated")),
+        "volume_m3": measured or estimated,
+        "volume_basis": measured and "measured",
     }
 
 

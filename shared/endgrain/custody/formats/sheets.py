@@ -1,149 +1,149 @@
-"""Sites, deliveries and tagged logs from CSV. An empty cell says nothing."""
+"""Sites, deliveries, tagged logs and species from sheets. An empty cell says nothing."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+import math
+from collections.abc import Sequence
 from typing import Any
 
-from endgrain.custody.formats.cells import ROUNDED, read_date, read_number
 from endgrain.custody.formats.faults import blaming
-from endgrain.custody.records import Declared, Delivery, Site, TaggedLog
-from endgrain.dates import order_shown_by, read_time
-from endgrain.sheets import read_sheet
-from endgrain.text import as_shown
+from endgrain.custody.formats.layouts import MAY_BE_TAGS
+from endgrain.custody.formats.reading import Options, Reading
+from endgrain.custody.formats.rows import Values, read_rows
+from endgrain.custody.records import Declared, Delivery, Lot, Site, SpeciesName, TaggedLog
+from endgrain.custody.words import Kind, VolumeBasis
+from endgrain.sheets.tables import Unmapped
 
-Columns = Mapping[str, tuple[str, ...]]
+Cells = dict[str, Any]
 
-NOT_A_RECORD = re.compile(r"(grand |sub-?)?totals?:?|```", re.IGNORECASE)
-
-SITE = ("harvest site", "site name")
-TAG = ("log", "log tag", "log id", "log number", "log no", "tag number", "tag no")
-SITE_COLUMNS: Columns = {
-    "site": (*SITE, "name", "ProductionPlace"),
-    "supplier": ("producer", "ProducerName"),
-    "country": ("ProducerCountry",),
-    "permit": ("permit number", "felling permit"),
-    "eudr_reference": ("eudr", "dds reference", "reference"),
-    "time_zone": (),
-    "area_ha": ("area", "hectares"),
-    "margin_m": (),
-    "latitude": ("lat",),
-    "longitude": ("lon", "lng"),
-}
-DELIVERY_COLUMNS: Columns = {
-    "delivery": ("delivery note", "delivery number", "load", "name"),
-    "tag": TAG,
-    "site": SITE,
-    "supplier": (),
-    "vehicle": ("truck",),
-    "date": ("delivery date", "delivered"),
-}
-LOG_COLUMNS: Columns = {
-    "tag": TAG,
-    "site": SITE,
-    "parent": ("parent tag", "cut from"),
-    "species": (),
-    "length_cm": (),
-    "diameter_mm": (),
-    "volume_m3": ("volume m³",),
-    "cut_at": ("cut", "date"),
-    "latitude": ("lat",),
-    "longitude": ("lon", "lng"),
-    "first_end": ("end", "end 1"),
-    "second_end": ("other end", "end 2"),
-}
+NO_OPTIONS = Options()
+OF_THE_LOAD = ("supplier", "vehicle", "date", "certificate", "claim", "hs_heading")
 
 
-def _time(text: str) -> str:
-    return read_time(text, order_shown_by(text)).isoformat()
-
-
-PLAUSIBLE = {
-    "area_ha": (0.01, 999),
-    "margin_m": (10, 1e5),
-    "length_cm": (20, 15_000),
-    "diameter_mm": (20, 12_000),
-    "volume_m3": (0, 500),
-    "latitude": (-90, 90),
-    "longitude": (-180, 180),
-}
-READERS: dict[str, Callable[[str], object]] = {
-    **{column: partial(read_number, plausible=bounds) for column, bounds in PLAUSIBLE.items()},
-    "date": read_date,
-    "cut_at": _time,
-}
-
-
-def read_sites(data: bytes, name: str) -> list[Site]:
-    found: dict[str, dict[str, Any]] = {}
-    sites = []
-    for place, cells in _rows(data, name, SITE_COLUMNS, "site"):
-        with blaming(place):
-            cells["name"] = cells.pop("site")
+def read_sites(
+    data: bytes, name: str, options: Options = NO_OPTIONS, reading: Reading | None = None
+) -> list[Site]:
+    found: dict[str, Cells] = {}
+    sites = {}
+    for row in read_rows(data, name, Kind.SITES, options, reading or Reading()):
+        with blaming(row.place):
+            cells = row.cells
+            key = cells["name"] = cells.pop("site")
             position = [cells.pop(axis) for axis in ("longitude", "latitude") if axis in cells]
             if len(position) == 1:
                 raise ValueError("a position needs both a latitude and a longitude")
             cells |= {"plot": {"type": "Point", "coordinates": position}} if position else {}
-            sites.append(Site(**_agreeing(found, cells["name"], cells)))
-    return sites
+            cells |= Site(**cells).model_dump(include={"country"}, exclude_none=True)
+            sites[key] = Site(**_agreeing(found, key, cells))
+    return list(sites.values())
 
 
-def read_tagged_logs(data: bytes, name: str) -> list[TaggedLog]:
-    found: dict[str, dict[str, Any]] = {}
-    logs = []
-    for place, cells in _rows(data, name, LOG_COLUMNS, "tag"):
-        with blaming(place):
-            logs.append(TaggedLog(**_agreeing(found, cells["tag"], cells)))
-    return logs
+def read_tagged_logs(
+    data: bytes, name: str, options: Options = NO_OPTIONS, reading: Reading | None = None
+) -> list[TaggedLog]:
+    found: dict[str, Cells] = {}
+    logs = {}
+    for row in read_rows(data, name, Kind.LOGS, options, reading or Reading()):
+        with blaming(row.place):
+            cells = dict(_agreeing(found, row.cells["tag"], row.cells))
+            if "measured_volume_m3" in cells:
+                cells |= {"volume_m3": cells.pop("measured_volume_m3"), "volume_basis": VolumeBasis.MEASURED}
+            logs[cells["tag"]] = TaggedLog(**cells)
+    return list(logs.values())
 
 
-def read_deliveries(data: bytes, name: str) -> list[Delivery]:
-    """One row for each declared log. If a delivery's rows give just one site, it holds for them all."""
-    heads: dict[str, dict[str, Any]] = {}
-    lines: dict[str, dict[str, dict[str, Any]]] = {}
-    sites: dict[str, set[str]] = {}
-    for place, cells in _rows(data, name, DELIVERY_COLUMNS, "delivery"):
-        with blaming(place):
-            line: dict[str, Any] = {
-                column: cells.pop(column) for column in ("tag", "site") if column in cells
+def read_species(
+    data: bytes, name: str, options: Options = NO_OPTIONS, reading: Reading | None = None
+) -> list[SpeciesName]:
+    found: dict[str, Cells] = {}
+    names = {}
+    for row in read_rows(data, name, Kind.SPECIES, options, reading or Reading()):
+        with blaming(row.place):
+            key = row.cells["name"] = row.cells["name"].casefold()
+            names[key] = SpeciesName(**_agreeing(found, key, row.cells))
+    return list(names.values())
+
+
+def read_deliveries(
+    data: bytes, name: str, options: Options = NO_OPTIONS, reading: Reading | None = None
+) -> list[Delivery]:
+    """One row for each declared log or lot."""
+    reading = reading or Reading()
+    by_delivery: dict[str, list[Values]] = {}
+    for row in read_rows(data, name, Kind.DELIVERIES, options, reading):
+        by_delivery.setdefault(row.cells["delivery"], []).append(row)
+    return [_delivery(name, key, rows, reading) for key, rows in by_delivery.items()]
+
+
+def _delivery(name: str, key: str, rows: Sequence[Values], reading: Reading) -> Delivery:
+    """If its rows give just one site, it holds for them all."""
+    sites = {row.cells["site"] for row in rows if "site" in row.cells}
+    head: Cells = {"site": min(sites)} if len(sites) == 1 else {}
+    tagged: dict[str, Cells] = {}
+    lots, references = [], []
+    for row in rows:
+        with blaming(row.place):
+            own = {
+                each: row.cells[each]
+                for each in (*OF_THE_LOAD, "site", "eudr_references")
+                if each in row.cells
             }
-            key = Delivery(name=cells.pop("delivery"), site=line.get("site"), **cells).name
-            _agreeing(heads, key, cells)
-            sites.setdefault(key, set()).update([line["site"]] if "site" in line else [])
+            checked = Delivery(name=key, **own)
+            _agreeing({key: head}, key, checked.model_dump(include=set(OF_THE_LOAD), exclude_none=True))
+            references += checked.eudr_references or []
+            line = {each: row.cells[each] for each in Declared.model_fields if each in row.cells}
+            if len(sites) == 1:
+                line.pop("site", None)
             if "tag" in line:
-                _agreeing(lines.setdefault(key, {}), Declared(**line).tag, line)
-    deliveries = []
-    for key, head in heads.items():
-        with blaming(f"{name}, delivery {key}"):
-            only = {"site": min(sites[key])} if len(sites[key]) == 1 else {}
-            listed = sorted(lines.get(key, {}).items())
-            declared = [Declared(tag=tag, site=None if only else line.get("site")) for tag, line in listed]
-            deliveries.append(
-                Delivery(name=key, **head, **only, **({"declared": declared} if declared else {}))
-            )
-    return deliveries
+                if (tag := Declared(**line).tag) in tagged:
+                    reading.note(f"{row.place} repeats the tag {tag}, which is declared once.")
+                _agreeing(tagged, tag, line)
+            elif _is_sum(line, tagged):
+                reading.note(f"{row.place} is not read: it is the total of {key}.")
+            elif line.keys() & {"species", "volume_m3", "site"}:
+                lots.append(Lot(**{each: line[each] for each in Lot.model_fields if each in line}))
+    if not tagged:
+        _refuse_unread_tags(name, key, rows)
+    if references:
+        head["eudr_references"] = list(dict.fromkeys(references))
+    if tagged:
+        head["declared"] = [Declared(**line) for _, line in sorted(tagged.items())]
+    if tagged or lots:
+        head["lots"] = lots or None
+    with blaming(f"{name}, delivery {key}"):
+        return Delivery(name=key, **head)
 
 
-def _rows(data: bytes, name: str, columns: Columns, key: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    for row in read_sheet(data, name, columns, [key]):
-        if NOT_A_RECORD.fullmatch(row.cells[key]):
-            continue
-        place, cells = f"{name}, line {row.line}", {}
-        for column, typed in row.cells.items():
-            text = as_shown(typed)
-            if column in PLAUSIBLE:
-                text = text.removesuffix(f" {column.rpartition('_')[2]}")  # its own unit
-            with blaming(f"{place}: {column} {text[:60]!r}"):
-                if column not in READERS and ROUNDED.fullmatch(text):
-                    raise ValueError("a spreadsheet has rounded this number; format its column as text")
-                if text:
-                    cells[column] = READERS.get(column, str)(text)
-                elif column == key:
-                    raise ValueError("every row needs one")
-        yield place, cells
+def _is_sum(line: Cells, tagged: dict[str, Cells]) -> bool:
+    if "volume_m3" not in line or "species" in line or not tagged:
+        return False
+    above = sum(each.get("volume_m3", 0) for each in tagged.values())
+    return math.isclose(line["volume_m3"], above, rel_tol=0.01)
 
 
-def _agreeing(found: dict[str, dict[str, Any]], key: str, cells: dict[str, Any]) -> dict[str, Any]:
+def _refuse_unread_tags(name: str, key: str, rows: Sequence[Values]) -> None:
+    """Without its list, any load from the right site would pass as matched."""
+    suspects = [
+        heading
+        for heading in rows[0].unknown
+        if any(texts := {row.unknown.get(heading, "") for row in rows})
+        and (
+            len(rows) == len(texts) > 1
+            or MAY_BE_TAGS.search(heading)
+            or (len(texts) > 1 and _are_alike(rows))
+        )
+    ]
+    if suspects:
+        raise Unmapped(
+            f"{name} gives no tag for the logs of {key}, and {' or '.join(map(repr, suspects[:5]))} may hold "
+            "them. Say which column is `tag`, or that it is not to be read.",
+            list(rows[0].unknown),
+        )
+
+
+def _are_alike(rows: Sequence[Values]) -> bool:
+    return all(row.cells == rows[0].cells for row in rows)
+
+
+def _agreeing(found: dict[str, Cells], key: str, cells: Cells) -> Cells:
     """Rows about one thing may add to each other, and must not contradict. Returns all that they say."""
     earlier = found.setdefault(key, {})
     for column, value in cells.items():

@@ -1,0 +1,54 @@
+"""Routes for importing files of records, and for undoing that."""
+
+from typing import Annotated
+
+from fastapi import Form, UploadFile
+
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import AfterId, Id, Limit
+from endgrain.custody.formats.reading import Options, columns_from
+from endgrain.custody.imports import undoing
+from endgrain.custody.imports.importing import LARGEST_FILE, Imported, import_file
+from endgrain.custody.paging import PAGE, Page
+from endgrain.custody.settling import reading, writing
+from endgrain.custody.words import Kind, Name, Note, Right
+from endgrain.dates import DateOrder
+
+readers, managers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.MANAGE))
+
+
+@managers.post("/imports", max_body_size=2 * LARGEST_FILE)
+def import_records(
+    backend: Servers,
+    caller: Caller,
+    kind: Annotated[Kind, Form()],
+    file: UploadFile,
+    site: Annotated[Name | None, Form()] = None,
+    supplier: Annotated[Name | None, Form(description="Whose file it is")] = None,
+    column: Annotated[
+        list[Note] | None, Form(description="`HEADING=COLUMN`, or `HEADING=` not to read it")
+    ] = None,
+    date_order: Annotated[DateOrder | None, Form()] = None,
+    dry_run: Annotated[bool, Form(description="Only say what it would change")] = False,
+    expect: Annotated[Name | None, Form(description="A dry run's `digest`")] = None,
+) -> Imported:
+    """Import a sheet, a map or a harvester file: all of it, or none."""
+    data, name = file.file.read(LARGEST_FILE + 1), file.filename or "upload"
+    options = Options(site, supplier, columns_from(column or ()), date_order)
+    return import_file(
+        backend.database, kind, data, name, caller.name, options, dry_run=dry_run, expect=expect
+    )
+
+
+@readers.get("/imports")
+def past_imports(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Page[undoing.PastImport]:
+    """The imports that changed something, newest first."""
+    with reading(backend.database) as connection:
+        return undoing.list_imports(connection, after, limit)
+
+
+@managers.post("/imports/{number}/undo")
+def undo_import(backend: Servers, caller: Caller, number: Id) -> undoing.PastImport:
+    """Give every field that an import changed its earlier value. 409 if one has been changed since."""
+    with writing(backend.database, caller.name) as connection:
+        return undoing.undo_import(connection, number, caller.name)

@@ -1,0 +1,196 @@
+"""Harvest sites from a map file. Features with one name are the parcels of one site."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from endgrain.custody.formats.faults import blaming
+from endgrain.custody.formats.features import Feature
+from endgrain.custody.formats.geojson import read_geojson
+from endgrain.custody.formats.maps import read_map
+from endgrain.custody.formats.quantities import PLAUSIBLE, Quantities
+from endgrain.custody.formats.reading import Heading, Options, Reading
+from endgrain.custody.formats.rows import layout_of
+from endgrain.custody.plots import LARGEST_POINT_PLOT_HA, agrees, area_of, clean_plot, in_metres, outline_of
+from endgrain.custody.records import Parcel, Site
+from endgrain.custody.words import Kind
+from endgrain.sheets.grids import Number
+from endgrain.sheets.headings import Layout
+from endgrain.sheets.tables import Unmapped
+from endgrain.text import as_shown
+
+Fields = dict[str, Any]
+
+WIDEST_GAP_M = 50
+"""A walk round a plot ends about where it began."""
+OF_A_PARCEL = ("supplier", "country")
+LISTED = ("permit", "eudr_reference")
+"""A site has all that its parcels have."""
+
+
+def read_plots(
+    data: bytes, name: str, options: Options | None = None, reading: Reading | None = None
+) -> list[Site]:
+    """With `options.site`, the result is that one site, under the name that the file gives it."""
+    options, reading = options or Options(), reading or Reading()
+    features = (read_geojson if name.lower().endswith("json") else read_map)(data, name, reading)
+    layout = layout_of(Kind.SITES, options)
+    by_site: dict[str | None, list[tuple[Feature, Fields]]] = {}
+    for feature in features:
+        with blaming(feature.place):
+            fields = _fields(feature, layout, reading)
+        by_site.setdefault(fields.pop("site", None), []).append((feature, fields))
+    if options.site:
+        by_site = _of_one_site(by_site, name, options.site, reading)
+    if None in by_site:
+        place = by_site[None][0][0].place
+        problem = "it has no `name` or `ProductionPlace`; add one, or name the site when importing"
+        raise Unmapped(f"{place}: {problem}.", list(reading.headings))
+    return [_site(name, str(key), each, reading) for key, each in by_site.items()]
+
+
+def _of_one_site(
+    by_site: dict[str | None, list[tuple[Feature, Fields]]], name: str, site: str, reading: Reading
+) -> dict[str | None, list[tuple[Feature, Fields]]]:
+    names = [each for each in by_site if each]
+    if len(names) <= 1:
+        return (
+            {min(names, default=site): [pair for each in by_site.values() for pair in each]}
+            if by_site
+            else {}
+        )
+    if site not in names or None in by_site:
+        raise Unmapped(
+            f"{name} holds {len(names)} sites, such as {' and '.join(names[:2])}, so it is not "
+            f"the plot of {site}. Import it without naming a site. "
+            "If they are parcels of one site, do not read their names.",
+            list(reading.headings),
+        )
+    reading.note(f"Only {site} is read, of the {len(names)} sites in {name}.")
+    return {site: by_site[site]}
+
+
+def _fields(feature: Feature, layout: Layout, reading: Reading) -> Fields:
+    given = {key: text for key, value in feature.properties.items() if (text := _text(value))}
+    fields: Fields = {}
+    for (heading, text), meaning in zip(given.items(), layout.header(list(given)), strict=True):
+        column = meaning.column if meaning and meaning.column not in ("latitude", "longitude") else None
+        reading.saw(Heading(heading=heading, column=column, unit=meaning and meaning.unit, example=text[:60]))
+        if meaning and column in PLAUSIBLE:
+            quantities = Quantities(column, layout.columns[column].units, meaning.unit, [text])
+            try:
+                if value := quantities.read(text):
+                    fields.setdefault(column, value)
+            except ValueError as error:
+                raise ValueError(f"{heading} {text[:60]!r}: {error}") from None
+        elif column:
+            fields.setdefault(column, str(text))
+    return fields
+
+
+def _text(value: object) -> str:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return Number(value if isinstance(value, int) else f"{value:.15g}")
+    return "" if value is None else as_shown(str(value))
+
+
+def _site(name: str, key: str, features: Sequence[tuple[Feature, Fields]], reading: Reading) -> Site:
+    parcels: list[Parcel] = []
+    for feature, own in features:
+        with blaming(feature.place):
+            parcels += _parcels(feature, own, reading)
+    with blaming(f"{name}, site {key}"):
+        parcels = _without_labels(list({parcel.model_dump_json(): parcel for parcel in parcels}.values()))
+        fields = _common([own for _, own in features])
+        for column in OF_A_PARCEL:
+            values = {getattr(parcel, column) for parcel in parcels} - {None}
+            if values:
+                fields[column] = values.pop() if len(values) == 1 else None
+            if fields.get(column):
+                parcels = [parcel.model_copy(update={column: None}) for parcel in parcels]
+        areas = [parcel.area_ha or area_of(parcel.plot) for parcel in parcels]
+        is_stated = any(parcel.area_ha for parcel in parcels) and all(areas)
+        return Site(
+            name=key,
+            plot=outline_of([(parcel.plot, parcel.area_ha) for parcel in parcels]),
+            parcels=parcels if len(parcels) > 1 else None,
+            # None is given too, because an old area must not outlive its plot.
+            area_ha=round(sum(filter(None, areas)), 4) if is_stated else None,
+            **fields,
+        )
+
+
+def _common(all_fields: Sequence[Fields]) -> Fields:
+    common = {}
+    for column in {column for fields in all_fields for column in fields} - {*OF_A_PARCEL, "area_ha"}:
+        values = list(dict.fromkeys(fields[column] for fields in all_fields if column in fields))
+        if column in LISTED:
+            common[column] = ", ".join(sorted(values))
+        elif len(values) > 1:
+            raise ValueError(f"its parcels differ in {column}: {values[0]} and {values[1]}")
+        else:
+            common[column] = values[0]
+    return common
+
+
+def _parcels(feature: Feature, fields: Fields, reading: Reading) -> Iterator[Parcel]:
+    plots = [clean_plot(shapely.geometry.mapping(part)) for part in _parts(feature.shape)]
+    if not plots:
+        raise ValueError("it has no geometry")
+    stated, measured = fields.get("area_ha"), sum(area_of(plot) or 0 for plot in plots)
+    if stated and measured and not agrees(stated, measured):
+        reading.note(
+            f"{feature.place}: its area, {stated:g}, is not read. The outline measures {measured:g} ha."
+        )
+        stated = None
+    if stated and not measured and stated > LARGEST_POINT_PLOT_HA:
+        reading.note(
+            f"{feature.place} is a point for {stated:g} ha, so the EUDR export will need its polygon."
+        )
+    if not measured and len(plots) > 1:  # the area is of all the points together
+        plots = [{"type": "MultiPoint", "coordinates": [plot["coordinates"] for plot in plots]}]
+    own = {column: fields[column] for column in OF_A_PARCEL if column in fields}
+    for plot in plots:
+        yield Parcel(plot=plot, area_ha=stated if len(plots) == 1 else None, **own)
+
+
+def _parts(shape: BaseGeometry) -> Iterator[BaseGeometry]:
+    if isinstance(shape, shapely.MultiLineString):  # a track that was paused has several pieces
+        pieces = shapely.get_parts(shape)
+        are_rings = all(
+            len(piece.coords) > 3 and _gap(piece) <= min(WIDEST_GAP_M, _length(piece) / 10)
+            for piece in pieces
+        )
+        shape = shape if are_rings else shapely.LineString(shapely.get_coordinates(shape))
+    if shape.is_empty:
+        return
+    if isinstance(shape, shapely.geometry.base.BaseMultipartGeometry):
+        for part in shape.geoms:
+            yield from _parts(part)
+    elif isinstance(shape, shapely.LineString):
+        if len(shape.coords) < 3 or _gap(shape) > max(WIDEST_GAP_M, _length(shape) / 10):
+            raise ValueError(f"it is a line that ends {_gap(shape):.0f} m from its start, and not an outline")
+        yield shapely.Polygon(shape.coords)
+    else:
+        yield shape
+
+
+def _gap(line: BaseGeometry) -> float:
+    return _length(shapely.LineString([line.coords[0], line.coords[-1]]))
+
+
+def _length(line: BaseGeometry) -> float:
+    return float(in_metres(line, line).length)
+
+
+def _without_labels(parcels: list[Parcel]) -> list[Parcel]:
+    """A point inside the site's own outline only marks it."""
+    shapes = [shapely.geometry.shape(parcel.plot) for parcel in parcels]
+    outlines = shapely.STRtree([shape for shape in shapes if shape.area])
+    return [
+        parcel
+        for parcel, shape in zip(parcels, shapes, strict=True)
+        if shape.area or not len(outlines.query(shape, "within"))
+    ]

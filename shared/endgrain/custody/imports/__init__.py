@@ -1,0 +1,1 @@
+"""Importing files of records: what a file would change, making the change, and undoing it."""

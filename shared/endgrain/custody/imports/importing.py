@@ -1,0 +1,157 @@
+"""Importing a file of records: all of it, or none."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import Connection, insert
+
+from endgrain.custody import catalogue
+from endgrain.custody.catalogue import Saved, held_records
+from endgrain.custody.formats.faults import blaming
+from endgrain.custody.formats.reading import Heading, Options, Reading
+from endgrain.custody.imports.differences import Difference, difference
+from endgrain.custody.imports.files import counts_of, format_kind, read_records
+from endgrain.custody.imports.remembering import remember, remembered, supplier_named_in
+from endgrain.custody.problems import Conflict
+from endgrain.custody.records import Site
+from endgrain.custody.settling import writing
+from endgrain.custody.words import Kind
+from endgrain.db.database import Database
+from endgrain.db.records import imports, sites
+from endgrain.errors import EndgrainError
+from endgrain.sheets.headings import plain
+from endgrain.text import storable
+
+LARGEST_FILE = 100_000_000
+MOST_SHOWN = 200
+OF_THE_PLOT = {"plot", "parcels", "area_ha"}
+
+
+class Imported(Saved):
+    id: int | None = Field(description="What an undo takes. Null for a dry run, and if nothing changed")
+    dry_run: bool
+    file: str
+    form: str
+    counts: dict[str, int]
+    """What the file holds: sites, deliveries and declared logs, or stems and logs."""
+    headings: list[Heading]
+    notes: list[str]
+    supplier: str | None = Field(description="For whom a heading's meaning is remembered")
+    changes: list[Difference] = Field(
+        description=f"The first {MOST_SHOWN}, with those that replace a value first"
+    )
+    digest: str = Field(description="Of all the changes. Pass a dry run's as `expect` to make only those")
+
+    @property
+    def summary(self) -> str:
+        held = ", ".join(f"{name} {count}" for name, count in self.counts.items())
+        saved = f"added {self.added}, changed {self.changed}, unchanged {self.unchanged}"
+        return f"{self.file}: {held}. Records {'that would be ' * self.dry_run}{saved}."
+
+
+class Outdated(Conflict):
+    """The import would no longer do what its preview showed."""
+
+
+def import_file(
+    database: Database,
+    kind: Kind,
+    data: bytes,
+    name: str,
+    who: str,
+    options: Options | None = None,
+    *,
+    dry_run: bool = False,
+    expect: str | None = None,
+    reading: Reading | None = None,
+) -> Imported:
+    """`reading` is filled as the file is read, so it shows how far a refused one came."""
+    name, reading = storable(name), reading or Reading()
+    if len(data) > LARGEST_FILE:
+        raise EndgrainError(f"{name} is over the limit of {LARGEST_FILE // 10**6} MB.")
+    given = _checked(options or Options())
+    options, supplier = _with_remembered(database, kind, data, name, given)
+    records = read_records(kind, data, name, options, reading)
+    suppliers = {getattr(record, "supplier", None) for record in records}
+    supplier = supplier or (suppliers.pop() if len(suppliers) == 1 else None)
+    with writing(database, who) as connection, connection.begin_nested() as attempt:
+        saved = _save(connection, kind, records, options.site if format_kind(name) else None, reading)
+        changes = [change.model_dump() for change in saved.made]
+        digest, number = hashlib.sha256(json.dumps(changes, sort_keys=True).encode()).hexdigest(), None
+        if expect not in (None, digest):
+            raise Outdated(f"{name} would now make other changes than its preview showed.")
+        if dry_run:
+            attempt.rollback()
+        else:
+            if given.columns and supplier:
+                remember(connection, kind, supplier, options.columns)
+            if changes:
+                entry = {"kind": kind, "file": name, "who": who, "changes": changes}
+                counts = saved.model_dump(include={"added", "changed"})
+                number = connection.scalar(insert(imports).values(**entry, **counts).returning(imports.c.id))
+    shown = sorted(saved.made, key=lambda change: change.before is None)[:MOST_SHOWN]
+    return Imported(
+        **saved.model_dump(),
+        id=number,
+        dry_run=dry_run,
+        file=name,
+        form=reading.form,
+        counts=counts_of(kind, records),
+        headings=list(reading.headings.values()),
+        notes=reading.notes,
+        supplier=supplier,
+        changes=sorted(map(difference, shown), key=lambda each: each.action != "replaced"),
+        digest=digest,
+    )
+
+
+def _checked(options: Options) -> Options:
+    with blaming("The site or the supplier"):
+        site = Site(name=options.site or "-", supplier=options.supplier and Site(name=options.supplier).name)
+    columns = {storable(heading): column for heading, column in options.columns.items()}
+    return replace(options, site=options.site and site.name, supplier=site.supplier, columns=columns)
+
+
+def _with_remembered(
+    database: Database, kind: Kind, data: bytes, name: str, given: Options
+) -> tuple[Options, str | None]:
+    with database.snapshot() as connection:
+        by_supplier = remembered(connection, kind)
+    supplier = given.supplier or supplier_named_in(data, name, kind, by_supplier)
+    mapped_now = set(map(plain, given.columns))
+    earlier = by_supplier.get(supplier or "", {})
+    kept = {heading: column for heading, column in earlier.items() if plain(heading) not in mapped_now}
+    return replace(given, columns=kept | given.columns), supplier
+
+
+def _save(
+    connection: Connection, kind: Kind, records: Sequence[Any], site: str | None, reading: Reading
+) -> Saved:
+    if kind is Kind.SITES:
+        held = held_records(connection, sites, [site or each.name for each in records])
+        fitted = [
+            _fitted(each, site or each.name, held.get(site or each.name, {}), reading) for each in records
+        ]
+        return catalogue.save_sites(connection, fitted)
+    if kind is Kind.DELIVERIES:
+        return catalogue.save_deliveries(connection, records)
+    return (catalogue.save_tagged_logs if kind is Kind.LOGS else catalogue.save_species)(connection, records)
+
+
+def _fitted(site: Site, name: str, held: dict[str, Any], reading: Reading) -> Site:
+    """Without what would put something worse in the place of what is on record."""
+    dropped = set()
+    if site.name != name:
+        dropped = {field for field in site.model_fields_set - OF_THE_PLOT if held.get(field)}
+        reading.note(
+            f"The file calls the site {site.name}. It gives {name} its plot, and only what {name} lacks."
+        )
+    if site.plot and "Point" in site.plot["type"] and "Polygon" in (held.get("plot") or {}).get("type", ""):
+        dropped |= OF_THE_PLOT - ({"area_ha"} if site.area_ha else set())
+        reading.note(f"{name} keeps its outline. The file's point for it is not read.")
+    kept = {field: getattr(site, field) for field in site.model_fields_set - dropped - {"name"}}
+    return Site.model_construct(name=name, **kept)

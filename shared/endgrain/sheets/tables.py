@@ -1,0 +1,248 @@
+"""Finding the table in a grid, and telling its rows from what stands around them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from endgrain.errors import EndgrainError
+from endgrain.sheets.grids import TOP_LINES, Grid, Line, Merged, read_grids
+from endgrain.sheets.headings import Layout, Meaning, plain
+from endgrain.sheets.margins import facts_in, is_label, subtotal_of
+
+SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#{3,})")
+AMOUNT = re.compile(r"[\d\s.,]+(\s?[a-z]{1,3}[23²³]?\w*)?")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    """The file, sheet and line, for a message."""
+    line: int
+    cells: dict[str, str]
+    """By column, trimmed. A column that the file lacks is empty."""
+    others: dict[str, str]
+    """By heading, the cells that are not read."""
+
+
+@dataclass
+class Table:
+    grid: Grid
+    headings: list[tuple[str, Meaning | None]]
+    """Those of the header, and the labels above it that were read."""
+    rows: list[Row] = field(default_factory=list)
+    skipped: list[Line] = field(default_factory=list)
+
+    @property
+    def meanings(self) -> dict[str, Meaning]:
+        return {meaning.column: meaning for _, meaning in self.headings if meaning}
+
+
+class Unmapped(EndgrainError):
+    """The file can be read once a person has said what one of these headings means."""
+
+    def __init__(self, problem: str, headings: Sequence[str]) -> None:
+        super().__init__(problem)
+        self.headings = list(headings)
+
+
+def grids_for(data: bytes, name: str, layout: Layout) -> list[Grid]:
+    return read_grids(data, name, lambda lines: recognised(lines, layout))
+
+
+def read_tables(grids: Sequence[Grid], name: str, layout: Layout) -> list[Table]:
+    """Of each sheet that has one."""
+    if tables := [read_table(grid, layout) for grid in grids if recognised(grid.lines, layout)]:
+        return tables
+    top = [cells for grid in grids for _, cells in grid.lines[:TOP_LINES]]
+    likeliest = max(top, key=lambda cells: sum(bool(re.fullmatch(r"\D+3?\W*", c)) for c in cells), default=[])
+    headings = [cell for cell in likeliest if cell][:100]
+    shown = f" Its headings seem to be {', '.join(headings)[:300]}." if headings else ""
+    raise Unmapped(
+        f"{name} has no header row with the columns {', '.join(layout.required)}.{shown}", headings
+    )
+
+
+def recognised(lines: Sequence[Line], layout: Layout) -> int:
+    """How many of the layout's columns the lines have, or 0 if they lack a required one."""
+    if (place := _header_place(lines, layout)) is None:
+        return 0
+    columns = {each.column for each in layout.header(lines[place][1]) if each}
+    columns |= {column for _, cells in lines[:place] for column, _, _ in facts_in(cells, layout)}
+    return len(columns) if columns >= set(layout.required) else 0
+
+
+def _header_place(lines: Sequence[Line], layout: Layout) -> int | None:
+    """The line with the most headings. A title, or a label with its value, has few."""
+    ranked = []
+    for place, (_, cells) in enumerate(lines[:TOP_LINES]):
+        known = [each.column for each in map(layout.meaning, cells) if each]
+        if not set(known) & set(layout.keys):
+            continue
+        filled = [cell for cell in cells if cell]
+        below = [cell for _, following in lines[place + 1 : place + 2] for cell in following if cell]
+        values = [value for _, _, value in facts_in(cells, layout)]
+        is_title = len(filled) == 1 and len(below) > 1 and layout.item not in known
+        is_fact = any(re.search(r"\d", value) for value in values) and 2 * len(known) <= len(filled)
+        if layout.item in known or not (layout.item and (is_title or is_fact)):
+            ranked.append((layout.item in known, len(set(known)), len(known) / len(filled), -place))
+    return -max(ranked)[-1] if ranked else None
+
+
+def read_table(grid: Grid, layout: Layout) -> Table:
+    place = _header_place(grid.lines, layout) or 0
+    reader = _Reader(grid, layout, grid.lines[place])
+    above, body = grid.lines[:place], list[Line]()
+    for line in grid.lines[place + 1 :]:
+        if reader.is_header(line[1]):  # joined files and printed pages repeat it
+            end = len(body)
+            while end and reader.stands_apart(body[end - 1][1]):
+                end -= 1
+            reader.read(above, body[:end])
+            above, body = body[end:], []
+            reader.begin(line)
+        else:
+            body.append(line)
+    reader.read(above, body)
+    return reader.table
+
+
+class _Reader:
+    """Reads the runs of rows that stand under a header."""
+
+    def __init__(self, grid: Grid, layout: Layout, header: Line) -> None:
+        self._layout, self._facts = layout, dict[str, str]()
+        self._names: set[str] = set()
+        self._has_items = False
+        self._header: list[Meaning | None] = []
+        self.table = Table(grid, [])
+        self.begin(header)
+
+    def begin(self, header: Line) -> None:
+        line, self._headings = header
+        self._header = self._layout.header(self._headings)
+        columns = [each.column for each in self._header if each]
+        if twice := [column for column in columns if columns.count(column) > 1]:
+            raise self._error(line, f"two columns both mean {twice[0]!r}")
+        units = self.table.meanings
+        if any(each and units.get(each.column, each).unit != each.unit for each in self._header):
+            raise self._error(line, "this header has other units than the one above it")
+        for pair in zip(self._headings, self._header, strict=True):
+            if pair[0] and pair not in self.table.headings:
+                self.table.headings.append(pair)
+        self._key_places = [
+            n for n, each in enumerate(self._header) if each and each.column in self._layout.keys
+        ]
+        self._plain_headings = {plain(heading) for heading in self._headings if heading}
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        first = next(cell for cell in cells if cell)
+        if plain(first) not in self._plain_headings:
+            return False
+        known = {each.column for each in self._layout.header(cells) if each}
+        return known >= {each.column for each in self._header if each} and (
+            len(known) > 1 or len(self._plain_headings) == sum(map(bool, cells))
+        )
+
+    def stands_apart(self, cells: Sequence[str]) -> bool:
+        """It begins with a label, where a row would begin with a value."""
+        first = next(cell for cell in cells if cell)
+        is_title = self._layout.item is not None and self._layout.meaning(first) is not None
+        return is_title or (":" in first and any(facts_in([first], self._layout)))
+
+    def read(self, above: Sequence[Line], body: Sequence[Line]) -> None:
+        self._note_facts(above)
+        previous: dict[str, str] = {}
+        for count, (line, cells) in enumerate(body):
+            if not previous and self._note_units(cells):
+                continue
+            if self._is_footer(cells, count == len(body) - 1):
+                self.table.skipped.append((line, cells))
+                continue
+            if any(cells[len(self._header) :]):
+                raise self._error(line, "there are more cells than the header has columns")
+            previous = self._add(line, cells, previous)
+
+    def _note_facts(self, above: Sequence[Line]) -> None:
+        in_table = {each.column for each in self._header if each}
+        facts: dict[str, str] = {}
+        for line, cells in above:
+            found = [fact for fact in facts_in(cells, self._layout) if fact[0] not in in_table]
+            for column, label, value in found:
+                if facts.setdefault(column, value) != value:
+                    raise self._error(line, f"an earlier line gives another {column}, {facts[column]}")
+                if column not in self.table.meanings:
+                    self.table.headings.append((label, Meaning(column)))
+            if not found:
+                self.table.skipped.append((line, cells))
+        is_next_paper = any(
+            facts.get(key, held) != held for key in self._layout.keys if (held := self._facts.get(key))
+        )
+        self._facts = facts if is_next_paper else self._facts | facts
+
+    def _note_units(self, cells: Sequence[str]) -> bool:
+        """A row of units may stand under the headings."""
+        units = {
+            each.column: plain(cell)
+            for each, cell in zip(self._header, cells, strict=False)
+            if each and plain(cell) in self._layout.columns[each.column].units
+        }
+        has_key = any(plain(cell) for n, cell in enumerate(cells) if n in self._key_places)
+        if has_key or re.search(r"(?<![a-z])\d", " ".join(cells)):
+            return False
+        for number, (heading, each) in enumerate(self.table.headings):
+            if each and each.column in units and each.unit is None:
+                self.table.headings[number] = heading, Meaning(each.column, units[each.column], each.rank)
+        return bool(units) or all(re.fullmatch(r"[(\[].*[)\]]|\W*", cell) for cell in cells)
+
+    def _is_footer(self, cells: Sequence[str], is_last: bool) -> bool:
+        keys = [cells[n] for n in self._key_places if n < len(cells) and cells[n]]
+        filled = [(n, cell) for n, cell in enumerate(cells) if cell]
+        labels = keys or [filled[0][1]]
+        if any(is_label(cell) or subtotal_of(cell) in self._names for cell in labels) or filled[0][
+            1
+        ].endswith(":"):
+            return True
+        if not keys:
+            return all(AMOUNT.fullmatch(cell) and not self._is_text(n) for n, cell in filled)
+        if not (item := self._layout.item) or not self.table.rows:
+            return False
+        if self.stands_apart(cells):
+            return True
+        # Below a list, a remark stands alone, and a count stands where the items stood.
+        last = self.table.rows[-1].cells
+        is_remark = len(filled) == 1 and " " in keys[0] and not re.search(r"\d", keys[0])
+        if is_remark and self._has_items and re.search(r"\d", last[self._column_at(filled[0][0]) or item]):
+            return True
+        is_count = keys == [str(len(self.table.rows))] and self._column_at(filled[0][0]) == item
+        return is_last and is_count and not last[item].isdecimal() and len(self._key_places) > 1
+
+    def _column_at(self, place: int) -> str | None:
+        each = self._header[place] if place < len(self._header) else None
+        return each.column if each else None
+
+    def _is_text(self, place: int) -> bool:
+        column = self._column_at(place)
+        return column is not None and not self._layout.columns[column].units
+
+    def _add(self, line: int, cells: Sequence[str], previous: dict[str, str]) -> dict[str, str]:
+        own, others = {}, {}
+        for heading, each, cell in zip(self._headings, self._header, cells, strict=False):
+            if each is None:
+                others[heading] = cell
+            elif SPREADSHEET_ERROR.fullmatch(cell):
+                raise self._error(line, f"{heading} holds the spreadsheet's error {cell}")
+            elif cell and not (isinstance(cell, Merged) and self._layout.columns[each.column].units):
+                own[each.column] = cell
+        if self._layout.item and not all(key in own or key in self._facts for key in self._layout.required):
+            # Merged cells are saved as one value with empty cells below it.
+            own = {
+                name: cell for name, cell in previous.items() if self._layout.columns[name].is_shared
+            } | own
+        self._names.update(own.values())
+        self._has_items |= self._layout.item in own
+        found = dict.fromkeys(self._layout.columns, "") | self._facts | own
+        self.table.rows.append(Row(f"{self.table.grid.name}, line {line}", line, found, others))
+        return own
+
+    def _error(self, line: int, problem: str) -> EndgrainError:
+        return EndgrainError(f"{self.table.grid.name}, line {line}: {problem}.")
