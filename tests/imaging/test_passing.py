@@ -6,7 +6,9 @@ import pytest
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.imaging.passing import Picker
 from endgrain.imaging.video import video_frames
+from endgrain.simulate.pile import Pile, felled_logs
 from line import line_frames, log_sprites, write_video
+from walk import walk_frames, whole_in
 
 LOGS = 5
 
@@ -52,6 +54,31 @@ def test_triggered_bursts_with_no_empty_frame_between_them_lose_no_log(sprites):
     shown, kept = picked(frame for burst in bursts for frame in burst)
     assert set().union(*shown) == set(range(LOGS))
     assert kept < sum(map(len, bursts))
+
+
+@pytest.fixture(scope="module")
+def pile():
+    rng = np.random.default_rng(5)
+    return Pile(rng, felled_logs(rng, rng.uniform(180, 300, 45), side=96), width=4500)
+
+
+@pytest.mark.parametrize("count", [25, 120], ids=["brisk", "slow"])
+def test_a_walk_along_a_pile_keeps_a_few_frames_that_show_every_log_whole(pile, count):
+    size = (480, 270)
+    frames = walk_frames(np.random.default_rng(count), pile, size, 1900, count)
+    shown, kept = picked((pixels, whole_in(polygons, size)) for pixels, polygons in frames)
+    assert set().union(*shown) == set(range(len(pile.logs)))
+    assert kept <= 12
+
+
+def test_a_log_that_appears_at_once_after_a_pile_has_passed_is_kept(pile, sprites):
+    walked = [
+        (pixels, []) for pixels, _ in walk_frames(np.random.default_rng(0), pile, (480, 270), 1900, 25)
+    ][:9]
+    with_log = walked[-1][0].copy()
+    with_log[60:180, 180:300] = sprites[0][0][::4, ::4]
+    shown, _ = picked([*walked, walked[-1], (with_log, ["log"])])
+    assert {"log"} in shown
 
 
 def test_a_video_that_is_cut_short_gives_the_frames_that_it_has(sprites, tmp_path):

@@ -4,7 +4,19 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 
-from endgrain.api import imports, leaves, live, logs, photos, pictures, proofs, records, reviews, tokens
+from endgrain.api import (
+    imports,
+    leaves,
+    live,
+    logs,
+    photos,
+    pictures,
+    proofs,
+    records,
+    reviews,
+    tallies,
+    tokens,
+)
 from endgrain.api.guard import Servers, guarded
 from endgrain.custody.words import Right
 
@@ -13,6 +25,7 @@ ROUTERS = (
     *(logs.router, photos.senders, photos.readers, photos.managers, pictures.router),
     *(records.readers, records.managers, reviews.readers, reviews.managers, proofs.router),
     *(imports.readers, imports.managers),
+    *(tallies.readers, tallies.managers),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )
 

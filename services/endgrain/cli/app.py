@@ -16,6 +16,7 @@ from endgrain.cli import (
     intake,
     leaf,
     lifecycle,
+    loads,
     models,
     offline,
     serve,
@@ -33,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (demo, intake, status, custody, lifecycle, upkeep):
+for commands in (demo, intake, status, custody, loads, lifecycle, upkeep):
     commands.register(app)
 for commands in (offline, evaluating, training, models, leaf, serve):
     commands.register(app)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from endgrain.cli.output import JsonOption, print_json, progress, say
+from endgrain.cli.pictures import PicturesOption
 from endgrain.cli.session import await_results, home_system
 from endgrain.cli.tables import counted
 from endgrain.dates import DateOrder
@@ -27,6 +28,7 @@ def trace(
     folder: Annotated[
         Path, typer.Argument(exists=True, file_okay=False, help="Holds the folders forest, sawmill and disc.")
     ],
+    pictures: PicturesOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say which log is which in a folder of photos. Starts the system if it is not running."""
@@ -34,7 +36,7 @@ def trace(
 
     order = order_of(staged_files(folder))
     with home_system().running() as backend:
-        show_batch(backend, store(backend, order, wait=True), as_json, by_log=True)
+        show_batch(backend, store(backend, order, wait=True), as_json, by_log=True, pictures=pictures)
 
 
 def ingest(
@@ -62,6 +64,7 @@ def ingest(
         bool, typer.Option("--bulk", help="Queue behind cameras, however few photos there are.")
     ] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for each photo's result.")] = False,
+    pictures: PicturesOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Store photos and queue them. Returns once each is safely stored; run it again to resume."""
@@ -77,7 +80,7 @@ def ingest(
     }
     order = order_for(paths, options | ({"urgency": Urgency.BULK} if bulk else {}), manifest, date_order)
     backend = home_system().connect()
-    show_batch(backend, store(backend, order, wait), as_json)
+    show_batch(backend, store(backend, order, wait or bool(pictures)), as_json, pictures=pictures)
 
 
 def retry(

@@ -56,7 +56,7 @@ def _is_faceless(result: PhotoResult) -> bool:
     return result["status"] == PhotoStatus.DONE and not result["faces"] and result["stage"] != LEAF_STAGE
 
 
-class Tally:
+class Summary:
     """Counts results as they pass, so that they need not be kept."""
 
     def __init__(self) -> None:

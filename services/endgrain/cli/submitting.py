@@ -7,8 +7,9 @@ from sqlalchemy import select
 
 from endgrain.backend import Backend
 from endgrain.cli.output import progress, say
-from endgrain.cli.result_views import Tally, show_results
+from endgrain.cli.result_views import Summary, show_results
 from endgrain.cli.session import await_photos, warn_of_outdated
+from endgrain.cli.tally_views import show_piles
 from endgrain.custody.logs import LogSummary, summaries_of
 from endgrain.custody.results import PhotoResult, photo_results
 from endgrain.db.tables import photos
@@ -62,18 +63,21 @@ def results_of(backend: Backend, batch_id: int) -> Iterator[PhotoResult]:
         yield from found[1]
 
 
-def _logs_of(backend: Backend, tally: Tally) -> list[LogSummary]:
+def _logs_of(backend: Backend, summary: Summary) -> list[LogSummary]:
     """Where the logs have been seen, in these photos or in earlier ones."""
 
     def read() -> list[LogSummary]:
         with backend.database.snapshot() as connection:
             warn_of_outdated(count_outdated(connection))
-            return summaries_of(connection, tally.logs)
+            return summaries_of(connection, summary.logs)
 
     return patiently(read, backend.settings.patience_seconds)
 
 
-def show_batch(backend: Backend, batch_id: int, as_json: bool, by_log: bool = False) -> None:
-    tally = Tally()
-    show_results(tally.counting(results_of(backend, batch_id)), as_json, by_log)
-    tally.show(_logs_of(backend, tally))
+def show_batch(
+    backend: Backend, batch_id: int, as_json: bool, by_log: bool = False, pictures: Path | None = None
+) -> None:
+    summary = Summary()
+    show_results(summary.counting(results_of(backend, batch_id)), as_json, by_log)
+    summary.show(_logs_of(backend, summary))
+    patiently(lambda: show_piles(backend, batch_id, pictures), backend.settings.patience_seconds)

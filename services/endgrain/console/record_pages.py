@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Form, Request, Response
 
-from endgrain.api import logs, records
+from endgrain.api import logs, records, tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.console.rendering import go_to, page, url
@@ -62,7 +62,8 @@ def delivery_list(request: Request, backend: Servers, after: AfterId = None) -> 
 
 @readers.get("/delivery")
 def delivery_page(request: Request, backend: Servers, name: Named) -> Response:
-    return page(request, "delivery", result=records.reconciled_delivery(backend, name))
+    result, tally = records.reconciled_delivery(backend, name), tallies.tally(backend, delivery=name)
+    return page(request, "delivery", result=result, tally=tally)
 
 
 @managers.post("/delivery")

@@ -1,13 +1,21 @@
 """The console's routers."""
 
-from endgrain.console import admin_pages, import_pages, log_pages, photo_pages, record_pages, signing_in
+from endgrain.console import (
+    admin_pages,
+    import_pages,
+    log_pages,
+    photo_pages,
+    pile_pages,
+    record_pages,
+    signing_in,
+)
 
 ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
     import_pages.managers,
     *(
         router
-        for pages in (log_pages, photo_pages, record_pages)
+        for pages in (log_pages, photo_pages, pile_pages, record_pages)
         for router in (pages.readers, pages.managers)
     ),
 )

@@ -14,10 +14,10 @@ public, signed_in = APIRouter(), guarded(Right.READ)
 
 
 @public.get("/sign-in")
-def sign_in_page(request: Request, ticket: str | None = None) -> Response:
+def sign_in_page(request: Request, ticket: str | None = None, back: str = "/") -> Response:
     if ticket is None:
         return _form(request, 200, None)
-    return _sign_in(request, lambda gate: gate.redeem(ticket), "/", "That link is used up or too old.")
+    return _sign_in(request, lambda gate: gate.redeem(ticket), back, "That link is used up or too old.")
 
 
 @public.post("/sign-in", max_body_size=10_000)

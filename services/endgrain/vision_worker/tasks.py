@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from endgrain.backend import Backend
+from endgrain.custody.measuring import measure_photo
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, photos, templates
 from endgrain.domain import Stage
@@ -39,12 +40,14 @@ class Vision:
     def segment(self, connection: Connection, photo_id: int) -> Step | None:
         pipeline, store = self._backend.in_service.pipeline(connection), self._backend.store
         photo = connection.execute(_PHOTO, {"photo": photo_id}).one()
-        found = pipeline.find_faces(store.get(Shelf.ORIGINALS, photo.sha256), Stage(photo.stage))
+        original = store.get(Shelf.ORIGINALS, photo.sha256)
+        found = pipeline.find_faces(original, Stage(photo.stage))
         stored = {face.patch: store.put(Shelf.PATCHES, face.patch) for face in found if face.patch}
         self._latest_patches = {sha256: patch for patch, sha256 in stored.items()}
         any_matchable = record_faces(
             connection, photo, found, [stored.get(face.patch or b"") for face in found]
         )
+        measure_photo(connection, photo, original)
         connection.execute(_SET_PHOTO, {"photo": photo_id, "version": pipeline.version})
         return Step.EMBED if any_matchable else None
 

@@ -19,7 +19,7 @@ from endgrain.db.records import history
 from endgrain.errors import EndgrainError
 
 SUBJECTS = {
-    **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens"), "id"),
+    **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens", "dimensions"), "id"),
     **{"sites": "name", "deliveries": "name", "tagged_logs": "tag", "species_names": "name"},
 }
 """The tables that the history vouches for, and their keys."""
@@ -72,6 +72,8 @@ class Entry(BaseModel):
             return f"Face {row['face_id']}: {row['verdict'].replace('_', ' ')}, {row['log'] or 'no log'}"
         if self.subject == "findings":
             return f"Faces {row['first_face_id']} and {row['second_face_id']} score {row['score']:.1f}"
+        if self.subject == "dimensions":
+            return f"Dimensions given for photo {row['photo_id']}"
         noun = re.sub("ies$", "y", self.subject).removesuffix("s").replace("_", " ").capitalize()
         verb = {"insert": "added", "update": "changed", "delete": "removed"}[self.change]
         return f"{noun} {row.get('name', self.key)} {row.get('action', verb)}"
@@ -149,7 +151,8 @@ def _broken_links(connection: Connection) -> Iterator[str]:
 
 
 def _needs_author(entry: Mapping[str, Any]) -> bool:
-    return entry["subject"] in ("reviews", "sites", "deliveries", "tagged_logs", "species_names", "tokens")
+    records = ("sites", "deliveries", "tagged_logs", "species_names", "dimensions")
+    return entry["subject"] in ("reviews", "tokens", *records)
 
 
 def _changed_rows(connection: Connection) -> Iterator[str]:

@@ -1,24 +1,27 @@
 """Photos with their results, for lists and for the live feed."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from endgrain.custody.history import head
+from endgrain.custody.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.paging import PAGE, Page, page_of
 from endgrain.custody.problems import NotFound
 from endgrain.custody.results import face_result
-from endgrain.custody.search import cards_of
+from endgrain.custody.search import LogCard, cards_of
 from endgrain.custody.sightings import sightings_where
 from endgrain.custody.sql import newest_first
 from endgrain.custody.words import FlagKind
-from endgrain.db.database import among
+from endgrain.db.database import AnyRow, among
 from endgrain.db.records import history
 from endgrain.db.tables import faces, photos
-from endgrain.domain import PhotoStatus, Verdict
+from endgrain.domain import PhotoStatus, Stage, Verdict
+from endgrain.loads.numbering import reading_order
+from endgrain.loads.terms import SMALLEST_PILE, Outcome, ScaledBy
 from endgrain.queues.steps import LEAF_STAGE
 
 is_trouble = photos.c.status.in_([PhotoStatus.FAILED, PhotoStatus.REJECTED])
@@ -26,6 +29,11 @@ is_trouble = photos.c.status.in_([PhotoStatus.FAILED, PhotoStatus.REJECTED])
 
 class Face(BaseModel):
     face: int
+    number: int
+    """As in the answer's picture."""
+    outcome: Outcome
+    note: str
+    """The outcome in words, such as `traced to North ridge`."""
     log: str | None
     verdict: Verdict
     score: float | None
@@ -48,7 +56,14 @@ class Photo(BaseModel):
     tag: str | None
     camera: str | None
     received_at: datetime
+    sentence: str | None
+    """Such as `78 of 84 traced; move closer to these 6`. Null until there is a result."""
+    scaled_by: ScaledBy | None
     faces: list[Face]
+
+    @property
+    def is_pile(self) -> bool:
+        return len(self.faces) >= SMALLEST_PILE
 
 
 class Feed(BaseModel):
@@ -66,22 +81,36 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
     seen = sightings_where(
         connection, originals & faces.c.number.is_not(None) & (photos.c.status == PhotoStatus.DONE)
     )
-    cards, found = cards_of(connection, {each.row.log for each in seen}), dict[int, list[Face]]()
+    cards, found = cards_of(connection, {each.row.log for each in seen}), dict[int, list[AnyRow]]()
+    answers = answers_for(connection, [each.row for each in seen], cards)
     for face in sorted((each.row for each in seen), key=lambda face: face.number):
-        card = cards.get(face.log)
-        sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
-        found.setdefault(face.photo_id, []).append(
-            Face.model_validate({**face_result(face), "face": face.face, "sites": sites, "flags": flags})
-        )
+        found.setdefault(face.photo_id, []).append(face)
     return [
-        Photo(
-            photo=row.name,
-            stored=row.sha256 is not None,
-            faces=found.get(row.duplicate_of or row.id, []),
-            **row._mapping,
-        )
+        _photo(row, found.get(row.duplicate_of or row.id, []), cards, answers)
         for row in (rows[photo_id] for photo_id in photo_ids)
     ]
+
+
+def _photo(
+    row: AnyRow, own: Sequence[AnyRow], cards: Mapping[str, LogCard], answers: Mapping[int, Answer]
+) -> Photo:
+    described = []
+    for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
+        card = cards.get(face.log)
+        sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
+        more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
+        described.append(Face.model_validate({**face_result(face), **answers[face.face]._asdict(), **more}))
+    has_result = bool(own) or (row.status == PhotoStatus.DONE and row.stage != LEAF_STAGE)
+    return Photo(
+        photo=row.name,
+        stored=row.sha256 is not None,
+        sentence=sentence_of([answers[face.face] for face in own], row.stage == Stage.FOREST)
+        if has_result
+        else None,
+        scaled_by=own[0].scaled_by or (own[0].scale and ScaledBy.CAMERA) if own else None,
+        faces=described,
+        **row._mapping,
+    )
 
 
 def list_photos(

@@ -104,6 +104,7 @@ class Delivery(Record):
     eudr_references: Annotated[list[Name], BeforeValidator(_split_references)] | None = Field(
         None, max_length=2000, description="The reference numbers of earlier due-diligence statements"
     )
+    log_count: int | None = Field(None, ge=1, le=1_000_000, description="Left out, `declared` gives it")
     declared: list[Declared] | None = Field(None, max_length=MOST_DECLARED)
     lots: list[Lot] | None = Field(None, max_length=MOST_DECLARED)
 

@@ -46,7 +46,7 @@ FACE_COLUMNS = (
     decisions.c.score,
     faces.c.polygon,
     decisions.c.reason,
-    faces.c.problems,
+    *faces.c["problems", "diameter_mm", "scaled_by"],
     select(_its_photo.c.millimetres_per_pixel).where(_its_photo.c.id == faces.c.photo_id).label("scale"),
 )
 
@@ -65,9 +65,12 @@ def face_result(row: AnyRow) -> FaceResult:
 
 
 def _diameter(row: AnyRow) -> int | None:
-    """Of the circle with the face's area."""
-    if row.scale is None or any(problem["gate"] == "cut_off" for problem in row.problems):
+    """Of the circle with the face's area. A face that 0.1.0 stored has only its camera's scale."""
+    if any(problem["gate"] == "cut_off" for problem in row.problems):
         return None
+    if row.scaled_by or row.scale is None:
+        measured: int | None = row.diameter_mm
+        return measured
     area = abs(sum(x * v - y * u for (x, y), (u, v) in pairwise([*row.polygon, row.polygon[0]]))) / 2
     return round(2 * math.sqrt(area / math.pi) * float(row.scale))
 

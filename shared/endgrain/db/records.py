@@ -51,6 +51,7 @@ deliveries = Table(
     Column("supplier", Text),
     Column("vehicle", Text),
     Column("date", Date),
+    Column("log_count", Integer),
     Column("declared", Json),  # [{"tag", "site"}], with any of species, volume, length and diameter
     Column("lots", Json),  # wood that is declared without tags
     Column("certificate", Text),
@@ -139,6 +140,18 @@ reviews = Table(
     Column("why", Text, nullable=False),
     Column("decided_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Index(None, "apart_from", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+)
+
+# What people have said of the sizes in a photo. Only ever appended: the latest holds.
+dimensions = Table(
+    "dimensions",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("photo_id", ForeignKey("photos.id"), nullable=False, index=True),
+    Column("known_length", Json),
+    Column("millimetres_per_pixel", Double),
+    Column("log_length_m", Double),
+    Column("taper_mm_per_m", Double),
 )
 
 history = Table(

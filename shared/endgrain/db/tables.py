@@ -193,6 +193,8 @@ faces = Table(
     Column("searched_version", Text),
     Column("best_score", Double),
     Column("matchable", Boolean, nullable=False),  # usable, still found, and not from a suspect photo
+    Column("diameter_mm", Integer),
+    Column("scaled_by", Text),  # null when nothing gives the photo a scale
 )
 
 # The gallery. Within a version, positions have no gaps and rise in commit order.

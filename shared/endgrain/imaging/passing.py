@@ -1,4 +1,4 @@
-"""Picks the best few frames of each log that passes a fixed camera.
+"""Picks the best few frames of each log that passes a fixed camera, and of a pile that a camera passes.
 
 A log is followed by its own texture, so when in doubt a frame starts a new passage and is kept.
 Spare frames cost only time, because the matcher joins them; a dropped log could not be undone.
@@ -13,6 +13,7 @@ import numpy as np
 
 from endgrain.arrays import Array
 from endgrain.imaging.foreground import Disc, Scene
+from endgrain.imaging.pan import Pan
 
 Frame = TypeVar("Frame")
 
@@ -55,10 +56,11 @@ class Picker(Generic[Frame]):
         self._frames_per_log = frames_per_log
         self._scene: Scene | None = None
         self._tracks: list[_Track[Frame]] = []
+        self._pan: Pan[Frame] | None = None
 
     @property
     def is_holding(self) -> bool:
-        return any(track.best for track in self._tracks)
+        return any(track.best for track in self._tracks) or (self._pan is not None and self._pan.is_holding)
 
     def pick(self, frames: Iterable[Frame], preview: Callable[[Frame], Array]) -> Iterator[Passage[Frame]]:
         """If the frames end in an error, what was seen until then is still given out."""
@@ -75,13 +77,19 @@ class Picker(Generic[Frame]):
         scale = THUMBNAIL_SIDE / max(preview.shape[:2])
         size = [max(1, round(side * scale)) for side in preview.shape[1::-1]]
         thumbnail = cv2.resize(preview, size, interpolation=cv2.INTER_AREA)
-        if self._scene is None or self._scene.shape != thumbnail.shape:
+        if self._scene is None or self._pan is None or self._scene.shape != thumbnail.shape:
             ended, self._scene, self._tracks = self.flush(), Scene(thumbnail), []
+            self._pan = Pan(frame, thumbnail)
             return [*ended, Passage(frame, [frame])]  # nothing says yet that it is empty
-        ended = []
-        if (discs := self._scene.discs(thumbnail)) is not None and (discs or self._tracks):
+        discs = self._scene.discs(thumbnail)
+        ended = [] if discs is None else self._of_pan(self._pan.see(frame, thumbnail, preview))
+        if self._pan.is_under_way:  # the discs are only pieces of the pile
+            if self._pan.has_just_begun:
+                self._tracks = []
+        elif discs is not None and (discs or self._tracks):
             detail = _detail(thumbnail)
-            ended, self._tracks = self._follow(detail)
+            gone, self._tracks = self._follow(detail)
+            ended += gone
             for disc in discs:
                 self._offer(
                     self._track_of(disc, detail, frame), frame, _merit(disc, preview, scale, detail.shape)
@@ -93,7 +101,11 @@ class Picker(Generic[Frame]):
         return ended
 
     def flush(self) -> list[Passage[Frame]]:
-        return [passage for track in self._tracks for passage in track.give()]
+        ended = self._of_pan(self._pan.flush()) if self._pan else []
+        return ended + [passage for track in self._tracks for passage in track.give()]
+
+    def _of_pan(self, frames: list[Frame]) -> list[Passage[Frame]]:
+        return [Passage(self._pan.first, frames)] if self._pan and frames else []
 
     def _follow(self, detail: Array) -> tuple[list[Passage[Frame]], list[_Track[Frame]]]:
         ended: list[Passage[Frame]] = []

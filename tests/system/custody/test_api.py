@@ -235,7 +235,7 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
         if method == "GET" and not path.startswith(("/api", "/sign"))
     ]
     for path in pages:
-        answer = admin.get(path.format(log=desk.log(forest)), params={"name": name, "tag": name})
+        answer = admin.get(path.format(log=desk.log(forest), photo=1), params={"name": name, "tag": name})
         assert (answer.status_code, "<b id" in answer.text, escape(name) in answer.text) == (
             200,
             False,
@@ -262,10 +262,10 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
 
 def test_every_page_opens_when_there_is_nothing_yet(client):
     admin = client("admin")
-    named = ("/logs/{log}", "/site", "/delivery", "/tag")
+    named = ("/logs/{log}", "/photos/{photo}", "/site", "/delivery", "/tag")
     for method, path in routes(admin.app):
         if method == "GET" and not path.startswith("/api"):
-            status = admin.get(path.format(log="L-00000000"), params={"name": "none"}).status_code
+            status = admin.get(path.format(log="L-00000000", photo=1), params={"name": "none"}).status_code
             assert status == (404 if path in named else 200), path
 
 

@@ -39,7 +39,7 @@ def demo(tmp_path_factory, no_outside_settings):
     home = tmp_path_factory.mktemp("demo")
     told = (
         User(home, cameras_file=home / "a user's own, which must not be read")
-        .run("demo", "--logs", "2")
+        .run("demo", "--logs", "2", "--truck", "7")
         .stderr
     )
     user = User(home / "demo", vision_workers=1)
@@ -75,16 +75,44 @@ def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
         "".join(card["tags"]): [flag["kind"] for flag in card["flags"]] for card in cards if card["flags"]
     }
     assert flagged == PLANTED
-    assert len(cards) == len(PLANTED) + 5
+    on_truck = [card for card in cards if "D-1044" in card["deliveries"]]
+    assert len(cards) - len(on_truck) == len(PLANTED) + 5
     [trimmed] = demo.json("custody", "NR-101")
     assert [each["stage"] for each in trimmed["sightings"]] == ["forest", "sawmill", "disc"]
     assert {"new_cut", "mirrored"} <= {link["relation"] for link in trimmed["links"]}
     [mixed] = demo.json("reconcile", "D-1042")
     assert mixed["counts"] == {"matched": 1, "missing": 1, "extra": 1, "other_site": 1, "review": 2}
-    assert "0 wrong" in demo.told
+    assert demo.told.count(", 0 wrong.") == 2
     if "The leaves are left out" not in demo.told:  # their backbone is a download
         assert "sawleaf.jpg: sawleaf." in demo.told
         assert "stranger.jpg: an unknown species." in demo.told
+
+
+def test_the_truck_is_traced_counted_and_measured_and_two_clicks_give_it_another_scale(demo, page, tmp_path):
+    [tally] = demo.json("tally", "--delivery", "D-1044", "--pictures", tmp_path)
+    [truck] = tally["photos"]
+    assert (tally["outcomes"]["traced"], tally["outcomes"]["new"], tally["declared"]) == (5, 1, 6)
+    assert (truck["scaled_by"], tally["sizes"]["formula"]) == ("marker", "Huber")
+    assert "5 of the pile's 6 logs found on the truck" in demo.told
+    assert [path.name for path in tmp_path.iterdir()] == ["sawmill-D-1044-truck.answer.jpg"]
+
+    page.goto(demo.run("console").stdout.strip() + "&back=/delivery%3Fname%3DD-1044")
+    page.get_by_role("img", name=tally["sentence"]).click()
+    page.get_by_text("Give the scale").click()
+    expect(page.locator(".points svg[viewBox]")).to_have_count(1)
+    picture = page.locator(".points img")
+    picture.scroll_into_view_if_needed()
+    shown = picture.evaluate("image => image.decode().then(() => image.width)")
+    for share in (0.25, 0.75):
+        picture.click(position={"x": share * shown, "y": 100})
+    page.get_by_label("Between them").fill("5000")
+    page.get_by_role("button", name="Measure").click()
+    expect(page.get_by_text("Measured by a known length")).to_be_visible()
+    [given] = page.request.get(f"/api/tally?photo={truck['id']}").json()["dimensions"].values()
+    width = page.request.get(f"/api/photos/{truck['id']}/size").json()["width"]
+    assert given["known_length"]["x2"] - given["known_length"]["x1"] == pytest.approx(width / 2, rel=0.02)
+    [again] = demo.json("dimensions", truck["photo"], "--clear", "--length", "4.2")
+    assert again["sizes"] == tally["sizes"]
 
 
 def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, tmp_path):
@@ -106,7 +134,7 @@ def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, 
     page.get_by_label("Harvest site").fill(MARKUP)
     page.get_by_role("button", name="Upload").click()
     row = page.get_by_role("row").filter(has_text=forest.name)
-    expect(row).to_contain_text("no match")
+    expect(row).to_contain_text(f"new: recorded at {MARKUP}")
     log = row.locator(".id").inner_text()
     expect(display.locator(".result").first).to_contain_text(f"{MARKUP}{log}")
     assert display.locator("#injected").count() == page.locator("#injected").count() == 0
@@ -166,7 +194,15 @@ def test_a_link_signs_in_once_and_every_page_fits_a_phone_with_its_fields_labell
     expect(page.get_by_text("Skip to the content")).to_be_focused()
     paths = page.locator("nav a[href^='/']").evaluate_all("links => links.map(link => link.pathname)")
     log = page.locator("a.id").first.get_attribute("href")
-    for path in {*paths, log, "/site?name=Alder brook", "/delivery?name=D-1042", "/tag?name=AB-201"}:
+    for path in {
+        *paths,
+        log,
+        "/site?name=Alder brook",
+        "/delivery?name=D-1042",
+        "/tag?name=AB-201",
+        "/delivery?name=D-1044",
+        "/photos/1",
+    }:
         assert page.goto(path).status == 200
         page.locator("main details").evaluate_all("all => all.forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path

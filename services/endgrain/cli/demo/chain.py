@@ -67,7 +67,7 @@ def deliveries(supply: list[Case]) -> list[Delivery]:
             name=name,
             site=site,
             supplier=suppliers[site],
-            date=_ago(days).date(),
+            date=ago(days).date(),
             declared=[Declared(tag=case.tag) for case in supply if case.declared_in == name],
         )
         for name, (site, days) in LOADS.items()
@@ -110,7 +110,7 @@ def _planted(seed: int) -> Iterator[Case]:
     yield Case("AB-204", twice, MIXED_LOAD, FlagKind.TWO_DELIVERIES)
     astray = changed(felled("AB-205"), latitude=CENTRES[BROOK][1] + 0.02)
     yield Case("AB-205", [astray, received("AB-205", DOUBTFUL_LOAD)], DOUBTFUL_LOAD, FlagKind.OUTSIDE_PLOT)
-    late = changed(felled("AB-206"), taken_at=_ago(1))
+    late = changed(felled("AB-206"), taken_at=ago(1))
     yield Case("AB-206", [late, received("AB-206", MIXED_LOAD)], MIXED_LOAD, FlagKind.OUT_OF_ORDER)
     original, copy = felled("AB-207"), io.BytesIO()
     Image.open(io.BytesIO(original.jpeg)).save(copy, "JPEG", quality=80)
@@ -125,18 +125,20 @@ def _view(seed: int, tag: str, stage: Stage, place: str) -> bytes:
     return photograph(lens, saw(wood, Tree(wood, Stand.random(wood))), backdrop)
 
 
-def _felled(tag: str, jpeg: bytes, site: str) -> Shot:
-    east, north = _chance(0, tag).uniform(-1, 1, 2).tolist()
+def in_forest(spot: str, site: str) -> Origin:
+    """Somewhere in the site's plot, on the day of felling."""
+    east, north = _chance(0, spot).uniform(-1, 1, 2).tolist()
     longitude, latitude = CENTRES[site][0] + 0.002 * east, CENTRES[site][1] + 0.0007 * north
-    origin = Origin(
-        Stage.FOREST, site, tag=tag, taken_at=_ago(FELLED_DAYS_AGO), latitude=latitude, longitude=longitude
-    )
-    return Shot(f"forest/{tag}.jpg", jpeg, origin)
+    return Origin(Stage.FOREST, site, taken_at=ago(FELLED_DAYS_AGO), latitude=latitude, longitude=longitude)
+
+
+def _felled(tag: str, jpeg: bytes, site: str) -> Shot:
+    return Shot(f"forest/{tag}.jpg", jpeg, replace(in_forest(tag, site), tag=tag))
 
 
 def _received(tag: str, jpeg: bytes, load: str) -> Shot:
     return Shot(
-        f"sawmill/{load}/{tag}.jpg", jpeg, Origin(Stage.SAWMILL, delivery=load, taken_at=_ago(LOADS[load][1]))
+        f"sawmill/{load}/{tag}.jpg", jpeg, Origin(Stage.SAWMILL, delivery=load, taken_at=ago(LOADS[load][1]))
     )
 
 
@@ -153,5 +155,5 @@ def _chance(seed: int, name: str) -> np.random.Generator:
     return np.random.default_rng([seed, *name.encode()])
 
 
-def _ago(days: int) -> datetime:
+def ago(days: int) -> datetime:
     return datetime.now(UTC).replace(microsecond=0) - timedelta(days=days)

@@ -8,7 +8,9 @@ import threading
 import webbrowser
 from collections.abc import Mapping
 from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlencode
 
 import typer
 
@@ -21,6 +23,7 @@ from endgrain.settings import ENV_PREFIX, FLOWER_USER, Settings, load_settings
 if TYPE_CHECKING:
     from endgrain.backend import Backend
     from endgrain.cli.demo.chain import Case
+    from endgrain.cli.demo.truck import PileShot
     from endgrain.local.system import System
 
 MARKER = "simulated-logs-only"
@@ -41,12 +44,14 @@ def demo_settings(settings: Settings) -> Settings:
 
 def demo(
     logs: Annotated[int, typer.Option(min=1, help="How many honest logs go with the planted cases.")] = 4,
+    truck: Annotated[int, typer.Option(min=7, max=80, help="How many logs are on the truck.")] = 28,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same photos.")] = 1,
     leaves: Annotated[bool, typer.Option(help="Also learn some species, and name two leaves.")] = True,
     as_json: JsonOption = False,
 ) -> None:
-    """Trace a simulated supply chain with planted frauds, and open the console on it."""
-    from endgrain.cli.demo.run import CAMERAS, learning_leaves, send_chain
+    """Trace a simulated truck load, and a supply chain with planted frauds. Opens the console on the load."""
+    from endgrain.cli.demo.run import CAMERAS, learning_leaves, send_chain, send_truck
+    from endgrain.cli.demo.truck import TRUCK
 
     system = home_system(demo_settings(load_settings()))
     _clear(system)
@@ -55,19 +60,49 @@ def demo(
     root, stays_open = system.home.root, sys.stdin.isatty() and sys.stdout.isatty()
     (root / "cameras.toml").write_text(CAMERAS)
     with system.running() as backend:
-        say("Simulating logs in the forest, at the sawmill and as a disc...")
+        say("Simulating a truck load, and logs in the forest, at the sawmill and as a disc...")
         with learning_leaves(backend, root / "leaves", seed) if leaves else nullcontext():
             sent = send_chain(backend, root / "photos", seed, logs)
-            await_results(backend, list(sent))
+            piles = send_truck(backend, root / "photos", seed, truck)
+            await_results(backend, [*sent, *piles])
+            _report_truck(backend, piles, root / "answers", as_json)
             _report(backend, sent, as_json)
         say(f"\nThe photos are in {root / 'photos'}.")
         say("To ask about them (in a checkout, `./run` stands for `endgrain`):")
         say(f"  export ENDGRAIN_HOME={shlex.quote(str(root))}")
-        say("  endgrain flags" if stays_open else "  endgrain up --detach && endgrain console")
+        say(
+            f"  endgrain tally --delivery {TRUCK}\n  endgrain flags"
+            if stays_open
+            else "  endgrain up --detach && endgrain console"
+        )
         if stays_open:
             system.await_services(backend)
             _open_console(backend)
             system.wait()
+
+
+def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: Path, as_json: bool) -> None:
+    from endgrain.cli.demo.run import WHO, truck_against_truth
+    from endgrain.cli.demo.truck import LOG_LENGTH_M, TRUCK
+    from endgrain.cli.tally_views import save_answers, show_totals
+    from endgrain.custody.measuring import save_dimensions
+    from endgrain.custody.photo_list import photos_numbered
+    from endgrain.custody.registry import delivery_named
+    from endgrain.custody.results import photo_results
+    from endgrain.custody.settling import reading
+    from endgrain.custody.tally import tally_of_delivery
+    from endgrain.loads.terms import Dimensions
+
+    save_dimensions(backend, max(sent), Dimensions(log_length_m=LOG_LENGTH_M), WHO)
+    with reading(backend.database) as connection:
+        if as_json:
+            for result in photo_results(connection, list(sent)):
+                print_json(result)
+        else:
+            say(f"\nThe truck, delivery {TRUCK}:")
+            show_totals(tally_of_delivery(connection, delivery_named(connection, TRUCK)))
+        say(truck_against_truth(photos_numbered(connection, list(sent)), sent))
+    save_answers(backend, [max(sent)], pictures)
 
 
 def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> None:
@@ -75,7 +110,7 @@ def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> No
     from endgrain.cli.demo.run import against_truth
     from endgrain.custody.photo_list import photos_numbered
     from endgrain.custody.results import photo_results
-    from endgrain.custody.search import LogFilter, search_logs
+    from endgrain.custody.search import cards_of
     from endgrain.custody.settling import reading
     from endgrain.custody.story import story_of
 
@@ -85,21 +120,29 @@ def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> No
             for result in photo_results(connection, list(sent)):
                 print_json(result)
         else:
-            show_cards(search_logs(connection, LogFilter()).items)
+            logs = [face.log for photo in photos for face in photo.faces]
+            show_cards(
+                sorted(cards_of(connection, logs).values(), key=lambda card: card.seen_at, reverse=True)
+            )
             show_stories(story_of(connection, face.log) for face in photos[0].faces if face.log)
     say("\n".join(against_truth(photos, sent)))
 
 
 def _open_console(backend: "Backend") -> None:
     """A link works once, so the browser gets one of its own."""
+    from endgrain.cli.demo.truck import TRUCK
+
+    def link() -> str:
+        return f"{sign_in_link(backend)}&{urlencode({'back': f'/delivery?name={TRUCK}'})}"
+
     settings = backend.settings
-    say(f"\nThe console, signed in: {sign_in_link(backend)}", "bold")
+    say(f"\nThe truck in the console, signed in: {link()}", "bold")
     say(f"Flower: {settings.flower_url} (user {FLOWER_USER}, password {settings.flower_password})")
     say("Press Ctrl-C to stop.")
     if (
         sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
     ):  # never a text browser
-        threading.Thread(target=webbrowser.open, args=[sign_in_link(backend)], daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=[link()], daemon=True).start()
 
 
 def _clear(system: "System") -> None:

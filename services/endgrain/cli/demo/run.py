@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
+
 from endgrain.backend import Backend
-from endgrain.cli.demo import chain
+from endgrain.cli.demo import chain, truck
 from endgrain.cli.demo.chain import Case, Shot
+from endgrain.cli.demo.truck import PileShot
 from endgrain.cli.output import say
 from endgrain.cli.session import await_results
 from endgrain.custody.catalogue import save_deliveries, save_sites
@@ -21,6 +24,7 @@ from endgrain.ingest.intake import receive
 from endgrain.ingest.leaves import leaf_results, receive_leaf, store_model
 from endgrain.local.plan import PYTHON
 from endgrain.simulate.leaves import write_leaves
+from endgrain.vision.outline import Outline
 
 WHO = "demo"
 CAMERAS = f"""[cameras."{chain.CAMERA}"]
@@ -40,15 +44,38 @@ def send_chain(backend: Backend, folder: Path, seed: int, honest: int) -> dict[i
     for case in chain.cases(seed, honest):
         supply.append(case)
         for shot in case.shots:
-            (folder / shot.name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / shot.name).write_bytes(shot.jpeg)
-            sent[_send(backend, shot)] = case
+            sent[_send(backend, folder, shot)] = case
     with writing(backend.database, WHO) as connection:
         save_deliveries(connection, chain.deliveries(supply))
     return sent
 
 
-def _send(backend: Backend, shot: Shot) -> int:
+def send_truck(backend: Backend, folder: Path, seed: int, count: int) -> dict[int, PileShot]:
+    """The pile's photo and then the truck's, by their ids."""
+    with writing(backend.database, WHO) as connection:
+        save_deliveries(connection, [truck.papers(count)])
+    return {_send(backend, folder, each.shot): each for each in truck.photos(seed, count)}
+
+
+def truck_against_truth(photos: Sequence[Photo], sent: Mapping[int, PileShot]) -> str:
+    in_pile, on_truck = (
+        {
+            face.log: number
+            for face in photo.faces
+            for number, centre in sent[photo.id].centres.items()
+            if face.log and Outline(np.array(face.polygon)).contains(centre)
+        }
+        for photo in photos
+    )
+    linked = {face.log for face in photos[0].faces if face.log} & {face.log for face in photos[1].faces}
+    right = sum(log in in_pile and in_pile[log] == on_truck.get(log) for log in linked)
+    share = f"{right} of the pile's {len(sent[photos[0].id].centres)} logs found on the truck"
+    return f"Against the simulator's truth: {share}, {len(linked) - right} wrong."
+
+
+def _send(backend: Backend, folder: Path, shot: Shot) -> int:
+    (folder / shot.name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / shot.name).write_bytes(shot.jpeg)
     if camera := shot.origin.camera:
         with backend.database.transaction() as connection:  # the ingest service may still be starting
             register_cameras(connection, read_cameras(backend.settings))

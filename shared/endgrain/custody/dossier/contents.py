@@ -16,8 +16,10 @@ from endgrain.custody.records import Site
 from endgrain.custody.registry import delivery_named, site_named
 from endgrain.custody.search import cards_under
 from endgrain.custody.story import Story, story_of
+from endgrain.custody.tally import Tally, tally_of_delivery
 from endgrain.custody.terms import Term
 from endgrain.db.database import among
+from endgrain.db.records import dimensions
 from endgrain.db.tables import decisions, photos
 
 
@@ -31,6 +33,7 @@ class Contents(BaseModel):
     history_head: str
     """`number:hash` of the latest entry, which pins the whole history up to now."""
     reconciliation: Reconciliation | None
+    tally: Tally | None
     sites: list[Site]
     logs: list[Story]
     history: list[Entry]
@@ -55,8 +58,13 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
     site_names |= {result.delivery.site} if result and result.delivery.site else set()
     face_ids, photo_ids = {each["face"] for each in sightings}, {each["photo_id"] for each in sightings}
     versions = set(connection.scalars(select(photos.c.version).where(among(photos.c.id, photo_ids))))
+    tally = None if result is None else tally_of_delivery(connection, result.delivery)
+    counted = {photo.id for photo in tally.photos} if tally else set()
     keys = {
-        "photos": photo_ids,
+        "photos": photo_ids | counted,
+        "dimensions": connection.scalars(
+            select(dimensions.c.id).where(among(dimensions.c.photo_id, counted))
+        ).all(),
         "faces": face_ids,
         "findings": [row.id for row in touching(connection, face_ids)],
         "decisions": connection.scalars(
@@ -77,6 +85,7 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         models=sorted(versions | {link["version"] for story in stories.values() for link in story.links}),
         history_head=anchor_now(connection),
         reconciliation=result,
+        tally=tally,
         sites=[site_named(connection, name) for name in sorted(site_names)],
         logs=list(stories.values()),
         history=entries_about(connection, keys),

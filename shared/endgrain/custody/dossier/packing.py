@@ -8,15 +8,18 @@ from typing import IO
 
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from endgrain.backend import Backend
+from endgrain.custody.answers import answer_of
 from endgrain.custody.dossier.contents import Contents, gather
 from endgrain.custody.dossier.key import signing_key
 from endgrain.custody.dossier.seal import blank_seal, public_hex, sign
 from endgrain.custody.pictures import link_picture
 from endgrain.custody.problems import NotFound
 from endgrain.custody.settling import reading
+from endgrain.db.database import among
+from endgrain.db.tables import photos
 from endgrain.imaging.decode import open_image
 from endgrain.storage import ObjectStore, Shelf
 
@@ -46,7 +49,9 @@ def write_dossier(
 
 def _files(connection: Connection, store: ObjectStore, contents: Contents) -> Iterator[tuple[str, bytes]]:
     originals, overlays = {}, {}
-    for sha256 in sorted({each["sha256"] for each in contents.sightings.values()}):
+    piles = [photo.id for photo in contents.tally.photos if len(photo.faces) > 1] if contents.tally else []
+    counted = connection.scalars(select(photos.c.sha256).where(among(photos.c.id, piles)))
+    for sha256 in sorted({*counted, *(each["sha256"] for each in contents.sightings.values())}):
         data = store.get(Shelf.ORIGINALS, sha256)
         originals[sha256] = f"originals/{sha256}.{str(open_image(data).format).lower()}"
         yield originals[sha256], data
@@ -57,6 +62,8 @@ def _files(connection: Connection, store: ObjectStore, contents: Contents) -> It
             picture = link_picture(connection, store, first, second)
             overlays[first, second] = f"evidence/{first}-{second}.jpg"
             yield overlays[first, second], picture
+    for photo_id in piles:
+        yield f"answers/{photo_id}.jpg", answer_of(connection, store, photo_id)
     yield "dossier.json", contents.model_dump_json(indent=1).encode()
     report = _templates.get_template("report.html").render(
         dossier=contents, originals=originals, overlays=overlays

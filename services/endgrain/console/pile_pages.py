@@ -1,0 +1,47 @@
+"""A photo's own page: its answer as a picture, and its sizes."""
+
+from typing import Annotated
+
+from fastapi import Form, Request, Response
+
+from endgrain.api import tallies
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import Id
+from endgrain.console.rendering import go_to, page
+from endgrain.custody import records
+from endgrain.custody.words import Right
+from endgrain.loads.terms import Dimensions, KnownLength
+
+readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
+
+
+class Sizes(records.Form):
+    x1: float | None = None
+    y1: float | None = None
+    x2: float | None = None
+    y2: float | None = None
+    millimetres: float | None = None
+    millimetres_per_pixel: float | None = None
+    log_length_m: float | None = None
+    taper_mm_per_m: float | None = None
+
+
+@readers.get("/photos/{photo}")
+def photo_page(request: Request, backend: Servers, photo: Id) -> Response:
+    tally = tallies.tally(backend, [photo])
+    [shown] = tally.photos
+    return page(
+        request, "photo", tally=tally, photo=shown, given=tally.dimensions.get(shown.id, Dimensions())
+    )
+
+
+@managers.post("/photos/{photo}/dimensions")
+def save_dimensions(
+    request: Request, backend: Servers, caller: Caller, photo: Id, form: Annotated[Sizes, Form()]
+) -> Response:
+    """A field that a person has emptied is cleared."""
+    points = set(KnownLength.model_fields)
+    known = form.model_dump(include=points, exclude_none=True)
+    given = Dimensions.model_validate(form.model_dump(exclude=points) | {"known_length": known or None})
+    tallies.set_dimensions(backend, caller, photo, given)
+    return go_to(request, f"/photos/{photo}", "Saved.")

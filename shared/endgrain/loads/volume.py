@@ -1,0 +1,71 @@
+"""Diameter classes, and volume by Huber's formula."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+CLASS_CM = 5
+FORMULA = "Huber"
+
+
+class Piece(NamedTuple):
+    diameter_mm: float
+    """Of the end that the photo shows."""
+    length_m: float | None
+    taper_mm_per_m: float | None = None
+
+    @property
+    def volume_m3(self) -> float | None:
+        """The area at half the length, times the length."""
+        if self.length_m is None:
+            return None
+        middle_m = max(0, self.diameter_mm + (self.taper_mm_per_m or 0) * self.length_m / 2) / 1000
+        return math.pi / 4 * middle_m**2 * self.length_m
+
+
+class DiameterClass(BaseModel):
+    from_cm: int
+    below_cm: int
+    logs: int
+    volume_m3: float | None
+
+
+class Sizes(BaseModel):
+    measured: int
+    """How many logs have a diameter. The classes and the volume are of these alone."""
+    mean_diameter_mm: int
+    classes: list[DiameterClass]
+    volume_m3: float | None
+    """Null unless each has a length."""
+    formula: str = FORMULA
+
+    def sentence(self, count: int) -> str:
+        share = f"{self.measured} of {count} measured, {self.mean_diameter_mm} mm across on average"
+        if self.volume_m3 is None:
+            return f"{share}; a volume needs the length of the logs."
+        return f"{share}: {self.volume_m3:.2f} m³ by {self.formula}'s formula."
+
+
+def sizes_of(pieces: Sequence[Piece]) -> Sizes | None:
+    if not pieces:
+        return None
+    by_class = defaultdict(list)
+    for piece in pieces:
+        by_class[int(piece.diameter_mm // (10 * CLASS_CM)) * CLASS_CM].append(piece)
+    return Sizes(
+        measured=len(pieces),
+        mean_diameter_mm=round(sum(piece.diameter_mm for piece in pieces) / len(pieces)),
+        classes=[
+            DiameterClass(from_cm=start, below_cm=start + CLASS_CM, logs=len(each), volume_m3=_volume(each))
+            for start, each in sorted(by_class.items())
+        ],
+        volume_m3=_volume(pieces),
+    )
+
+
+def _volume(pieces: Iterable[Piece]) -> float | None:
+    volumes = [piece.volume_m3 for piece in pieces]
+    return None if None in volumes else round(sum(filter(None, volumes)), 3)
