@@ -71,6 +71,7 @@ services:
       MINIO_ROOT_PASSWORD: ${MINIO_PASSWORD:?}
       MINIO_BROWSER: "off"
       MINIO_UPDATE: "off"
+      MINIO_FS_OSYNC: "on" # or it answers before a photo would survive a power cut
     volumes: ["minio:/data"]
     healthcheck:
       <<: *health
@@ -95,6 +96,8 @@ services:
     environment:
       <<: *environment
       ENDGRAIN_CAMERAS_FILE: ${ENDGRAIN_CAMERAS_FILE:-}
+      ENDGRAIN_BACKUP_FOLDER: ${ENDGRAIN_BACKUP_FOLDER:-}
+      ENDGRAIN_BACKUP_HOURS: ${ENDGRAIN_BACKUP_HOURS:-}
       ENDGRAIN_WEBHOOK_URL: ${ENDGRAIN_WEBHOOK_URL:-}
       ENDGRAIN_WEBHOOK_SECRET: ${ENDGRAIN_WEBHOOK_SECRET:-}
       ENDGRAIN_METRICS_LISTEN: 0.0.0.0

@@ -1,4 +1,4 @@
-"""Feeds the same simulated photos to a system whose parts are killed, and to a calm one."""
+"""Feeds the same simulated photos to three systems: its disk fails, its parts are killed, or it is calm."""
 
 import csv
 import random
@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import typer
+from disk_faults import strike_the_disk
 from homes import fresh_system
 
 from endgrain.cli.output import print_json
@@ -14,13 +15,30 @@ from endgrain.simulate.leaves import write_leaves
 from fault_run import FAULTS, FaultRun, Outcome, write_photos
 
 
-def main(cache: Path, photos: int = 2000, logs: int = 600, faults: int = 60, seed: int = 5) -> None:
-    """CACHE keeps the photos between runs. Those that show no log are empty frames."""
+def main(
+    cache: Path,
+    photos: int = 2000,
+    logs: int = 600,
+    faults: int = 60,
+    power_cuts: int = 20,
+    full_disks: int = 5,
+    seed: int = 5,
+) -> None:
+    """CACHE keeps the photos between runs. Those that show no log are empty frames.
+
+    The power cuts and full disks strike an ext4 image, which needs root and a loop device.
+    """
     folder = cache / f"{logs}-{photos}-{seed}"
     if not folder.exists():
         write_photos(folder, logs, photos, seed)
     with (folder / "truth.csv").open() as file:
         truth = {row["photo"].split("/")[1]: row["log"] for row in csv.DictReader(file)}
+    if power_cuts or full_disks:
+        strikes = ["power cut"] * power_cuts + ["full disk"] * full_disks
+        random.Random(seed).shuffle(strikes)
+        print_json(strike_the_disk(folder, truth, strikes, seed))
+    if not faults:
+        return
     planned = list(islice(cycle([*FAULTS, "leaf"]), faults))
     random.Random(seed).shuffle(planned)
     faulty, calm = (_run(folder, truth, each, seed) for each in (planned, []))

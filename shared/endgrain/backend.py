@@ -4,6 +4,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from endgrain.db.database import Database
+from endgrain.disks import require_room
+from endgrain.patience import Probe
 from endgrain.settings import Settings
 
 if TYPE_CHECKING:
@@ -21,6 +23,9 @@ class Backend:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings.required("database_url"))
+        self.probe_database = Probe("Postgres", lambda: self.database.ping())
+        self.probe_store = Probe("The object store", lambda: self.store.check())
+        self.probe_broker = Probe("Redis", lambda: self.broker.ping())
 
     @cached_property
     def store(self) -> "ObjectStore":
@@ -39,6 +44,17 @@ class Backend:
         from endgrain.in_service import InService
 
         return InService(self)
+
+    def check_health(self) -> None:
+        """Raises `ServerUnavailable` within seconds, unless a photo could be stored."""
+        self.require_room()
+        self.probe_database()
+        self.probe_store()
+
+    def require_room(self, byte_count: int = 0) -> None:
+        """Before a new photo is taken. The reserve is left for those that are already acknowledged."""
+        for folder in self.settings.data_folders:
+            require_room(folder, byte_count)
 
     def reach(self) -> None:
         """Check that Postgres and the store answer, and make the bucket."""

@@ -1,5 +1,8 @@
 """The error that a person can act on."""
 
+DISK_IS_FULL = "The server's disk is full. Send it again once space has been freed."
+"""What the API tells a sender, who should not learn its paths."""
+
 
 class EndgrainError(Exception):
     """A command cannot do its job. The text says why, and is shown without a traceback."""
@@ -7,3 +10,11 @@ class EndgrainError(Exception):
 
 class ServerUnavailable(EndgrainError):
     """Postgres, Redis or the object store is not answering. The same work may succeed later."""
+
+
+class DiskFull(ServerUnavailable):
+    """No new photo is taken until space is freed."""
+
+
+class ServerRefuses(EndgrainError):
+    """A server is well, and turns this one request down. Waiting will not help."""

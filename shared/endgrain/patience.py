@@ -1,14 +1,17 @@
-"""Riding out a server's outage."""
+"""Riding out a server's outage, and noticing one that hangs."""
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from concurrent.futures import Future
+from threading import Lock, Thread
+from typing import Generic, TypeVar
 
 from endgrain.errors import ServerUnavailable
 
 Result = TypeVar("Result")
 
 PAUSE_SECONDS = 0.1
+PROBE_SECONDS = 3.0
 
 
 def patiently(action: Callable[[], Result], seconds: float) -> Result:
@@ -21,3 +24,32 @@ def patiently(action: Callable[[], Result], seconds: float) -> Result:
             if time.monotonic() >= deadline:
                 raise
             time.sleep(PAUSE_SECONDS)
+
+
+class Probe(Generic[Result]):
+    """Asks a server something, with a deadline. A paused one keeps its connections open and says nothing.
+
+    Callers share the call that is under way, so a hung server holds only one thread.
+    """
+
+    def __init__(self, server: str, ask: Callable[[], Result], seconds: float = PROBE_SECONDS) -> None:
+        self._server, self._ask, self._seconds = server, ask, seconds
+        self._lock = Lock()
+        self._call: tuple[Future[Result], float] | None = None
+
+    def __call__(self) -> Result:
+        with self._lock:
+            if self._call is None or self._call[0].done():
+                self._call = Future(), time.monotonic() + self._seconds
+                Thread(target=self._run, args=(self._call[0],), daemon=True).start()
+            answer, deadline = self._call
+        try:
+            return answer.result(deadline - time.monotonic())
+        except TimeoutError:
+            raise ServerUnavailable(f"{self._server} has not answered for {self._seconds:g} s.") from None
+
+    def _run(self, answer: Future[Result]) -> None:
+        try:
+            answer.set_result(self._ask())
+        except Exception as error:
+            answer.set_exception(error)

@@ -8,7 +8,15 @@ from typing import Annotated, Any
 from urllib.parse import unquote
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from endgrain.domain import PipelineName
@@ -19,6 +27,8 @@ LOOPBACK = "127.0.0.1"
 FLOWER_USER = "endgrain"
 S3_URL = r"^https?://[^/@]+/?$"
 BUCKET_NAME = r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$"
+S3_REGION = r"^[\w.-]{1,63}$"
+WHSEC = r"whsec_([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3})?={0,2}"
 
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -61,6 +71,11 @@ class Settings(BaseSettings):
     s3_access_key: str | None = None
     s3_secret_key: str | None = Field(None, repr=False)
     s3_bucket: str = Field("endgrain", pattern=BUCKET_NAME)
+    s3_region: str | None = Field(None, pattern=S3_REGION)
+    s3_folder: Place | None = None
+
+    backup_folder: Place | None = None
+    backup_hours: PositiveFloat = Field(24, le=8760)
 
     listen: str = LOOPBACK
     api_port: Port | None = None
@@ -86,6 +101,13 @@ class Settings(BaseSettings):
             "s3_secret_key": unquote(url[3]),
         }
 
+    @field_validator("webhook_secret")
+    @classmethod
+    def _decodable(cls, secret: str | None) -> str | None:
+        if secret and secret.startswith("whsec_") and not re.fullmatch(WHSEC, secret):
+            raise ValueError("what follows whsec_ must be Base64")
+        return secret
+
     def required(self, name: str) -> str:
         value = getattr(self, name)
         if value is None:
@@ -95,6 +117,12 @@ class Settings(BaseSettings):
     @property
     def spools(self) -> Path:
         return self.home / "spool"
+
+    @property
+    def data_folders(self) -> list[Path]:
+        """Where servers on this machine keep the records and the photos."""
+        folders = (self.home / "postgres" / "data", self.s3_folder)
+        return [folder for folder in folders if folder is not None and folder.exists()]
 
     @property
     def has_servers(self) -> bool:

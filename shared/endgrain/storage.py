@@ -2,18 +2,30 @@
 
 import hashlib
 import io
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
+from pathlib import Path
+from typing import IO
 from urllib.parse import urlsplit
 
 import urllib3
 from minio import Minio
 from minio.error import MinioException, S3Error
 
-from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.disks import flush
+from endgrain.errors import EndgrainError, ServerRefuses, ServerUnavailable
 from endgrain.settings import Settings
+
+CHUNK_BYTES = 1 << 20
+BUSY = ("SlowDown", "ServiceUnavailable", "RequestTimeout", "TooManyRequests")
+"""Answers that say nothing of the object."""
+REFUSALS = ("AccessDenied", "EntityTooLarge", "InvalidArgument", "InvalidRequest", "NotImplemented")
+"""Answers to a write that only a change of the store's rules would end."""
+NEVER_STORED = "originals/never-stored"
+WRITING_CHECK = "writing-check"
 
 
 class Shelf(StrEnum):
@@ -24,30 +36,37 @@ class Shelf(StrEnum):
 
 
 class DamagedObject(EndgrainError):
-    """The store answers, but the object is gone or its bytes have changed."""
+    """The store answers, but the object is gone, unreadable or changed."""
 
 
 def sha256_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def s3_client(url: str, access_key: str, secret_key: str) -> Minio:
+def s3_client(url: str, access_key: str, secret_key: str, region: str | None = None) -> Minio:
     return Minio(
         endpoint=urlsplit(url).netloc,
         access_key=access_key,
         secret_key=secret_key,
         secure=url.startswith("https:"),
+        region=region,
         # The client's own pool waits five minutes and retries; callers decide how long to wait.
+        # The one retry is for a kept connection that the store has just closed.
         http_client=urllib3.PoolManager(
-            timeout=urllib3.Timeout(connect=5, read=60), retries=False, maxsize=8
+            timeout=urllib3.Timeout(connect=5, read=30),
+            retries=urllib3.Retry(
+                connect=0, read=1, other=0, redirect=False, respect_retry_after_header=False
+            ),
+            maxsize=8,
         ),
     )
 
 
 class ObjectStore:
     def __init__(self, settings: Settings) -> None:
-        self._bucket = settings.s3_bucket
-        self._client = s3_client(*map(settings.required, ("s3_url", "s3_access_key", "s3_secret_key")))
+        self._bucket, self._folder = settings.s3_bucket, settings.s3_folder
+        url, access_key, secret_key = map(settings.required, ("s3_url", "s3_access_key", "s3_secret_key"))
+        self._client = s3_client(url, access_key, secret_key, settings.s3_region)
 
     def create_bucket(self) -> None:
         with translated_errors():
@@ -55,9 +74,14 @@ class ObjectStore:
                 self._client.make_bucket(bucket_name=self._bucket)
 
     def check(self) -> None:
-        with translated_errors():
-            if not self._client.bucket_exists(bucket_name=self._bucket):
-                raise ServerUnavailable(f"The object store has no bucket {self._bucket}.")
+        """A store that can say that an object is not there knows us, has the bucket, and reads its disk."""
+        with translated_errors(), suppress(DamagedObject), _missing_as_damage():
+            self._client.get_object(bucket_name=self._bucket, object_name=NEVER_STORED).close()
+
+    def check_writing(self) -> None:
+        """On every shelf, since a policy may close some of them."""
+        for shelf in Shelf:
+            self.write(f"{shelf}/{WRITING_CHECK}", b"")
 
     def put(self, shelf: Shelf, data: bytes) -> str:
         sha256 = sha256_of(data)
@@ -68,26 +92,82 @@ class ObjectStore:
         return self.read(key_of(shelf, sha256))
 
     def write(self, key: str, data: bytes) -> None:
+        """Once it returns, the object would survive a power cut."""
         with translated_errors():
-            self._client.put_object(
-                bucket_name=self._bucket, object_name=key, data=io.BytesIO(data), length=len(data)
-            )
+            try:
+                self._client.put_object(
+                    bucket_name=self._bucket, object_name=key, data=io.BytesIO(data), length=len(data)
+                )
+            except S3Error as error:
+                if error.code not in REFUSALS:
+                    raise
+                self.check()
+                raise ServerRefuses(f"The object store refuses to write {key}: {error.code}.") from None
+        if self._folder is not None:
+            _flush_object(self._folder, f"{self._bucket}/{key}")
 
     def read(self, key: str) -> bytes:
-        with (
-            translated_errors(),
-            self._client.get_object(bucket_name=self._bucket, object_name=key) as response,
-        ):
-            data = response.read()
-        if not key.endswith(sha256_of(data)):
+        file = io.BytesIO()
+        self.copy(key, file)
+        return file.getvalue()
+
+    def copy(self, key: str, file: IO[bytes]) -> None:
+        """Into an empty file. Raises `DamagedObject` if the store is well and this object is not."""
+        with translated_errors(), _missing_as_damage():
+            try:
+                digest = self._download(key, file)
+            except (S3Error, urllib3.exceptions.ProtocolError) as first:
+                if isinstance(first, S3Error) and first.code in (*BUSY, "NoSuchKey"):
+                    raise
+                digest = self._download_again(key, file)
+        if not key.endswith(digest):
             raise DamagedObject(f"the stored object {key} no longer has the bytes that were received")
-        return data
 
     def listing(self) -> Iterator[str]:
         """Every key in the bucket, in order."""
         with translated_errors():
             for each in self._client.list_objects(bucket_name=self._bucket, recursive=True):
-                yield str(each.object_name)
+                if not str(each.object_name).endswith(f"/{WRITING_CHECK}"):
+                    yield str(each.object_name)
+
+    def _download(self, key: str, file: IO[bytes]) -> str:
+        digest = hashlib.sha256()
+        with self._client.get_object(bucket_name=self._bucket, object_name=key) as response:
+            self._admit(int(response.headers.get("Content-Length", 0)))
+            while chunk := response.read(CHUNK_BYTES):
+                digest.update(chunk)
+                file.write(chunk)
+        return digest.hexdigest()
+
+    def _admit(self, byte_count: int) -> None:
+        """For a subclass that must not read every size."""
+
+    def _download_again(self, key: str, file: IO[bytes]) -> str:
+        """MinIO answers for a rotten object as it does for a lost disk, or breaks off halfway."""
+        self.check()
+        file.seek(0)
+        file.truncate()
+        try:
+            return self._download(key, file)
+        except (S3Error, urllib3.exceptions.ProtocolError) as error:
+            if isinstance(error, S3Error) and error.code in BUSY:
+                raise
+            self.check()
+            cause = error.code if isinstance(error, S3Error) else "it breaks off"
+            raise DamagedObject(f"the stored object {key} cannot be read: {cause}") from None
+
+
+def _flush_object(root: Path, name: str) -> None:
+    """MinIO renames an object into place and answers, without flushing the folders that name it."""
+    try:
+        for folder, _, files in os.walk(root / name, topdown=False):
+            with suppress(FileNotFoundError):  # the same bytes are being stored again
+                for path in (*(Path(folder, file) for file in files), Path(folder)):
+                    flush(path)
+        for parent in Path(name).parents:
+            flush(root / parent)
+    except OSError as error:
+        raise ServerUnavailable(f"The object store's folder cannot be flushed: {error}") from None
 
 
 def key_of(shelf: Shelf, sha256: str) -> str:
@@ -104,8 +184,16 @@ def translated_errors() -> Iterator[None]:
     try:
         yield
     except S3Error as error:
-        if error.code == "NoSuchKey":
-            raise DamagedObject(f"the stored object {error.object_name} is missing") from None
         raise ServerUnavailable(f"The object store refuses: {error.code}: {error.message}") from None
     except (MinioException, urllib3.exceptions.HTTPError) as error:
         raise ServerUnavailable(f"The object store is not answering: {error}") from None
+
+
+@contextmanager
+def _missing_as_damage() -> Iterator[None]:
+    try:
+        yield
+    except S3Error as error:
+        if error.code == "NoSuchKey":
+            raise DamagedObject(f"the stored object {error.object_name} is missing") from None
+        raise

@@ -1,11 +1,17 @@
 """Folders, archives and manifests."""
 
+import io
+import os
+import struct
 import zipfile
+import zlib
 from datetime import UTC, datetime, timedelta, timezone
 
+import av
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from sqlalchemy import select, text, update
 
 from endgrain.dates import DateOrder, order_shown_by, read_time
@@ -212,3 +218,76 @@ def test_serial_numbers_and_stated_orders_are_read():
 )
 def test_a_position_is_read_as_maps_write_it(text):
     assert tuple(map(read_angle, split_position(text), ("NS", "EW"))) == (-10.5, 20.25)
+
+
+def clip(container, codec="libx264", **metadata):
+    file = io.BytesIO()
+    with av.open(file, "w", format=container) as video:
+        video.metadata.update(metadata)
+        stream = video.add_stream(codec, rate=25, width=64, height=48)
+        for _ in range(8):
+            video.mux(stream.encode(av.VideoFrame.from_image(Image.open(io.BytesIO(plain_picture())))))
+        video.mux(stream.encode())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("pack", [write, zipped])
+def test_videos_of_any_common_kind_are_read_inside_a_folder_or_archive_with_their_place(
+    bench, tmp_path, pack
+):
+    videos = {
+        "a.mp4": clip("mp4", creation_time="2026-03-24T08:15:00Z", location="+59.5000+018.2500/"),
+        "b.3gp": clip("3gp"),
+        "c.wmv": clip("asf", "wmv2"),
+        "d.h264": clip("h264"),
+        "e.M2TS": clip("mpegts"),
+        "f.mpeg": clip("mpeg", "mpeg2video"),
+    }
+    order = order_for([pack(tmp_path / "trip.zip", videos | {"g.mov": b"cut off"})], FOREST)
+    store_order(bench.backend, order, lambda: None, lambda: None)
+    *frames, broken = bench.rows(select(photos).order_by(photos.c.id))
+    assert [row.name.rpartition("/")[2] for row in frames if row.sha256] == [f"{name}#0" for name in videos]
+    assert (frames[0].captured_at, frames[0].latitude) == (datetime(2026, 3, 24, 8, 15), 59.5)
+    assert broken.status == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("name", "code_page", "has_field"),
+    [("Tømmer.jpg", "cp850", False), ("Kłoda.jpg", "cp852", True), ("Бревно.jpg", "utf-8", False)],
+)
+def test_a_name_in_an_archive_is_read_as_its_writer_meant(tmp_path, name, code_page, has_field):
+    written = name.encode(code_page)
+    member = zipfile.ZipInfo("x" * len(written))
+    if has_field:
+        member.extra = (
+            struct.pack("<HHBI", 0x7075, 5 + len(name.encode()), 1, zlib.crc32(written)) + name.encode()
+        )
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr(member, b"photo")
+        archive.writestr("manifest.csv", f"photo,tag\n{name},T1\n")
+    path.write_bytes(path.read_bytes().replace(member.filename.encode(), written))
+    assert [
+        (str(file.within), file.read(), origin.tag) for file, origin in order_for([str(path)], FOREST).files()
+    ] == [(name, b"photo", "T1")]
+
+
+def test_a_closed_folder_and_a_stray_sheet_stop_no_import(bench, tmp_path, monkeypatch):
+    def listdir(path):
+        if path.name == "closed":
+            raise PermissionError(13, "Permission denied", str(path))
+        return real(path)
+
+    files = {"forest/closed/a.png": b"", "forest/z.png": plain_picture(), "truth.csv": b"photo,log"}
+    folder, real = write(tmp_path / "trip", files), os.listdir
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "listdir", listdir)  # root, who may run the tests, is never refused
+        store_order(bench.backend, order := order_for([folder], {}), lambda: None, lambda: None)
+    stored, closed = bench.results()
+    assert (stored["status"], closed["status"], closed["photo"]) == (
+        "pending",
+        "rejected",
+        f"{folder}/forest/closed",
+    )
+    assert list(order.left_out) == [f"{folder}/truth.csv"]
+    with pytest.raises(EndgrainError, match=r"stage of .*stray\.png"):
+        order_for([write(tmp_path / "trip", {"stray.png": b""})], {})

@@ -1,9 +1,12 @@
 """Cameras' feeds, driven by hand against real servers."""
 
+import io
 import os
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 from PIL.ExifTags import IFD, Base
@@ -34,7 +37,7 @@ class Rig:
     """One camera, as after a start of the ingest service."""
 
     def __init__(self, backend, **camera):
-        self.feed = Feed(backend, "line", Camera(**MILL, settle_seconds=1e-9, **camera))
+        self.feed = Feed(backend, "line", Camera(**MILL | camera, settle_seconds=1e-9))
         self.watcher = Watcher(self.feed, place_of(self.feed.camera))
 
     def run(self, looks=4):
@@ -110,8 +113,8 @@ def test_a_full_disk_leaves_the_file_with_the_camera(bench, tmp_path, monkeypatc
     no_waiting()
     (tmp_path / "a.png").write_bytes(plain_picture())
     rig = Rig(bench.backend, folder=tmp_path, remove=True)
-    with monkeypatch.context() as patch, pytest.raises(EndgrainError, match="MB free"):
-        patch.setattr(spool, "LEAST_FREE_BYTES", 10**18)
+    with monkeypatch.context() as patch, pytest.raises(EndgrainError, match="is full"):
+        patch.setattr(spool, "HEADROOM_BYTES", 10**18)
         rig.run()
     assert (stored(bench), (tmp_path / "a.png").exists()) == ([], True)
     rig.run()
@@ -300,3 +303,69 @@ def test_after_a_restart_only_recent_files_are_live(bench, tmp_path):
     Rig(bench.backend, folder=tmp_path).run()
     lanes = dict(bench.rows(select(photos.c.name, jobs.c.urgency).join_from(jobs, photos)))
     assert lanes == {"line/just now.png": Urgency.CAMERA, "line/last week.png": Urgency.BULK}
+
+
+def bitmap(seed, black_rows=0):
+    pixels, file = np.random.default_rng(seed).integers(1, 256, (96, 128, 3), np.uint8), io.BytesIO()
+    pixels[:black_rows] = 0
+    Image.fromarray(pixels).save(file, "BMP")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("sizing", ["a hole", "zeros"])
+def test_a_file_that_is_filled_in_place_is_taken_only_when_whole(bench, tmp_path, no_waiting, sizing):
+    rig, data = Rig(bench.backend, folder=tmp_path).run(), bitmap(1)
+    with (tmp_path / "a.bmp").open("wb", buffering=0) as file:
+        file.truncate(len(data)) if sizing == "a hole" else file.write(bytes(len(data)))
+        file.seek(0)
+        file.write(data[:20_000])
+        rig.run()
+        assert stored(bench) == []
+        if sizing == "a hole":
+            no_waiting()
+            rig.run()
+            assert stored(bench) == [("line/a.bmp", None)], "however long its writer pauses"
+        file.write(data[20_000:])
+    rig.run()
+    assert [each for each in stored(bench) if each[1]] == [("line/a.bmp", data)]
+
+
+def test_a_black_backdrop_delays_a_file_and_does_not_stop_a_camera_that_overwrites(
+    bench, tmp_path, no_waiting
+):
+    rig, frames = Rig(bench.backend, folder=tmp_path).run(), [bitmap(seed, 20 + seed) for seed in range(4)]
+    (tmp_path / "own name.bmp").write_bytes(frames[0])
+    for data in frames[1:]:
+        (tmp_path / "same.bmp").write_bytes(data)
+        rig.run()
+    no_waiting()
+    rig.run()
+    assert [data for _, data in stored(bench)] == [*frames[2:], frames[0]]
+
+
+def test_a_photo_that_grows_a_trailer_is_one_sighting(bench, tmp_path, no_waiting):
+    rig, jpeg = Rig(bench.backend, folder=tmp_path, remove=True).run(), plain_picture(format="JPEG")
+    with (tmp_path / "motion.jpg").open("wb", buffering=0) as file:
+        for part in (jpeg, b"a clip", b" and more of it"):
+            file.write(part)
+            rig.run()
+    Rig(bench.backend, folder=tmp_path).run()
+    no_waiting()
+    rig.run()
+    assert (stored(bench), list(tmp_path.iterdir())) == ([("line/motion.jpg", jpeg)], [])
+
+
+@pytest.mark.parametrize(
+    ("stage", "name", "is_dated"),
+    [
+        ("sawmill", "a.png", True),
+        ("forest", "20260324091500.png", True),
+        ("forest", "copied here.png", False),
+    ],
+)
+def test_a_snapshot_without_a_clock_is_dated_by_its_file(bench, tmp_path, stage, name, is_dated):
+    (tmp_path / name).write_bytes(plain_picture())
+    os.utime(tmp_path / name, (0, datetime(2026, 3, 24, 8, 15, tzinfo=UTC).timestamp()))
+    Rig(bench.backend, folder=tmp_path, stage=stage).run()
+    expected = (datetime(2026, 3, 24, 9, 15), 3600) if is_dated else (None, None)
+    assert bench.rows(select(*photos.c["captured_at", "utc_offset_seconds"])) == [expected]

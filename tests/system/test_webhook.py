@@ -2,17 +2,19 @@ import base64
 import hashlib
 import hmac
 import json
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
 from sqlalchemy import func, select, update
+from standardwebhooks import Webhook
 
 from endgrain.backend import Backend
 from endgrain.db.tables import notices
 from endgrain.errors import EndgrainError
 from endgrain.ingest.overview import overview
-from endgrain.ingest.webhook import discard_notices, send_notices
+from endgrain.ingest.webhook import discard_notices, resume_notices, send_notices
 
 SECRET = "a secret of the sorting line"
 
@@ -25,7 +27,10 @@ class Receiver(BaseHTTPRequestHandler):
         self.server.calls.append(
             json.loads(body) | {"signed": self.headers["webhook-signature"] == f"v1,{expected}"}
         )
+        self.server.last = body, dict(self.headers)
         self.send_response(self.server.status)
+        if self.server.status == 429:
+            self.send_header("Retry-After", "900")
         self.end_headers()
 
 
@@ -79,3 +84,27 @@ def test_without_a_webhook_nothing_piles_up(bench):
     assert len(bench.rows(select(notices))) == 1
     discard_notices(bench.backend)
     assert bench.rows(select(notices)) == []
+
+
+@pytest.mark.parametrize(
+    ("status", "least_pause"), [(410, timedelta(days=365)), (429, timedelta(minutes=10))]
+)
+def test_a_receiver_may_stop_all_notices_and_checks_them_with_the_standard_library(
+    bench, receiver, status, least_pause
+):
+    secret = "whsec_" + base64.b64encode(bytes(range(200, 232))).decode()
+    hook = {"webhook_url": f"http://127.0.0.1:{receiver.server_port}/", "webhook_secret": secret}
+    backend, receiver.status = Backend(bench.backend.settings.model_copy(update=hook)), status
+    bench.send(b"not a picture", name="first")
+    with pytest.raises(EndgrainError, match=f"{status}, so nothing is sent"):
+        send_notices(backend)
+    assert Webhook(secret).verify(*receiver.last)["photo"] == "first"
+    assert bench.rows(select(notices.c.due_at - func.now()))[0][0] > least_pause
+
+    bench.send(b"not a picture", name="second")
+    receiver.status = 200
+    send_notices(backend)
+    assert len(receiver.calls) == 1
+    resume_notices(backend)
+    send_notices(backend)
+    assert sorted(call["photo"] for call in receiver.calls[1:]) == ["first", "second"]

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from endgrain.custody.problems import Conflict, NotFound
-from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.errors import DISK_IS_FULL, DiskFull, EndgrainError, ServerRefuses, ServerUnavailable
 from endgrain.ingest.cameras import UnknownCamera
 from endgrain.storage import DamagedObject
 
@@ -21,6 +21,7 @@ STATUSES = (
     (UnknownCamera, 404),
     (Conflict, 409),
     (DamagedObject, 500),
+    (ServerRefuses, 500),
     (EndgrainError, 400),
 )
 
@@ -43,6 +44,8 @@ def answer_failures(app: FastAPI, error_page: Callable[[Request, int, str], Resp
     @app.exception_handler(ServerUnavailable)
     def unavailable(request: Request, error: ServerUnavailable) -> Response:
         journal.warning("outage", error=str(error))  # it may name a server, so it stays out of the answer
+        if isinstance(error, DiskFull):
+            return answer(request, 503, DISK_IS_FULL, {"Retry-After": "60"})
         return answer(request, 503, "A server or worker is not answering. Try again.", {"Retry-After": "5"})
 
     @app.exception_handler(EndgrainError)

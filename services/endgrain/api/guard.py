@@ -10,6 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
+from endgrain.api.bodies import full_disk_as_outage
+from endgrain.api.parameters import MOST_FIELDS
 from endgrain.backend import Backend
 from endgrain.custody.access import Gate, Token
 from endgrain.custody.words import Right
@@ -32,14 +34,21 @@ Servers = Annotated[Backend, Depends(backend_of)]
 Caller = Annotated[Token, Depends(caller_of)]
 
 
-def guarded(right: Right, **options: Any) -> APIRouter:
+def guarded(right: Right, stores: bool = False, **options: Any) -> APIRouter:
+    """A route that `stores` photos is refused on a full disk before its body is read."""
+
+    limits: Any = {"max_fields": MOST_FIELDS} if stores else {}
+
     class GuardedRoute(APIRoute):
         def get_route_handler(self) -> Handler:
             handler = super().get_route_handler()
 
             async def checked(request: Request) -> Response:
-                await _admit(request, right)
-                return await handler(request)
+                with full_disk_as_outage():
+                    await _admit(request, right, limits)
+                    if stores:
+                        backend_of(request).require_room()
+                    return await handler(request)
 
             return checked
 
@@ -48,7 +57,9 @@ def guarded(right: Right, **options: Any) -> APIRouter:
         403: {"description": f"It needs one of the roles {', '.join(right.roles)}"},
     }
     documented = [Depends(HTTPBearer(auto_error=False))]
-    return APIRouter(route_class=GuardedRoute, dependencies=documented, responses=refusals, **options)
+    return APIRouter(
+        route_class=GuardedRoute, dependencies=documented, responses=refusals, form_limits=limits, **options
+    )
 
 
 def cookie_name(backend: Backend) -> str:
@@ -65,7 +76,7 @@ def form_key(request: Request) -> str:
     return hmac.new(session_of(request).encode(), b"form", hashlib.sha256).hexdigest()
 
 
-async def _admit(request: Request, right: Right) -> None:
+async def _admit(request: Request, right: Right, limits: dict[str, Any]) -> None:
     caller = await run_in_threadpool(_identify, request)
     if caller is None:
         raise HTTPException(401, "Send a valid token, or sign in.", headers={"WWW-Authenticate": "Bearer"})
@@ -73,7 +84,7 @@ async def _admit(request: Request, right: Right) -> None:
     if not caller.may(right):
         raise HTTPException(403, f"The {caller.role} role may not do this.")
     if request.method not in SAFE_METHODS and "authorization" not in request.headers:
-        sent = str((await request.form()).get("form_key"))
+        sent = str((await request.form(**limits)).get("form_key"))
         if not hmac.compare_digest(sent.encode(errors="replace"), form_key(request).encode()):
             raise HTTPException(403, "The form is out of date, or came from another site. Load it again.")
 

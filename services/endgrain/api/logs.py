@@ -1,12 +1,14 @@
 """Routes that answer where a log is from."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from fastapi import Query, UploadFile
+from fastapi import HTTPException, Query, UploadFile
 from pydantic import BaseModel
 
 from endgrain.api.guard import Servers, guarded
-from endgrain.api.parameters import LARGEST_UPLOAD, Limit, LogId, LogQuery
+from endgrain.api.parameters import LARGEST_SEARCH, Limit, LogId, LogQuery
+from endgrain.api.turns import MEMORY, MEMORY_BYTES, SEARCHING
 from endgrain.custody.logs import LogSummary, list_logs
 from endgrain.custody.lookup import FoundFace, look_up
 from endgrain.custody.paging import Page
@@ -14,9 +16,13 @@ from endgrain.custody.search import LogCard, search_logs
 from endgrain.custody.settling import reading
 from endgrain.custody.story import Story, story_of
 from endgrain.custody.words import Right
-from endgrain.imaging.decode import read_limited
+from endgrain.imaging.cost import decoding_bytes
+from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, read_limited
 
 router = guarded(Right.READ, tags=["Logs"])
+
+ROW_COPIES = 8
+"""Of its bytes, while the Postgres client writes them out in hexadecimal."""
 
 
 class LogList(BaseModel):
@@ -48,10 +54,16 @@ def search(backend: Servers, query: Annotated[LogQuery, Query()]) -> Page[LogCar
         return search_logs(connection, query, query.after, query.limit)
 
 
-@router.post("/search", max_body_size=LARGEST_UPLOAD)
+@router.post("/search", max_body_size=LARGEST_SEARCH, dependencies=[SEARCHING])
 def search_by_photo(backend: Servers, file: UploadFile, all_ages: bool = False) -> list[FoundFace]:
     """The logs that each face in a photo resembles. The photo is neither kept nor enrolled.
 
     With `all_ages`, ends that have left the live gallery are searched too.
     """
-    return look_up(backend, read_limited(file.file), all_ages)
+    data, decoding = read_limited(file.file), 0
+    with suppress(UnreadablePhoto):  # the search says why
+        decoding = decoding_bytes(data, CHECK_SIDE)
+    if decoding > MEMORY_BYTES:
+        raise HTTPException(413, "The photo has too many pixels to be searched for. Send it as a plain JPEG.")
+    with MEMORY.claim(max(decoding, ROW_COPIES * len(data)), backend.settings.patience_seconds):
+        return look_up(backend, data, all_ages)

@@ -11,6 +11,10 @@ from endgrain.custody.words import Name
 
 LARGEST_PAGE = 1000
 LARGEST_UPLOAD = 1_000_000_000
+LARGEST_SEARCH = 50_000_000
+"""The photo travels to the workers in a row, which costs several times its size."""
+MOST_FIELDS = 30
+"""In an upload, apart from its files. Each may hold 1 MB, in memory."""
 
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 LogId = Annotated[Name, Path(description="Any id that was ever shown for it")]

@@ -1,13 +1,16 @@
 """Routes that take photos in, and give their results."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
-from fastapi import Body, Form, HTTPException, Query, UploadFile
+from fastapi import Form, HTTPException, Query, UploadFile
 from pydantic import BaseModel, Field
 
+from endgrain.api.bodies import WHOLE_BODY, WHOLE_BODY_SCHEMA, WholeBody, with_contents
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
+from endgrain.api.turns import UPLOADING
 from endgrain.backend import Backend
 from endgrain.custody import records
 from endgrain.custody.access import Token
@@ -17,16 +20,15 @@ from endgrain.custody.problems import Conflict
 from endgrain.custody.settling import reading
 from endgrain.custody.words import Name, Right, Role
 from endgrain.domain import PhotoStatus, Stage
-from endgrain.imaging.decode import MAX_BYTES, read_limited
+from endgrain.imaging.decode import MAX_BYTES
 from endgrain.ingest.cameras import receive_frame
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
 from endgrain.queues.steps import Urgency, urgency_of
 
-senders, readers, managers = (
-    guarded(right, tags=["Photos"]) for right in (Right.UPLOAD, Right.READ, Right.MANAGE)
-)
+senders = guarded(Right.UPLOAD, stores=True, tags=["Photos"])
+readers, managers = (guarded(right, tags=["Photos"]) for right in (Right.READ, Right.MANAGE))
 
 
 class Upload(records.Form):
@@ -49,7 +51,7 @@ class Receipt(BaseModel):
     reason: str | None
 
 
-@senders.post("/photos", status_code=202, max_body_size=LARGEST_UPLOAD)
+@senders.post("/photos", status_code=202, max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
 def upload(
     backend: Servers, caller: Caller, form: Annotated[Upload, Form(media_type="multipart/form-data")]
 ) -> list[Receipt]:
@@ -61,20 +63,29 @@ def upload(
         camera=caller.name if is_camera else None,
         urgency=Urgency.CAMERA if is_camera else urgency_of(len(form.files)),
     )
-    return receipts(backend, [receive(backend, *contents(file), origin) for file in form.files])
+    take = partial(receive, backend, origin=origin)
+    return receipts(backend, [with_contents(backend, file, take) for file in form.files])
 
 
-@senders.post("/frames", status_code=202, max_body_size=MAX_BYTES)
+# The body comes before the turn, so that a slow sender keeps no one waiting.
+@senders.post(
+    "/frames",
+    status_code=202,
+    max_body_size=MAX_BYTES,
+    dependencies=[WHOLE_BODY, UPLOADING],
+    openapi_extra=WHOLE_BODY_SCHEMA,
+)
 def upload_frame(
     backend: Servers,
     caller: Caller,
     camera: Named,
-    frame: Annotated[bytes, Body(media_type="application/octet-stream")],
+    frame: WholeBody,
     name: Named = "frame",
 ) -> Receipt:
     """One photo, as the request's body, from a camera in the camera file."""
     refuse_tied_camera(caller, camera)
-    return receipts(backend, [receive_frame(backend, camera, frame, name)])[0]
+    photo_id = with_contents(backend, frame, lambda data, _: receive_frame(backend, camera, data, name))
+    return receipts(backend, [photo_id])[0]
 
 
 @readers.get("/photos")
@@ -106,11 +117,6 @@ def retry(backend: Servers, photo: Id) -> Receipt:
         message = jobs.retry(connection, photo)
     backend.broker.send(message)
     return receipts(backend, [photo])[0]
-
-
-def contents(file: UploadFile) -> tuple[bytes, str]:
-    """One byte past the limit is enough for the refusal."""
-    return read_limited(file.file), file.filename or "upload"
 
 
 def receipts(backend: Backend, photo_ids: list[int]) -> list[Receipt]:

@@ -1,24 +1,25 @@
 """Routes for auditors: exports, dossiers and the history."""
 
-import tempfile
-from collections.abc import Callable, Iterator
-from typing import IO, Annotated
+from typing import Annotated
 
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from endgrain.api.downloads import download
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Limit
+from endgrain.api.turns import DOWNLOADING, MEMORY
 from endgrain.custody.dossier.key import signing_key
 from endgrain.custody.dossier.packing import write_dossier
-from endgrain.custody.dossier.seal import CHUNK, public_hex
+from endgrain.custody.dossier.seal import public_hex
 from endgrain.custody.exporting import export
 from endgrain.custody.history import Audit, Entry, audit, list_history
 from endgrain.custody.paging import PAGE, Page
 from endgrain.custody.search import LogFilter
 from endgrain.custody.settling import reading
 from endgrain.custody.words import Format, Name, Right
+from endgrain.imaging.decode import MAX_BYTES
 
 router = guarded(Right.READ, tags=["Proof"])
 
@@ -31,17 +32,20 @@ class Key(BaseModel):
 def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query()]) -> StreamingResponse:
     """The logs that a search finds, as CSV, EUDR GeoJSON or EPCIS 2.0; or a delivery's reconciliation."""
     with reading(backend.database) as connection:
-        return _download(lambda out: export(connection, form, wanted, out), *form.file)
+        return download(lambda out: export(connection, form, wanted, out), *form.file)
 
 
-@router.get("/dossier", response_class=StreamingResponse)
+@router.get("/dossier", response_class=StreamingResponse, dependencies=[DOWNLOADING])
 def dossier(
     backend: Servers, caller: Caller, log: Name | None = None, delivery: Name | None = None
 ) -> StreamingResponse:
     """A signed ZIP file for one log or one delivery."""
-    return _download(
-        lambda out: write_dossier(backend, out, caller.name, log, delivery), "dossier.zip", "application/zip"
-    )
+    with MEMORY.claim(3 * MAX_BYTES, backend.settings.patience_seconds):  # two originals, and a drawing
+        return download(
+            lambda out: write_dossier(backend, out, caller.name, log, delivery),
+            "dossier.zip",
+            "application/zip",
+        )
 
 
 @router.get("/key")
@@ -65,21 +69,3 @@ def audited(
     """Check the whole history, and every row against it."""
     with reading(backend.database) as connection:
         return audit(connection, anchor)
-
-
-def _download(write: Callable[[IO[bytes]], object], name: str, media_type: str) -> StreamingResponse:
-    """Written whole first, so that an error is an error and not a file that ends early."""
-
-    def chunks() -> Iterator[bytes]:
-        with tempfile.TemporaryFile() as file:
-            write(file)
-            file.seek(0)
-            yield b""
-            while chunk := file.read(CHUNK):
-                yield chunk
-
-    body = chunks()
-    next(body)
-    return StreamingResponse(
-        body, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request
 
 from endgrain.api import (
@@ -31,10 +32,14 @@ ROUTERS = (
 
 
 @public.get("/health")
-def health(backend: Servers) -> dict[str, str]:
-    """200, or 503 without Postgres. It needs no credential."""
-    with backend.database.connect():
-        return {"status": "ok"}
+async def health(backend: Servers) -> dict[str, str]:
+    """200 if a photo could be stored: Postgres and the store answer, and the disk has room. Otherwise 503.
+
+    It needs no credential.
+    """
+    # With a limiter of its own, since a hung server may hold all the other routes' threads.
+    await to_thread.run_sync(backend.check_health, limiter=CapacityLimiter(1))
+    return {"status": "ok"}
 
 
 @documents.get("/openapi.json")

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_PAGE, Id
-from endgrain.custody.measuring import save_dimensions
+from endgrain.api.turns import DRAWING, within_memory
+from endgrain.custody.costly import measure
 from endgrain.custody.paging import LARGEST_ID
 from endgrain.custody.registry import delivery_named
 from endgrain.custody.settling import reading
@@ -31,10 +32,14 @@ def tally(backend: Servers, photo: PhotoIds = None, delivery: Name | None = None
         return tally_of_delivery(connection, delivery_named(connection, delivery))
 
 
-@managers.patch("/photos/{photo}/dimensions")
+@managers.patch("/photos/{photo}/dimensions", dependencies=[DRAWING])
 def set_dimensions(backend: Servers, caller: Caller, photo: Id, given: Dimensions) -> Tally:
     """Give a photo its scale, or its logs their length. A field left out stays, and null clears it."""
-    save_dimensions(backend, photo, given, caller.name)
+    from endgrain.loads.marker import LONGEST_SIDE
+
+    within_memory(
+        backend, LONGEST_SIDE, measure, photo, given.model_dump(mode="json", exclude_unset=True), caller.name
+    )
     return tally(backend, [photo])
 
 

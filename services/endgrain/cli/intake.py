@@ -12,7 +12,7 @@ from endgrain.cli.tables import counted
 from endgrain.dates import DateOrder
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
-from endgrain.ingest.files import files_in, stage_folders
+from endgrain.ingest.files import files_and_closed_folders, stage_folders
 from endgrain.queues.steps import Urgency
 
 Submission = tuple[Path, str, Stage]
@@ -79,6 +79,8 @@ def ingest(
         "time_zone": time_zone,
     }
     order = order_for(paths, options | ({"urgency": Urgency.BULK} if bulk else {}), manifest, date_order)
+    for name in order.left_out:
+        say(f"Leaving out {name}, which is no photo and has no stage.", "yellow")
     backend = home_system().connect()
     show_batch(backend, store(backend, order, wait or bool(pictures)), as_json, pictures=pictures)
 
@@ -148,7 +150,9 @@ def staged_files(root: Path) -> list[Submission]:
         if other.is_dir():
             say(f"Leaving out {other}, which is not named after a stage.", "yellow")
     found = [
-        (file, str(file.relative_to(root)), stage) for stage, folder in folders for file in files_in(folder)
+        (file, str(file.relative_to(root)), stage)
+        for stage, folder in folders
+        for file in files_and_closed_folders(folder)
     ]
     if not found:
         raise EndgrainError(f"The stage folders in {root} hold no files.")

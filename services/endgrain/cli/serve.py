@@ -3,12 +3,17 @@
 from enum import StrEnum
 from functools import partial
 from importlib import import_module
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from endgrain.cli.output import say
+from endgrain.errors import EndgrainError
 from endgrain.settings import load_settings
 from endgrain.starting import importing
+
+if TYPE_CHECKING:
+    from endgrain.backend import Backend
 
 
 class Kind(StrEnum):
@@ -35,7 +40,7 @@ NameOption = Annotated[str | None, typer.Option(help="Tells apart two workers of
 
 
 def register(app: typer.Typer) -> None:
-    for command in (serve, health):
+    for command in (serve, health, systemd):
         app.command(rich_help_panel="Deployment")(command)
 
 
@@ -52,7 +57,35 @@ def serve(kind: Kind, name: NameOption = None) -> None:
             run = partial(import_module(WORKERS[kind]).serve, backend, node_name(name or kind))
         else:
             run = partial(import_module(OTHERS[kind]).serve, backend)
+        _add_duties(backend, kind)
     run()
+
+
+def _add_duties(backend: "Backend", kind: Kind) -> None:
+    """Those that lie in other layers than the service itself."""
+    from endgrain.local.gpu import gpu_problem
+
+    settings = backend.settings
+    # With `auto`, each worker tries the GPU itself, and does without one that fails.
+    if (
+        kind in (Kind.VISION, Kind.LEAF)
+        and settings.device.startswith("cuda")
+        and (problem := gpu_problem(settings))
+    ):
+        raise EndgrainError(problem)
+    if kind is Kind.VISION:
+        import_module("endgrain.custody.costly").serve_costly_work(backend)
+    if kind is Kind.INGEST and settings.backup_folder is not None:
+        import_module("endgrain.operations.schedule").start_schedule(backend)
+
+
+def systemd() -> None:
+    """Print a systemd unit for this home, and save the ENDGRAIN_* settings of this shell for it."""
+    from endgrain.local.systemd import unit_for, write_environment
+
+    settings = load_settings()
+    say(f"The settings are in {write_environment(settings)}.")
+    print(unit_for(settings), end="")
 
 
 def health(kind: Kind, name: NameOption = None) -> None:

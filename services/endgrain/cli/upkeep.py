@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from endgrain.cli.output import JsonOption, print_json, print_line, say, track
-from endgrain.cli.session import home_system
+from endgrain.cli.session import await_results, home_system
 from endgrain.errors import EndgrainError
 from endgrain.settings import load_settings
 
@@ -52,9 +52,14 @@ def restore(
         _verify(backend, as_json)
 
 
-def verify(as_json: JsonOption = False) -> None:
+def verify(
+    mend: Annotated[
+        bool, typer.Option("--mend", help="Make lost patches again from their originals.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Check every object's hash and the history, and look for missing objects and orphans."""
-    _verify(home_system().connect(), as_json)
+    _verify(home_system().connect(), as_json, mend)
 
 
 def doctor(as_json: JsonOption = False) -> None:
@@ -67,7 +72,7 @@ def doctor(as_json: JsonOption = False) -> None:
         if as_json:
             print_json({"ok": finding.problem is None, **vars(finding)})
         elif finding.problem is None:
-            print_line(f"ok       {finding.check}")
+            print_line(f"ok       {finding.check}" + (f": {finding.note}" if finding.note else ""))
         else:
             print_line(f"PROBLEM  {finding.check}: {finding.problem}", "red")
             print_line(f"         {finding.mend}")
@@ -75,16 +80,25 @@ def doctor(as_json: JsonOption = False) -> None:
         raise typer.Exit(1)
 
 
-def _verify(backend: "Backend", as_json: bool) -> None:
+def _verify(backend: "Backend", as_json: bool, mend: bool = False) -> None:
+    from endgrain.operations.mend import rebuild_patches
     from endgrain.operations.verify import verify
 
-    report = verify(backend, track)
+    damaged: set[str] = set()
+    report = verify(backend, track, damaged.add)
+    if mend and damaged:
+        await_results(backend, rebuild_patches(backend, damaged), "Mending")
+        report = verify(backend, track)
     if as_json:
         print_json({"ok": not report.problems, **vars(report)})
     say(f"Checked {report.objects} objects: {len(report.problems)} problems, {len(report.orphans)} orphans.")
     for key in report.orphans[:ORPHANS_SHOWN]:
         say(f"  {key} belongs to no record, and does no harm.", "yellow")
-    _fail_on(report.problems, "Sending a photo's file again mends its original; otherwise restore a backup.")
+    _fail_on(
+        report.problems,
+        "Sending a photo's file again mends its original, and `endgrain verify --mend` its patches. "
+        "Otherwise restore a backup.",
+    )
 
 
 def _fail_on(problems: list[str], advice: str) -> None:

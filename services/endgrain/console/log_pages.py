@@ -6,7 +6,8 @@ from fastapi import Form, Query, Request, Response, UploadFile
 
 from endgrain.api import live, logs, reviews
 from endgrain.api.guard import Caller, Servers, guarded
-from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, AfterLog, Id, LogId, LogQuery
+from endgrain.api.parameters import LARGEST_SEARCH, AfterId, AfterLog, Id, LogId, LogQuery
+from endgrain.api.turns import SEARCHING
 from endgrain.console.rendering import MOST_COUNTED, go_to, page
 from endgrain.custody.photo_list import finished_by_hour
 from endgrain.custody.review import Reason, Ruling, partners_of
@@ -66,7 +67,7 @@ def find_form(request: Request) -> Response:
     return page(request, "find", faces=None)
 
 
-@readers.post("/find", max_body_size=LARGEST_UPLOAD)
+@readers.post("/find", max_body_size=LARGEST_SEARCH, dependencies=[SEARCHING])
 def find(request: Request, backend: Servers, file: UploadFile) -> Response:
     return page(request, "find", faces=logs.search_by_photo(backend, file), name=file.filename)
 

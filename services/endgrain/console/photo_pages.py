@@ -8,12 +8,14 @@ from fastapi import Form, Request, Response, UploadFile
 from endgrain.api import leaves, live, photos
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
+from endgrain.api.turns import UPLOADING
 from endgrain.console.rendering import go_to, page
 from endgrain.custody.words import FlagKind, Right
 from endgrain.domain import PhotoStatus
 from endgrain.queues.leaf_models import NoLeafModel, active_model
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
+senders = guarded(Right.MANAGE, stores=True)
 
 
 @readers.get("/photos")
@@ -21,7 +23,7 @@ def photo_list(request: Request, backend: Servers, after: AfterId = None) -> Res
     return page(request, "photos", found=photos.photos(backend, False, after))
 
 
-@managers.post("/photos", max_body_size=LARGEST_UPLOAD)
+@senders.post("/photos", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
 def upload(
     request: Request, backend: Servers, caller: Caller, form: Annotated[photos.Upload, Form()]
 ) -> Response:
@@ -46,7 +48,7 @@ def leaf_list(request: Request, backend: Servers, after: AfterId = None) -> Resp
     return page(request, "leaves", found=leaves.leaves(backend, after, 24), model=model)
 
 
-@managers.post("/leaves", max_body_size=LARGEST_UPLOAD)
+@senders.post("/leaves", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
 def upload_leaves(
     request: Request,
     backend: Servers,

@@ -7,6 +7,7 @@ from fastapi import Form, Request, Response
 from endgrain.api import tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
+from endgrain.api.turns import DRAWING
 from endgrain.console.rendering import go_to, page
 from endgrain.custody import records
 from endgrain.custody.words import Right
@@ -35,7 +36,7 @@ def photo_page(request: Request, backend: Servers, photo: Id) -> Response:
     )
 
 
-@managers.post("/photos/{photo}/dimensions")
+@managers.post("/photos/{photo}/dimensions", dependencies=[DRAWING])
 def save_dimensions(
     request: Request, backend: Servers, caller: Caller, photo: Id, form: Annotated[Sizes, Form()]
 ) -> Response:

@@ -12,7 +12,7 @@ from endgrain.console import (
 
 ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
-    import_pages.managers,
+    *(import_pages.managers, photo_pages.senders),
     *(
         router
         for pages in (log_pages, photo_pages, pile_pages, record_pages)

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from endgrain.api.failures import answer_failures
 from endgrain.api.routes import ROUTERS as API
+from endgrain.api.turns import keep_process_small
 from endgrain.backend import Backend
 from endgrain.console.rendering import content_policy, error_page
 from endgrain.console.routes import ROUTERS as CONSOLE
@@ -19,8 +20,13 @@ LARGEST_BODY = 10_000_000
 
 def create_app(backend: Backend) -> FastAPI:
     backend.settings.required("api_token")
-    app = FastAPI(title="endgrain", version=version("endgrain"), openapi_url=None, max_body_size=LARGEST_BODY)
-    app.state.backend = backend
+    app = FastAPI(
+        title="endgrain",
+        version=version("endgrain"),
+        openapi_url=None,
+        max_body_size=LARGEST_BODY,
+    )
+    app.state.backend, app.state.turns = backend, {}
     for router in API:
         app.include_router(router, prefix="/api")
     for router in CONSOLE:
@@ -51,6 +57,7 @@ def _with_safe_headers(app: ASGIApp) -> ASGIApp:
 
 
 def serve(backend: Backend) -> None:
+    keep_process_small()
     uvicorn.run(
         create_app(backend),
         host=backend.settings.listen,

@@ -20,7 +20,7 @@ from endgrain.errors import EndgrainError
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.videos import FRAMES_PER_LOG
 from endgrain.queues.steps import Urgency
-from endgrain.settings import BUCKET_NAME, S3_URL, Settings
+from endgrain.settings import BUCKET_NAME, S3_REGION, S3_URL, Settings
 from endgrain.text import as_shown
 
 
@@ -60,6 +60,7 @@ class Bucket(_Table):
     prefix: str = ""
     access_key: str
     secret_key: str = Field(repr=False)
+    region: str | None = Field(None, pattern=S3_REGION)
 
 
 class Camera(Profile):
@@ -69,6 +70,7 @@ class Camera(Profile):
     bucket: Bucket | None = None
     video: WholePath | None = None
     stream: str | None = Field(None, pattern=r"^(rtsps?|https?)://", repr=False)
+    ca_file: WholePath | None = None
 
     ignore: tuple[str, ...] = ()
     settle_seconds: PositiveFloat = 0.2

@@ -49,6 +49,16 @@ def files_in(
         errors.append(error)
 
 
+def files_and_closed_folders(path: Path) -> Iterator[Path]:
+    """What cannot be listed comes last, so that it gets a result of its own and stops nothing else."""
+    errors: list[OSError] = []
+    yield from files_in(path, errors=errors)
+    for error in errors:
+        if error.filename is None or not (closed := Path(error.filename)).parent.is_relative_to(path):
+            raise error
+        yield closed
+
+
 def stage_folders(root: Path) -> tuple[list[tuple[Stage, Path]], list[Path]]:
     """The stages' folders, in any letter case and in the order of travel, and what lies beside them."""
     entries = list(_visible_entries(root))

@@ -10,7 +10,8 @@ from endgrain.backend import Backend
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus
-from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, decode
+from endgrain.imaging.cost import check
+from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.imaging.metadata import Capture, read_capture
 from endgrain.ingest.origin import Origin
 from endgrain.patience import patiently
@@ -59,10 +60,15 @@ def store_original(
     """The photo's columns: with a `sha256` if it is now stored, or else with the reason to refuse it."""
     try:
         data = read()
-        decode(data, CHECK_SIDE)
+        check(data)
     except UnreadablePhoto as error:
         return _refusal(str(error))
-    sha256 = patiently(partial(backend.store.put, Shelf.ORIGINALS, data), backend.settings.patience_seconds)
+
+    def store() -> str:
+        backend.require_room(len(data))
+        return backend.store.put(Shelf.ORIGINALS, data)
+
+    sha256 = patiently(store, backend.settings.patience_seconds)
     capture = complete(read_capture(data))
     offset = capture.time.utcoffset() if capture.time else None
     return {

@@ -1,8 +1,9 @@
 """What the sender says about a photo."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
+from endgrain.clocks import is_believable
 from endgrain.dates import zone_named
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
@@ -27,6 +28,8 @@ class Origin:
     longitude: float | None = None
     time_zone: str | None = None
     """For a time that has no offset of its own."""
+    fallback: Capture | None = None
+    """What its video or its file's time says, for what the photo itself does not."""
     millimetres_per_pixel: float | None = None
     passage: str | None = None
     batch_id: int | None = None
@@ -54,10 +57,12 @@ class Origin:
         }
 
     def completing(self, capture: Capture) -> Capture:
-        time = self.taken_at or capture.time
+        fallback, now = self.fallback or Capture(), datetime.now(UTC)
+        believable = (time for time in (capture.time, fallback.time) if time and is_believable(time, now))
+        time = self.taken_at or next(believable, capture.time)
         if time is not None and time.tzinfo is None and self.time_zone is not None:
             time = time.replace(tzinfo=zone_named(self.time_zone))
-        place = capture if self.latitude is None else self
+        place = self if self.latitude is not None else fallback if capture.latitude is None else capture
         return Capture(time, place.latitude, place.longitude)
 
 

@@ -12,7 +12,7 @@ from endgrain.ingest.metrics import serve_metrics
 from endgrain.ingest.overview import overview
 from endgrain.ingest.repeating import Repeater
 from endgrain.ingest.sweep import sweep
-from endgrain.ingest.webhook import discard_notices, send_notices
+from endgrain.ingest.webhook import discard_notices, resume_notices, send_notices
 from endgrain.patience import patiently
 
 journal = structlog.get_logger(__name__)
@@ -28,6 +28,7 @@ def serve(backend: Backend) -> None:
         serve_metrics(backend, settings.metrics_port)
     Repeater("cameras", roster.update, 1, never).start()  # they fill their spools while a server is down
     patiently(backend.prepare, settings.patience_seconds)
+    patiently(partial(resume_notices, backend), settings.patience_seconds)
     duties: list[tuple[str, Callable[[], None], float]] = [
         ("sweep", partial(_sweep, backend), settings.sweep_seconds),
         ("camera states", roster.report, 1),

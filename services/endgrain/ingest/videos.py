@@ -4,8 +4,14 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import BinaryIO, NamedTuple
 
+from endgrain.imaging.metadata import Capture
+
 VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".mpg", ".asf", ".flv"}
+    {
+        *(".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".asf", ".wmv", ".flv", ".ogv"),
+        *(".ts", ".mts", ".m2ts", ".m2t", ".mpg", ".mpeg", ".vob", ".mod", ".mxf", ".dv", ".dav"),
+        *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
+    }
 )
 FRAMES_PER_LOG = 2
 
@@ -14,6 +20,7 @@ class Kept(NamedTuple):
     name: str
     passage: str
     data: bytes
+    capture: Capture
 
 
 def is_video(name: str) -> bool:
@@ -27,4 +34,6 @@ def kept_frames(file: BinaryIO, name: str, frames_per_log: int = FRAMES_PER_LOG)
 
     for passage in Picker[VideoFrame](frames_per_log).pick(video_frames(file), VideoFrame.preview):
         for frame in passage.best:
-            yield Kept(f"{name}#{frame.number}", f"{name}#{passage.first.number}", frame.jpeg())
+            yield Kept(
+                f"{name}#{frame.number}", f"{name}#{passage.first.number}", frame.jpeg(), frame.capture
+            )

@@ -1,14 +1,15 @@
 """Telling another system each verdict, signed, until it takes it."""
 
-import base64
-import hmac
 import json
-import time
-from datetime import timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from typing import NamedTuple
 from uuid import uuid4
 
 import urllib3
 from sqlalchemy import Connection, delete, exists, func, insert, select, update
+from standardwebhooks import Webhook
 
 from endgrain.backend import Backend
 from endgrain.custody.logs import summaries_of
@@ -22,6 +23,16 @@ from endgrain.settings import Settings
 AT_ONCE = 200
 TIMEOUT_SECONDS = 5
 LONGEST_PAUSE_SECONDS = 60
+LONGEST_ASKED_SECONDS = 3600
+UNTIL_A_START = timedelta(days=36_500)
+HOLDING = "so nothing is sent until"
+_HOLDS_ALL = notices.c.error.contains(HOLDING) & (notices.c.due_at > func.now())
+
+
+class Failure(NamedTuple):
+    error: str
+    """Without the URL, whose path may be a secret."""
+    pause: timedelta
 
 
 def discard_notices(backend: Backend) -> None:
@@ -30,10 +41,18 @@ def discard_notices(backend: Backend) -> None:
         connection.execute(delete(notices).where(notices.c.body.is_(None)))
 
 
+def resume_notices(backend: Backend) -> None:
+    """At a start, since the URL may have changed."""
+    with backend.database.transaction() as connection:
+        connection.execute(update(notices).where(_HOLDS_ALL).values(due_at=func.now()))
+
+
 def send_notices(backend: Backend) -> None:
     """Stops at the first failure. Untried notices go first, because a sorting line needs the fresh ones."""
     with backend.database.transaction() as connection:
         _write_out(connection)
+        if connection.scalar(select(exists().where(_HOLDS_ALL))):
+            return
         due = connection.execute(
             select(notices)
             .where(notices.c.body.is_not(None), notices.c.due_at <= func.now())
@@ -41,15 +60,18 @@ def send_notices(backend: Backend) -> None:
             .limit(AT_ONCE)
         ).all()
     for notice in due:
-        error, this = _post(backend.settings, notice), notices.c.id == notice.id
-        pause = timedelta(seconds=min(2 ** min(notice.attempts, 10), LONGEST_PAUSE_SECONDS))
-        again = {"attempts": notice.attempts + 1, "error": error, "due_at": func.now() + pause}
+        failure, this = _post(backend.settings, notice), notices.c.id == notice.id
         with backend.database.transaction() as connection:
-            connection.execute(
-                update(notices).where(this).values(again) if error else delete(notices).where(this)
-            )
-        if error:
-            raise EndgrainError(f"The webhook failed: {error}")
+            if failure is None:
+                connection.execute(delete(notices).where(this))
+                continue
+            again = {
+                "attempts": notice.attempts + 1,
+                "error": failure.error,
+                "due_at": func.now() + failure.pause,
+            }
+            connection.execute(update(notices).where(this).values(again))
+        raise EndgrainError(f"The webhook failed: {failure.error}")
 
 
 def _write_out(connection: Connection) -> None:
@@ -75,22 +97,34 @@ def _write_out(connection: Connection) -> None:
             connection.execute(insert(notices).values(photo_id=photo.id, body=json.dumps(body)))
 
 
-def _post(settings: Settings, notice: AnyRow) -> str | None:
-    """Returns what went wrong, without the URL, whose path may be a secret."""
-    notice_id, now = json.loads(notice.body)["id"], int(time.time())
-    signed = f"{notice_id}.{now}.{notice.body}".encode()
-    signature = hmac.digest(settings.required("webhook_secret").encode(), signed, "sha256")
+def _post(settings: Settings, notice: AnyRow) -> Failure | None:
+    notice_id, now = json.loads(notice.body)["id"], datetime.now(UTC)
     headers = {
         "Content-Type": "application/json",
         "webhook-id": notice_id,
-        "webhook-timestamp": str(now),
-        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": signer(settings).sign(notice_id, now, notice.body),
     }
+    pause = timedelta(seconds=min(2 ** min(notice.attempts, 10), LONGEST_PAUSE_SECONDS))
     try:
         url = settings.required("webhook_url")
         answer = urllib3.request(
             "POST", url, body=notice.body, headers=headers, timeout=TIMEOUT_SECONDS, retries=False
         )
     except urllib3.exceptions.HTTPError as error:
-        return f"no answer ({type(error).__name__})"
-    return None if 200 <= answer.status < 300 else f"it answers {answer.status}"
+        return Failure(f"no answer ({type(error).__name__})", pause)
+    if 200 <= answer.status < 300:
+        return None
+    if answer.status == HTTPStatus.GONE:
+        return Failure(f"it answers 410, {HOLDING} the ingest service starts again", UNTIL_A_START)
+    with suppress(urllib3.exceptions.InvalidHeader, OverflowError, ValueError):
+        if seconds := urllib3.Retry().get_retry_after(answer):
+            asked = timedelta(seconds=min(seconds, LONGEST_ASKED_SECONDS))
+            return Failure(f"it answers {answer.status}, {HOLDING} its Retry-After has passed", asked)
+    return Failure(f"it answers {answer.status}", pause)
+
+
+def signer(settings: Settings) -> Webhook:
+    """The library decodes a `whsec_` secret. Any other is the key as it stands."""
+    secret = settings.required("webhook_secret")
+    return Webhook(secret if secret.startswith("whsec_") else secret.encode())

@@ -5,7 +5,7 @@ import socket
 import urllib3
 
 from endgrain.backend import Backend
-from endgrain.errors import ServerUnavailable
+from endgrain.errors import DISK_IS_FULL, ServerUnavailable
 from endgrain.settings import Settings
 
 
@@ -31,15 +31,16 @@ def check(backend: Backend, kind: str, name: str) -> None:
     if kind not in urls:
         backend.broker.ping_worker(node_name(name))
     elif url := urls[kind]:
-        answers(url)
+        # A full disk must not keep the system from starting: its records can still be read.
+        answers(url, unless_full=kind == "api")
     elif kind != "ingest":  # whose metrics are optional
         backend.settings.required(f"{kind}_port")
 
 
-def answers(url: str) -> None:
+def answers(url: str, unless_full: bool = False) -> None:
     try:
-        status = urllib3.request("GET", url, timeout=5, retries=False).status
+        answer = urllib3.request("GET", url, timeout=10, retries=False)
     except urllib3.exceptions.HTTPError as error:
         raise ServerUnavailable(f"{url} is not answering: {error}") from None
-    if status != 200:
-        raise ServerUnavailable(f"{url} answers {status}.")
+    if answer.status != 200 and not (unless_full and DISK_IS_FULL.encode() in answer.data):
+        raise ServerUnavailable(f"{url} answers {answer.status}.")

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from endgrain.disks import flush
+
 SECRET_NAMES = ("postgres_password", "redis_password", "s3_secret_key", "api_token", "flower_password")
 
 
@@ -48,8 +50,12 @@ def write_json(path: Path, values: dict[str, Any]) -> None:
 
 def write_private(path: Path, text: str) -> None:
     """Readable by its owner alone from the first byte, and never seen half written."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, errors="surrogateescape", delete=False) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
+    descriptor, unfinished = tempfile.mkstemp(dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "w", errors="surrogateescape") as file:
+            file.write(text)
+        flush(Path(unfinished))
+        Path(unfinished).replace(path)
+    finally:
+        Path(unfinished).unlink(missing_ok=True)
+    flush(path.parent)

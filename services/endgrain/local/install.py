@@ -17,17 +17,22 @@ PINS = files("endgrain.local").joinpath("servers.txt").read_text().split()
 
 def installed_servers(downloads: Path, report: Callable[[str], None]) -> Path:
     """Returns the folder of the servers' programs."""
+    return installed("Postgres, Redis and MinIO (about 90 MB, once)", PINS, downloads, report)
+
+
+def installed(what: str, specs: Sequence[str], downloads: Path, report: Callable[[str], None]) -> Path:
     # Root runs Postgres as `nobody`, who may not be able to enter root's own folders.
     parent = platformdirs.site_cache_path("endgrain") if os.geteuid() == 0 else downloads
-    prefix = parent / f"servers-{hashlib.sha256(' '.join(PINS).encode()).hexdigest()[:12]}"
+    prefix = parent / f"servers-{hashlib.sha256(' '.join(specs).encode()).hexdigest()[:12]}"
     complete = prefix / "complete"
     if not complete.exists():
         umask = os.umask(0o022)
         try:
             with FileLock(parent / "install.lock"):
                 if not complete.exists():
-                    report("Installing Postgres, Redis and MinIO (about 90 MB, once)...")
-                    install_packages(PINS, prefix, downloads)
+                    report(f"Installing {what}...")
+                    install_packages(specs, prefix, downloads)
+                    os.sync()  # or a power cut could leave the mark beside empty programs
                     complete.touch()
         finally:
             os.umask(umask)

@@ -33,6 +33,8 @@ class Plan:
 
 
 def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
+    from endgrain.queues.redis_url import read_redis_url  # commands that only ask need no Redis
+
     home = Home(given.home)
     secrets = home.secrets()
     postgres_port, redis_port, s3_port, api_port, flower_port, metrics_port = _free_ports(6)
@@ -55,6 +57,8 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
         )
     if given.s3_url is not None and None in (given.s3_access_key, given.s3_secret_key):
         raise EndgrainError("ENDGRAIN_S3_URL needs ENDGRAIN_S3_ACCESS_KEY and ENDGRAIN_S3_SECRET_KEY.")
+    if given.redis_url is not None:
+        read_redis_url(given.redis_url)
     servers = []
     if not given.has_servers:
         programs = installed_servers(given.downloads, report)
@@ -68,7 +72,8 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
         if given.s3_url is None:
             servers.append(_minio(str(programs / "minio"), s3_port, secrets["s3_secret_key"]))
             login = {"s3_access_key": S3_USER, "s3_secret_key": secrets["s3_secret_key"]}
-            settings = settings.model_copy(update={"s3_url": f"http://{LOOPBACK}:{s3_port}", **login})
+            place = {"s3_url": f"http://{LOOPBACK}:{s3_port}", "s3_folder": home.root / "minio"}
+            settings = settings.model_copy(update=login | place)
     if given.database_url is None:  # no other host relies on what the database holds
         own = {"gallery_parts": given.gallery_parts or 1, "wrong_link_chance": given.wrong_link_chance}
         settings = settings.model_copy(update=own)

@@ -7,6 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
+
+from endgrain.disks import flush
 from endgrain.local.home import Home
 
 USER = "endgrain"
@@ -24,6 +27,8 @@ def main(programs: Path, port: str) -> None:
     is_new = not Path("data").exists()
     if is_new:
         shutil.rmtree("new", ignore_errors=True)
+    else:
+        _remove_stale_lock(Path("data").resolve())
     if os.geteuid() == 0:
         _become_nobody()
     if is_new:
@@ -32,6 +37,16 @@ def main(programs: Path, port: str) -> None:
     server = str(programs / "postgres")
     options = ["-h", "127.0.0.1", "-p", port, "-c", "unix_socket_directories="]
     os.execve(server, [server, "-D", HERE, *options], ENVIRONMENT)
+
+
+def _remove_stale_lock(data: Path) -> None:
+    """After a reboot, the lock may be empty or name another program's pid, and Postgres would not start.
+
+    Every process of a live server works in its data folder.
+    """
+    running = (each.info for each in psutil.process_iter(["name", "cwd"]))
+    if {"name": "postgres", "cwd": str(data)} not in running:
+        (data / "postmaster.pid").unlink(missing_ok=True)
 
 
 def _become_nobody() -> None:
@@ -56,6 +71,7 @@ def _create_cluster(programs: Path, password: str) -> None:
     if initdb.returncode != 0:
         sys.exit(initdb.returncode)  # it has said why, and a traceback would bury that
     Path("new").rename("data")
+    flush(Path())
 
 
 if __name__ == "__main__":

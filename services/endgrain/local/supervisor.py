@@ -37,7 +37,7 @@ def launch(home: Home, plan: Plan, detach: bool) -> subprocess.Popen[bytes]:
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(plan.settings.threads))
     with (home.logs / "supervisor-errors.log").open("w") as errors:
         return subprocess.Popen(
-            [*PYTHON, "supervisor.supervisord", "--configuration=run/supervisord.conf"],
+            [*PYTHON, "endgrain.local.supervisord", "--configuration=run/supervisord.conf"],
             cwd=home.root,
             env=os.environ | threads | plan.settings.as_environment(),
             stdin=subprocess.DEVNULL,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from endgrain.backend import Backend
 from endgrain.errors import EndgrainError
@@ -29,10 +30,12 @@ MUST_AGREE = {
 RECORDED = {
     *MUST_AGREE,
     *("s3_access_key", "s3_secret_key", "matchers", "cameras_file", "metrics_listen", "metrics_port"),
+    *("s3_region", "s3_folder", "backup_folder", "backup_hours", "device"),
     *("listen", "api_port", "api_token", "flower_port", "flower_password"),
 }
 """The settings that commands take from a running system."""
 LOG_TAIL_LINES = 12
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 class System:
@@ -150,6 +153,7 @@ class System:
             self._process = supervisor.launch(self.home, plan, detach)
             state = {
                 "pid": self._process.pid,
+                "boot": BOOT_ID.read_text(),
                 "settings": plan.settings.model_dump(mode="json", include=RECORDED),
             }
             write_json(self._state_file, state)
@@ -169,7 +173,9 @@ class System:
         patiently(look, self._given.patience_seconds)
 
     def _supervisor_pid(self) -> int | None:
-        return read_json(self._state_file)["pid"] if self._state_file.exists() else None
+        """A pid from before a reboot may now be anyone's."""
+        state = read_json(self._state_file) if self._state_file.exists() else {}
+        return state.get("pid") if state.get("boot") in (None, BOOT_ID.read_text()) else None
 
     def _log_tail(self, name: str) -> str:
         log = self.home.logs / f"{name}.log"

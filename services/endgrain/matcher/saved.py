@@ -22,7 +22,7 @@ def save_gallery(gallery: Gallery, position: int, folder: Path, fingerprint: Fin
     unfinished, name = folder / "unfinished", _name(position, fingerprint)
     try:
         with _lock(folder):
-            unfinished.mkdir(exist_ok=True)
+            unfinished.mkdir(parents=True, exist_ok=True)
             try:
                 for basis, index in gallery.indexes.items():
                     assert isinstance(index, VotingIndex)
@@ -55,6 +55,26 @@ def resume_gallery(gallery: Gallery, positions: range, folder: Path, fingerprint
     except (OSError, RuntimeError) as error:
         journal.warning("saved index not read", error=str(error))
     return None
+
+
+def remove_stale(root: Path, parts: int, fingerprint: Fingerprint) -> None:
+    """What was saved for another number of parts, another gallery or another release is never read again."""
+    for folder in filter(Path.is_dir, root.glob("part-*")):
+        try:
+            with _lock(folder):
+                is_in_use = f"-of-{parts}-" in folder.name
+                for saved in list(folder.iterdir()):
+                    position = saved.name.partition("-")[0]
+                    if not (
+                        is_in_use and position.isdigit() and saved.name == _name(int(position), fingerprint)
+                    ):
+                        shutil.rmtree(saved)
+                if not any(folder.iterdir()):
+                    folder.rmdir()
+                    if not is_in_use:
+                        folder.with_suffix(".lock").unlink(missing_ok=True)
+        except OSError as error:
+            journal.warning("old index not removed", error=str(error))
 
 
 def _name(position: int, fingerprint: Fingerprint) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from endgrain.matcher.saved import resume_gallery, save_gallery
+from endgrain.matcher.saved import remove_stale, resume_gallery, save_gallery
 from endgrain.matcher.stored import Stored
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.method import Method, Rankings, Scope
@@ -109,6 +109,8 @@ class Volumes:
         return (position - 1) // self._span
 
     def _volume(self, stored: Stored, number: int) -> Volume:
+        if not self._in_memory:
+            remove_stale(self._folder, self._part.of, stored.fingerprint)
         if number not in self._in_memory:
             own = range(number * self._span + self._part.number, (number + 1) * self._span + 1, self._part.of)
             folder = folder_of(self._folder, self._part, number)

@@ -5,7 +5,6 @@ Objects are stored before their rows and never change, so the system need not st
 
 import hashlib
 import os
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,16 +13,19 @@ from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import func, inspect, make_url, select
+from sqlalchemy import func, inspect, select
 
+from endgrain import disks
 from endgrain.backend import Backend
 from endgrain.db.tables import photos
 from endgrain.errors import EndgrainError
-from endgrain.local.home import read_json, write_json
-from endgrain.local.install import installed_servers
+from endgrain.ingest.last_backup import FILE_NAME, LastBackup
+from endgrain.local.home import read_json, write_json, write_private
+from endgrain.operations.postgres_clients import Clients
 from endgrain.operations.references import referenced_keys
 from endgrain.operations.verify import Tracker, describe_damage
 from endgrain.patience import patiently
+from endgrain.settings import Settings
 from endgrain.storage import DamagedObject, is_key, sha256_of
 
 INDEX = "backup.json"
@@ -60,17 +62,26 @@ def back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[st
 def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None]) -> Backup:
     now, objects = datetime.now(UTC), folder / "objects"
     dump = folder / f"database-{now:%Y%m%dT%H%M%S.%f}.dump"
+    device = folder.stat().st_dev
+    shares_disk = any(each.stat().st_dev == device for each in backend.settings.data_folders)
+
+    def require_room(byte_count: int) -> None:
+        """A backup must not stop the mill."""
+        if shares_disk:
+            disks.require_room(folder, byte_count)
+
     with backend.database.snapshot() as connection:
         first = connection.scalar(select(photos.c.receipt).order_by(photos.c.id).limit(1))
         installation = first and str(first)
         if (folder / INDEX).exists() and read_backup(folder).installation not in (None, installation):
             raise EndgrainError(f"{folder} holds the backup of another installation. Name another folder.")
         objects.mkdir(mode=0o700, exist_ok=True)
+        _remove_other_dumps(folder)
+        require_room(connection.execute(select(func.pg_database_size(func.current_database()))).scalar_one())
         dump.touch(mode=0o600)
-        moment = connection.scalar(select(func.pg_export_snapshot()))
-        # Templates, the bulk of it, are already compressed.
-        options = ["--format=custom", "--compress=0", f"--snapshot={moment}", f"--file={dump}"]
-        _run_client(backend, "pg_dump", options, report)
+        Clients(backend.settings, report).dump(
+            connection.execute(select(func.pg_export_snapshot())).scalar_one(), dump
+        )
         keys, count = (
             referenced_keys(connection),
             connection.execute(select(func.count(photos.c.id))).scalar_one(),
@@ -83,6 +94,7 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
             except DamagedObject as error:
                 problems.append(describe_damage(backend, key, error))
             else:
+                require_room(len(data))
                 (objects / key).parent.mkdir(parents=True, exist_ok=True)
                 (objects / key).write_bytes(data)
     backup = Backup(
@@ -90,9 +102,23 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
     )
     os.sync()
     write_json(folder / INDEX, vars(backup))
-    for older in set(folder.glob(DUMPS)) - {dump}:
-        older.unlink()
+    _remove_other_dumps(folder)
+    lacking = f"The backup lacks {len(problems)} damaged objects" if problems else None
+    note_backup(backend.settings, LastBackup(taken_at=now, folder=str(folder.resolve()), error=lacking))
     return backup
+
+
+def note_backup(settings: Settings, last: LastBackup) -> None:
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_private(settings.home / FILE_NAME, last.model_dump_json())
+
+
+def _remove_other_dumps(folder: Path) -> None:
+    """The last backup's, and those of tries that failed."""
+    kept = read_backup(folder).dump if (folder / INDEX).exists() else None
+    for dump in folder.glob(DUMPS):
+        if dump.name != kept:
+            dump.unlink()
 
 
 def read_backup(folder: Path) -> Backup:
@@ -118,8 +144,7 @@ def restore(backend: Backend, folder: Path, track: Tracker, report: Callable[[st
             sha256_of(data := (objects / key).read_bytes())
         ):  # or else `verify` names it as missing
             patiently(partial(backend.store.write, key, data), backend.settings.patience_seconds)
-    options = ["--single-transaction", "--no-owner", "--no-privileges", str(folder.resolve() / backup.dump)]
-    _run_client(backend, "pg_restore", options, report)
+    Clients(backend.settings, report).restore(folder.resolve() / backup.dump)
 
 
 def _is_sound(path: Path) -> bool:
@@ -129,23 +154,3 @@ def _is_sound(path: Path) -> bool:
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _run_client(backend: Backend, name: str, options: list[str], report: Callable[[str], None]) -> None:
-    """The password goes in the environment, where other users cannot read it."""
-    url = make_url(backend.settings.required("database_url"))
-    address = url._replace(drivername="postgresql", password=None).render_as_string()
-    finished = subprocess.run(
-        [
-            installed_servers(backend.settings.downloads, report) / name,
-            "--no-password",
-            f"--dbname={address}",
-            *options,
-        ],
-        env=os.environ | ({"PGPASSWORD": url.password} if url.password else {}),
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if finished.returncode != 0:
-        raise EndgrainError(f"{name} failed: {finished.stderr.strip()}")

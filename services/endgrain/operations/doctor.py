@@ -1,9 +1,9 @@
 """What is wrong with an installation, and how to mend it."""
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -11,17 +11,22 @@ from sqlalchemy.exc import ProgrammingError
 
 from endgrain.backend import Backend
 from endgrain.db.setup import current_setup
+from endgrain.disks import room_in
 from endgrain.errors import EndgrainError
 from endgrain.ingest.camera_file import read_cameras
+from endgrain.ingest.last_backup import last_backup
 from endgrain.ingest.overview import overview
+from endgrain.local.gpu import gpu_problem, wants_gpu
 from endgrain.local.health import answers, health_urls
 from endgrain.local.system import System
+from endgrain.patience import Probe
+from endgrain.queues.jobs import stuck_photos
 from endgrain.queues.steps import Step, queue_of
 from endgrain.settings import Settings
 
-LOW_DISK_BYTES = 2 * 10**9
-LOW_DISK_SHARE = 0.02
-"""MinIO refuses to write below 1%."""
+LITTLE_ROOM_BYTES = 1_500_000_000
+STUCK = timedelta(seconds=30)
+WRITING_SECONDS = 30
 LONG_WAIT_SECONDS = 600
 SERVICE_OF = {Step.SEGMENT: "vision", Step.EMBED: "vision", Step.MATCH: "matcher", Step.LEAF: "leaf"}
 
@@ -31,6 +36,7 @@ class Finding:
     check: str
     problem: str | None = None
     mend: str | None = None
+    note: str | None = None
 
 
 def diagnose(settings: Settings) -> Iterator[Finding]:
@@ -50,23 +56,34 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
             return f"It restarts by itself. If it does not, read {system.home.logs / name}*.log."
         return f"Start it, or correct ENDGRAIN_{setting}."
 
-    yield _trying("object store", backend.store.check, mend("minio", "S3_URL and its keys"))
+    def store() -> None:
+        backend.probe_store()
+        Probe("The object store", backend.store.check_writing, WRITING_SECONDS)()
+
+    yield _backup(backend.settings)
+    if wants_gpu(backend.settings):
+        problem = gpu_problem(backend.settings)
+        yield Finding("gpu", problem, problem and "Update the driver, or set ENDGRAIN_DEVICE=cpu.")
+    yield _trying("object store", store, mend("minio", "S3_URL, its keys and its region"))
+    yield (postgres := _trying("postgres", backend.probe_database, mend("postgres", "DATABASE_URL")))
     yield (redis := _trying("redis", backend.broker.ping, mend("redis", "REDIS_URL")))
     if redis.problem is None:
         served = backend.broker.served_queues()
-        for queue, service in _queues(backend).items():
+        for queue, service in _queues(backend, postgres.problem is None).items():
             problem = None if queue in served else f"No {service} worker takes from it."
             yield Finding(f"{queue} queue", problem, problem and mend(service, "REDIS_URL"))
     for name, url in health_urls(backend.settings).items():
         if url and system.is_running():  # elsewhere they may be on other hosts
             yield _trying(name, partial(answers, url), mend(name, "LISTEN"))
-    yield from _records(backend, mend("postgres", "DATABASE_URL"))
+    if postgres.problem is None:
+        yield from _records(backend, mend("postgres", "DATABASE_URL"))
 
 
-def _queues(backend: Backend) -> dict[str, str]:
+def _queues(backend: Backend, has_database: bool) -> dict[str, str]:
     parts = 1
-    with suppress(EndgrainError, ProgrammingError), backend.database.connect() as connection:
-        parts = current_setup(connection).gallery_parts  # `_records` says why, if this fails
+    if has_database:
+        with suppress(EndgrainError, ProgrammingError), backend.database.connect() as connection:
+            parts = current_setup(connection).gallery_parts  # `_records` says why, if this fails
     return {queue_of(step, 1 + part): name for step, name in SERVICE_OF.items() for part in range(parts)}
 
 
@@ -81,10 +98,11 @@ def _trying(check: str, action: Callable[[], object], mend: str) -> Finding:
 def _home(system: System) -> Iterator[Finding]:
     if not system.home.root.exists():
         return
-    disk = shutil.disk_usage(system.home.root)
-    if disk.free < max(LOW_DISK_BYTES, LOW_DISK_SHARE * disk.total):
-        mend = "Free some space. Ingest waits or refuses on a full disk, and goes on by itself afterwards."
-        yield Finding("disk", f"Only {disk.free / 10**9:.1f} GB is free in {system.home.root}.", mend)
+    folders = (system.home.root, system.home.root / "postgres", system.home.root / "minio")
+    room, folder = min((room_in(folder), folder) for folder in folders if folder.exists())
+    if room < LITTLE_ROOM_BYTES:
+        mend = "Free some space. New photos are refused on a full disk, and are taken again afterwards."
+        yield Finding("disk", f"{folder} has room for only {max(room, 0) / 10**9:.1f} GB more.", mend)
     else:
         yield Finding("disk")
     secrets = system.home.secrets_file
@@ -92,16 +110,32 @@ def _home(system: System) -> Iterator[Finding]:
         yield Finding("secrets", f"Other users may read {secrets}.", "Give it mode 600 with chmod.")
 
 
+def _backup(settings: Settings) -> Finding:
+    """A site that sets no folder may have backups of its own, so then only a failure is a problem."""
+    last, mend = last_backup(settings), "Check ENDGRAIN_BACKUP_FOLDER, and run `endgrain backup` there."
+    if (age := last.age_seconds) is None:
+        note = "None has been made." + ("" if settings.backup_folder else " Set ENDGRAIN_BACKUP_FOLDER.")
+    else:
+        note = f"The last is {age / 3600:.1f} hours old, in {last.folder}."
+    if last.error:
+        return Finding("backup", f"{last.error.removesuffix('.')}. {note}", mend, note)
+    if settings.backup_folder and (age or 0) > 2 * 3600 * settings.backup_hours:
+        return Finding("backup", note, mend, note)
+    return Finding("backup", note=note)
+
+
 def _records(backend: Backend, mend: str) -> Iterator[Finding]:
     try:
         with backend.database.snapshot() as connection:
-            state = overview(connection)
+            state, stuck = overview(connection), stuck_photos(connection, STUCK)
     except EndgrainError as error:
-        yield Finding("postgres", str(error), mend)
+        yield Finding("records", str(error), mend)
     except ProgrammingError:
-        yield Finding("postgres", "The schema is missing or out of date.", "Restart the ingest service.")
+        yield Finding("records", "The schema is missing or out of date.", "Restart the ingest service.")
     else:
-        yield Finding("postgres")
+        if stuck:
+            problem = f"{stuck.photos} photos wait after an error, such as {stuck.name}: {stuck.error}"
+            yield Finding("waiting photos", problem, "Mend that server. They then go on by themselves.")
         yield from _work(state, backend.settings)
 
 

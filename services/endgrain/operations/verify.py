@@ -26,7 +26,11 @@ class Report:
     """Objects with no record. An interrupted or retried step leaves them, and they do no harm."""
 
 
-def verify(backend: Backend, track: Tracker = lambda keys, _: keys) -> Report:
+def verify(
+    backend: Backend,
+    track: Tracker = lambda keys, _: keys,
+    on_damage: Callable[[str], None] = lambda key: None,
+) -> Report:
     listed = set(backend.store.listing())  # first, so that an object which is just arriving is no orphan
     with backend.database.snapshot() as connection:
         keys = referenced_keys(connection)
@@ -35,6 +39,7 @@ def verify(backend: Backend, track: Tracker = lambda keys, _: keys) -> Report:
         try:
             patiently(partial(backend.store.read, key), backend.settings.patience_seconds)
         except DamagedObject as error:
+            on_damage(key)
             problems.append(describe_damage(backend, key, error))
     with backend.database.snapshot() as connection:
         return Report(len(keys), problems, sorted(listed - keys - referenced_keys(connection)))

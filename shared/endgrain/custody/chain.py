@@ -32,6 +32,8 @@ class Sighting(TypedDict):
     tag: str | None
     camera: str | None
     captured_at: str | None
+    doubtful_time: str | None
+    """What the clock said, where that cannot be true. `captured_at` is then null."""
     received_at: str
     latitude: float | None
     longitude: float | None
@@ -104,6 +106,7 @@ def sighting(seen: Seen) -> Sighting:
         tag=min(seen.tags, default=None),
         camera=row.camera,
         captured_at=seen.taken_at.isoformat() if seen.taken_at else None,
+        doubtful_time=row.captured_at.isoformat() if row.captured_at and not seen.taken_at else None,
         received_at=row.received_at.isoformat(timespec="seconds"),
         latitude=row.latitude,
         longitude=row.longitude,

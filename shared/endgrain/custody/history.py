@@ -31,7 +31,7 @@ _ROWS_AGAINST_ENTRIES = """
     FROM {table} AS kept FULL JOIN (
         SELECT key, (entry -> 'row') - 'status' AS fields FROM (
             SELECT DISTINCT ON (key) key, entry::jsonb FROM history
-            WHERE subject = :table AND pg_input_is_valid(entry, 'jsonb') ORDER BY key, number DESC
+            WHERE subject = :table AND number <> ALL(:edited) ORDER BY key, number DESC
         ) AS last WHERE entry ->> 'change' IS DISTINCT FROM 'delete'
     ) AS latest ON latest.key = kept.{key}::text
     WHERE (to_jsonb(kept) || latest.fields = to_jsonb(kept)) IS NOT TRUE
@@ -40,7 +40,7 @@ _ROWS_AGAINST_ENTRIES = """
 _WRONG_STATUSES = """
     SELECT id FROM photos JOIN (
         SELECT DISTINCT ON (key) key, entry::jsonb -> 'row' ->> 'status' AS told FROM history
-        WHERE subject IN ('photos', 'outcomes') AND pg_input_is_valid(entry, 'jsonb')
+        WHERE subject IN ('photos', 'outcomes') AND number <> ALL(:edited)
         ORDER BY key, number DESC
     ) AS latest ON key = id::text WHERE status IS DISTINCT FROM told LIMIT :most
 """
@@ -118,7 +118,9 @@ def entries_about(connection: Connection, keys: Mapping[str, Collection[object]]
 
 def verify_history(connection: Connection) -> list[str]:
     """What has been edited, removed or slipped in."""
-    return [*list(_broken_links(connection))[:MOST_PROBLEMS], *_changed_rows(connection)]
+    edited: list[int] = []
+    broken = list(_broken_links(connection, edited))
+    return [*broken[:MOST_PROBLEMS], *_changed_rows(connection, edited)]
 
 
 def audit(connection: Connection, anchor: str | None = None) -> Audit:
@@ -132,14 +134,17 @@ def audit(connection: Connection, anchor: str | None = None) -> Audit:
     return Audit(problems=problems, head=anchor_now(connection))
 
 
-def _broken_links(connection: Connection) -> Iterator[str]:
+def _broken_links(connection: Connection, edited: list[int]) -> Iterator[str]:
+    """Adds to `edited` the entries that their hash does not vouch for, which may not even be JSON."""
     number, previous = 0, ""
     for row in connection.execute(
         select(history).order_by(history.c.number).execution_options(yield_per=2000)
     ):
+        if hashlib.sha256((previous + row.entry).encode()).hexdigest() != row.hash:
+            edited.append(row.number)
         if row.number != number + 1:
             yield f"History entries between {number} and {row.number} were removed."
-        elif hashlib.sha256((previous + row.entry).encode()).hexdigest() != row.hash:
+        elif edited[-1:] == [row.number]:
             yield f"History entry {row.number} was edited."
         else:
             entry = json.loads(row.entry)
@@ -155,15 +160,15 @@ def _needs_author(entry: Mapping[str, Any]) -> bool:
     return entry["subject"] in ("reviews", "tokens", *records)
 
 
-def _changed_rows(connection: Connection) -> Iterator[str]:
+def _changed_rows(connection: Connection, edited: list[int]) -> Iterator[str]:
     for setting, value in (("timezone", "UTC"), ("extra_float_digits", "1")):  # as the entries were written
         connection.execute(select(func.set_config(setting, value, True)))
     for table, key in SUBJECTS.items():
         query = text(_ROWS_AGAINST_ENTRIES.format(table=table, key=key))
-        for row in connection.execute(query, {"table": table, "most": MOST_PROBLEMS}):
+        for row in connection.execute(query, {"table": table, "edited": edited, "most": MOST_PROBLEMS}):
             fate = "has no history entry" if row.added else "was removed" if row.removed else "was edited"
             yield f"Row {row.key} of {table} {fate}."
-    for photo_id in connection.scalars(text(_WRONG_STATUSES), {"most": MOST_PROBLEMS}):
+    for photo_id in connection.scalars(text(_WRONG_STATUSES), {"edited": edited, "most": MOST_PROBLEMS}):
         yield f"Photo {photo_id} does not have the status that the history gives it."
     for face_id in connection.scalars(text(_WRONG_POINTERS), {"most": MOST_PROBLEMS}):
         yield f"Face {face_id} does not stand at its latest decision."

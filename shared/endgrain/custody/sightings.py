@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from endgrain.clocks import is_believable
 from endgrain.custody.decisions import decided_faces
 from endgrain.custody.results import FACE_COLUMNS
 from endgrain.custody.sql import one_of
@@ -15,8 +16,6 @@ from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import sites, tagged_logs
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import Stage
-
-PLAUSIBLE_YEARS = range(1900, 3000)
 
 _SIGHTINGS = select(
     faces.c.id.label("face"),
@@ -47,7 +46,7 @@ class Seen:
     sites: frozenset[str]
     tags: frozenset[str]
     taken_at: datetime | None
-    """By the camera's clock. It has a zone if the camera or the site gives one."""
+    """By the camera's clock, unless that is doubtful. It has a zone if the camera or the site gives one."""
 
     @property
     def stage(self) -> Stage:
@@ -128,7 +127,8 @@ def _zones(connection: Connection, names: set[str]) -> dict[str, tzinfo]:
 
 def _taken_at(photo: AnyRow, of_site: tzinfo | None) -> datetime | None:
     clock: datetime | None = photo.captured_at
-    if clock is None or clock.year not in PLAUSIBLE_YEARS:
+    if clock is None:
         return None
     offset = photo.utc_offset_seconds
-    return clock.replace(tzinfo=of_site if offset is None else timezone(timedelta(seconds=offset)))
+    time = clock.replace(tzinfo=of_site if offset is None else timezone(timedelta(seconds=offset)))
+    return time if is_believable(time, photo.received_at) else None

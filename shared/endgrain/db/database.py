@@ -20,8 +20,9 @@ from sqlalchemy import (
     make_url,
 )
 from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from endgrain.errors import ServerUnavailable
+from endgrain.errors import ServerRefuses, ServerUnavailable
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -34,6 +35,8 @@ KEEPALIVES = {
     "tcp_user_timeout": 20_000,
 }
 """They end the wait for a peer that has vanished without closing its connection."""
+PASSING_STATES = ("08", "25006", "40", "53", "57P", "58")
+"""SQLSTATEs: a lost connection, a standby, a deadlock, no disk or memory, a shutdown, a failing disk."""
 
 
 class Database:
@@ -44,7 +47,7 @@ class Database:
             pool_pre_ping=True,
             hide_parameters=True,
         )
-        event.listen(self.engine, "connect", _notice_lost_hosts)
+        event.listen(self.engine, "connect", _set_up_session)
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -52,11 +55,19 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
+            said = " ".join(str(error.orig).split())
             if is_outage(error):
-                raise ServerUnavailable(
-                    f"Postgres is unavailable: {' '.join(str(error.orig).split())}"
-                ) from None
+                raise ServerUnavailable(f"Postgres is unavailable: {said}") from None
+            if isinstance(error, OperationalError):
+                raise ServerRefuses(f"Postgres refuses: {said}") from None
             raise
+        except PoolTimeout:
+            raise ServerUnavailable("Every connection to Postgres is busy.") from None
+
+    def ping(self) -> None:
+        """Taking a connection tries it."""
+        with self.connect():
+            pass
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -71,8 +82,12 @@ class Database:
 
 
 def is_outage(error: BaseException) -> bool:
-    lost_connection = isinstance(error, DBAPIError) and error.connection_invalidated
-    return lost_connection or isinstance(error, OperationalError | ServerUnavailable)
+    """A statement's or a lock's timeout is none: the same work may meet it for ever."""
+    if not isinstance(error, DBAPIError):
+        return isinstance(error, ServerUnavailable)
+    if state := getattr(error.orig, "pgcode", None):
+        return error.connection_invalidated or str(state).startswith(PASSING_STATES)
+    return error.connection_invalidated or isinstance(error, OperationalError)
 
 
 def among(column: ColumnElement[int], ids: Iterable[int] | BindParameter[Any]) -> ColumnElement[bool]:
@@ -84,9 +99,14 @@ def with_ids(connection: Connection, query: Executable, ids: Iterable[int]) -> S
     return connection.execute(query, {IDS.key: list(ids)}).all()
 
 
-def _notice_lost_hosts(connection: Any, _: object) -> None:
-    """Or the locks of a host that is cut off would stand for two hours."""
+def _set_up_session(connection: Any, _: object) -> None:
     with connection, connection.cursor() as cursor:
+        # Or the locks of a host that is cut off would stand for two hours.
         cursor.execute(
             "".join(f"SET tcp_{name.removeprefix('tcp_')} = {value};" for name, value in KEEPALIVES.items())
+        )
+        # A server that is tuned for speed would acknowledge commits that a power cut undoes.
+        cursor.execute(
+            "SELECT set_config('synchronous_commit', 'on', false) "
+            "WHERE current_setting('synchronous_commit') = 'off'"
         )

@@ -3,6 +3,7 @@
 import io
 import math
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -10,14 +11,37 @@ from typing import BinaryIO
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+
+from endgrain.imaging.deep import deep_pixels, is_deep, to_eight_bits
+from endgrain.imaging.mending import (
+    JPEG_START,
+    PNG_START,
+    exif_block,
+    is_progressive,
+    jpeg_endings,
+    jpeg_length,
+    lacks_scans,
+    without_metadata,
+)
 
 MAX_BYTES = 200_000_000
 MAX_PIXELS = 200_000_000
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF", "AVIF", "PPM")
 CHECK_SIDE = 64
 """Decoding this small is quick, and still reads the whole file."""
+LARGE_PIXELS = 16_000_000
+"""Above this, a picture in any format is reduced before it is copied."""
 QUARTER_TURNS = (5, 6, 7, 8)
+TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS replaces Pillow's lower limit
@@ -67,11 +91,97 @@ def open_image(data: bytes) -> Image.Image:
     """Read the header only."""
     check_length(len(data))
     try:
-        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        image = _open(data)
     except UnidentifiedImageError as error:
         raise UnreadablePhoto(f"not a picture in a known format ({', '.join(FORMATS)})") from error
     except Exception as error:  # each decoder has error types of its own
         raise _damaged(error) from error
+    return _within_limit(image)
+
+
+def open_main_image(data: bytes) -> Image.Image:
+    """The header of the picture itself, where a file begins with a preview of it."""
+    image = open_image(data)
+    if image.format != "TIFF":
+        return image
+    tags = exif_of(image)
+    if ExifTags.Base.DNGVersion not in tags and data[8:10] != b"CR":
+        if (page := _first_full_page(image)) is not None:
+            return _within_limit(page)
+        if ExifTags.Base.SubIFDs not in exif_of(image := open_image(data)):
+            return image
+    raise UnreadablePhoto("it is a camera's raw file; export it as JPEG or TIFF")
+
+
+def exif_of(image: Image.Image) -> Image.Exif:
+    """Empty if it is faulty. It reads no pixels, as Pillow's own method does for a PNG."""
+    try:
+        return Image.Image.getexif(image)
+    except Exception:  # Pillow raises many kinds of error on a malformed block
+        return Image.Exif()
+
+
+def reduction(size: tuple[int, int], longest_side: int | None) -> int:
+    if longest_side is None or size[0] * size[1] <= LARGE_PIXELS:
+        return 1
+    return max(1, max(size) // longest_side)
+
+
+def decode(data: bytes, longest_side: int | None = None) -> Picture:
+    """Decode a photo. A JPEG or a large picture may come back reduced, to no less than `longest_side`."""
+    image = open_main_image(data)
+    try:
+        try:
+            return _decode(data, image, longest_side)
+        except (OSError, SyntaxError, ValueError):
+            if (whole := _decode_mended(data, longest_side)) is None:
+                raise
+            return whole
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise _damaged(error) from error
+
+
+def require_whole(data: bytes) -> None:
+    """For a file that may have been cut off: a JPEG decodes without complaint from zeros."""
+    if data.startswith(JPEG_START) and jpeg_length(data) is None:
+        open_image(data)
+        with suppress(OSError, SyntaxError, ValueError):
+            if _decode_mended(data, CHECK_SIDE) is not None:
+                return
+        raise UnreadablePhoto("the picture is truncated: it ends before its last pixels")
+
+
+def _first_full_page(tiff: Image.Image) -> Image.Image | None:
+    with suppress(Exception):  # a raw file's later pages are of no kind that Pillow knows
+        for page in ImageSequence.Iterator(tiff):
+            if not exif_of(page).get(ExifTags.Base.NewSubfileType, 0) & 1:
+                return page
+    return None
+
+
+def _open(data: bytes) -> Image.Image:
+    try:
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+    except Exception:
+        if not data.startswith((JPEG_START, PNG_START)):
+            raise
+        return _open_bare(data)
+    if image.format == "PNG" and (block := exif_block(data)):  # it may follow the pixels
+        image.info["exif"] = block
+    return image
+
+
+def _open_bare(data: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(without_metadata(data)), formats=FORMATS)
+    if block := exif_block(data):
+        image.info["exif"] = block
+        image._exif = None  # a JPEG has already looked for one
+    return image
+
+
+def _within_limit(image: Image.Image) -> Image.Image:
     if image.width * image.height > MAX_PIXELS:
         raise UnreadablePhoto(
             f"{image.width} x {image.height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels"
@@ -79,26 +189,42 @@ def open_image(data: bytes) -> Image.Image:
     return image
 
 
-def decode(data: bytes, longest_side: int | None = None) -> Picture:
-    """Decode a photo. A JPEG may come back reduced, to no less than `longest_side`."""
-    image = open_image(data)
-    try:
-        if _has_deep_colour(image):
-            pixels = _deep_colour_pixels(data)
-            return Picture(pixels, (pixels.shape[1], pixels.shape[0]))
-        width, height = image.size
+def _decode(data: bytes, image: Image.Image, longest_side: int | None) -> Picture:
+    (width, height), step = image.size, reduction(image.size, longest_side)
+    is_tiff = image.format == "TIFF"  # Pillow gives its size upright, and turns it as it loads
+    orientation = _orientation(image)
+    turn = TO_UPRIGHT.get(orientation)
+    if orientation in QUARTER_TURNS and not is_tiff:
+        width, height = height, width
+    if is_deep(image):
+        image = Image.fromarray(deep_pixels(data, image, step))
+    else:
         if longest_side is not None:
-            scale = longest_side / max(width, height)
-            image.draft(None, (math.ceil(width * scale), math.ceil(height * scale)))
-        image.load()  # turns a TIFF upright and drops its tag, so the tag is read afterwards
-        if image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS:
-            width, height = height, width
-        ImageOps.exif_transpose(image, in_place=True)
-        return Picture(_rgb_pixels(image), (width, height))
-    except MemoryError:
-        raise
-    except Exception as error:
-        raise _damaged(error) from error
+            scale = longest_side / max(image.size)
+            image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+        image.load()
+        if (step := reduction(image.size, longest_side)) > 1:
+            smaller = math.ceil(image.width / step), math.ceil(image.height / step)
+            image = image.resize(smaller, Image.Resampling.BOX)
+        turn = None if is_tiff else turn
+    return Picture(_rgb_pixels(image if turn is None else image.transpose(turn)), (width, height))
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(Exception):  # a tag is parsed only now, and may be of any type
+        return int(exif_of(image)[ExifTags.Base.Orientation])
+    return 1
+
+
+def _decode_mended(data: bytes, longest_side: int | None) -> Picture | None:
+    """None unless every pixel is there."""
+    if data.startswith(JPEG_START) and not lacks_scans(data):
+        side = None if is_progressive(data) else longest_side  # its last scan shows only at full size
+        first, second = (_decode(each, _open(each), side) for each in jpeg_endings(data))
+        return first if np.array_equal(first.pixels, second.pixels) else None
+    if data.startswith(PNG_START):
+        return _decode(without_metadata(data), _open_bare(data), longest_side)
+    return None
 
 
 def _damaged(error: Exception) -> UnreadablePhoto:
@@ -107,28 +233,7 @@ def _damaged(error: Exception) -> UnreadablePhoto:
 
 def _rgb_pixels(image: Image.Image) -> NDArray[np.uint8]:
     if image.mode.startswith(("I", "F")):
-        return np.dstack([_to_eight_bits(np.asarray(image))] * 3)
+        return np.dstack([to_eight_bits(np.asarray(image))] * 3)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def _has_deep_colour(image: Image.Image) -> bool:
-    """Pillow keeps only the high byte of 16-bit colour, which is nearly black for a 12-bit camera."""
-    return any("RGB;16" in str(tile.args) for tile in getattr(image, "tile", ())) and image.format != "BMP"
-
-
-def _deep_colour_pixels(data: bytes) -> NDArray[np.uint8]:
-    import cv2
-
-    values = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
-    if values is None:
-        raise ValueError("its 16-bit pixels cannot be read")
-    return _to_eight_bits(values[..., ::-1])
-
-
-def _to_eight_bits(values: NDArray[np.generic]) -> NDArray[np.uint8]:
-    """Files do not say how many of their bits the camera used, so the highlights set the scale."""
-    levels = np.nan_to_num(values.astype(np.float32))
-    white = float(np.percentile(levels, 99.9)) or 1.0
-    return np.ascontiguousarray(np.clip(levels * (255 / white), 0, 255).round(), dtype=np.uint8)

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from endgrain.imaging.decode import open_image
+from endgrain.clocks import best_time
+from endgrain.imaging import xmp
+from endgrain.imaging.decode import exif_of, open_image
 
 FIRST_GPS_YEAR = 1980
 RECONYX_HYPERFIRE = 0xF101
@@ -24,17 +27,34 @@ class Capture:
 
 
 def read_capture(data: bytes) -> Capture:
-    """Read the EXIF block. What is missing or malformed is None, and never costs the photo."""
+    """Read the EXIF block, and then XMP. What is missing or malformed is None, and never costs the photo."""
     image = open_image(data)
+    camera, gps = (_directory(image, tag) for tag in (IFD.Exif, IFD.GPSInfo))
+    packet = image.info.get("xmp")
+    properties = xmp.read_properties(packet) if isinstance(packet, bytes | str) else {}
+    clock = _time(camera) or xmp.time_in(properties) or _trail_camera_time(camera)
+    time = best_time(clock, _satellite_time(gps), datetime.now(UTC))
+    return Capture(time, *(as_fix(_position(gps)) or as_fix(xmp.position_in(properties)) or ()))
+
+
+def as_fix(position: tuple[float, float] | None) -> tuple[float, float] | None:
+    """A phone without a fix writes zeros."""
+    return (
+        position
+        if position and any(position) and abs(position[0]) <= 90 and abs(position[1]) <= 180
+        else None
+    )
+
+
+def _directory(image: Image.Image, tag: IFD) -> Mapping[int, Any]:
     try:
-        exif = image.getexif()
-        camera, gps = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
+        return exif_of(image).get_ifd(tag)
     except Exception:  # Pillow raises many kinds of error on a malformed block
-        return Capture()
-    return Capture(_time(camera) or _satellite_time(gps) or _trail_camera_time(camera), *_position(gps))
+        return {}
 
 
 def _time(camera: Mapping[int, Any]) -> datetime | None:
+    """Not the plain DateTime tag, which editors overwrite."""
     clock, offset = (_text(camera.get(tag)) for tag in (Base.DateTimeOriginal, Base.OffsetTimeOriginal))
     for text, layout in ((clock + offset, "%Y:%m:%d %H:%M:%S%z"), (clock, "%Y:%m:%d %H:%M:%S")):
         with suppress(ValueError):
@@ -43,7 +63,6 @@ def _time(camera: Mapping[int, Any]) -> datetime | None:
 
 
 def _satellite_time(gps: Mapping[int, Any]) -> datetime | None:
-    """Preferred to the plain DateTime tag, which editors overwrite."""
     with suppress(KeyError, TypeError, ValueError, ZeroDivisionError, OverflowError):
         hours, minutes, seconds = map(float, gps[GPS.GPSTimeStamp])
         day = datetime.strptime(_text(gps[GPS.GPSDateStamp]), "%Y:%m:%d").replace(tzinfo=UTC)
@@ -63,14 +82,11 @@ def _trail_camera_time(camera: Mapping[int, Any]) -> datetime | None:
     return None
 
 
-def _position(gps: Mapping[int, Any]) -> tuple[float, float] | tuple[None, None]:
+def _position(gps: Mapping[int, Any]) -> tuple[float, float] | None:
     with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
         latitude = _degrees(gps[GPS.GPSLatitude], gps[GPS.GPSLatitudeRef], "NS")
-        longitude = _degrees(gps[GPS.GPSLongitude], gps[GPS.GPSLongitudeRef], "EW")
-        has_fix = latitude != 0 or longitude != 0  # a phone without a fix writes zeros
-        if has_fix and abs(latitude) <= 90 and abs(longitude) <= 180:
-            return latitude, longitude
-    return None, None
+        return latitude, _degrees(gps[GPS.GPSLongitude], gps[GPS.GPSLongitudeRef], "EW")
+    return None
 
 
 def _degrees(parts: tuple[float, float, float], hemisphere: object, letters: str) -> float:

@@ -1,9 +1,10 @@
 """Celery on Redis. Messages carry only a photo's id, and the sweep replaces any that is lost."""
 
 import socket
-import ssl
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from uuid import uuid4
 
 import redis
 from celery import Celery
@@ -11,20 +12,22 @@ from kombu import Queue
 from kombu.exceptions import OperationalError
 
 from endgrain.errors import ServerUnavailable
+from endgrain.patience import PAUSE_SECONDS
+from endgrain.queues.redis_url import read_redis_url
 from endgrain.queues.steps import Message, Step, Urgency, queue_of
 from endgrain.settings import Settings
 
 TIMEOUT_SECONDS = 5
+REPLY_SECONDS = 60
 LANE_SEPARATOR = ":"
 
 
 class Broker:
     def __init__(self, settings: Settings) -> None:
-        url = settings.required("redis_url")
-        self._redis = redis.Redis.from_url(
-            url, socket_connect_timeout=TIMEOUT_SECONDS, socket_timeout=TIMEOUT_SECONDS
-        )
-        self.celery = Celery("endgrain", broker=url)
+        address = read_redis_url(settings.required("redis_url"))
+        timeouts = dict.fromkeys(("socket_connect_timeout", "socket_timeout"), TIMEOUT_SECONDS)
+        self._redis = redis.Redis.from_url(address.url, **(timeouts | address.transport | address.tls))
+        self.celery = Celery("endgrain", broker=address.url)
         self.celery.conf.update(
             broker_connection_max_retries=None,
             broker_transport_options={
@@ -39,9 +42,9 @@ class Broker:
                 # Each queue is one Redis list for each urgency.
                 "priority_steps": [urgency.value for urgency in Urgency],
                 "sep": LANE_SEPARATOR,
+                **address.transport,
             },
-            # Left alone, kombu accepts any certificate.
-            broker_use_ssl=url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+            broker_use_ssl=address.tls or False,
             # Declared, so that Flower lists them before it has heard from a worker.
             task_queues=[Queue(step.value, routing_key=step.value) for step in Step],
             task_ignore_result=True,
@@ -62,6 +65,28 @@ class Broker:
             self.celery.send_task(
                 step.value, args=[photo_id], queue=queue_of(step, part), priority=urgency.value
             )
+
+    def ask(self, task: str, step: Step, arguments: list[object], seconds: float) -> bytes:
+        """Have one of a step's workers `answer` at once. The answer is empty if it could not."""
+        reply, deadline = f"reply{LANE_SEPARATOR}{uuid4()}", time.monotonic() + seconds
+        with _translated_errors():
+            self.celery.send_task(task, [reply, *arguments], queue=step.value, priority=0, expires=seconds)
+            while time.monotonic() < deadline:
+                if isinstance(answer := self._redis.get(reply), bytes):
+                    self._redis.delete(reply)
+                    return answer
+                time.sleep(PAUSE_SECONDS)
+        raise ServerUnavailable(f"No {step} worker has answered for {seconds:g} s.")
+
+    def answer(self, task: str, work: Callable[..., bytes]) -> None:
+        def run(reply: str, *arguments: object) -> None:
+            answer = b""
+            try:
+                answer = work(*arguments)
+            finally:
+                self._redis.set(reply, answer, ex=REPLY_SECONDS)
+
+        self.celery.task(run, name=task)
 
     def queue_length(self, step: Step, urgency: Urgency, part: int = 1) -> int:
         queue = queue_of(step, part)

@@ -13,6 +13,8 @@ from endgrain.errors import EndgrainError
 from endgrain.queues.steps import Message, Step, Urgency, first_step
 
 RIGHT_OF_WAY = timedelta(seconds=10)
+WORKER_DIED = "the worker died or ran out of time"
+"""A job's error from the start of each try, until something better is known."""
 
 _THIS = jobs.c.photo_id == bindparam("photo")
 _NEW = insert(jobs)
@@ -96,6 +98,17 @@ def count_unfinished(connection: Connection, which: ColumnElement[bool]) -> int:
 def backlog(connection: Connection) -> dict[Step, int]:
     counts = dict(connection.execute(select(jobs.c.step, func.count()).group_by(jobs.c.step)).all())
     return {step: counts.get(step, 0) for step in Step}
+
+
+def stuck_photos(connection: Connection, longer_than: timedelta) -> AnyRow | None:
+    """How many `photos` have waited so long and last met an error, with the oldest's `name` and `error`."""
+    return connection.execute(
+        select(func.count().over().label("photos"), photos.c.name, jobs.c.error)
+        .join_from(jobs, photos)
+        .where(jobs.c.error != WORKER_DIED, jobs.c.begun_at < func.now() - longer_than)
+        .order_by(jobs.c.begun_at)
+        .limit(1)
+    ).first()
 
 
 def any_in_hand(connection: Connection) -> bool:

@@ -1,5 +1,7 @@
 """Where the models run, and on how many threads."""
 
+import logging
+from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -7,6 +9,8 @@ import torch
 from safetensors.torch import load
 from torch import nn
 
+from endgrain.errors import EndgrainError
+from endgrain.vision.gpu import problem_with
 from endgrain.vision.process import tune_process
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -23,9 +27,20 @@ def configure(device: str, threads: int) -> None:
 
 
 def device() -> torch.device:
-    if _requested == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    return torch.device(_requested)
+    return _device(_requested)
+
+
+@cache
+def _device(requested: str) -> torch.device:
+    if requested == "cpu" or (requested == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    name = "cuda" if requested == "auto" else requested
+    if (problem := problem_with(name)) is None:
+        return torch.device(name)
+    if requested != "auto":
+        raise EndgrainError(problem)
+    logging.getLogger(__name__).warning("%s The CPU is used instead.", problem)
+    return torch.device("cpu")
 
 
 def precision() -> torch.dtype:

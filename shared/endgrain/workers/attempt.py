@@ -13,14 +13,13 @@ from endgrain.db.tables import jobs
 from endgrain.domain import PhotoStatus
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.patience import patiently
-from endgrain.queues.jobs import MUST_GIVE_WAY, advance, finish, give_way
+from endgrain.queues.jobs import MUST_GIVE_WAY, WORKER_DIED, advance, finish, give_way
 from endgrain.queues.steps import Message, Step
 from endgrain.text import storable
 
 Work = Callable[[Connection, int], Step | None]
 """Does a step for a photo's id inside the given transaction. Returns the next step, or None when done."""
 
-WORKER_DIED = "the worker died or ran out of time"
 GIVING_WAY_SECONDS = 0.05
 
 _THIS_JOB = (jobs.c.photo_id == bindparam("photo")) & (jobs.c.step == bindparam("this_step"))
@@ -49,7 +48,7 @@ def attempt(backend: Backend, step: Step, photo_id: int, work: Work) -> Message 
                 unlock_photo(connection, photo_id)
     except Exception as error:
         if counted and is_outage(error):
-            patiently(partial(_refund, backend, step, photo_id), backend.settings.task_seconds)
+            patiently(partial(_refund, backend, step, photo_id, error), backend.settings.task_seconds)
         raise
 
 
@@ -88,11 +87,11 @@ def _run(connection: Connection, photo_id: int, work: Work) -> Message | None:
         raise
 
 
-def _refund(backend: Backend, step: Step, photo_id: int) -> None:
-    """An outage is not the photo's fault."""
+def _refund(backend: Backend, step: Step, photo_id: int, outage: Exception) -> None:
+    """An outage is not the photo's fault. It is noted, so that `doctor` can say what a photo waits for."""
     with backend.database.transaction() as connection:
         connection.execute(
             update(jobs)
             .where(jobs.c.photo_id == photo_id, jobs.c.step == step, jobs.c.attempts > 0)
-            .values(attempts=jobs.c.attempts - 1)
+            .values(attempts=jobs.c.attempts - 1, error=storable(str(outage)))
         )

@@ -2,8 +2,10 @@ import json
 from datetime import datetime
 
 import pytest
+from sqlalchemy import update
 
 from endgrain.custody.problems import Conflict
+from endgrain.db.tables import photos
 
 
 def plot(latitude):
@@ -55,7 +57,7 @@ def test_a_plot_that_comes_late_raises_the_flag_and_a_corrected_one_clears_it(de
     far = desk.see("forest", site="A", latitude=60.02, longitude=15.005)
     unplaced = desk.see("forest", site="A")
     assert desk.found(flagged=True) == []
-    desk.load("sites", plot(60), "plot.geojson", "A")
+    desk.load("sites", plot(60), "plot.geojson", site="A")
     assert [desk.flags(face) for face in (inside, roadside, far, unplaced)] == [
         set(),
         set(),
@@ -63,7 +65,7 @@ def test_a_plot_that_comes_late_raises_the_flag_and_a_corrected_one_clears_it(de
         set(),
     ]
     assert "1.7 km" in desk.story(far).flags[0].detail
-    desk.load("sites", plot(60.018), "plot.geojson", "A")
+    desk.load("sites", plot(60.018), "plot.geojson", site="A")
     assert set(desk.found(flag="outside_plot")) == {desk.log(inside), desk.log(roadside)}
 
 
@@ -75,7 +77,13 @@ def test_stages_are_out_of_order_only_beyond_what_clocks_and_late_uploads_explai
     assert flagged({"day": 3}, {"day": 0})
     assert not flagged({"day": 1}, {"day": 0})
     assert not flagged({}, {"day": 0}), "a forest photo's receipt says nothing of when it was taken"
-    assert flagged({"day": 36500}, {}), "a mill's photo was taken before it was received"
+    undated = desk.see("sawmill")
+    with desk.database.transaction() as connection:
+        connection.execute(
+            update(photos).where(photos.c.captured_at.is_(None)).values(received_at="2026-03-01")
+        )
+    late = desk.see("forest", like=[undated], site="A", day=3)
+    assert desk.flags(late) == {"out_of_order"}, "a mill's photo was taken before it was received"
     assert not flagged({"taken_at": datetime(1, 1, 1)}, {"day": 0})
     unzoned = {"taken_at": datetime(2026, 3, 2, 20)}
     assert not flagged(unzoned, {"day": 0})
@@ -118,3 +126,15 @@ def test_a_child_or_other_end_inherits_an_origin_by_record_and_never_by_a_tag_at
     assert (desk.found(flagged=True), desk.story(grandchild).sites) == ([], ["B"])
     with pytest.raises(Conflict, match="cut from itself"):
         desk.load("logs", "tag,parent\nQ,P-1-1")
+
+
+@pytest.mark.parametrize(("stage", "year"), [("sawmill", 1970), ("forest", 2146)])
+def test_a_clock_that_cannot_be_right_is_shown_as_doubtful_and_charges_no_one(desk, stage, year):
+    times = {"forest": {"day": 0}, "sawmill": {"day": 3}, stage: {"taken_at": datetime(year, 3, 20, 9)}}
+    face = desk.see("sawmill", like=[desk.see("forest", **times["forest"])], **times["sawmill"])
+    [shown] = [each for each in desk.story(face).sightings if each["stage"] == stage]
+    assert (desk.flags(face), shown["captured_at"], shown["doubtful_time"]) == (
+        set(),
+        None,
+        f"{year}-03-20T09:00:00",
+    )

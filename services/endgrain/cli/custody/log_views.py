@@ -113,7 +113,8 @@ def show_reviews(reviews: Iterable[Review], if_empty: str | None = "Nothing has 
 
 def _about(each: Sighting) -> tuple[object, ...]:
     position = None if each["latitude"] is None else f"{each['latitude']:.5f}, {each['longitude']:.5f}"
-    taken = (each["captured_at"] or "").replace("T", " ")
+    doubtful = each["doubtful_time"] and f"doubtful clock {each['doubtful_time']}"
+    taken = (each["captured_at"] or doubtful or "").replace("T", " ")
     claims = "; ".join(filter(None, (each["site"], each["delivery"], each["tag"], taken, position)))
     return each["face"], each["stage"], each["photo"], claims
 

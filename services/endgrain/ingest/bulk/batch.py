@@ -1,10 +1,10 @@
 """Storing an order's photos. After an interruption, the same command goes on where it stopped."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import BinaryIO
 from uuid import UUID
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -51,11 +51,17 @@ def store_order(
     return batch_id
 
 
-def _store_video(backend: Backend, path: Path, name: str, origin: Origin, receipt: UUID) -> None:
+def _store_video(
+    backend: Backend,
+    open_video: Callable[[], AbstractContextManager[BinaryIO]],
+    name: str,
+    origin: Origin,
+    receipt: UUID,
+) -> None:
     try:
-        with path.open("rb") as video:
+        with open_video() as video:
             for frame in kept_frames(video, name):
-                own = replace(origin, passage=frame.passage)
+                own = replace(origin, passage=frame.passage, fallback=frame.capture)
                 receive(backend, frame.data, frame.name, own, receipt_for(receipt, frame.name))
     except UnreadablePhoto as error:
         refuse(backend, str(error), name, origin, receipt)

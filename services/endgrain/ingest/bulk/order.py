@@ -1,7 +1,7 @@
 """What one command sends. All of it is checked before the first photo is stored."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,7 +10,7 @@ from uuid import UUID
 from endgrain.dates import DateOrder
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
-from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.imaging.decode import UnreadablePhoto, is_photo_name
 from endgrain.ingest.bulk.manifest import Manifest
 from endgrain.ingest.bulk.sources import File, file_at, files_of
 from endgrain.ingest.origin import Origin
@@ -25,6 +25,8 @@ class Order:
     """Equal for two runs that ask for the same."""
     count: int
     files: Callable[[], Iterator[tuple[File, Origin]]]
+    left_out: Collection[str] = ()
+    """What lies beside the stages' folders, and is no photo."""
 
 
 def order_for(
@@ -45,7 +47,7 @@ def order_for(
         return (file for path in some for file in files_of(path) if not is_manifest(file))
 
     facts: dict[str, dict[PurePosixPath, dict[str, Any]]] = {}
-    digests = []
+    digests, left_out = [], dict[str, None]()
     for group in [paths] if given else [[path] for path in paths]:
         if sheet := _read(given) if given else _own_manifest(group[0]):
             rows = Manifest(sheet[1], sheet[0], dates).facts_by_file(
@@ -57,12 +59,15 @@ def order_for(
     def files() -> Iterator[tuple[File, Origin]]:
         for path in paths:
             for file in photos([path]):
-                yield file, _origin(file, {**options, **facts.get(path, {}).get(_key(file, given), {})})
+                if origin := _origin(file, {**options, **facts.get(path, {}).get(_key(file, given), {})}):
+                    yield file, origin
+                else:
+                    left_out[file.name] = None
 
     if not (count := sum(1 for _ in files())):
-        raise EndgrainError(f"There are no files in {', '.join(paths)}.")
+        raise EndgrainError(f"There are no {'photos' if left_out else 'files'} in {', '.join(paths)}.")
     places = [(path, Path(path).resolve()) for path in paths]
-    return Order(receipt_for(places, dict(options), digests, dates), count, files)
+    return Order(receipt_for(places, dict(options), digests, dates), count, files, left_out)
 
 
 def _key(file: File, given: File | None) -> PurePosixPath:
@@ -86,10 +91,12 @@ def _read(file: File) -> tuple[str, bytes]:
         raise EndgrainError(f"{file.name}: {error}.") from None
 
 
-def _origin(file: File, facts: dict[str, Any]) -> Origin:
+def _origin(file: File, facts: dict[str, Any]) -> Origin | None:
     if facts.get("stage") is None:
         folders = {part.lower() for part in PurePosixPath(file.name).parent.parts[-len(file.within.parts) :]}
         stages = [stage for stage in Stage if stage in folders]
+        if not stages and file.video is None and not is_photo_name(Path(file.name)):
+            return None
         if len(stages) != 1:
             raise EndgrainError(
                 f"The stage of {file.name} is not known. Give --stage, a manifest with a stage column, "

@@ -27,7 +27,7 @@ class Feed:
 
     def _store(self, label: Label, data: bytes) -> None:
         own = label.model_dump(include={"urgency", "passage", "taken_at"})
-        origin = replace(self.camera.origin(self.name), **own)
+        origin = replace(self.camera.origin(self.name), **own, fallback=label.fallback)
         if label.refusal is None:
             receive(self.backend, data, label.name, origin, label.receipt)
         else:

@@ -1,5 +1,6 @@
 """Where a camera leaves its files. Both kinds are listed, since shares and buckets lose their events."""
 
+import os
 import shutil
 import stat
 import tempfile
@@ -29,6 +30,9 @@ class Place(Protocol):
 
     def now(self, name: str) -> Entry | None: ...
     def open(self, name: str) -> AbstractContextManager[BinaryIO]: ...
+    def has_holes(self, file: BinaryIO) -> bool:
+        """Whether parts of an open file have never been written."""
+
     def remove(self, name: str) -> None: ...
 
 
@@ -66,6 +70,15 @@ class Folder:
     def open(self, name: str) -> BinaryIO:
         return (self._root / name).open("rb")
 
+    def has_holes(self, file: BinaryIO) -> bool:
+        descriptor = file.fileno()
+        try:
+            return os.lseek(descriptor, 0, os.SEEK_HOLE) < os.fstat(descriptor).st_size
+        except OSError:  # it has just been emptied, or its file system cannot tell
+            return False
+        finally:
+            os.lseek(descriptor, 0, os.SEEK_SET)
+
     def remove(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)
 
@@ -80,7 +93,7 @@ class Folder:
 class BucketPrefix:
     def __init__(self, bucket: Bucket) -> None:
         self._name, self._prefix = bucket.name, bucket.prefix
-        self._client = s3_client(bucket.url, bucket.access_key, bucket.secret_key)
+        self._client = s3_client(bucket.url, bucket.access_key, bucket.secret_key, bucket.region)
 
     def entries(self) -> Iterator[Entry]:
         return self._listing(self._prefix)
@@ -98,6 +111,9 @@ class BucketPrefix:
                 shutil.copyfileobj(response, copy)
             copy.seek(0)
             yield copy
+
+    def has_holes(self, file: BinaryIO) -> bool:
+        return False
 
     def remove(self, name: str) -> None:
         with translated_errors():

@@ -1,7 +1,6 @@
 """A camera's frames wait on the local disk until the servers take them, since a line does not stop."""
 
 import os
-import shutil
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -10,11 +9,13 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from endgrain.disks import flush, require_room
 from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.imaging.metadata import Capture
 from endgrain.queues.steps import Urgency
 
-LEAST_FREE_BYTES = 500_000_000
-"""Left for Postgres, which is often on the same disk."""
+HEADROOM_BYTES = 250_000_000
+"""The spool stops before the store does, so that a full one can still be emptied onto the same disk."""
 
 
 class Label(BaseModel):
@@ -23,6 +24,7 @@ class Label(BaseModel):
     urgency: Urgency = Urgency.CAMERA
     passage: str | None = None
     taken_at: datetime | None = None
+    fallback: Capture | None = None
     refusal: str | None = None
     """Why there are no bytes."""
 
@@ -35,14 +37,14 @@ class Spool:
 
     def put(self, label: Label, data: bytes) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if shutil.disk_usage(self._folder).free - len(data) < LEAST_FREE_BYTES:
-            raise EndgrainError(f"The disk of {self._folder} has under {LEAST_FREE_BYTES // 10**6} MB free.")
+        require_room(self._folder, len(data) + HEADROOM_BYTES)
         unfinished = self._folder / "unfinished"
         with unfinished.open("wb") as file:
             file.writelines([label.model_dump_json().encode(), b"\n", data])
             file.flush()
             os.fsync(file.fileno())
         unfinished.rename(self._folder / f"{label.urgency}-{time.time_ns()}.frame")
+        flush(self._folder)
 
     def __len__(self) -> int:
         return sum(1 for _ in self._folder.glob("*.frame"))

@@ -24,7 +24,8 @@ class StreamReader:
 
     def read(self) -> None:
         """For as long as one connection lasts."""
-        frames = takewhile(lambda _: not self._feed.stopping.is_set(), video_frames(self._url))
+        stream = video_frames(self._url, self._feed.camera.ca_file)
+        frames = takewhile(lambda _: not self._feed.stopping.is_set(), stream)
         timed = ((datetime.now(self._zone), frame) for frame in frames)
         try:
             for passage in self._picker.pick(timed, self._preview):

@@ -1,14 +1,22 @@
 """From one of a camera's files to what goes into its spool."""
 
+import re
 import time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
+from endgrain.dates import zone_named
+from endgrain.domain import Stage
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, check_length, decode
+from endgrain.imaging.metadata import Capture
 from endgrain.imaging.passing import PREVIEW_SIDE, Passage, Picker
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import Entry, Place
 from endgrain.ingest.feeds.spool import Label
+from endgrain.ingest.feeds.writing import Writing
 from endgrain.ingest.receipts import receipt_for
 from endgrain.ingest.videos import is_video, kept_frames
 from endgrain.queues.steps import Urgency
@@ -26,7 +34,7 @@ class Still(NamedTuple):
 
 
 class Taker:
-    def __init__(self, feed: Feed, place: Place, urgency: Urgency) -> None:
+    def __init__(self, feed: Feed, place: Place, urgency: Urgency, writing: Writing) -> None:
         self._feed, self._place, self._urgency = feed, place, urgency
         self._picker = Picker[Still](feed.camera.frames_per_log)
         self._ready: list[Passage[Still]] = []
@@ -34,6 +42,9 @@ class Taker:
         self._last_still = time.monotonic()
         self.dropped: set[UUID] = set()
         """Files that are dealt with and have no photo of their own."""
+        self.grown: dict[str, tuple[Entry, UUID]] = {}
+        """Of those, the ones whose photo was taken before a trailer was added, with that photo's receipt."""
+        self._writing = writing
 
     def receipt(self, entry: Entry) -> UUID:
         return receipt_for(self._feed.name, *entry)
@@ -61,8 +72,11 @@ class Taker:
 
     def _take_video(self, entry: Entry) -> bool:
         with self._place.open(entry.name) as file:
-            for name, passage, data in kept_frames(file, entry.name, self._feed.camera.frames_per_log):
-                self._put(receipt_for(self.receipt(entry), name), name, data, passage)
+            for name, passage, data, stated in kept_frames(
+                file, entry.name, self._feed.camera.frames_per_log
+            ):
+                fallback = replace(stated, time=stated.time or self._dated(entry).time)
+                self._put(receipt_for(self.receipt(entry), name), name, data, passage, fallback)
                 self._feed.heard()
                 if self._feed.stopping.is_set():
                     return False
@@ -71,10 +85,19 @@ class Taker:
 
     def _take_still(self, entry: Entry, is_abandoned: bool) -> bool:
         check_length(entry.size)
-        with self._place.open(entry.name) as file:
-            data = file.read(entry.size)
-        if self._place.now(entry.name) != entry or (_is_unfilled_jpeg(data) and not is_abandoned):
+        if self._writing.is_held(entry) and not is_abandoned:
             return False
+        with self._place.open(entry.name) as file:
+            has_holes = self._place.has_holes(file)
+            data = file.read(entry.size)
+        if self._place.now(entry.name) != entry:
+            return False
+        if not self._writing.is_whole(entry, data, has_holes, is_abandoned):
+            return False
+        if (first := self._writing.shorter_state(entry, data)) is not None:
+            self.grown[entry.name] = entry, self.receipt(first)
+            self.dropped.add(self.receipt(entry))
+            return True
         burst = self._feed.camera.burst
         picture = decode(data, PREVIEW_SIDE if burst else CHECK_SIDE)
         self._feed.heard()
@@ -84,15 +107,27 @@ class Taker:
             self._undecided.add(self.receipt(entry))
             self._keep(self._picker.see(Still(entry, data), picture.pixels))
         else:
-            self._put(self.receipt(entry), entry.name, data)
+            self._put(self.receipt(entry), entry.name, data, fallback=self._dated(entry))
+        self._writing.note_taken(entry, data)
         return True
+
+    def _dated(self, entry: Entry) -> Capture:
+        """A forest photo that was copied here days later must not seem to be taken after the mill's."""
+        camera = self._feed.camera
+        with suppress(OverflowError, ValueError):
+            written = datetime.fromtimestamp(entry.modified, zone_named(camera.time_zone))
+            is_named_for_it = f"{written:%Y%m%d}" in re.sub(r"\D", "", entry.name)
+            if camera.stage is not Stage.FOREST or camera.latitude is not None or is_named_for_it:
+                return Capture(written)
+        return Capture()
 
     def _keep(self, passages: list[Passage[Still]]) -> None:
         self._ready += passages
         while self._ready:
             for entry, data in self._ready[0].best:
                 first = self._ready[0].first.entry
-                self._put(self.receipt(entry), entry.name, data, f"{first.name}@{first.modified:.3f}")
+                passage = f"{first.name}@{first.modified:.3f}"
+                self._put(self.receipt(entry), entry.name, data, passage, self._dated(entry))
                 self._undecided.discard(self.receipt(entry))
             del self._ready[0]
         if not self._picker.is_holding:
@@ -100,16 +135,21 @@ class Taker:
             self._undecided.clear()
 
     def _put(
-        self, receipt: UUID, name: str, data: bytes, passage: str | None = None, refusal: str | None = None
+        self,
+        receipt: UUID,
+        name: str,
+        data: bytes,
+        passage: str | None = None,
+        fallback: Capture | None = None,
+        refusal: str | None = None,
     ) -> None:
         shown, passage = (text and storable(f"{self._feed.name}/{text}") for text in (name, passage))
         label = Label(
-            receipt=receipt, name=shown or "", urgency=self._urgency, passage=passage, refusal=refusal
+            receipt=receipt,
+            name=shown or "",
+            urgency=self._urgency,
+            passage=passage,
+            fallback=fallback,
+            refusal=refusal,
         )
         self._feed.spool.put(label, data)
-
-
-def _is_unfilled_jpeg(data: bytes) -> bool:
-    """Windows sizes a file before it fills it, and a JPEG decodes without complaint from the zeros."""
-    written = data.rstrip(b"\0")
-    return data.startswith(b"\xff\xd8") and len(written) < len(data) and not written.endswith(b"\xff\xd9")

@@ -16,6 +16,7 @@ from endgrain.imaging.decode import is_photo_name
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import Entry, Place
 from endgrain.ingest.feeds.taking import ABANDONED_SECONDS, Taker
+from endgrain.ingest.feeds.writing import Writing
 from endgrain.ingest.files import is_hidden
 from endgrain.ingest.receipts import on_record
 from endgrain.ingest.videos import is_video
@@ -50,7 +51,10 @@ class Watched:
 class Watcher:
     def __init__(self, feed: Feed, place: Place) -> None:
         self._feed, self._place = feed, place
-        self._takers = {urgency: Taker(feed, place, urgency) for urgency in (Urgency.CAMERA, Urgency.BULK)}
+        writing = Writing()
+        self._takers = {
+            urgency: Taker(feed, place, urgency, writing) for urgency in (Urgency.CAMERA, Urgency.BULK)
+        }
         self._files: dict[str, Watched] = {}
         self._has_listed = False
 
@@ -123,12 +127,16 @@ class Watcher:
     def _receipt(self, file: Watched) -> UUID:
         return self._takers[file.urgency].receipt(file.entry)
 
+    def _photo_receipt(self, file: Watched) -> UUID:
+        grown, first = self._takers[file.urgency].grown.get(file.entry.name, (None, None))
+        return first if grown == file.entry and first is not None else self._receipt(file)
+
     def _records(self, files: list[Watched]) -> tuple[dict[UUID, bool], set[UUID]]:
         """Which of them are photos, and which were sifted."""
         receipts = [self._receipt(file) for file in files]
         with self._feed.backend.database.connect() as connection:
             sifted = connection.scalars(select(sifted_files).where(sifted_files.c.receipt.in_(receipts)))
-            return on_record(connection, receipts), set(sifted)
+            return on_record(connection, list(map(self._photo_receipt, files))), set(sifted)
 
     def _check_old_files(self) -> None:
         if files := self._in(State.UNCHECKED)[:AT_ONCE]:
@@ -147,7 +155,7 @@ class Watcher:
         taken = self._in(State.TAKEN)
         if not (camera.remove or camera.remove_dropped):
             for file in taken:
-                file.state = State.CLOSED
+                self._close(file)
         # The wait is for a writer that fills a file in place, which may look finished before it is.
         elif files := [file for file in taken if time.monotonic() - file.since > ABANDONED_SECONDS][:AT_ONCE]:
             self._remove(files)
@@ -156,12 +164,16 @@ class Watcher:
         camera, all_forwarded = self._feed.camera, len(self._feed.spool) == 0
         stored, sifted = self._records(files)
         for file in files:
-            if (receipt := self._receipt(file)) in stored:
+            if (receipt := self._photo_receipt(file)) in stored:
                 goes = camera.remove and stored[receipt]
-            elif receipt in sifted and all_forwarded:
+            elif self._receipt(file) in sifted and all_forwarded:
                 goes = camera.remove_dropped
             else:
                 continue
             if goes and self._place.now(file.entry.name) == file.entry:
                 self._place.remove(file.entry.name)
-            file.state = State.CLOSED
+            self._close(file)
+
+    def _close(self, file: Watched) -> None:
+        file.state = State.CLOSED
+        self._takers[file.urgency].grown.pop(file.entry.name, None)

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 
 from endgrain.backend import Backend
 from endgrain.custody.answers import answer_of
+from endgrain.custody.costly import LightStore, TooCostly, ask_worker, draw_answer
 from endgrain.custody.dossier.contents import Contents, gather
 from endgrain.custody.dossier.key import signing_key
 from endgrain.custody.dossier.seal import blank_seal, public_hex, sign
@@ -21,7 +22,9 @@ from endgrain.custody.settling import reading
 from endgrain.db.database import among
 from endgrain.db.tables import photos
 from endgrain.imaging.decode import open_image
-from endgrain.storage import ObjectStore, Shelf
+from endgrain.storage import Shelf
+
+ANSWER_SIDE = 2048
 
 _templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
 
@@ -33,7 +36,7 @@ def write_dossier(
     key, sums = signing_key(backend.database), []
     with reading(backend.database) as connection, zipfile.ZipFile(out, "w") as archive:
         contents = gather(connection, log, delivery, who, public_hex(key))
-        for path, data in _files(connection, backend.store, contents):
+        for path, data in _files(connection, backend, contents):
             archive.writestr(path, data, zipfile.ZIP_STORED if "/" in path else zipfile.ZIP_DEFLATED)
             sums.append(f"{hashlib.sha256(data).hexdigest()}  {path}\n")
         # These let an unpacked dossier be checked with sha256sum and openssl alone.
@@ -47,8 +50,15 @@ def write_dossier(
     return contents
 
 
-def _files(connection: Connection, store: ObjectStore, contents: Contents) -> Iterator[tuple[str, bytes]]:
-    originals, overlays = {}, {}
+def _answer(connection: Connection, backend: Backend, photo_id: int) -> bytes:
+    try:
+        return answer_of(connection, LightStore(backend.settings, ANSWER_SIDE), photo_id, ANSWER_SIDE)
+    except TooCostly:
+        return ask_worker(backend, draw_answer, photo_id, ANSWER_SIDE)
+
+
+def _files(connection: Connection, backend: Backend, contents: Contents) -> Iterator[tuple[str, bytes]]:
+    store, originals, overlays = backend.store, {}, {}
     piles = [photo.id for photo in contents.tally.photos if len(photo.faces) > 1] if contents.tally else []
     counted = connection.scalars(select(photos.c.sha256).where(among(photos.c.id, piles)))
     for sha256 in sorted({*counted, *(each["sha256"] for each in contents.sightings.values())}):
@@ -63,7 +73,7 @@ def _files(connection: Connection, store: ObjectStore, contents: Contents) -> It
             overlays[first, second] = f"evidence/{first}-{second}.jpg"
             yield overlays[first, second], picture
     for photo_id in piles:
-        yield f"answers/{photo_id}.jpg", answer_of(connection, store, photo_id)
+        yield f"answers/{photo_id}.jpg", _answer(connection, backend, photo_id)
     yield "dossier.json", contents.model_dump_json(indent=1).encode()
     report = _templates.get_template("report.html").render(
         dossier=contents, originals=originals, overlays=overlays

@@ -1,0 +1,64 @@
+"""The files in a request. They wait on disk, and only the one in hand is in memory."""
+
+import errno
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import Annotated, BinaryIO, cast
+
+from fastapi import Depends, HTTPException, Request, UploadFile
+from fastapi.exceptions import RequestValidationError
+from starlette.requests import ClientDisconnect
+
+from endgrain.api.turns import MEMORY, SPOOLED_BYTES
+from endgrain.backend import Backend
+from endgrain.errors import DiskFull
+from endgrain.imaging.cost import LIGHT_BYTES
+from endgrain.imaging.decode import MAX_BYTES, read_limited
+
+FILE_COPIES = 3
+"""Some decoders and the store's client copy the file."""
+
+
+def with_contents(backend: Backend, file: UploadFile, take: Callable[[bytes, str], int]) -> int:
+    """`take` gets its bytes and its name. One byte past the limit is enough for the refusal."""
+    with MEMORY.claim(
+        FILE_COPIES * min(file.size or 0, MAX_BYTES) + LIGHT_BYTES, backend.settings.patience_seconds
+    ):
+        return take(read_limited(file.file), file.filename or "upload")
+
+
+@contextmanager
+def full_disk_as_outage() -> Iterator[None]:
+    """FastAPI blames the sender for any error while it reads a form, and a camera would not try again."""
+    try:
+        yield
+    except Exception as error:
+        cause = error if isinstance(error, OSError) else error.__cause__
+        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EMFILE):
+            raise DiskFull(f"A temporary file cannot be written: {cause.strerror}.") from None
+        raise
+
+
+async def _whole_body(request: Request) -> AsyncIterator[UploadFile]:
+    with SpooledTemporaryFile(SPOOLED_BYTES) as spooled:
+        body = UploadFile(cast(BinaryIO, spooled), size=0)
+        try:
+            async for chunk in request.stream():
+                await body.write(chunk)
+        except ClientDisconnect:
+            raise HTTPException(400, "The body was cut off.") from None
+        if not body.size:
+            raise RequestValidationError([{"type": "missing", "loc": ("body",), "msg": "Field required"}])
+        await body.seek(0)
+        yield body
+
+
+WHOLE_BODY = Depends(_whole_body, scope="function")
+WholeBody = Annotated[UploadFile, WHOLE_BODY]
+WHOLE_BODY_SCHEMA = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}

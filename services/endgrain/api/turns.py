@@ -1,0 +1,86 @@
+"""Requests that hold photos take turns, so that they use up neither the threads nor the memory."""
+
+import ctypes
+import resource
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from threading import Condition
+from typing import Any
+
+import anyio
+from fastapi import Depends, Request
+from starlette.formparsers import MultiPartParser
+
+from endgrain.backend import Backend
+from endgrain.custody.costly import LIGHT_FILE_BYTES, TooCostly, Work, ask_worker, do_here
+from endgrain.errors import ServerUnavailable
+from endgrain.imaging.cost import LIGHT_BYTES
+
+MEMORY_BYTES = 650_000_000
+"""For all photos in hand. With the process's own, that stays under 1 GB."""
+SPOOLED_BYTES = 16_000
+"""Of each uploaded file, so much stays in memory. A request may hold a thousand."""
+DRAWING_BYTES = 16
+"""For each pixel of a picture that is drawn."""
+M_MMAP_THRESHOLD = -3
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._free, self._changed = MEMORY_BYTES, Condition()
+
+    @contextmanager
+    def claim(self, byte_count: int, seconds: float) -> Iterator[None]:
+        share = min(byte_count, MEMORY_BYTES)
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._free >= share, seconds):
+                raise ServerUnavailable("Other requests hold all the memory.")
+            self._free -= share
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._free += share
+                self._changed.notify_all()
+
+
+MEMORY = Memory()
+
+
+def within_memory(backend: Backend, side: int, work: Work, *arguments: object) -> bytes:
+    """`work` decodes an original at `side`, and may draw a picture of that size."""
+    share = LIGHT_FILE_BYTES + LIGHT_BYTES + DRAWING_BYTES * side**2
+    with suppress(TooCostly), MEMORY.claim(share, backend.settings.patience_seconds):
+        return do_here(backend, side, work, *arguments)
+    return ask_worker(backend, work, *arguments)
+
+
+def turn(kind: str, at_once: int) -> Any:
+    """A route's dependency. A request that waits for its turn holds no thread and no connection."""
+
+    async def taking(request: Request) -> AsyncIterator[None]:
+        state = request.app.state
+        seats = state.turns.setdefault(kind, anyio.Semaphore(at_once))
+        try:
+            with anyio.fail_after(state.backend.settings.patience_seconds):
+                await seats.acquire()
+        except TimeoutError:
+            raise ServerUnavailable(f"Too many {kind} are waiting.") from None
+        try:
+            yield
+        finally:
+            seats.release()
+
+    return Depends(taking, scope="function")
+
+
+UPLOADING, SEARCHING, DRAWING = turn("uploads", 3), turn("searches", 2), turn("pictures", 2)
+DOWNLOADING = turn("downloads", 2)
+
+
+def keep_process_small() -> None:
+    MultiPartParser.spool_max_size = SPOOLED_BYTES
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    # Left alone, glibc keeps what each thread has freed of its largest picture.
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 20)

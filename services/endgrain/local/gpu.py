@@ -1,0 +1,28 @@
+"""Asking whether the GPU works, in a process of its own: one that has used CUDA cannot fork workers."""
+
+import subprocess
+from pathlib import Path
+
+from endgrain.local.plan import PYTHON
+from endgrain.settings import Settings
+
+NVIDIA_DEVICES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
+"""Linux's own, and that of WSL."""
+PROBE_SECONDS = 120
+
+
+def wants_gpu(settings: Settings) -> bool:
+    return any(map(Path.exists, NVIDIA_DEVICES)) if settings.device == "auto" else settings.device != "cpu"
+
+
+def gpu_problem(settings: Settings) -> str | None:
+    name = "cuda" if settings.device == "auto" else settings.device
+    try:
+        probe = subprocess.run(
+            [*PYTHON, "endgrain.vision.gpu", name], capture_output=True, text=True, timeout=PROBE_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return f"The GPU has not answered for {PROBE_SECONDS} s."
+    if probe.returncode != 0:
+        return f"Using the GPU ends the process with status {probe.returncode}."
+    return probe.stdout.strip() or None

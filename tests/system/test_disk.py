@@ -1,0 +1,61 @@
+"""A power cut and a full disk, on a real ext4 file system. benchmarks/faults.py is the long version."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from disk_image import CannotMount, DiskImage
+from endgrain.domain import Stage
+from endgrain.errors import DiskFull
+from endgrain.ingest.feeds.spool import Label, Spool
+from endgrain.ingest.intake import receive
+from endgrain.ingest.origin import Origin
+from endgrain.ingest.receipts import receipt_for
+from endgrain.local.system import System
+from endgrain.operations.verify import verify
+from endgrain.settings import Settings
+from harness import eventually, plain_picture
+
+
+@pytest.fixture
+def disk(tmp_path):
+    try:
+        with DiskImage(tmp_path) as image:
+            yield image
+    except CannotMount as error:
+        pytest.skip(str(error))
+
+
+def test_nothing_acknowledged_is_lost_to_a_power_cut_or_a_full_disk_and_no_one_need_step_in(disk):
+    settings = Settings(home=disk.root / "home")
+    with System(settings).servers_alone() as backend:
+        backend.prepare()
+        Spool(settings.spools / "line").put(Label(receipt=receipt_for(1), name="frame"), b"pixels")
+        for shade in range(24):
+            receive(backend, plain_picture(shade), f"{shade}.png", Origin(Stage.FOREST))
+        disk.cut_power()
+
+    lock = settings.home / "postgres/data/postmaster.pid"
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user="nobody") as stranger:
+        lock.write_text("\n".join([str(stranger.pid), *lock.read_text().split("\n")[1:]]))
+        with (system := System(settings)).servers_alone() as backend:
+            assert vars(verify(backend)) == {"objects": 24, "problems": [], "orphans": []}
+            assert len(Spool(settings.spools / "line")) == 1
+
+            def pids():
+                return {service.name: service.pid for service in system.services()}
+
+            for log in (settings.home / "service-logs").iterdir():
+                log.write_bytes(b"")  # so that its next line needs a new block
+            before = pids()
+            with disk.filled():
+                with pytest.raises(DiskFull):
+                    backend.check_health()
+                for name in ("postgres", "minio"):
+                    os.kill(before[name], signal.SIGKILL)
+                eventually(lambda: all(pids()[name] != before[name] for name in ("postgres", "minio")))
+            receive(backend, plain_picture(24), "24.png", Origin(Stage.FOREST))
+            backend.check_health()
+            assert vars(verify(backend)) == {"objects": 25, "problems": [], "orphans": []}
