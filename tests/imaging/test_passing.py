@@ -1,5 +1,6 @@
 import io
 
+import cv2
 import numpy as np
 import pytest
 
@@ -62,12 +63,17 @@ def pile():
     return Pile(rng, felled_logs(rng, rng.uniform(180, 300, 45), side=96), width=4500)
 
 
-@pytest.mark.parametrize("count", [25, 120], ids=["brisk", "slow"])
-def test_a_walk_along_a_pile_keeps_a_few_frames_that_show_every_log_whole(pile, count):
+@pytest.mark.parametrize("count", [41, 121], ids=["brisk", "slow"])
+def test_a_walk_along_a_pile_keeps_a_few_frames_that_show_every_log_whole_and_sharp(pile, count):
     size = (480, 270)
-    frames = walk_frames(np.random.default_rng(count), pile, size, 1900, count)
-    shown, kept = picked((pixels, whole_in(polygons, size)) for pixels, polygons in frames)
-    assert set().union(*shown) == set(range(len(pile.logs)))
+    frames = walk_frames(np.random.default_rng(count), pile, size, 1900, count, blurred=0)
+    half_blurred = [
+        (cv2.blur(pixels, (7, 1)), []) if number % 2 == 0 else (pixels, whole_in(polygons, size))
+        for number, (pixels, polygons) in enumerate(frames)
+    ]
+    shown, kept = picked(half_blurred)
+    assert set().union(*shown) == set().union(*(whole for _, whole in half_blurred))
+    assert len(set().union(*shown)) > 0.9 * len(pile.logs)
     assert kept <= 12
 
 

@@ -56,7 +56,8 @@ def sentence_of(answers: Sequence[Answer], in_forest: bool) -> str:
 
 def _answer(row: AnyRow, card: LogCard | None, is_traced: bool) -> Answer:
     if row.log is None:
-        gate = next((problem["gate"] for problem in row.problems if problem["blocking"]), "unusable")
+        gates = [problem["gate"] for problem in row.problems if problem["blocking"]]
+        gate = "cut_off" if "cut_off" in gates else next(iter(gates), "unusable")  # a sliver is small too
         return Answer(Outcome.RETAKE, f"retake: {RETAKES.get(gate, gate.replace('_', ' '))}")
     if doubts := [flag for flag in (card.open_flags if card else ()) if flag.kind is not FlagKind.NO_ORIGIN]:
         return Answer(Outcome.FLAGGED, f"flagged: {doubts[0].kind.label.lower()}")

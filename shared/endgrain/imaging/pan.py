@@ -18,6 +18,8 @@ EARLIEST, LATEST = 0.22, 0.36
 """The next frame is the sharpest between these shares of a view. So a face of 0.6 views is whole in one."""
 NEARLY_THERE = 0.03
 """A view that has moved less than this shows nothing new."""
+BLURRED = 0.7
+"""A frame with less than this share of its neighbour's sharpness."""
 STEP_PIXELS = 3.0
 """Movement is judged once it amounts to this much of the thumbnail, so that a slow pan counts too."""
 GRID_PIXELS = 10
@@ -35,21 +37,22 @@ class _Candidate(Generic[Frame]):
 
 
 class Pan(Generic[Frame]):
-    def __init__(self, first: Frame, thumbnail: Array) -> None:
+    def __init__(self, first: Frame, thumbnail: Array, preview: Array) -> None:
         self.first = first
         self.is_under_way = False
         self._anchor = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
         self._view = np.array(thumbnail.shape[1::-1])
         self._lines = [np.arange(GRID_PIXELS / 2, side, GRID_PIXELS) for side in self._view]
         self._grid = np.array([(x, y) for x in self._lines[0] for y in self._lines[1]], np.float32)
-        self._place = self._kept_at = self._filled_at = np.zeros(2)
+        self._place = self._filled_at = np.zeros(2)
         """In views, across and down."""
+        self._kept = _Candidate(first, self._place, _sharpness(preview))
         self._best: _Candidate[Frame] | None = None
-        self._latest: _Candidate[Frame] | None = None
+        self._last: list[_Candidate[Frame]] = []
 
     @property
     def is_holding(self) -> bool:
-        return self._latest is not None
+        return bool(self._last)
 
     @property
     def has_just_begun(self) -> bool:
@@ -65,7 +68,7 @@ class Pan(Generic[Frame]):
             self._anchor, was_under_way, self.is_under_way = grey, self.is_under_way, False
             return [*self.flush(), frame] if was_under_way else []
         if fast < STEP_PIXELS:
-            return []
+            return self._offer(_Candidate(frame, self._place, _sharpness(preview))) if self.is_under_way else []
         moved = lengths > fast / 2  # what lies far behind the pile moves more slowly
         shift = np.median(flow[moved], axis=0)
         self._anchor, self._place = grey, self._place + shift / self._view
@@ -75,38 +78,41 @@ class Pan(Generic[Frame]):
         elif np.abs(self._place - self._filled_at).max() > 1:  # the pile's end has left the view
             self.is_under_way = False
             return self.flush()
-        if was_under_way:
-            return self._offer(_Candidate(frame, self._place, _sharpness(preview)))
-        if self.is_under_way and self._travel(self._place) > EARLIEST / 2:
-            self._kept_at = self._place
-            return [frame]
-        return []
+        if not self.is_under_way:
+            return []
+        seen = _Candidate(frame, self._place, _sharpness(preview))
+        if was_under_way or self._travel(seen.place) < EARLIEST / 2:
+            return self._offer(seen)
+        self._kept = seen
+        return [frame]
 
     def flush(self) -> list[Frame]:
-        """The view at the end of the pan."""
-        latest, self._latest, self._best = self._latest, None, None
-        if latest is None:
-            return []
-        self._kept_at = latest.place
-        return [latest.frame]
+        """The view at the end of the pan and, if that is blurred, the last sharp one."""
+        last, self._last, self._best = self._last, [], None
+        self._kept = last[-1] if last else self._kept
+        return [each.frame for each in last]
 
     def _offer(self, seen: _Candidate[Frame]) -> list[Frame]:
         due = None
         if self._travel(seen.place) > LATEST:
             due = self._best or seen
-        elif self._travel(seen.place) < EARLIEST / 2:  # the camera may have turned back
-            due = self._best
+        elif self._travel(seen.place) < EARLIEST / 2:  # it has turned back, or can better a blurred frame
+            due = self._best or (seen if BLURRED * seen.sharpness > self._kept.sharpness else None)
         if due:
-            self._kept_at, self._best = due.place, None
+            self._kept, self._best = due, None
         if self._travel(seen.place) >= EARLIEST and (
             self._best is None or seen.sharpness > self._best.sharpness
         ):
             self._best = seen
-        self._latest = seen if self._travel(seen.place) > NEARLY_THERE else None
+        if due or self._travel(seen.place) <= NEARLY_THERE:
+            self._last = []
+        if self._travel(seen.place) > NEARLY_THERE:
+            sharper = [each for each in self._last[:1] if BLURRED * each.sharpness > seen.sharpness]
+            self._last = [*sharper, seen]
         return [due.frame] if due else []
 
     def _travel(self, place: Array) -> float:
-        return float(np.abs(place - self._kept_at).max())
+        return float(np.abs(place - self._kept.place).max())
 
     def _shows_something_new(self, grey: Array) -> bool:
         """More than a step could explain, as when a camera is triggered by the next log."""

@@ -79,7 +79,7 @@ class Picker(Generic[Frame]):
         thumbnail = cv2.resize(preview, size, interpolation=cv2.INTER_AREA)
         if self._scene is None or self._pan is None or self._scene.shape != thumbnail.shape:
             ended, self._scene, self._tracks = self.flush(), Scene(thumbnail), []
-            self._pan = Pan(frame, thumbnail)
+            self._pan = Pan(frame, thumbnail, preview)
             return [*ended, Passage(frame, [frame])]  # nothing says yet that it is empty
         discs = self._scene.discs(thumbnail)
         ended = [] if discs is None else self._of_pan(self._pan.see(frame, thumbnail, preview))
