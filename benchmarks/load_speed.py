@@ -42,10 +42,15 @@ def main(faces: int = 80, singles: int = 40, seed: int = 1) -> None:
     received = [photograph(rng, weather(rng, cut, 0.5), conveyor(rng, FRAME)) for cut in ends]
     with fresh_system() as (user, _):
         _run(user, Stage.FOREST, [pile, *felled])  # which also loads the models
-        results = {"single photos": _run(user, Stage.SAWMILL, received), "load": _run(user, Stage.SAWMILL, [load])}
+        results = {
+            "single photos": _run(user, Stage.SAWMILL, received),
+            "load": _run(user, Stage.SAWMILL, [load]),
+        }
     for name, result in results.items():
         print_json({"case": name, **result})
-    print_json({"load_over_singles": round(results["load"]["seconds"] / results["single photos"]["seconds"], 2)})
+    print_json(
+        {"load_over_singles": round(results["load"]["seconds"] / results["single photos"]["seconds"], 2)}
+    )
 
 
 def _run(user: User, stage: Stage, photos: list[bytes]) -> dict:

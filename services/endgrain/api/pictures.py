@@ -11,7 +11,7 @@ from endgrain.api.downloads import download
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DOWNLOADING, DRAWING, MEMORY, within_memory
-from endgrain.custody.costly import draw_answer, draw_face, draw_photo, read_size
+from endgrain.custody.costly import draw_answer, draw_face, draw_photo, draw_place, read_size
 from endgrain.custody.pictures import link_picture, original_of
 from endgrain.custody.words import Right
 from endgrain.imaging.decode import CHECK_SIDE, MAX_BYTES, open_image
@@ -59,6 +59,12 @@ def size(backend: Servers, photo: Id) -> dict[str, int]:
 def squared_face(backend: Servers, face: Id, side: Side = 512) -> Response:
     """A JPEG of one face, squared up."""
     return _jpeg(within_memory(backend, side, draw_face, face, side))
+
+
+@router.get("/faces/{face}/place", dependencies=[DRAWING])
+def place(backend: Servers, face: Id, side: Side = 1024) -> Response:
+    """A JPEG of the upright photo with only this face marked, to find it in a pile."""
+    return Response(within_memory(backend, side, draw_place, face, side), media_type="image/jpeg")
 
 
 @router.get("/faces/{face}/overlays/{other}", dependencies=[DRAWING])

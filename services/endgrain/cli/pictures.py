@@ -19,7 +19,9 @@ PicturesOption = Annotated[
 
 def save_picture(folder: Path, photo_name: str, jpeg: bytes) -> None:
     """It is named after its photo, and never takes the place of another file."""
-    stem = re.sub(r"[^\w#-]+", "-", re.sub(r"\.\w{1,5}(?=#\d+$|$)", "", photo_name))[-LONGEST_NAME:].strip("-")
+    stem = re.sub(r"[^\w#-]+", "-", re.sub(r"\.\w{1,5}(?=#\d+$|$)", "", photo_name))[-LONGEST_NAME:].strip(
+        "-"
+    )
     folder.mkdir(parents=True, exist_ok=True)
     paths = (folder / f"{stem or 'photo'}.answer{f'-{n}' if n > 1 else ''}.jpg" for n in count(1))
     path = next(path for path in paths if not path.exists())

@@ -41,14 +41,14 @@ points?.closest("details").addEventListener("toggle", async () => {
 const line = document.querySelector("[data-feed]");
 if (line) {
   const flags = JSON.parse(line.dataset.flags);
-  const verdicts = { match: ["Matched", "good"], review: ["In review", "wait"], no_match: ["No match yet", ""], unusable: ["Unusable", "wait"] };
+  const outcomes = { traced: ["Traced", "good"], by_record: ["Origin by record", ""], new: ["New", ""], review: ["In review", "wait"], retake: ["Retake", "wait"] };
   const show = (photo) => {
     for (const old of line.querySelectorAll(`[data-photo="${photo.id}"], .empty`)) old.remove();
     const usable = photo.faces.filter((face) => face.log);
     for (const face of usable.length ? usable : [photo.faces[0]]) {
       const card = document.querySelector("template").content.firstElementChild.cloneNode(true);
       const [title, tone] = !face ? [photo.reason ? "Not read" : "No log end", "wait"]
-        : face.flags.length ? [flags[face.flags[0]], "bad"] : verdicts[face.verdict];
+        : face.flags.length ? [flags[face.flags[0]], "bad"] : outcomes[face.outcome];
       card.className += ` ${tone}`;
       card.dataset.photo = photo.id;
       card.querySelector("b").textContent = title;

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from sqlalchemy import Connection
 
-from endgrain.custody.photo_list import Photo
+from endgrain.custody.names import face_numbered
+from endgrain.custody.photo_list import Photo, photos_numbered
 from endgrain.custody.pictures import original_of
 from endgrain.custody.tally import tally_of
 from endgrain.loads.numbering import in_runs
@@ -42,3 +43,16 @@ def answer_of(connection: Connection, store: ObjectStore, photo_id: int, side: i
     legend = [Entry(*line) for line in legend_of(photo)]
     legend += [Entry(tally.sizes.sentence(tally.count))] if tally.sizes else []
     return answer_picture(data, marks, photo.sentence or f"This photo is {photo.status}", legend, side)
+
+
+def place_of(connection: Connection, store: ObjectStore, face_id: int, side: int) -> bytes:
+    """A JPEG of a face's photo with only that face marked, and numbered if it is one of several."""
+    from endgrain.loads.picture import Mark, answer_picture
+
+    [photo] = photos_numbered(connection, [face_numbered(connection, face_id).row.photo_id])
+    marks = [
+        Mark(face.polygon, str(face.number) if len(photo.faces) > 1 else None, face.outcome)
+        for face in photo.faces
+        if face.face == face_id
+    ]
+    return answer_picture(original_of(connection, store, photo.id), marks, "", [], side)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from endgrain.backend import Backend
-from endgrain.custody.answers import answer_of
+from endgrain.custody.answers import answer_of, place_of
 from endgrain.custody.measuring import save_dimensions
 from endgrain.custody.pictures import face_picture, original_of, photo_picture
 from endgrain.custody.problems import Conflict, NotFound
@@ -44,6 +44,11 @@ def draw_answer(backend: Backend, photo_id: int, side: int) -> bytes:
         return answer_of(connection, backend.store, photo_id, side)
 
 
+def draw_place(backend: Backend, face_id: int, side: int) -> bytes:
+    with reading(backend.database) as connection:
+        return place_of(connection, backend.store, face_id, side)
+
+
 def read_size(backend: Backend, photo_id: int) -> bytes:
     with backend.database.snapshot() as connection:
         return json.dumps(decode(original_of(connection, backend.store, photo_id), CHECK_SIDE).size).encode()
@@ -55,7 +60,7 @@ def measure(backend: Backend, photo_id: int, dimensions: dict[str, Any], who: st
 
 
 WORKS: dict[str, Work] = {
-    work.__name__: work for work in (draw_photo, draw_face, draw_answer, read_size, measure)
+    work.__name__: work for work in (draw_photo, draw_face, draw_answer, draw_place, read_size, measure)
 }
 
 

@@ -12,7 +12,7 @@ from endgrain.db.database import AnyRow, among
 from endgrain.db.records import dimensions
 from endgrain.db.tables import faces, photos
 from endgrain.domain import PhotoStatus
-from endgrain.loads.terms import Dimensions
+from endgrain.loads.terms import SMALLEST_PILE, Dimensions
 
 SCALES = {"known_length", "millimetres_per_pixel"}
 
@@ -36,6 +36,8 @@ def measure_photo(connection: Connection, photo: AnyRow, data: bytes) -> None:
     from endgrain.loads.diameters import measure_faces
 
     rows, is_new = connection.execute(_FACES, {"photo": photo.id}).all(), photo.version is None
+    if is_new and photo.camera and len(rows) < SMALLEST_PILE:
+        return  # a line has no time to look for markers, and its camera's scale needs no correction
     given = None if is_new else dimensions_of(connection, [photo.id]).get(photo.id)
     found = measure_faces(
         data, [row.polygon for row in rows], given or Dimensions(), photo.millimetres_per_pixel

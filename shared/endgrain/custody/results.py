@@ -65,7 +65,7 @@ def face_result(row: AnyRow) -> FaceResult:
 
 
 def _diameter(row: AnyRow) -> int | None:
-    """Of the circle with the face's area. A face that 0.1.0 stored has only its camera's scale."""
+    """Of the circle with the face's area. A face that was not measured may still have its camera's scale."""
     if any(problem["gate"] == "cut_off" for problem in row.problems):
         return None
     if row.scaled_by or row.scale is None:

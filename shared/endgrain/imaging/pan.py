@@ -68,7 +68,9 @@ class Pan(Generic[Frame]):
             self._anchor, was_under_way, self.is_under_way = grey, self.is_under_way, False
             return [*self.flush(), frame] if was_under_way else []
         if fast < STEP_PIXELS:
-            return self._offer(_Candidate(frame, self._place, _sharpness(preview))) if self.is_under_way else []
+            return (
+                self._offer(_Candidate(frame, self._place, _sharpness(preview))) if self.is_under_way else []
+            )
         moved = lengths > fast / 2  # what lies far behind the pile moves more slowly
         shift = np.median(flow[moved], axis=0)
         self._anchor, self._place = grey, self._place + shift / self._view

@@ -33,13 +33,13 @@ class Style(NamedTuple):
     """A shape with few sides must be larger to hold the same number."""
 
 
-# Okabe and Ito's colours, which stay apart under each kind of colour blindness.
+# Okabe and Ito's colours, for the colour-blind. Their purple is lightened, or it is the green's grey to some.
 STYLES = {
     Outcome.TRACED: Style("#009e73", "white", sides=48),
     Outcome.NEW: Style("#56b4e9", "black", sides=4, reach=1.25),
     Outcome.REVIEW: Style("#f0e442", "black", sides=4, turn=45, reach=1.35),
     Outcome.FLAGGED: Style("#d55e00", "white", sides=3, reach=1.65),
-    Outcome.BY_RECORD: Style("#cc79a7", "black", sides=5, reach=1.15),
+    Outcome.BY_RECORD: Style("#ecc3dc", "black", sides=5, reach=1.15),
     Outcome.RETAKE: Style("#ffffff", "black", sides=6, reach=1.1),
     None: Style("#000000", "white", sides=48),
 }
@@ -47,7 +47,8 @@ STYLES = {
 
 class Mark(NamedTuple):
     polygon: Polygon
-    text: str
+    text: str | None
+    """None leaves the wood uncovered."""
     outcome: Outcome | None = None
 
 
@@ -88,7 +89,8 @@ def _draw_marks(image: Image.Image, marks: Sequence[Mark], scale: float) -> None
     for face, mark in faces:
         legible = min(0.36 * face.diameter, max(image.size) / 100)
         radius = max(8, legible, min(0.17 * face.diameter, max(image.size) / 45))
-        _badge(pen, tuple(face.centre), radius, mark.outcome, mark.text)
+        if mark.text is not None:
+            _badge(pen, tuple(face.centre), radius, mark.outcome, mark.text)
 
 
 def _badge(

@@ -111,6 +111,12 @@ def test_a_load_is_counted_once_measured_and_held_against_its_papers(desk, clien
     assert (folders.count("answers"), folders.count("originals")) == (2, 2)
     assert json.loads(dossier.read("dossier.json"))["tally"] == tally()
     assert Image.open(io.BytesIO(manager.get(f"/api/photos/{first}/answer?side=800").content)).width == 800
+    face = tally()["photos"][0]["faces"][3]
+    x, y = np.mean(face["polygon"], axis=0).astype(int)
+    place = Image.open(io.BytesIO(manager.get(f"/api/faces/{face['face']}/place?side=1200").content))
+    assert (
+        np.array(place)[y - 15 : y + 15, x - 15 : x + 15].min(axis=2) > 245
+    ).sum() > 100  # its white badge
     for text in (
         dossier.read("report.html").decode(),
         manager.get("/delivery?name=D").text,
