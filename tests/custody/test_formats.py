@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from endgrain.custody.formats.cells import read_date, read_number
-from endgrain.custody.formats.eudr import eudr_geojson
+from endgrain.custody.formats.eudr import eudr_features, feature_collection
 from endgrain.custody.formats.hpr import read_harvest
 from endgrain.custody.formats.plot_files import read_plots
 from endgrain.custody.formats.reading import Options
@@ -136,9 +136,11 @@ def test_a_fault_in_a_plot_is_named(document, message):
 
 def test_eudr_refuses_a_large_plot_given_as_a_point():
     point = {"name": "B", "country": "SE", "plot": {"type": "Point", "coordinates": [15, 60]}}
-    assert b"[15.000000, 60.000000]" in eudr_geojson([Site(**point, area_ha=4)])
-    with pytest.raises(EndgrainError, match=r"B is over 4 ha"):
-        eudr_geojson([*plots(feature(SQUARE, name="A", country="SE")), Site(**point, area_ha=4.1)])
+    assert "[15.000000, 60.000000]" in feature_collection(eudr_features([Site(**point, area_ha=4)])[0])
+    features, faults = eudr_features(
+        [*plots(feature(SQUARE, name="A", country="SE")), Site(**point, area_ha=4.1)]
+    )
+    assert (len(features), faults) == (1, {"B": "B is over 4 ha at one point, and needs a polygon"})
 
 
 def test_a_harvester_file_gives_the_crane_tips_hemisphere_and_refuses_entities():

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely.geometry import mapping, shape
 
-from endgrain.custody.formats.eudr import eudr_geojson
+from endgrain.custody.formats.eudr import eudr_features, feature_collection, refuse_faults
 from endgrain.custody.formats.plot_files import read_plots
 from endgrain.custody.formats.reading import Options
 from endgrain.custody.plots import metres_outside
@@ -67,7 +67,9 @@ def collection(*shapes):
 
 def exported(sites):
     """The features, once they are seen to meet the rules."""
-    features = json.loads(eudr_geojson(sites))["features"]
+    found, faults = eudr_features(sites)
+    refuse_faults(faults)
+    features = json.loads(feature_collection(found))["features"]
     for each in features:
         plot, points = shape(each["geometry"]), shapely.get_coordinates(shape(each["geometry"]))
         assert plot.is_valid

@@ -141,6 +141,8 @@ def test_a_note_reads_the_same_however_it_is_laid_out_and_saved(logs, title, hea
         ("Delivery,Tag\nD-1,A\nD-1 Total,1\nD-2,B\nGrand Total,2", {"D-1": ["A"], "D-2": ["B"]}),
         ("Delivery,Tag,Volume\nD-1,A,1\n,B,1\n,2,2", {"D-1": ["A", "B"]}),
         ("Delivery,Tag\nD-1,A\nD-2,\nThank you for your business,", {"D-1": ["A"], "D-2": []}),
+        ("Delivery,Tag\nD-1,A1\nD-1,A2\nSztuk,2\nKierowca,Jan", {"D-1": ["A1", "A2"]}),
+        ("Delivery,Tag\nD-1,A1\nExtra,A2", {"D-1": ["A1"], "Extra": ["A2"]}),
         ("Delivery,Log no,Tag ID\nD-1,1,A", {"D-1": ["A"]}),
         ("Delivery,Tag\nD-1,A\nTag,Delivery\nB,D-2", {"D-1": ["A"], "D-2": ["B"]}),
         ("Supplier,Delivery,Tag\nTotal Timber,Total 7,A", {"Total 7": ["A"]}),
@@ -156,7 +158,9 @@ def test_only_the_rows_of_a_note_become_logs(text, meant):
         ("Delivery,Etikett\nD-1,A\nD-1,B", "'Etikett' may hold"),
         ("Delivery,RFID chip\nD-1,A", "'RFID chip' may hold"),
         ("Delivery note\n\nLass;Etikett\nD-1;A", "no header row.*Lass, Etikett"),
-        ("Delivery note,D-1\nSupplier,S\n\nEtikett,Kubik\nA,1", "no header row"),
+        ("Delivery note,D-1\nSupplier,S\n\nEtikett,Kubik\nA,1", "no header row.*Etikett, Kubik"),
+        ("Delivery note,D-1\nEtikett,Volume\n1001,1\n1002,1", "'Etikett' may hold"),
+        ("Delivery,Tag,Site\nD,A,Tallmon\nD,B,TALLMON", "line 3: the site 'TALLMON' is written 'Tallmon'"),
         ("Delivery,Tag\nD-1,#N/A", "line 2: Tag holds the spreadsheet's error"),
         ("Delivery,Tag,Date\nD-1,A,02/01/2027", "day or month first"),
         (
@@ -200,9 +204,19 @@ def test_sizes_are_read_in_their_units(text):
 
 
 def test_wood_without_tags_is_declared_as_lots():
-    [load] = read_deliveries(b"Delivery,Species,Volume,HS code\nD,Gran,20.5,4403 23\nD,Tall,12,", "note.csv")
+    [load] = read_deliveries(
+        b"Delivery,Species,Volume,Pieces,HS code\nD,Gran,20.5,90,4403 23\nD,Tall,12,41,", "note.csv"
+    )
     assert [(lot.species, lot.volume_m3) for lot in load.lots] == [("Gran", 20.5), ("Tall", 12)]
-    assert (load.hs_heading, load.declared) == ("440323", None)
+    assert (load.hs_heading, load.declared, load.log_count) == ("440323", None, 131)
+
+
+@pytest.mark.parametrize(
+    "table", ["Species;Volume\nGran;20,5\nTall;12\n;32,5", "Volume\n20,5\n12\nTotal;32,5"]
+)
+def test_a_note_may_name_its_delivery_above_a_table_of_lots(table):
+    [load] = read_deliveries(f"Delivery note;D-1\nSite;A\n{table}".encode(), "note.csv")
+    assert (load.name, load.site, [lot.volume_m3 for lot in load.lots]) == ("D-1", "A", [20.5, 12])
 
 
 def test_a_workbook_gives_its_typed_and_merged_cells_from_every_sheet_with_a_table():

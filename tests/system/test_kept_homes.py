@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from endgrain.backend import Backend
+from endgrain.custody.own_positions import reading_grades
 from endgrain.custody.story import story_of
 from endgrain.db.tables import leaf_models, models
 from endgrain.domain import Stage
@@ -50,6 +51,9 @@ def test_a_kept_home_opens_whole_and_its_logs_take_new_photos(spare_servers, arc
         }
         today |= {"leaves": leaf_results(connection), "photos": bench.results()}
     assert holds(json.loads(json.dumps(today)), kept)
+    with reading_grades(backend) as connection:
+        graded = [story_of(connection, log) for log in kept["custody"]]
+    assert all(story.origin_grade == "proven" or story.origin_reasons for story in graded)
     [leaves], [embedder] = bench.rows(select(leaf_models)), bench.rows(select(models))
     leaf_model = LeafModel.from_bytes(backend.store.get(Shelf.LEAF_MODELS, leaves.sha256))
     assert leaf_model.species == leaves.species

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH, Limit, LogId, LogQuery
 from endgrain.api.turns import MEMORY, MEMORY_BYTES, SEARCHING
-from endgrain.custody.logs import LogSummary, list_logs
+from endgrain.custody.logs import GradedLog, list_logs
 from endgrain.custody.lookup import FoundFace, look_up
+from endgrain.custody.own_positions import reading_grades
 from endgrain.custody.paging import Page
 from endgrain.custody.search import LogCard, search_logs
-from endgrain.custody.settling import reading
 from endgrain.custody.story import Story, story_of
 from endgrain.custody.words import Right
 from endgrain.imaging.cost import decoding_bytes
@@ -26,7 +26,7 @@ ROW_COPIES = 8
 
 
 class LogList(BaseModel):
-    logs: list[LogSummary]
+    logs: list[GradedLog]
     next: str | None
 
 
@@ -35,7 +35,7 @@ def all_logs(
     backend: Servers, after: Annotated[str, Query(pattern=r"^(L-[0-9A-Z]{8})?$")] = "", limit: Limit = 100
 ) -> LogList:
     """Every log in brief, in the order of their ids."""
-    with reading(backend.database) as connection:
+    with reading_grades(backend, quickly=True) as connection:
         page = list_logs(connection, after, limit)
     return LogList(logs=page, next=page[-1]["log"] if len(page) == limit else None)
 
@@ -43,14 +43,14 @@ def all_logs(
 @router.get("/logs/{log}")
 def one_log(backend: Servers, log: LogId) -> Story:
     """A log's sightings in order, with its links, flags, records and reviews."""
-    with reading(backend.database) as connection:
+    with reading_grades(backend, quickly=True) as connection:
         return story_of(connection, log)
 
 
 @router.get("/search")
 def search(backend: Servers, query: Annotated[LogQuery, Query()]) -> Page[LogCard]:
     """The logs that meet every given condition, the most recently seen first."""
-    with reading(backend.database) as connection:
+    with reading_grades(backend, quickly=True) as connection:
         return search_logs(connection, query, query.after, query.limit)
 
 

@@ -15,6 +15,7 @@ from endgrain.custody.dossier.packing import write_dossier
 from endgrain.custody.dossier.seal import public_hex
 from endgrain.custody.exporting import export
 from endgrain.custody.history import Audit, Entry, audit, list_history
+from endgrain.custody.own_positions import reading_grades
 from endgrain.custody.paging import PAGE, Page
 from endgrain.custody.search import LogFilter
 from endgrain.custody.settling import reading
@@ -30,8 +31,8 @@ class Key(BaseModel):
 
 @router.get("/exports/{form}", response_class=StreamingResponse)
 def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query()]) -> StreamingResponse:
-    """The logs that a search finds, as CSV, EUDR GeoJSON or EPCIS 2.0; or a delivery's reconciliation."""
-    with reading(backend.database) as connection:
+    """The logs that a search finds, as CSV, EUDR GeoJSON or EPCIS 2.0; a reconciliation; or a statement."""
+    with reading_grades(backend) as connection:
         return download(lambda out: export(connection, form, wanted, out), *form.file)
 
 

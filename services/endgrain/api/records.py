@@ -4,6 +4,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, Limit, Named
 from endgrain.custody import catalogue, registry
 from endgrain.custody.catalogue import Saved
+from endgrain.custody.own_positions import reading_grades
 from endgrain.custody.paging import PAGE, Page
 from endgrain.custody.reconcile import Reconciliation, reconcile
 from endgrain.custody.records import Delivery, Site, TaggedLog
@@ -23,7 +24,7 @@ def sites(backend: Servers, after: AfterName = None, limit: Limit = PAGE) -> Pag
 @readers.get("/site")
 def one_site(backend: Servers, name: Named) -> registry.SiteReport:
     """A site, and where its wood went."""
-    with reading(backend.database) as connection:
+    with reading_grades(backend, quickly=True) as connection:
         return registry.site_report(connection, name)
 
 
@@ -44,7 +45,7 @@ def deliveries(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> 
 @readers.get("/delivery")
 def reconciled_delivery(backend: Servers, name: Named) -> Reconciliation:
     """A delivery against its papers: matched, missing, extra, from another site, in review."""
-    with reading(backend.database) as connection:
+    with reading_grades(backend) as connection:
         return reconcile(connection, [registry.delivery_named(connection, name)])[0]
 
 
@@ -58,7 +59,7 @@ def save_delivery(backend: Servers, caller: Caller, delivery: Delivery) -> Saved
 @readers.get("/tag")
 def tagged_log(backend: Servers, name: Named) -> registry.TagReport:
     """A tagged log, with its ends, parent and children."""
-    with reading(backend.database) as connection:
+    with reading_grades(backend, quickly=True) as connection:
         return registry.tag_report(connection, name)
 
 

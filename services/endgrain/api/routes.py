@@ -14,6 +14,7 @@ from endgrain.api import (
     pictures,
     proofs,
     records,
+    reports,
     reviews,
     tallies,
     tokens,
@@ -25,7 +26,7 @@ public, documents = APIRouter(tags=["Live"]), guarded(Right.READ, tags=["Live"])
 ROUTERS = (
     *(logs.router, photos.senders, photos.readers, photos.managers, pictures.router),
     *(records.readers, records.managers, reviews.readers, reviews.managers, proofs.router),
-    *(imports.readers, imports.managers),
+    *(imports.readers, imports.managers, reports.readers, reports.managers),
     *(tallies.readers, tallies.managers),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )

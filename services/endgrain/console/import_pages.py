@@ -20,6 +20,7 @@ from endgrain.dates import DateOrder
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.sheets.headings import IGNORED
 from endgrain.sheets.tables import Unmapped
+from endgrain.text import storable
 
 managers = guarded(Right.MANAGE)
 
@@ -106,7 +107,7 @@ def _preview(
     except ServerUnavailable:
         raise
     except EndgrainError as error:
-        problem = str(error)
+        problem = storable(str(error))
         for heading in error.headings if isinstance(error, Unmapped) else ():
             reading.saw(Heading(heading=heading, column=None))
     for heading in choices.options.columns:  # so that a wrong choice can be taken back

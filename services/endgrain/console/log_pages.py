@@ -9,10 +9,10 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH, AfterId, AfterLog, Id, LogId, LogQuery
 from endgrain.api.turns import SEARCHING
 from endgrain.console.rendering import MOST_COUNTED, go_to, page
+from endgrain.custody.own_positions import reading_grades
 from endgrain.custody.photo_list import finished_by_hour
 from endgrain.custody.review import Reason, Ruling, partners_of
 from endgrain.custody.search import LogFilter, count_under, search_logs
-from endgrain.custody.settling import reading
 from endgrain.custody.sightings import sightings_of
 from endgrain.custody.story import story_of
 from endgrain.custody.terms import Term
@@ -26,7 +26,7 @@ Back = Annotated[str, Form()]
 
 @readers.get("/")
 def overview(request: Request, backend: Servers) -> Response:
-    with reading(backend.database) as connection:
+    with reading_grades(backend, quickly=True) as connection:
         flags = {kind: count_under(connection, Term.FLAG.of(kind), MOST_COUNTED) for kind in FlagKind}
         latest, hours = search_logs(connection, LogFilter(), limit=6), finished_by_hour(connection, 24)
     return page(request, "overview", work=live.status(backend), flags=flags, latest=latest, hours=hours)
@@ -52,7 +52,7 @@ def flag_list(
 
 @readers.get("/logs/{log}")
 def log_page(request: Request, backend: Servers, log: LogId) -> Response:
-    with reading(backend.database) as connection:
+    with reading_grades(backend, quickly=True) as connection:
         story = story_of(connection, log)
         partners = partners_of(
             connection, sightings_of(connection, [each["face"] for each in story.sightings])

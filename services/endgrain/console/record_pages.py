@@ -9,6 +9,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.console.rendering import go_to, page, url
 from endgrain.custody.catalogue import add_end, held_records
+from endgrain.custody.own_positions import reading_grades
 from endgrain.custody.reconcile import reconcile
 from endgrain.custody.records import Delivery, Site, TaggedLog
 from endgrain.custody.registry import list_deliveries, photo_positions
@@ -54,7 +55,7 @@ def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields
 
 @readers.get("/deliveries")
 def delivery_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
-    with reading(backend.database) as connection:
+    with reading_grades(backend, quickly=True) as connection:
         found = list_deliveries(connection, after, 20)
         results = reconcile(connection, found.items)
     return page(request, "deliveries", found=found, results=results)

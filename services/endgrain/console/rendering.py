@@ -18,7 +18,7 @@ from endgrain.console.drawing import plot_drawing
 from endgrain.custody.registry import hectares
 from endgrain.custody.search import count_under
 from endgrain.custody.terms import FLAGGED, IN_REVIEW
-from endgrain.custody.words import FlagKind
+from endgrain.custody.words import FlagKind, OriginGrade
 from endgrain.domain import Stage
 
 MOST_COUNTED = 100
@@ -75,6 +75,7 @@ _templates.globals.update(
     hectares=hectares,
     Stage=Stage,
     FlagKind=FlagKind,
+    OriginGrade=OriginGrade,
 )
 _templates.filters.update(
     when=_when,

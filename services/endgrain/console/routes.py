@@ -2,20 +2,22 @@
 
 from endgrain.console import (
     admin_pages,
+    cut_pages,
     import_pages,
     log_pages,
     photo_pages,
     pile_pages,
     record_pages,
+    report_pages,
     signing_in,
 )
 
 ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
-    *(import_pages.managers, photo_pages.senders),
+    *(import_pages.managers, photo_pages.senders, cut_pages.managers),
     *(
         router
-        for pages in (log_pages, photo_pages, pile_pages, record_pages)
+        for pages in (log_pages, photo_pages, pile_pages, record_pages, report_pages)
         for router in (pages.readers, pages.managers)
     ),
 )

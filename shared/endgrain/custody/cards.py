@@ -6,17 +6,21 @@ from sqlalchemy import Connection, Table, any_, bindparam, delete, func, insert,
 from sqlalchemy.dialects.postgresql import insert as upsert
 
 from endgrain.custody.facts import facts_of
+from endgrain.custody.findings import touching
 from endgrain.custody.flags import Facts, Flag, flags_of
+from endgrain.custody.grade import Position, grade_of
 from endgrain.custody.kin import forest_tags, recorded_ends, recorded_tags, with_descendants
 from endgrain.custody.rulings import Rulings, rulings_on
 from endgrain.custody.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.custody.sql import one_of
-from endgrain.custody.terms import FLAGGED, IN_REVIEW, INHERITED, Term
-from endgrain.db.records import deliveries, log_cards, log_terms, sites
-from endgrain.domain import Verdict
+from endgrain.custody.terms import FLAGGED, IN_REVIEW, INHERITED, UNDELIVERED, Term
+from endgrain.db.database import IDS, among, with_ids
+from endgrain.db.records import deliveries, log_cards, log_terms, own_positions, sites
+from endgrain.domain import Stage, Verdict
 
 _REMOVALS = [delete(table).where(table.c.log == any_(bindparam("logs"))) for table in (log_cards, log_terms)]
 _ADD_CARDS, _ADD_TERMS = insert(log_cards), insert(log_terms)
+_OWN_POSITIONS = select(own_positions).where(among(own_positions.c.photo_id, IDS), own_positions.c.is_read)
 
 
 def rewrite_cards(connection: Connection, face_ids: Collection[int]) -> None:
@@ -42,12 +46,15 @@ def rewrite_cards(connection: Connection, face_ids: Collection[int]) -> None:
 def _write(connection: Connection, by_log: dict[str, list[Seen]], recorded: dict[int, set[str]]) -> None:
     rulings = rulings_on(connection, [seen.row.face for each in by_log.values() for seen in each])
     cards, postings, all_terms = [], [], set()
+    positions = _own_positions(connection, [seen for each in by_log.values() for seen in each])
     for log, facts in facts_of(connection, by_log, rulings, recorded).items():
         flags = [_with_dismissal(flag, rulings) for flag in flags_of(facts)]
         ends = forest_tags(facts.sightings).union(
             *(recorded.get(seen.row.face, ()) for seen in facts.sightings)
         )
-        terms = sorted(set(_terms(facts, flags, ends)))
+        graded = grade_of(facts, flags, _matches(connection, facts, rulings), positions)
+        grading = [Term.GRADE.of(graded.grade), *map(Term.LACKS.of, graded.reasons)]
+        terms = sorted({*_terms(facts, flags, ends), *grading})
         seen_at = max(seen.moment for seen in facts.sightings)
         cards.append(
             {
@@ -59,12 +66,31 @@ def _write(connection: Connection, by_log: dict[str, list[Seen]], recorded: dict
                 "flags": [flag.model_dump(mode="json") for flag in flags],
             }
         )
-        postings += [{"term": term, "seen_at": seen_at, "log": log} for term in terms]
+        postings += [
+            {"term": term, "seen_at": seen_at, "log": log}
+            for term in terms
+            if not term.startswith(Term.LACKS)
+        ]
         all_terms.update(terms)
     connection.execute(_ADD_CARDS, cards)
     connection.execute(_ADD_TERMS, postings)
     register_names(connection, sites, Term.SITE.values(all_terms))
     register_names(connection, deliveries, Term.DELIVERY.values(all_terms))
+
+
+def _own_positions(connection: Connection, sightings: Collection[Seen]) -> dict[int, Position | None]:
+    placed = {seen.row.photo_id for seen in sightings if seen.in_forest and seen.row.latitude is not None}
+    rows = with_ids(connection, _OWN_POSITIONS, placed) if placed else ()
+    return {row.photo_id: None if row.latitude is None else (row.latitude, row.longitude) for row in rows}
+
+
+def _matches(connection: Connection, facts: Facts, rulings: Rulings) -> set[tuple[int, int]] | None:
+    """The pairs of a log's faces that photos link. They are asked for only if a person has linked any."""
+    own = {seen.row.face for seen in facts.sightings}
+    if not any(own.intersection(pair) for pair in rulings.confirmed):
+        return None
+    rows = [row for row in touching(connection, own) if row.in_force and row.verdict == Verdict.MATCH]
+    return {pair for row in rows if own.issuperset(pair := (row.first_face_id, row.second_face_id))}
 
 
 def register_names(connection: Connection, table: Table, names: Collection[str]) -> None:
@@ -85,6 +111,7 @@ def _with_dismissal(flag: Flag, rulings: Rulings) -> Flag:
 def _terms(facts: Facts, flags: Collection[Flag], ends: set[str]) -> Iterator[str]:
     for seen in facts.sightings:
         yield from (Term.STAGE.of(seen.stage), Term.DAY.of(seen.moment.date()))
+        yield Term.SEEN.of(f"{seen.stage}:{seen.moment.date()}")
         yield from map(Term.TAG.of, seen.tags)
         if delivery := seen.row.delivery:
             yield from (
@@ -95,6 +122,9 @@ def _terms(facts: Facts, flags: Collection[Flag], ends: set[str]) -> Iterator[st
             yield IN_REVIEW
     yield from (Term.SITE.of(site) for seen in (*facts.sightings, *facts.inherited) for site in seen.sites)
     yield from (term.of(tag) for tag in ends for term in (Term.TAG, Term.END))
+    later = [seen for seen in facts.sightings if not seen.in_forest]
+    if any(seen.stage is not Stage.DISC for seen in later) and not any(seen.row.delivery for seen in later):
+        yield UNDELIVERED
     if facts.inherited:
         yield INHERITED
     for flag in flags:

@@ -53,7 +53,15 @@ class Saved(BaseModel):
 
 def save_sites(connection: Connection, given: Sequence[Site]) -> Saved:
     rows = [_fields(site) for site in given]
+    held = held_records(connection, sites, [row["name"] for row in rows if row.get("parcels")])
     for row in rows:
+        known = held.get(row["name"])
+        if (
+            known
+            and row.get("parcels") == known["parcels"]
+            and row.get("plot", known["plot"]) != known["plot"]
+        ):
+            row["parcels"] = None  # a program has sent the site back with only its plot changed
         if row.get("parcels"):
             try:
                 row["plot"] = outline_of([(each["plot"], each["area_ha"]) for each in row["parcels"]])

@@ -6,7 +6,9 @@ from sqlalchemy import Connection, func, select
 from typing_extensions import TypedDict
 
 from endgrain.custody.decisions import decided_faces
+from endgrain.custody.search import cards_of
 from endgrain.custody.sql import one_of
+from endgrain.custody.words import OriginGrade
 from endgrain.db.records import log_cards
 from endgrain.db.tables import decisions, photos
 from endgrain.domain import Stage
@@ -18,10 +20,18 @@ class LogSummary(TypedDict):
     stages: list[str]
 
 
-def list_logs(connection: Connection, after: str, limit: int) -> list[LogSummary]:
+class GradedLog(LogSummary):
+    origin_grade: OriginGrade
+
+
+def list_logs(connection: Connection, after: str, limit: int) -> list[GradedLog]:
     """A page of logs in the order of their ids. Pass a page's last id as `after` for the next."""
     page = select(log_cards.c.log).where(log_cards.c.log > after).order_by(log_cards.c.log).limit(limit)
-    return summaries_of(connection, connection.scalars(page))
+    cards = cards_of(connection, connection.scalars(page))
+    return [
+        GradedLog(**each, origin_grade=cards[each["log"]].origin_grade)
+        for each in summaries_of(connection, cards)
+    ]
 
 
 def summaries_of(connection: Connection, logs: Iterable[str]) -> list[LogSummary]:

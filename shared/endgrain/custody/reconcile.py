@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 from sqlalchemy import Connection, exists, select
 
 from endgrain.custody.decisions import decided_faces
@@ -14,7 +14,7 @@ from endgrain.custody.records import Delivery
 from endgrain.custody.search import LogCard, cards_of, cards_under
 from endgrain.custody.sql import one_of
 from endgrain.custody.terms import Term
-from endgrain.custody.words import FlagKind
+from endgrain.custody.words import FlagKind, OriginGrade
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import PhotoStatus
 
@@ -35,6 +35,12 @@ class Line(BaseModel):
     """The tag or log id in the papers."""
     log: LogCard | None
     note: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def origin_grade(self) -> OriginGrade:
+        """That of the log which was received. Nothing was, if it is missing."""
+        return self.log.origin_grade if self.log and self.state is not State.MISSING else OriginGrade.NONE
 
 
 class Reconciliation(BaseModel):
@@ -111,7 +117,7 @@ def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterat
         if fresh:  # of a log's two ends, the one in doubt speaks for it
             yield min(
                 (_arrived(card, each.name, each.site) for card in fresh),
-                key=lambda line: line.state is State.MATCHED,
+                key=lambda line: (line.state is State.MATCHED, list(OriginGrade).index(line.origin_grade)),
             )
         else:
             note = "The same end is declared twice." if arrived else _why_missing(each)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from endgrain.custody.names import own_id
 from endgrain.custody.paging import PAGE, Page, page_of
@@ -13,7 +13,7 @@ from endgrain.custody.records import Declared, Delivery, Lot, Parcel, Site, Tagg
 from endgrain.custody.search import LogCard, cards_under
 from endgrain.custody.sql import newest_first
 from endgrain.custody.terms import FLAGGED, Term
-from endgrain.custody.words import VolumeBasis
+from endgrain.custody.words import OriginGrade, VolumeBasis
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
 from endgrain.db.tables import photos
@@ -26,6 +26,7 @@ class SiteReport(BaseModel):
     arrived: int
     """Seen again at the sawmill."""
     flagged: int
+    origin_grades: dict[OriginGrade, int]
     deliveries: dict[str, int]
     """How many of its logs each delivery received."""
     stems: int
@@ -75,6 +76,7 @@ def site_report(connection: Connection, name: str) -> SiteReport:
         logs=counts.get(Term.SITE.of(name), 0),
         arrived=counts.get(Term.STAGE.of(Stage.SAWMILL), 0),
         flagged=counts.get(FLAGGED, 0),
+        origin_grades={grade: counts.get(Term.GRADE.of(grade), 0) for grade in OriginGrade},
         deliveries={each: counts[Term.RECEIVED.of(each)] for each in Term.RECEIVED.values(counts)},
         stems=kinds.get("stem", 0),
         tagged_logs=kinds.get("log", 0),
@@ -94,7 +96,13 @@ def photo_positions(connection: Connection, site: str, most: int = 300) -> list[
 
 def list_deliveries(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Delivery]:
     """The latest to be recorded first."""
-    rows = connection.execute(newest_first(select(deliveries), deliveries.c.id, after, limit))
+    return deliveries_where(connection, true(), after, limit)
+
+
+def deliveries_where(
+    connection: Connection, which: ColumnElement[bool], after: str | None, limit: int
+) -> Page[Delivery]:
+    rows = connection.execute(newest_first(select(deliveries).where(which), deliveries.c.id, after, limit))
     return page_of(rows.all(), limit, lambda row: row.id, _delivery)
 
 

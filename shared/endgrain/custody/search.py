@@ -2,21 +2,22 @@
 
 import datetime
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, StringConstraints
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, literal, select, tuple_
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from sqlalchemy import ColumnElement, Connection, and_, exists, false, func, literal, select, tuple_
 
 from endgrain.custody.flags import Flag
+from endgrain.custody.grade import Reason
 from endgrain.custody.names import face_named
 from endgrain.custody.paging import PAGE, Page, page_of
 from endgrain.custody.problems import NotFound
 from endgrain.custody.records import Form
 from endgrain.custody.sql import one_of
 from endgrain.custody.terms import FLAGGED, IN_REVIEW, INHERITED, Term
-from endgrain.custody.words import FlagKind, Name
+from endgrain.custody.words import FlagKind, Name, Note, OriginGrade
 from endgrain.db.database import AnyRow
-from endgrain.db.records import log_cards, log_terms
+from endgrain.db.records import deliveries, log_cards, log_terms, sites
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 
@@ -29,11 +30,15 @@ EPOCH, MICROSECOND = datetime.datetime.fromtimestamp(0, datetime.UTC), datetime.
 class LogFilter(Form):
     """A log must meet all that are given."""
 
+    model_config = ConfigDict(extra="forbid")
+
     log: Name | None = None
     tag: Name | None = None
     site: Name | None = Field(None, description="The harvest site that it comes from")
     delivery: Name | None = None
-    stage: Stage | None = Field(None, description="It was seen at this stage")
+    supplier: Note | None = Field(None, description="Of its site, or of a delivery that it is in")
+    origin_grade: OriginGrade | None = None
+    stage: Stage | None = Field(None, description="It was seen at this stage, and in the span of days if any")
     since: datetime.date | None = Field(None, description="It was seen on or after this day")
     until: datetime.date | None = None
     flag: FlagKind | None = None
@@ -44,9 +49,21 @@ class LogFilter(Form):
         """The rarest first."""
         by_value = (Term.TAG, self.tag), (Term.DELIVERY, self.delivery), (Term.FLAG, self.flag)
         states = [term for term, asked in ((IN_REVIEW, self.in_review), (FLAGGED, self.flagged)) if asked]
-        broad = (Term.SITE, self.site), (Term.STAGE, self.stage)
+        broad = (Term.SITE, self.site), (Term.GRADE, self.origin_grade), (Term.STAGE, self.stage)
         first, last = ([term.of(value) for term, value in each if value] for each in (by_value, broad))
         return [*first, *states, *last]
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.since or self.until)
+
+    def day_term(self, day: object) -> str:
+        """A stage and a span of days must be true of one sighting."""
+        return Term.SEEN.of(f"{self.stage}:{day}") if self.stage and self.is_dated else Term.DAY.of(day)
+
+    @property
+    def span(self) -> tuple[str, str]:
+        return self.day_term(self.since or ""), self.day_term(self.until or "~")
 
 
 class LogCard(BaseModel):
@@ -58,6 +75,9 @@ class LogCard(BaseModel):
     sites: list[str]
     inherited: bool
     """Its origin rests on a manager's record of its other end or its parent."""
+    origin_grade: OriginGrade
+    origin_reasons: list[Reason]
+    """Why it is not proven."""
     deliveries: list[str]
     tags: list[str]
     seen_at: datetime.datetime
@@ -75,8 +95,7 @@ def search_logs(
     connection: Connection, wanted: LogFilter, after: str | None = None, limit: int = PAGE
 ) -> Page[LogCard]:
     """The most recently seen first."""
-    terms, is_dated = wanted.terms(), bool(wanted.since or wanted.until)
-    earliest, latest = Term.DAY.of(wanted.since or ""), Term.DAY.of(wanted.until or "~")
+    terms, is_dated, (earliest, latest) = wanted.terms(), wanted.is_dated, wanted.span
     in_span, start = log_terms.c.term.between(earliest, latest), _place(after) if after else None
     if not (terms and is_dated):
         by_day = not terms
@@ -85,7 +104,7 @@ def search_logs(
     else:
         by_day = _count(connection, in_span, SAMPLE) <= count_under(connection, terms[0], SAMPLE)
     own = func.unnest(log_cards.c.terms).column_valued("own").collate("C")
-    of_card = [log_cards.c.terms.contains(terms)]
+    of_card = [log_cards.c.terms.contains(terms), *_of_supplier(connection, wanted, log_cards.c.terms)]
     if by_day:  # a log stands under each day that it was seen; only its last in the span counts
         of_card.append(~exists().where(own > log_terms.c.term, own <= latest).correlate(log_cards, log_terms))
     elif is_dated:
@@ -98,13 +117,43 @@ def search_logs(
     if wanted.log:
         query = query.where(log_terms.c.log == _current_id(connection, wanted.log))
     if start:
-        place = (Term.DAY.of(start[0]) if by_day else terms[0], *start[1:])
+        place = (wanted.day_term(start[0]) if by_day else terms[0], *start[1:])
         query = query.where(tuple_(*log_terms.c) < tuple_(*map(literal, place)))
     rows = connection.execute(
         query.order_by(*(column.desc() for column in log_terms.c)).limit(limit + 1)
     ).all()
     cards = cards_of(connection, [row.log for row in rows])
     return page_of(rows, limit, _cursor, lambda row: cards[row.log])
+
+
+def meeting(
+    connection: Connection, wanted: LogFilter, terms: ColumnElement[Any]
+) -> list[ColumnElement[bool]]:
+    """The search as conditions on any array of terms."""
+    logs = (
+        {Term.LOG.of(each) for each in (wanted.log, _current_id(connection, wanted.log))}
+        if wanted.log
+        else ()
+    )
+    own = func.unnest(terms).column_valued("own").collate("C")
+    return [
+        terms.contains(wanted.terms()),
+        *_of_supplier(connection, wanted, terms),
+        *([terms.overlap(sorted(logs))] if logs else []),
+        *([exists().where(own.between(*wanted.span)).correlate(terms.table)] if wanted.is_dated else []),
+    ]
+
+
+def _of_supplier(
+    connection: Connection, wanted: LogFilter, terms: ColumnElement[Any]
+) -> list[ColumnElement[bool]]:
+    if wanted.supplier is None:
+        return []
+    has_parcel = sites.c.parcels.contains([{"supplier": wanted.supplier}])
+    grown = connection.scalars(select(sites.c.name).where((sites.c.supplier == wanted.supplier) | has_parcel))
+    sent = connection.scalars(select(deliveries.c.name).where(deliveries.c.supplier == wanted.supplier))
+    theirs = [*map(Term.SITE.of, grown), *map(Term.DELIVERY.of, sent)]
+    return [terms.overlap(theirs) if theirs else false()]
 
 
 def cards_of(connection: Connection, logs: Iterable[str | None]) -> dict[str, LogCard]:
@@ -138,7 +187,8 @@ def _current_id(connection: Connection, log_id: str) -> str:
 
 
 def _cursor(row: AnyRow) -> str:
-    return f"{''.join(Term.DAY.values([row.term]))}_{(row.seen_at - EPOCH) // MICROSECOND}_{row.log}"
+    day = row.term.rpartition(":")[2] if row.term.startswith((Term.DAY.of(""), Term.SEEN.of(""))) else ""
+    return f"{day}_{(row.seen_at - EPOCH) // MICROSECOND}_{row.log}"
 
 
 def _place(cursor: str) -> tuple[str, datetime.datetime, str]:
@@ -157,6 +207,8 @@ def _card(row: AnyRow) -> LogCard:
         stages=[stage for stage in Stage if Term.STAGE.of(stage) in row.terms],
         sites=Term.SITE.values(row.terms),
         inherited=INHERITED in row.terms,
+        origin_grade=min(Term.GRADE.values(row.terms), default=OriginGrade.NONE),
+        origin_reasons=[reason for reason in Reason if Term.LACKS.of(reason) in row.terms],
         deliveries=Term.DELIVERY.values(row.terms),
         tags=Term.TAG.values(row.terms),
         seen_at=row.seen_at,

@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from endgrain.custody.chain import LinkEvidence, Sighting, chain_of, links_of, sighting
 from endgrain.custody.flags import Flag
+from endgrain.custody.grade import Reason
 from endgrain.custody.log_ids import parse_log_id
 from endgrain.custody.paging import Page
 from endgrain.custody.problems import NotFound
@@ -13,6 +14,7 @@ from endgrain.custody.review import Review, partners_of, reviews_of
 from endgrain.custody.search import LogFilter, cards_of, search_logs
 from endgrain.custody.sightings import sightings_of
 from endgrain.custody.terms import Term
+from endgrain.custody.words import OriginGrade
 from endgrain.domain import Stage
 
 
@@ -23,6 +25,8 @@ class Story(BaseModel):
     links: list[LinkEvidence]
     sites: list[str]
     inherited: bool
+    origin_grade: OriginGrade
+    origin_reasons: list[Reason]
     flags: list[Flag]
     tagged: list[TagReport]
     """The tagged logs that this is an end of."""
@@ -50,6 +54,8 @@ def story_of(connection: Connection, log_id: str) -> Story:
         **chain,
         sites=card.sites if card else [],
         inherited=bool(card and card.inherited),
+        origin_grade=card.origin_grade if card else OriginGrade.NONE,
+        origin_reasons=card.origin_reasons if card else [],
         flags=card.flags if card else [],
         tagged=[tag_report(connection, tag) for tag in Term.END.values(card.terms if card else ())],
         reviews=reviews_of(connection, [each["face"] for each in chain["sightings"]]),

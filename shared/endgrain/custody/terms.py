@@ -7,6 +7,8 @@ from enum import StrEnum
 class Term(StrEnum):
     STAGE = "stage"
     DAY = "day"
+    SEEN = "seen"
+    """A stage and a day, as in `seen:sawmill:2026-03-04`."""
     SITE = "site"
     DELIVERY = "delivery"
     """Any photo names it."""
@@ -19,6 +21,11 @@ class Term(StrEnum):
     """A forest photo or a manager's record gives it this tag."""
     FLAG = "flag"
     STATE = "state"
+    GRADE = "grade"
+    LACKS = "lacks"
+    """A reason why its origin is not proven."""
+    LOG = "log"
+    """Only exported events stand under this."""
 
     def of(self, value: object) -> str:
         return f"{self}:{value}"
@@ -30,3 +37,5 @@ class Term(StrEnum):
 IN_REVIEW = Term.STATE.of("review")
 FLAGGED = Term.STATE.of("flagged")
 INHERITED = Term.STATE.of("inherited")
+UNDELIVERED = Term.STATE.of("undelivered")
+"""It was received, and no photo says in which delivery."""

@@ -70,11 +70,43 @@ class VolumeBasis(StrEnum):
     DECLARED = "declared"
 
 
+class OriginGrade(StrEnum):
+    """The strongest first."""
+
+    PROVEN = "proven"
+    CLAIMED = "claimed"
+    RECORDED = "recorded"
+    NONE = "none"
+
+
+class Grouping(StrEnum):
+    DELIVERY = "delivery"
+    SUPPLIER = "supplier"
+    SITE = "site"
+    SPECIES = "species"
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+    QUARTER = "quarter"
+    YEAR = "year"
+
+
+class SheetFormat(StrEnum):
+    CSV = "csv"
+    XLSX = "xlsx"
+
+    @property
+    def media_type(self) -> str:
+        workbook = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+        return workbook if self is SheetFormat.XLSX else "text/csv"
+
+
 class Format(StrEnum):
     CSV = "csv"
     RECONCILIATION = "reconciliation"
     EUDR = "eudr"
     EPCIS = "epcis"
+    STATEMENT = "statement"
 
     @property
     def file(self) -> tuple[str, str]:
@@ -84,6 +116,7 @@ class Format(StrEnum):
             Format.RECONCILIATION: ("reconciliation.csv", "text/csv"),
             Format.EUDR: ("plots.geojson", "application/geo+json"),
             Format.EPCIS: ("events.jsonld", "application/ld+json"),
+            Format.STATEMENT: ("statement.json", "application/json"),
         }[self]
 
 

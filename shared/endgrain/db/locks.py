@@ -12,6 +12,7 @@ class Lock(IntEnum):
     GROUPING = 4
     RECEIPT = 20
     BATCH = 21
+    EPCIS = 40
 
 
 def hold(connection: Connection, lock: Lock, key: int = 0) -> None:

@@ -194,6 +194,29 @@ stale_photos = Table(
 
 Index("photos_trouble_idx", photos.c.id, postgresql_where=text("status IN ('failed', 'rejected')"))
 
+# Of forest photos with a position: the one that the file or a fixed camera gives. A trigger adds rows.
+own_positions = Table(
+    "own_positions",
+    metadata,
+    Column("photo_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("is_read", Boolean, nullable=False),
+    Column("latitude", Double),
+    Column("longitude", Double),
+    Index("own_positions_unread_idx", "photo_id", postgresql_where=text("NOT is_read")),
+)
+
+# Every event that has been exported.
+epcis_events = Table(
+    "epcis_events",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("subject", Text, nullable=False, index=True),
+    Column("slot", Text, nullable=False),
+    Column("event", Text, nullable=False),  # JSON, as it was first written
+    Column("declaration", Json),  # once it is retracted
+    Column("terms", ARRAY(Text), nullable=False),  # of the searches that have found it
+)
+
 # A photo that is being searched for. The row goes when it is answered.
 lookups = Table(
     "lookups",

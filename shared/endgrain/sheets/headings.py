@@ -20,6 +20,8 @@ class Column:
     """For a quantity: what one of each unit is in the column's own."""
     is_shared: bool = False
     """It may be given once for many rows: above the table, or in the first of them."""
+    is_name: bool = False
+    """Its values tie rows to photos, letter for letter, so one name must not have two spellings."""
 
 
 @dataclass(frozen=True)

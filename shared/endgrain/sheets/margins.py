@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from endgrain.sheets.headings import Layout
 
+LONGEST_LABEL = 500
 _TOTAL = r"(?:grand |sub-? ?)?(?:totals?|totalt|sum|summa|delsumma|summe|gesamt|yhteensä|i alt|antal|count)"
 _COUNTED = (
     r"(?:of |no\.? of |number of )?(?:logs?|volume|pieces|pcs|rows|load|area|volym|antal|stockar|m[3³]\w*)"
@@ -29,6 +30,8 @@ def facts_in(cells: Sequence[str], layout: Layout) -> Iterator[tuple[str, str, s
 
     filled = [cell for cell in cells if cell]
     for cell, following in zip(filled, [*filled[1:], ""], strict=True):
+        if len(cell) > LONGEST_LABEL:
+            continue
         if column := shared(cell):
             if following and not following.endswith(":") and not layout.meaning(following.split(":")[0]):
                 yield column, cell.removesuffix(":"), following

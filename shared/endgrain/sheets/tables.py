@@ -1,6 +1,7 @@
 """Finding the table in a grid, and telling its rows from what stands around them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,8 +9,11 @@ from endgrain.errors import EndgrainError
 from endgrain.sheets.grids import TOP_LINES, Grid, Line, Merged, read_grids
 from endgrain.sheets.headings import Layout, Meaning, plain
 from endgrain.sheets.margins import facts_in, is_label, subtotal_of
+from endgrain.text import as_shown
 
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#{3,})")
+DIGIT = re.compile(r"\d")
+WORDS = re.compile(r"\D+(3\W*)?")
 AMOUNT = re.compile(r"[\d\s.,]+(\s?[a-z]{1,3}[23²³]?\w*)?")
 
 
@@ -53,13 +57,22 @@ def read_tables(grids: Sequence[Grid], name: str, layout: Layout) -> list[Table]
     """Of each sheet that has one."""
     if tables := [read_table(grid, layout) for grid in grids if recognised(grid.lines, layout)]:
         return tables
-    top = [cells for grid in grids for _, cells in grid.lines[:TOP_LINES]]
-    likeliest = max(top, key=lambda cells: sum(bool(re.fullmatch(r"\D+3?\W*", c)) for c in cells), default=[])
-    headings = [cell for cell in likeliest if cell][:100]
+    headings = likely_headings(grids, layout)
     shown = f" Its headings seem to be {', '.join(headings)[:300]}." if headings else ""
     raise Unmapped(
         f"{name} has no header row with the columns {', '.join(layout.required)}.{shown}", headings
     )
+
+
+def likely_headings(grids: Sequence[Grid], layout: Layout) -> list[str]:
+    """The line near the top with the most cells that are words, for when no heading is known."""
+    top = [cells for grid in grids for _, cells in grid.lines[:TOP_LINES]]
+
+    def likelihood(cells: list[str]) -> tuple[int, bool]:
+        return sum(bool(WORDS.fullmatch(cell)) for cell in cells), not any(facts_in(cells, layout))
+
+    likeliest = max(top, key=likelihood, default=[])
+    return [cell for cell in likeliest if cell][:100]
 
 
 def recognised(lines: Sequence[Line], layout: Layout) -> int:
@@ -76,13 +89,14 @@ def _header_place(lines: Sequence[Line], layout: Layout) -> int | None:
     ranked = []
     for place, (_, cells) in enumerate(lines[:TOP_LINES]):
         known = [each.column for each in map(layout.meaning, cells) if each]
-        if not set(known) & set(layout.keys):
+        has_quantity = layout.item and any(layout.columns[column].units for column in known)
+        if not (set(known) & set(layout.keys) or has_quantity):
             continue
         filled = [cell for cell in cells if cell]
         below = [cell for _, following in lines[place + 1 : place + 2] for cell in following if cell]
         values = [value for _, _, value in facts_in(cells, layout)]
         is_title = len(filled) == 1 and len(below) > 1 and layout.item not in known
-        is_fact = any(re.search(r"\d", value) for value in values) and 2 * len(known) <= len(filled)
+        is_fact = any(DIGIT.search(value) for value in values) and 2 * len(known) <= len(filled)
         if layout.item in known or not (layout.item and (is_title or is_fact)):
             ranked.append((layout.item in known, len(set(known)), len(known) / len(filled), -place))
     return -max(ranked)[-1] if ranked else None
@@ -112,6 +126,7 @@ class _Reader:
     def __init__(self, grid: Grid, layout: Layout, header: Line) -> None:
         self._layout, self._facts = layout, dict[str, str]()
         self._names: set[str] = set()
+        self._spellings: dict[tuple[str, str], str] = {}
         self._has_items = False
         self._header: list[Meaning | None] = []
         self.table = Table(grid, [])
@@ -203,18 +218,28 @@ class _Reader:
         ].endswith(":"):
             return True
         if not keys:
+            if not self._key_places and len(filled) == len(self._plain_headings):
+                return False
             return all(AMOUNT.fullmatch(cell) and not self._is_text(n) for n, cell in filled)
         if not (item := self._layout.item) or not self.table.rows:
             return False
         if self.stands_apart(cells):
             return True
-        # Below a list, a remark stands alone, and a count stands where the items stood.
-        last = self.table.rows[-1].cells
-        is_remark = len(filled) == 1 and " " in keys[0] and not re.search(r"\d", keys[0])
-        if is_remark and self._has_items and re.search(r"\d", last[self._column_at(filled[0][0]) or item]):
-            return True
-        is_count = keys == [str(len(self.table.rows))] and self._column_at(filled[0][0]) == item
-        return is_last and is_count and not last[item].isdecimal() and len(self._key_places) > 1
+        return self._is_remark(filled, item) or (is_last and self._is_count(keys, filled[0][0], item))
+
+    def _is_remark(self, filled: Sequence[tuple[int, str]], item: str) -> bool:
+        """Words, perhaps with the count of the rows, where the rows above have numbered names."""
+        (place, label), *rest = filled
+        column, count = self._column_at(place), str(len(self.table.rows))
+        is_worded = not DIGIT.search("".join([label, *(cell for _, cell in rest if cell != count)]))
+        is_numbered = column in self._layout.keys and DIGIT.search(self.table.rows[-1].cells[column or item])
+        may_be_item = column == item and " " not in label
+        return bool(self._has_items and is_worded and is_numbered and len(rest) <= 1 and not may_be_item)
+
+    def _is_count(self, keys: Sequence[str], place: int, item: str) -> bool:
+        """The number of rows stands where the items stood, with nothing to say whose item it would be."""
+        is_alone = keys == [str(len(self.table.rows))] and len(self._key_places) > 1
+        return is_alone and self._column_at(place) == item and not self.table.rows[-1].cells[item].isdecimal()
 
     def _column_at(self, place: int) -> str | None:
         each = self._header[place] if place < len(self._header) else None
@@ -238,11 +263,19 @@ class _Reader:
             own = {
                 name: cell for name, cell in previous.items() if self._layout.columns[name].is_shared
             } | own
+        for column, name in own.items():
+            if self._layout.columns[column].is_name and name not in self._names:
+                self._refuse_respelling(line, column, as_shown(name))
         self._names.update(own.values())
         self._has_items |= self._layout.item in own
         found = dict.fromkeys(self._layout.columns, "") | self._facts | own
         self.table.rows.append(Row(f"{self.table.grid.name}, line {line}", line, found, others))
         return own
+
+    def _refuse_respelling(self, line: int, column: str, name: str) -> None:
+        loose = " ".join(unicodedata.normalize("NFKC", name).casefold().removesuffix(".").split())
+        if (other := self._spellings.setdefault((column, loose), name)) != name:
+            raise self._error(line, f"the {column} {name!r} is written {other!r} above. Use one spelling")
 
     def _error(self, line: int, problem: str) -> EndgrainError:
         return EndgrainError(f"{self.table.grid.name}, line {line}: {problem}.")

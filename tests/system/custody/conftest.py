@@ -138,10 +138,10 @@ class Desk:
     def undo(self, done):
         return self.change(review.undo, done.id, "manager", "a mistake")
 
-    def load(self, kind, text, name="file.csv", dry_run=False, **options):
+    def load(self, kind, text, name="file.csv", site=None, dry_run=False, **options):
         data = text if isinstance(text, bytes) else text.encode()
         return import_file(
-            self.database, Kind(kind), data, name, "manager", Options(**options), dry_run=dry_run
+            self.database, Kind(kind), data, name, "manager", Options(site, **options), dry_run=dry_run
         )
 
     def reconciled(self, name):

@@ -25,6 +25,8 @@ ROLES = ("camera", "auditor", "manager", "admin")
 PUBLIC = {("GET", "/api/health"), ("GET", "/sign-in"), ("POST", "/sign-in")}
 UPLOADS = {("POST", "/api/photos"), ("POST", "/api/frames"), ("POST", "/api/leaves")}
 CHANGE_NOTHING = {("POST", "/api/search"), ("POST", "/find"), ("POST", "/sign-out")}
+FILTERS = {"/logs": ["tag"], "/logs/{log_id}/cut": ["tag"], "/totals": ["site"], "/statement": ["delivery"]}
+"""The pages that refuse a parameter which they do not know."""
 
 
 def allowed(method, path):
@@ -33,7 +35,7 @@ def allowed(method, path):
         return {"admin"}
     if (method, path) in UPLOADS:
         return {"camera", "manager", "admin"}
-    if (method == "GET" and path != "/import") or (method, path) in CHANGE_NOTHING:
+    if (method == "GET" and not path.endswith(("/import", "/cut"))) or (method, path) in CHANGE_NOTHING:
         return {"auditor", "manager", "admin"}
     return {"manager", "admin"}
 
@@ -235,7 +237,8 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
         if method == "GET" and not path.startswith(("/api", "/sign"))
     ]
     for path in pages:
-        answer = admin.get(path.format(log=desk.log(forest), photo=1), params={"name": name, "tag": name})
+        asked = dict.fromkeys(FILTERS.get(path, ("name", "tag")), name)
+        answer = admin.get(path.format(log=desk.log(forest), log_id=desk.log(forest), photo=1), params=asked)
         assert (answer.status_code, "<b id" in answer.text, escape(name) in answer.text) == (
             200,
             False,
@@ -262,10 +265,13 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
 
 def test_every_page_opens_when_there_is_nothing_yet(client):
     admin = client("admin")
-    named = ("/logs/{log}", "/photos/{photo}", "/site", "/delivery", "/tag")
+    named = ("/logs/{log}", "/logs/{log_id}/cut", "/photos/{photo}", "/site", "/delivery", "/tag")
     for method, path in routes(admin.app):
         if method == "GET" and not path.startswith("/api"):
-            status = admin.get(path.format(log="L-00000000", photo=1), params={"name": "none"}).status_code
+            asked = {} if path in FILTERS else {"name": "none"}
+            status = admin.get(
+                path.format(log="L-00000000", log_id="L-00000000", photo=1), params=asked
+            ).status_code
             assert status == (404 if path in named else 200), path
 
 

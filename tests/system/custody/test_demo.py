@@ -78,6 +78,7 @@ def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
     on_truck = [card for card in cards if "D-1044" in card["deliveries"]]
     assert len(cards) - len(on_truck) == len(PLANTED) + 5
     [trimmed] = demo.json("custody", "NR-101")
+    assert trimmed["origin_grade"] == "proven"
     assert [each["stage"] for each in trimmed["sightings"]] == ["forest", "sawmill", "disc"]
     assert {"new_cut", "mirrored"} <= {link["relation"] for link in trimmed["links"]}
     [mixed] = demo.json("reconcile", "D-1042")
@@ -202,6 +203,7 @@ def test_a_link_signs_in_once_and_every_page_fits_a_phone_with_its_fields_labell
         "/tag?name=AB-201",
         "/delivery?name=D-1044",
         "/photos/1",
+        f"{log}/cut",
     }:
         assert page.goto(path).status == 200
         page.locator("main details").evaluate_all("all => all.forEach(each => each.open = true)")
@@ -210,6 +212,28 @@ def test_a_link_signs_in_once_and_every_page_fits_a_phone_with_its_fields_labell
         assert fields.evaluate_all("all => all.every(field => field.labels.length)"), path
     page.context.clear_cookies()
     assert page.goto(link).status == 401
+
+
+def test_a_manager_maps_a_heading_in_a_preview_sees_the_totals_and_undoes_the_import(demo, page, tmp_path):
+    note = tmp_path / "note.csv"
+    note.write_bytes(
+        "Leverantör;Björk AB\nDelivery;D-3000\nEtikett;Volym\nA1;0,5\nA2;0,75\n".encode("cp1252")
+    )
+    page.goto(demo.run("console").stdout.strip())
+    page.goto("/import")
+    page.get_by_label("File", exact=True).first.set_input_files(note)
+    page.get_by_role("button", name="Preview deliveries").click()
+    page.get_by_label("Meaning of Etikett").select_option("tag")
+    page.get_by_role("button", name="Read again").click()
+    expect(page.get_by_role("row").filter(has_text="Delivery D-3000")).to_contain_text("2 (A1, A2), 1.25 m³")
+    page.get_by_role("button", name="Import", exact=True).click()
+    page.goto("/totals?by=supplier")
+    expect(page.get_by_role("row").filter(has_text="Björk AB")).to_contain_text("1.25 m³")
+    page.goto("/import")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("status")).to_contain_text("is undone")
+    assert page.request.get("/api/delivery?name=D-3000").status == 404
 
 
 def test_the_commands_import_decide_export_and_prove(demo, tmp_path):

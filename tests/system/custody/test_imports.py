@@ -84,6 +84,19 @@ def test_a_plot_outlasts_a_point_and_an_undo_loses_nothing_that_came_later(desk)
     assert cuts == [("2026-01-21", "object", "2026-02-11"), *[("2026-02-01", None, None)] * 2]
 
 
+def test_a_site_that_is_sent_back_keeps_its_parcels_unless_its_plot_was_changed(client):
+    manager = client("manager")
+    parcels = [{"plot": OUTLINE}, {"plot": {"type": "Point", "coordinates": [16, 60]}, "area_ha": 2}]
+    manager.patch("/api/site", json={"name": "A", "parcels": parcels})
+    site = manager.get("/api/site?name=A").json()["site"]
+    assert (site["plot"]["type"], manager.patch("/api/site", json=site).json()["unchanged"]) == (
+        "MultiPolygon",
+        1,
+    )
+    manager.patch("/api/site", json=site | {"plot": OUTLINE})
+    assert manager.get("/api/site?name=A").json()["site"] == site | {"plot": OUTLINE, "parcels": None}
+
+
 def test_the_preview_asks_for_a_heading_once_a_supplier_and_imports_only_what_it_showed(desk, client):
     def form(answer):
         text = answer.text.partition("/import/preview")[2]

@@ -7,7 +7,6 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
-import jsonschema
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from sqlalchemy import text
@@ -104,29 +103,6 @@ def test_the_history_refuses_changes_and_names_an_edit_made_behind_its_back(desk
     assert "Row B of sites was changed outside endgrain" in problem
 
 
-def test_epcis_passes_the_schema_and_corrects_what_an_earlier_export_said(desk, mill, shared_data):
-    schema = json.loads((shared_data / "formats/epcis/EPCIS-JSON-Schema.json").read_text())
-    document = json.loads(exported(desk, "epcis"))
-    for each in (document, json.loads(exported(desk, "epcis", tag="nothing"))):
-        jsonschema.validate(each, schema, format_checker=jsonschema.FormatChecker())
-    felling, mistaken, receipt, disc, cutting = document["epcisBody"]["eventList"]
-    assert [each["bizStep"] for each in (felling, receipt, disc)] == [
-        "commissioning",
-        "receiving",
-        "sampling",
-    ]
-    assert felling["epcList"] == receipt["epcList"] != mistaken["epcList"]
-    assert mistaken["errorDeclaration"]["correctiveEventIDs"] == [receipt["eventID"]]
-    assert (receipt["eventTime"], receipt["eventTimeZoneOffset"]) == ("2026-03-05T09:00:00-03:30", "-03:30")
-    assert felling["endgrain:localTime"] == "2026-03-01T09:00:00", "UTC is never assumed"
-    assert (cutting["inputEPCList"], len(cutting["outputEPCList"])) == (felling["endgrain:tags"], 2)
-    desk.load("sites", "site,time zone\nÅsen 1/2,Europe/Stockholm")
-    assert (
-        json.loads(exported(desk, "epcis"))["epcisBody"]["eventList"][0]["eventTime"]
-        == "2026-03-01T09:00:00+01:00"
-    )
-
-
 def test_eudr_has_a_deliverys_plots_and_leaves_none_out_silently(desk, mill):
     written = exported(desk, "eudr", delivery="D 1")
     [feature] = json.loads(written)["features"]
@@ -138,6 +114,16 @@ def test_eudr_has_a_deliverys_plots_and_leaves_none_out_silently(desk, mill):
     desk.see("sawmill", [desk.see("forest", site="undrawn")], delivery="D 1")
     with pytest.raises(Conflict, match="undrawn has no plot"):
         exported(desk, "eudr", delivery="D 1")
+    everything = json.loads(exported(desk, "eudr"))
+    assert (everything["features"], everything["not_covered"]) == (
+        [feature],
+        ["undrawn has no plot, so it is left out."],
+    )
+    desk.load("deliveries", "delivery,site\nempty,Åsen 1/2")
+    assert (
+        "Only its papers name Åsen 1/2"
+        in json.loads(exported(desk, "eudr", delivery="empty"))["not_covered"][0]
+    )
 
 
 def test_csv_has_a_row_for_each_sighting(desk, mill):

@@ -137,24 +137,32 @@ def test_any_search_gives_each_log_that_meets_it_once_whatever_the_page_size(des
             }
             desk.see("sawmill", [face], delivery=facts["delivery"], day=facts["days"][1])
         known[desk.log(face)] = facts
+    desk.load("sites", "site,supplier\nA,S")
+    desk.load("deliveries", "delivery,supplier\nE,S")
     choices = {
         "site": "AB",
         "tag": "TUV",
         "delivery": "DE",
         "stage": ["sawmill"],
+        "supplier": "SZ",
         "since": range(8),
         "until": range(8),
     }
     for _ in range(60):
         asked = {
-            name: chance.choice(choices[name]) for name in chance.sample(sorted(choices), chance.randrange(4))
+            name: chance.choice(choices[name]) for name in chance.sample(sorted(choices), chance.randrange(5))
         }
         days = {name: asked.pop(name) for name in ("since", "until") if name in asked}
         wanted = LogFilter(**asked, **{name: date(2026, 3, 1) + timedelta(day) for name, day in days.items()})
         listed = every(partial(desk.ask, search_logs, wanted, limit=chance.choice((2, 5))))
+        supplier = asked.pop("supplier", None)
         assert sorted(card.log for card in listed) == sorted(
             log
             for log, facts in known.items()
             if facts.items() >= asked.items()
-            and any(days.get("since", 0) <= day <= days.get("until", 9) for day in facts["days"])
+            and any(
+                days.get("since", 0) <= day <= days.get("until", 9)
+                for day in facts["days"]["stage" in asked :]
+            )
+            and supplier in (None, (facts["site"] == "A" or facts.get("delivery") == "E") and "S")
         ), wanted

@@ -2,9 +2,9 @@
 
 import typer
 
-from endgrain.cli.custody import access, imports, proofs, queries, records, reviewing
+from endgrain.cli.custody import access, imports, proofs, queries, records, reports, reviewing
 
 
 def register(app: typer.Typer) -> None:
-    for commands in (queries, imports, records, reviewing, proofs, access):
+    for commands in (queries, imports, records, reports, reviewing, proofs, access):
         commands.register(app)

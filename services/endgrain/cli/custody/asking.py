@@ -2,18 +2,21 @@
 
 import getpass
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from pydantic import BaseModel, TypeAdapter
 
+from endgrain.cli.files import whole_file
 from endgrain.cli.output import print_json
 from endgrain.cli.session import home_system
 from endgrain.custody.formats.faults import blaming
-from endgrain.custody.words import FlagKind, Name
+from endgrain.custody.words import FlagKind, Name, OriginGrade
 from endgrain.domain import Stage
+from endgrain.errors import EndgrainError
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -48,7 +51,12 @@ SiteOption = Annotated[str | None, _named("A harvest site.")]
 SupplierOption = Annotated[str | None, _named("A supplier.")]
 DeliveryOption = Annotated[str | None, _named("A delivery.")]
 StageOption = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Seen at this stage.")]
-DayOption = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Seen in this span of days.")]
+DayOption = Annotated[
+    datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The first or last day of a span.")
+]
+GradeOption = Annotated[
+    OriginGrade | None, typer.Option(case_sensitive=False, help="With this grade of origin.")
+]
 FlagOption = Annotated[FlagKind | None, typer.Option(help="With this flag open.")]
 
 
@@ -64,9 +72,9 @@ def connected() -> "Backend":
 
 @contextmanager
 def read_records() -> Iterator["Connection"]:
-    from endgrain.custody.settling import reading
+    from endgrain.custody.own_positions import reading_grades
 
-    with reading(connected().database) as connection:
+    with reading_grades(connected()) as connection:
         yield connection
 
 
@@ -76,6 +84,12 @@ def write_records(who: str) -> Iterator["Connection"]:
 
     with writing(connected().database, who) as connection:
         yield connection
+
+
+def new_file(path: Path) -> AbstractContextManager[IO[bytes]]:
+    if path.exists():
+        raise EndgrainError(f"{path} already exists.")
+    return whole_file(path)
 
 
 def show(items: Iterable[Model], as_json: bool, view: Callable[[Iterable[Model]], None]) -> None:

@@ -20,6 +20,8 @@ def show_stories(stories: Iterable[Story]) -> None:
             f", from {', '.join(story.sites)}{' by record' if story.inherited else ''}" if story.sites else ""
         )
         print_line(f"Log {story.log}: {counted(len(story.sightings), 'sighting')}{origin}", "bold")
+        reasons = "".join(f" {reason.label}" for reason in story.origin_reasons)
+        print_line(f"Origin grade: {story.origin_grade}.{reasons}")
         for flag in story.flags:
             dismissal = f" Dismissed in review {flag.dismissed_by}." if flag.dismissed_by else ""
             print_line(f"{flag.kind.label}. {flag.detail}{dismissal}", "yellow" if dismissal else "red")
@@ -47,11 +49,12 @@ def show_stories(stories: Iterable[Story]) -> None:
 
 def show_cards(cards: Iterable[LogCard], if_empty: str | None = "No log meets that search.") -> None:
     print_table(
-        ("Log", "Seen at", "Origin", "Delivery", "Tag", "Last seen", "State"),
+        ("Log", "Seen at", "Origin", "Delivery", "Tag", "Grade", "Last seen", "State"),
         (
             (
                 card.log,
                 *(", ".join(each) for each in (card.stages, card.sites, card.deliveries, card.tags)),
+                card.origin_grade,
                 card.last_day,
                 ", ".join(
                     ["review"] * card.in_review + [flag.kind.replace("_", " ") for flag in card.open_flags]
@@ -72,7 +75,13 @@ def show_found(faces: Iterable["FoundFace"]) -> None:
     rows: list[Sequence[object]] = []
     for number, face in enumerate(faces, start=1):
         rows += [
-            (number, face.verdict, each.log.log, score_text(each.score), ", ".join(each.log.sites))
+            (
+                number,
+                face.verdict,
+                each.log.log,
+                score_text(each.score),
+                f"{', '.join(each.log.sites)} ({each.log.origin_grade})".lstrip(),
+            )
             for each in face.candidates
         ] or [(number, face.verdict, None, None, face.reason)]
     print_table(("Face", "Result", "Log", "Score", "Origin"), rows, "No log end was found in that photo.")

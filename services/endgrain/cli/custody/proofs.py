@@ -1,19 +1,20 @@
 """The commands for auditors: exports, dossiers and the history."""
 
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
 from endgrain.cli.custody import asking
-from endgrain.cli.custody.asking import PANEL, connected, log_filter, read_records, show
-from endgrain.cli.files import whole_file
+from endgrain.cli.custody.asking import PANEL, connected, log_filter, new_file, read_records, show
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.words import Format
 from endgrain.errors import EndgrainError
+
+MOST_TOLD = 20
 
 
 def register(app: typer.Typer) -> None:
@@ -28,16 +29,32 @@ def export(
     tag: asking.TagOption = None,
     site: asking.SiteOption = None,
     delivery: asking.DeliveryOption = None,
+    supplier: asking.SupplierOption = None,
+    origin_grade: asking.GradeOption = None,
     stage: asking.StageOption = None,
     since: asking.DayOption = None,
     until: asking.DayOption = None,
 ) -> None:
-    """Write the logs that a search finds as CSV, EUDR GeoJSON or EPCIS 2.0, or a reconciliation."""
+    """Write logs as CSV, EUDR GeoJSON or EPCIS 2.0; a reconciliation; or what a statement needs."""
     from endgrain.custody import exporting
 
-    wanted = log_filter(since, until, log=log, tag=tag, site=site, delivery=delivery, stage=stage)
-    with read_records() as connection, _new_file(output) if output else nullcontext(sys.stdout.buffer) as out:
-        exporting.export(connection, form, wanted, out)
+    wanted = log_filter(
+        since,
+        until,
+        log=log,
+        tag=tag,
+        site=site,
+        delivery=delivery,
+        supplier=supplier,
+        origin_grade=origin_grade,
+        stage=stage,
+    )
+    with read_records() as connection, new_file(output) if output else nullcontext(sys.stdout.buffer) as out:
+        gaps = exporting.export(connection, form, wanted, out)
+    for gap in gaps[:MOST_TOLD]:
+        say(f"Not covered: {gap}", "yellow")
+    if len(gaps) > MOST_TOLD:
+        say(f"The file lists {len(gaps) - MOST_TOLD} more.", "yellow")
 
 
 def dossier(
@@ -50,7 +67,7 @@ def dossier(
     """Make a signed dossier for a log or a delivery: originals, evidence, history and a report."""
     from endgrain.custody.dossier.packing import write_dossier
 
-    with _new_file(output) as out:
+    with new_file(output) as out:
         contents = write_dossier(connected(), out, who, log, delivery)
     say(f"{contents.subject} is in {output}, signed by {contents.signer}.")
     if as_json:
@@ -116,9 +133,3 @@ def audit(
     if found.problems:
         raise EndgrainError("\n".join(["The history does not hold.", *found.problems]))
     say(f"The history is intact. Its head is {found.head}")
-
-
-def _new_file(path: Path) -> AbstractContextManager[IO[bytes]]:
-    if path.exists():
-        raise EndgrainError(f"{path} already exists.")
-    return whole_file(path)

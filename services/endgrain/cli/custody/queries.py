@@ -46,6 +46,8 @@ def search(
     tag: asking.TagOption = None,
     site: asking.SiteOption = None,
     delivery: asking.DeliveryOption = None,
+    supplier: asking.SupplierOption = None,
+    origin_grade: asking.GradeOption = None,
     stage: asking.StageOption = None,
     since: asking.DayOption = None,
     until: asking.DayOption = None,
@@ -65,7 +67,17 @@ def search(
     from endgrain.custody.search import search_logs
     from endgrain.imaging.decode import read_limited
 
-    wanted = log_filter(since, until, log=log, tag=tag, site=site, delivery=delivery, stage=stage)
+    wanted = log_filter(
+        since,
+        until,
+        log=log,
+        tag=tag,
+        site=site,
+        delivery=delivery,
+        supplier=supplier,
+        origin_grade=origin_grade,
+        stage=stage,
+    )
     if photo is None:
         with read_records() as connection:
             found = every(lambda after: search_logs(connection, wanted, after, 500))

@@ -24,6 +24,9 @@ def show_site_reports(reports: Iterable[SiteReport]) -> None:
     for each in reports:
         show_sites([each.site])
         print_line(f"Log ends {each.logs}, seen at the sawmill {each.arrived}, flagged {each.flagged}.")
+        print_line(
+            f"By grade of origin: {', '.join(f'{grade} {n}' for grade, n in each.origin_grades.items())}."
+        )
         print_line(f"On record: stems {each.stems}, tagged logs {each.tagged_logs}.")
         print_table(("Delivery", "Its logs received"), each.deliveries.items())
 
@@ -44,8 +47,11 @@ def show_reconciliations(results: Iterable[Reconciliation]) -> None:
             print_line(f"Not counted: {result.unfinished} of its photos are pending or failed.", "yellow")
         if result.unusable:
             print_line(f"Not counted: {result.unusable} of its photos show no usable end.", "yellow")
-        rows = ((line.state, line.declared, line.log and line.log.log, line.note) for line in result.lines)
-        print_table(("State", "Declared", "Log", "Note"), rows)
+        rows = (
+            (line.state, line.declared, line.log and line.log.log, line.origin_grade, line.note)
+            for line in result.lines
+        )
+        print_table(("State", "Declared", "Log", "Grade", "Note"), rows)
 
 
 def show_tags(reports: Iterable[TagReport]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from endgrain.custody.records import Declared, Delivery, Site
 from endgrain.custody.words import FlagKind
@@ -27,6 +27,7 @@ LOADS = {CLEAN_LOAD: (RIDGE, 6), MIXED_LOAD: (BROOK, 4), DOUBTFUL_LOAD: (BROOK, 
 """Each delivery's declared site, and how many days ago it came."""
 FELLED_DAYS_AGO = 20
 CAMERA = "Disc bench"
+EXIF_MARKER = b"\xff\xe1"
 BOTH = (Stage.FOREST, Stage.SAWMILL)
 
 
@@ -68,10 +69,16 @@ def deliveries(supply: list[Case]) -> list[Delivery]:
             site=site,
             supplier=suppliers[site],
             date=ago(days).date(),
-            declared=[Declared(tag=case.tag) for case in supply if case.declared_in == name],
+            declared=[_declared(case.tag) for case in supply if case.declared_in == name],
         )
         for name, (site, days) in LOADS.items()
     ]
+
+
+def _declared(tag: str) -> Declared:
+    chance = _chance(1, tag)
+    species = "Gran" if chance.random() < 0.6 else "Tall"
+    return Declared(tag=tag, species=species, volume_m3=round(chance.uniform(0.2, 0.6), 2))
 
 
 def cases(seed: int, honest: int) -> Iterator[Case]:
@@ -133,7 +140,21 @@ def in_forest(spot: str, site: str) -> Origin:
 
 
 def _felled(tag: str, jpeg: bytes, site: str) -> Shot:
-    return Shot(f"forest/{tag}.jpg", jpeg, replace(in_forest(tag, site), tag=tag))
+    origin = replace(in_forest(tag, site), tag=tag)
+    return Shot(f"forest/{tag}.jpg", _with_position(jpeg, origin), origin)
+
+
+def _with_position(jpeg: bytes, origin: Origin) -> bytes:
+    """As a phone writes it. Only a position in the file proves an origin."""
+    exif = Image.Exif()
+    exif[ExifTags.IFD.GPSInfo] = {
+        ExifTags.GPS.GPSLatitudeRef: "N",
+        ExifTags.GPS.GPSLatitude: (origin.latitude, 0, 0),
+        ExifTags.GPS.GPSLongitudeRef: "E",
+        ExifTags.GPS.GPSLongitude: (origin.longitude, 0, 0),
+    }
+    block = exif.tobytes()
+    return jpeg[:2] + EXIF_MARKER + (len(block) + 2).to_bytes(2) + block + jpeg[2:]
 
 
 def _received(tag: str, jpeg: bytes, load: str) -> Shot:

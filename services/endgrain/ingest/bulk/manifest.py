@@ -1,5 +1,6 @@
 """A sheet that says where and when each photo was taken."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -138,6 +139,8 @@ def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
         split_position(cells["position"]) if cells["position"] else (cells["latitude"], cells["longitude"])
     )
     for name, text, hemispheres in zip(("latitude", "longitude"), position, ("NS", "EW"), strict=True):
+        if re.fullmatch(r"-?\d([.,]\d{1,4})?E[-+]\d+", text, re.IGNORECASE):  # it may be kilometres off
+            raise ValueError(f"the spreadsheet has rounded the {name} to {text}. Format that column as text")
         if text:
             facts[name] = read_angle(text, hemispheres)
     Origin(**{"stage": Stage.FOREST, **facts})  # checks them now, while the line is known

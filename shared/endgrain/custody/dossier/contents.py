@@ -14,6 +14,8 @@ from endgrain.custody.problems import Conflict
 from endgrain.custody.reconcile import Reconciliation, reconcile
 from endgrain.custody.records import Site
 from endgrain.custody.registry import delivery_named, site_named
+from endgrain.custody.reports.statement import Statement, statement
+from endgrain.custody.reports.wood import Scope
 from endgrain.custody.search import cards_under
 from endgrain.custody.story import Story, story_of
 from endgrain.custody.tally import Tally, tally_of_delivery
@@ -34,6 +36,8 @@ class Contents(BaseModel):
     """`number:hash` of the latest entry, which pins the whole history up to now."""
     reconciliation: Reconciliation | None
     tally: Tally | None
+    statement: Statement | None
+    """A delivery's figures, and what is not covered."""
     sites: list[Site]
     logs: list[Story]
     history: list[Entry]
@@ -41,6 +45,11 @@ class Contents(BaseModel):
     @property
     def sightings(self) -> dict[int, Sighting]:
         return {each["face"]: each for story in self.logs for each in (*story.sightings, *story.candidates)}
+
+    @property
+    def authors(self) -> dict[tuple[str, str], str]:
+        """By subject and key, who sent or last changed it, as far as the history says."""
+        return {(each.subject, each.key): each.who for each in self.history if each.who}
 
 
 def gather(connection: Connection, log: str | None, delivery: str | None, who: str, signer: str) -> Contents:
@@ -86,6 +95,7 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         history_head=anchor_now(connection),
         reconciliation=result,
         tally=tally,
+        statement=statement(connection, Scope(delivery=delivery)) if delivery else None,
         sites=[site_named(connection, name) for name in sorted(site_names)],
         logs=list(stories.values()),
         history=entries_about(connection, keys),

@@ -16,9 +16,9 @@ from endgrain.custody.costly import LightStore, TooCostly, ask_worker, draw_answ
 from endgrain.custody.dossier.contents import Contents, gather
 from endgrain.custody.dossier.key import signing_key
 from endgrain.custody.dossier.seal import blank_seal, public_hex, sign
+from endgrain.custody.own_positions import reading_grades
 from endgrain.custody.pictures import link_picture
 from endgrain.custody.problems import NotFound
-from endgrain.custody.settling import reading
 from endgrain.db.database import among
 from endgrain.db.tables import photos
 from endgrain.imaging.decode import open_image
@@ -34,7 +34,7 @@ def write_dossier(
 ) -> Contents:
     """`out` is an empty file that can also be read."""
     key, sums = signing_key(backend.database), []
-    with reading(backend.database) as connection, zipfile.ZipFile(out, "w") as archive:
+    with reading_grades(backend) as connection, zipfile.ZipFile(out, "w") as archive:
         contents = gather(connection, log, delivery, who, public_hex(key))
         for path, data in _files(connection, backend, contents):
             archive.writestr(path, data, zipfile.ZIP_STORED if "/" in path else zipfile.ZIP_DEFLATED)

@@ -13,6 +13,7 @@ from endgrain.custody.registry import hectares
 Feature = dict[str, Any]
 
 SMALLEST_PLOT_HA = 0.0001
+TOO_LARGE = f"is over {LARGEST_POINT_PLOT_HA:g} ha at one point, and needs a polygon"
 LARGEST_FILE = 25_000_000
 
 
@@ -27,13 +28,6 @@ def eudr_features(sites: Sequence[Site]) -> tuple[list[Feature], dict[str, str]]
         except ValueError as error:
             faults[site.name] = f"{site.name} {error}"
     return features, faults
-
-
-def eudr_geojson(sites: Sequence[Site]) -> bytes:
-    """All of the sites, or an error."""
-    features, faults = eudr_features(sites)
-    refuse_faults(faults)
-    return feature_collection(features).encode()
 
 
 def refuse_faults(faults: Mapping[str, str]) -> None:
@@ -56,6 +50,10 @@ def feature_collection(features: Sequence[Feature], **members: object) -> str:
 def _features(site: Site) -> Iterator[Feature]:
     if site.plot is None:
         raise ValueError("has no plot")
+    if "Point" in site.plot["type"] and (site.area_ha or 0) > LARGEST_POINT_PLOT_HA * max(
+        len(site.parcels or ()), 1
+    ):
+        raise ValueError(TOO_LARGE)
     whole = Parcel.model_construct(plot=site.plot, area_ha=hectares(site))
     for parcel in site.parcels or [whole]:
         if not (country := parcel.country or site.country):
@@ -78,7 +76,7 @@ def _features(site: Site) -> Iterator[Feature]:
 def _pieces(parcel: Parcel) -> list[tuple[Geometry, float | None]]:
     if "Point" in parcel.plot["type"]:
         if (parcel.area_ha or 0) > LARGEST_POINT_PLOT_HA:
-            raise ValueError(f"is over {LARGEST_POINT_PLOT_HA:g} ha at one point, and needs a polygon")
+            raise ValueError(TOO_LARGE)
         return [(parcel.plot, parcel.area_ha and max(parcel.area_ha, SMALLEST_PLOT_HA))]
     pieces = [(piece, area) for piece in without_holes(parcel.plot) if (area := area_of(piece))]
     return [(piece, parcel.area_ha or area if len(pieces) == 1 else area) for piece, area in pieces]

@@ -27,11 +27,15 @@ HECTARES = {
 }
 
 
+def _name(*headings: str) -> Column:
+    return Column(headings, is_shared=True, is_name=True)
+
+
 def _shared(*headings: str) -> Column:
     return Column(headings, is_shared=True)
 
 
-SITE = _shared("harvest site", "site name", "site id", "trakt", "avverkningsplats")
+SITE = _name("harvest site", "site name", "site id", "trakt", "avverkningsplats")
 TAG = Column(
     (
         *("tag id", "tag no", "tag number", "log tag", "log id", "log", "log number", "log no"),
@@ -40,7 +44,7 @@ TAG = Column(
 )
 MAY_BE_TAGS = re.compile(r"(?<![a-z])(tags?|barcodes?|rfid)(?![a-z])", re.IGNORECASE)
 """A heading that is not known, and that it would be unsafe to pass over in a sheet without tags."""
-DELIVERY = _shared(
+DELIVERY = _name(
     *("delivery note", "delivery number", "delivery no", "delivery id", "load", "waybill", "consignment"),
     *("leverans", "leveranse", "följesedel", "lieferschein"),
 )
@@ -75,7 +79,7 @@ LAYOUTS = {
     ),
     Kind.DELIVERIES: Layout(
         {
-            "delivery": Column((*DELIVERY.headings, "name"), is_shared=True),
+            "delivery": _name(*DELIVERY.headings, "name"),
             "tag": TAG,
             "site": SITE,
             "supplier": _shared(*_SUPPLIER),
@@ -87,6 +91,7 @@ LAYOUTS = {
             "eudr_references": _shared("eudr reference", "dds reference", "dds references", "eudr", "dds"),
             "species": Column(_SPECIES, is_shared=True),
             **_SIZE,
+            "log_count": Column(("number of logs", "no of logs", "pieces", "antal"), {"pcs": 1.0, "st": 1.0}),
         },
         required=("delivery",),
         item="tag",

@@ -124,7 +124,7 @@ def _through_gdal(copies: list[Path], folder: str) -> list[list[dict[str, Any]]]
 
     skipped = ",".join(sorted(pyogrio.list_drivers().keys() - DRIVERS))
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("LIBKML", "OGR_"))}
-    command = [sys.executable, "-m", f"{__package__}.gdal_process", str(MOST_FEATURES + 1)]
+    command = [sys.executable, "-P", "-m", f"{__package__}.gdal_process", str(MOST_FEATURES + 1)]
     try:
         done = subprocess.run(
             [*command, *map(str, copies)],

@@ -14,6 +14,7 @@ PLAUSIBLE = {
     "volume_m3": (0, 500),
     "measured_volume_m3": (0, 500),
     "permit_volume_m3": (10, 1e8),
+    "log_count": (1, 1e5),
     "latitude": (-90, 90),
     "longitude": (-180, 180),
 }
@@ -21,6 +22,7 @@ PLAUSIBLE = {
 USUAL = {"length_cm": ((150, 2600), ("m", "dm", "cm", "mm")), "diameter_mm": ((40, 1500), ("m", "cm", "mm"))}
 """The sizes of logs, and the units in use. They settle the unit of a column that does not give one."""
 NOTHING = re.compile(r"[-\u2013\u2014]+|n/?a|n\.a\.", re.IGNORECASE)
+LONGEST = 50
 WITH_UNIT = re.compile(r"(.*?\d)\s*([^\W\d_]+[23²³]?\s?[^\W\d_]*|°)\.?")
 
 
@@ -48,7 +50,7 @@ class Quantities:
         return round(read_number(number, (low / scale, high / scale), self._point) * scale, 10)
 
     def _split(self, text: str) -> tuple[str, str | None]:
-        found = WITH_UNIT.fullmatch(text)
+        found = len(text) <= LONGEST and WITH_UNIT.fullmatch(text)
         if found and (found[2] == "°" or plain(found[2]) in self._units):
             return found[1], plain(found[2]) or None
         return text, None

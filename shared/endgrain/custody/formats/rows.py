@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from endgrain.custody.formats.cells import ROUNDED, read_date
@@ -15,7 +15,7 @@ from endgrain.dates import DateOrder, UnknownOrder, order_of_column, order_shown
 from endgrain.errors import EndgrainError
 from endgrain.sheets.grids import Grid
 from endgrain.sheets.headings import Layout
-from endgrain.sheets.tables import Table, grids_for, read_tables, recognised
+from endgrain.sheets.tables import Table, Unmapped, grids_for, likely_headings, read_tables, recognised
 from endgrain.text import as_shown
 
 Reader = Callable[[str], object]
@@ -48,7 +48,9 @@ def read_rows(data: bytes, name: str, kind: Kind, options: Options, reading: Rea
     ours = [grid for grid, other in zip(grids, others, strict=True) if not other]
     if any(others) and not any(recognised(grid.lines, layout) for grid in ours):
         other = next(filter(None, others))
-        raise EndgrainError(f"{name} has the columns of {other}, not of {kind}. Import it as {other}.")
+        problem = f"{name} has the columns of {other}, not of {kind}. Import it as {other}, "
+        problem += f"or say which heading means {layout.required[0]}."
+        raise Unmapped(problem, likely_headings(grids, layout))
     tables = read_tables(ours, name, layout)
     for grid in grids:
         if grid.lines and all(table.grid is not grid for table in tables):
@@ -74,7 +76,7 @@ def _values(table: Table, layout: Layout, options: Options, reading: Reading) ->
             quantities = Quantities(column, layout.columns[column].units, meaning.unit, texts)
             readers[column], units[column] = quantities.read, quantities.unit
         elif column in ("date", "cut_at"):
-            readers[column] = partial(_when, column, options.date_order or order_of_column(texts))
+            readers[column] = cache(partial(_when, column, options.date_order or order_of_column(set(texts))))
     for heading, each in table.headings:
         cells = (row.cells[each.column] if each else row.others.get(heading) for row in table.rows)
         example = next(filter(None, cells), "")[:60] or None

@@ -102,6 +102,8 @@ def _delivery(name: str, key: str, rows: Sequence[Values], reading: Reading) -> 
                 lots.append(Lot(**{each: line[each] for each in Lot.model_fields if each in line}))
     if not tagged:
         _refuse_unread_tags(name, key, rows)
+    if not tagged and all("log_count" in row.cells for row in rows):
+        head["log_count"] = sum(row.cells["log_count"] for row in rows)
     if references:
         head["eudr_references"] = list(dict.fromkeys(references))
     if tagged:

@@ -1,0 +1,71 @@
+"""Routes for totals of logs and volume, and for species."""
+
+from typing import Annotated
+
+from fastapi import Query
+from fastapi.responses import StreamingResponse
+
+from endgrain.api.downloads import download
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.custody.catalogue import Saved, save_species
+from endgrain.custody.own_positions import reading_grades
+from endgrain.custody.records import SpeciesName
+from endgrain.custody.reports.allowances import Allowance, allowances
+from endgrain.custody.reports.sheets import write_allowances, write_totals
+from endgrain.custody.reports.totals import Totals, totals
+from endgrain.custody.reports.wood import Scope
+from endgrain.custody.settling import reading, writing
+from endgrain.custody.species import list_species
+from endgrain.custody.words import Grouping, Right, SheetFormat
+
+readers, managers = (guarded(right, tags=["Reports"]) for right in (Right.READ, Right.MANAGE))
+
+
+class TotalsQuery(Scope):
+    by: Grouping = Grouping.DELIVERY
+
+
+@readers.get("/totals")
+def totals_by(backend: Servers, query: Annotated[TotalsQuery, Query()]) -> Totals:
+    """Logs and volume by delivery, supplier, site, species or period, split by the grade of their origin."""
+    with reading_grades(backend) as connection:
+        return totals(connection, query.by, query)
+
+
+@readers.get("/totals.{form}", response_class=StreamingResponse)
+def totals_sheet(
+    backend: Servers, form: SheetFormat, query: Annotated[TotalsQuery, Query()]
+) -> StreamingResponse:
+    """The same as CSV or XLSX."""
+    found = totals_by(backend, query)
+    return download(
+        lambda out: write_totals(out, form, found), f"totals-by-{query.by}.{form}", form.media_type
+    )
+
+
+@readers.get("/allowances")
+def site_allowances(backend: Servers) -> list[Allowance]:
+    """The volume received from each site, against its permit and its harvester's total."""
+    with reading_grades(backend) as connection:
+        return allowances(connection)
+
+
+@readers.get("/allowances.{form}", response_class=StreamingResponse)
+def allowances_sheet(backend: Servers, form: SheetFormat) -> StreamingResponse:
+    """The same as CSV or XLSX."""
+    found = site_allowances(backend)
+    return download(lambda out: write_allowances(out, form, found), f"allowances.{form}", form.media_type)
+
+
+@readers.get("/species")
+def species(backend: Servers) -> list[SpeciesName]:
+    """Every name that is known for a species."""
+    with reading(backend.database) as connection:
+        return list_species(connection)
+
+
+@managers.patch("/species")
+def save_species_name(backend: Servers, caller: Caller, name: SpeciesName) -> Saved:
+    """Add or change a name for a species."""
+    with writing(backend.database, caller.name) as connection:
+        return save_species(connection, [name])

@@ -1,0 +1,101 @@
+"""The commands that give figures: totals, allowances and species."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from endgrain.cli.custody import asking
+from endgrain.cli.custody.asking import PANEL, new_file, read_records, show
+from endgrain.cli.output import JsonOption
+from endgrain.cli.tables import print_table
+from endgrain.custody.words import Grouping, SheetFormat
+
+if TYPE_CHECKING:
+    from endgrain.custody.reports.totals import Totals
+
+SheetOption = Annotated[
+    Path | None, typer.Option("--output", "-o", dir_okay=False, help="A new .xlsx or .csv file.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (totals, allowances, species):
+        app.command(rich_help_panel=PANEL)(command)
+
+
+def totals(
+    by: Annotated[Grouping, typer.Argument(case_sensitive=False)] = Grouping.DELIVERY,
+    delivery: asking.DeliveryOption = None,
+    supplier: asking.SupplierOption = None,
+    site: asking.SiteOption = None,
+    since: asking.DayOption = None,
+    until: asking.DayOption = None,
+    output: SheetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add up the logs and volume that were delivered, split by the grade of their origin."""
+    from endgrain.custody.reports import sheets, totals, wood
+
+    form = output and _format_of(output)
+    days = {"since": since and since.date(), "until": until and until.date()}
+    scope = wood.Scope(delivery=delivery, supplier=supplier, site=site, **days)
+    with read_records() as connection:
+        found = totals.totals(connection, by, scope)
+    if output and form:
+        with new_file(output) as out:
+            sheets.write_totals(out, form, found)
+    else:
+        show([found], as_json, _show_totals)
+
+
+def allowances(
+    site: asking.SiteOption = None, output: SheetOption = None, as_json: JsonOption = False
+) -> None:
+    """Hold the volume received from each site against its permit and its harvester's total."""
+    from endgrain.custody.reports import allowances, sheets
+
+    form = output and _format_of(output)
+    with read_records() as connection:
+        found = allowances.allowances(connection, site)
+    if output and form:
+        with new_file(output) as out:
+            sheets.write_allowances(out, form, found)
+        return
+    headers = ("Site", "Received, m³", "Permit, m³", "Harvester, m³", "Logs without volume", "Exceeds")
+    rows = (
+        (
+            a.site,
+            a.received_m3,
+            a.permit_volume_m3,
+            a.harvested_m3,
+            a.logs_without_volume,
+            ", ".join(a.exceeds),
+        )
+        for a in found
+    )
+    show(found, as_json, lambda _: print_table(headers, rows, "No site has a limit or has sent wood."))
+
+
+def species(as_json: JsonOption = False) -> None:
+    """List the names that are known for species. `import species` adds more."""
+    from endgrain.custody.species import list_species
+
+    with read_records() as connection:
+        names = list_species(connection)
+    rows = ((each.name, each.scientific_name, each.common_name) for each in names)
+    show(names, as_json, lambda _: print_table(("Name", "Scientific name", "Common name"), rows))
+
+
+def _format_of(path: Path) -> SheetFormat:
+    try:
+        return SheetFormat(path.suffix.lower().removeprefix("."))
+    except ValueError:
+        raise typer.BadParameter("The file's name must end in .xlsx or .csv.") from None
+
+
+def _show_totals(reports: Iterable["Totals"]) -> None:
+    for report in reports:
+        headers = [column.replace("_m3", ", m³").replace("_", " ").capitalize() for column in report.header]
+        print_table(headers, report.cells(), "No wood has been delivered that meets those conditions.")

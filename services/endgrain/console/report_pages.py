@@ -1,0 +1,56 @@
+"""Pages of figures: totals, sites' allowances, a statement's contents, and species."""
+
+from typing import Annotated
+
+from fastapi import Form, Query, Request, Response
+
+from endgrain.api import reports
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.reports import TotalsQuery
+from endgrain.console.rendering import go_to, page
+from endgrain.custody.own_positions import reading_grades
+from endgrain.custody.records import SpeciesName
+from endgrain.custody.reports.statement import statement
+from endgrain.custody.reports.wood import Scope
+from endgrain.custody.words import Grouping, Name, Right
+
+readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
+
+
+@readers.get("/totals")
+def totals_page(request: Request, backend: Servers, query: Annotated[TotalsQuery, Query()]) -> Response:
+    scope = query.model_dump(mode="json", exclude={"by"})
+    return page(
+        request, "totals", totals=reports.totals_by(backend, query), scope=scope, groupings=list(Grouping)
+    )
+
+
+@readers.get("/allowances")
+def allowances_page(request: Request, backend: Servers) -> Response:
+    return page(request, "allowances", allowances=reports.site_allowances(backend))
+
+
+@readers.get("/statement")
+def statement_page(request: Request, backend: Servers, scope: Annotated[Scope, Query()]) -> Response:
+    with reading_grades(backend) as connection:
+        made = statement(connection, scope)
+    return page(request, "statement", statement=made, scope=scope.model_dump(mode="json"))
+
+
+@readers.get("/species")
+def species_page(request: Request, backend: Servers) -> Response:
+    return page(request, "species", names=reports.species(backend))
+
+
+@managers.post("/species")
+def save_species(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    name: Annotated[Name, Form()],
+    scientific_name: Annotated[Name, Form()],
+    common_name: Annotated[Name | None, Form()] = None,
+) -> Response:
+    given = SpeciesName(name=name, scientific_name=scientific_name, common_name=common_name)
+    reports.save_species_name(backend, caller, given)
+    return go_to(request, "/species", "Saved.")

@@ -1,0 +1,1 @@
+"""Sightings and cuts as EPCIS 2.0 events."""

@@ -1,0 +1,1 @@
+"""Figures for reports and for due-diligence statements."""

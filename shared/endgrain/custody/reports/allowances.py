@@ -1,0 +1,58 @@
+"""The volume received from each site, against what its permit allows and what its harvester cut."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, func, select
+
+from endgrain.custody.reports.totals import Split, totals
+from endgrain.custody.reports.wood import Scope
+from endgrain.custody.words import Grouping
+from endgrain.db.records import sites, tagged_logs
+
+Limit = Literal["permit", "harvester"]
+LITRE = 0.001
+
+
+class Allowance(BaseModel):
+    site: str
+    permit: str | None
+    permit_volume_m3: float | None
+    harvested_m3: float | None = Field(description="Over bark, by its harvester files")
+    received_m3: float
+    unseen_m3: float = Field(description="Declared, and shown by no photo of its delivery")
+    logs_without_volume: int
+    exceeds: list[Limit]
+
+
+def allowances(connection: Connection, site: str | None = None) -> list[Allowance]:
+    """Over all time, for the sites that have a limit or have sent wood."""
+    received = {row.name: row for row in totals(connection, Grouping.SITE, Scope(site=site)).rows}
+    of_harvester = select(tagged_logs.c.site, func.sum(tagged_logs.c.volume_m3)).where(
+        tagged_logs.c.kind == "log"
+    )
+    harvested = dict(connection.execute(of_harvester.group_by(tagged_logs.c.site)).all())
+    found = []
+    for row in connection.execute(
+        select(*sites.c["name", "permit", "permit_volume_m3"]).order_by(sites.c.name)
+    ):
+        cut = harvested.get(row.name) and round(harvested[row.name], 6)
+        if site in (None, row.name) and (row.name in received or cut or row.permit_volume_m3 is not None):
+            wood = received.get(row.name) or Split()
+            limits: dict[Limit, float | None] = {"permit": row.permit_volume_m3, "harvester": cut}
+            volume = wood.received.volume_m3
+            found.append(
+                Allowance(
+                    site=row.name,
+                    permit=row.permit,
+                    permit_volume_m3=row.permit_volume_m3,
+                    harvested_m3=cut,
+                    received_m3=volume,
+                    unseen_m3=wood.unseen.volume_m3,
+                    logs_without_volume=wood.received.logs_without_volume,
+                    exceeds=[
+                        name for name, most in limits.items() if most is not None and volume > most + LITRE
+                    ],
+                )
+            )
+    return found
