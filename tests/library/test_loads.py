@@ -1,6 +1,7 @@
 """Measuring and counting on simulated piles, with their true outlines in place of the segmenter's."""
 
 import io
+import json
 import re
 from dataclasses import replace
 from itertools import combinations
@@ -9,7 +10,9 @@ import numpy as np
 import pytest
 import shapely
 from PIL import Image
+from typer.testing import CliRunner
 
+from endgrain.cli.app import app
 from endgrain.errors import EndgrainError
 from endgrain.loads.counting import count_logs
 from endgrain.loads.diameters import measure_faces
@@ -168,3 +171,18 @@ def test_outcomes_can_be_told_apart_in_grey():
         jpeg = answer_picture(GREY, [Mark(polygon(circle(800, 600, 300)), "", outcome)], "Ålö\n<b>", [], 1600)
         shapes.append(np.array(Image.open(io.BytesIO(jpeg)).convert("L"), int)[540:660, 740:860])
     assert min((np.abs(one - other) > 50).sum() for one, other in combinations(shapes, 2)) > 400
+
+
+def test_the_measure_command_needs_no_server_and_reports_what_it_cannot_read(slanted, tmp_path, monkeypatch):
+    monkeypatch.setenv("ENDGRAIN_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pile.jpg").write_bytes(slanted[2])
+    (tmp_path / "notes.jpg").write_text("no picture")
+    arguments = ["measure", "pile.jpg", "notes.jpg", "--length", "4", "--pictures", ".", "--json"]
+    pile, notes = map(
+        json.loads, CliRunner().invoke(app, arguments, catch_exceptions=False).stdout.splitlines()
+    )
+    true = sum(np.pi / 4 * (log.diameter / 1000) ** 2 * 4 for log in slanted[0].logs)
+    assert (pile["scaled_by"], pile["sizes"]["volume_m3"]) == ("marker", pytest.approx(true, rel=0.15))
+    assert "not a picture" in notes["reason"]
+    assert Image.open(tmp_path / "pile.answer.jpg").width == 2048
