@@ -75,6 +75,7 @@ def test_a_walk_along_a_pile_keeps_a_few_frames_that_show_every_log_whole_and_sh
     assert set().union(*shown) == set().union(*(whole for _, whole in half_blurred))
     assert len(set().union(*shown)) > 0.9 * len(pile.logs)
     assert kept <= 12
+    assert shown[0], "the blurred first frame gives way to a sharp one"
 
 
 def test_a_log_that_appears_at_once_after_a_pile_has_passed_is_kept(pile, sprites):

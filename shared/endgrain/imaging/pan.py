@@ -59,6 +59,13 @@ class Pan(Generic[Frame]):
         """The view is still nearly that of the first frame."""
         return float(np.abs(self._place).max()) < EARLIEST / 2
 
+    @property
+    def has_bettered_first(self) -> bool:
+        """A sharper frame of almost the same view has been given out."""
+        return (
+            self._kept.frame is not self.first and float(np.abs(self._kept.place).max()) <= 2 * NEARLY_THERE
+        )
+
     def see(self, frame: Frame, thumbnail: Array, preview: Array) -> list[Frame]:
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
         start, flow = self._flow(grey)

@@ -24,6 +24,7 @@ SAME_TEXTURE = 0.6
 LINGER_FRAMES = 25
 """After so many frames without a better one, a log's frames are given out though it is still in view."""
 NEARLY_AS_GOOD = 0.7
+OPENING_FRAMES = 12
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,20 @@ class Picker(Generic[Frame]):
 
     def pick(self, frames: Iterable[Frame], preview: Callable[[Frame], Array]) -> Iterator[Passage[Frame]]:
         """If the frames end in an error, what was seen until then is still given out."""
+        opening: list[Passage[Frame]] = []  # it waits a moment, since a pan may give the same view sharper
         try:
-            for frame in frames:
-                yield from self.see(frame, preview(frame))
+            for number, frame in enumerate(frames):
+                seen = self.see(frame, preview(frame))
+                if number == 0 and len(seen) == 1 and self._pan is not None and self._pan.first is frame:
+                    opening = seen
+                elif seen or number >= OPENING_FRAMES:
+                    is_bettered = self._pan is not None and self._pan.has_bettered_first
+                    due, opening = seen if is_bettered else [*opening, *seen], []
+                    yield from due
         except Exception:
-            yield from self.flush()
+            yield from (*opening, *self.flush())
             raise
-        yield from self.flush()
+        yield from (*opening, *self.flush())
 
     def see(self, frame: Frame, preview: Array) -> list[Passage[Frame]]:
         """`preview` is RGB, of about `PREVIEW_SIDE`."""
