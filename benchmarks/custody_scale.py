@@ -50,6 +50,9 @@ def pages(logs: int) -> dict[str, str]:
         "search by delivery": f"/logs?delivery=D-{middle // 50}",
         "search by stage": "/logs?stage=sawmill",
         "search by day": f"/logs?since={day}&until={day}",
+        "search by stage and day": f"/logs?stage=sawmill&since={day}&until={day}",
+        "search by supplier": "/logs?supplier=Owner of Site 7",
+        "search by grade": "/logs?origin_grade=proven",
         "review queue": "/review",
         "decisions": "/decisions",
         "flags": "/flags",
@@ -61,6 +64,7 @@ def pages(logs: int) -> dict[str, str]:
         "leaves": "/leaves",
         "history": "/history",
         "(totals) overview": "/",
+        "(totals) one day's wood": f"/totals?by=site&since={day}&until={day}",
         "(totals) one site": "/site?name=Site 7",
     }
 

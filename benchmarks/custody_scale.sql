@@ -10,8 +10,11 @@ INSERT INTO photos (id, receipt, name, stage, site, delivery, tag, sha256, statu
                     latitude, longitude, version, received_at, finished_at)
 SELECT 2 * n - forest, lpad(to_hex(2 * n - forest), 32, '0')::uuid, n || '.jpg', CASE forest WHEN 1 THEN 'forest' ELSE 'sawmill' END,
        CASE forest WHEN 1 THEN site END, CASE forest WHEN 0 THEN delivery END, CASE forest WHEN 1 THEN tag END,
-       lpad(to_hex(2 * n - forest), 64, '0'), 'done', felled + (1 - forest) * interval '1 h', 0, 60.001, 15.001, :version, felled, felled
+       lpad(to_hex(2 * n - forest), 64, '0'), 'done', felled + (1 - forest) * interval '1 h', 0, 60.001, 15.001, :version,
+       felled + (1 - forest) * interval '1 h', felled
 FROM made, (VALUES (1), (0)) AS stages (forest) ORDER BY 1;
+
+INSERT INTO own_positions SELECT id, true, latitude, longitude FROM photos WHERE stage = 'forest';
 
 INSERT INTO faces (id, photo_id, number, own_log, polygon, confidence, problems, patch_sha256, searched_version, matchable)
 SELECT id, id, 0, 'L-' || upper(lpad(to_hex(id), 8, '0')), '[[0, 0], [400, 0], [400, 400]]', 1, '[]', sha256, version, true FROM photos;
@@ -27,14 +30,15 @@ INSERT INTO current_decisions SELECT face_id, id FROM decisions;
 INSERT INTO log_cards (log, face_id, sightings, seen_at, flags, terms)
 SELECT log, 2 * n - 1, 2, felled + interval '1 h', '[]',
        CASE WHEN felled::date < (felled + interval '1 h')::date THEN ARRAY['day:' || felled::date] END || ARRAY[
-           'day:' || (felled + interval '1 h')::date, 'delivery:' || delivery, 'end:' || tag, 'received:' || delivery,
+           'day:' || (felled + interval '1 h')::date, 'delivery:' || delivery, 'end:' || tag, 'grade:proven',
+           'received:' || delivery, 'seen:forest:' || felled::date, 'seen:sawmill:' || (felled + interval '1 h')::date,
            'site:' || site, 'stage:forest', 'stage:sawmill', 'tag:' || tag]
 FROM made WHERE linked;
 INSERT INTO log_terms SELECT unnest(terms) COLLATE "C", seen_at, log FROM log_cards ORDER BY 1, 2;
 INSERT INTO stale_photos (photo_id) SELECT 2 * n - forest FROM made, (VALUES (1), (0)) AS stages (forest) WHERE NOT linked OR n = 1;
 
-INSERT INTO sites (name, plot)
-SELECT DISTINCT site, jsonb '{"type": "Polygon", "coordinates": [[[15, 60], [15.01, 60], [15, 60.005], [15, 60]]]}' FROM made;
+INSERT INTO sites (name, supplier, plot)
+SELECT DISTINCT site, 'Owner of ' || site, jsonb '{"type": "Polygon", "coordinates": [[[15, 60], [15.01, 60], [15, 60.005], [15, 60]]]}' FROM made;
 INSERT INTO deliveries (name, declared)
 SELECT delivery, jsonb_agg(jsonb_build_object('tag', tag, 'site', site)) FROM made GROUP BY delivery ORDER BY min(n);
 INSERT INTO reviews (action, face_id, joined_to, apart_from, who, why)

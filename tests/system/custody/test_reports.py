@@ -89,12 +89,12 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
 
 
 def test_every_report_counts_each_log_once_and_a_statement_says_what_it_lacks(desk, client, placed):
-    def delivered(tag, site="A", delivery="D", **forest):
-        desk.see("sawmill", [desk.see("forest", site=site, tag=tag, **forest)], delivery=delivery)
+    def delivered(tag, site="A", delivery="D", day=None, **forest):
+        desk.see("sawmill", [desk.see("forest", site=site, tag=tag, **forest)], delivery=delivery, day=day)
 
     for _ in range(2):
         delivered("proven", data=placed())
-        delivered("unlisted", delivery="E")
+        delivered("unlisted", delivery="E", day=33)
     delivered("claimed"), delivered("foreign", "=B")
     desk.see("sawmill", delivery="D", tag="untraced"), desk.see("sawmill", day=40)
     desk.load("logs", "tag,species,measured volume\nproven,GRAN,0.5\nunlisted,Bjørk,0.25")
@@ -105,7 +105,7 @@ def test_every_report_counts_each_log_once_and_a_statement_says_what_it_lacks(de
         "Claim,FSC 100%\nDDS reference,26SE1; 26SE2\n\nTag,Species,Volume\n"
         "proven,,0.4\nclaimed,Picea abies,1\nforeign,Tall,2\nuntraced,Ceder,4\nabsent,gran,8",
     )
-    desk.load("deliveries", "delivery,site,date,species,volume\nE,A,2026-04-01,björk,16.25")
+    desk.load("deliveries", "delivery,site,species,volume\nE,A,björk,16.25")
     manager = client("manager")
     manager.patch("/api/species", json={"name": "CEDER", "scientific_name": "Thuja plicata"})
 

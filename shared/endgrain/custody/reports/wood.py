@@ -5,19 +5,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import ConfigDict, Field
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
 from endgrain.custody.paging import pages
 from endgrain.custody.reconcile import Line, Reconciliation, State, reconcile
 from endgrain.custody.records import Declared, Delivery, Form, SpeciesName
 from endgrain.custody.registry import deliveries_where, delivery_named
-from endgrain.custody.search import LogCard, cards_of
+from endgrain.custody.search import LogCard, LogFilter, cards_of
 from endgrain.custody.species import known_species, species_of
 from endgrain.custody.sql import one_of
 from endgrain.custody.terms import UNDELIVERED, Term
 from endgrain.custody.words import Name, Note, OriginGrade, VolumeBasis
 from endgrain.db.database import AnyRow
-from endgrain.db.records import deliveries, log_terms, sites, tagged_logs
+from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
 from endgrain.domain import Stage
 
 LOADS_AT_ONCE = 50
@@ -79,12 +79,26 @@ def reconciled_in(connection: Connection, scope: Scope) -> Iterator[list[Reconci
     if scope.delivery:
         yield reconcile(connection, [delivery_named(connection, scope.delivery)])
         return
-    day = deliveries.c.date
-    in_period = day.is_(None) | day.between(
-        scope.since or datetime.date.min, scope.until or datetime.date.max
-    )
+    in_period = _in_period(connection, scope) if scope.since or scope.until else true()
     for loads in pages(lambda after: deliveries_where(connection, in_period, after, LOADS_AT_ONCE)):
         yield reconcile(connection, loads)
+
+
+def _in_period(connection: Connection, scope: Scope) -> ColumnElement[bool]:
+    """Also the undated deliveries that have received nothing, of which a statement must tell."""
+    days = log_terms.c.term.between(*LogFilter(since=scope.since, until=scope.until).span)
+    seen = (
+        select(func.unnest(log_cards.c.terms).label("term"))
+        .where(log_cards.c.log.in_(select(log_terms.c.log).where(days)))
+        .subquery()
+    )
+    received = connection.scalars(
+        select(seen.c.term).where(seen.c.term.startswith(Term.RECEIVED.of(""))).distinct()
+    )
+    has_received = exists().where(log_terms.c.term == Term.RECEIVED.of("") + deliveries.c.name)
+    by_photos = one_of(deliveries.c.name, Term.RECEIVED.values(received)) | ~has_received
+    by_papers = deliveries.c.date.between(scope.since or datetime.date.min, scope.until or datetime.date.max)
+    return by_papers | (deliveries.c.date.is_(None) & by_photos)
 
 
 def _named(
