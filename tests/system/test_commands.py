@@ -108,7 +108,8 @@ def test_the_api_needs_its_token(stack, traced):
         page = get(f"/api/logs?limit=2&after={after}", settings.api_token).json()
         listed, after = listed + page["logs"], page["next"]
     for log in logs(traced).values():
-        assert listed.count({"log": log, "sightings": 2, "stages": ["forest", "sawmill"]}) == 1
+        summary = {"log": log, "sightings": 2, "stages": ["forest", "sawmill"], "origin_grade": "claimed"}
+    assert listed.count(summary) == 1
 
 
 def test_flower_needs_its_password_and_shows_every_queue_and_worker(stack, traced):
