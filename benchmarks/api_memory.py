@@ -22,10 +22,10 @@ PICTURES = {
     "200 MP PNG": ("RGB", (16000, 12500), "PNG", {"compress_level": 1}),
     "200 MP JPEG": ("RGB", (16000, 12500), "JPEG", {}),
     "200 MP progressive JPEG": ("RGB", (16000, 12500), "JPEG", {"progressive": True}),
-    "80 MP PNG": ("RGBA", (10000, 8000), "PNG", {"compress_level": 1}),
+    "69 MP PNG": ("RGBA", (10000, 6900), "PNG", {"compress_level": 1}),
     "24 MP PNG": ("RGBA", (6000, 4100), "PNG", {"compress_level": 1}),
-    "48 MP AVIF": ("RGB", (8000, 5800), "AVIF", {"speed": 10}),
-    "35 MP WebP": ("RGB", (7000, 5000), "WEBP", {"method": 0}),
+    "48 MP AVIF": ("RGB", (8000, 6000), "AVIF", {"speed": 10}),
+    "31 MP WebP": ("RGB", (6200, 5000), "WEBP", {"method": 0}),
     "12 MP HEIF": ("RGB", (4032, 3024), "HEIF", {"enc_params": {"preset": "ultrafast"}}),
 }
 

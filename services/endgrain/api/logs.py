@@ -21,7 +21,7 @@ from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, read_limited
 
 router = guarded(Right.READ, tags=["Logs"])
 
-ROW_COPIES = 8
+ROW_COPIES = 10
 """Of its bytes, while the Postgres client writes them out in hexadecimal."""
 
 
@@ -60,10 +60,14 @@ def search_by_photo(backend: Servers, file: UploadFile, all_ages: bool = False) 
 
     With `all_ages`, ends that have left the live gallery are searched too.
     """
-    data, decoding = read_limited(file.file), 0
-    with suppress(UnreadablePhoto):  # the search says why
-        decoding = decoding_bytes(data, CHECK_SIDE)
-    if decoding > MEMORY_BYTES:
+    if (needed := _memory_for(read_limited(file.file))) > MEMORY_BYTES:
         raise HTTPException(413, "The photo has too many pixels to be searched for. Send it as a plain JPEG.")
-    with MEMORY.claim(max(decoding, ROW_COPIES * len(data)), backend.settings.patience_seconds):
-        return look_up(backend, data, all_ages)
+    file.file.seek(0)  # its bytes are not held while it waits
+    with MEMORY.claim(needed, backend.settings.patience_seconds):
+        return look_up(backend, read_limited(file.file), all_ages)
+
+
+def _memory_for(data: bytes) -> int:
+    with suppress(UnreadablePhoto):  # the search says why
+        return max(len(data) + decoding_bytes(data, CHECK_SIDE), ROW_COPIES * len(data))
+    return len(data)

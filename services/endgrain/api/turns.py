@@ -16,7 +16,7 @@ from endgrain.custody.costly import LIGHT_FILE_BYTES, TooCostly, Work, ask_worke
 from endgrain.errors import ServerUnavailable
 from endgrain.imaging.cost import LIGHT_BYTES
 
-MEMORY_BYTES = 650_000_000
+MEMORY_BYTES = 560_000_000
 """For all photos in hand. With the process's own, that stays under 1 GB."""
 SPOOLED_BYTES = 16_000
 """Of each uploaded file, so much stays in memory. A request may hold a thousand."""

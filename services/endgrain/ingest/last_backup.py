@@ -23,5 +23,5 @@ class LastBackup(BaseModel):
 def last_backup(settings: Settings) -> LastBackup:
     try:
         return LastBackup.model_validate_json((settings.home / FILE_NAME).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except (OSError, ValidationError):
         return LastBackup()

@@ -104,7 +104,10 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
     write_json(folder / INDEX, vars(backup))
     _remove_other_dumps(folder)
     lacking = f"The backup lacks {len(problems)} damaged objects" if problems else None
-    note_backup(backend.settings, LastBackup(taken_at=now, folder=str(folder.resolve()), error=lacking))
+    try:
+        note_backup(backend.settings, LastBackup(taken_at=now, folder=str(folder.resolve()), error=lacking))
+    except OSError as error:  # a full home is a reason to back up, and the backup is whole
+        report(f"The backup's time cannot be noted in the home: {error.strerror}.")
     return backup
 
 

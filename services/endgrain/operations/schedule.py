@@ -42,6 +42,8 @@ def back_up_if_due(backend: Backend) -> None:
         if not folder.parent.is_dir():  # or the backup would fill the disk beneath the mount point
             raise EndgrainError(f"{folder.parent} is not there. Is its disk mounted?")
         made = back_up(backend, folder, lambda keys, _: keys, journal.info)
+        if last_backup(settings) == last:
+            raise EndgrainError("The backup's time is not noted, so it would be made again at once.")
     except Exception as error:
         note_backup(settings, last.model_copy(update={"error": str(error)}))
         raise

@@ -8,7 +8,7 @@ from endgrain.imaging.mending import SCAN, jpeg_length, jpeg_segments
 
 LIGHT_BYTES = 200_000_000
 """What any process may spend on one photo. A costlier one is left to the vision workers."""
-LOADING_BYTES = {"WEBP": 18, "HEIF": 14, "AVIF": 14}
+LOADING_BYTES = {"WEBP": 18, "HEIF": 11, "AVIF": 11}
 """For each pixel. These decoders hold whole copies of their own."""
 PLAIN_BYTES, DEEP_BYTES, CONVERTING_BYTES, DEEP_CONVERTING_BYTES = 8, 20, 12, 48
 SEQUENTIAL_JPEG = {0xC0, 0xC1}
@@ -29,6 +29,8 @@ def decoding_bytes(data: bytes, longest_side: int) -> int:
     if is_deep(image) or image.mode.startswith(("I", "F")):
         return DEEP_BYTES * stored + DEEP_CONVERTING_BYTES * kept
     loading = LOADING_BYTES.get(str(image.format), PLAIN_BYTES) * stored
+    if image.format in ("HEIF", "AVIF") and image.has_transparency_data:
+        loading += 4 * stored
     return max(loading, 4 * stored + CONVERTING_BYTES * kept * (1 + image.has_transparency_data))
 
 
