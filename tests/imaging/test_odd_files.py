@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from fractions import Fraction
 
@@ -101,7 +102,7 @@ JPEG_KINDS = [{}, {"progressive": True}, {"restart_marker_blocks": 1}]
 
 @pytest.mark.parametrize("options", JPEG_KINDS, ids=str)
 @pytest.mark.parametrize(
-    "trailer", [b"", bytes(5000), b"clip\xff\xd8\xff\x02", bytes(8) + b"\xff\x47clip"], ids=len
+    "trailer", [b"", bytes(5000), b"clip\xff\xd8\xff\x02", bytes(8) + b"\xff\xff\x47clip"], ids=len
 )
 def test_a_jpeg_needs_no_end_marker(options, trailer):
     whole = encode(GRAINY, **options)
@@ -109,14 +110,25 @@ def test_a_jpeg_needs_no_end_marker(options, trailer):
     assert np.array_equal(decode(whole[:-2] + trailer).pixels, decode(whole).pixels)
 
 
+def test_a_jpeg_needs_no_end_marker_whatever_its_last_byte():
+    files = [encode(GRAINY.rotate(degrees), quality=100) for degrees in range(200)]
+    assert any(whole.endswith(b"\xff\0\xff\xd9") for whole in files)
+    for whole in files:
+        check(whole[:-2])
+
+
 @pytest.mark.parametrize("options", JPEG_KINDS, ids=str)
 def test_a_jpeg_that_lacks_pixels_is_refused_wherever_it_ends(options):
     whole = encode(GRAINY, **options)
     markers = [place for place in range(len(whole) - 2) if whole[place] == 0xFF and whole[place + 1]]
     for length in {*range(1, len(whole) - 12, 23), *markers}:
-        for zeros in (0, len(whole) - length):
-            with pytest.raises(UnreadablePhoto):
-                check(whole[:length] + bytes(zeros))
+        with pytest.raises(UnreadablePhoto):
+            check(whole[:length])
+        # Two zero bits end a block's colour, so a zero there may be the file's own.
+        with suppress(UnreadablePhoto):
+            check(unfilled := whole[:length].ljust(len(whole), b"\0"))
+            rows, columns, _ = np.nonzero(decode(unfilled).pixels != decode(whole).pixels)
+            assert min(*rows, *columns, 31) == 31, "only the last block may differ"
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -78,7 +78,9 @@ def jpeg_endings(data: bytes) -> list[bytes]:
     start, end = scans[-1 if is_progressive(data) else 0]
     # Without the restart marker that is due, a file that ends just before it would skip the filler.
     restart = bytes([0xFF, 0xD0 + len(_RESTART.findall(data, start, end)) % 8])
-    return [data[:end].rstrip(b"\0") + filler + restart + filler + JPEG_END for filler in _FILLERS]
+    scan = data[:end].rstrip(b"\xff")  # these only pad a marker
+    body = scan[: len(scan.rstrip(b"\0")) + 1]  # one zero may be the scan's own
+    return [body + filler + restart + filler + JPEG_END for filler in _FILLERS]
 
 
 def _png_chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:
