@@ -225,5 +225,7 @@ def test_a_videos_frames_have_its_time_and_place():
     for container, metadata in (("mp4", stated), ("matroska", stated), ("mov", apple)):
         last = clip(UPRIGHT, container, **metadata)[-1].capture
         assert last == Capture(FIX + timedelta(seconds=1), -59.5, 18.25)
+    kept = clip(UPRIGHT, location="-59.3292+018.0686/")[0].jpeg()
+    assert read_capture(kept) == Capture(None, -59.3292, 18.0686)
     assert last.time.tzinfo == timezone(timedelta(hours=1))
     assert clip(UPRIGHT, creation_time="1970-01-01T00:10:00Z")[0].capture == Capture()

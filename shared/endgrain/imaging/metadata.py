@@ -46,6 +46,20 @@ def as_fix(position: tuple[float, float] | None) -> tuple[float, float] | None:
     )
 
 
+def position_block(capture: Capture) -> bytes:
+    """EXIF that holds only the position. It is empty if there is none."""
+    if capture.latitude is None or capture.longitude is None:
+        return b""
+    exif = Image.Exif()
+    exif[IFD.GPSInfo] = {
+        GPS.GPSLatitudeRef: "NS"[capture.latitude < 0],
+        GPS.GPSLatitude: (abs(capture.latitude), 0, 0),
+        GPS.GPSLongitudeRef: "EW"[capture.longitude < 0],
+        GPS.GPSLongitude: (abs(capture.longitude), 0, 0),
+    }
+    return exif.tobytes()
+
+
 def _directory(image: Image.Image, tag: IFD) -> Mapping[int, Any]:
     try:
         return exif_of(image).get_ifd(tag)

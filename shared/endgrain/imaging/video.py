@@ -18,7 +18,7 @@ from PIL import Image
 
 from endgrain.clocks import is_believable
 from endgrain.imaging.decode import MAX_PIXELS, UnreadablePhoto
-from endgrain.imaging.metadata import Capture, as_fix
+from endgrain.imaging.metadata import Capture, as_fix, position_block
 from endgrain.imaging.passing import PREVIEW_SIDE
 
 # No playlists, so that a file cannot make FFmpeg open other files or addresses.
@@ -41,8 +41,11 @@ class VideoFrame:
         return self._upright(min(1, PREVIEW_SIDE / max(self.picture.width, self.picture.height)))
 
     def jpeg(self) -> bytes:
+        """With the video's position, which counts as the file's own. The video itself is not stored."""
         file = io.BytesIO()
-        Image.fromarray(self._upright(1)).save(file, "JPEG", quality=JPEG_QUALITY)
+        Image.fromarray(self._upright(1)).save(
+            file, "JPEG", quality=JPEG_QUALITY, exif=position_block(self.capture)
+        )
         return file.getvalue()
 
     def _upright(self, scale: float) -> NDArray[np.uint8]:
