@@ -7,7 +7,7 @@ import numpy as np
 from endgrain.cli.output import track
 from endgrain.domain import Stage
 from endgrain.evaluation.enrolment import Sample, sample_of
-from endgrain.simulate.backdrops import conveyor
+from endgrain.simulate.backdrops import bench, conveyor
 from endgrain.simulate.camera import photograph
 from endgrain.simulate.chain import FRAME, log_photos
 from endgrain.simulate.cut import saw
@@ -32,6 +32,16 @@ def identical_series(count: int, seed: int) -> list[Sample]:
     stand = Stand.random(rng, individuality=0)
     photos = (photograph(rng, saw(rng, Tree(rng, stand)), conveyor(rng, FRAME)) for _ in range(count))
     return [sample_of(jpeg, str(number), str(number), Stage.FOREST) for number, jpeg in enumerate(photos)]
+
+
+def planed_discs(count: int, seed: int) -> list[Sample]:
+    """Different trees of one plantation, with bold rings and no surface."""
+    rng = np.random.default_rng(seed)
+    stand = Stand.random(rng, individuality=0.08, age=20)
+    photos = (
+        photograph(rng, saw(rng, Tree(rng, stand), planed=True), bench(rng, FRAME), 5) for _ in range(count)
+    )
+    return [sample_of(jpeg, str(number), str(number), Stage.DISC) for number, jpeg in enumerate(photos)]
 
 
 def hard_negatives(faces: Path, pairs: int, seed: int) -> dict[str, list[Sample]]:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+COPY = "copy"
+"""The measure that is 1 where two photos are one picture."""
+
 
 class Stage(StrEnum):
     """Where a photo was taken, in the order that a log travels."""
@@ -62,6 +65,11 @@ class Evidence:
     relation: Relation
     measures: dict[str, float]
     """The raw measurements behind the score."""
+
+    @property
+    def is_copy(self) -> bool:
+        """The two photos are one picture."""
+        return bool(self.measures.get(COPY))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import io
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -6,18 +7,23 @@ from PIL import Image
 
 from endgrain.domain import Basis, Relation, Stage, Verdict
 from endgrain.errors import EndgrainError
+from endgrain.matching.calibration import SHIPPED
+from endgrain.matching.compare import Comparison
 from endgrain.matching.gallery import Gallery
-from endgrain.matching.policy import Policy
+from endgrain.matching.policy import COPIED, FACING, Policy
 from endgrain.pair import compare_patches, compare_photos
-from endgrain.simulate.camera import to_jpeg
-from endgrain.simulate.chain import empty_scene, log_photos
+from endgrain.simulate.backdrops import bench, conveyor, forest_floor
+from endgrain.simulate.camera import photograph, to_jpeg
+from endgrain.simulate.chain import FRAME, empty_scene, log_photos
 from endgrain.simulate.cut import saw
+from endgrain.simulate.edits import EDITS, edited
 from endgrain.simulate.negatives import HARD_NEGATIVES
-from endgrain.simulate.tree import Tree
+from endgrain.simulate.tree import Stand, Tree
 from endgrain.vision.describing import make_templates
 from endgrain.vision.faces import largest_patch
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import Patch
+from endgrain.vision.template import Template
 
 
 @pytest.mark.parametrize(
@@ -30,13 +36,16 @@ from endgrain.vision.patch import Patch
 )
 def test_one_log_matches_in_either_order_and_the_evidence_says_how(stage, trimmed, basis, relation):
     first, second = (jpeg for _, jpeg in log_photos(22, 1, (Stage.FOREST, stage), trimmed))
-    result = compare_photos(first, second)
+    result = compare_photos(first, second, stages=(Stage.FOREST, stage))
     assert (result.verdict, result.evidence.basis, result.evidence.relation) == (
         Verdict.MATCH,
         basis,
         relation,
     )
-    assert compare_photos(second, first).evidence == result.evidence
+    assert not result.evidence.is_copy
+    between_logs = compare_photos(second, first)
+    assert between_logs.evidence == result.evidence
+    assert between_logs.reason == (FACING if stage is Stage.DISC else None)
 
 
 @pytest.mark.parametrize("kind", HARD_NEGATIVES)
@@ -47,12 +56,58 @@ def test_a_hard_negative_does_not_link(kind, seed):
     assert compare_photos(*pair).verdict is Verdict.NO_MATCH
 
 
-def test_a_photo_saved_again_matches_and_is_known_not_to_have_moved():
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edited_copy_matches_only_within_its_stage(edit):
     _, original = next(log_photos(22, 2, [Stage.FOREST]))
-    smaller = to_jpeg(np.asarray(Image.open(io.BytesIO(original)).resize((800, 600))), quality=70)
-    result = compare_photos(original, smaller)
-    assert result.verdict is Verdict.MATCH
-    assert result.evidence.measures["unmoved"] == 1
+    copy = edited(np.random.default_rng(list(EDITS).index(edit)), original, [edit])
+    result = compare_photos(original, copy, stages=(Stage.FOREST, Stage.DISC))
+    assert (result.verdict, result.reason) == (Verdict.REVIEW, COPIED)
+    assert Policy().judge(result.evidence, 1, (Stage.DISC, Stage.DISC)) == (Verdict.MATCH, None)
+
+
+def test_a_face_in_the_same_place_of_another_scene_is_no_copy():
+    rng = np.random.default_rng(24)
+    cut = saw(rng, Tree(rng))
+    photos = [
+        photograph(np.random.default_rng(1), cut, ground(rng, FRAME)) for ground in (forest_floor, conveyor)
+    ]
+    result = compare_photos(*photos)
+    assert (result.verdict, result.evidence.measures["unmoved"]) == (Verdict.MATCH, 1)
+
+
+@pytest.mark.parametrize("trouble", ["far", "hidden"])
+def test_a_small_or_half_hidden_face_is_found_whichever_came_first(trouble, trimmed_chain):
+    (_, forest), (_, mill) = log_photos(25, 1, [Stage.FOREST, Stage.SAWMILL])
+    image = Image.open(io.BytesIO(mill))
+    if trouble == "far":
+        image = image.reduce(5)
+    else:
+        image.paste((60, 50, 40), (0, 0, round(0.48 * image.width), image.height))
+    others = [path.read_bytes() for path in sorted(trimmed_chain[0].glob("forest/*"))[:2]]
+    *others, whole, poor = make_templates(
+        [largest_patch(each) for each in (*others, forest, to_jpeg(np.asarray(image)))]
+    )
+    for known, query in ((whole, poor), (poor, whole)):
+        gallery, templates = Gallery(), [*others, known]
+        for key, template in enumerate(templates):
+            gallery.add(key, template)
+        [found] = gallery.search(3, query, templates.__getitem__, Policy()).findings
+        assert (found.second, found.verdict) == (2, Verdict.MATCH)
+    assert found.evidence.score < compare_photos(forest, mill).evidence.score
+
+
+def test_planed_discs_of_one_stand_keep_to_what_a_score_promises():
+    rng = np.random.default_rng(26)
+    stand = Stand.random(rng, individuality=0.08, age=18)
+    photos = [
+        photograph(rng, saw(rng, Tree(rng, stand), planed=True), bench(rng, FRAME), 5) for _ in range(13)
+    ]
+    templates = [
+        Template.from_bytes(each) for each in make_templates([largest_patch(each) for each in photos])
+    ]
+    scores = [Comparison(*pair, SHIPPED).evidence().score for pair in combinations(templates, 2)]
+    assert sum(score >= 2 for score in scores) <= 3 * len(scores) / 100
+    assert max(scores) < 3.5
 
 
 def test_blank_faces_have_nothing_in_common():

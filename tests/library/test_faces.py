@@ -42,12 +42,12 @@ def test_one_log_is_outlined(pose, shape):
     assert face.patch and not face.problems
 
 
-def test_every_face_of_a_pile_is_counted_and_only_the_large_are_usable():
+def test_every_face_of_a_pile_is_counted_and_usable():
     small = [Pose((560 + 84 * x + 42 * (y % 2), 150 + 74 * y), 82) for x in range(6) for y in range(7)]
     pixels, _ = scene_with(Pose((260, 400), 330), *small, shape=(800, 1100))
     faces = find_faces(to_jpeg(pixels))
     assert len(faces) == 43
-    assert [face.patch is not None for face in faces] == [True] + [False] * 42
+    assert all(face.patch for face in faces)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -64,7 +64,7 @@ def test_a_blank_picture_of_any_shape_has_no_face(height, width, level):
 @pytest.mark.parametrize(
     ("gate", "pose", "spoil", "blocking"),
     [
-        ("too_small", Pose((400, 300), 150), None, True),
+        ("too_small", Pose((400, 300), 60), None, True),
         ("blurred", Pose((400, 300), 500), lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 6), True),
         ("dark", Pose((400, 300), 500), lambda pixels: pixels // 8, False),
         ("oblique", Pose((400, 300), 520, tilt=58), None, False),

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 from hypothesis import given
@@ -5,7 +6,9 @@ from hypothesis import strategies as st
 
 from endgrain.domain import Relation, Stage, Verdict
 from endgrain.matching import grouping
-from endgrain.matching.grouping import Link, Member, group
+from endgrain.matching.grouping import group
+from endgrain.matching.links import Link, Member
+from endgrain.matching.policy import COPIED, FACING
 
 FOREST, SAWMILL, DISC = Stage
 
@@ -55,8 +58,46 @@ def test_the_two_faces_of_one_saw_cut_stay_two_logs():
     ]
     outcomes = group(members, [*mirrored, match(0, 2), match(1, 3)])
     assert verdicts(outcomes) == ["match", "review", "match", "review"]
-    assert outcomes[1].reason == outcomes[3].reason == grouping.FACING
+    assert outcomes[1].reason == outcomes[3].reason == FACING
     assert verdicts(group([members[0], members[3]], [mirrored[2]])) == ["match"] * 2
+
+
+def test_a_doubtful_link_between_rivals_does_not_make_them_one_log():
+    members = [face(0, FOREST), face(1, FOREST), face(2, SAWMILL)]
+    outcomes = group(members, [match(0, 2), match(1, 2, 7.1), Link(0, 1, 5, Verdict.REVIEW)])
+    assert len({outcome.group for outcome in outcomes.values()}) == 3
+    assert outcomes[2].reason == grouping.RIVALS
+
+
+def test_no_disc_joins_a_face_to_its_mirror_image():
+    members = [face(0, FOREST), face(1, SAWMILL), face(2, DISC), face(3, DISC)]
+    mirrored = Link(0, 2, 30, Verdict.MATCH, Relation.MIRRORED)
+    assert group(members[:3], [mirrored, match(1, 2)])[2].reason == FACING
+    outcomes = group(members, [mirrored, match(2, 3), match(1, 3, 10)])
+    assert (outcomes[1].verdict, outcomes[1].reason) == (Verdict.REVIEW, FACING)
+
+
+def test_a_copy_links_to_no_view_of_the_log_until_a_person_decides():
+    members = [face(0, FOREST), face(1, SAWMILL), face(2, SAWMILL)]
+    links = [replace(match(0, 1, 60), is_copy=True), match(0, 2, 50), match(1, 2)]
+    outcomes = group(members, links)
+    assert verdicts(outcomes) == ["no_match", "review", "review"]
+    assert (outcomes[1].reason, outcomes[2].reason) == (COPIED, grouping.RESTS_ON_COPY)
+    assert verdicts(group(members, links, confirmed=[(0, 1)])) == ["match"] * 3
+    assert verdicts(group(members, links, rejected=[(1, 0)]))[0] != "match"
+
+
+def test_spare_views_follow_their_leader_unless_a_person_parts_them():
+    members = [face(0, FOREST), face(1, SAWMILL), *(replace(face(n, SAWMILL), spare_of=1) for n in (2, 3))]
+    links = [Link(0, 1, 6, Verdict.REVIEW), match(1, 2), match(1, 3)]
+    assert verdicts(group(members, links)) == ["no_match", "review", "match", "match"]
+    assert {each.group for each in group(members, links, confirmed=[(0, 1)]).values()} == {0}
+    assert verdicts(group(members, links, rejected=[(0, 2), (3, 1)])) == [
+        "no_match",
+        "match",
+        "match",
+        "no_match",
+    ]
 
 
 @st.composite
@@ -69,7 +110,9 @@ def tangles(draw):
     pairs = st.sampled_from(list(combinations(range(count), 2)))
     grades = st.sampled_from([(6, Verdict.REVIEW), (9, Verdict.MATCH), (20, Verdict.MATCH)])
     links = [
-        Link(*pair, *draw(grades), draw(st.sampled_from(Relation)))
+        Link(
+            *pair, *draw(grades), draw(st.sampled_from(Relation)), draw(st.sampled_from([False, False, True]))
+        )
         for pair in draw(st.lists(pairs, max_size=12))
     ]
     return members, links, draw(st.lists(pairs, max_size=2))
@@ -78,7 +121,7 @@ def tangles(draw):
 @given(tangles(), st.randoms())
 def test_the_order_of_arrival_changes_nothing(tangle, random):
     members, links, rejected = tangle
-    turned = [Link(link.second, link.first, link.score, link.verdict, link.relation) for link in links]
+    turned = [replace(link, first=link.second, second=link.first) for link in links]
     shuffled = random.sample(members, len(members)), random.sample(turned, len(turned))
     assert group(*shuffled, rejected=rejected) == group(members, links, rejected=rejected)
 
@@ -92,4 +135,12 @@ def test_what_must_stay_apart_is_never_joined(tangle):
             assert first.photo != second.photo
             assert len({first.site, second.site} - {None}) < 2
             assert (first.id, second.id) not in rejected
-            assert outcomes[first.id].verdict is outcomes[second.id].verdict is Verdict.MATCH
+            is_copy = any(link.is_copy for link in links)
+            assert is_copy or outcomes[first.id].verdict is outcomes[second.id].verdict is Verdict.MATCH
+    for link in links:
+        pair, stages = (link.first, link.second), {members[link.first].stage, members[link.second].stage}
+        if link.is_copy and len(stages) > 1 and pair not in rejected:
+            for copy in pair:
+                assert {
+                    each.stage for each in members if outcomes[each.id].group == outcomes[copy].group
+                } == {members[copy].stage}

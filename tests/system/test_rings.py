@@ -14,7 +14,7 @@ from endgrain.custody.calibrations import current_calibration
 from endgrain.db.tables import findings
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
-from endgrain.matching import fitting, grouping
+from endgrain.matching import fitting, policy
 from endgrain.matching.calibration import SHIPPED
 from endgrain.simulate.chain import log_photos
 from endgrain.vision.version import TEMPLATE_VERSION
@@ -36,7 +36,7 @@ def test_the_log_across_the_saw_cut_is_not_joined(bench):
     bench.send(facing.getvalue())
     faces = [result["faces"][0] for result in bench.finish()]
     assert faces[0]["log"] != faces[1]["log"]
-    assert {face["reason"] for face in faces} == {None, grouping.FACING}
+    assert {face["reason"] for face in faces} == {None, policy.FACING}
 
 
 def test_calibrate_refits_on_linked_logs_and_loosens_only_when_told(bench, chain, monkeypatch, capsys):

@@ -5,6 +5,7 @@ import tempfile
 import uuid
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -185,7 +186,9 @@ def test_a_store_keeps_lists_and_checks_objects(spare_servers, others, store_nam
     patiently(store.check_writing, 60)
     store.check()
     small, in_parts = b"small", os.urandom(11_000_000)
-    keys = [key_of(Shelf.ORIGINALS, store.put(Shelf.ORIGINALS, data)) for data in (small, in_parts, small)]
+    # SeaweedFS may refuse a write while it makes the bucket's volumes, and every writer waits that out.
+    puts = (partial(store.put, Shelf.ORIGINALS, data) for data in (small, in_parts, small))
+    keys = [key_of(Shelf.ORIGINALS, patiently(put, 60)) for put in puts]
     assert [store.read(key) for key in keys] == [small, in_parts, small]
     assert list(store.listing()) == sorted(set(keys))
     store.write(keys[0], b"other")

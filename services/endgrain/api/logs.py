@@ -16,6 +16,7 @@ from endgrain.custody.paging import Page
 from endgrain.custody.search import LogCard, search_logs
 from endgrain.custody.story import Story, story_of
 from endgrain.custody.words import Right
+from endgrain.domain import Stage
 from endgrain.imaging.cost import decoding_bytes
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, read_limited
 
@@ -55,16 +56,19 @@ def search(backend: Servers, query: Annotated[LogQuery, Query()]) -> Page[LogCar
 
 
 @router.post("/search", max_body_size=LARGEST_SEARCH, dependencies=[SEARCHING])
-def search_by_photo(backend: Servers, file: UploadFile, all_ages: bool = False) -> list[FoundFace]:
+def search_by_photo(
+    backend: Servers, file: UploadFile, all_ages: bool = False, stage: Stage | None = None
+) -> list[FoundFace]:
     """The logs that each face in a photo resembles. The photo is neither kept nor enrolled.
 
-    With `all_ages`, ends that have left the live gallery are searched too.
+    With `all_ages`, ends that have left the live gallery are searched too. `stage` says where the photo was
+    taken: only a disc may match as a mirror image.
     """
     if (needed := _memory_for(read_limited(file.file))) > MEMORY_BYTES:
         raise HTTPException(413, "The photo has too many pixels to be searched for. Send it as a plain JPEG.")
     file.file.seek(0)  # its bytes are not held while it waits
     with MEMORY.claim(needed, backend.settings.patience_seconds):
-        return look_up(backend, read_limited(file.file), all_ages)
+        return look_up(backend, read_limited(file.file), all_ages, stage)
 
 
 def _memory_for(data: bytes) -> int:

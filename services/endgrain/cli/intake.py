@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from endgrain.cli.output import JsonOption, print_json, progress, say
+from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.cli.pictures import PicturesOption
-from endgrain.cli.session import await_results, home_system
+from endgrain.cli.session import await_reprocessing, await_results, home_system
 from endgrain.cli.tables import counted
 from endgrain.dates import DateOrder
 from endgrain.domain import Stage
@@ -36,7 +36,9 @@ def trace(
 
     order = order_of(staged_files(folder))
     with home_system().running() as backend:
-        show_batch(backend, store(backend, order, wait=True), as_json, by_log=True, pictures=pictures)
+        batch_id = store(backend, order, wait=True)
+        await_reprocessing(backend)  # the earlier photos may hold these logs' origins
+        show_batch(backend, batch_id, as_json, by_log=True, pictures=pictures)
 
 
 def ingest(
@@ -116,10 +118,9 @@ def retry(
 
 
 def reprocess(as_json: JsonOption = False) -> None:
-    """Rebuild faces and templates from the originals after a model change. The system keeps running."""
+    """Wait while faces and templates are rebuilt from the originals after a model change."""
     from endgrain.custody.results import status_counts
-    from endgrain.ingest.reprocess import count_outdated, queue_outdated
-    from endgrain.ingest.waiting import unfinished_counts
+    from endgrain.ingest.reprocess import count_outdated
 
     backend = home_system().connect()
 
@@ -128,12 +129,7 @@ def reprocess(as_json: JsonOption = False) -> None:
             return count_outdated(connection), status_counts(connection)["failed"]
 
     outdated, failed_before = counts()
-    with progress() as bars:
-        bar = bars.add_task("Reprocessing", total=outdated)
-        for batch in queue_outdated(backend):
-            for _ in unfinished_counts(backend, batch):
-                pass
-            bars.advance(bar, len(batch))
+    await_reprocessing(backend)
     remaining, failed = counts()
     if remaining:
         raise EndgrainError(

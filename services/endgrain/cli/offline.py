@@ -9,7 +9,7 @@ import typer
 from endgrain.cli.files import photos_in
 from endgrain.cli.output import JsonOption, print_json, print_line, say
 from endgrain.cli.runtime import start_pipeline
-from endgrain.domain import QualityProblem, Verdict
+from endgrain.domain import QualityProblem, Stage, Verdict
 from endgrain.errors import EndgrainError
 
 if TYPE_CHECKING:
@@ -40,6 +40,10 @@ def compare(
     picture: Annotated[
         Path | None, typer.Option(help="Save a picture of the evidence, as .jpg or .png.")
     ] = None,
+    stages: Annotated[
+        tuple[Stage, Stage] | None,
+        typer.Option(help="Where the two were taken. By default their folders say, or else: forest sawmill."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say whether the largest faces in two photos are of one log."""
@@ -50,7 +54,7 @@ def compare(
     from endgrain.imaging.decode import UnreadablePhoto, read_photo
     from endgrain.matching.picture import evidence_picture
     from endgrain.matching.policy import Policy
-    from endgrain.pair import compare_patches
+    from endgrain.pair import USUAL_STAGES, compare_patches
 
     pipeline, settings = start_pipeline(threads=1)
     policy, patches = Policy(settings.wrong_link_chance, pipeline.method.calibration), []
@@ -60,18 +64,28 @@ def compare(
         except UnreadablePhoto as error:
             refusal = {"verdict": Verdict.UNUSABLE, "score": None, "reason": f"{path}: {error}"}
             return print_json(refusal) if as_json else print_line(f"unusable: {path}: {error}")
-    pair = compare_patches(patches[0], patches[1], policy, pipeline)
+    stages = stages or (_stage_of(first) or USUAL_STAGES[0], _stage_of(second) or USUAL_STAGES[1])
+    pair = compare_patches(patches[0], patches[1], policy, pipeline, stages)
     evidence, threshold = pair.evidence, policy.threshold(1)
     if as_json:
-        print_json({"verdict": pair.verdict, **asdict(evidence), "threshold": threshold})
+        print_json(
+            {"verdict": pair.verdict, **asdict(evidence), "threshold": threshold, "reason": pair.reason}
+        )
     else:
         how = "" if pair.verdict is Verdict.NO_MATCH else f", by {evidence.basis}: {evidence.relation}"
         scores = f"score {evidence.score:.1f} (a match needs {threshold:.1f})"
         print_line(f"{pair.verdict}{how}, {scores}".replace("_", " "))
+        if pair.reason:
+            print_line(f"  {pair.reason}", "yellow")
     if picture:
         evidence_picture(pair.patches, pair.templates, evidence, (str(first), str(second))).save(picture)
         say(f"Saved {picture}")
     return None
+
+
+def _stage_of(path: Path) -> Stage | None:
+    folder = path.absolute().parent.name.lower()
+    return Stage(folder) if folder in list(Stage) else None
 
 
 def _faces(path: Path, pipeline: "Pipeline") -> dict[str, Any]:

@@ -36,10 +36,25 @@ def await_photos(backend: "Backend", which: "ColumnElement[bool]", activity: str
             bars.update(bar, total=most, completed=most - unfinished)
 
 
+def await_reprocessing(backend: "Backend") -> None:
+    from endgrain.ingest.reprocess import BEING_REPROCESSED, count_outdated, queue_outdated
+    from endgrain.ingest.waiting import unfinished_among, unfinished_counts
+
+    with backend.database.snapshot() as connection:
+        outdated = count_outdated(connection)
+    with progress() as bars:
+        bar = bars.add_task("Reprocessing", total=outdated, visible=outdated > 0)
+        for batch in queue_outdated(backend):
+            list(unfinished_counts(backend, batch))
+            with backend.database.snapshot() as connection:
+                bars.update(bar, completed=outdated - count_outdated(connection))
+        list(unfinished_among(backend, BEING_REPROCESSED))
+
+
 def warn_of_outdated(count: int) -> None:
     if count:
         say(
-            f"{count} earlier photos were read by another model version, and new photos are not compared "
-            "with them. Run `endgrain reprocess`.",
+            f"{count} earlier photos are being read again by new models, so links may still come. "
+            "`endgrain reprocess` waits for them.",
             "yellow",
         )

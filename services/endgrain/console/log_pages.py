@@ -17,6 +17,7 @@ from endgrain.custody.sightings import sightings_of
 from endgrain.custody.story import story_of
 from endgrain.custody.terms import Term
 from endgrain.custody.words import Action, FlagKind, Name, Note, Right
+from endgrain.domain import Stage
 from endgrain.ingest.leaves import leaf_results
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
@@ -59,7 +60,11 @@ def log_page(request: Request, backend: Servers, log: LogId) -> Response:
         )
         leaves = leaf_results(connection, log=story.log)
     faces = {each["face"]: each for each in (*story.sightings, *story.candidates)}
-    return page(request, "log", story=story, faces=faces, partners=partners, leaves=leaves)
+    own = {each["face"] for each in story.sightings}
+    spares = {
+        each["face"] for each in story.sightings if each["spare_of"] in own and each["verdict"] == "match"
+    }
+    return page(request, "log", story=story, faces=faces, partners=partners, leaves=leaves, spares=spares)
 
 
 @readers.get("/find")
@@ -68,8 +73,11 @@ def find_form(request: Request) -> Response:
 
 
 @readers.post("/find", max_body_size=LARGEST_SEARCH, dependencies=[SEARCHING])
-def find(request: Request, backend: Servers, file: UploadFile) -> Response:
-    return page(request, "find", faces=logs.search_by_photo(backend, file), name=file.filename)
+def find(
+    request: Request, backend: Servers, file: UploadFile, is_disc: Annotated[bool, Form()] = False
+) -> Response:
+    faces = logs.search_by_photo(backend, file, stage=Stage.DISC if is_disc else None)
+    return page(request, "find", faces=faces, name=file.filename)
 
 
 @readers.get("/review")

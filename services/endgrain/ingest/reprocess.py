@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from endgrain.backend import Backend
+from endgrain.db import tables
 from endgrain.db.setup import template_version
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus
@@ -12,6 +13,9 @@ from endgrain.queues import jobs
 from endgrain.queues.steps import Step, Urgency
 
 BATCH = 32
+BEING_REPROCESSED = photos.c.status == PhotoStatus.DONE
+"""Among the photos with a job. Their results stay readable meanwhile."""
+_HAS_JOB = exists().where(tables.jobs.c.photo_id == photos.c.id)
 
 
 def count_outdated(connection: Connection) -> int:
@@ -26,7 +30,7 @@ def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
         with backend.database.transaction() as connection:
             batch = connection.scalars(
                 select(photos.c.id)
-                .where(_is_outdated(connection), photos.c.id > last)
+                .where(_is_outdated(connection), photos.c.id > last, ~_HAS_JOB)
                 .order_by(photos.c.id)
                 .limit(BATCH)
             ).all()
@@ -37,6 +41,14 @@ def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
             backend.broker.send(message)
         yield batch
         last = batch[-1]
+
+
+def keep_reprocessing(backend: Backend) -> None:
+    """Tops the bulk lane up, so that a site moves to new models by itself."""
+    with backend.database.snapshot() as connection:
+        in_hand = jobs.count_unfinished(connection, BEING_REPROCESSED)
+    if in_hand < BATCH:
+        next(queue_outdated(backend), None)
 
 
 def _is_outdated(connection: Connection) -> ColumnElement[bool]:

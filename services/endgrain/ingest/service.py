@@ -11,6 +11,7 @@ from endgrain.ingest.feeds.roster import Roster
 from endgrain.ingest.metrics import serve_metrics
 from endgrain.ingest.overview import overview
 from endgrain.ingest.repeating import Repeater
+from endgrain.ingest.reprocess import keep_reprocessing
 from endgrain.ingest.sweep import sweep
 from endgrain.ingest.webhook import discard_notices, resume_notices, send_notices
 from endgrain.patience import patiently
@@ -31,6 +32,7 @@ def serve(backend: Backend) -> None:
     patiently(partial(resume_notices, backend), settings.patience_seconds)
     duties: list[tuple[str, Callable[[], None], float]] = [
         ("sweep", partial(_sweep, backend), settings.sweep_seconds),
+        ("reprocessing", partial(keep_reprocessing, backend), 1),
         ("camera states", roster.report, 1),
         ("overview", partial(_note_overview, backend), OVERVIEW_SECONDS),
         ("webhook", partial(send_notices, backend), 0.1)

@@ -38,6 +38,7 @@ def search(backend: Backend, searcher: Searcher, connection: Connection, lookup:
                 "score": each.evidence.score,
                 "basis": each.evidence.basis,
                 "relation": each.evidence.relation,
+                "is_copy": each.evidence.is_copy,
             }
             for each in findings
         ]

@@ -11,6 +11,7 @@ from endgrain.backend import Backend
 from endgrain.custody.calibrations import current_calibration
 from endgrain.db.embeddings import nearest
 from endgrain.db.setup import Setup
+from endgrain.domain import Stage
 from endgrain.matcher.stored import Stored
 from endgrain.matcher.volumes import Part, Query, Ranked, StillLoading, Volumes
 from endgrain.matching.method import RANKED, Scope
@@ -37,6 +38,8 @@ class Request:
     """One photo's, by their keys. Each is searched for among the positions before its own."""
     all_ages: bool
     round: str | None
+    stage: Stage | None = None
+    """None for a photo that is not being enrolled."""
 
 
 class Searcher:
@@ -72,10 +75,15 @@ class Searcher:
         if so_far.part < so_far.parts:
             return so_far.model_copy(update={"part": so_far.part + 1, "rankings": rankings})
         policy = self._policy(connection, setup, pipeline)
-        return {
-            key: Verifier(method, stored.load, policy, scope.below - first).search(key, query, *rankings[key])
-            for key, (query, scope) in queries.items()
-        }
+        searches = {}
+        for key, (query, scope) in queries.items():
+            verifier = Verifier(method, stored.load, policy, scope.below - first)
+            search = searches[key] = verifier.search(key, query, *rankings[key])
+            if request.stage:  # no index holds the spare views, but the photo may be a copy of one
+                found = {each.second for each in search.findings if each.first == key}
+                spares = set(stored.spares_of(found, unless_at=request.stage)) - found
+                search.findings.extend(verifier.copies(key, query, sorted(spares)))
+        return searches
 
     def _rank(
         self, stored: Stored, pipeline: Pipeline, part: Part, queries: dict[int, Query], first_live: int

@@ -8,13 +8,29 @@ from datetime import timedelta
 from sqlalchemy import Connection, bindparam, func, select
 
 from endgrain.db.database import IDS, AnyRow, among
-from endgrain.db.tables import templates
+from endgrain.db.tables import faces, photos, templates
+from endgrain.domain import Stage
 
 _VERSION = templates.c.version == bindparam("version")
 _AT = _VERSION & (templates.c.position == bindparam("position"))
 _DATA = select(templates.c.data).where(_AT)
-_PAGE = select(*templates.c["position", "data"]).where(_VERSION, among(templates.c.position, IDS))
+_PAGE = (
+    select(*templates.c["position", "data"])
+    .join_from(templates, faces)
+    .where(_VERSION, among(templates.c.position, IDS), faces.c.spare_of.is_(None))
+)
+_leaders = templates.alias("leaders")
+_SPARES = (
+    select(templates.c.position)
+    .select_from(_leaders)
+    .join(faces, faces.c.spare_of == _leaders.c.face_id)
+    .join(photos)
+    .join(templates, templates.c.face_id == faces.c.id)
+    .where(_VERSION, _leaders.c.version == templates.c.version, among(_leaders.c.position, IDS))
+    .where(photos.c.stage != bindparam("stage"), faces.c.is_repeat.is_not(True))
+)
 _FACES = select(*templates.c["position", "face_id"]).where(_VERSION, among(templates.c.position, IDS))
+_PHOTOS = _FACES.with_only_columns(templates.c.position, faces.c.photo_id).join_from(templates, faces)
 
 
 @dataclass(frozen=True)
@@ -27,13 +43,22 @@ class Stored:
         return bytes(self.connection.scalar(_DATA, {"version": self.version, "position": position}) or b"")
 
     def page(self, positions: Collection[int]) -> Sequence[AnyRow]:
+        """Without the spare views."""
         rows = self.connection.execute(_PAGE, {"version": self.version, "ids": list(positions)})
         return sorted(rows, key=lambda row: row.position)
+
+    def spares_of(self, positions: Collection[int], unless_at: Stage) -> Sequence[int]:
+        """The spare views that follow these faces, and are pictures of their own."""
+        given = {"version": self.version, "ids": list(positions), "stage": unless_at}
+        return self.connection.scalars(_SPARES, given).all() if positions else ()
 
     def faces_at(self, positions: Collection[int]) -> dict[int, int]:
         if not positions:
             return {}
         return dict(self.connection.execute(_FACES, {"version": self.version, "ids": list(positions)}).all())
+
+    def photos_at(self, positions: Collection[int]) -> dict[int, int]:
+        return dict(self.connection.execute(_PHOTOS, {"version": self.version, "ids": list(positions)}).all())
 
     def last_position(self) -> int:
         last = select(func.max(templates.c.position)).where(_VERSION)

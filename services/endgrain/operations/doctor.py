@@ -153,7 +153,7 @@ def _work(state: Mapping[str, Any], settings: Settings) -> Iterator[Finding]:
         problem = (
             f"{state['outdated']} photos were read by another model version, and cannot link to new ones."
         )
-        yield Finding("models", problem, "Run `endgrain reprocess`.")
+        yield Finding("models", problem, "They are being read again; `endgrain reprocess` waits for that.")
     if (oldest := state["oldest_waiting"]) and oldest["seconds"] > LONG_WAIT_SECONDS:
         problem = f"{state['backlog']} photos wait, the oldest for {oldest['seconds'] / 60:.0f} minutes."
         yield Finding(

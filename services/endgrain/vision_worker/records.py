@@ -46,6 +46,8 @@ def record_faces(
             "confidence": face.confidence,
             "problems": [asdict(problem) for problem in face.problems],
             "patch_sha256": patch,
+            "clarity": face.clarity,
+            "spare_of": None,
             "matchable": patch is not None and suspicion is None,
         }
         face_id, own_log = connection.execute(write, which | values).one()

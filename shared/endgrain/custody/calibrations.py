@@ -13,12 +13,16 @@ _LATEST = (
 )
 
 
-def save_calibration(connection: Connection, version: str, calibration: Calibration) -> None:
+def save_calibration(
+    connection: Connection, version: str, calibration: Calibration, by_watch: bool = False
+) -> None:
     parameters = calibration.model_dump(mode="json")
-    connection.execute(insert(calibrations).values(version=version, parameters=parameters))
+    connection.execute(insert(calibrations).values(version=version, parameters=parameters, by_watch=by_watch))
 
 
-def current_calibration(connection: Connection, version: str) -> Calibration | None:
+def current_calibration(connection: Connection, version: str, by_hand: bool = False) -> Calibration | None:
     """The latest one saved for this version's templates; None means that the pipeline's own is in force."""
-    parameters = connection.scalar(_LATEST, {"version": version})
+    parameters = connection.scalar(
+        _LATEST.where(~calibrations.c.by_watch) if by_hand else _LATEST, {"version": version}
+    )
     return None if parameters is None else Calibration.model_validate(parameters)

@@ -16,7 +16,7 @@ from endgrain.custody.sql import one_of
 from endgrain.custody.terms import FLAGGED, IN_REVIEW, INHERITED, UNDELIVERED, Term
 from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.records import deliveries, log_cards, log_terms, own_positions, sites
-from endgrain.domain import Stage, Verdict
+from endgrain.domain import COPY, Stage, Verdict
 
 _REMOVALS = [delete(table).where(table.c.log == any_(bindparam("logs"))) for table in (log_cards, log_terms)]
 _ADD_CARDS, _ADD_TERMS = insert(log_cards), insert(log_terms)
@@ -89,7 +89,11 @@ def _matches(connection: Connection, facts: Facts, rulings: Rulings) -> set[tupl
     own = {seen.row.face for seen in facts.sightings}
     if not any(own.intersection(pair) for pair in rulings.confirmed):
         return None
-    rows = [row for row in touching(connection, own) if row.in_force and row.verdict == Verdict.MATCH]
+    rows = [
+        row
+        for row in touching(connection, own)
+        if row.in_force and row.verdict == Verdict.MATCH and not row.measures.get(COPY)
+    ]
     return {pair for row in rows if own.issuperset(pair := (row.first_face_id, row.second_face_id))}
 
 

@@ -37,6 +37,8 @@ class Sighting(TypedDict):
     received_at: str
     latitude: float | None
     longitude: float | None
+    spare_of: int | None
+    """The face that this view adds nothing to."""
 
 
 class LinkEvidence(TypedDict):
@@ -110,6 +112,7 @@ def sighting(seen: Seen) -> Sighting:
         received_at=row.received_at.isoformat(timespec="seconds"),
         latitude=row.latitude,
         longitude=row.longitude,
+        spare_of=row.spare_of,
     )
 
 

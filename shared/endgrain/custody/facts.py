@@ -13,8 +13,8 @@ from endgrain.custody.sql import one_of
 from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.records import sites
 from endgrain.db.tables import faces, photos
-from endgrain.domain import Verdict
-from endgrain.matching.grouping import Pair
+from endgrain.domain import COPY, Verdict
+from endgrain.matching.links import Pair
 
 _twin, _twin_photo = faces.alias("twin"), photos.alias("twin_photo")
 _we_copy, _they_copy = photos.c.suspect_of == _twin_photo.c.id, _twin_photo.c.suspect_of == photos.c.id
@@ -42,10 +42,8 @@ def facts_of(
     pairs = {(row.first_face_id, row.second_face_id) for row in matches} | copies
     if others := {face for pair in pairs for face in pair} - known.keys():
         known |= {seen.row.face: seen for seen in sightings_of(connection, others)}
-    resaved = [(row.first_face_id, row.second_face_id) for row in matches if row.measures.get("unmoved")]
-    unmoved = copies | {
-        (a, b) if known[a].stage.order <= known[b].stage.order else (b, a) for a, b in resaved
-    }
+    edited = [(row.first_face_id, row.second_face_id) for row in matches if row.measures.get(COPY)]
+    copies |= {(a, b) if known[a].stage.order <= known[b].stage.order else (b, a) for a, b in edited}
     names = {site for seen in known.values() for site in seen.sites}
     rows = connection.execute(select(sites).where(one_of(sites.c.name, names))) if names else ()
     plots = {row.name: row for row in rows}
@@ -57,7 +55,7 @@ def facts_of(
         facts[log] = Facts(
             sightings,
             [known[face] for face in sorted(alike) if not rulings.hold_apart(own, [face])],
-            [(known[original], known[copy]) for original, copy in sorted(unmoved) if copy in own],
+            [(known[original], known[copy]) for original, copy in sorted(copies) if copy in own],
             () if sightings[0].in_forest else inherited_origin(connection, tags),
             plots,
         )

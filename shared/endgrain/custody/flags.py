@@ -33,7 +33,7 @@ class Facts:
     """One log's, in order."""
     lookalikes: Sequence[Seen]
     """Faces of other logs that match one of these or share its file, unless a person held them apart."""
-    unmoved: Sequence[tuple[Seen, Seen]]
+    copies: Sequence[tuple[Seen, Seen]]
     """Pairs that are one picture, with the sighting to blame last."""
     inherited: Sequence[Seen]
     sites: Mapping[str, AnyRow]
@@ -96,9 +96,9 @@ def _out_of_order(facts: Facts) -> Iterator[Flag]:
 
 
 def _reused_photo(facts: Facts) -> Iterator[Flag]:
-    for original, copy in facts.unmoved:
+    for original, copy in facts.copies:
         if original.stage is not copy.stage:
-            how = "the same file as" if original.row.sha256 == copy.row.sha256 else "a re-saved copy of"
+            how = "the same file as" if original.row.sha256 == copy.row.sha256 else "the same picture as"
             detail = f"The {copy.stage} photo is {how} the {original.stage} photo {original.row.name}."
             yield Flag(kind=FlagKind.REUSED_PHOTO, face=copy.row.face, detail=detail)
 

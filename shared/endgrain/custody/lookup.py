@@ -15,9 +15,10 @@ from endgrain.custody.settling import reading
 from endgrain.custody.sightings import sightings_of
 from endgrain.db.database import AnyRow
 from endgrain.db.records import lookups
-from endgrain.domain import Verdict
+from endgrain.domain import Relation, Stage, Verdict
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, decode
+from endgrain.matching.policy import Stages, upheld
 from endgrain.queues.steps import Step, queue_of
 from endgrain.text import storable
 
@@ -43,6 +44,10 @@ class Candidate(BaseModel):
     score: float
     basis: str
     relation: str
+    is_copy: bool = False
+    """The photo is the very picture that the face was enrolled from."""
+    reason: str | None = None
+    """Why a face that agrees is still for review."""
 
 
 class FoundFace(BaseModel):
@@ -53,8 +58,10 @@ class FoundFace(BaseModel):
     candidates: list[Candidate]
 
 
-def look_up(backend: Backend, data: bytes, all_ages: bool = False) -> list[FoundFace]:
-    """Each face in the photo, largest first, with the logs that it resembles."""
+def look_up(
+    backend: Backend, data: bytes, all_ages: bool = False, stage: Stage | None = None
+) -> list[FoundFace]:
+    """Each face in the photo, largest first, with the logs that it resembles. It is from this `stage`."""
     try:
         decode(data, CHECK_SIDE)
     except UnreadablePhoto as error:
@@ -71,7 +78,7 @@ def look_up(backend: Backend, data: bytes, all_ages: bool = False) -> list[Found
         with backend.database.transaction() as connection:
             connection.execute(delete(lookups).where(lookups.c.id == lookup_id))
     with reading(backend.database) as connection:
-        return [_found(connection, face) for face in answer]
+        return [_found(connection, face, stage) for face in answer]
 
 
 def serve_lookups(backend: Backend, task: Task, half: Half) -> None:
@@ -114,19 +121,32 @@ def _await(backend: Backend, lookup_id: int) -> list[Values]:
     raise ServerUnavailable("No worker answered the search. See `endgrain status`.")
 
 
-def _found(connection: Connection, face: Values) -> FoundFace:
-    hits = sorted(face.get("hits", ()), key=lambda hit: -hit["score"])
-    seen = sightings_of(connection, [hit["face"] for hit in hits])
-    log_of = {each.row.face: each.row.log for each in seen}
-    cards, best = cards_of(connection, log_of.values()), {}
-    for hit in hits:
-        if (log := log_of.get(hit["face"])) in cards and log not in best:
-            best[log] = Candidate(log=cards[log], **hit)
-    matches = sum(candidate.verdict is Verdict.MATCH for candidate in best.values())
-    verdict = Verdict.MATCH if matches == 1 else Verdict.REVIEW if best else Verdict.NO_MATCH
+def _found(connection: Connection, face: Values, stage: Stage | None) -> FoundFace:
+    seen = {
+        each.row.face: each
+        for each in sightings_of(connection, [hit["face"] for hit in face.get("hits", ())])
+    }
+    cards = cards_of(connection, [each.row.log for each in seen.values()])
+    candidates = [
+        _candidate(hit, cards[known.row.log], (stage, known.stage))
+        for hit in face.get("hits", ())
+        if (known := seen.get(hit["face"])) and known.row.log in cards
+    ]
+    best: dict[str, Candidate] = {}
+    # A mirror image of a log's end is like that log's disc too, so one objection speaks for the whole log.
+    for each in sorted(candidates, key=lambda each: (each.reason is None, -each.score)):
+        best.setdefault(each.log.log, each)
+    ranked = sorted(best.values(), key=lambda each: -each.score)
+    matches = sum(each.verdict is Verdict.MATCH for each in ranked)
+    verdict = Verdict.MATCH if matches == 1 else Verdict.REVIEW if ranked else Verdict.NO_MATCH
     return FoundFace(
         polygon=face["polygon"],
         verdict=Verdict.UNUSABLE if face["reason"] else verdict,
-        reason=face["reason"],
-        candidates=list(best.values()),
+        reason=face["reason"] or (ranked[0].reason if verdict is Verdict.REVIEW else None),
+        candidates=ranked,
     )
+
+
+def _candidate(hit: Values, log: LogCard, stages: Stages) -> Candidate:
+    verdict, reason = upheld(Verdict(hit["verdict"]), Relation(hit["relation"]), hit["is_copy"], stages)
+    return Candidate(**hit | {"log": log, "verdict": verdict, "reason": reason})

@@ -13,7 +13,7 @@ from endgrain.custody.sql import one_of
 from endgrain.custody.words import FlagKind
 from endgrain.db.database import AnyRow
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.domain import Stage, Verdict
+from endgrain.domain import COPY, Stage, Verdict
 from endgrain.loads.terms import Outcome
 
 MOVE_CLOSER = "move closer"
@@ -85,7 +85,7 @@ def _traced_faces(connection: Connection, logs: Sequence[str]) -> set[int]:
         if not (first and second and first.log == second.log and link.in_force):
             continue
         crosses = (first.stage == Stage.FOREST) != (second.stage == Stage.FOREST)
-        if link.verdict == Verdict.MATCH and not (crosses and link.measures.get("unmoved")):
+        if link.verdict == Verdict.MATCH and not (crosses and link.measures.get(COPY)):
             partners[first.id].add(second.id)
             partners[second.id].add(first.id)
             frontier |= {first.id, second.id} if crosses else set()

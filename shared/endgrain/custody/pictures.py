@@ -14,7 +14,8 @@ from endgrain.domain import Basis, Evidence, Relation
 from endgrain.imaging.decode import decode
 from endgrain.storage import ObjectStore, Shelf
 
-OUTLINE = (0, 230, 120)
+OUTLINE = (255, 255, 255)
+"""Not green, which means proven."""
 
 
 def original_of(connection: Connection, store: ObjectStore, photo_id: int) -> bytes:

@@ -12,8 +12,9 @@ from endgrain.custody.rulings import Rulings, rulings_on
 from endgrain.custody.sightings import claims_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.domain import Relation, Stage, Verdict
-from endgrain.matching.grouping import Link, Member, Outcome, Pair, group
+from endgrain.domain import COPY, Relation, Stage, Verdict
+from endgrain.matching.grouping import group
+from endgrain.matching.links import Link, Member, Outcome, Pair
 
 _is_suspect = (
     photos.c.suspect_of.is_not(None) & faces.c.number.is_not(None) & faces.c.patch_sha256.is_not(None)
@@ -21,7 +22,7 @@ _is_suspect = (
 _MEMBERS = (
     select(
         faces.c.id.label("face"),
-        *faces.c["photo_id", "number", "own_log", "best_score", "matchable"],
+        *faces.c["photo_id", "number", "own_log", "best_score", "matchable", "spare_of"],
         *photos.c["stage", "sha256", "site", "tag"],
     )
     .join_from(faces, photos)
@@ -45,6 +46,7 @@ def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
             Stage(row.stage),
             f"{row.sha256}:{row.number}",
             min(claims[row.face].sites, default=None),
+            row.spare_of,
         )
         for row in rows
     ]
@@ -87,11 +89,21 @@ def _component(connection: Connection, face_ids: Collection[int]) -> tuple[set[i
         rows, rulings = touching(connection, frontier), rulings_on(connection, frontier)
         for row in rows:
             if row.in_force:
-                pair = row.first_face_id, row.second_face_id
-                links[row.id] = Link(*pair, row.score, Verdict(row.verdict), Relation(row.relation))
+                links[row.id] = _link(row)
         ruled |= {row.id: row for row in rulings.rows}
         pairs = [(row.first_face_id, row.second_face_id) for row in rows]
         pairs += same_files(connection, frontier)
         frontier = {*rulings.faces, *(face for pair in pairs for face in pair)} - reached
         reached |= frontier
     return reached, list(links.values()), Rulings(list(ruled.values()))
+
+
+def _link(finding: AnyRow) -> Link:
+    verdict, relation, is_copy = (
+        Verdict(finding.verdict),
+        Relation(finding.relation),
+        finding.measures.get(COPY),
+    )
+    return Link(
+        finding.first_face_id, finding.second_face_id, finding.score, verdict, relation, bool(is_copy)
+    )

@@ -137,7 +137,8 @@ def _link(connection: Connection, seen: Seen, ruling: Ruling) -> dict[str, Any]:
     if ruling.action is Action.RELINK:
         if is_linked:
             raise Conflict(f"Face {seen.row.face} is already in {other.row.log}.")
-        return {"joined_to": other.row.face, "apart_from": [each.row.face for each in ours]}
+        left = [each.row.face for each in ours if each.row.spare_of != seen.row.face]
+        return {"joined_to": other.row.face, "apart_from": left}
     # Other views from the face's own stage, as in a burst, may be on its side: they go to review.
     earlier_or_later = [each for each in theirs if each.stage is not seen.stage] if is_linked else []
     return {"apart_from": [each.row.face for each in earlier_or_later or theirs]}

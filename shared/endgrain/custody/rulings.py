@@ -8,7 +8,7 @@ from sqlalchemy import BindParameter, ColumnElement, Connection, exists, or_, se
 
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import reviews
-from endgrain.matching.grouping import Pair
+from endgrain.matching.links import Pair
 
 _undo = reviews.alias("undo")
 is_undone = exists().where(_undo.c.undoes == reviews.c.id)

@@ -19,7 +19,7 @@ from endgrain.domain import Stage
 
 _SIGHTINGS = select(
     faces.c.id.label("face"),
-    *faces.c["photo_id", "number", "own_log", "patch_sha256"],
+    *faces.c["photo_id", "number", "own_log", "patch_sha256", "spare_of"],
     *FACE_COLUMNS,
     decisions.c.partner_face_id,
     *photos.c["name", "sha256", "stage", "site", "delivery", "tag", "camera", "suspect_of", "version"],

@@ -12,10 +12,10 @@ from endgrain.custody.problems import NotFound
 from endgrain.custody.registry import TagReport, tag_report
 from endgrain.custody.review import Review, partners_of, reviews_of
 from endgrain.custody.search import LogFilter, cards_of, search_logs
-from endgrain.custody.sightings import sightings_of
+from endgrain.custody.sightings import sightings_by_log
 from endgrain.custody.terms import Term
 from endgrain.custody.words import OriginGrade
-from endgrain.domain import Stage
+from endgrain.domain import Stage, Verdict
 
 
 class Story(BaseModel):
@@ -64,8 +64,14 @@ def story_of(connection: Connection, log_id: str) -> Story:
 
 def review_queue(connection: Connection, after: str | None = None, limit: int = 10) -> Page[Doubt]:
     page = search_logs(connection, LogFilter(in_review=True), after, limit)
-    waiting = [card.face for card in page.items]  # a face in review is alone in its log
-    seen = {each.row.face: each for each in sightings_of(connection, waiting)}
+    by_log = sightings_by_log(connection, [card.log for card in page.items])
+    seen = {
+        each.row.face: each
+        for card in page.items
+        for each in by_log[card.log]
+        if each.row.verdict == Verdict.REVIEW
+    }
+    waiting = list(seen)
     partners = {face: sighting(each) for face, each in partners_of(connection, seen.values()).items()}
     links = {frozenset(link["faces"]): link for link in links_of(connection, waiting)}
 

@@ -195,6 +195,10 @@ faces = Table(
     Column("matchable", Boolean, nullable=False),  # usable, still found, and not from a suspect photo
     Column("diameter_mm", Integer),
     Column("scaled_by", Text),  # null when nothing gives the photo a scale
+    Column("clarity", Double),  # how much detail it shows, against other views of its end
+    Column("spare_of", ForeignKey("faces.id")),  # a view that makes this one needless to search
+    Column("is_repeat", Boolean),  # whether it is that view's very picture
+    Index(None, "spare_of", postgresql_where=text("spare_of IS NOT NULL")),
 )
 
 # The gallery. Within a version, positions have no gaps and rise in commit order.
@@ -257,4 +261,14 @@ calibrations = Table(
     Column("version", Text, nullable=False),
     Column("parameters", JSONB, nullable=False),
     _now("saved_at"),
+    Column("by_watch", Boolean, nullable=False, server_default=text("false")),  # and not by a person
+)
+
+# The latest agreements between faces of different logs, by which a site checks its calibration.
+impostors = Table(
+    "impostors",
+    metadata,
+    _id(),
+    Column("version", Text, nullable=False),
+    Column("agreements", JSONB, nullable=False),
 )

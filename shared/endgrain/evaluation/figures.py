@@ -8,7 +8,7 @@ import numpy as np
 
 from endgrain.domain import Stage, Verdict
 from endgrain.evaluation.rates import Rate, equal_error_rate
-from endgrain.matching.grouping import Outcome
+from endgrain.matching.links import Outcome
 from endgrain.matching.method import Agreements
 from endgrain.matching.trial import Pair, Trial
 

@@ -58,8 +58,8 @@ class Calibration(BaseModel):
 # From benchmarks/shipped_calibration.py.
 SHIPPED = Calibration(
     tails={
-        Basis.SURFACE: Tail(start=1.646, rarity=2, decade=0.700),
-        Basis.RINGS: Tail(start=0.483, rarity=2, decade=0.179),
+        Basis.SURFACE: Tail(start=2.303, rarity=2, decade=0.638),
+        Basis.RINGS: Tail(start=2.521, rarity=2, decade=0.537),
     },
-    pairs=15_792,
+    pairs=8_450,
 )

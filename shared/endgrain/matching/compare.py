@@ -1,7 +1,8 @@
 """Compares two faces, whether they are one cut, a new cut or mirror images."""
 
-from endgrain.domain import Basis, Evidence, Relation
+from endgrain.domain import COPY, Basis, Evidence, Relation
 from endgrain.matching.calibration import Calibration
+from endgrain.matching.copies import is_copy
 from endgrain.matching.method import Agreements
 from endgrain.matching.rings import RingFit, fit_rings
 from endgrain.matching.surface import SurfaceFit, fit_surface
@@ -9,9 +10,11 @@ from endgrain.vision.template import Template
 
 CERTAIN = 15
 """A surface score beyond any threshold, which makes the rings' opinion needless."""
-SHARED_SURFACE = 6
+SHARED_SURFACE = 10
 """Rings agree on one cut too, so a surface score of this much names the relation whichever scores higher."""
-HOPELESS_LEAD = {Basis.SURFACE: 0.25, Basis.RINGS: 0.7}
+WORTH_A_LOOK = 3
+"""No copy scores below this."""
+HOPELESS_LEAD = {Basis.SURFACE: 0.2, Basis.RINGS: 0.7}
 """Most pairs of different logs stay below these. True pairs that reach review lead by far more."""
 
 
@@ -20,7 +23,7 @@ class Comparison:
 
     def __init__(self, first: Template, second: Template, calibration: Calibration) -> None:
         # The fits are not quite symmetric. A fixed order makes the score the same whichever face came first.
-        self.swapped = first.polar.tobytes() > second.polar.tobytes()
+        self.swapped = first.grain.tobytes() > second.grain.tobytes()
         self.first, self.second = (second, first) if self.swapped else (first, second)
         self.surface: SurfaceFit | None = None
         self.rings: RingFit | None = None
@@ -53,5 +56,13 @@ class Comparison:
             measures["unmoved"] = int(self.surface.unmoved)
         if self.rings:
             measures["ring_correlation"] = self.rings.correlation
+        measures[COPY] = int(self.score(basis) >= WORTH_A_LOOK and self._is_copy(relation))
         rounded = {name: round(value, 3) for name, value in measures.items()}
         return Evidence(round(self.score(basis), 2), basis, relation, rounded)
+
+    def _is_copy(self, relation: Relation) -> bool:
+        second, fit = self.second, self.surface
+        if relation is Relation.MIRRORED:
+            second = second.mirrored_surface()
+            fit = fit_surface(self.first, second)
+        return fit is not None and is_copy(self.first, second, fit.homography)

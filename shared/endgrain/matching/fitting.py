@@ -4,6 +4,7 @@ from collections.abc import Collection
 from math import log, log10, sqrt
 
 import numpy as np
+from scipy.special import gammainc
 
 from endgrain.errors import EndgrainError
 from endgrain.matching.calibration import Calibration, Tail
@@ -13,6 +14,11 @@ from endgrain.matching.trial import Trial
 FEWEST_PAIRS = 1000
 TAIL_SHARE = 0.01
 SMALLEST_TAIL = 50
+FEWEST_WATCHED = 100
+WATCHED_SCORES = (2, 3, 4)
+ALLOWED_EXCESS = 2
+FALSE_ALARM = 1e-3
+"""The chance that pairs which keep within `ALLOWED_EXCESS` times the promise seem not to."""
 
 
 def impostor_agreements(trial: Trial, random_pairs: int) -> list[Agreements]:
@@ -30,7 +36,22 @@ def fit_calibration(impostors: Collection[Agreements]) -> Calibration:
         raise EndgrainError(
             f"Calibration needs {FEWEST_PAIRS} pairs of faces from different logs, and has {len(impostors)}."
         )
-    count = max(SMALLEST_TAIL, round(TAIL_SHARE * len(impostors)))
+    return _fitted(impostors, max(SMALLEST_TAIL, round(TAIL_SHARE * len(impostors))))
+
+
+def kept_honest(calibration: Calibration, impostors: Collection[Agreements]) -> Calibration:
+    """The same calibration, or a stricter one if these pairs score high more often than it promises."""
+    scores = np.array([calibration.best(agreements) for agreements in impostors])
+    if len(scores) < FEWEST_WATCHED or not any(
+        # The Poisson chance of so many or more.
+        gammainc((scores >= level).sum(), ALLOWED_EXCESS * len(scores) / 10**level) < FALSE_ALARM
+        for level in WATCHED_SCORES
+    ):
+        return calibration
+    return _fitted(impostors, min(SMALLEST_TAIL, len(scores) // 10)).no_looser_than(calibration)
+
+
+def _fitted(impostors: Collection[Agreements], count: int) -> Calibration:
     tails = {}
     for basis in sorted({basis for agreements in impostors for basis in agreements}):
         start, *beyond = np.sort([agreements.get(basis, 0) for agreements in impostors])[-count - 1 :]

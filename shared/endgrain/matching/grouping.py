@@ -1,54 +1,19 @@
 """From links between faces to logs. The order of the input never matters."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 
-from endgrain.domain import Relation, Stage, Verdict
+from endgrain.domain import Stage, Verdict
+from endgrain.matching.links import Link, Member, Outcome, Pair
+from endgrain.matching.policy import COPIED, FACING, objection
 
 DOUBTFUL = "the best candidate is too weak to link without a person's decision"
 RIVALS = "two different logs match this face"
 ONE_PHOTO = "the link would join two faces of one photo"
 TWO_SITES = "the link would join two harvest sites"
-FACING = "the faces are mirror images and neither is a disc, so they may be two logs from one saw cut"
 REJECTED = "the link would join two faces that a person held apart"
-
-Pair = tuple[int, int]
-
-
-@dataclass(frozen=True)
-class Member:
-    id: int
-    photo: int
-    stage: Stage
-    rank: str
-    """Breaks ties. It must not depend on when the photo arrived."""
-    site: str | None = None
-    """The harvest site that the photo claims, if it claims one."""
-
-
-@dataclass(frozen=True)
-class Link:
-    first: int
-    second: int
-    score: float
-    verdict: Verdict
-    relation: Relation = Relation.SAME_CUT
-
-    @property
-    def mirrored(self) -> bool:
-        return self.relation is Relation.MIRRORED
-
-
-@dataclass(frozen=True)
-class Outcome:
-    group: int
-    """The id of one member, equal for all faces of one log."""
-    verdict: Verdict
-    score: float | None = None
-    partner: int | None = None
-    reason: str | None = None
+RESTS_ON_COPY = "the link would rest on a picture that was sent for two stages"
 
 
 def group(
@@ -57,13 +22,45 @@ def group(
     confirmed: Collection[Pair] = (),
     rejected: Collection[Pair] = (),
 ) -> dict[int, Outcome]:
-    """Faces in a group of two or more are matches. A face in review is alone in its group.
+    """Faces in a group of two or more are matches. A face in review shares its group only with its repeats.
 
     A pair that a person `confirmed` is always joined, and no link joins one that a person `rejected`.
     """
-    grouping = _Grouping(members, links, confirmed, rejected)
+    faces, links = {member.id: member for member in members}, list(links)
+    spares = _spares(faces, links, confirmed, rejected)
+    leader = {face: faces[face].spare_of or face if face in spares else face for face in faces}
+    grouping = _Grouping(
+        (member for member in faces.values() if member.id not in spares),
+        (link for link in links if not spares.keys() & {link.first, link.second}),
+        confirmed,
+        [(leader[first], leader[second]) for first, second in rejected],
+    )
     grouping.follow_links()
-    return {face: grouping.outcome(face) for face in grouping.faces}
+    outcomes = {face: grouping.outcome(face) for face in grouping.faces}
+    for face, link in sorted(spares.items(), key=lambda each: (-each[1].score, faces[each[0]].rank)):
+        led = outcomes[leader[face]]
+        outcomes[face] = Outcome(led.group, Verdict.MATCH, link.score, leader[face])
+        if led.verdict is Verdict.NO_MATCH:
+            outcomes[leader[face]] = Outcome(led.group, Verdict.MATCH, link.score, face)
+    return outcomes
+
+
+def _spares(
+    faces: Mapping[int, Member], links: list[Link], confirmed: Collection[Pair], rejected: Collection[Pair]
+) -> dict[int, Link]:
+    """Each with the link to its leader. A spare view that anything else bears on is judged like any face."""
+    own = defaultdict(list)
+    for link in links:
+        own[link.first].append(link)
+        own[link.second].append(link)
+    vouched, apart = _both_ways(confirmed), _both_ways(rejected)
+    return {
+        face: max(own[face], key=lambda link: link.score)
+        for face, member in faces.items()
+        if (leader := faces.get(member.spare_of or face)) and leader.spare_of is None and leader is not member
+        if {end for link in own[face] for end in (link.first, link.second)} == {face, leader.id}
+        if member.site == leader.site and not vouched[face] and leader.id not in apart[face]
+    }
 
 
 class _Grouping:
@@ -76,21 +73,19 @@ class _Grouping:
     ) -> None:
         self.faces = {member.id: member for member in members}
         self.apart, self.vouched = _both_ways(rejected), _both_ways(confirmed)
-        self.groups = {face: {face} for face in self.faces}
-        for first, second in confirmed:
-            _join(self.groups, first, second)
         self.links: dict[int, dict[int, Link]] = {face: {} for face in self.faces}
         for link in sorted(
-            links, key=lambda link: (link.verdict is Verdict.MATCH, link.score, link.mirrored)
+            links, key=lambda link: (link.is_copy, link.verdict is Verdict.MATCH, link.score, link.mirrored)
         ):
             if link.second not in self.apart[link.first]:
                 self.links[link.first][link.second] = self.links[link.second][link.first] = link
-        self.facing = _both_ways(
-            (face, other)
-            for face, partners in self.links.items()
-            for other, link in partners.items()
-            if link.mirrored and Stage.DISC not in (self.faces[face].stage, self.faces[other].stage)
-        )
+        self.groups = {face: {face} for face in self.faces}
+        self.reversed = dict.fromkeys(self.faces, False)
+        """Faces of one group that differ in this are mirror images."""
+        for first, second in sorted(confirmed):
+            self._join(first, second)
+        self.facing, self.copied = (self._objected(reason) for reason in (FACING, COPIED))
+        self.tainted = self._tainted()
         self.held = {face: reason for face in self.faces if (reason := self._ambiguity(face))}
 
     def follow_links(self) -> None:
@@ -101,8 +96,8 @@ class _Grouping:
             {link for each in self.links.values() for link in each.values()}, key=strongest_first
         ):
             sure = link.verdict is Verdict.MATCH and not self.held.keys() & {link.first, link.second}
-            if sure and not self._conflict(self.groups[link.first], self.groups[link.second]):
-                _join(self.groups, link.first, link.second)
+            if sure and not self._obstacle(link.first, link.second):
+                self._join(link.first, link.second)
 
     def outcome(self, face: int) -> Outcome:
         links, own = self.links[face], self.groups[face]
@@ -112,16 +107,17 @@ class _Grouping:
                 partners, key=lambda other: (links[other].score if other in links else 0, self._place(other))
             )
 
-        if len(own) > 1:
-            partner = best(self.vouched[face] or own & links.keys())
-            score = links[partner].score if partner in links else None
-            return Outcome(min(own, key=self._place), Verdict.MATCH, score, partner)
-        doubts = [other for other in links if self._answers_for(face, other)]
-        if not doubts:
+        head = min(own, key=self._place)
+        speaks_for_all = face == head and own <= self.tainted and not any(self.vouched[each] for each in own)
+        doubts = [other for other in links.keys() - own if self._answers_for(face, other)]
+        if doubts and (len(own) == 1 or speaks_for_all):
+            partner = best(doubts)
+            reason = self.held.get(face) or self._obstacle(face, partner) or DOUBTFUL
+            return Outcome(head, Verdict.REVIEW, links[partner].score, partner, reason)
+        if len(own) == 1:
             return Outcome(face, Verdict.NO_MATCH)
-        partner = best(doubts)
-        reason = self.held.get(face) or self._conflict(own, self.groups[partner]) or DOUBTFUL
-        return Outcome(face, Verdict.REVIEW, links[partner].score, partner, reason)
+        partner = best(self.vouched[face] or own & links.keys())
+        return Outcome(head, Verdict.MATCH, links[partner].score if partner in links else None, partner)
 
     def _answers_for(self, face: int, other: int) -> bool:
         """One doubt makes one review: of the ambiguous face, or else of the later of two lone faces."""
@@ -129,22 +125,45 @@ class _Grouping:
             return False  # a person has already turned this log down
         if face in self.held or other in self.held:
             return face in self.held
-        return len(self.groups[other]) > 1 or self._place(other) < self._place(face)
+        is_settled = len(self.groups[other]) > 1 and other not in self.copied[face]
+        return is_settled or self._place(other) < self._place(face)
+
+    def _objected(self, reason: str) -> dict[int, set[int]]:
+        return _both_ways(
+            (face, other)
+            for face, partners in self.links.items()
+            for other, link in partners.items()
+            if objection(link.relation, link.is_copy, (self.faces[face].stage, self.faces[other].stage))
+            == reason
+        )
+
+    def _tainted(self) -> set[int]:
+        """Every repeat of a picture that two stages share. Nothing shows at which of them it was taken."""
+        found: set[int] = set()
+        waiting = {face for face in self.faces if self.copied[face] - self.groups[face]}
+        while waiting:
+            found |= waiting
+            waiting = {
+                other for face in waiting for other, link in self.links[face].items() if link.is_copy
+            } - found
+        return found
 
     def _ambiguity(self, face: int) -> str | None:
         """Why a face must wait for a person: its matches cannot be one log, or show no sign of being one."""
-        if self.vouched[face]:
+        if self.vouched[face] or face in self.tainted:
             return None
-        sure = {other for other, link in self.links[face].items() if link.verdict is Verdict.MATCH}
-        matches = sorted(sure - self.facing[face], key=self._place)
+        links = self.links[face]
+        matches = sorted(self._sure(face) - self.facing[face] - self.tainted, key=self._place)
+        if len({links[other].mirrored for other in matches if self.faces[other].stage is not Stage.DISC}) > 1:
+            return FACING
         clusters = {other: {other} for other in matches}
         for first, second in combinations(matches, 2):
             if self.groups[first] is self.groups[second]:
-                _join(clusters, first, second)
+                _merge(clusters, first, second)
             elif reason := self._conflict(self.groups[first], self.groups[second]):
                 return reason
-            elif second in self.links[first]:
-                _join(clusters, first, second)
+            elif second in self._sure(first):
+                _merge(clusters, first, second)
         # A face that matches two views from its own stage is a view between them, as in a burst.
         others = [other for other in matches if self.faces[other].stage is not self.faces[face].stage]
         for first, second in combinations(others, 2):
@@ -155,9 +174,25 @@ class _Grouping:
                 return RIVALS
         return None
 
-    def _conflict(self, ours: set[int], theirs: set[int]) -> str | None:
+    def _sure(self, face: int) -> set[int]:
+        return {other for other, link in self.links[face].items() if link.verdict is Verdict.MATCH}
+
+    def _obstacle(self, face: int, other: int) -> str | None:
+        """To following the link between these two."""
+        ours, theirs, link = self.groups[face], self.groups[other], self.links[face][other]
         if ours is theirs:
             return None
+        if other in self.copied[face]:
+            return COPIED
+        if self.tainted & {face, other} and not link.is_copy:
+            return RESTS_ON_COPY
+        here, there = (
+            {self.reversed[each] ^ flip for each in side if self.faces[each].stage is not Stage.DISC}
+            for side, flip in ((ours, self.reversed[face]), (theirs, self.reversed[other] ^ link.mirrored))
+        )
+        return self._conflict(ours, theirs) or (FACING if here and there and not here & there else None)
+
+    def _conflict(self, ours: set[int], theirs: set[int]) -> str | None:
         if {self.faces[face].photo for face in ours} & {self.faces[face].photo for face in theirs}:
             return ONE_PHOTO
         if any(self.apart[face] & theirs for face in ours):
@@ -166,6 +201,14 @@ class _Grouping:
             return FACING
         here, there = ({self.faces[face].site for face in side} - {None} for side in (ours, theirs))
         return TWO_SITES if here and there and not here & there else None
+
+    def _join(self, first: int, second: int) -> None:
+        if self.groups[first] is not self.groups[second]:
+            link = self.links[first].get(second)
+            flip = self.reversed[first] ^ self.reversed[second] ^ bool(link and link.mirrored)
+            for face in self.groups[second]:
+                self.reversed[face] ^= flip
+            _merge(self.groups, first, second)
 
     def _place(self, face: int) -> tuple[int, str]:
         return self.faces[face].stage.order, self.faces[face].rank
@@ -179,7 +222,7 @@ def _both_ways(pairs: Iterable[Pair]) -> dict[int, set[int]]:
     return partners
 
 
-def _join(groups: dict[int, set[int]], first: int, second: int) -> None:
+def _merge(groups: dict[int, set[int]], first: int, second: int) -> None:
     ours, theirs = groups[first], groups[second]
     if ours is not theirs:
         ours |= theirs

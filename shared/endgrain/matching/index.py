@@ -1,5 +1,8 @@
 """Finds the few faces worth comparing, by letting keypoints vote."""
 
+from collections.abc import Iterator
+from operator import itemgetter
+
 import numpy as np
 
 from endgrain.arrays import Array
@@ -18,8 +21,11 @@ NEIGHBOURS = {Basis.SURFACE: (12, 24), Basis.RINGS: (12, 36)}
 FARTHEST = 1.6
 """The squared distance at which a neighbour's vote has faded to nothing."""
 TALLIED = 256
-ANGLE_BITS = 8
-"""An entry's id is its face's key, then its keypoint's direction."""
+STEEPNESS = {Basis.SURFACE: 3, Basis.RINGS: 1}
+"""The power of its nearness that a vote weighs. A cut's spots come back more alike than two cuts' arcs."""
+SET_BITS, ANGLE_BITS = 2, 8
+KEY_SHIFT = SET_BITS + ANGLE_BITS
+"""An entry's id is its face's key, then the number of its set of keypoints, then its direction."""
 
 
 class VotingIndex(Index[Template]):
@@ -32,26 +38,32 @@ class VotingIndex(Index[Template]):
         self._basis, self.neighbours = basis, Neighbours(basis)
 
     def add(self, key: int, template: Template) -> None:
-        features = template.features[self._basis]
-        levels = (
-            np.flatnonzero(features.levels == level) for level in range(features.levels.max(initial=0) + 1)
-        )
-        kept = np.concatenate([rows[: round(INDEXED * len(rows))] for rows in levels])
-        self.neighbours.add(
-            template.vectors[self._basis][kept], (key << ANGLE_BITS) + _directions(features)[kept]
-        )
+        for number, features in enumerate(template.keypoint_sets(self._basis)):
+            levels = range(features.levels.max(initial=0) + 1)
+            by_level = (np.flatnonzero(features.levels == level) for level in levels)
+            kept = np.concatenate([rows[: round(INDEXED * len(rows))] for rows in by_level])
+            ids = (key << KEY_SHIFT) + (number << ANGLE_BITS) + _directions(features)
+            self.neighbours.add(features.vectors(self._basis)[kept], ids[kept])
 
     def repack(self, room: float) -> None:
         self.neighbours.repack(room)
 
     def rank(self, template: Template, scope: Scope) -> Ranking:
-        """By each face's votes for its best turn."""
+        """By each face's votes for its best turn, under the guesses at whole faces that give most."""
+        votes: Ranking = {}
+        for features in template.keypoint_sets(self._basis):
+            for entry, own in self._votes(features, scope):
+                votes[entry >> SET_BITS] = max(own, votes.get(entry >> SET_BITS, own))
+        return dict(sorted(votes.items(), key=itemgetter(1), reverse=True)[:RANKED])
+
+    def _votes(self, features: Features, scope: Scope) -> Iterator[tuple[int, float]]:
+        """By key and set."""
         size = scope.below - scope.first
         count, probes = (round(np.interp(size, SIZES, each[self._basis])) for each in (NEIGHBOURS, PROBES))
-        distances, ids = self.neighbours.nearest(template.vectors[self._basis], count, probes)
-        found = np.nonzero((ids >= scope.first << ANGLE_BITS) & (ids < scope.below << ANGLE_BITS))
-        ours, theirs = _directions(template.features[self._basis])[found[0]], ids[found]
-        weights = np.maximum(FARTHEST - distances[found], 0)
+        distances, ids = self.neighbours.nearest(features.vectors(self._basis), count, probes)
+        found = np.nonzero((ids >= scope.first << KEY_SHIFT) & (ids < scope.below << KEY_SHIFT))
+        ours, theirs = _directions(features)[found[0]], ids[found]
+        weights = np.maximum(FARTHEST - distances[found], 0) ** STEEPNESS[self._basis]
         keys, faces = np.unique(theirs >> ANGLE_BITS, return_inverse=True)
         # A face's votes for one turn are at most those for all, so most faces need no tally.
         leading = np.sort(np.argsort(-np.bincount(faces, weights))[:TALLIED])
@@ -64,8 +76,8 @@ class VotingIndex(Index[Template]):
         votes = np.max(
             [tally(rows, sense, weights[counted], len(leading)).max(axis=1) for sense in bins], axis=0
         )
-        best = np.argsort(-votes, kind="stable")[:RANKED]
-        return dict(zip(keys[leading[best]].tolist(), votes[best].tolist(), strict=True))
+        best = np.argsort(-votes, kind="stable")[: RANKED << SET_BITS]
+        return zip(keys[leading[best]].tolist(), votes[best].tolist(), strict=True)
 
 
 def _directions(features: Features) -> Array:

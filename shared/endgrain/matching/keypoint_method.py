@@ -39,5 +39,11 @@ class KeypointMethod(Method[Template]):
         least = min(STANDING_OUT * crowd, close)
         return [key for place, (key, votes) in enumerate(ranking.items()) if not place or votes > least]
 
+    def is_crowded(self, ranking: Ranking, key: int) -> bool:
+        return ranking[key] * STANDING_OUT > max(ranking.values())
+
+    def is_hard_to_find(self, query: Template, basis: Basis) -> bool:
+        return basis is Basis.SURFACE and bool(query.completions)
+
 
 KEYPOINTS = KeypointMethod()

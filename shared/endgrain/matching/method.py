@@ -65,5 +65,13 @@ class Method(ABC, Generic[Opened]):
         """The keys worth comparing."""
         return list(ranking)
 
+    def is_crowded(self, ranking: Ranking, key: int) -> bool:
+        """Whether a key that is not on the shortlist is about as likely as the first."""
+        return False
+
+    def is_hard_to_find(self, query: Opened, basis: Basis) -> bool:
+        """Whether its true partner may well rank below faces that are only distorted alike."""
+        return False
+
     def embedding(self, template: bytes) -> list[float] | None:
         return None

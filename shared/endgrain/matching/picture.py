@@ -6,9 +6,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from endgrain.arrays import Array
 from endgrain.domain import Evidence
+from endgrain.matching.alignment import TO_PATCH
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
-from endgrain.matching.surface import CHANCE_PEAK, STRONGEST_CELL, TO_PATCH
+from endgrain.matching.rings import STRONGEST_CELL as STRONGEST_RING_CELL
+from endgrain.matching.surface import STRONGEST_CELL
 from endgrain.text import printable
 from endgrain.vision.patch import RADIUS, SIDE, Patch
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
@@ -16,7 +18,6 @@ from endgrain.vision.template import BASES, Template
 
 CAPTION = 44
 GREEN = (0, 230, 120)
-FULL_RING_CELL = 0.7
 UNALIGNED: tuple[Array, Array, Array] = np.eye(3), np.zeros(0, complex), np.zeros(0)
 
 
@@ -54,7 +55,7 @@ def _alignment(comparison: Comparison) -> tuple[Array, Array, Array]:
     if surface := comparison.surface:
         homography = TO_PATCH @ surface.homography @ np.linalg.inv(TO_PATCH)
         places = surface.places * RADIUS + SIDE / 2 * (1 + 1j)
-        return homography, places, surface.cells / (STRONGEST_CELL - CHANCE_PEAK)
+        return homography, places, surface.cells / STRONGEST_CELL
     if rings := comparison.rings:
         some = np.s_[::4, STEPS // 5 : -STEPS // 8 : 8]
         spokes, steps = (grid[some] for grid in rings.warp.sources())
@@ -63,5 +64,5 @@ def _alignment(comparison: Comparison) -> tuple[Array, Array, Array]:
         source, target = (points.view(np.float32).reshape(-1, 2) for points in (ours, theirs))
         homography, _ = cv2.findHomography(source, target)
         spokes, steps = np.angle(rings.places) * SPOKES / (2 * np.pi), np.abs(rings.places) * STEPS / REACH
-        return homography, to_patch(first.pith, spokes, steps), rings.cells / FULL_RING_CELL
+        return homography, to_patch(first.pith, spokes, steps), rings.cells / STRONGEST_RING_CELL
     return UNALIGNED

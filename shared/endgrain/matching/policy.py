@@ -1,15 +1,33 @@
-"""How sure a comparison must be."""
+"""How sure a comparison must be, and what no score can prove."""
 
 from dataclasses import dataclass
 from math import log10
 
-from endgrain.domain import Verdict
+from endgrain.domain import Evidence, Relation, Stage, Verdict
 from endgrain.matching.calibration import SHIPPED, Calibration
 
 SMALLEST_GALLERY = 1000
 """Smaller galleries count as this size, so that early and late arrivals are held to one standard."""
 REVIEW_MARGIN = 2
 """A candidate goes to review when it is within this many powers of ten of a match."""
+FACING = "the faces are mirror images and neither is a disc, so they may be two logs from one saw cut"
+COPIED = "the photos of two stages are one picture, so one of them is a copy"
+
+Stages = tuple[Stage | None, Stage | None]
+"""None where a photo's stage is not known."""
+
+
+def objection(relation: Relation, is_copy: bool, stages: Stages) -> str | None:
+    """Why two faces that agree must still wait for a person."""
+    if is_copy and None not in stages and stages[0] is not stages[1]:
+        return COPIED
+    return FACING if relation is Relation.MIRRORED and Stage.DISC not in stages else None
+
+
+def upheld(verdict: Verdict, relation: Relation, is_copy: bool, stages: Stages) -> tuple[Verdict, str | None]:
+    """What is left of a score's verdict, with the objection if there is one."""
+    reason = objection(relation, is_copy, stages) if verdict is not Verdict.NO_MATCH else None
+    return (Verdict.REVIEW if reason else verdict), reason
 
 
 @dataclass(frozen=True)
@@ -31,3 +49,6 @@ class Policy:
         if shortfall <= 0:
             return Verdict.MATCH
         return Verdict.REVIEW if shortfall <= REVIEW_MARGIN else Verdict.NO_MATCH
+
+    def judge(self, evidence: Evidence, gallery_size: int, stages: Stages) -> tuple[Verdict, str | None]:
+        return upheld(self.verdict(evidence.score, gallery_size), evidence.relation, evidence.is_copy, stages)

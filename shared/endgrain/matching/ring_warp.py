@@ -11,7 +11,7 @@ import numpy as np
 
 from endgrain.arrays import Array
 from endgrain.matching.votes import where
-from endgrain.vision.rings import REACH, SPOKES, STEPS
+from endgrain.vision.rings import REACH, SPOKES, STEPS, blurred
 
 CELL = (3, 12)
 """Spokes and steps that are pooled while refining."""
@@ -23,7 +23,9 @@ TRUST = 10
 """How steeply a pair of arcs gains weight with its likeness."""
 TOLERANCES = (8, 5, 3.5, 2.5, 2, 1.5)
 """In steps, for each round of the robust fit."""
-REFINEMENTS = 4
+REFINEMENTS = 6
+EASE = 4
+"""Steps."""
 
 
 def _waves(angles: Array) -> Array:
@@ -57,7 +59,7 @@ SLIDE_DESIGN, TURN_DESIGN = (
 )
 # The usual size of each coefficient, in steps and in spokes.
 SLIDE_SIZES = np.outer([1, 1.5, 1.5, 0.5, 0.5, 0.2, 0.2], [4, 4, 2, 0.6]).ravel()
-TURN_SIZES = np.array([[50, 0.01], *[[0.3, 0.8]] * 2, *[[0.3, 0.01]] * 2, *[[0.01, 0.01]] * 2]).ravel()
+TURN_SIZES = np.array([[50, 0.01], *[[0.5, 1.4]] * 2, *[[0.5, 0.01]] * 2, *[[0.01, 0.01]] * 2]).ravel()
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,23 @@ def warp_from_arcs(ours: Array, theirs: Array, likeness: Array, turn: complex) -
     turns = _ridge(_design(waves, _turn_terms(np.abs(places))), weights / 4, twists, TURN_SIZES)
     turns[0] += np.angle(turn) * SPOKES / (2 * np.pi)
     return RingWarp(slide, turns)
+
+
+def eased(ours: Array, moved: Array, layers: Array) -> Array:
+    """Slides `layers`, which lie as the `moved` rings do, the last few steps onto our rings.
+
+    Between real sections the rings swell and shrink more locally than the warp can follow.
+    """
+    slides = np.arange(-EASE, EASE + 1, dtype=np.float32)[:, None, None]
+    padded = np.pad(moved, ((0, 0), (EASE, EASE)))
+    products = (ours * padded[:, start : start + STEPS] for start in range(len(slides)))
+    coarse = np.dstack(
+        [cv2.resize(each, (STEPS // 8, SPOKES // 2), interpolation=cv2.INTER_AREA) for each in products]
+    )
+    shares = np.exp(15 * np.moveaxis(blurred(coarse, 2, 3.5), 2, 0) - 0.09 * slides**2)
+    slide = cv2.resize((shares * slides).sum(axis=0) / shares.sum(axis=0), (STEPS, SPOKES))
+    steps, spokes = np.meshgrid(np.arange(STEPS, dtype=np.float32), np.arange(SPOKES, dtype=np.float32))
+    return cv2.remap(layers, steps + slide, spokes, cv2.INTER_LINEAR)
 
 
 def _step(coefficients: Array, design: Array, sizes: Array, gradient: Array, error: Array) -> Array:

@@ -1,29 +1,39 @@
 """Do two cuts show one stem? The rings are lined up, and then their local quirks must agree.
 
-Trees of one stand share their ring widths, so the series alone is never evidence. What counts is how
-each stretch of ring differs from the same ring a little farther round.
+The pair supplies its own measure of chance. Each cell is held against the same cell with one face turned
+about its pith. Lining rings up also makes their quirks agree a little, the more so the cleaner and more alike
+they are, so the whole fit is made again at wrong turns, and what it gains there is taken off.
 """
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
-from endgrain.matching.ring_warp import RingWarp, warp_from_arcs
+from endgrain.matching.quirks import INNERMOST, MIRROR, quirks_of
+from endgrain.matching.ring_warp import RingWarp, eased, warp_from_arcs
 from endgrain.matching.spread import beyond_any_strip
 from endgrain.matching.still import is_still
 from endgrain.matching.votes import best_turns, likenesses, weight, where
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
 from endgrain.vision.template import Template
 
+FEWEST_ARCS = 20
 SECTORS, BANDS = 16, 8
-RING_SHARE = 0.3
-"""What the plain likeness of the rings adds. At this weight, one shared series does no better than chance."""
-NEIGHBOUR = 3
-"""Spokes between a stretch of ring and the stretches that predict it."""
+STRONGEST_CELL = 5.0
+"""In standard deviations, so that no knot or mark can carry a match."""
+STRIP = 0.2
+"""Narrower than the surface's, since a mark has little that looks like a ring's quirk."""
+IS_TURNED = np.r_[np.abs(np.arange(SPOKES) - SPOKES / 2) < SPOKES / 2 - 3, np.ones(SPOKES, bool)]
+"""The turns, in spokes, that are too wide for any quirk to meet itself, and all the mirrored ones."""
+WRONG_TURNS = {2.0: 6, 13.0: 2}
+"""How many are fitted, from each agreement on. Only where a verdict may hang on them need they be many."""
+USUAL_GAIN = 0.15, 1.15
+"""The mean and the spread of the cells at wrong turns, on real wood."""
+USUAL_COUPLING = 1.15
+"""How much more a sum of neighbouring cells varies than one of independent cells."""
 CELL_PLACES = (
     np.exp(2j * np.pi * (np.arange(SECTORS)[:, None] + 0.5) / SECTORS) * (np.arange(BANDS) + 0.5)
 ) * (REACH / BANDS)
@@ -37,11 +47,12 @@ class RingFit:
     correlation: float
     places: Array
     cells: Array
+    """Each cell's agreement, in standard deviations above chance."""
 
 
 def fit_rings(first: Template, second: Template, least_lead: float = 0) -> RingFit | None:
     ours, theirs = (template.features[Basis.RINGS].places for template in (first, second))
-    if min(len(ours), len(theirs)) < 20:
+    if min(len(ours), len(theirs)) < FEWEST_ARCS:
         return None
     likeness = likenesses(first.vectors[Basis.RINGS], second.vectors[Basis.RINGS])
     rows, columns = where(likeness > np.maximum(likeness.max(axis=1, keepdims=True) - 0.12, 0.4))
@@ -49,14 +60,21 @@ def fit_rings(first: Template, second: Template, least_lead: float = 0) -> RingF
     senses = {False: theirs, True: theirs.conj()}
     turns = [(*best_turns(ours[rows], seen[columns], weights, 1)[0], flip) for flip, seen in senses.items()]
     most = max(lead for lead, _, _ in turns)
-    if most < least_lead:
+    if most <= least_lead:
         return None
-    fits = []
-    for lead, turn, mirrored in turns:
-        if lead > 0.75 * most:
-            warp = warp_from_arcs(ours, senses[mirrored], likeness, turn)
-            fits.append(_agree(first, second, warp, mirrored))
-    return max(fits, key=lambda fit: fit.agreement, default=None)
+
+    def fitted(turn: complex, mirrored: bool) -> RingFit:
+        return _agree(first, second, warp_from_arcs(ours, senses[mirrored], likeness, turn), mirrored)
+
+    fits = ((fitted(turn, mirrored), turn) for lead, turn, mirrored in turns if lead > 0.75 * most)
+    best, turn = max(fits, key=lambda each: each[0].agreement)
+    mean, spread = USUAL_GAIN
+    if counts := [count for least, count in WRONG_TURNS.items() if best.agreement >= least]:
+        wrong = turn * np.exp(2j * np.pi * np.arange(1, counts[-1] + 1) / (counts[-1] + 1))
+        if len(cells := np.concatenate([fitted(each, best.mirrored).cells for each in wrong])):
+            mean, spread = max(0, cells.mean()), max(1, cells.std())
+    gain = mean * np.sqrt(len(best.cells) * (1 - STRIP)) / USUAL_COUPLING
+    return replace(best, agreement=float((best.agreement - gain) / spread))
 
 
 def mirror(polar: Array) -> Array:
@@ -64,54 +82,48 @@ def mirror(polar: Array) -> Array:
 
 
 def _agree(first: Template, second: Template, warp: RingWarp, mirrored: bool) -> RingFit:
-    ours, theirs = first.polar, mirror(second.polar) if mirrored else second.polar
+    ours, theirs, their_quirks = first.polar, second.polar, quirks_of(second)
+    if mirrored:
+        theirs, their_quirks = mirror(theirs), mirror(their_quirks) * MIRROR
     warp = warp.refined(ours, theirs)
     moved = warp.apply(theirs)
     shared = _by_cell(((ours != 0) & (moved != 0)).astype(np.float32)) > 0.4
-    shared[:, 0] = False  # next to the pith, all spokes cross the same few pixels
+    shared[:, : INNERMOST * BANDS // STEPS] = False
     if not mirrored and _is_still(first, second, warp):
         shared[:] = False  # no log is cut again without moving
-    rings = _correlations(ours, moved)[shared]
-    quirks = _correlations(_own_quirks(first), _quirks(moved))[shared]
-    places, cells = CELL_PLACES[shared], quirks + RING_SHARE * rings
-    correlation = float(rings.sum() / max(1, len(rings)))
-    return RingFit(beyond_any_strip(places, cells), mirrored, warp, correlation, places, cells)
+    at_turns = _products(quirks_of(first), eased(ours, moved, warp.apply(their_quirks)))[shared]
+    turned = at_turns[:, IS_TURNED]
+    at_turns = (at_turns - turned.mean(axis=1, keepdims=True)) / (turned.std(axis=1, keepdims=True) + 1e-6)
+    weights = np.sqrt(np.abs(CELL_PLACES[shared]))  # an outer cell holds more wood
+    weights *= np.sqrt(len(weights)) / (np.linalg.norm(weights) + 1e-9)
+    at_turns = weights[:, None] * np.clip(at_turns, -STRONGEST_CELL, STRONGEST_CELL)
+    coupling = max(
+        USUAL_COUPLING, float(at_turns[:, IS_TURNED].sum(axis=0).std() / np.sqrt(max(1, len(at_turns))))
+    )
+    places, cells = CELL_PLACES[shared], at_turns[:, 0]
+    correlation = float(np.vdot(ours, moved) / (np.linalg.norm(ours) * np.linalg.norm(moved) + 1e-6))
+    agreement = beyond_any_strip(places, cells, STRIP) / coupling
+    return RingFit(agreement, mirrored, warp, correlation, places, cells)
+
+
+def _products(ours: Array, theirs: Array) -> Array:
+    """(SECTORS, BANDS, 2 * SPOKES): each cell's product with the other's at every turn, and then mirrored."""
+    by_band = [each.reshape(SPOKES, BANDS, -1).swapaxes(0, 1) for each in (ours, theirs)]
+    by_spokes = by_band[0] @ by_band[1].swapaxes(1, 2)
+    spokes = np.arange(SPOKES)
+    partners = np.c_[spokes + spokes[:, None], spokes - spokes[:, None]] % SPOKES
+    by_turn = by_spokes[:, spokes[:, None], partners]
+    is_apart = IS_TURNED[
+        (partners[:, SPOKES:] - spokes[:, None]) % SPOKES
+    ]  # a mirror leaves its axis in place
+    by_turn[..., SPOKES:] *= is_apart / np.sqrt(is_apart.mean())
+    return np.asarray(by_turn.reshape(BANDS, SECTORS, -1, 2 * SPOKES).sum(axis=2).swapaxes(0, 1))
 
 
 def _is_still(first: Template, second: Template, warp: RingWarp) -> bool:
     circle = np.s_[:: SPOKES // 8, STEPS // 2]
     ours = to_patch(first.pith, *(grid[circle] for grid in np.indices((SPOKES, STEPS))))
     return is_still(first, second, ours, to_patch(second.pith, *(grid[circle] for grid in warp.sources())))
-
-
-@lru_cache(4)
-def _own_quirks(template: Template) -> Array:
-    return _quirks(template.polar)
-
-
-def _quirks(polar: Array) -> Array:
-    expected = _expected(polar)
-    share = _by_cell(polar * expected) / (_by_cell(expected * expected) + 1e-6)
-    return np.asarray(polar - cv2.resize(share, (STEPS, SPOKES), interpolation=cv2.INTER_NEAREST) * expected)
-
-
-def _expected(polar: Array) -> Array:
-    """Each point as the same ring on either side foretells it."""
-    shifts = np.arange(-5, 6)
-    total = np.zeros_like(polar)
-    for side in (-NEIGHBOUR, NEIGHBOUR):
-        beside = np.pad(np.roll(polar, side, axis=0), ((0, 0), (5, 5)))
-        choices = np.stack([beside[:, 5 + shift : 5 + shift + STEPS] for shift in shifts])
-        fits = cv2.blur((choices * polar).reshape(-1, STEPS), (41, 3)).reshape(choices.shape)
-        shares = np.exp(10 * fits - 0.04 * np.square(shifts, dtype=np.float32)[:, None, None])
-        total += (shares * choices).sum(axis=0) / shares.sum(axis=0)
-    return total
-
-
-def _correlations(ours: Array, theirs: Array) -> Array:
-    return np.asarray(
-        _by_cell(ours * theirs) / np.sqrt(_by_cell(ours * ours) * _by_cell(theirs * theirs) + 1e-6)
-    )
 
 
 def _by_cell(values: Array) -> Array:

@@ -8,12 +8,13 @@ from operator import itemgetter
 from typing import Any
 
 from endgrain.domain import Basis, Evidence, Verdict
-from endgrain.matching.grouping import Link
+from endgrain.matching.links import Link
 from endgrain.matching.method import RANKED, Agreements, Compared, Method, Ranking, Rankings
 from endgrain.matching.policy import Policy
 
 PATIENCE = 3
 """A shortlist is followed until this many of its faces have come to nothing."""
+LONG_PATIENCE = 10
 RIVALS = 6
 """How many of a face's matches are compared with each other, to learn whether they are one log."""
 
@@ -27,7 +28,10 @@ class Finding:
 
     @property
     def link(self) -> Link:
-        return Link(self.first, self.second, self.evidence.score, self.verdict, self.evidence.relation)
+        evidence = self.evidence
+        return Link(
+            self.first, self.second, evidence.score, self.verdict, evidence.relation, evidence.is_copy
+        )
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Verifier:
         self, method: Method[Any], load: Callable[[int], bytes], policy: Policy, gallery_size: int
     ) -> None:
         self._method, self._policy, self._size = method, policy, gallery_size
+        self._load = load
         self._opened = cache(lambda key: method.open(load(key)))
         self._comparisons: dict[int, Compared] = {}
 
@@ -77,16 +82,35 @@ class Verifier:
             compared=compared,
         )
 
+    def copies(self, key: int, query: Any, others: Iterable[int]) -> list[Finding]:
+        """Those of the `others` that are the query's own picture."""
+        found = (
+            self._judge(
+                key,
+                other,
+                self._method.compare(query, self._method.open(self._load(other)), self._policy.calibration),
+            )
+            for other in others
+        )
+        return [each for each in found if each.evidence.is_copy and each.verdict is not Verdict.NO_MATCH]
+
     def _candidates(self, query: Any, all_rankings: Iterable[Rankings]) -> list[int]:
         candidates: list[int] = []
         for basis, rankings in product(self._method.bases, all_rankings):
-            misses = 0
-            for other in self._method.shortlist(rankings.get(basis, {}), self._size):
+            ranking, misses = rankings.get(basis, {}), 0
+            shortlist, patience = self._method.shortlist(ranking, self._size), PATIENCE
+            if not candidates and self._method.is_hard_to_find(query, basis):
+                shortlist, patience = list(ranking), LONG_PATIENCE
+            for other in ranking:
                 if other in candidates:
                     continue
+                # Many views of one log fill a ranking, and then none of them stands out.
+                if other not in shortlist and (misses or not self._method.is_crowded(ranking, other)):
+                    break
                 if self._is_candidate(query, other, basis):
                     candidates.append(other)
-                elif (misses := misses + 1) == PATIENCE:
+                    patience = min(patience, misses + PATIENCE)
+                elif (misses := misses + 1) == patience:
                     break
         return candidates
 

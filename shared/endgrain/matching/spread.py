@@ -4,14 +4,18 @@ import numpy as np
 
 from endgrain.arrays import Array
 
-HALF_WIDTH = 0.4
-"""In radii. A strip this wide, across the whole face, covers a label, a stamp or a painted number."""
-HEADINGS = np.exp(1j * np.linspace(0, np.pi, 12, endpoint=False))
-OFFSETS = np.linspace(-0.6, 0.6, 9)
+HEADINGS = np.exp(1j * np.linspace(0.05, np.pi + 0.05, 12, endpoint=False))
 
 
-def beyond_any_strip(places: Array, agreements: Array) -> float:
-    """The cells' summed agreement over the root of their number, less the strip that helps it most."""
-    across = (places / HEADINGS[:, None]).imag
-    outside = np.abs(across - OFFSETS[:, None, None]) > HALF_WIDTH
-    return float((outside @ agreements / np.sqrt(np.maximum(outside.sum(axis=2), 1))).min())
+def beyond_any_strip(places: Array, agreements: Array, share: float) -> float:
+    """The cells' summed agreement over the root of their number, less the strip that helps it most.
+
+    A strip runs across the face in any direction, and holds this `share` of the cells.
+    """
+    count = round(share * len(places))
+    if not count:
+        return 0.0
+    in_order = agreements[np.argsort((places / HEADINGS[:, None]).imag, axis=1)]
+    running = np.cumsum(np.pad(in_order, ((0, 0), (1, 0))), axis=1)
+    most = (running[:, count:] - running[:, :-count]).max()
+    return float((agreements.sum() - most) / np.sqrt(len(places) - count))

@@ -11,8 +11,9 @@ import numpy as np
 
 from endgrain.domain import Stage
 from endgrain.matching.gallery import Gallery
-from endgrain.matching.grouping import Member, Outcome, group
+from endgrain.matching.grouping import group
 from endgrain.matching.keypoint_method import KEYPOINTS
+from endgrain.matching.links import Member, Outcome
 from endgrain.matching.method import Agreements, Method
 from endgrain.matching.policy import Policy
 

@@ -32,8 +32,11 @@ class Cut:
         return Cut(pixels, mask, self.pith)
 
 
-def saw(rng: Generator, tree: Tree, height: float = 0, side: int = 640) -> Cut:
-    """A fresh cut through `tree`. Each call has a surface and bark damage of its own."""
+def saw(rng: Generator, tree: Tree, height: float = 0, side: int = 640, planed: bool = False) -> Cut:
+    """A fresh cut through `tree`. Each call has a surface and bark damage of its own.
+
+    A `planed` one has next to no surface, so that its rings stand bold and clean.
+    """
     section = tree.section(rng, height)
     edge = section.radii[-1] * (1 - np.maximum(0, 0.016 * around(rng, 1, ANGLES, range(2, 20), 0.7)[0]))
     x, y = _coordinates(edge, side)
@@ -60,7 +63,8 @@ def saw(rng: Generator, tree: Tree, height: float = 0, side: int = 640) -> Cut:
         pixels = blend(pixels, tree.colour * (0.66, 0.5, 0.38), _knot(knot, x, y))
     inside = from_polar(edge[:, None], np.zeros_like(radius)) - radius
     pith = complex(-x[0, 0] / np.ptp(x[0]), -y[0, 0] / np.ptp(y[:, 0]))
-    return Cut(shade(pixels, surface(rng, x.shape)), np.clip(0.5 + inside * side / 2, 0, 1), pith)
+    roughness = 0.06 if planed else 1
+    return Cut(shade(pixels, roughness * surface(rng, x.shape)), np.clip(0.5 + inside * side / 2, 0, 1), pith)
 
 
 def surface(rng: Generator, shape: tuple[int, ...]) -> Array:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from endgrain.arrays import Array
 from endgrain.simulate import marks
-from endgrain.simulate.backdrops import conveyor, forest_floor
+from endgrain.simulate.backdrops import bench, conveyor, forest_floor
 from endgrain.simulate.camera import lens_dirt, photograph
 from endgrain.simulate.chain import FRAME
 from endgrain.simulate.cut import Cut, saw
@@ -46,6 +46,13 @@ def same_ring_series(rng: Generator, *_: Cut) -> Pair:
     return _apart(rng, saw(rng, Tree(rng, stand)), saw(rng, Tree(rng, stand)))
 
 
+def planed_stand(rng: Generator, *_: Cut) -> Pair:
+    """Plantation pine of one age: a few bold rings, and no surface to tell the discs apart."""
+    stand = Stand.random(rng, individuality=0.08, age=int(rng.integers(14, 26)))
+    first, second = (saw(rng, Tree(rng, stand), planed=True) for _ in "ab")
+    return photograph(rng, first, bench(rng, FRAME), 5), photograph(rng, second, bench(rng, FRAME), 5)
+
+
 HARD_NEGATIVES: dict[str, Callable[[Generator, Cut, Cut], Pair]] = {
     "label": partial(same_mark, marks.label),
     "stamp": partial(same_mark, marks.stamp),
@@ -53,6 +60,7 @@ HARD_NEGATIVES: dict[str, Callable[[Generator, Cut, Cut], Pair]] = {
     "camera": same_camera,
     "outline": same_outline,
     "ring_series": same_ring_series,
+    "planed_stand": planed_stand,
 }
 
 

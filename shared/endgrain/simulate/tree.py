@@ -23,17 +23,18 @@ class Stand:
     """Log of the relative latewood density, by year."""
     individuality: float
     """How far a tree departs from the stand. At zero, all have one age and one ring-width series."""
+    age: int | None = None
+    """Of every tree, in a plantation."""
 
     @classmethod
-    def random(cls, rng: Generator, individuality: float = 0.15) -> "Stand":
+    def random(cls, rng: Generator, individuality: float = 0.15, age: int | None = None) -> "Stand":
         spells = np.convolve(rng.normal(size=OLDEST + 4), np.hanning(7)[1:-1], "valid")
-        return cls(
-            0.2 * rng.normal(size=OLDEST) + 0.14 * spells, 0.25 * rng.normal(size=OLDEST), individuality
-        )
+        widths = 0.2 * rng.normal(size=OLDEST) + 0.14 * spells
+        return cls(widths, 0.25 * rng.normal(size=OLDEST), individuality, age)
 
     def series(self, rng: Generator) -> tuple[Array, Array]:
         """One tree's ring widths, which sum to 1, and latewood densities, from the pith outwards."""
-        age = int(np.clip(38 + 45 * self.individuality * rng.normal(), 22, OLDEST))
+        age = self.age or int(np.clip(38 + 45 * self.individuality * rng.normal(), 22, OLDEST))
         own = self.individuality * rng.normal(size=(2, age))
         slowing = np.linspace(0, 0.7 + 2 * self.individuality * rng.normal(), age)
         widths = np.exp(self.widths[-age:] + own[0] - slowing)

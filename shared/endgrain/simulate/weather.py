@@ -26,6 +26,21 @@ def weather(rng: Generator, cut: Cut, severity: float = 1.0) -> Cut:
     return replace(cut, pixels=blend(pixels, soil(rng, shape), np.clip(10 * (splash - float(level)), 0, 1)))
 
 
+def season(rng: Generator, cut: Cut) -> Cut:
+    """What sets real sections of one stem apart: their tone, stain along the rays and a wide crack."""
+    height, width = cut.mask.shape
+    pith = 0.5 + 0.5j if cut.pith is None else cut.pith
+    rows, columns = np.indices((height, width), np.float32)
+    radius, heading = cv2.cartToPolar(columns / width - pith.real, rows / height - pith.imag)
+    rays = smooth(rng, (720, 64), 5, 170) + 0.9 * smooth(rng, (720, 64), 3, 9) - rng.uniform(0.3, 1.5)
+    stain = cv2.remap(np.clip(rays, 0, 1.5), radius * 100, heading * np.float32(719 / (2 * np.pi)), 1)
+    warmth = rng.uniform(0, 1) * np.array([0.25, 0.55, 0.9])
+    pixels = shade(cut.pixels * np.exp(-warmth, dtype=np.float32), -rng.uniform(0.1, 0.45) * stain)
+    off_line = np.abs(heading - rng.uniform(0.1, 6.1) + 0.01 * smooth(rng, radius.shape, 20))
+    crack = np.clip((rng.uniform(0, 0.09) * radius - off_line) * radius * width, 0, 1)
+    return replace(cut, pixels=blend(pixels, np.full(3, rng.uniform(30, 170)), crack))
+
+
 def soil(rng: Generator, shape: tuple[int, ...]) -> Array:
     warmth = rng.uniform(0.3, 1.2)
     colour = rng.uniform(45, 115) * np.array([1, 1 - 0.22 * warmth, 1 - 0.42 * warmth])

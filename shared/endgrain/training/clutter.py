@@ -3,11 +3,14 @@
 import cv2
 import numpy as np
 from numpy.random import Generator
+from scipy import ndimage
 
 from endgrain.arrays import Array
 from endgrain.simulate.camera import Pose, Scene
 from endgrain.simulate.cut import Cut
+from endgrain.simulate.marks import COLOURS
 from endgrain.simulate.noise import blend, fractal, shade, smooth, streaks, tinted
+from endgrain.simulate.weather import soil
 from endgrain.training.sources import Outlined, rasterise
 
 
@@ -89,10 +92,64 @@ def add_grass(rng: Generator, scene: Scene, centre: complex, width: float) -> No
         cv2.line(scene.pixels, (int(root.real), int(root.imag)), (int(tip.real), int(tip.imag)), colour)
 
 
+def mark_faces(rng: Generator, scene: Scene) -> None:
+    """A stripe, spot or tag on most faces, as a scaler leaves them. The face goes on beneath it."""
+    colour = COLOURS[rng.integers(len(COLOURS))] if rng.random() < 0.55 else np.full(3, rng.uniform(200, 255))
+    paint, heading = np.zeros(scene.labels.shape, np.uint8), rng.uniform(0, np.pi)
+    for number, box in enumerate(ndimage.find_objects(scene.labels), 1):
+        if box is None or rng.random() < 0.15:
+            continue
+        own, shape = np.zeros_like(paint[box]), np.array(paint[box].shape[::-1])
+        is_stripe = rng.random() < 0.8
+        length, breadth = rng.uniform(
+            *(((0.5, 0.03), (1.3, 0.16)) if is_stripe else ((0.15, 0.15), (0.55, 0.5)))
+        )
+        centre, turn = shape * rng.normal(0.5, 0.06, 2), np.degrees(heading + rng.normal(0, 0.5))
+        corners = cv2.boxPoints(
+            (centre.tolist(), (length * shape.mean(), breadth * shape.mean()), float(turn))
+        )
+        cv2.fillConvexPoly(own, np.round(16 * corners).astype(np.int32), 255, cv2.LINE_AA, 4)
+        paint[box] |= own * (scene.labels[box] == number)
+    flecks = rng.uniform(0.6, 1.1) + rng.uniform(0, 0.25) * smooth(rng, paint.shape, 90)
+    opacity = cv2.GaussianBlur(paint / np.float32(255), (0, 0), rng.uniform(0.4, 1.5)) * flecks
+    scene.pixels = blend(scene.pixels, colour, np.clip(opacity, 0, 1))
+
+
+def hide_part(rng: Generator, scene: Scene, other: Array) -> None:
+    """Snow, bark or anything else in front of one side of the scene.
+
+    The face is what shows of it, with any snow between its pieces.
+    """
+    if not scene.labels.any():
+        return
+    shape, kind = scene.labels.shape, rng.choice(3, p=(0.6, 0.2, 0.2))
+    rows, columns = np.indices(shape, np.float32) / shape[0]
+    depth = ((columns + 1j * rows) * np.exp(2j * np.pi * rng.random())).real
+    depth += rng.uniform(0, 0.25 if kind == 0 else 0.03) * fractal(rng, shape, rng.uniform(4, 9), 2)
+    hidden = depth > np.quantile(depth[scene.labels == scene.labels.max()], rng.uniform(0.42, 0.85))
+    snow = tinted(rng.uniform(205, 250) * np.array([0.97, 0.98, 1]), 0.03 * smooth(rng, shape, 60))
+    bark = shade(soil(rng, shape), rng.uniform(0, 0.35) * smooth(rng, shape, rng.uniform(30, 130)))
+    opacity = cv2.GaussianBlur(hidden.astype(np.float32), (0, 0), 0.6)
+    scene.pixels = blend(scene.pixels, (snow, bark, other)[kind], opacity)
+    spanned = np.zeros(shape, np.uint8)
+    if (
+        kind == 0
+        and (
+            shown := cv2.findNonZero(
+                cv2.erode(((scene.labels == scene.labels.max()) & ~hidden).astype(np.uint8), np.ones((5, 5)))
+            )
+        )
+        is not None
+    ):
+        cv2.fillConvexPoly(spanned, cv2.convexHull(shown), 1)
+    scene.labels[hidden & (spanned == 0)] = 0
+
+
 def recolour(rng: Generator, pixels: Array) -> Array:
     """Other cameras and light: exposure, white balance, haze, hard shadows, monochrome."""
-    if rng.random() < 0.15:
-        shadow = np.clip(5 * smooth(rng, pixels.shape, 3), 0, 1) * -rng.uniform(0.2, 0.8)
+    if rng.random() < 0.22:
+        shaded = np.clip(rng.uniform(4, 25) * fractal(rng, pixels.shape, 3, 2), 0, 1)
+        shadow = (rng.uniform(0, 0.3) - shaded) * rng.uniform(0.2, 2)
         pixels = cv2.convertScaleAbs(shade(pixels.astype(np.float32), shadow))
     saturation = 0 if rng.random() < 0.06 else rng.uniform(0.6, 1.3)
     mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])

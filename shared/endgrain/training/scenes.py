@@ -45,7 +45,7 @@ class SceneMaker:
         self.backgrounds = [*material.backgrounds, *(e.path for e in material.labelled if not e.outlines)]
         self.real = [*material.cutouts, *2 * self.close_ups]
         self._close_up = lru_cache(KEPT)(partial(Annotation.read, longest_side=side * 7 // 4))
-        self._pile = lru_cache(KEPT)(partial(Annotation.read, longest_side=side * 5 // 2))
+        self._pile = lru_cache(KEPT)(partial(Annotation.read, longest_side=side * 5))
         self._background = lru_cache(KEPT)(partial(read_rgb, longest_side=side * 5 // 2))
         self._real_face = lru_cache(KEPT)(self._read_face)
         self._simulated_face = lru_cache(SIMULATED_FACES)(self._saw_face)
@@ -56,17 +56,23 @@ class SceneMaker:
         rng = np.random.default_rng(self._seed)
         return [crop for pile in self.piles[:KEPT] for crop in clutter.faceless_crops(rng, self._pile(pile))]
 
+    @cached_property
+    def _pile_odds(self) -> Array:
+        """Sharp outlines of large faces teach the most."""
+        sizes = [np.sqrt(pile.largest_share) * (4 if pile.exact else 1) for pile in self.piles]
+        return np.asarray(sizes / np.sum(sizes))
+
     def make(self, rng: Generator) -> tuple[Array, Array, bool]:
         """uint8 pixels, int32 labels, and whether the labels' edges are exact."""
-        odds = np.array([0.46, 0.14 * bool(self.close_ups), 0.31 * bool(self.piles), 0.09])
-        kind = rng.choice(["pasted", "close_up", "pile", "empty"], p=odds / odds.sum())
+        odds = np.array([0.36, 0.08, 0.17 * bool(self.close_ups), 0.33 * bool(self.piles), 0.06])
+        kind = rng.choice(["pasted", "stacked", "close_up", "pile", "empty"], p=odds / odds.sum())
         exact = True
         if kind == "pile":
-            pile = self._pile(self.piles[rng.integers(len(self.piles))])
-            zoom = (
-                rng.uniform(1.5, 6) if pile.exact and rng.random() < 0.4 else np.exp(rng.uniform(-0.6, 0.4))
-            )
-            scene, exact = self._reframed(rng, pile, zoom, turn=12), pile.exact
+            pile = self._pile(self.piles[rng.choice(len(self.piles), p=self._pile_odds)])
+            usual = np.median([np.ptp(outline, axis=0).mean() for outline in pile.outlines])
+            widest = min(0.75 * self.side, (3 if pile.exact else 1.5) * usual)
+            width = np.exp(rng.uniform(np.log(min(0.6 * usual, 20)), np.log(widest)))
+            scene, exact = self._reframed(rng, pile, width / usual, turn=12), pile.exact
         elif kind == "close_up":
             photo = self._close_up(self.close_ups[rng.integers(len(self.close_ups))])
             zoom = rng.uniform(0.55, 1.2) * self.side / max(photo.pixels.shape)
@@ -77,6 +83,12 @@ class SceneMaker:
                 clutter.add_decoy(rng, scene, self._face(rng), self._backdrop(rng))
             if kind == "pasted":
                 self._paste(rng, scene)
+            elif kind == "stacked":
+                self._stack(rng, scene)
+        if rng.random() < 0.35:
+            clutter.mark_faces(rng, scene)
+        if kind in ("pasted", "close_up") and rng.random() < 0.3:
+            clutter.hide_part(rng, scene, self._backdrop(rng))
         pixels = clutter.recolour(rng, scene.expose(rng, blur=(0.1, 0.7)))
         if rng.random() < 0.5:
             return pixels[:, ::-1], scene.labels[:, ::-1], exact
@@ -101,6 +113,19 @@ class SceneMaker:
         if rng.random() < 0.15:
             clutter.add_grass(rng, scene, centre, width)
 
+    def _stack(self, rng: Generator, scene: Scene) -> None:
+        """Faces that touch and overlap, with darkness between them."""
+        width = self.side * rng.uniform(0.2, 0.6)
+        scene.pixels *= rng.uniform(0.1, 0.5)
+        rows, columns = np.indices((3, 3)).reshape(2, -1) - 1
+        places = (columns + rows / 2 + 0.87j * rows + rng.normal(0, 0.05, (9, 2)) @ (1, 1j)) * width
+        places = places * rng.uniform(0.8, 1) * np.exp(2j * np.pi * rng.random()) + self.side * (0.5 + 0.5j)
+        for place in rng.permutation(places[1:-1]):
+            pose = Pose((place.real, place.imag), width * rng.uniform(0.7, 1.1), rng.uniform(0, 20))
+            cut = self._face(rng)
+            shaded = Cut(cut.pixels * np.float32(rng.uniform(0.45, 1.05)), cut.mask)
+            scene.place(rng, shaded, pose, rng.uniform(0, 0.03))
+
     def _face(self, rng: Generator) -> Cut:
         if self.real and rng.random() < 0.7:
             cut = self._real_face(self.real[rng.integers(len(self.real))])
@@ -118,12 +143,12 @@ class SceneMaker:
 
     def _saw_face(self, number: int) -> Cut:
         rng = np.random.default_rng([self._seed, number])
-        return saw(rng, Tree(rng), side=448).resized(self._face_side / 448)
+        return saw(rng, Tree(rng), side=448, planed=number % 4 == 0).resized(self._face_side / 448)
 
     def _backdrop(self, rng: Generator) -> Array:
         draw = rng.random()
         if draw < 0.05:
-            return np.zeros((self.side, self.side, 3), np.float32)
+            return np.full((self.side, self.side, 3), rng.choice([0, 255]), np.float32)
         if draw < 0.27 or not (self.backgrounds or self.ground):
             painters = (backdrops.forest_floor, backdrops.conveyor, backdrops.bench, clutter.boards)
             return painters[rng.integers(len(painters))](rng, (self.side, self.side))

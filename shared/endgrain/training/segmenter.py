@@ -16,6 +16,8 @@ from endgrain.vision.segmenter.network import STRIDE, FaceNet
 
 CORE_DEPTH = 0.4
 """A core is what lies this share of the way, or more, from a face's edge to its deepest point."""
+TUNING_PACE = 0.4
+"""For a start that has already learned faces."""
 
 
 class FaceNetCourse(SegmenterCourse):
@@ -29,7 +31,8 @@ class FaceNetCourse(SegmenterCourse):
         runtime.placed(network)
         pretrained = [*network.stem.parameters(), *network.down.parameters()]
         fresh = [*network.context.parameters(), *network.up.parameters(), *network.head.parameters()]
-        groups = [{"params": pretrained, "lr": 7e-4}, {"params": fresh, "lr": 3e-3}]
+        pace = 1 if start in list(Start) else TUNING_PACE
+        groups = [{"params": pretrained, "lr": 7e-4 * pace}, {"params": fresh, "lr": 3e-3 * pace}]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
 
     @classmethod

@@ -19,9 +19,14 @@ class Describers(nn.Module):
         self.surface, self.rings = _perceptron(SPOT_SAMPLE**2), _perceptron(ARC_SAMPLE[0] * ARC_SAMPLE[1])
 
     def forward(self, basis: Basis, samples: Tensor) -> Tensor:
-        """(N, H, W) to (N, WIDTH) unit vectors. An arc and its mirror image get the same one."""
+        """(N, H, W) to (N, WIDTH) unit vectors.
+
+        An arc and its mirror image get the same one. A spot's mirror image changes the sign of the second
+        half.
+        """
         if basis is Basis.SURFACE:
-            return F.normalize(self.surface(samples))
+            seen, mirrored = self.surface(torch.cat([samples, samples.flip(1)])).chunk(2)
+            return F.normalize(seen + mirrored * seen.new_tensor(Features.MIRROR))
         return F.normalize(self.rings(samples) + self.rings(samples.flip(1)))
 
 

@@ -11,7 +11,7 @@ from endgrain.domain import QualityProblem, Stage
 from endgrain.imaging.decode import Picture, UnreadablePhoto, decode
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, Patch
-from endgrain.vision.quality import SMALLEST_WIDTH, exposure_problems, framing_problems
+from endgrain.vision.quality import SMALLEST_WIDTH, exposure_of, exposure_problems, framing_problems
 from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
 
 FIRST_DECODING = 1400
@@ -33,6 +33,8 @@ class Face:
     problems: tuple[QualityProblem, ...]
     patch: bytes | None
     """A JPEG of the squared-up face. None when a blocking problem makes the face unusable."""
+    clarity: float = 0
+    """How much detail it shows. It ranks the views of one end."""
 
 
 def find_faces(
@@ -52,16 +54,18 @@ def find_faces(
 
 
 def _face(segmenter: Segmenter, picture: Picture, outline: Outline, subject: bool) -> Face:
-    problems, patch = framing_problems(outline, picture.size, subject), None
+    problems, patch, clarity = framing_problems(outline, picture.size, subject), None, 0.0
     if not any(problem.blocking for problem in problems):
         patch = segmenter.cut(picture.pixels, outline, picture.size)
-        problems += exposure_problems(patch)
+        exposure = exposure_of(patch)
+        problems, clarity = problems + exposure_problems(exposure), exposure.clarity
     corners = cv2.approxPolyDP(outline.points.astype(np.float32), 0.002 * outline.diameter + 0.2, closed=True)
     return Face(
         polygon=np.clip(corners[:, 0].round(), 0, picture.size).astype(int).tolist(),
         confidence=round(outline.confidence, 3),
         problems=tuple(problems),
         patch=None if patch is None or any(problem.blocking for problem in problems) else patch.to_bytes(),
+        clarity=round(clarity, 1),
     )
 
 

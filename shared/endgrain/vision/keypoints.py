@@ -14,7 +14,9 @@ from endgrain.vision.patch import RADIUS, SIDE
 from endgrain.vision.rings import REACH, SPOKES, STEPS, blurred
 from endgrain.vision.texture import Texture
 
-SPOTS_BY_LEVEL = (400, 400, 200)
+SPOTS_BY_LEVEL = (290, 380, 290)
+FINEST_FROM = 190
+"""Pixels across a face, below which the first level holds only noise."""
 SPOT_SAMPLE = 18
 SPOT_SPACINGS = (2.2, 1.7, 1.5)
 """Pixels of each level between a sample's points."""
@@ -35,11 +37,10 @@ class Keypoints:
 
 def spots(texture: Texture) -> Keypoints:
     """Specks, pits and junctions: the surface of one cut."""
-    found = [_spots(texture.levels[level], level) for level in range(len(SPOTS_BY_LEVEL))]
-    levels = np.concatenate(
-        [np.full(len(places), level, np.uint8) for level, (places, _) in enumerate(found)]
-    )
-    places, samples = (np.concatenate(column) for column in zip(*found, strict=True))
+    first = int(texture.across < FINEST_FROM)
+    found = {level: _spots(texture.levels[level], level) for level in range(first, len(SPOTS_BY_LEVEL))}
+    levels = np.concatenate([np.full(len(places), level, np.uint8) for level, (places, _) in found.items()])
+    places, samples = (np.concatenate(column) for column in zip(*found.values(), strict=True))
     return Keypoints(places, levels, samples)
 
 

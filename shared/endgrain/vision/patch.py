@@ -23,6 +23,7 @@ class Patch:
     outline: Outline
     to_photo: Array
     """2 x 3, from this patch to the full photo."""
+    photo_size: tuple[int, int] | None = None
 
     @classmethod
     def cut(cls, pixels: Array, outline: Outline, size: tuple[int, int]) -> "Patch":
@@ -34,7 +35,12 @@ class Patch:
         linear = RADIUS * np.linalg.inv(whole.ellipse)
         to_patch = np.c_[linear, SIDE / 2 - linear @ whole.centre]
         squared = warp(pixels, to_patch * (*np.divide(size, pixels.shape[1::-1]), 1), (SIDE, SIDE))
-        return cls(squared, outline.mapped(to_patch), cv2.invertAffineTransform(to_patch))
+        return cls(squared, outline.mapped(to_patch), cv2.invertAffineTransform(to_patch), size)
+
+    def reframed(self, affine: Array) -> "Patch":
+        to_photo = self.to_photo @ np.linalg.inv(np.r_[affine, [[0, 0, 1]]])
+        pixels = warp(self.pixels, affine, (SIDE, SIDE))
+        return Patch(pixels, self.outline.mapped(affine), to_photo, self.photo_size)
 
     @property
     def grey(self) -> Array:
@@ -45,6 +51,7 @@ class Patch:
         geometry = {
             "outline": self.outline.evenly_spaced().round(1).tolist(),
             "to_photo": self.to_photo.tolist(),
+            "photo_size": self.photo_size,
         }
         file = io.BytesIO()
         Image.fromarray(self.pixels).save(file, "JPEG", quality=92, comment=json.dumps(geometry))
@@ -55,7 +62,13 @@ class Patch:
         image = Image.open(io.BytesIO(data), formats=["JPEG"])
         image.draft(mode, None)
         geometry = json.loads(image.info["comment"])
-        return cls(np.asarray(image), Outline(np.array(geometry["outline"])), np.array(geometry["to_photo"]))
+        outline, size = Outline(np.array(geometry["outline"])), geometry.get("photo_size")
+        return cls(np.asarray(image), outline, np.array(geometry["to_photo"]), size and tuple(size))
+
+
+def pixels_across(to_photo: Array) -> float:
+    """How many of the photo's pixels a face spans, which bounds the detail in its patch."""
+    return float(2 * RADIUS * np.sqrt(abs(np.linalg.det(to_photo[:, :2]))))
 
 
 def _completed(outline: Outline, size: tuple[int, int]) -> Outline:

@@ -1,14 +1,16 @@
 """Gates that tell a photographer what to do better."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
 from endgrain.domain import QualityProblem
 from endgrain.vision.outline import Outline
-from endgrain.vision.patch import Patch
+from endgrain.vision.patch import RADIUS, SIDE, Patch, pixels_across
+from endgrain.vision.texture import resized
 
-SMALLEST_WIDTH = 200
+SMALLEST_WIDTH = 64
 """Pixels across the narrow way of a face."""
 LEAST_SHARPNESS = 0.3
 """Sharp faces give 0.45 to 0.9. This is a blur of about 1% of the radius, past which matches fade."""
@@ -37,23 +39,39 @@ def framing_problems(outline: Outline, size: tuple[int, int], subject: bool) -> 
     return problems
 
 
-def exposure_problems(patch: Patch) -> list[QualityProblem]:
-    grey = cv2.pyrDown(patch.grey)
-    inside = cv2.erode(patch.outline.scaled(np.array(0.5)).mask(grey.shape), np.ones((21, 21), np.uint8)) > 0
-    brightness, sharpness = float(grey[inside].mean()), _sharpness(grey.astype(np.float32), inside)
+class Exposure(NamedTuple):
+    brightness: float
+    sharpness: float
+    """Fine detail against coarse detail, which neither the light nor the wood's contrast changes."""
+    across: float
+    """The face's width in the pixels that the sharpness was measured in."""
+
+    @property
+    def clarity(self) -> float:
+        return self.sharpness * self.across
+
+
+def exposure_of(patch: Patch) -> Exposure:
+    """A small face is judged in its photo's own pixels, since enlarging it would look like blur."""
+    across = min(RADIUS, pixels_across(patch.to_photo))
+    side = round(SIDE * across / (2 * RADIUS))
+    grey, rim = resized(patch.grey, side).astype(np.float32), np.ones((side // 18,) * 2, np.uint8)
+    inside = cv2.erode(patch.outline.scaled(np.array(side / SIDE)).mask(grey.shape), rim) > 0
+    fine, medium, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.6, 1.2, 3.0))
+    sharpness = np.abs(fine - medium)[inside].mean() / (np.abs(medium - coarse)[inside].mean() + 0.05)
+    return Exposure(float(grey[inside].mean()), float(sharpness), across)
+
+
+def exposure_problems(exposure: Exposure) -> list[QualityProblem]:
     problems = []
-    if brightness < LEAST_BRIGHTNESS:
+    if exposure.brightness < LEAST_BRIGHTNESS:
         advice = "add light or use the flash"
-        problems.append(QualityProblem("dark", int(brightness), LEAST_BRIGHTNESS, advice, blocking=False))
-    if sharpness < LEAST_SHARPNESS:
+        problems.append(
+            QualityProblem("dark", int(exposure.brightness), LEAST_BRIGHTNESS, advice, blocking=False)
+        )
+    if exposure.sharpness < LEAST_SHARPNESS:
         advice = "focus on the face, hold the camera still, and wipe the lens"
         problems.append(
-            QualityProblem("blurred", round(sharpness, 3), LEAST_SHARPNESS, advice, blocking=True)
+            QualityProblem("blurred", round(exposure.sharpness, 3), LEAST_SHARPNESS, advice, blocking=True)
         )
     return problems
-
-
-def _sharpness(grey: Array, inside: Array) -> float:
-    """Fine detail against coarse detail, which neither the light nor the wood's contrast changes."""
-    fine, medium, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.6, 1.2, 3.0))
-    return float(np.abs(fine - medium)[inside].mean() / (np.abs(medium - coarse)[inside].mean() + 0.05))

@@ -48,7 +48,7 @@ class Desk:
         stage,
         like=(),
         maybe=(),
-        unmoved=0,
+        copy=0,
         day=None,
         data=None,
         name="photo.png",
@@ -93,7 +93,7 @@ class Desk:
                             "score": score,
                             "basis": "surface",
                             "relation": "same_cut",
-                            "measures": {"unmoved": unmoved},
+                            "measures": {"copy": copy},
                         }
                         pair = {
                             "first_face_id": other,

@@ -26,8 +26,7 @@ PLANTED = {
     "AB-204": ["two_deliveries"],
     "AB-205": ["outside_plot"],
     "AB-206": ["out_of_order"],
-    "AB-207": ["reused_photo"],
-    "": ["no_origin"],
+    "": ["no_origin", "reused_photo"],  # the mill's photos of a stray log, and of AB-207
 }
 EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", "5"))
 MARKUP = "<img id=injected src=x>"
@@ -71,12 +70,14 @@ def page(demo):
 
 def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
     cards = demo.json("search")
-    flagged = {
-        "".join(card["tags"]): [flag["kind"] for flag in card["flags"]] for card in cards if card["flags"]
-    }
+    flagged = {}
+    for card in (card for card in cards if card["flags"] and "D-1044" not in card["deliveries"]):
+        tag = "".join(card["tags"])
+        flagged[tag] = sorted([*flagged.get(tag, ()), *(flag["kind"] for flag in card["flags"])])
     assert flagged == PLANTED
     on_truck = [card for card in cards if "D-1044" in card["deliveries"]]
-    assert len(cards) - len(on_truck) == len(PLANTED) + 5
+    assert [flag["kind"] for card in on_truck for flag in card["flags"]] == ["no_origin"]
+    assert len(cards) - len(on_truck) == 13
     [trimmed] = demo.json("custody", "NR-101")
     assert trimmed["origin_grade"] == "proven"
     assert [each["stage"] for each in trimmed["sightings"]] == ["forest", "sawmill", "disc"]
@@ -150,16 +151,18 @@ def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, 
     assert page.request.get("/api/status").json()["received"] == received
 
     page.get_by_role("link", name="Review").click()
-    expect(page.get_by_role("article")).to_contain_text("would join two harvest sites")
-    page.get_by_label("Why", exact=True).fill("The same knot")
+    expect(page.get_by_role("article")).to_have_count(2)
+    doubt = page.get_by_role("article").filter(has_text="would join two harvest sites")
+    doubt.get_by_label("Why", exact=True).fill("The same knot")
     page.keyboard.press("Enter")  # decides nothing
-    page.get_by_role("button", name="Different logs").click()
-    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    doubt.get_by_role("button", name="Different logs").click()
+    expect(page.get_by_role("article")).to_have_count(1)
+    expect(page.get_by_role("article")).to_contain_text("one of them is a copy")
     expect(page.get_by_role("row").nth(1)).to_contain_text("night shift")
     page.get_by_text("Undo…").click()
     page.get_by_label("Why undo").fill("The wrong button")
     page.get_by_role("button", name="Undo").click()
-    expect(page.get_by_role("article")).to_have_count(1)
+    expect(page.get_by_role("article")).to_have_count(2)
     assert [each["action"] for each in page.request.get("/api/reviews?limit=2").json()["items"]] == [
         "undo",
         "reject",
@@ -241,7 +244,7 @@ def test_the_commands_import_decide_export_and_prove(demo, tmp_path):
     papers.write_text("Delivery;Tag;Date\r\nD-2000;AB-202;24.12.2026\r\n")
     assert demo.json("import", "deliveries", papers, "--who", "office")[0]["added"] == 1
     assert "office" in demo.run("history", "--limit", "1").stdout
-    [doubt] = demo.json("review", "list")
+    [doubt] = [each for each in demo.json("review", "list") if each["face"]["stage"] == "forest"]
     [done] = demo.json("review", "confirm", doubt["face"]["log"], "--why", "the same end")
     assert "Claimed by two sites" in demo.run("custody", doubt["face"]["log"]).stdout
     demo.run("review", "undo", done["id"], "--why", "not yet")

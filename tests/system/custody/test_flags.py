@@ -96,13 +96,13 @@ def test_a_forest_photo_sent_as_the_mills_is_flagged_and_proves_no_delivery(desk
     forest = desk.see("forest", data=data, site="A", tag="T1", delivery="D")
     same_file = desk.see("sawmill", data=data, delivery="D")
     other = desk.see("forest", site="A", tag="T2", delivery="D")
-    resaved = desk.see("sawmill", like=[other], unmoved=1, delivery="D")
+    resaved = desk.see("sawmill", like=[other], copy=1, delivery="D")
     assert desk.flags(same_file) == desk.flags(resaved) == {"reused_photo"}
     assert desk.flags(forest) == set()
     assert desk.reconciled("D").counts["matched"] == 0
 
     still = desk.see("sawmill", like=[desk.see("forest")])
-    assert desk.flags(desk.see("sawmill", like=[still], unmoved=1)) == set(), "a burst does not move either"
+    assert desk.flags(desk.see("sawmill", like=[still], copy=1)) == set(), "a burst does not move either"
 
 
 def test_a_child_or_other_end_inherits_an_origin_by_record_and_never_by_a_tag_at_the_mill(desk):

@@ -40,10 +40,12 @@ def test_only_a_match_with_a_forest_photo_is_traced(desk):
     assert note(doubted) == "in review"
     desk.rule("confirm", doubted)
     assert note(doubted) == "origin by record: Ridge"
-    copy = desk.see("sawmill", like=[felled[2]], unmoved=1)
+    copy = desk.see("sawmill", like=[felled[2]], copy=1)
     assert note(copy) == "flagged: photo sent for two stages"
     desk.rule("dismiss", copy, flag="reused_photo")
-    assert note(copy) == "origin by record: Ridge"
+    assert note(copy) == "in review"
+    desk.rule("confirm", copy)
+    assert (note(copy), desk.story(copy).origin_grade) == ("origin by record: Ridge", "recorded")
 
 
 @pytest.fixture(scope="module")

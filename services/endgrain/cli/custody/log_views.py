@@ -80,7 +80,7 @@ def show_found(faces: Iterable["FoundFace"]) -> None:
                 face.verdict,
                 each.log.log,
                 score_text(each.score),
-                f"{', '.join(each.log.sites)} ({each.log.origin_grade})".lstrip(),
+                each.reason or f"{', '.join(each.log.sites)} ({each.log.origin_grade})".lstrip(),
             )
             for each in face.candidates
         ] or [(number, face.verdict, None, None, face.reason)]

@@ -82,11 +82,11 @@ def search(
         with read_records() as connection:
             found = every(lambda after: search_logs(connection, wanted, after, 500))
             show(islice(found, limit), as_json, show_cards)
-    elif any(wanted.model_dump().values()):
-        raise typer.BadParameter("--photo goes with no other condition.")
+    elif any(wanted.model_dump(exclude={"stage"}).values()):
+        raise typer.BadParameter("--photo goes with no other condition than --stage, where it was taken.")
     else:
         with photo.open("rb") as file:
-            show(look_up(connected(), read_limited(file), all_ages), as_json, show_found)
+            show(look_up(connected(), read_limited(file), all_ages, wanted.stage), as_json, show_found)
 
 
 def flags(

@@ -9,7 +9,7 @@ from endgrain.vision.outline import Outline
 
 SMALLEST_AREA = 40
 """In the network's input pixels."""
-SOLIDITY = 0.8
+SOLIDITY = 0.7
 """The least share of its convex hull that a face fills."""
 SPUR = 0.06
 """Whatever sticks out and is thinner than about this share of the face's width is not the face."""

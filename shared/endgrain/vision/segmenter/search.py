@@ -14,8 +14,11 @@ from endgrain.vision.outline import Outline, distinct, warp
 from endgrain.vision.patch import Patch
 from endgrain.vision.segmenter.instances import separate
 from endgrain.vision.segmenter.network import MULTIPLE, FaceNet
+from endgrain.vision.wood_check import least_logit, wood_logits
 
 GLANCE = 256
+IN_A_PILE = 128
+"""The side of a close-up, for a face among others."""
 PILE_SIDES = (640, 1280)
 """Each look is given by the side of a square with as many pixels."""
 SHARP = 110
@@ -29,7 +32,10 @@ SPECK = 0.08
 """Outside a pile, a round thing narrower than this share of the photo is more likely a bud or a stone."""
 CONFIDENCE = 0.75
 """The least mean probability over a face's core."""
-CLOSE_UP_CONFIDENCE = 0.9
+CLOSE_UP_CONFIDENCE = 0.8
+SURE = 0.9
+ODD_ONE = 0.06
+"""A face whose confidence is this far below its pile's may be a leaf or a stone."""
 
 
 class FaceSearch:
@@ -37,6 +43,16 @@ class FaceSearch:
         self._read_weights = read_weights
 
     def outlines(self, pixels: Array, stage: Stage, worth_a_close_up: float) -> list[Outline]:
+        found = self.candidates(pixels, worth_a_close_up)
+        # A few faces speak for a pile, but for those that the segmenter doubts.
+        asked = found[:: max(1, len(found) // SMALLEST_PILE)]
+        logits = wood_logits(pixels, asked)
+        if len(found) >= SMALLEST_PILE and np.median(logits) > 0:
+            sure = np.median([face.confidence for face in found]) - ODD_ONE
+            return [face for face in found if face.confidence > sure or wood_logits(pixels, [face])[0] > 0]
+        return [face for face, logit in zip(asked, logits, strict=True) if logit > least_logit(pixels, face)]
+
+    def candidates(self, pixels: Array, worth_a_close_up: float) -> list[Outline]:
         return segment(self._network, pixels, worth_a_close_up)
 
     def cut(self, pixels: Array, outline: Outline, size: tuple[int, int]) -> Patch:
@@ -55,13 +71,18 @@ def segment(network: FaceNet, pixels: Array, worth_a_close_up: float) -> list[Ou
     side = float(np.sqrt(pixels.shape[0] * pixels.shape[1]))
     look = GLANCE
     faces = _look(network, pixels, look)
-    glanced = [face for face in faces if face.diameter * GLANCE / side >= SHARP]
+    glanced = [face for face in faces if face.diameter * GLANCE / side >= SHARP and face.confidence >= SURE]
     for closer in () if glanced else PILE_SIDES:
         widths = [face.diameter * look / side for face in faces]
         if look > GLANCE and (look >= side or len(faces) < 10 or np.median(widths) > CROWDED):
             break
-        whole = [face for face, width in zip(faces, widths, strict=True) if width >= WHOLE]
-        faces, look = distinct([*whole, *_look(network, pixels, closer)]), closer
+        seen = _look(network, pixels, closer)
+        whole = [
+            face
+            for face, width in zip(faces, widths, strict=True)
+            if width >= WHOLE and not _is_a_heap(face, seen)
+        ]
+        faces, look = distinct([*whole, *seen]), closer
     checked, centres, pile = [], np.array([face.centre for face in faces]), len(faces) >= SMALLEST_PILE
     for face in faces:
         in_company = pile and (np.linalg.norm(centres - face.centre, axis=1) < 2.5 * face.diameter).sum() > 2
@@ -69,9 +90,19 @@ def segment(network: FaceNet, pixels: Array, worth_a_close_up: float) -> list[Ou
             checked += [face] if face.confidence >= CLOSE_UP_CONFIDENCE else []
         elif in_company and face.diameter < worth_a_close_up:
             checked.append(face)
+        elif in_company:
+            checked += _close_up(network, pixels, face, IN_A_PILE) or [face]
         elif pile or face.diameter >= min(worth_a_close_up, SPECK * side):
-            checked += _close_up(network, pixels, face)
+            checked += _close_up(network, pixels, face, GLANCE)
     return distinct(sorted(checked, key=lambda face: -face.area))
+
+
+def _is_a_heap(face: Outline, closer: list[Outline]) -> bool:
+    """From afar, dark faces that touch can look like one."""
+    return (
+        face.confidence < SURE
+        and sum(each.confidence >= SURE and face.contains(each.centre) for each in closer) > 2
+    )
 
 
 def _look(network: FaceNet, pixels: Array, side: int) -> list[Outline]:
@@ -84,11 +115,11 @@ def _look(network: FaceNet, pixels: Array, side: int) -> list[Outline]:
     return [face.scaled(extent / (width, height)) for face in _faces_in(network, view)]
 
 
-def _close_up(network: FaceNet, pixels: Array, face: Outline) -> list[Outline]:
+def _close_up(network: FaceNet, pixels: Array, face: Outline, side: int) -> list[Outline]:
     """The face as a view of its own shows it; nothing, if that view finds none."""
     extent, reach = np.array(pixels.shape[1::-1]), 0.72 * face.widths[1]
     low, high = np.maximum(face.centre - reach, 0), np.minimum(face.centre + reach, extent)
-    size = np.maximum(1, np.round((high - low) / (2 * reach) * GLANCE / MULTIPLE)).astype(int) * MULTIPLE
+    size = np.maximum(1, np.round((high - low) / (2 * reach) * side / MULTIPLE)).astype(int) * MULTIPLE
     zoom = size / (high - low)
     view = warp(pixels, np.c_[np.diag(zoom), -low * zoom], (int(size[0]), int(size[1])))
     found = [seen.mapped(np.c_[np.diag(1 / zoom), low]) for seen in _faces_in(network, view)]

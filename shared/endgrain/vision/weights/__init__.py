@@ -4,6 +4,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 SEGMENTER = "segmenter.safetensors"
+WOOD_CHECK = "wood_check.safetensors"
 PITH = "pith.safetensors"
 DESCRIBERS = "describers.safetensors"
 CODEBOOKS = "codebooks.safetensors"

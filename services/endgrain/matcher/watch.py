@@ -1,0 +1,59 @@
+"""A site's check on its own calibration: now and then a face is compared with one of another log."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+import structlog
+from sqlalchemy import Connection, delete, insert, select
+
+from endgrain.custody.calibrations import current_calibration, save_calibration
+from endgrain.db.tables import impostors
+from endgrain.domain import Basis, Verdict
+from endgrain.matcher.stored import Stored
+from endgrain.matching.fitting import kept_honest
+from endgrain.matching.method import Agreements, Method
+from endgrain.matching.policy import Policy
+
+journal = structlog.get_logger(__name__)
+
+ONE_FACE_IN = 4
+CHECK_EVERY = 25
+REMEMBERED = 5000
+
+
+def watch(stored: Stored, method: Method[Any], templates: Mapping[int, bytes]) -> None:
+    """`templates` are one photo's, by position."""
+    for position in templates:
+        if position % ONE_FACE_IN == 0 and (found := _impostor(stored, method, position, templates)):
+            row = {"version": stored.version, "agreements": found}
+            number = stored.connection.execute(insert(impostors).returning(impostors.c.id), row).scalar_one()
+            if number % CHECK_EVERY == 0:
+                stored.connection.execute(delete(impostors).where(impostors.c.id <= number - REMEMBERED))
+                check(stored.connection, stored.version, method)
+
+
+def check(connection: Connection, version: str, method: Method[Any]) -> None:
+    """Tightens the calibration for as long as the remembered pairs outrun it."""
+    rows = connection.scalars(select(impostors.c.agreements).where(impostors.c.version == version))
+    pairs = [{Basis(basis): agreement for basis, agreement in row.items()} for row in rows]
+    given = current_calibration(connection, version, by_hand=True) or method.calibration
+    wanted = kept_honest(given, pairs)
+    if wanted != (current_calibration(connection, version) or given):
+        save_calibration(connection, version, wanted, by_watch=True)
+        journal.warning(
+            "calibration tightened" if wanted != given else "calibration restored", pairs=len(pairs)
+        )
+
+
+def _impostor(
+    stored: Stored, method: Method[Any], position: int, own: Mapping[int, bytes]
+) -> Agreements | None:
+    """Another face of the same photo is surely another log. An earlier face is, unless it agrees too well."""
+    siblings, chance = sorted(own.keys() - {position}), Random(position)
+    other = own[chance.choice(siblings)] if siblings else stored.load(chance.randrange(1, position))
+    comparison = method.compare(method.open(own[position]), method.open(other), method.calibration)
+    score = max(comparison.score(basis, hasty=True) for basis in method.bases)
+    if not siblings and Policy().verdict(score, 1) is not Verdict.NO_MATCH:
+        return None
+    return dict.fromkeys(method.bases, 0.0) | comparison.agreements

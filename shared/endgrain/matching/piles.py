@@ -1,0 +1,37 @@
+"""What the faces of one photo say together."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from statistics import mean
+
+from endgrain.domain import COPY, Verdict
+from endgrain.matching.search import Finding, Search
+
+FEWEST_FACES = 3
+COPIED_SHARE = 2 / 3
+
+
+def by_whole_photos(searches: Mapping[int, Search], photo_of: Mapping[int, int]) -> dict[int, Search]:
+    """Where two photos share several faces, all of those are copies or none is.
+
+    In a flat pile, a small face and its neighbours may look alike from two viewpoints. And a face of a copied
+    pile may be too poor to show that it is a copy.
+    """
+    votes = defaultdict(list)
+    for key, search in searches.items():
+        for each in search.findings:
+            if each.first == key and each.verdict is Verdict.MATCH:
+                votes[photo_of[each.second]].append(each.evidence.is_copy)
+
+    def decided(key: int, finding: Finding) -> Finding:
+        cast = votes[photo_of[finding.second]]
+        if finding.first != key or len(cast) < FEWEST_FACES:
+            return finding
+        measures = finding.evidence.measures | {COPY: int(mean(cast) >= COPIED_SHARE)}
+        return replace(finding, evidence=replace(finding.evidence, measures=measures))
+
+    return {
+        key: replace(search, findings=[decided(key, each) for each in search.findings])
+        for key, search in searches.items()
+    }

@@ -1,0 +1,58 @@
+"""Guesses at the whole face, where only a part of it may show.
+
+Spots are described as they lie to the face's centre, and half a face gives another centre. Only a match can
+tell a part from an oval or a tilted face, so each guess is kept beside the face's own patch.
+"""
+
+import cv2
+import numpy as np
+
+from endgrain.arrays import Array
+from endgrain.vision.keypoints import FINEST_FROM
+from endgrain.vision.patch import RADIUS, SIDE, Patch, pixels_across
+
+ROUND = 0.72
+"""The share of its enclosing circle that a face fills. Whole ones give about 0.85, and halves 0.5."""
+USUAL_REACH = 0.95
+"""A face's mean radius, against that circle's."""
+POINTS = 200
+ARCS = (15, 25, 35)
+"""Outline points between the three that propose a circle."""
+ON_CIRCLE, INSIDE = 0.035, 1.08
+"""In radii."""
+LEAST_SUPPORT = 0.2
+LARGEST = 1.9
+"""Times the enclosing circle's radius."""
+DISTINCT = 0.25
+"""Radii by which two guesses must differ. The describers bear less than this."""
+MOST = 3
+
+
+def completions(patch: Patch) -> list[Array]:
+    """Each is 2 x 3, from the patch to the one that the whole face would give. A round face has none."""
+    seen = patch.outline.mapped(patch.to_photo)
+    middle, reach = cv2.minEnclosingCircle(seen.points.astype(np.float32))
+    if seen.area > ROUND * np.pi * reach**2:
+        return []
+    circles = [(complex(*middle), USUAL_REACH * reach)]  # half a face still spans its circle
+    for centre, radius in _along_the_edge(seen.evenly_spaced(POINTS) @ (1, 1j), reach):
+        if all(abs(centre - other) + abs(radius - size) > DISTINCT * radius for other, size in circles):
+            circles.append((centre, radius))
+    to_patches = (
+        RADIUS / radius * (patch.to_photo - [(0, 0, centre.real), (0, 0, centre.imag)])
+        for centre, radius in circles[: MOST if pixels_across(patch.to_photo) >= FINEST_FROM else 1]
+    )
+    return [each + np.array([0, 0, SIDE / 2]) for each in to_patches]
+
+
+def _along_the_edge(points: Array, reach: float) -> list[tuple[complex, float]]:
+    """The circles that hold the outline and follow much of it, best first."""
+    first, second, third = (np.concatenate([np.roll(points, k * arc)[::2] for arc in ARCS]) for k in range(3))
+    ratio = (third - first) / (second - first)
+    centres = first + (second - first) * (ratio - np.abs(ratio) ** 2) / (2j * ratio.imag + 1e-9)
+    radii = np.abs(first - centres)
+    distances = np.abs(points - centres[:, None]) / radii[:, None]
+    support = (np.abs(distances - 1) * radii[:, None] < ON_CIRCLE * reach).mean(axis=1)
+    is_possible = (np.quantile(distances, 0.95, axis=1) < INSIDE) & (radii < LARGEST * reach)
+    best = np.argsort(-support, kind="stable")
+    return [(centres[n], radii[n]) for n in best if is_possible[n] and support[n] > LEAST_SUPPORT]
