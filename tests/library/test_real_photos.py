@@ -2,6 +2,7 @@ import pytest
 from safetensors.torch import load_file
 
 from endgrain.cli.app import app
+from endgrain.pair import compare_photos
 from endgrain.vision import weights
 from endgrain.vision.describers import Describers
 from endgrain.vision.faces import find_faces
@@ -19,6 +20,20 @@ def test_foliage_has_no_face_to_enrol(shared_data):
     photos = sorted((shared_data / "backgrounds").glob("*.jpg"))
     assert len(photos) > 20
     assert [path.name for path in photos if any(face.patch for face in find_faces(path.read_bytes()))] == []
+
+
+def test_two_trees_of_one_stand_stay_apart_and_sections_of_one_are_new_cuts(shared_data):
+    def compared(*paths):
+        return compare_photos(*(path.read_bytes() for path in paths))
+
+    assert compared(*shared_data.glob("logs/two-trees/*/*.jpg")).evidence.score < 3
+    result = compared(*(shared_data / f"logs/discs/L03-{section}.jpg" for section in "bc"))
+    assert (result.verdict, result.evidence.relation) == ("match", "new_cut")
+
+
+def test_round_things_are_not_enrolled(shared_data):
+    for name in ("lemon", "paper_towel", "strainer", "pizza"):
+        assert not any(face.patch for face in find_faces((shared_data / f"not-wood/{name}.jpg").read_bytes()))
 
 
 def test_retraining_gives_weights_that_load(shared_data, tmp_path):

@@ -13,12 +13,13 @@ from endgrain.custody.story import story_of
 from endgrain.db.tables import leaf_models, models
 from endgrain.domain import Stage
 from endgrain.ingest.leaves import leaf_results
-from endgrain.ingest.reprocess import queue_outdated
+from endgrain.ingest.reprocess import count_outdated, keep_reprocessing
 from endgrain.leaves.model import LeafModel
 from endgrain.models import Card
 from endgrain.operations.backup import restore
 from endgrain.operations.verify import verify
 from endgrain.paper.squeezenet import load_squeezenet
+from endgrain.queues.steps import Urgency
 from endgrain.simulate.chain import log_photos
 from endgrain.storage import Shelf
 from harness import Bench, logs
@@ -60,7 +61,11 @@ def test_a_kept_home_opens_whole_and_its_logs_take_new_photos(spare_servers, arc
     assert Card.model_validate(embedder.card).role == "embedder"
     load_squeezenet(backend.store.get(Shelf.MODELS, embedder.sha256))
 
-    list(queue_outdated(backend))
+    keep_reprocessing(backend)
+    assert {job.urgency for job in bench.jobs()} == {Urgency.BULK}
     bench.send(next(log_photos(51, 1, [Stage.DISC]))[1], Stage.DISC, "disc.jpg")
     assert logs(bench.finish())["disc.jpg"] == logs(kept["photos"])["forest-1.jpg"]
+    assert logs(bench.results()).items() >= logs(kept["photos"]).items()
+    with backend.database.snapshot() as connection:
+        assert count_outdated(connection) == 0
     backend.database.engine.dispose()

@@ -14,9 +14,11 @@ import schemathesis
 from fastapi import FastAPI
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis.errors import Unsatisfiable
+from PIL import Image, ImageOps
 from playwright.sync_api import expect, sync_playwright
 
 from endgrain.console.routes import ROUTERS
+from endgrain.matching.policy import COPIED, FACING
 from endgrain.simulate.chain import log_photos
 from harness import SURFACE_STAGES, User
 
@@ -250,6 +252,9 @@ def test_the_commands_import_decide_export_and_prove(demo, tmp_path):
     demo.run("review", "undo", done["id"], "--why", "not yet")
     photo = demo.home / "photos/sawmill/D-1042/AB-201.jpg"
     assert demo.json("search", "--photo", photo)[0]["candidates"][0]["log"]["tags"] == ["AB-201"]
+    ImageOps.mirror(Image.open(photo)).save(facing := tmp_path / "facing.jpg")
+    [found], [as_disc] = (demo.json("search", "--photo", facing, *more) for more in ((), ("--stage", "disc")))
+    assert (found["verdict"], found["reason"], as_disc["reason"]) == ("review", FACING, COPIED)
     sheet = demo.run("export", "csv", "--delivery", "D-1041").stdout.removeprefix("\ufeff")
     assert {row["origin"] for row in csv.DictReader(io.StringIO(sheet))} == {"North ridge"}
     demo.run("dossier", tmp_path / "load.zip", "--delivery", "D-1041")

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 
 from endgrain.arrays import Array
 from endgrain.domain import Stage
@@ -34,6 +35,7 @@ CONFIDENCE = 0.75
 """The least mean probability over a face's core."""
 CLOSE_UP_CONFIDENCE = 0.8
 SURE = 0.9
+SURROUNDED = 4
 ODD_ONE = 0.06
 """A face whose confidence is this far below its pile's may be a leaf or a stone."""
 
@@ -44,12 +46,16 @@ class FaceSearch:
 
     def outlines(self, pixels: Array, stage: Stage, worth_a_close_up: float) -> list[Outline]:
         found = self.candidates(pixels, worth_a_close_up)
-        # A few faces speak for a pile, but for those that the segmenter doubts.
+        # A few faces speak for a pile, but for any strays.
         asked = found[:: max(1, len(found) // SMALLEST_PILE)]
         logits = wood_logits(pixels, asked)
         if len(found) >= SMALLEST_PILE and np.median(logits) > 0:
-            sure = np.median([face.confidence for face in found]) - ODD_ONE
-            return [face for face in found if face.confidence > sure or wood_logits(pixels, [face])[0] > 0]
+            strays = _strays(found)
+            return [
+                face
+                for face, is_stray in zip(found, strays, strict=True)
+                if not is_stray or wood_logits(pixels, [face])[0] > 0
+            ]
         return [face for face, logit in zip(asked, logits, strict=True) if logit > least_logit(pixels, face)]
 
     def candidates(self, pixels: Array, worth_a_close_up: float) -> list[Outline]:
@@ -95,6 +101,17 @@ def segment(network: FaceNet, pixels: Array, worth_a_close_up: float) -> list[Ou
         elif pile or face.diameter >= min(worth_a_close_up, SPECK * side):
             checked += _close_up(network, pixels, face, GLANCE)
     return distinct(sorted(checked, key=lambda face: -face.area))
+
+
+def _strays(pile: list[Outline]) -> Array:
+    """Which faces the segmenter doubts, and no ring of neighbours vouches for."""
+    confidences, centres = (
+        np.array([face.confidence for face in pile]),
+        np.array([face.centre for face in pile]),
+    )
+    reach = 1.5 * np.median([face.diameter for face in pile])
+    neighbours = KDTree(centres).query_ball_point(centres, reach, return_length=True) - 1
+    return np.asarray((confidences < np.median(confidences) - ODD_ONE) & (neighbours < SURROUNDED))
 
 
 def _is_a_heap(face: Outline, closer: list[Outline]) -> bool:
