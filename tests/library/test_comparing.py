@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -23,6 +24,7 @@ from endgrain.vision.describing import make_templates
 from endgrain.vision.faces import largest_patch
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import Patch
+from endgrain.vision.rings import SPOKES, STEPS
 from endgrain.vision.template import Template
 
 
@@ -108,6 +110,17 @@ def test_planed_discs_of_one_stand_keep_to_what_a_score_promises():
     scores = [Comparison(*pair, SHIPPED).evidence().score for pair in combinations(templates, 2)]
     assert sum(score >= 2 for score in scores) <= 3 * len(scores) / 100
     assert max(scores) < 3.5
+
+
+def test_a_band_across_the_pith_cannot_prove_a_new_cut(trimmed_chain):
+    patches = [largest_patch(path.read_bytes()) for path in sorted(trimmed_chain[0].glob("forest/*"))[:2]]
+    ours, other = map(Template.from_bytes, make_templates(patches))
+    spokes, steps = np.indices(ours.polar.shape)
+    in_band = np.abs(np.sin(2 * np.pi * spokes / SPOKES)) * steps / STEPS < 0.17
+    painted_alike = replace(
+        ours, polar=np.where(in_band, ours.polar, other.polar), to_photo=-ours.to_photo + 900
+    )
+    assert Comparison(ours, painted_alike, SHIPPED).score(Basis.RINGS) < 5
 
 
 def test_blank_faces_have_nothing_in_common():

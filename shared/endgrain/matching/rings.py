@@ -25,7 +25,8 @@ SECTORS, BANDS = 16, 8
 STRONGEST_CELL = 5.0
 """In standard deviations, so that no knot or mark can carry a match."""
 STRIP = 0.2
-"""Narrower than the surface's, since a mark has little that looks like a ring's quirk."""
+WIDE_STRIP, ALLOWANCE = 0.5, 1.5
+"""Painted letters across the pith reach half the cells. The other half must then agree nearly as well."""
 IS_TURNED = np.r_[np.abs(np.arange(SPOKES) - SPOKES / 2) < SPOKES / 2 - 3, np.ones(SPOKES, bool)]
 """The turns, in spokes, that are too wide for any quirk to meet itself, and all the mirrored ones."""
 WRONG_TURNS = {2.0: 6, 13.0: 2}
@@ -102,7 +103,8 @@ def _agree(first: Template, second: Template, warp: RingWarp, mirrored: bool) ->
     )
     places, cells = CELL_PLACES[shared], at_turns[:, 0]
     correlation = float(np.vdot(ours, moved) / (np.linalg.norm(ours) * np.linalg.norm(moved) + 1e-6))
-    agreement = beyond_any_strip(places, cells, STRIP) / coupling
+    clear_of_paint = beyond_any_strip(places, cells, WIDE_STRIP) * np.sqrt((1 - STRIP) / (1 - WIDE_STRIP))
+    agreement = min(beyond_any_strip(places, cells, STRIP) / coupling, clear_of_paint / coupling + ALLOWANCE)
     return RingFit(agreement, mirrored, warp, correlation, places, cells)
 
 
