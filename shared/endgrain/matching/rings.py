@@ -25,8 +25,8 @@ SECTORS, BANDS = 16, 8
 STRONGEST_CELL = 5.0
 """In standard deviations, so that no knot or mark can carry a match."""
 STRIP = 0.2
-WIDE_STRIP, ALLOWANCE = 0.5, 1.5
-"""Painted letters across the pith reach half the cells. The other half must then agree nearly as well."""
+WIDE_STRIP, ALLOWANCE = 0.6, 1.5
+"""Painted letters across the pith can reach half the cells, so the rest must agree nearly as well."""
 IS_TURNED = np.r_[np.abs(np.arange(SPOKES) - SPOKES / 2) < SPOKES / 2 - 3, np.ones(SPOKES, bool)]
 """The turns, in spokes, that are too wide for any quirk to meet itself, and all the mirrored ones."""
 WRONG_TURNS = {2.0: 6, 13.0: 2}

@@ -12,6 +12,8 @@ STEPS = 192
 REACH = 1.06
 """How far the last step lies, where 1 is the face's ellipse."""
 RAYS_PER_SPOKE = 6
+PAINT = 0.33
+"""In log brightness."""
 
 
 def unwrap(texture: Texture, pith: Array) -> Array:
@@ -20,13 +22,24 @@ def unwrap(texture: Texture, pith: Array) -> Array:
     points = to_patch(pith, (np.arange(rays)[:, None] + 0.5) / RAYS_PER_SPOKE - 0.5, np.arange(STEPS)) - (
         0.5 + 0.5j
     )
-    smooth = cv2.GaussianBlur(texture.levels[0], (3, 3), 0.8) * resized(texture.plain, SIDE)
+    smooth = cv2.GaussianBlur(texture.levels[0], (3, 3), 0.8) * resized(
+        texture.plain * _unpainted(texture.tone), SIDE
+    )
     polar = cv2.remap(smooth, points.real, points.imag, cv2.INTER_LINEAR)
     polar = cv2.resize(polar, (STEPS, SPOKES), interpolation=cv2.INTER_AREA)
     wood = (polar != 0).astype(np.float32)
     polar = blurred(polar, 0.6, 0.5)
     power = blurred(polar * polar, 2.5, 8) / (blurred(wood, 2.5, 8) + 1e-6)
     return np.asarray(np.clip(wood * polar / np.sqrt(power + 0.01), -2.5, 2.5))
+
+
+def _unpainted(tone: Array) -> Array:
+    """0 on and round what is broader than a ring, and far lighter or darker than the wood beside it."""
+    levels = np.clip(128 + 64 * cv2.GaussianBlur(resized(tone, len(tone) // 2), (0, 0), 1.2), 0, 255).astype(
+        np.uint8
+    )
+    is_paint = cv2.absdiff(levels, cv2.medianBlur(levels, 45)) > 64 * PAINT
+    return resized(1 - cv2.dilate(is_paint.astype(np.float32), np.ones((7, 7))), len(tone))
 
 
 def to_patch(pith: Array, spokes: Array, steps: Array) -> Array:
