@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from endgrain.custody.calibrations import current_calibration, save_calibration
 from endgrain.db.tables import impostors
-from endgrain.domain import Basis, Verdict
+from endgrain.domain import Basis, Relation, Verdict
 from endgrain.matcher.stored import Stored
 from endgrain.matching.fitting import kept_honest
 from endgrain.matching.method import Agreements, Method
@@ -54,6 +54,8 @@ def _impostor(
     other = own[chance.choice(siblings)] if siblings else stored.load(chance.randrange(1, position))
     comparison = method.compare(method.open(own[position]), method.open(other), method.calibration)
     score = max(comparison.score(basis, hasty=True) for basis in method.bases)
-    if not siblings and Policy().verdict(score, 1) is not Verdict.NO_MATCH:
+    agrees = Policy().verdict(score, 1) is not Verdict.NO_MATCH
+    # One pile may well show both faces of a saw cut.
+    if agrees and (not siblings or comparison.evidence().relation is Relation.MIRRORED):
         return None
-    return dict.fromkeys(method.bases, 0.0) | comparison.agreements
+    return {basis: float(comparison.agreements.get(basis, 0)) for basis in method.bases}
