@@ -98,18 +98,18 @@ def test_a_small_or_half_hidden_face_is_found_whichever_came_first(trouble, trim
     assert found.evidence.score < compare_photos(forest, mill).evidence.score
 
 
-def test_planed_discs_of_one_stand_keep_to_what_a_score_promises():
+def test_planed_discs_of_one_stand_seldom_score_2_and_never_reach_review():
     rng = np.random.default_rng(26)
     stand = Stand.random(rng, individuality=0.08, age=18)
     photos = [
-        photograph(rng, saw(rng, Tree(rng, stand), planed=True), bench(rng, FRAME), 5) for _ in range(13)
+        photograph(rng, saw(rng, Tree(rng, stand), planed=True), bench(rng, FRAME), 5) for _ in range(24)
     ]
     templates = [
         Template.from_bytes(each) for each in make_templates([largest_patch(each) for each in photos])
     ]
     scores = [Comparison(*pair, SHIPPED).evidence().score for pair in combinations(templates, 2)]
     assert sum(score >= 2 for score in scores) <= 3 * len(scores) / 100
-    assert max(scores) < 3.5
+    assert Policy().verdict(max(scores), 1) is Verdict.NO_MATCH
 
 
 def test_a_band_across_the_pith_cannot_prove_a_new_cut(trimmed_chain):

@@ -11,6 +11,7 @@ from endgrain.vision.grain import grain_of
 from endgrain.vision.keypoints import Keypoints, arcs, spots
 from endgrain.vision.patch import SIDE, Patch
 from endgrain.vision.pith import find_pith
+from endgrain.vision.process import for_each_face
 from endgrain.vision.rings import SPOKES, STEPS, unwrap
 from endgrain.vision.surroundings import surroundings_of
 from endgrain.vision.template import Completion, Features, Template
@@ -21,7 +22,7 @@ RINGS_FROM = 150
 
 
 def make_templates(patches: Sequence[bytes]) -> list[bytes]:
-    return [make_template(Patch.from_bytes(patch, "L")).to_bytes() for patch in patches]
+    return for_each_face(lambda patch: make_template(Patch.from_bytes(patch, "L")).to_bytes(), patches)
 
 
 def make_template(patch: Patch) -> Template:

@@ -11,6 +11,7 @@ from endgrain.domain import QualityProblem, Stage
 from endgrain.imaging.decode import Picture, UnreadablePhoto, decode
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, Patch
+from endgrain.vision.process import for_each_face
 from endgrain.vision.quality import SMALLEST_WIDTH, exposure_of, exposure_problems, framing_problems
 from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
 
@@ -50,7 +51,9 @@ def find_faces(
     widths = [face.diameter for face in outlines if face.widths[0] >= SMALLEST_WIDTH]
     if widths and reduction > 1 and min(widths) / reduction < 2 * RADIUS:
         picture = decode(data, int(max(picture.size) * min(1, 2 * RADIUS / min(widths))))
-    return [_face(segmenter, picture, outline, outline.area > outlines[0].area / 2) for outline in outlines]
+    return for_each_face(
+        lambda each: _face(segmenter, picture, each, each.area > outlines[0].area / 2), outlines
+    )
 
 
 def _face(segmenter: Segmenter, picture: Picture, outline: Outline, subject: bool) -> Face:

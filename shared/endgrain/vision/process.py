@@ -1,11 +1,20 @@
 """Setting a process up to work on one photo after another."""
 
 import ctypes
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import cv2
 from threadpoolctl import threadpool_limits
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+MANY_FACES = 8
+MOST_THREADS = 4
+
+Face = TypeVar("Face")
+Result = TypeVar("Result")
 
 
 def tune_process(threads: int) -> None:
@@ -16,6 +25,14 @@ def tune_process(threads: int) -> None:
     mallopt = ctypes.CDLL(None).mallopt
     mallopt(M_MMAP_THRESHOLD, 32 << 20)
     mallopt(M_TRIM_THRESHOLD, 256 << 20)
+
+
+def for_each_face(work: Callable[[Face], Result], faces: Sequence[Face]) -> list[Result]:
+    """Workers share out single photos, but a pile is one photo, so its faces are shared among threads."""
+    if len(faces) < MANY_FACES:
+        return [work(face) for face in faces]
+    with ThreadPoolExecutor(min(MOST_THREADS, len(os.sched_getaffinity(0)))) as threads:
+        return list(threads.map(work, faces))
 
 
 def give_back_memory() -> None:

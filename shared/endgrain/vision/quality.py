@@ -12,8 +12,8 @@ from endgrain.vision.texture import resized
 
 SMALLEST_WIDTH = 64
 """Pixels across the narrow way of a face."""
-LEAST_SHARPNESS = 0.3
-"""Sharp faces give 0.45 to 0.9. This is a blur of about 1% of the radius, past which matches fade."""
+LEAST_SHARPNESS = 0.23
+"""Sharp faces give 0.45 to 0.9, and small ones through a soft lens 0.26."""
 LEAST_BRIGHTNESS = 20
 MOST_TILT = 50
 MOST_CUT_OFF = 0.25

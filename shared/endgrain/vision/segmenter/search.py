@@ -13,6 +13,7 @@ from endgrain.domain import Stage
 from endgrain.vision import runtime, weights
 from endgrain.vision.outline import Outline, distinct, warp
 from endgrain.vision.patch import Patch
+from endgrain.vision.process import for_each_face
 from endgrain.vision.segmenter.instances import separate
 from endgrain.vision.segmenter.network import MULTIPLE, FaceNet
 from endgrain.vision.wood_check import least_logit, wood_logits
@@ -56,7 +57,9 @@ class FaceSearch:
                 for face, is_stray in zip(found, strays, strict=True)
                 if not is_stray or wood_logits(pixels, [face])[0] > 0
             ]
-        return [face for face, logit in zip(asked, logits, strict=True) if logit > least_logit(pixels, face)]
+        # One too small to enrol needs only even odds, so that its photographer is told to move closer.
+        needed = (least_logit(pixels, face) * (face.widths[0] >= worth_a_close_up) for face in asked)
+        return [face for face, logit, least in zip(asked, logits, needed, strict=True) if logit > least]
 
     def candidates(self, pixels: Array, worth_a_close_up: float) -> list[Outline]:
         return segment(self._network, pixels, worth_a_close_up)
@@ -89,17 +92,20 @@ def segment(network: FaceNet, pixels: Array, worth_a_close_up: float) -> list[Ou
             if width >= WHOLE and not _is_a_heap(face, seen)
         ]
         faces, look = distinct([*whole, *seen]), closer
-    checked, centres, pile = [], np.array([face.centre for face in faces]), len(faces) >= SMALLEST_PILE
-    for face in faces:
+    centres, pile = np.array([face.centre for face in faces]), len(faces) >= SMALLEST_PILE
+
+    def looked_over(face: Outline) -> list[Outline]:
         in_company = pile and (np.linalg.norm(centres - face.centre, axis=1) < 2.5 * face.diameter).sum() > 2
         if face.diameter * GLANCE / side >= SHARP:
-            checked += [face] if face.confidence >= CLOSE_UP_CONFIDENCE else []
-        elif in_company and face.diameter < worth_a_close_up:
-            checked.append(face)
-        elif in_company:
-            checked += _close_up(network, pixels, face, IN_A_PILE) or [face]
-        elif pile or face.diameter >= min(worth_a_close_up, SPECK * side):
-            checked += _close_up(network, pixels, face, GLANCE)
+            return [face] if face.confidence >= CLOSE_UP_CONFIDENCE else []
+        if in_company:
+            return (face.diameter >= worth_a_close_up and _close_up(network, pixels, face, IN_A_PILE)) or [
+                face
+            ]
+        is_worth_it = pile or face.diameter >= min(worth_a_close_up, SPECK * side)
+        return _close_up(network, pixels, face, GLANCE) if is_worth_it else []
+
+    checked = [face for each in for_each_face(looked_over, faces) for face in each]
     return distinct(sorted(checked, key=lambda face: -face.area))
 
 
