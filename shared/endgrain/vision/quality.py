@@ -12,8 +12,8 @@ from endgrain.vision.texture import resized
 
 SMALLEST_WIDTH = 64
 """Pixels across the narrow way of a face."""
-LEAST_SHARPNESS = 0.23
-"""Sharp faces give 0.45 to 0.9, and small ones through a soft lens 0.26."""
+WIDTHS, LEAST_SHARPNESS = (150, RADIUS), (0.23, 0.3)
+"""By a face's width. Sharp faces give 0.45 to 0.9, and small ones through a soft lens 0.26."""
 LEAST_BRIGHTNESS = 20
 MOST_TILT = 50
 MOST_CUT_OFF = 0.25
@@ -69,9 +69,8 @@ def exposure_problems(exposure: Exposure) -> list[QualityProblem]:
         problems.append(
             QualityProblem("dark", int(exposure.brightness), LEAST_BRIGHTNESS, advice, blocking=False)
         )
-    if exposure.sharpness < LEAST_SHARPNESS:
+    least = round(float(np.interp(exposure.across, WIDTHS, LEAST_SHARPNESS)), 2)
+    if exposure.sharpness < least:
         advice = "focus on the face, hold the camera still, and wipe the lens"
-        problems.append(
-            QualityProblem("blurred", round(exposure.sharpness, 3), LEAST_SHARPNESS, advice, blocking=True)
-        )
+        problems.append(QualityProblem("blurred", round(exposure.sharpness, 3), least, advice, blocking=True))
     return problems
