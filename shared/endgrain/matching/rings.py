@@ -55,7 +55,7 @@ def fit_rings(first: Template, second: Template, least_lead: float = 0) -> RingF
     ours, theirs = (template.features[Basis.RINGS].places for template in (first, second))
     if min(len(ours), len(theirs)) < FEWEST_ARCS:
         return None
-    likeness = likenesses(first.vectors[Basis.RINGS], second.vectors[Basis.RINGS])
+    likeness = likenesses(*(each.features[Basis.RINGS].vectors(Basis.RINGS) for each in (first, second)))
     rows, columns = where(likeness > np.maximum(likeness.max(axis=1, keepdims=True) - 0.12, 0.4))
     weights = weight(likeness[rows, columns])
     senses = {False: theirs, True: theirs.conj()}

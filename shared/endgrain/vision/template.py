@@ -2,7 +2,6 @@
 
 import zlib
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -73,10 +72,6 @@ class Template:
     in_view: Array
     """1 where the photo shows those surroundings."""
     completions: tuple["Completion", ...] = ()
-
-    @cached_property
-    def vectors(self) -> dict[Basis, Array]:
-        return {basis: features.vectors(basis) for basis, features in self.features.items()}
 
     def keypoint_sets(self, basis: Basis) -> list[Features]:
         completed = [each.spots for each in self.completions if basis is Basis.SURFACE]
