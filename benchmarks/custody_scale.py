@@ -20,7 +20,7 @@ from sqlalchemy import make_url, select, text
 from endgrain.backend import Backend
 from endgrain.cli.session import home_system
 from endgrain.console.service import create_app
-from endgrain.custody.settling import settle
+from endgrain.custody.linking.settling import settle
 from endgrain.db.migrate import migrate
 from endgrain.db.records import log_cards
 from endgrain.vision import version

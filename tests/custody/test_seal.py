@@ -4,7 +4,7 @@ import zipfile
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from endgrain.custody.dossier.seal import BrokenSeal, blank_seal, public_hex, sign, signer_of
+from endgrain.custody.proof.dossier.seal import BrokenSeal, blank_seal, public_hex, sign, signer_of
 
 
 def sealed(key) -> bytes:

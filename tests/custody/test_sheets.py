@@ -10,10 +10,10 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from endgrain.custody.common.words import Kind
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
 from endgrain.custody.imports.files import read_records
-from endgrain.custody.words import Kind
 from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.manifest import Manifest
 from endgrain.text import as_shown

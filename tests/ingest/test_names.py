@@ -4,8 +4,8 @@ from pathlib import PurePosixPath
 
 import pytest
 
+from endgrain.custody.common.records import Site
 from endgrain.custody.formats.sheets import read_tagged_logs
-from endgrain.custody.records import Site
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.manifest import Manifest

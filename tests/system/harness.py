@@ -16,7 +16,7 @@ import psutil
 from PIL import Image
 from sqlalchemy import select
 
-from endgrain.custody.results import photo_results
+from endgrain.custody.linking.results import photo_results
 from endgrain.db.tables import jobs
 from endgrain.domain import Stage
 from endgrain.ingest.intake import receive

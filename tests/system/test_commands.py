@@ -9,7 +9,7 @@ import urllib3
 from hypothesis import given
 from hypothesis import strategies as st
 
-from endgrain.custody.log_ids import new_log_id, parse_log_id
+from endgrain.custody.common.log_ids import new_log_id, parse_log_id
 from endgrain.queues.steps import Step
 from endgrain.simulate.chain import write_chain
 from endgrain.text import printable, storable

@@ -8,8 +8,8 @@ import pytest
 from sqlalchemy import select
 
 from endgrain.backend import Backend
-from endgrain.custody.own_positions import reading_grades
-from endgrain.custody.story import story_of
+from endgrain.custody.answers.story import story_of
+from endgrain.custody.linking.own_positions import reading_grades
 from endgrain.db.tables import leaf_models, models
 from endgrain.domain import Stage
 from endgrain.ingest.leaves import leaf_results

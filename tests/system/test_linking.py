@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 from sqlalchemy import select, update
 
-from endgrain.custody.calibrations import current_calibration, save_calibration
-from endgrain.custody.chain import chain_of
-from endgrain.custody.regroup import regroup
+from endgrain.custody.answers.chain import chain_of
+from endgrain.custody.linking.calibrations import current_calibration, save_calibration
+from endgrain.custody.linking.regroup import regroup
 from endgrain.db.tables import decisions, faces, findings, templates
 from endgrain.domain import Stage
 from endgrain.ingest.reprocess import count_outdated, queue_outdated

@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from sqlalchemy import select, text
 
-from endgrain.custody.pictures import link_picture
+from endgrain.custody.answers.pictures import link_picture
 from endgrain.db.embeddings import make_searchable, nearest
 from endgrain.db.tables import findings, models, setups
 from endgrain.domain import PipelineName

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from sqlalchemy import select
 
 from endgrain.cli import evaluating
-from endgrain.custody.calibrations import current_calibration
+from endgrain.custody.linking.calibrations import current_calibration
 from endgrain.db.tables import findings
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 from sqlalchemy import event, insert, select
 
-from endgrain.custody.calibrations import current_calibration
-from endgrain.custody.cards import rewrite_cards
-from endgrain.custody.regroup import regroup
-from endgrain.custody.story import review_queue, story_of
+from endgrain.custody.answers.story import review_queue, story_of
+from endgrain.custody.linking.calibrations import current_calibration
+from endgrain.custody.linking.cards import rewrite_cards
+from endgrain.custody.linking.regroup import regroup
 from endgrain.db.records import log_cards, log_terms
 from endgrain.db.tables import faces, findings, impostors
 from endgrain.domain import Stage

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from endgrain.custody.problems import Conflict, NotFound
+from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.errors import DISK_IS_FULL, DiskFull, EndgrainError, ServerRefuses, ServerUnavailable
 from endgrain.ingest.cameras import UnknownCamera
 from endgrain.storage import DamagedObject

@@ -10,11 +10,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
+from endgrain.access.tokens import Gate, Token
 from endgrain.api.bodies import full_disk_as_outage
 from endgrain.api.parameters import MOST_FIELDS
 from endgrain.backend import Backend
-from endgrain.custody.access import Gate, Token
-from endgrain.custody.words import Right
+from endgrain.custody.common.words import Right
 
 SAFE_METHODS = ("GET", "HEAD")
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]

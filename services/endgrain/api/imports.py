@@ -6,12 +6,12 @@ from fastapi import Form, UploadFile
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id, Limit
+from endgrain.custody.common.paging import PAGE, Page
+from endgrain.custody.common.words import Kind, Name, Note, Right
 from endgrain.custody.formats.reading import Options, columns_from
 from endgrain.custody.imports import undoing
 from endgrain.custody.imports.importing import LARGEST_FILE, Imported, import_file
-from endgrain.custody.paging import PAGE, Page
-from endgrain.custody.settling import reading, writing
-from endgrain.custody.words import Kind, Name, Note, Right
+from endgrain.custody.linking.settling import reading, writing
 from endgrain.dates import DateOrder
 
 readers, managers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.MANAGE))

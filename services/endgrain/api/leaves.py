@@ -10,9 +10,9 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit
 from endgrain.api.photos import Receipt, receipts, refuse_tied_camera
 from endgrain.api.turns import UPLOADING
-from endgrain.custody.paging import PAGE, Page
-from endgrain.custody.problems import NotFound
-from endgrain.custody.words import Name, Right
+from endgrain.custody.common.paging import PAGE, Page
+from endgrain.custody.common.problems import NotFound
+from endgrain.custody.common.words import Name, Right
 from endgrain.ingest.leaves import leaf_results, list_leaves, receive_leaf
 from endgrain.queues.steps import urgency_of
 

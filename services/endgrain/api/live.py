@@ -10,10 +10,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from endgrain.api.guard import Servers, guarded
-from endgrain.custody.paging import LARGEST_ID
-from endgrain.custody.photo_list import Feed, feed
-from endgrain.custody.settling import reading
-from endgrain.custody.words import Right
+from endgrain.custody.answers.photo_list import Feed, feed
+from endgrain.custody.common.paging import LARGEST_ID
+from endgrain.custody.common.words import Right
+from endgrain.custody.linking.settling import reading
 from endgrain.ingest.overview import overview
 
 router = guarded(Right.READ, tags=["Live"])

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH, Limit, LogId, LogQuery
 from endgrain.api.turns import MEMORY, MEMORY_BYTES, SEARCHING
-from endgrain.custody.logs import GradedLog, list_logs
-from endgrain.custody.lookup import FoundFace, look_up
-from endgrain.custody.own_positions import reading_grades
-from endgrain.custody.paging import Page
-from endgrain.custody.search import LogCard, search_logs
-from endgrain.custody.story import Story, story_of
-from endgrain.custody.words import Right
+from endgrain.custody.answers.logs import GradedLog, list_logs
+from endgrain.custody.answers.lookup import FoundFace, look_up
+from endgrain.custody.answers.search import LogCard, search_logs
+from endgrain.custody.answers.story import Story, story_of
+from endgrain.custody.common.paging import Page
+from endgrain.custody.common.words import Right
+from endgrain.custody.linking.own_positions import reading_grades
 from endgrain.domain import Stage
 from endgrain.imaging.cost import decoding_bytes
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, read_limited

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Path, Query
 from pydantic import Field
 
-from endgrain.custody.paging import LARGEST_ID, PAGE
-from endgrain.custody.search import Cursor, LogFilter
-from endgrain.custody.words import Name
+from endgrain.custody.answers.search import Cursor, LogFilter
+from endgrain.custody.common.paging import LARGEST_ID, PAGE
+from endgrain.custody.common.words import Name
 
 LARGEST_PAGE = 1000
 LARGEST_UPLOAD = 1_000_000_000

@@ -7,18 +7,18 @@ from typing import Annotated
 from fastapi import Form, HTTPException, Query, UploadFile
 from pydantic import BaseModel, Field
 
+from endgrain.access.tokens import Token
 from endgrain.api.bodies import WHOLE_BODY, WHOLE_BODY_SCHEMA, WholeBody, with_contents
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
 from endgrain.api.turns import UPLOADING
 from endgrain.backend import Backend
-from endgrain.custody import records
-from endgrain.custody.access import Token
-from endgrain.custody.paging import PAGE, Page
-from endgrain.custody.photo_list import Photo, list_photos, photos_numbered
-from endgrain.custody.problems import Conflict
-from endgrain.custody.settling import reading
-from endgrain.custody.words import Name, Right, Role
+from endgrain.custody.answers.photo_list import Photo, list_photos, photos_numbered
+from endgrain.custody.common import records
+from endgrain.custody.common.paging import PAGE, Page
+from endgrain.custody.common.problems import Conflict
+from endgrain.custody.common.words import Name, Right, Role
+from endgrain.custody.linking.settling import reading
 from endgrain.domain import PhotoStatus, Stage
 from endgrain.imaging.decode import MAX_BYTES
 from endgrain.ingest.cameras import receive_frame

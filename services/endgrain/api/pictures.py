@@ -11,9 +11,9 @@ from endgrain.api.downloads import download
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DOWNLOADING, DRAWING, MEMORY, within_memory
-from endgrain.custody.costly import draw_answer, draw_face, draw_photo, draw_place, read_size
-from endgrain.custody.pictures import link_picture, original_of
-from endgrain.custody.words import Right
+from endgrain.custody.answers.costly import draw_answer, draw_face, draw_photo, draw_place, read_size
+from endgrain.custody.answers.pictures import link_picture, original_of
+from endgrain.custody.common.words import Right
 from endgrain.imaging.decode import CHECK_SIDE, MAX_BYTES, open_image
 
 router = guarded(Right.READ, tags=["Pictures"], default_response_class=Response)

@@ -10,16 +10,16 @@ from endgrain.api.downloads import download
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Limit
 from endgrain.api.turns import DOWNLOADING, MEMORY
-from endgrain.custody.dossier.key import signing_key
-from endgrain.custody.dossier.packing import write_dossier
-from endgrain.custody.dossier.seal import public_hex
-from endgrain.custody.exporting import export
-from endgrain.custody.history import Audit, Entry, audit, list_history
-from endgrain.custody.own_positions import reading_grades
-from endgrain.custody.paging import PAGE, Page
-from endgrain.custody.search import LogFilter
-from endgrain.custody.settling import reading
-from endgrain.custody.words import Format, Name, Right
+from endgrain.custody.answers.search import LogFilter
+from endgrain.custody.common.paging import PAGE, Page
+from endgrain.custody.common.words import Format, Name, Right
+from endgrain.custody.history.entries import Audit, Entry, audit, list_history
+from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.settling import reading
+from endgrain.custody.proof.dossier.key import signing_key
+from endgrain.custody.proof.dossier.packing import write_dossier
+from endgrain.custody.proof.dossier.seal import public_hex
+from endgrain.custody.proof.exporting import export
 from endgrain.imaging.decode import MAX_BYTES
 
 router = guarded(Right.READ, tags=["Proof"])

@@ -2,14 +2,15 @@
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, Limit, Named
-from endgrain.custody import catalogue, registry
-from endgrain.custody.catalogue import Saved
-from endgrain.custody.own_positions import reading_grades
-from endgrain.custody.paging import PAGE, Page
-from endgrain.custody.reconcile import Reconciliation, reconcile
-from endgrain.custody.records import Delivery, Site, TaggedLog
-from endgrain.custody.settling import reading, writing
-from endgrain.custody.words import Right
+from endgrain.custody.answers import papers
+from endgrain.custody.answers.reconcile import Reconciliation, reconcile
+from endgrain.custody.common.paging import PAGE, Page
+from endgrain.custody.common.records import Delivery, Site, TaggedLog
+from endgrain.custody.common.words import Right
+from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.settling import reading, writing
+from endgrain.custody.registry import catalogue
+from endgrain.custody.registry.catalogue import Saved
 
 readers, managers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.MANAGE))
 
@@ -18,14 +19,14 @@ readers, managers = (guarded(right, tags=["Records"]) for right in (Right.READ, 
 def sites(backend: Servers, after: AfterName = None, limit: Limit = PAGE) -> Page[Site]:
     """Harvest sites, by name."""
     with reading(backend.database) as connection:
-        return registry.list_sites(connection, after, limit)
+        return papers.list_sites(connection, after, limit)
 
 
 @readers.get("/site")
-def one_site(backend: Servers, name: Named) -> registry.SiteReport:
+def one_site(backend: Servers, name: Named) -> papers.SiteReport:
     """A site, and where its wood went."""
     with reading_grades(backend, quickly=True) as connection:
-        return registry.site_report(connection, name)
+        return papers.site_report(connection, name)
 
 
 @managers.patch("/site")
@@ -39,14 +40,14 @@ def save_site(backend: Servers, caller: Caller, site: Site) -> Saved:
 def deliveries(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Page[Delivery]:
     """Deliveries, the latest to be recorded first."""
     with reading(backend.database) as connection:
-        return registry.list_deliveries(connection, after, limit)
+        return papers.list_deliveries(connection, after, limit)
 
 
 @readers.get("/delivery")
 def reconciled_delivery(backend: Servers, name: Named) -> Reconciliation:
     """A delivery against its papers: matched, missing, extra, from another site, in review."""
     with reading_grades(backend) as connection:
-        return reconcile(connection, [registry.delivery_named(connection, name)])[0]
+        return reconcile(connection, [papers.delivery_named(connection, name)])[0]
 
 
 @managers.patch("/delivery")
@@ -57,10 +58,10 @@ def save_delivery(backend: Servers, caller: Caller, delivery: Delivery) -> Saved
 
 
 @readers.get("/tag")
-def tagged_log(backend: Servers, name: Named) -> registry.TagReport:
+def tagged_log(backend: Servers, name: Named) -> papers.TagReport:
     """A tagged log, with its ends, parent and children."""
     with reading_grades(backend, quickly=True) as connection:
-        return registry.tag_report(connection, name)
+        return papers.tag_report(connection, name)
 
 
 @managers.patch("/tag")

@@ -7,16 +7,16 @@ from fastapi.responses import StreamingResponse
 
 from endgrain.api.downloads import download
 from endgrain.api.guard import Caller, Servers, guarded
-from endgrain.custody.catalogue import Saved, save_species
-from endgrain.custody.own_positions import reading_grades
-from endgrain.custody.records import SpeciesName
+from endgrain.custody.common.records import SpeciesName
+from endgrain.custody.common.words import Grouping, Right, SheetFormat
+from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.settling import reading, writing
+from endgrain.custody.registry.catalogue import Saved, save_species
+from endgrain.custody.registry.species import list_species
 from endgrain.custody.reports.allowances import Allowance, allowances
 from endgrain.custody.reports.sheets import write_allowances, write_totals
 from endgrain.custody.reports.totals import Totals, totals
 from endgrain.custody.reports.wood import Scope
-from endgrain.custody.settling import reading, writing
-from endgrain.custody.species import list_species
-from endgrain.custody.words import Grouping, Right, SheetFormat
 
 readers, managers = (guarded(right, tags=["Reports"]) for right in (Right.READ, Right.MANAGE))
 

@@ -2,12 +2,12 @@
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterLog, Id, Limit
-from endgrain.custody import review
-from endgrain.custody.paging import PAGE, Page
-from endgrain.custody.review import Reason, Review, Ruling
-from endgrain.custody.settling import reading, writing
-from endgrain.custody.story import Doubt, review_queue
-from endgrain.custody.words import Right
+from endgrain.custody.answers.story import Doubt, review_queue
+from endgrain.custody.common.paging import PAGE, Page
+from endgrain.custody.common.words import Right
+from endgrain.custody.linking import review
+from endgrain.custody.linking.review import Reason, Review, Ruling
+from endgrain.custody.linking.settling import reading, writing
 
 readers, managers = (guarded(right, tags=["Review"]) for right in (Right.READ, Right.MANAGE))
 

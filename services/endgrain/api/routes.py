@@ -20,7 +20,7 @@ from endgrain.api import (
     tokens,
 )
 from endgrain.api.guard import Servers, guarded
-from endgrain.custody.words import Right
+from endgrain.custody.common.words import Right
 
 public, documents = APIRouter(tags=["Live"]), guarded(Right.READ, tags=["Live"])
 ROUTERS = (

@@ -8,12 +8,12 @@ from pydantic import Field
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_PAGE, Id
 from endgrain.api.turns import DRAWING, within_memory
-from endgrain.custody.costly import measure
-from endgrain.custody.paging import LARGEST_ID
-from endgrain.custody.registry import delivery_named
-from endgrain.custody.settling import reading
-from endgrain.custody.tally import Tally, tally_of, tally_of_delivery
-from endgrain.custody.words import Name, Right
+from endgrain.custody.answers.costly import measure
+from endgrain.custody.answers.papers import delivery_named
+from endgrain.custody.answers.tally import Tally, tally_of, tally_of_delivery
+from endgrain.custody.common.paging import LARGEST_ID
+from endgrain.custody.common.words import Name, Right
+from endgrain.custody.linking.settling import reading
 from endgrain.loads.terms import Dimensions
 
 readers, managers = (guarded(right, tags=["Loads"]) for right in (Right.READ, Right.MANAGE))

@@ -1,11 +1,11 @@
 """Routes for credentials."""
 
+from endgrain.access import tokens as access
+from endgrain.access.tokens import IssuedToken, NewToken, Token
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
-from endgrain.custody import access
-from endgrain.custody.access import IssuedToken, NewToken, Token
-from endgrain.custody.settling import writing
-from endgrain.custody.words import Right
+from endgrain.custody.common.words import Right
+from endgrain.custody.linking.settling import writing
 
 router = guarded(Right.ADMINISTER, tags=["Tokens"])
 

@@ -12,7 +12,7 @@ from fastapi import Depends, Request
 from starlette.formparsers import MultiPartParser
 
 from endgrain.backend import Backend
-from endgrain.custody.costly import LIGHT_FILE_BYTES, TooCostly, Work, ask_worker, do_here
+from endgrain.custody.answers.costly import LIGHT_FILE_BYTES, TooCostly, Work, ask_worker, do_here
 from endgrain.errors import ServerUnavailable
 from endgrain.imaging.cost import LIGHT_BYTES
 

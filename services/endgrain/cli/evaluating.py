@@ -88,8 +88,8 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Refit the verdicts' thresholds on this site's logs. Later searches use the fit at once."""
-    from endgrain.custody.calibrations import save_calibration
-    from endgrain.custody.confirmed import confirmed_faces
+    from endgrain.custody.linking.calibrations import save_calibration
+    from endgrain.custody.linking.confirmed import confirmed_faces
     from endgrain.matching.fitting import fit_calibration, impostor_agreements
     from endgrain.matching.policy import Policy
     from endgrain.matching.trial import Known, Trial

@@ -105,7 +105,7 @@ def retry(
 ) -> None:
     """Run failed photos again, from their stored originals."""
     from endgrain.cli.result_views import show_results
-    from endgrain.custody.results import photo_results
+    from endgrain.custody.linking.results import photo_results
     from endgrain.ingest.retrying import retry_photos
 
     backend = home_system().connect()
@@ -119,7 +119,7 @@ def retry(
 
 def reprocess(as_json: JsonOption = False) -> None:
     """Wait while faces and templates are rebuilt from the originals after a model change."""
-    from endgrain.custody.results import status_counts
+    from endgrain.custody.linking.results import status_counts
     from endgrain.ingest.reprocess import count_outdated
 
     backend = home_system().connect()

@@ -52,9 +52,9 @@ def tally(
 ) -> None:
     """Count the logs of a delivery, or of photos of one pile, once each: outcomes, sizes and papers."""
     from endgrain.cli.tally_views import save_answers, show_tally
-    from endgrain.custody.registry import delivery_named
-    from endgrain.custody.settling import reading
-    from endgrain.custody.tally import tally_of, tally_of_delivery
+    from endgrain.custody.answers.papers import delivery_named
+    from endgrain.custody.answers.tally import tally_of, tally_of_delivery
+    from endgrain.custody.linking.settling import reading
 
     if bool(photos) == bool(delivery):
         raise typer.BadParameter("Give either --delivery, or one or more photos.")
@@ -80,7 +80,7 @@ def dimensions(
     as_json: JsonOption = False,
 ) -> None:
     """Give a stored photo its scale, or its logs their length, and show its tally."""
-    from endgrain.custody.measuring import save_dimensions
+    from endgrain.custody.answers.measuring import save_dimensions
 
     given, backend = _given(known_length, scale, length, taper, clear), connected()
     with backend.database.snapshot() as connection:

@@ -6,8 +6,8 @@ from itertools import islice
 
 from endgrain.cli.output import print_json, say
 from endgrain.cli.tables import counted, print_table, score_text
-from endgrain.custody.logs import LogSummary
-from endgrain.custody.results import PhotoResult
+from endgrain.custody.answers.logs import LogSummary
+from endgrain.custody.linking.results import PhotoResult
 from endgrain.domain import PhotoStatus, Verdict
 from endgrain.queues.steps import LEAF_STAGE
 

@@ -74,7 +74,7 @@ def _add_duties(backend: "Backend", kind: Kind) -> None:
     ):
         raise EndgrainError(problem)
     if kind is Kind.VISION:
-        import_module("endgrain.custody.costly").serve_costly_work(backend)
+        import_module("endgrain.custody.answers.costly").serve_costly_work(backend)
     if kind is Kind.INGEST and settings.backup_folder is not None:
         import_module("endgrain.operations.schedule").start_schedule(backend)
 

@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
 def photos(as_json: JsonOption = False) -> None:
     """Show each photo's current result."""
     from endgrain.cli.result_views import show_results
-    from endgrain.custody.results import photo_results
+    from endgrain.custody.linking.results import photo_results
 
     with home_system().connect().database.snapshot() as connection:
         show_results(photo_results(connection), as_json)

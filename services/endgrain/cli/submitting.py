@@ -10,8 +10,8 @@ from endgrain.cli.output import progress, say
 from endgrain.cli.result_views import Summary, show_results
 from endgrain.cli.session import await_photos, warn_of_outdated
 from endgrain.cli.tally_views import show_piles
-from endgrain.custody.logs import LogSummary, summaries_of
-from endgrain.custody.results import PhotoResult, photo_results
+from endgrain.custody.answers.logs import LogSummary, summaries_of
+from endgrain.custody.linking.results import PhotoResult, photo_results
 from endgrain.db.tables import photos
 from endgrain.domain import Stage
 from endgrain.ingest.bulk.batch import store_order

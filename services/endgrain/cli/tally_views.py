@@ -10,10 +10,10 @@ from endgrain.cli.output import print_line, say
 from endgrain.cli.pictures import save_picture
 from endgrain.cli.size_views import show_sizes
 from endgrain.cli.tables import counted, print_table
-from endgrain.custody.answers import answer_of
-from endgrain.custody.photo_list import photos_numbered
-from endgrain.custody.settling import reading
-from endgrain.custody.tally import Tally, tally_of
+from endgrain.custody.answers.marked import answer_of
+from endgrain.custody.answers.photo_list import photos_numbered
+from endgrain.custody.answers.tally import Tally, tally_of
+from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import faces, photos
 from endgrain.domain import PhotoStatus, Stage
 from endgrain.loads.terms import SMALLEST_PILE

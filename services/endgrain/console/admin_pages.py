@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from endgrain.access.tokens import NewToken
 from endgrain.api import proofs, tokens
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
 from endgrain.console.rendering import go_to, page
-from endgrain.custody.access import NewToken
-from endgrain.custody.words import Name, Right, Role
+from endgrain.custody.common.words import Name, Right, Role
 
 readers, admins = guarded(Right.READ), guarded(Right.ADMINISTER)
 

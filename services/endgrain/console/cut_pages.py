@@ -8,9 +8,9 @@ from endgrain.api import logs
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LogId, LogQuery
 from endgrain.console.rendering import go_to, page, url
-from endgrain.custody.cuts import card_named, pieces_of, record_cut, stem_tag
-from endgrain.custody.settling import reading, writing
-from endgrain.custody.words import Name, Right
+from endgrain.custody.common.words import Name, Right
+from endgrain.custody.linking.settling import reading, writing
+from endgrain.custody.registry.cuts import card_named, pieces_of, record_cut, stem_tag
 from endgrain.errors import EndgrainError
 
 managers = guarded(Right.MANAGE)

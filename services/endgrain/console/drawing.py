@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import shapely
 from shapely.geometry import shape
 
-from endgrain.custody.plots import Geometry, in_metres
+from endgrain.custody.common.plots import Geometry, in_metres
 
 WIDTH, HEIGHT, FILL = 300, 200, 0.78
 SMALLEST_VIEW_M = 200

@@ -10,12 +10,12 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
 from endgrain.backend import Backend
 from endgrain.console.rendering import go_to, page
-from endgrain.custody import records
+from endgrain.custody.common import records
+from endgrain.custody.common.words import Kind, Name, Right
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.imports.importing import LARGEST_FILE, Imported, Outdated, import_file
 from endgrain.custody.imports.uploads import drop_upload, keep_upload, kept_upload
-from endgrain.custody.words import Kind, Name, Right
 from endgrain.dates import DateOrder
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.sheets.headings import IGNORED

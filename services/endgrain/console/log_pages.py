@@ -9,14 +9,14 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH, AfterId, AfterLog, Id, LogId, LogQuery
 from endgrain.api.turns import SEARCHING
 from endgrain.console.rendering import MOST_COUNTED, go_to, page
-from endgrain.custody.own_positions import reading_grades
-from endgrain.custody.photo_list import finished_by_hour
-from endgrain.custody.review import Reason, Ruling, partners_of
-from endgrain.custody.search import LogFilter, count_under, search_logs
-from endgrain.custody.sightings import sightings_of
-from endgrain.custody.story import story_of
-from endgrain.custody.terms import Term
-from endgrain.custody.words import Action, FlagKind, Name, Note, Right
+from endgrain.custody.answers.photo_list import finished_by_hour
+from endgrain.custody.answers.search import LogFilter, count_under, search_logs
+from endgrain.custody.answers.story import story_of
+from endgrain.custody.common.terms import Term
+from endgrain.custody.common.words import Action, FlagKind, Name, Note, Right
+from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.review import Reason, Ruling, partners_of
+from endgrain.custody.linking.sightings import sightings_of
 from endgrain.domain import Stage
 from endgrain.ingest.leaves import leaf_results
 

@@ -10,7 +10,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
 from endgrain.api.turns import UPLOADING
 from endgrain.console.rendering import go_to, page
-from endgrain.custody.words import FlagKind, Right
+from endgrain.custody.common.words import FlagKind, Right
 from endgrain.domain import PhotoStatus
 from endgrain.queues.leaf_models import NoLeafModel, active_model
 

@@ -9,8 +9,8 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DRAWING
 from endgrain.console.rendering import go_to, page
-from endgrain.custody import records
-from endgrain.custody.words import Right
+from endgrain.custody.common import records
+from endgrain.custody.common.words import Right
 from endgrain.loads.terms import Dimensions, KnownLength
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)

@@ -8,13 +8,13 @@ from endgrain.api import logs, records, tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.console.rendering import go_to, page, url
-from endgrain.custody.catalogue import add_end, held_records
-from endgrain.custody.own_positions import reading_grades
-from endgrain.custody.reconcile import reconcile
-from endgrain.custody.records import Delivery, Site, TaggedLog
-from endgrain.custody.registry import list_deliveries, photo_positions
-from endgrain.custody.settling import reading, writing
-from endgrain.custody.words import Name, Right
+from endgrain.custody.answers.papers import list_deliveries, photo_positions
+from endgrain.custody.answers.reconcile import reconcile
+from endgrain.custody.common.records import Delivery, Site, TaggedLog
+from endgrain.custody.common.words import Name, Right
+from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.settling import reading, writing
+from endgrain.custody.registry.catalogue import add_end, held_records
 from endgrain.db.records import deliveries
 from endgrain.text import storable
 

@@ -15,10 +15,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endgrain.api.guard import backend_of, cookie_name, form_key
 from endgrain.console.drawing import plot_drawing
-from endgrain.custody.registry import hectares
-from endgrain.custody.search import count_under
-from endgrain.custody.terms import FLAGGED, IN_REVIEW
-from endgrain.custody.words import FlagKind, OriginGrade
+from endgrain.custody.answers.papers import hectares
+from endgrain.custody.answers.search import count_under
+from endgrain.custody.common.terms import FLAGGED, IN_REVIEW
+from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.domain import Stage
 
 MOST_COUNTED = 100

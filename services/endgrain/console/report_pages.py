@@ -8,11 +8,11 @@ from endgrain.api import reports
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.reports import TotalsQuery
 from endgrain.console.rendering import go_to, page
-from endgrain.custody.own_positions import reading_grades
-from endgrain.custody.records import SpeciesName
+from endgrain.custody.common.records import SpeciesName
+from endgrain.custody.common.words import Grouping, Name, Right
+from endgrain.custody.linking.own_positions import reading_grades
 from endgrain.custody.reports.statement import statement
 from endgrain.custody.reports.wood import Scope
-from endgrain.custody.words import Grouping, Name, Right
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 

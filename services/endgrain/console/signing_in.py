@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
+from endgrain.access.tokens import FAILURE_WINDOW, SESSION_LIFE, Gate, Token
 from endgrain.api.guard import Servers, backend_of, cookie_name, guarded, session_of
 from endgrain.console.rendering import bare_page, go_to
-from endgrain.custody.access import FAILURE_WINDOW, SESSION_LIFE, Gate, Token
-from endgrain.custody.words import Right
+from endgrain.custody.common.words import Right
 
 public, signed_in = APIRouter(), guarded(Right.READ)
 

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.backend import Backend
-from endgrain.custody.decisions import decided_faces
-from endgrain.custody.log_ids import parse_log_id
-from endgrain.custody.paging import Page, page_of
-from endgrain.custody.sql import newest_first, one_of
+from endgrain.custody.common.log_ids import parse_log_id
+from endgrain.custody.common.paging import Page, page_of
+from endgrain.custody.common.sql import newest_first, one_of
+from endgrain.custody.linking.decisions import decided_faces
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, leaf_models, leaves, photos
 from endgrain.errors import EndgrainError

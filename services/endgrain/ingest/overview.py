@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from endgrain.custody.results import status_counts
+from endgrain.custody.linking.results import status_counts
 from endgrain.db.tables import cameras, jobs, notices, photos
 from endgrain.ingest.reprocess import count_outdated
 from endgrain.queues.jobs import backlog

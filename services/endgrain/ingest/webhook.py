@@ -12,8 +12,8 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 from standardwebhooks import Webhook
 
 from endgrain.backend import Backend
-from endgrain.custody.logs import summaries_of
-from endgrain.custody.results import photo_results
+from endgrain.custody.answers.logs import summaries_of
+from endgrain.custody.linking.results import photo_results
 from endgrain.db.database import AnyRow, among
 from endgrain.db.tables import jobs, notices, photos
 from endgrain.domain import PhotoStatus

@@ -5,7 +5,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from endgrain.backend import Backend
-from endgrain.custody.lookup import Task, Values, serve_lookups
+from endgrain.custody.answers.lookup import Task, Values, serve_lookups
 from endgrain.db.database import AnyRow
 from endgrain.errors import EndgrainError
 from endgrain.matcher.searcher import Request, Round, Searcher

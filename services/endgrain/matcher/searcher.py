@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from endgrain.backend import Backend
-from endgrain.custody.calibrations import current_calibration
+from endgrain.custody.linking.calibrations import current_calibration
 from endgrain.db.embeddings import nearest
 from endgrain.db.setup import Setup
 from endgrain.domain import Stage

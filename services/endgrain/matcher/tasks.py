@@ -6,8 +6,8 @@ from dataclasses import asdict
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from endgrain.backend import Backend
-from endgrain.custody.regroup import regroup
-from endgrain.custody.spares import join_quickly, leader_for
+from endgrain.custody.linking.regroup import regroup
+from endgrain.custody.linking.spares import join_quickly, leader_for
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, jobs, photos, templates
 from endgrain.domain import Stage, Verdict

@@ -7,7 +7,7 @@ from typing import Any
 import structlog
 from sqlalchemy import Connection, delete, insert, select
 
-from endgrain.custody.calibrations import current_calibration, save_calibration
+from endgrain.custody.linking.calibrations import current_calibration, save_calibration
 from endgrain.db.tables import impostors
 from endgrain.domain import Basis, Relation, Verdict
 from endgrain.matcher.stored import Stored

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import select, update
 
 from endgrain.backend import Backend
-from endgrain.custody.sql import one_of
+from endgrain.custody.common.sql import one_of
 from endgrain.db.tables import faces, photos
 from endgrain.queues import jobs
 from endgrain.queues.steps import urgency_of

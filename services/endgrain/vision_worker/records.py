@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from endgrain.custody.decisions import Decision, decide
-from endgrain.custody.log_ids import new_log_id
-from endgrain.custody.regroup import regroup
+from endgrain.custody.common.log_ids import new_log_id
+from endgrain.custody.linking.decisions import Decision, decide
+from endgrain.custody.linking.regroup import regroup
 from endgrain.db.database import AnyRow, among
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, photos

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from endgrain.backend import Backend
-from endgrain.custody.measuring import measure_photo
+from endgrain.custody.answers.measuring import measure_photo
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, photos, templates
 from endgrain.domain import Stage

@@ -5,20 +5,20 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import insert, select, update
 
+from endgrain.access.tokens import NewToken, create_token
 from endgrain.backend import Backend
 from endgrain.console.service import create_app
-from endgrain.custody import review
-from endgrain.custody.access import NewToken, create_token
+from endgrain.custody.answers.papers import delivery_named
+from endgrain.custody.answers.reconcile import reconcile
+from endgrain.custody.answers.search import LogFilter, search_logs
+from endgrain.custody.answers.story import story_of
+from endgrain.custody.common.words import Kind
 from endgrain.custody.formats.reading import Options
 from endgrain.custody.imports.importing import import_file
-from endgrain.custody.names import face_numbered
-from endgrain.custody.reconcile import reconcile
-from endgrain.custody.registry import delivery_named
-from endgrain.custody.regroup import regroup
-from endgrain.custody.search import LogFilter, search_logs
-from endgrain.custody.settling import reading, writing
-from endgrain.custody.story import story_of
-from endgrain.custody.words import Kind
+from endgrain.custody.linking import review
+from endgrain.custody.linking.names import face_numbered
+from endgrain.custody.linking.regroup import regroup
+from endgrain.custody.linking.settling import reading, writing
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, photos
 from endgrain.domain import PhotoStatus, Stage

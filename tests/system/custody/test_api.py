@@ -10,9 +10,9 @@ from fastapi.routing import iter_route_contexts
 from markupsafe import escape
 from sqlalchemy import insert, select, update
 
+from endgrain.access.tokens import revoke_token
 from endgrain.backend import Backend
 from endgrain.console.service import create_app
-from endgrain.custody.access import revoke_token
 from endgrain.db.records import history, sessions, tokens
 from endgrain.db.tables import leaves
 from endgrain.domain import PhotoStatus

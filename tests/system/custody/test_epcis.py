@@ -8,10 +8,10 @@ from datetime import datetime
 
 import jsonschema
 
-from endgrain.custody.exporting import export
+from endgrain.custody.answers.search import LogFilter
+from endgrain.custody.common.words import Format
 from endgrain.custody.imports.undoing import undo_import
-from endgrain.custody.search import LogFilter
-from endgrain.custody.words import Format
+from endgrain.custody.proof.exporting import export
 
 
 def exported(desk, **wanted):

@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 from sqlalchemy import update
 
-from endgrain.custody.problems import Conflict
+from endgrain.custody.common.problems import Conflict
 from endgrain.db.tables import photos
 
 

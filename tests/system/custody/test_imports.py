@@ -8,11 +8,11 @@ import re
 import pytest
 from sqlalchemy import select
 
-from endgrain.custody.catalogue import TABLES, held_records
-from endgrain.custody.history import head, verify_history
+from endgrain.custody.answers.papers import delivery_named, site_named, tag_report
+from endgrain.custody.common.problems import Conflict
+from endgrain.custody.history.entries import head, verify_history
 from endgrain.custody.imports.undoing import undo_import
-from endgrain.custody.problems import Conflict
-from endgrain.custody.registry import delivery_named, site_named, tag_report
+from endgrain.custody.registry.catalogue import TABLES, held_records
 
 OUTLINE = {
     "type": "Polygon",

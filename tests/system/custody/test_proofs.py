@@ -12,13 +12,13 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
-from endgrain.custody.dossier.packing import write_dossier
-from endgrain.custody.dossier.seal import signer_of
-from endgrain.custody.exporting import export
-from endgrain.custody.history import audit, verify_history
-from endgrain.custody.problems import Conflict
-from endgrain.custody.search import LogFilter
-from endgrain.custody.words import Format
+from endgrain.custody.answers.search import LogFilter
+from endgrain.custody.common.problems import Conflict
+from endgrain.custody.common.words import Format
+from endgrain.custody.history.entries import audit, verify_history
+from endgrain.custody.proof.dossier.packing import write_dossier
+from endgrain.custody.proof.dossier.seal import signer_of
+from endgrain.custody.proof.exporting import export
 
 PLOT = {"type": "Polygon", "coordinates": [[[15, 60], [15, 60.005], [15.01, 60.005], [15.01, 60]]]}
 

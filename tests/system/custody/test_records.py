@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 from sqlalchemy import select
 
-from endgrain.custody.history import head
-from endgrain.custody.paging import every
-from endgrain.custody.registry import site_report, tag_report
-from endgrain.custody.search import LogFilter, search_logs
+from endgrain.custody.answers.papers import site_report, tag_report
+from endgrain.custody.answers.search import LogFilter, search_logs
+from endgrain.custody.common.paging import every
+from endgrain.custody.history.entries import head
 from endgrain.db.records import history
 from endgrain.errors import EndgrainError
 

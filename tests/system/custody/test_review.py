@@ -3,10 +3,10 @@ import random
 import pytest
 from sqlalchemy import select, update
 
-from endgrain.custody.history import verify_history
-from endgrain.custody.problems import Conflict
-from endgrain.custody.regroup import regroup
-from endgrain.custody.story import review_queue
+from endgrain.custody.answers.story import review_queue
+from endgrain.custody.common.problems import Conflict
+from endgrain.custody.history.entries import verify_history
+from endgrain.custody.linking.regroup import regroup
 from endgrain.db.records import log_cards, log_terms
 from endgrain.ingest.reprocess import queue_outdated
 from endgrain.vision import version

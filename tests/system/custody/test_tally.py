@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
-from endgrain.custody.measuring import measure_photo
-from endgrain.custody.names import face_numbered
-from endgrain.custody.photo_list import photos_numbered
+from endgrain.custody.answers.measuring import measure_photo
+from endgrain.custody.answers.photo_list import photos_numbered
+from endgrain.custody.linking.names import face_numbered
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus, QualityProblem, Stage
 from endgrain.ingest.intake import receive

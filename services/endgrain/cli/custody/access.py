@@ -14,7 +14,7 @@ from endgrain.cli.custody.asking import (
     write_records,
 )
 from endgrain.cli.output import JsonOption, print_json, say
-from endgrain.custody.words import Role
+from endgrain.custody.common.words import Role
 from endgrain.errors import EndgrainError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def console(as_json: JsonOption = False) -> None:
 
 
 def sign_in_link(backend: "Backend") -> str:
-    from endgrain.custody.access import Gate
+    from endgrain.access.tokens import Gate
 
     secret = backend.settings.required("api_token")
     backend.settings.required("api_port")
@@ -62,7 +62,7 @@ def create(
     as_json: JsonOption = False,
 ) -> None:
     """Make a token, and print its secret this once."""
-    from endgrain.custody.access import NewToken, create_token
+    from endgrain.access.tokens import NewToken, create_token
 
     with write_records(who) as connection:
         issued = create_token(connection, NewToken(name=name, role=role, camera=camera))
@@ -73,8 +73,8 @@ def create(
 @token.command("list")
 def every_token(as_json: JsonOption = False) -> None:
     """List the tokens."""
+    from endgrain.access.tokens import list_tokens
     from endgrain.cli.custody.record_views import show_tokens
-    from endgrain.custody.access import list_tokens
 
     with read_records() as connection:
         show(list_tokens(connection), as_json, show_tokens)
@@ -87,8 +87,8 @@ def revoke(
     as_json: JsonOption = False,
 ) -> None:
     """Revoke a token, and end its sessions."""
+    from endgrain.access.tokens import revoke_token
     from endgrain.cli.custody.record_views import show_tokens
-    from endgrain.custody.access import revoke_token
 
     with write_records(who) as connection:
         revoked = revoke_token(connection, number)

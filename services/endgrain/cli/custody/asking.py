@@ -13,8 +13,8 @@ from pydantic import BaseModel, TypeAdapter
 from endgrain.cli.files import whole_file
 from endgrain.cli.output import print_json
 from endgrain.cli.session import home_system
+from endgrain.custody.common.words import FlagKind, Name, OriginGrade
 from endgrain.custody.formats.faults import blaming
-from endgrain.custody.words import FlagKind, Name, OriginGrade
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
     from endgrain.backend import Backend
-    from endgrain.custody.search import LogFilter
+    from endgrain.custody.answers.search import LogFilter
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -61,7 +61,7 @@ FlagOption = Annotated[FlagKind | None, typer.Option(help="With this flag open."
 
 
 def log_filter(since: datetime | None = None, until: datetime | None = None, **given: Any) -> "LogFilter":
-    from endgrain.custody.search import LogFilter
+    from endgrain.custody.answers.search import LogFilter
 
     return LogFilter(since=since.date() if since else None, until=until.date() if until else None, **given)
 
@@ -72,7 +72,7 @@ def connected() -> "Backend":
 
 @contextmanager
 def read_records() -> Iterator["Connection"]:
-    from endgrain.custody.own_positions import reading_grades
+    from endgrain.custody.linking.own_positions import reading_grades
 
     with reading_grades(connected()) as connection:
         yield connection
@@ -80,7 +80,7 @@ def read_records() -> Iterator["Connection"]:
 
 @contextmanager
 def write_records(who: str) -> Iterator["Connection"]:
-    from endgrain.custody.settling import writing
+    from endgrain.custody.linking.settling import writing
 
     with writing(connected().database, who) as connection:
         yield connection

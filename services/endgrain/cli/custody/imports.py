@@ -12,7 +12,7 @@ from endgrain.cli.custody import asking
 from endgrain.cli.custody.asking import PANEL, connected, read_records, show, write_records
 from endgrain.cli.output import JsonOption, print_json, print_line, say
 from endgrain.cli.tables import print_table
-from endgrain.custody.words import Kind
+from endgrain.custody.common.words import Kind
 from endgrain.dates import DateOrder
 from endgrain.errors import EndgrainError
 
@@ -66,8 +66,8 @@ def import_records(
 
 def imports(as_json: JsonOption = False) -> None:
     """List the imports that changed something, newest first."""
+    from endgrain.custody.common.paging import every
     from endgrain.custody.imports.undoing import list_imports
-    from endgrain.custody.paging import every
 
     with read_records() as connection:
         show(every(lambda after: list_imports(connection, after)), as_json, _show_past)

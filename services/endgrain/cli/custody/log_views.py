@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from endgrain.cli.output import print_line
 from endgrain.cli.tables import counted, print_table, score_text
-from endgrain.custody.chain import Sighting
-from endgrain.custody.review import Review
-from endgrain.custody.search import LogCard
-from endgrain.custody.story import Doubt, Story
+from endgrain.custody.answers.chain import Sighting
+from endgrain.custody.answers.search import LogCard
+from endgrain.custody.answers.story import Doubt, Story
+from endgrain.custody.linking.review import Review
 
 if TYPE_CHECKING:
-    from endgrain.custody.lookup import FoundFace
+    from endgrain.custody.answers.lookup import FoundFace
 
 
 def show_stories(stories: Iterable[Story]) -> None:

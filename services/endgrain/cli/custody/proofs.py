@@ -11,7 +11,7 @@ import typer
 from endgrain.cli.custody import asking
 from endgrain.cli.custody.asking import PANEL, connected, log_filter, new_file, read_records, show
 from endgrain.cli.output import JsonOption, print_json, say
-from endgrain.custody.words import Format
+from endgrain.custody.common.words import Format
 from endgrain.errors import EndgrainError
 
 MOST_TOLD = 20
@@ -36,7 +36,7 @@ def export(
     until: asking.DayOption = None,
 ) -> None:
     """Write logs as CSV, EUDR GeoJSON or EPCIS 2.0; a reconciliation; or what a statement needs."""
-    from endgrain.custody import exporting
+    from endgrain.custody.proof import exporting
 
     wanted = log_filter(
         since,
@@ -65,7 +65,7 @@ def dossier(
     as_json: JsonOption = False,
 ) -> None:
     """Make a signed dossier for a log or a delivery: originals, evidence, history and a report."""
-    from endgrain.custody.dossier.packing import write_dossier
+    from endgrain.custody.proof.dossier.packing import write_dossier
 
     with new_file(output) as out:
         contents = write_dossier(connected(), out, who, log, delivery)
@@ -80,7 +80,7 @@ def verify_dossier(
     as_json: JsonOption = False,
 ) -> None:
     """Check that no byte of a dossier has changed, and who signed it. It needs no server."""
-    from endgrain.custody.dossier.seal import signer_of
+    from endgrain.custody.proof.dossier.seal import signer_of
 
     with file.open("rb") as opened:
         signer = signer_of(opened, key)
@@ -95,8 +95,8 @@ def verify_dossier(
 
 def key(as_json: JsonOption = False) -> None:
     """Print the public key that this installation signs dossiers with."""
-    from endgrain.custody.dossier.key import signing_key
-    from endgrain.custody.dossier.seal import public_hex
+    from endgrain.custody.proof.dossier.key import signing_key
+    from endgrain.custody.proof.dossier.seal import public_hex
 
     public = public_hex(signing_key(connected().database))
     if as_json:
@@ -110,8 +110,8 @@ def history(
 ) -> None:
     """Show the latest entries of the hash-chained history."""
     from endgrain.cli.custody.record_views import show_entries
-    from endgrain.custody.history import list_history
-    from endgrain.custody.paging import every
+    from endgrain.custody.common.paging import every
+    from endgrain.custody.history.entries import list_history
 
     with read_records() as connection:
         show(islice(every(lambda after: list_history(connection, after, 500)), limit), as_json, show_entries)
@@ -124,7 +124,7 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Check the history and every record against it, and print its head."""
-    from endgrain.custody import history
+    from endgrain.custody.history import entries as history
 
     with read_records() as connection:
         found = history.audit(connection, anchor)

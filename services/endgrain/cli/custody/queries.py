@@ -32,7 +32,7 @@ def custody(
 ) -> None:
     """Show a log's sightings in order, with the evidence for each link."""
     from endgrain.cli.custody.log_views import show_stories
-    from endgrain.custody.story import story_of
+    from endgrain.custody.answers.story import story_of
 
     with read_records() as connection:
         stories = [story_of(connection, log) for log in _logs_meant(connection, log_or_photo)]
@@ -62,9 +62,9 @@ def search(
 ) -> None:
     """Find logs, the most recently seen first."""
     from endgrain.cli.custody.log_views import show_cards, show_found
-    from endgrain.custody.lookup import look_up
-    from endgrain.custody.paging import every
-    from endgrain.custody.search import search_logs
+    from endgrain.custody.answers.lookup import look_up
+    from endgrain.custody.answers.search import search_logs
+    from endgrain.custody.common.paging import every
     from endgrain.imaging.decode import read_limited
 
     wanted = log_filter(
@@ -97,8 +97,8 @@ def flags(
 ) -> None:
     """List the logs that show a sign of fraud or error."""
     from endgrain.cli.custody.log_views import show_flags
-    from endgrain.custody.paging import every
-    from endgrain.custody.search import search_logs
+    from endgrain.custody.answers.search import search_logs
+    from endgrain.custody.common.paging import every
 
     wanted = log_filter(flagged=True, flag=flag, site=site, delivery=delivery)
     with read_records() as connection:
@@ -107,10 +107,10 @@ def flags(
 
 def _logs_meant(connection: "Connection", text: str) -> "Sequence[str]":
     """A file is found by its bytes, because cameras reuse names."""
-    from endgrain.custody.chain import chain_of, logs_in_photos
-    from endgrain.custody.log_ids import parse_log_id
-    from endgrain.custody.search import cards_under
-    from endgrain.custody.terms import Term
+    from endgrain.custody.answers.chain import chain_of, logs_in_photos
+    from endgrain.custody.answers.search import cards_under
+    from endgrain.custody.common.log_ids import parse_log_id
+    from endgrain.custody.common.terms import Term
     from endgrain.db import tables
 
     if (log_id := parse_log_id(text)) and chain_of(connection, log_id):

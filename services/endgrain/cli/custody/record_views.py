@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
+from endgrain.access.tokens import Token
 from endgrain.cli.custody.log_views import show_cards
 from endgrain.cli.output import print_line
 from endgrain.cli.tables import print_table
-from endgrain.custody.access import Token
-from endgrain.custody.history import Entry
-from endgrain.custody.reconcile import Reconciliation
-from endgrain.custody.records import Delivery, Site
-from endgrain.custody.registry import SiteReport, TagReport, hectares
+from endgrain.custody.answers.papers import SiteReport, TagReport, hectares
+from endgrain.custody.answers.reconcile import Reconciliation
+from endgrain.custody.common.records import Delivery, Site
+from endgrain.custody.history.entries import Entry
 
 
 def show_sites(sites: Iterable[Site]) -> None:

@@ -28,8 +28,8 @@ def sites(
 ) -> None:
     """List the harvest sites, or show one."""
     from endgrain.cli.custody.record_views import show_site_reports, show_sites
-    from endgrain.custody.paging import every
-    from endgrain.custody.registry import list_sites, site_report
+    from endgrain.custody.answers.papers import list_sites, site_report
+    from endgrain.custody.common.paging import every
 
     with read_records() as connection:
         if name is None:
@@ -41,8 +41,8 @@ def sites(
 def deliveries(as_json: JsonOption = False) -> None:
     """List the deliveries, the latest to be recorded first."""
     from endgrain.cli.custody.record_views import show_deliveries
-    from endgrain.custody.paging import every
-    from endgrain.custody.registry import list_deliveries
+    from endgrain.custody.answers.papers import list_deliveries
+    from endgrain.custody.common.paging import every
 
     with read_records() as connection:
         show(every(lambda after: list_deliveries(connection, after)), as_json, show_deliveries)
@@ -51,11 +51,11 @@ def deliveries(as_json: JsonOption = False) -> None:
 def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
     """Hold a delivery against its papers: matched, missing, extra, from another site, in review."""
     from endgrain.cli.custody.record_views import show_reconciliations
-    from endgrain.custody import reconcile, registry
+    from endgrain.custody.answers import papers, reconcile
 
     with read_records() as connection:
         show(
-            reconcile.reconcile(connection, [registry.delivery_named(connection, delivery)]),
+            reconcile.reconcile(connection, [papers.delivery_named(connection, delivery)]),
             as_json,
             show_reconciliations,
         )
@@ -64,7 +64,7 @@ def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
 def tag(name: NameArgument, as_json: JsonOption = False) -> None:
     """Show a tagged log, with its ends, parent and children."""
     from endgrain.cli.custody.record_views import show_tags
-    from endgrain.custody.registry import tag_report
+    from endgrain.custody.answers.papers import tag_report
 
     with read_records() as connection:
         show([tag_report(connection, name)], as_json, show_tags)

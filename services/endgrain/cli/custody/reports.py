@@ -10,7 +10,7 @@ from endgrain.cli.custody import asking
 from endgrain.cli.custody.asking import PANEL, new_file, read_records, show
 from endgrain.cli.output import JsonOption
 from endgrain.cli.tables import print_table
-from endgrain.custody.words import Grouping, SheetFormat
+from endgrain.custody.common.words import Grouping, SheetFormat
 
 if TYPE_CHECKING:
     from endgrain.custody.reports.totals import Totals
@@ -80,7 +80,7 @@ def allowances(
 
 def species(as_json: JsonOption = False) -> None:
     """List the names that are known for species. `import species` adds more."""
-    from endgrain.custody.species import list_species
+    from endgrain.custody.registry.species import list_species
 
     with read_records() as connection:
         names = list_species(connection)

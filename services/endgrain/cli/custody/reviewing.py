@@ -15,8 +15,8 @@ from endgrain.cli.custody.asking import (
     write_records,
 )
 from endgrain.cli.output import JsonOption
+from endgrain.custody.common.words import Action, FlagKind
 from endgrain.custody.formats.faults import blaming
-from endgrain.custody.words import Action, FlagKind
 
 review = typer.Typer(no_args_is_help=True, help="Confirm, reject, relink, dismiss or undo, with who and why.")
 
@@ -34,8 +34,8 @@ def register(app: typer.Typer) -> None:
 def waiting(as_json: JsonOption = False) -> None:
     """List the faces that wait for a person."""
     from endgrain.cli.custody.log_views import show_doubts
-    from endgrain.custody.paging import every
-    from endgrain.custody.story import review_queue
+    from endgrain.custody.answers.story import review_queue
+    from endgrain.custody.common.paging import every
 
     with read_records() as connection:
         show(every(lambda after: review_queue(connection, after, 200)), as_json, show_doubts)
@@ -79,7 +79,7 @@ def undo(
 ) -> None:
     """Take a decision back. Both stay on record."""
     from endgrain.cli.custody.log_views import show_reviews
-    from endgrain.custody import review
+    from endgrain.custody.linking import review
 
     with blaming("The undo is not recorded"):
         reason = review.Reason(why=why)
@@ -92,8 +92,8 @@ def undo(
 def decided(as_json: JsonOption = False) -> None:
     """List what people have decided, newest first."""
     from endgrain.cli.custody.log_views import show_reviews
-    from endgrain.custody.paging import every
-    from endgrain.custody.review import list_reviews
+    from endgrain.custody.common.paging import every
+    from endgrain.custody.linking.review import list_reviews
 
     with read_records() as connection:
         show(every(lambda after: list_reviews(connection, after)), as_json, show_reviews)
@@ -101,8 +101,8 @@ def decided(as_json: JsonOption = False) -> None:
 
 def _rule(face: str, who: str, as_json: bool, **asked: object) -> None:
     from endgrain.cli.custody.log_views import show_reviews
-    from endgrain.custody.names import only_face_of
-    from endgrain.custody.review import Ruling, rule
+    from endgrain.custody.linking.names import only_face_of
+    from endgrain.custody.linking.review import Ruling, rule
 
     with write_records(who) as connection:
         with blaming("The decision is not recorded"):

@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from PIL import ExifTags, Image
 
-from endgrain.custody.records import Declared, Delivery, Site
-from endgrain.custody.words import FlagKind
+from endgrain.custody.common.records import Declared, Delivery, Site
+from endgrain.custody.common.words import FlagKind
 from endgrain.domain import Stage
 from endgrain.ingest.origin import Origin
 from endgrain.simulate.backdrops import conveyor, forest_floor

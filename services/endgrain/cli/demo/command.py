@@ -85,12 +85,12 @@ def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: 
     from endgrain.cli.demo.run import WHO, truck_against_truth
     from endgrain.cli.demo.truck import LOG_LENGTH_M, TRUCK
     from endgrain.cli.tally_views import save_answers, show_totals
-    from endgrain.custody.measuring import save_dimensions
-    from endgrain.custody.photo_list import photos_numbered
-    from endgrain.custody.registry import delivery_named
-    from endgrain.custody.results import photo_results
-    from endgrain.custody.settling import reading
-    from endgrain.custody.tally import tally_of_delivery
+    from endgrain.custody.answers.measuring import save_dimensions
+    from endgrain.custody.answers.papers import delivery_named
+    from endgrain.custody.answers.photo_list import photos_numbered
+    from endgrain.custody.answers.tally import tally_of_delivery
+    from endgrain.custody.linking.results import photo_results
+    from endgrain.custody.linking.settling import reading
     from endgrain.loads.terms import Dimensions
 
     save_dimensions(backend, max(sent), Dimensions(log_length_m=LOG_LENGTH_M), WHO)
@@ -108,11 +108,11 @@ def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: 
 def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> None:
     from endgrain.cli.custody.log_views import show_cards, show_stories
     from endgrain.cli.demo.run import against_truth
-    from endgrain.custody.photo_list import photos_numbered
-    from endgrain.custody.results import photo_results
-    from endgrain.custody.search import cards_of
-    from endgrain.custody.settling import reading
-    from endgrain.custody.story import story_of
+    from endgrain.custody.answers.photo_list import photos_numbered
+    from endgrain.custody.answers.search import cards_of
+    from endgrain.custody.answers.story import story_of
+    from endgrain.custody.linking.results import photo_results
+    from endgrain.custody.linking.settling import reading
 
     with reading(backend.database) as connection:
         photos = photos_numbered(connection, list(sent))

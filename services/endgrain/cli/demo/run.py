@@ -14,10 +14,10 @@ from endgrain.cli.demo.chain import Case, Shot
 from endgrain.cli.demo.truck import PileShot
 from endgrain.cli.output import say
 from endgrain.cli.session import await_results
-from endgrain.custody.catalogue import save_deliveries, save_sites
-from endgrain.custody.photo_list import Photo
-from endgrain.custody.settling import writing
-from endgrain.custody.words import FlagKind
+from endgrain.custody.answers.photo_list import Photo
+from endgrain.custody.common.words import FlagKind
+from endgrain.custody.linking.settling import writing
+from endgrain.custody.registry.catalogue import save_deliveries, save_sites
 from endgrain.ingest.camera_file import read_cameras
 from endgrain.ingest.cameras import receive_frame, register_cameras
 from endgrain.ingest.intake import receive

@@ -7,7 +7,7 @@ import numpy as np
 
 from endgrain.arrays import Array
 from endgrain.cli.demo.chain import RIDGE, Shot, ago, in_forest, sites
-from endgrain.custody.records import Delivery
+from endgrain.custody.common.records import Delivery
 from endgrain.domain import Stage
 from endgrain.ingest.origin import Origin
 from endgrain.simulate.camera import to_jpeg

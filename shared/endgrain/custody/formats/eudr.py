@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from endgrain.custody.countries import country_code
-from endgrain.custody.plots import DECIMALS, LARGEST_POINT_PLOT_HA, Geometry, area_of, without_holes
-from endgrain.custody.problems import Conflict
-from endgrain.custody.records import Parcel, Site
-from endgrain.custody.registry import hectares
+from endgrain.custody.answers.papers import hectares
+from endgrain.custody.common.countries import country_code
+from endgrain.custody.common.plots import DECIMALS, LARGEST_POINT_PLOT_HA, Geometry, area_of, without_holes
+from endgrain.custody.common.problems import Conflict
+from endgrain.custody.common.records import Parcel, Site
 
 Feature = dict[str, Any]
 

@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any
 
+from endgrain.custody.common.plots import shape_of
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.features import CoordinateSystem, Feature
 from endgrain.custody.formats.reading import Reading
-from endgrain.custody.plots import shape_of
 from endgrain.errors import EndgrainError
 
 

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
+from endgrain.custody.common.records import TaggedLog
 from endgrain.custody.formats.faults import blaming
-from endgrain.custody.records import TaggedLog
 from endgrain.errors import EndgrainError
 
 UNITS = {"diameterUnit": "mm", "lengthUnit": "cm", "volumeUnit": "m3"}

@@ -2,7 +2,7 @@
 
 import re
 
-from endgrain.custody.words import Kind
+from endgrain.custody.common.words import Kind
 from endgrain.sheets.headings import Column, Layout
 
 _METRES = {

@@ -6,6 +6,16 @@ from typing import Any
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from endgrain.custody.common.plots import (
+    LARGEST_POINT_PLOT_HA,
+    agrees,
+    area_of,
+    clean_plot,
+    in_metres,
+    outline_of,
+)
+from endgrain.custody.common.records import Parcel, Site
+from endgrain.custody.common.words import Kind
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.features import Feature
 from endgrain.custody.formats.geojson import read_geojson
@@ -13,9 +23,6 @@ from endgrain.custody.formats.maps import read_map
 from endgrain.custody.formats.quantities import PLAUSIBLE, Quantities
 from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.formats.rows import layout_of
-from endgrain.custody.plots import LARGEST_POINT_PLOT_HA, agrees, area_of, clean_plot, in_metres, outline_of
-from endgrain.custody.records import Parcel, Site
-from endgrain.custody.words import Kind
 from endgrain.sheets.grids import Number
 from endgrain.sheets.headings import Layout
 from endgrain.sheets.tables import Unmapped

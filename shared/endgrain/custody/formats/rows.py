@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
+from endgrain.custody.common.words import Kind
 from endgrain.custody.formats.cells import ROUNDED, read_date
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.quantities import NOTHING, PLAUSIBLE, Quantities
 from endgrain.custody.formats.reading import Heading, Options, Reading
-from endgrain.custody.words import Kind
 from endgrain.dates import DateOrder, UnknownOrder, order_of_column, order_shown_by, read_time
 from endgrain.errors import EndgrainError
 from endgrain.sheets.grids import Grid

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from endgrain.custody.common.records import Declared, Delivery, Lot, Site, SpeciesName, TaggedLog
+from endgrain.custody.common.words import Kind, VolumeBasis
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.layouts import MAY_BE_TAGS
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.rows import Values, read_rows
-from endgrain.custody.records import Declared, Delivery, Lot, Site, SpeciesName, TaggedLog
-from endgrain.custody.words import Kind, VolumeBasis
 from endgrain.sheets.tables import Unmapped
 
 Cells = dict[str, Any]

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from endgrain.custody.catalogue import Change
-from endgrain.custody.plots import area_of
+from endgrain.custody.common.plots import area_of
+from endgrain.custody.registry.catalogue import Change
 
 NOUNS = {"sites": "site", "deliveries": "delivery", "tagged_logs": "log", "species_names": "species"}
 MOST_NAMED = 8

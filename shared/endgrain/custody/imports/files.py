@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
+from endgrain.custody.common.records import Delivery, Record, TaggedLog
+from endgrain.custody.common.words import Kind
 from endgrain.custody.formats.hpr import read_harvest
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_species, read_tagged_logs
-from endgrain.custody.records import Delivery, Record, TaggedLog
-from endgrain.custody.words import Kind
 from endgrain.errors import EndgrainError
 
 MAPS = (".geojson", ".json", ".zip", ".shp", ".gpkg", ".kml", ".kmz", ".gpx")

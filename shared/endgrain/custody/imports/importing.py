@@ -9,17 +9,17 @@ from typing import Any
 from pydantic import Field
 from sqlalchemy import Connection, insert
 
-from endgrain.custody import catalogue
-from endgrain.custody.catalogue import Saved, held_records
+from endgrain.custody.common.problems import Conflict
+from endgrain.custody.common.records import Site
+from endgrain.custody.common.words import Kind
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.imports.differences import Difference, difference
 from endgrain.custody.imports.files import counts_of, format_kind, read_records
 from endgrain.custody.imports.remembering import remember, remembered, supplier_named_in
-from endgrain.custody.problems import Conflict
-from endgrain.custody.records import Site
-from endgrain.custody.settling import writing
-from endgrain.custody.words import Kind
+from endgrain.custody.linking.settling import writing
+from endgrain.custody.registry import catalogue
+from endgrain.custody.registry.catalogue import Saved, held_records
 from endgrain.db.database import Database
 from endgrain.db.records import imports, sites
 from endgrain.errors import EndgrainError

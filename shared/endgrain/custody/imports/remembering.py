@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.custody.common.words import Kind
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.imports.files import format_kind
-from endgrain.custody.words import Kind
 from endgrain.db.records import supplier_headings
 from endgrain.sheets.grids import TOP_LINES
 from endgrain.sheets.tables import grids_for

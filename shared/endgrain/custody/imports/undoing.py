@@ -5,12 +5,12 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy import Connection, Table, func, select, union, update
 
-from endgrain.custody.catalogue import TABLES, Change, apply, held_records
+from endgrain.custody.common.paging import PAGE, Page, page_of
+from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.common.sql import newest_first, one_of
+from endgrain.custody.common.words import Kind
 from endgrain.custody.imports.differences import NOUNS
-from endgrain.custody.paging import PAGE, Page, page_of
-from endgrain.custody.problems import Conflict, NotFound
-from endgrain.custody.sql import newest_first, one_of
-from endgrain.custody.words import Kind
+from endgrain.custody.registry.catalogue import TABLES, Change, apply, held_records
 from endgrain.db.records import deliveries, imports, sites, tagged_logs
 from endgrain.db.tables import photos
 

@@ -11,7 +11,7 @@ from uuid import UUID
 from cryptography.fernet import Fernet
 from sqlalchemy import delete, func, insert, select
 
-from endgrain.custody.problems import NotFound
+from endgrain.custody.common.problems import NotFound
 from endgrain.db.database import Database
 from endgrain.db.records import uploads
 from endgrain.text import storable

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
+from endgrain.custody.common.words import Grouping
 from endgrain.custody.reports.totals import Split, totals
 from endgrain.custody.reports.wood import Scope
-from endgrain.custody.words import Grouping
 from endgrain.db.records import sites, tagged_logs
 
 Limit = Literal["permit", "harvester"]

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import IO
 
+from endgrain.custody.common.words import SheetFormat
 from endgrain.custody.formats.spreadsheet import write_csv, write_workbook
 from endgrain.custody.reports.allowances import Allowance
 from endgrain.custody.reports.totals import Totals
-from endgrain.custody.words import SheetFormat
 
 
 def write_totals(out: IO[bytes], form: SheetFormat, totals: Totals) -> None:

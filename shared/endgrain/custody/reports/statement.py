@@ -8,14 +8,14 @@ from typing import Any
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
+from endgrain.custody.answers.papers import site_named
+from endgrain.custody.answers.reconcile import Reconciliation, State
+from endgrain.custody.common.records import Delivery
+from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.formats.eudr import eudr_features, feature_collection
-from endgrain.custody.reconcile import Reconciliation, State
-from endgrain.custody.records import Delivery
-from endgrain.custody.registry import site_named
+from endgrain.custody.registry.species import is_whole_name
 from endgrain.custody.reports.totals import Amount, Split
 from endgrain.custody.reports.wood import Scope, Wood, reconciled_in, wood_in
-from endgrain.custody.species import is_whole_name
-from endgrain.custody.words import OriginGrade
 
 ROUNDWOOD = "4403"
 MOST_NAMED = 200

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
+from endgrain.custody.common.words import Grouping, OriginGrade, VolumeBasis
 from endgrain.custody.reports.wood import Scope, Wood, wood_in
-from endgrain.custody.words import Grouping, OriginGrade, VolumeBasis
 
 COLUMNS = ("origin_grade", "logs", "volume_m3", "measured_m3", "declared_m3", "logs_without_volume")
 UNSEEN = "unseen"

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from pydantic import ConfigDict, Field
 from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
-from endgrain.custody.paging import pages
-from endgrain.custody.reconcile import Line, Reconciliation, State, reconcile
-from endgrain.custody.records import Declared, Delivery, Form, SpeciesName
-from endgrain.custody.registry import deliveries_where, delivery_named
-from endgrain.custody.search import LogCard, LogFilter, cards_of
-from endgrain.custody.species import known_species, species_of
-from endgrain.custody.sql import one_of
-from endgrain.custody.terms import UNDELIVERED, Term
-from endgrain.custody.words import Name, Note, OriginGrade, VolumeBasis
+from endgrain.custody.answers.papers import deliveries_where, delivery_named
+from endgrain.custody.answers.reconcile import Line, Reconciliation, State, reconcile
+from endgrain.custody.answers.search import LogCard, LogFilter, cards_of
+from endgrain.custody.common.paging import pages
+from endgrain.custody.common.records import Declared, Delivery, Form, SpeciesName
+from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.terms import UNDELIVERED, Term
+from endgrain.custody.common.words import Name, Note, OriginGrade, VolumeBasis
+from endgrain.custody.registry.species import known_species, species_of
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
 from endgrain.domain import Stage

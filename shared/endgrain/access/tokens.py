@@ -1,0 +1,138 @@
+"""Who may do what. Tokens and sessions are long random secrets, stored only as their SHA-256."""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import ColumnElement, Connection, delete, func, select, text, update
+from sqlalchemy.dialects.postgresql import insert
+
+from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.common.words import Name, Right, Role
+from endgrain.custody.history.entries import act_as
+from endgrain.db.records import sessions, sign_in_failures, tokens
+
+SESSION_LIFE, TICKET_LIFE = timedelta(hours=12), timedelta(minutes=10)
+MOST_FAILURES, FAILURE_WINDOW = 10, timedelta(minutes=1)
+CONFIGURED_NAME = "admin"
+
+
+class NewToken(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Name = Field(description="The person or device. The history names its changes by this")
+    role: Role
+    camera: Name | None = Field(None, description="Limits a camera's token to that camera's frames")
+
+
+class Token(BaseModel):
+    id: int
+    name: str
+    role: Role
+    camera: str | None
+    created_at: datetime
+    revoked_at: datetime | None
+
+    def may(self, right: str) -> bool:
+        return self.role in Right(right).roles
+
+
+class IssuedToken(Token):
+    secret: str
+    """Shown only once."""
+
+
+def create_token(connection: Connection, asked: NewToken) -> IssuedToken:
+    """Call it inside `writing`."""
+    if asked.camera and asked.role is not Role.CAMERA:
+        raise Conflict("Only a token with the camera role can be tied to a camera.")
+    secret = f"eg_{secrets.token_urlsafe(32)}"
+    values = asked.model_dump() | {"digest": _digest(secret), "configured": False}
+    row = connection.execute(insert(tokens).values(values).returning(tokens)).one()
+    return IssuedToken(secret=secret, **row._mapping)
+
+
+def revoke_token(connection: Connection, token_id: int) -> Token:
+    """Its sessions end with it. Call it inside `writing`."""
+    revoked = (
+        update(tokens)
+        .where(tokens.c.id == token_id)
+        .values(revoked_at=func.coalesce(tokens.c.revoked_at, func.now()))
+    )
+    row = connection.execute(revoked.returning(tokens)).one_or_none()
+    if row is None:
+        raise NotFound(f"There is no token {token_id}.")
+    return Token(**row._mapping)
+
+
+def list_tokens(connection: Connection) -> list[Token]:
+    return [Token(**row._mapping) for row in connection.execute(select(tokens).order_by(tokens.c.id))]
+
+
+class Gate:
+    """`configured` is the admin's token from the settings. It stops working when the setting changes."""
+
+    def __init__(self, connection: Connection, configured: str) -> None:
+        self._connection = connection
+        self._configured = _digest(configured)
+
+    def holder(self, secret: str) -> Token | None:
+        digest = _digest(secret)
+        found = self._valid(tokens.c.digest == digest)
+        if found is None and secrets.compare_digest(digest, self._configured):
+            act_as(self._connection, "endgrain")
+            first_use = insert(tokens).values(
+                name=CONFIGURED_NAME, role=Role.ADMIN, digest=digest, configured=True
+            )
+            self._connection.execute(first_use.on_conflict_do_nothing())
+            return self._valid(tokens.c.digest == digest)
+        return found
+
+    def session_holder(self, secret: str) -> Token | None:
+        return self._valid(
+            tokens.c.id.in_(select(sessions.c.token_id).where(_is_live(secret), ~sessions.c.is_ticket))
+        )
+
+    def redeem(self, ticket: str) -> Token | None:
+        used = delete(sessions).where(_is_live(ticket), sessions.c.is_ticket).returning(sessions.c.token_id)
+        return self._valid(tokens.c.id.in_(self._connection.scalars(used).all()))
+
+    def open_session(self, token: Token, is_ticket: bool = False) -> str:
+        secret, life = secrets.token_urlsafe(32), TICKET_LIFE if is_ticket else SESSION_LIFE
+        self._connection.execute(delete(sessions).where(sessions.c.expires_at < func.now()))
+        self._connection.execute(
+            insert(sessions).values(
+                digest=_digest(secret), token_id=token.id, is_ticket=is_ticket, expires_at=func.now() + life
+            )
+        )
+        return secret
+
+    def close_session(self, secret: str) -> None:
+        self._connection.execute(delete(sessions).where(sessions.c.digest == _digest(secret)))
+
+    def has_tries_left(self, address: str) -> bool:
+        self._connection.execute(text("LOCK TABLE sign_in_failures IN EXCLUSIVE MODE"))  # tries take turns
+        self._connection.execute(
+            delete(sign_in_failures).where(sign_in_failures.c.failed_at < func.now() - FAILURE_WINDOW)
+        )
+        failures = self._connection.execute(select(func.count()).where(sign_in_failures.c.address == address))
+        return failures.scalar_one() < MOST_FAILURES
+
+    def note_failure(self, address: str) -> None:
+        self._connection.execute(insert(sign_in_failures).values(address=address))
+
+    def _valid(self, which: ColumnElement[bool]) -> Token | None:
+        is_current = ~tokens.c.configured | (tokens.c.digest == self._configured)
+        row = self._connection.execute(
+            select(tokens).where(which, is_current, tokens.c.revoked_at.is_(None))
+        ).first()
+        return Token(**row._mapping) if row else None
+
+
+def _is_live(secret: str) -> ColumnElement[bool]:
+    return (sessions.c.digest == _digest(secret)) & (sessions.c.expires_at > func.now())
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="backslashreplace")).hexdigest()

@@ -1,0 +1,134 @@
+"""A log's chain of custody: its sightings in order, and the evidence between them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.linking.findings import touching
+from endgrain.custody.linking.results import face_result
+from endgrain.custody.linking.sightings import Seen, sightings_of, sightings_where
+from endgrain.db.database import among
+from endgrain.db.tables import decisions, faces, photos
+
+
+class Sighting(TypedDict):
+    face: int
+    log: str | None
+    verdict: str
+    score: float | None
+    reason: str | None
+    polygon: list[list[int]]
+    problems: list[dict[str, Any]]
+    diameter_mm: int | None
+    photo: str
+    photo_id: int
+    sha256: str
+    stage: str
+    site: str | None
+    delivery: str | None
+    tag: str | None
+    camera: str | None
+    captured_at: str | None
+    doubtful_time: str | None
+    """What the clock said, where that cannot be true. `captured_at` is then null."""
+    received_at: str
+    latitude: float | None
+    longitude: float | None
+    spare_of: int | None
+    """The face that this view adds nothing to."""
+
+
+class LinkEvidence(TypedDict):
+    faces: list[int]
+    verdict: str
+    score: float
+    basis: str
+    relation: str
+    measures: dict[str, float]
+    version: str
+
+
+class Chain(TypedDict):
+    log: str
+    sightings: list[Sighting]
+    candidates: list[Sighting]
+    """Faces of other logs that resemble this one, and are not linked to it."""
+    links: list[LinkEvidence]
+
+
+def chain_of(connection: Connection, log_id: str) -> Chain | None:
+    """The chain of the log that an id stands for today, whatever has merged or split since it was shown."""
+    named = sightings_where(connection, faces.c.own_log == log_id)
+    if not named:
+        return None
+    log = named[0].row.log
+    sightings = named if log is None else sightings_where(connection, decisions.c.log == log)
+    face_ids = {seen.row.face for seen in sightings}
+    links = links_of(connection, face_ids)
+    others = {face for link in links for face in link["faces"]} - face_ids
+    candidates = sightings_of(connection, others) if others else []
+    return Chain(
+        log=log or log_id,
+        sightings=[sighting(seen) for seen in sightings],
+        candidates=[sighting(seen) for seen in candidates],
+        links=links,
+    )
+
+
+def logs_in_photos(connection: Connection, which: ColumnElement[bool]) -> Sequence[str] | None:
+    """The logs seen in the photos that meet a condition, or None when there is no such photo."""
+    photo_ids = connection.scalars(
+        select(func.coalesce(photos.c.duplicate_of, photos.c.id)).where(which)
+    ).all()
+    if not photo_ids:
+        return None
+    logs = connection.scalars(
+        select(decisions.c.log)
+        .select_from(decided_faces)
+        .where(among(faces.c.photo_id, photo_ids), decisions.c.log.is_not(None))
+        .order_by(faces.c.photo_id, faces.c.number)
+    )
+    return list(dict.fromkeys(logs))
+
+
+def sighting(seen: Seen) -> Sighting:
+    row = seen.row
+    return Sighting(
+        **face_result(row),
+        face=row.face,
+        photo=row.name,
+        photo_id=row.photo_id,
+        sha256=row.sha256,
+        stage=row.stage,
+        site=min(seen.sites, default=row.site),
+        delivery=row.delivery,
+        tag=min(seen.tags, default=None),
+        camera=row.camera,
+        captured_at=seen.taken_at.isoformat() if seen.taken_at else None,
+        doubtful_time=row.captured_at.isoformat() if row.captured_at and not seen.taken_at else None,
+        received_at=row.received_at.isoformat(timespec="seconds"),
+        latitude=row.latitude,
+        longitude=row.longitude,
+        spare_of=row.spare_of,
+    )
+
+
+def links_of(connection: Connection, face_ids: Collection[int]) -> list[LinkEvidence]:
+    """The latest finding for each pair with one of these faces, strongest first."""
+    latest = {
+        (row.first_face_id, row.second_face_id): LinkEvidence(
+            faces=[row.first_face_id, row.second_face_id],
+            verdict=row.verdict,
+            score=round(row.score, 2),
+            basis=row.basis,
+            relation=row.relation,
+            measures=row.measures,
+            version=row.version,
+        )
+        for row in touching(connection, face_ids)
+        if row.in_force
+    }
+    return sorted(latest.values(), key=lambda link: -link["score"])

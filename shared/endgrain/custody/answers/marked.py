@@ -1,0 +1,58 @@
+"""A stored photo's answer as a picture."""
+
+from collections import defaultdict
+
+from sqlalchemy import Connection
+
+from endgrain.custody.answers.photo_list import Photo, photos_numbered
+from endgrain.custody.answers.pictures import original_of
+from endgrain.custody.answers.tally import tally_of
+from endgrain.custody.linking.names import face_numbered
+from endgrain.loads.numbering import in_runs
+from endgrain.loads.terms import Outcome
+from endgrain.storage import ObjectStore
+
+LEGEND_ORDER = (
+    Outcome.TRACED,
+    Outcome.BY_RECORD,
+    Outcome.NEW,
+    Outcome.REVIEW,
+    Outcome.FLAGGED,
+    Outcome.RETAKE,
+)
+
+
+def legend_of(photo: Photo) -> list[tuple[str, Outcome]]:
+    """A line for the faces that share a note, such as `Traced to North ridge (5): 1-4, 7`."""
+    numbers = defaultdict(list)
+    for face in sorted(photo.faces, key=lambda face: (LEGEND_ORDER.index(face.outcome), face.note)):
+        numbers[face.note, face.outcome].append(face.number)
+    return [
+        (f"{note[0].upper()}{note[1:]} ({len(each)}): {in_runs(each)}", outcome)
+        for (note, outcome), each in numbers.items()
+    ]
+
+
+def answer_of(connection: Connection, store: ObjectStore, photo_id: int, side: int = 2048) -> bytes:
+    """A JPEG with every face numbered and marked by its outcome, over the sentence and a legend."""
+    from endgrain.loads.picture import Entry, Mark, answer_picture
+
+    data, tally = original_of(connection, store, photo_id), tally_of(connection, [photo_id])
+    [photo] = tally.photos
+    marks = [Mark(face.polygon, str(face.number), face.outcome) for face in photo.faces]
+    legend = [Entry(*line) for line in legend_of(photo)]
+    legend += [Entry(tally.sizes.sentence(tally.count))] if tally.sizes else []
+    return answer_picture(data, marks, photo.sentence or f"This photo is {photo.status}", legend, side)
+
+
+def place_of(connection: Connection, store: ObjectStore, face_id: int, side: int) -> bytes:
+    """A JPEG of a face's photo with only that face marked, and numbered if it is one of several."""
+    from endgrain.loads.picture import Mark, answer_picture
+
+    [photo] = photos_numbered(connection, [face_numbered(connection, face_id).row.photo_id])
+    marks = [
+        Mark(face.polygon, str(face.number) if len(photo.faces) > 1 else None, face.outcome)
+        for face in photo.faces
+        if face.face == face_id
+    ]
+    return answer_picture(original_of(connection, store, photo.id), marks, "", [], side)

@@ -1,0 +1,142 @@
+"""Reading records: sites and where their wood went, deliveries, and tagged logs."""
+
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, func, select, true
+
+from endgrain.custody.answers.search import LogCard, cards_under
+from endgrain.custody.common.paging import PAGE, Page, page_of
+from endgrain.custody.common.plots import agrees, area_of
+from endgrain.custody.common.problems import NotFound
+from endgrain.custody.common.records import Declared, Delivery, Lot, Parcel, Site, TaggedLog
+from endgrain.custody.common.sql import newest_first
+from endgrain.custody.common.terms import FLAGGED, Term
+from endgrain.custody.common.words import OriginGrade, VolumeBasis
+from endgrain.custody.linking.names import own_id
+from endgrain.db.database import AnyRow
+from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
+from endgrain.db.tables import photos
+from endgrain.domain import Stage
+
+
+class SiteReport(BaseModel):
+    site: Site
+    logs: int
+    arrived: int
+    """Seen again at the sawmill."""
+    flagged: int
+    origin_grades: dict[OriginGrade, int]
+    deliveries: dict[str, int]
+    """How many of its logs each delivery received."""
+    stems: int
+    tagged_logs: int
+
+
+class TagReport(BaseModel):
+    record: TaggedLog
+    ends: list[LogCard]
+    claims: list[LogCard]
+    """Logs that carried the tag at the mill, and that nothing else ties to it."""
+    children: list[str]
+
+
+def list_sites(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Site]:
+    rows = connection.execute(
+        select(sites).where(sites.c.name > (after or "")).order_by(sites.c.name).limit(limit + 1)
+    )
+    return page_of(rows.all(), limit, lambda row: row.name, _site)
+
+
+def site_named(connection: Connection, name: str) -> Site:
+    row = connection.execute(select(sites).where(sites.c.name == name)).one_or_none()
+    if row is None:
+        raise NotFound(f"There is no site named {name}.")
+    return _site(row)
+
+
+def hectares(site: Site) -> float | None:
+    """As stated, unless the outline shows that it was stated in another unit."""
+    measured = area_of(site.plot) if site.plot else None
+    return site.area_ha if site.area_ha and (not measured or agrees(site.area_ha, measured)) else measured
+
+
+def site_report(connection: Connection, name: str) -> SiteReport:
+    site, term = site_named(connection, name), func.unnest(log_cards.c.terms).label("own")
+    terms = select(term).join_from(log_terms, log_cards, log_cards.c.log == log_terms.c.log)
+    own = terms.where(log_terms.c.term == Term.SITE.of(name)).subquery().c.own
+    is_counted = ~own.startswith(Term.TAG) & ~own.startswith(Term.END)
+    counts = dict(connection.execute(select(own, func.count()).where(is_counted).group_by(own)).all())
+    kind = func.coalesce(tagged_logs.c.kind, "log")
+    kinds = dict(
+        connection.execute(select(kind, func.count()).where(tagged_logs.c.site == name).group_by(kind)).all()
+    )
+    return SiteReport(
+        site=site,
+        logs=counts.get(Term.SITE.of(name), 0),
+        arrived=counts.get(Term.STAGE.of(Stage.SAWMILL), 0),
+        flagged=counts.get(FLAGGED, 0),
+        origin_grades={grade: counts.get(Term.GRADE.of(grade), 0) for grade in OriginGrade},
+        deliveries={each: counts[Term.RECEIVED.of(each)] for each in Term.RECEIVED.values(counts)},
+        stems=kinds.get("stem", 0),
+        tagged_logs=kinds.get("log", 0),
+    )
+
+
+def photo_positions(connection: Connection, site: str, most: int = 300) -> list[tuple[float, float]]:
+    """Longitude and latitude of a site's latest forest photos."""
+    rows = connection.execute(
+        select(*photos.c["longitude", "latitude"])
+        .where(photos.c.site == site, photos.c.stage == Stage.FOREST, photos.c.latitude.is_not(None))
+        .order_by(photos.c.received_at.desc())
+        .limit(most)
+    )
+    return [(row.longitude, row.latitude) for row in rows]
+
+
+def list_deliveries(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Delivery]:
+    """The latest to be recorded first."""
+    return deliveries_where(connection, true(), after, limit)
+
+
+def deliveries_where(
+    connection: Connection, which: ColumnElement[bool], after: str | None, limit: int
+) -> Page[Delivery]:
+    rows = connection.execute(newest_first(select(deliveries).where(which), deliveries.c.id, after, limit))
+    return page_of(rows.all(), limit, lambda row: row.id, _delivery)
+
+
+def delivery_named(connection: Connection, name: str) -> Delivery:
+    row = connection.execute(select(deliveries).where(deliveries.c.name == name)).one_or_none()
+    if row is None:
+        raise NotFound(f"There is no delivery named {name}.")
+    return _delivery(row)
+
+
+def tag_report(connection: Connection, tag: str) -> TagReport:
+    row = connection.execute(select(tagged_logs).where(tagged_logs.c.tag == tag)).one_or_none()
+    cards = cards_under(connection, [Term.TAG.of(tag)])
+    children = connection.scalars(select(tagged_logs.c.tag).where(tagged_logs.c.parent == tag)).all()
+    if row is None and not cards and not children:
+        raise NotFound(f"No log is tagged {tag}.")
+    fields: dict[str, Any] = {"tag": tag} if row is None else dict(row._mapping)
+    fields |= {end: own_id(connection, fields.get(end)) for end in ("first_end", "second_end")}
+    fields["volume_basis"] = fields.get("volume_basis") and VolumeBasis(fields["volume_basis"])
+    return TagReport(
+        record=TaggedLog.model_construct(**fields),
+        ends=[card for card in cards if Term.END.of(tag) in card.terms],
+        claims=[card for card in cards if Term.END.of(tag) not in card.terms],
+        children=sorted(children),
+    )
+
+
+# Stored rows are not validated again: a name that came with a photo is free of the forms' rules.
+def _site(row: AnyRow) -> Site:
+    parcels = row.parcels and [Parcel.model_construct(**parcel) for parcel in row.parcels]
+    return Site.model_construct(**{**row._mapping, "parcels": parcels})
+
+
+def _delivery(row: AnyRow) -> Delivery:
+    declared = [Declared.model_construct(**line) for line in row.declared or ()]
+    lots = [Lot.model_construct(**lot) for lot in row.lots or ()]
+    return Delivery.model_construct(**{**row._mapping, "declared": declared, "lots": lots})

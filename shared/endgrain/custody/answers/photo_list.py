@@ -1,0 +1,155 @@
+"""Photos with their results, for lists and for the live feed."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, func, select
+
+from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
+from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.common.paging import PAGE, Page, page_of
+from endgrain.custody.common.problems import NotFound
+from endgrain.custody.common.sql import newest_first
+from endgrain.custody.common.words import FlagKind
+from endgrain.custody.history.entries import head
+from endgrain.custody.linking.results import face_result
+from endgrain.custody.linking.sightings import sightings_where
+from endgrain.db.database import AnyRow, among
+from endgrain.db.records import history
+from endgrain.db.tables import faces, photos
+from endgrain.domain import PhotoStatus, Stage, Verdict
+from endgrain.loads.numbering import reading_order
+from endgrain.loads.terms import SMALLEST_PILE, Outcome, ScaledBy
+from endgrain.queues.steps import LEAF_STAGE
+
+is_trouble = photos.c.status.in_([PhotoStatus.FAILED, PhotoStatus.REJECTED])
+
+
+class Face(BaseModel):
+    face: int
+    number: int
+    """As in the answer's picture."""
+    outcome: Outcome
+    note: str
+    """The outcome in words, such as `traced to North ridge`."""
+    log: str | None
+    verdict: Verdict
+    score: float | None
+    reason: str | None
+    polygon: list[list[int]]
+    diameter_mm: int | None
+    sites: list[str]
+    flags: list[FlagKind]
+
+
+class Photo(BaseModel):
+    id: int
+    photo: str
+    stage: str
+    status: PhotoStatus
+    reason: str | None
+    stored: bool
+    site: str | None
+    delivery: str | None
+    tag: str | None
+    camera: str | None
+    received_at: datetime
+    sentence: str | None
+    """Such as `78 of 84 traced; move closer to these 6`. Null until there is a result."""
+    scaled_by: ScaledBy | None
+    faces: list[Face]
+
+    @property
+    def is_pile(self) -> bool:
+        return len(self.faces) >= SMALLEST_PILE
+
+
+class Feed(BaseModel):
+    items: list[Photo]
+    next: int
+    """Pass it as `after` to get what happens from here on."""
+
+
+def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[Photo]:
+    """In the order of `photo_ids`."""
+    rows = {row.id: row for row in connection.execute(select(photos).where(among(photos.c.id, photo_ids)))}
+    if unknown := set(photo_ids) - rows.keys():
+        raise NotFound(f"There is no photo {min(unknown)}.")
+    originals = among(faces.c.photo_id, {row.duplicate_of or row.id for row in rows.values()})
+    seen = sightings_where(
+        connection, originals & faces.c.number.is_not(None) & (photos.c.status == PhotoStatus.DONE)
+    )
+    cards, found = cards_of(connection, {each.row.log for each in seen}), dict[int, list[AnyRow]]()
+    answers = answers_for(connection, [each.row for each in seen], cards)
+    for face in sorted((each.row for each in seen), key=lambda face: face.number):
+        found.setdefault(face.photo_id, []).append(face)
+    return [
+        _photo(row, found.get(row.duplicate_of or row.id, []), cards, answers)
+        for row in (rows[photo_id] for photo_id in photo_ids)
+    ]
+
+
+def _photo(
+    row: AnyRow, own: Sequence[AnyRow], cards: Mapping[str, LogCard], answers: Mapping[int, Answer]
+) -> Photo:
+    described = []
+    for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
+        card = cards.get(face.log)
+        sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
+        more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
+        described.append(Face.model_validate({**face_result(face), **answers[face.face]._asdict(), **more}))
+    has_result = bool(own) or (row.status == PhotoStatus.DONE and row.stage != LEAF_STAGE)
+    return Photo(
+        photo=row.name,
+        stored=row.sha256 is not None,
+        sentence=sentence_of([answers[face.face] for face in own], row.stage == Stage.FOREST)
+        if has_result
+        else None,
+        scaled_by=own[0].scaled_by or (own[0].scale and ScaledBy.CAMERA) if own else None,
+        faces=described,
+        **row._mapping,
+    )
+
+
+def list_photos(
+    connection: Connection, trouble: bool = False, after: str | None = None, limit: int = PAGE
+) -> Page[Photo]:
+    """Newest first. `trouble` keeps only the failed and the rejected, leaves among them."""
+    which = is_trouble if trouble else photos.c.stage != LEAF_STAGE
+    query = newest_first(select(photos.c.id).where(which), photos.c.id, after, limit)
+    page = page_of(connection.scalars(query).all(), limit, str, int)
+    return Page(items=photos_numbered(connection, page.items), next=page.next)
+
+
+def feed(connection: Connection, after: int | None, limit: int = 500) -> Feed:
+    """The photos with a new result or verdict. History numbers are in commit order, so none is skipped."""
+    if after is None:
+        return Feed(items=[], next=head(connection)[0])
+    entries = connection.execute(
+        select(history).where(history.c.number > after).order_by(history.c.number).limit(limit)
+    ).all()
+    rows = [(entry.subject, json.loads(entry.entry)["row"]) for entry in entries]
+    face_ids = [row["face_id"] for subject, row in rows if subject == "decisions"]
+    photo_ids = {row["id"] for subject, row in rows if subject in ("photos", "outcomes")}
+    photo_ids |= set(connection.scalars(select(faces.c.photo_id).where(among(faces.c.id, face_ids))))
+    results = photos_numbered(connection, sorted(photo_ids))
+    return Feed(
+        items=[
+            each for each in results if each.status is not PhotoStatus.PENDING and each.stage != LEAF_STAGE
+        ],
+        next=entries[-1].number if entries else after,
+    )
+
+
+def finished_by_hour(connection: Connection, hours: int) -> list[int]:
+    """How many photos were finished in each of the last hours, oldest first."""
+    age = func.floor(func.extract("epoch", func.now() - photos.c.finished_at) / 3600).label("age")
+    recent = (
+        select(age, func.count())
+        .where(photos.c.finished_at > func.now() - timedelta(hours=hours))
+        .group_by(age)
+    )
+    counts = {int(hour): count for hour, count in connection.execute(recent)}
+    return [counts.get(hour, 0) for hour in reversed(range(hours))]

@@ -1,0 +1,219 @@
+"""Finding logs. One term's index gives the order, so a page reads little more than it shows."""
+
+import datetime
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from sqlalchemy import ColumnElement, Connection, and_, exists, false, func, literal, select, tuple_
+
+from endgrain.custody.common.paging import PAGE, Page, page_of
+from endgrain.custody.common.problems import NotFound
+from endgrain.custody.common.records import Form
+from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.terms import FLAGGED, IN_REVIEW, INHERITED, Term
+from endgrain.custody.common.words import FlagKind, Name, Note, OriginGrade
+from endgrain.custody.linking.flags import Flag
+from endgrain.custody.linking.grade import Reason
+from endgrain.custody.linking.names import face_named
+from endgrain.db.database import AnyRow
+from endgrain.db.records import deliveries, log_cards, log_terms, sites
+from endgrain.domain import Stage
+from endgrain.errors import EndgrainError
+
+Cursor = Annotated[str, StringConstraints(pattern=r"^([0-9-]{10})?_-?[0-9]{1,17}_L-[0-9A-Z]{8}$")]
+SAMPLE = 5000
+"""How far to count, to learn whether a span of days or a term holds fewer logs."""
+EPOCH, MICROSECOND = datetime.datetime.fromtimestamp(0, datetime.UTC), datetime.timedelta(microseconds=1)
+
+
+class LogFilter(Form):
+    """A log must meet all that are given."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    log: Name | None = None
+    tag: Name | None = None
+    site: Name | None = Field(None, description="The harvest site that it comes from")
+    delivery: Name | None = None
+    supplier: Note | None = Field(None, description="Of its site, or of a delivery that it is in")
+    origin_grade: OriginGrade | None = None
+    stage: Stage | None = Field(None, description="It was seen at this stage, and in the span of days if any")
+    since: datetime.date | None = Field(None, description="It was seen on or after this day")
+    until: datetime.date | None = None
+    flag: FlagKind | None = None
+    flagged: bool = False
+    in_review: bool = False
+
+    def terms(self) -> list[str]:
+        """The rarest first."""
+        by_value = (Term.TAG, self.tag), (Term.DELIVERY, self.delivery), (Term.FLAG, self.flag)
+        states = [term for term, asked in ((IN_REVIEW, self.in_review), (FLAGGED, self.flagged)) if asked]
+        broad = (Term.SITE, self.site), (Term.GRADE, self.origin_grade), (Term.STAGE, self.stage)
+        first, last = ([term.of(value) for term, value in each if value] for each in (by_value, broad))
+        return [*first, *states, *last]
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.since or self.until)
+
+    def day_term(self, day: object) -> str:
+        """A stage and a span of days must be true of one sighting."""
+        return Term.SEEN.of(f"{self.stage}:{day}") if self.stage and self.is_dated else Term.DAY.of(day)
+
+    @property
+    def span(self) -> tuple[str, str]:
+        return self.day_term(self.since or ""), self.day_term(self.until or "~")
+
+
+class LogCard(BaseModel):
+    log: str
+    face: int
+    """Its first sighting."""
+    sightings: int
+    stages: list[Stage]
+    sites: list[str]
+    inherited: bool
+    """Its origin rests on a manager's record of its other end or its parent."""
+    origin_grade: OriginGrade
+    origin_reasons: list[Reason]
+    """Why it is not proven."""
+    deliveries: list[str]
+    tags: list[str]
+    seen_at: datetime.datetime
+    last_day: str
+    in_review: bool
+    flags: list[Flag]
+    terms: list[str] = Field(exclude=True)
+
+    @property
+    def open_flags(self) -> list[Flag]:
+        return [flag for flag in self.flags if flag.dismissed_by is None]
+
+
+def search_logs(
+    connection: Connection, wanted: LogFilter, after: str | None = None, limit: int = PAGE
+) -> Page[LogCard]:
+    """The most recently seen first."""
+    terms, is_dated, (earliest, latest) = wanted.terms(), wanted.is_dated, wanted.span
+    in_span, start = log_terms.c.term.between(earliest, latest), _place(after) if after else None
+    if not (terms and is_dated):
+        by_day = not terms
+    elif start:
+        by_day = bool(start[0])
+    else:
+        by_day = _count(connection, in_span, SAMPLE) <= count_under(connection, terms[0], SAMPLE)
+    own = func.unnest(log_cards.c.terms).column_valued("own").collate("C")
+    of_card = [log_cards.c.terms.contains(terms), *_of_supplier(connection, wanted, log_cards.c.terms)]
+    if by_day:  # a log stands under each day that it was seen; only its last in the span counts
+        of_card.append(~exists().where(own > log_terms.c.term, own <= latest).correlate(log_cards, log_terms))
+    elif is_dated:
+        of_card.append(exists().where(own.between(earliest, latest)).correlate(log_cards))
+    # As a subquery and not a join, so that Postgres walks the index and stops when the page is full.
+    fits = select(and_(*of_card)).where(log_cards.c.log == log_terms.c.log).correlate(log_terms)
+    query = select(log_terms).where(
+        in_span if by_day else log_terms.c.term == terms[0], fits.scalar_subquery()
+    )
+    if wanted.log:
+        query = query.where(log_terms.c.log == _current_id(connection, wanted.log))
+    if start:
+        place = (wanted.day_term(start[0]) if by_day else terms[0], *start[1:])
+        query = query.where(tuple_(*log_terms.c) < tuple_(*map(literal, place)))
+    rows = connection.execute(
+        query.order_by(*(column.desc() for column in log_terms.c)).limit(limit + 1)
+    ).all()
+    cards = cards_of(connection, [row.log for row in rows])
+    return page_of(rows, limit, _cursor, lambda row: cards[row.log])
+
+
+def meeting(
+    connection: Connection, wanted: LogFilter, terms: ColumnElement[Any]
+) -> list[ColumnElement[bool]]:
+    """The search as conditions on any array of terms."""
+    logs = (
+        {Term.LOG.of(each) for each in (wanted.log, _current_id(connection, wanted.log))}
+        if wanted.log
+        else ()
+    )
+    own = func.unnest(terms).column_valued("own").collate("C")
+    return [
+        terms.contains(wanted.terms()),
+        *_of_supplier(connection, wanted, terms),
+        *([terms.overlap(sorted(logs))] if logs else []),
+        *([exists().where(own.between(*wanted.span)).correlate(terms.table)] if wanted.is_dated else []),
+    ]
+
+
+def _of_supplier(
+    connection: Connection, wanted: LogFilter, terms: ColumnElement[Any]
+) -> list[ColumnElement[bool]]:
+    if wanted.supplier is None:
+        return []
+    has_parcel = sites.c.parcels.contains([{"supplier": wanted.supplier}])
+    grown = connection.scalars(select(sites.c.name).where((sites.c.supplier == wanted.supplier) | has_parcel))
+    sent = connection.scalars(select(deliveries.c.name).where(deliveries.c.supplier == wanted.supplier))
+    theirs = [*map(Term.SITE.of, grown), *map(Term.DELIVERY.of, sent)]
+    return [terms.overlap(theirs) if theirs else false()]
+
+
+def cards_of(connection: Connection, logs: Iterable[str | None]) -> dict[str, LogCard]:
+    return {
+        row.log: _card(row)
+        for row in connection.execute(select(log_cards).where(one_of(log_cards.c.log, logs)))
+    }
+
+
+def cards_under(connection: Connection, terms: Iterable[str]) -> list[LogCard]:
+    """Every log with one of the terms, oldest first."""
+    logs = connection.scalars(select(log_terms.c.log).where(one_of(log_terms.c.term, terms)))
+    return sorted(cards_of(connection, set(logs)).values(), key=lambda card: (card.seen_at, card.log))
+
+
+def count_under(connection: Connection, term: str, most: int) -> int:
+    """Counting stops at `most`."""
+    return _count(connection, log_terms.c.term == term, most)
+
+
+def _count(connection: Connection, which: ColumnElement[bool], most: int) -> int:
+    some = select(log_terms.c.log).where(which).order_by(log_terms.c.term, log_terms.c.seen_at).limit(most)
+    return connection.execute(select(func.count()).select_from(some.subquery())).scalar_one()
+
+
+def _current_id(connection: Connection, log_id: str) -> str:
+    try:
+        return str(face_named(connection, log_id).row.log)
+    except NotFound:
+        return ""
+
+
+def _cursor(row: AnyRow) -> str:
+    day = row.term.rpartition(":")[2] if row.term.startswith((Term.DAY.of(""), Term.SEEN.of(""))) else ""
+    return f"{day}_{(row.seen_at - EPOCH) // MICROSECOND}_{row.log}"
+
+
+def _place(cursor: str) -> tuple[str, datetime.datetime, str]:
+    try:
+        day, microseconds, log = cursor.split("_")
+        return day, EPOCH + int(microseconds) * MICROSECOND, log
+    except (ValueError, OverflowError):
+        raise EndgrainError("`after` is not the `next` of an earlier page.") from None
+
+
+def _card(row: AnyRow) -> LogCard:
+    return LogCard(
+        log=row.log,
+        face=row.face_id,
+        sightings=row.sightings,
+        stages=[stage for stage in Stage if Term.STAGE.of(stage) in row.terms],
+        sites=Term.SITE.values(row.terms),
+        inherited=INHERITED in row.terms,
+        origin_grade=min(Term.GRADE.values(row.terms), default=OriginGrade.NONE),
+        origin_reasons=[reason for reason in Reason if Term.LACKS.of(reason) in row.terms],
+        deliveries=Term.DELIVERY.values(row.terms),
+        tags=Term.TAG.values(row.terms),
+        seen_at=row.seen_at,
+        last_day=Term.DAY.values(row.terms)[-1],
+        in_review=IN_REVIEW in row.terms,
+        flags=row.flags,
+        terms=row.terms,
+    )

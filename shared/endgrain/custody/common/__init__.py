@@ -1,0 +1,1 @@
+"""The words, records and small tools that every room of custody uses."""

@@ -1,0 +1,136 @@
+"""Sites, deliveries and tagged logs, as users give them."""
+
+import datetime
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from endgrain.custody.common.countries import country_code
+from endgrain.custody.common.plots import Geometry, clean_plot
+from endgrain.custody.common.words import Name, Note, VolumeBasis
+from endgrain.dates import zone_named
+
+
+def _iso_time(text: str) -> str:
+    return datetime.datetime.fromisoformat(text).isoformat()
+
+
+def _hs_heading(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{4}([0-9]{2}){0,3}", digits := re.sub(r"[\s.]", "", text)):
+        raise ValueError("an HS heading has 4, 6, 8 or 10 digits, such as 4403 for roundwood")
+    return digits
+
+
+def _split_references(given: object) -> object:
+    return [each for each in re.split(r"[\s,;|]+", given) if each] if isinstance(given, str) else given
+
+
+Country = Annotated[Name, AfterValidator(country_code)]
+Plot = Annotated[Geometry, AfterValidator(clean_plot)]
+Time = Annotated[Name, AfterValidator(_iso_time)]
+Hectares = Annotated[float, Field(gt=0, le=1e6)]
+Length = Annotated[float, Field(ge=0, le=15_000)]
+Diameter = Annotated[float, Field(ge=0, le=12_000)]
+Volume = Annotated[float, Field(ge=0, le=500)]
+MOST_PARCELS = 5000
+MOST_DECLARED = 20_000
+
+
+class Form(BaseModel):
+    """Filled in by a person, so a field may come blank."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if not isinstance(value, str) or value.strip()}
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Parcel(Record):
+    plot: Plot
+    area_ha: Hectares | None = None
+    supplier: Note | None = Field(None, description="Left out, it is the site's")
+    country: Country | None = Field(None, description="Left out, it is the site's")
+
+
+class Site(Record):
+    name: Name
+    supplier: Note | None = None
+    country: Country | None = Field(None, description="An ISO 3166 code, or the country's name")
+    permit: Note | None = None
+    permit_volume_m3: float | None = Field(None, ge=0, le=1e8, description="How much the permit allows")
+    eudr_reference: Note | None = None
+    time_zone: Annotated[Name, AfterValidator(lambda name: zone_named(name).key)] | None = None
+    plot: Plot | None = Field(None, description="A GeoJSON geometry")
+    parcels: list[Parcel] | None = Field(
+        None, max_length=MOST_PARCELS, description="The plot's parts, if it has several. They give the plot"
+    )
+    area_ha: Hectares | None = Field(None, description="Left out, it is measured from the plot")
+    margin_m: float | None = Field(None, ge=0, le=1e5, description="How far outside a photo may be taken")
+
+
+class Declared(Record):
+    tag: Name = Field(description="A log's tag, or its id")
+    site: Name | None = Field(None, description="Left out, it is the delivery's site")
+    species: Note | None = None
+    length_cm: Length | None = None
+    diameter_mm: Diameter | None = None
+    volume_m3: Volume | None = None
+
+
+class Lot(Record):
+    """Wood that a delivery's papers declare without tags."""
+
+    site: Name | None = Field(None, description="Left out, it is the delivery's site")
+    species: Note | None = None
+    volume_m3: float | None = Field(None, ge=0, le=1e6)
+
+
+class Delivery(Record):
+    name: Name
+    site: Name | None = None
+    supplier: Note | None = None
+    vehicle: Note | None = None
+    date: datetime.date | None = None
+    certificate: Note | None = Field(None, description="The supplier's certificate number")
+    claim: Note | None = Field(None, description="What the supplier claims, such as FSC 100%")
+    hs_heading: Annotated[Name, AfterValidator(_hs_heading)] | None = None
+    eudr_references: Annotated[list[Name], BeforeValidator(_split_references)] | None = Field(
+        None, max_length=2000, description="The reference numbers of earlier due-diligence statements"
+    )
+    log_count: int | None = Field(None, ge=1, le=1_000_000, description="Left out, `declared` gives it")
+    declared: list[Declared] | None = Field(None, max_length=MOST_DECLARED)
+    lots: list[Lot] | None = Field(None, max_length=MOST_DECLARED)
+
+
+class TaggedLog(Record):
+    tag: Name
+    kind: Literal["log", "stem"] | None = None
+    site: Name | None = None
+    parent: Name | None = Field(None, description="The tag of the log or stem that it was cut from")
+    species: Note | None = None
+    length_cm: Length | None = None
+    diameter_mm: Diameter | None = None
+    volume_m3: Volume | None = None
+    volume_basis: VolumeBasis | None = Field(None, description="Left out, the volume counts as declared")
+    cut_at: Time | None = Field(None, description="ISO 8601")
+    cut_at_basis: Literal["object"] | None = Field(
+        None, description="`object` if `cut_at` is only when the harvester began on the site"
+    )
+    cut_until: Time | None = Field(None, description="With that basis, when it finished there")
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=180)
+    first_end: Name | None = Field(None, description="The log id under which one of its ends is known")
+    second_end: Name | None = None
+
+
+class SpeciesName(Record):
+    name: Annotated[Name, AfterValidator(str.casefold)] = Field(description="As papers or harvesters give it")
+    scientific_name: Name
+    common_name: Name | None = None

@@ -1,0 +1,1 @@
+"""The hash-chained history, and its audit."""

@@ -1,0 +1,36 @@
+"""From the ids that users see to faces."""
+
+from sqlalchemy import Connection, select
+
+from endgrain.custody.common.log_ids import parse_log_id
+from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_where
+from endgrain.db.tables import faces
+
+
+def face_named(connection: Connection, log_id: str) -> Seen:
+    """The face whose own id this is. Its `log` is what the id stands for today."""
+    found = sightings_where(connection, faces.c.own_log == (parse_log_id(log_id) or ""))
+    if not found:
+        raise NotFound(f"No log is known as {log_id}.")
+    return found[0]
+
+
+def only_face_of(connection: Connection, log_id: str) -> int:
+    seen = face_named(connection, log_id).row
+    if len(sightings_by_log(connection, [seen.log]).get(seen.log, ())) > 1:
+        raise Conflict(f"{seen.log} has several faces. Give one's number, as `endgrain custody` shows it.")
+    return int(seen.face)
+
+
+def face_numbered(connection: Connection, face_id: int) -> Seen:
+    found = sightings_where(connection, faces.c.id == face_id)
+    if not found:
+        raise NotFound(f"There is no face {face_id}.")
+    return found[0]
+
+
+def own_id(connection: Connection, face_id: int | None) -> str | None:
+    return (
+        None if face_id is None else connection.scalar(select(faces.c.own_log).where(faces.c.id == face_id))
+    )

@@ -1,0 +1,134 @@
+"""A sighting: one face, with its current decision and all that its photo claims."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from endgrain.clocks import is_believable
+from endgrain.custody.common.sql import one_of
+from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.linking.results import FACE_COLUMNS
+from endgrain.db.database import IDS, AnyRow, among, with_ids
+from endgrain.db.records import sites, tagged_logs
+from endgrain.db.tables import decisions, faces, photos
+from endgrain.domain import Stage
+
+_SIGHTINGS = select(
+    faces.c.id.label("face"),
+    *faces.c["photo_id", "number", "own_log", "patch_sha256", "spare_of"],
+    *FACE_COLUMNS,
+    decisions.c.partner_face_id,
+    *photos.c["name", "sha256", "stage", "site", "delivery", "tag", "camera", "suspect_of", "version"],
+    *photos.c["captured_at", "utc_offset_seconds", "received_at", "latitude", "longitude"],
+).select_from(decided_faces.join(photos, photos.c.id == faces.c.photo_id))
+_OF_FACES = _SIGHTINGS.where(among(faces.c.id, IDS))
+_REPEATS = select(*photos.c["duplicate_of", "site", "tag"]).where(among(photos.c.duplicate_of, IDS))
+
+
+@dataclass(frozen=True)
+class Claims:
+    """What was said when a photo was sent, the first time or again."""
+
+    sites: frozenset[str]
+    """Harvest sites, which only a forest photo can claim."""
+    tags: frozenset[str]
+    """They belong to the photo's largest face."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    row: AnyRow
+    """The face's id as `face`, its decision, and its photo's columns."""
+    sites: frozenset[str]
+    tags: frozenset[str]
+    taken_at: datetime | None
+    """By the camera's clock, unless that is doubtful. It has a zone if the camera or the site gives one."""
+
+    @property
+    def stage(self) -> Stage:
+        return Stage(self.row.stage)
+
+    @property
+    def in_forest(self) -> bool:
+        return self.stage is Stage.FOREST
+
+    @property
+    def moment(self) -> datetime:
+        """For ordering. A clock without a zone may be off by the width of the world's zones."""
+        moment: datetime = self.taken_at or self.row.received_at
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def sightings_where(connection: Connection, which: ColumnElement[bool]) -> list[Seen]:
+    """In the order that a log travels, and within a stage by time."""
+    return _sightings(connection, connection.execute(_SIGHTINGS.where(which)).all())
+
+
+def sightings_of(connection: Connection, face_ids: Iterable[int]) -> list[Seen]:
+    return _sightings(connection, with_ids(connection, _OF_FACES, face_ids))
+
+
+def _sightings(connection: Connection, rows: Collection[AnyRow]) -> list[Seen]:
+    claimed = claims_of(connection, rows)
+    zones = _zones(connection, {site for claims in claimed.values() for site in claims.sites} | _named(rows))
+    found = []
+    for row in rows:
+        claims = claimed[row.face]
+        zone = zones.get(min(claims.sites, default=row.site))
+        found.append(Seen(row, claims.sites, claims.tags, _taken_at(row, zone)))
+    return sorted(found, key=lambda seen: (seen.stage.order, seen.moment, seen.row.face))
+
+
+def sightings_by_log(connection: Connection, logs: Iterable[str | None]) -> dict[str, list[Seen]]:
+    by_log = defaultdict(list)
+    for seen in sightings_where(connection, one_of(decisions.c.log, logs)):
+        by_log[seen.row.log].append(seen)
+    return dict(by_log)
+
+
+def claims_of(connection: Connection, rows: Collection[AnyRow]) -> dict[int, Claims]:
+    """By face, for rows with `face`, `photo_id`, `number`, `stage`, `site` and `tag`."""
+    repeats = defaultdict(list)
+    for repeat in with_ids(connection, _REPEATS, {row.photo_id for row in rows}):
+        repeats[repeat.duplicate_of].append(repeat)
+    sent = {row.face: [row, *repeats[row.photo_id]] for row in rows}
+    tags = {row.face: {each.tag for each in sent[row.face] if each.tag and row.number == 0} for row in rows}
+    of_tag = _recorded_sites(connection, {tag for each in tags.values() for tag in each})
+    claims = {}
+    for row in rows:
+        named = _named(sent[row.face]) or {of_tag[tag] for tag in tags[row.face] if tag in of_tag}
+        claims[row.face] = Claims(
+            frozenset(named if row.stage == Stage.FOREST else ()), frozenset(tags[row.face])
+        )
+    return claims
+
+
+def _named(rows: Iterable[AnyRow]) -> set[str]:
+    return {row.site for row in rows if row.site}
+
+
+def _recorded_sites(connection: Connection, tags: set[str]) -> dict[str, str]:
+    if not tags:
+        return {}
+    query = select(*tagged_logs.c["tag", "site"]).where(one_of(tagged_logs.c.tag, tags))
+    return {row.tag: row.site for row in connection.execute(query) if row.site}
+
+
+def _zones(connection: Connection, names: set[str]) -> dict[str, tzinfo]:
+    if not names:
+        return {}
+    rows = connection.execute(select(*sites.c["name", "time_zone"]).where(one_of(sites.c.name, names)))
+    return {row.name: ZoneInfo(row.time_zone) for row in rows if row.time_zone}
+
+
+def _taken_at(photo: AnyRow, of_site: tzinfo | None) -> datetime | None:
+    clock: datetime | None = photo.captured_at
+    if clock is None:
+        return None
+    offset = photo.utc_offset_seconds
+    time = clock.replace(tzinfo=of_site if offset is None else timezone(timedelta(seconds=offset)))
+    return time if is_believable(time, photo.received_at) else None

@@ -1,0 +1,1 @@
+"""What leaves endgrain as evidence: exports and dossiers."""

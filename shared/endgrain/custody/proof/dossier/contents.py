@@ -1,0 +1,110 @@
+"""What a dossier says, as it stands in dossier.json."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, select
+
+from endgrain.custody.answers.chain import Sighting
+from endgrain.custody.answers.papers import delivery_named, site_named
+from endgrain.custody.answers.reconcile import Reconciliation, reconcile
+from endgrain.custody.answers.search import cards_under
+from endgrain.custody.answers.story import Story, story_of
+from endgrain.custody.answers.tally import Tally, tally_of_delivery
+from endgrain.custody.common.problems import Conflict
+from endgrain.custody.common.records import Site
+from endgrain.custody.common.terms import Term
+from endgrain.custody.history.entries import Entry, anchor_now, entries_about
+from endgrain.custody.linking.findings import touching
+from endgrain.custody.linking.kin import inherited_origin
+from endgrain.custody.reports.statement import Statement, statement
+from endgrain.custody.reports.wood import Scope
+from endgrain.db.database import among
+from endgrain.db.records import dimensions
+from endgrain.db.tables import decisions, photos
+
+
+class Contents(BaseModel):
+    subject: str
+    made_at: datetime
+    made_by: str
+    signer: str
+    software: str
+    models: list[str]
+    history_head: str
+    """`number:hash` of the latest entry, which pins the whole history up to now."""
+    reconciliation: Reconciliation | None
+    tally: Tally | None
+    statement: Statement | None
+    """A delivery's figures, and what is not covered."""
+    sites: list[Site]
+    logs: list[Story]
+    history: list[Entry]
+
+    @property
+    def sightings(self) -> dict[int, Sighting]:
+        return {each["face"]: each for story in self.logs for each in (*story.sightings, *story.candidates)}
+
+    @property
+    def authors(self) -> dict[tuple[str, str], str]:
+        """By subject and key, who sent or last changed it, as far as the history says."""
+        return {(each.subject, each.key): each.who for each in self.history if each.who}
+
+
+def gather(connection: Connection, log: str | None, delivery: str | None, who: str, signer: str) -> Contents:
+    if (log is None) == (delivery is None):
+        raise Conflict("A dossier is for one log or for one delivery.")
+    result = None if delivery is None else reconcile(connection, [delivery_named(connection, delivery)])[0]
+    named = [log or ""] if result is None else _logs_of(connection, result)
+    stories = {story.log: story for story in (story_of(connection, each) for each in named)}
+    for story in list(stories.values()):  # an origin by record rests on the photos of another log id
+        if story.inherited:
+            for seen in inherited_origin(connection, [each.record.tag for each in story.tagged]):
+                stories.setdefault(seen.row.log, story_of(connection, seen.row.log))
+    sightings = [each for story in stories.values() for each in (*story.sightings, *story.candidates)]
+    site_names = {name for story in stories.values() for name in story.sites}
+    site_names |= {result.delivery.site} if result and result.delivery.site else set()
+    face_ids, photo_ids = {each["face"] for each in sightings}, {each["photo_id"] for each in sightings}
+    versions = set(connection.scalars(select(photos.c.version).where(among(photos.c.id, photo_ids))))
+    tally = None if result is None else tally_of_delivery(connection, result.delivery)
+    counted = {photo.id for photo in tally.photos} if tally else set()
+    keys = {
+        "photos": photo_ids | counted,
+        "dimensions": connection.scalars(
+            select(dimensions.c.id).where(among(dimensions.c.photo_id, counted))
+        ).all(),
+        "faces": face_ids,
+        "findings": [row.id for row in touching(connection, face_ids)],
+        "decisions": connection.scalars(
+            select(decisions.c.id).where(among(decisions.c.face_id, face_ids))
+        ).all(),
+        "reviews": [review.id for story in stories.values() for review in story.reviews],
+        "tagged_logs": [each.record.tag for story in stories.values() for each in story.tagged],
+        "sites": site_names,
+        # Another delivery's papers are not this reader's business.
+        "deliveries": [delivery] if delivery else [],
+    }
+    return Contents(
+        subject=f"Delivery {delivery}" if delivery else f"Log {next(iter(stories))}",
+        made_at=datetime.now(UTC),
+        made_by=who,
+        signer=signer,
+        software=f"endgrain {version('endgrain')}",
+        models=sorted(versions | {link["version"] for story in stories.values() for link in story.links}),
+        history_head=anchor_now(connection),
+        reconciliation=result,
+        tally=tally,
+        statement=statement(connection, Scope(delivery=delivery)) if delivery else None,
+        sites=[site_named(connection, name) for name in sorted(site_names)],
+        logs=list(stories.values()),
+        history=entries_about(connection, keys),
+    )
+
+
+def _logs_of(connection: Connection, result: Reconciliation) -> list[str]:
+    """A line shows one end of its log, and the delivery may have received both."""
+    photographed = cards_under(connection, [Term.DELIVERY.of(result.delivery.name)])
+    return list(
+        dict.fromkeys(card.log for card in (*(line.log for line in result.lines if line.log), *photographed))
+    )

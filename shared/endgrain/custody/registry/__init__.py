@@ -1,0 +1,1 @@
+"""Keeping the records of sites, deliveries, tagged logs and species."""
