@@ -1,4 +1,4 @@
-"""The leaf table: the default, the method of Fang et al. (2023) and their comparisons, on the same splits."""
+"""The leaf table: the default model on the splits of the open-set protocol."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import leaves_baselines as baselines
-import numpy as np
 import typer
 from leaves_data import cached, distinct_photos, restaged_leaf
 
@@ -57,28 +55,6 @@ class Bench:
         read = (read_specimen(self.folder, path, observe, with_copy=True) for path in self.paths)
         return cached(self.cache / "default.pickle", lambda: list(track(read, "Default", len(self.paths))))
 
-    def paper(self, recipe: Recipe) -> Rows:
-        backbone = backbone_for(recipe)
-        leaves = [
-            read_specimen(self.folder, path, backbone.observe) for path in track(self.paths, "ResNet-50")
-        ]
-        seen = np.stack([leaf.observation for leaf in leaves if isinstance(leaf, Specimen)])
-        for split in track(self.splits(), "Fine-tuning"):
-            model = train_on(split, backbone, leaves)
-            values = backbone.features(seen)
-            train, test = (backbone.logits(values[rows]) for rows in (split.train, split.test))
-            yield "Fine-tuned ResNet-50, weighted SVDD", Outcome.of(split, model.evidence(values[split.test]))
-            for name, method in baselines.ON_CLASS_LAYER.items():
-                yield name, Outcome.of(split, method(train, split.labels[split.train], test))
-
-    def hand_made(self) -> Rows:
-        for kind, describe in (("LBP", baselines.lbp_features), ("HOG", baselines.hog_features)):
-            features = np.stack([describe(path.read_bytes()) for path in self.paths])
-            for split in self.splits():
-                for name, method in baselines.ON_HAND_MADE_FEATURES.items():
-                    evidence = method(features[split.train], split.labels[split.train], features[split.test])
-                    yield f"{kind}, {name}", Outcome.of(split, evidence)
-
 
 def print_rows(rows: Rows) -> None:
     outcomes: dict[str, list[Outcome]] = {}
@@ -95,16 +71,13 @@ def print_rows(rows: Rows) -> None:
 def main(
     folder: Annotated[Path, typer.Argument(help="The Swedish Leaf Dataset, in a folder a species.")],
     cache: Annotated[Path, typer.Option(help="Keeps the features. Empty it when their code changes.")],
-    only: Annotated[list[str] | None, typer.Option(help="default, plain, harsh, paper or hand-made.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="default, plain or harsh.")] = None,
     splits: int = 10,
     every: Annotated[int, typer.Option(help="Restage only every so many leaves.")] = 1,
-    epochs: int = Recipe.epochs,
-    tuned_blocks: int = Recipe.tuned_blocks,
 ) -> None:
     start_models()
     bench = Bench(folder, cache, splits)
-    paper = Recipe("resnet50-tuned", "weighted-svdd", epochs, tuned_blocks)
-    groups = {"default": bench.default(), "paper": bench.paper(paper), "hand-made": bench.hand_made()}
+    groups = {"default": bench.default()}
     groups |= {style: bench.restaged(style, every) for style in ("plain", "harsh")}
     titles = [
         f"{title}, {case} known"

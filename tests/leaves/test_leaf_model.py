@@ -16,7 +16,6 @@ from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.leaves import format as model_format
 from endgrain.leaves.backbones import BACKBONES, backbone_for
-from endgrain.leaves.collection import read_specimen
 from endgrain.leaves.model import LeafModel
 from endgrain.leaves.recipe import Recipe
 from endgrain.vision.pretrained import MOBILENET, pretrained
@@ -106,18 +105,6 @@ def test_a_backbone_gives_the_parts_that_it_declares(name, generated):
     *parts, softness = np.split(backbone.observe(generated[1].read_bytes()), np.cumsum(backbone.parts))
     assert [np.linalg.norm(part) for part in parts] == pytest.approx([1] * len(parts), abs=1e-4)
     assert len(softness) == 2
-
-
-def test_the_papers_method_learns_and_survives_saving(generated):
-    folder, backbone = generated[0], backbone_for(Recipe("resnet50-tuned", "weighted-svdd", 12, 1))
-    leaves = [
-        read_specimen(folder, path, backbone.observe) for path in sorted(folder.glob("*/0[0-7].jpg"))[:16]
-    ]
-    trained = LeafModel.train(backbone, leaves)
-    loaded = LeafModel.from_bytes(trained.to_bytes())
-    answers = [loaded.judge([leaf.observation]) for leaf in leaves]
-    assert [answer.closest for answer in answers] == [leaf.species for leaf in leaves]
-    assert answers[0] == trained.judge([leaves[0].observation])
 
 
 LOADING_WEIGHTS = """
