@@ -21,3 +21,8 @@ def storable(text: str) -> str:
 def printable(text: str) -> str:
     """Escape what a terminal would act on, such as a newline or an escape sequence."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in storable(text))
+
+
+def N_(message: str) -> str:
+    """Marks a text for the catalogue and leaves it in English. A page shows it through `translated`."""
+    return message

@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endgrain.api.guard import backend_of, cookie_name, form_key
 from endgrain.console.drawing import plot_drawing
+from endgrain.console.translation import _, language, ngettext
 from endgrain.custody.answers.papers import hectares
 from endgrain.custody.answers.search import count_under
 from endgrain.custody.common.terms import FLAGGED, IN_REVIEW
@@ -67,9 +68,13 @@ _templates = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    extensions=["jinja2.ext.i18n"],
 )
+_templates.policies["ext.i18n.trimmed"] = True
+_templates.install_gettext_callables(_, ngettext, newstyle=True)  # type: ignore[attr-defined]
 _templates.globals.update(
     asset=_asset,
+    language=language,
     url=url,
     plot_drawing=plot_drawing,
     hectares=hectares,
@@ -78,6 +83,7 @@ _templates.globals.update(
     OriginGrade=OriginGrade,
 )
 _templates.filters.update(
+    translated=_,
     when=_when,
     span=_span,
     words=lambda value: WORDS.get(value, str(value).replace("_", " ")),

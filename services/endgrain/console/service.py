@@ -13,6 +13,7 @@ from endgrain.api.turns import keep_process_small
 from endgrain.backend import Backend
 from endgrain.console.rendering import content_policy, error_page
 from endgrain.console.routes import ROUTERS as CONSOLE
+from endgrain.console.translation import in_the_browsers_language
 
 LARGEST_BODY = 10_000_000
 """For the routes that take no file."""
@@ -33,6 +34,7 @@ def create_app(backend: Backend) -> FastAPI:
         app.include_router(router, include_in_schema=False)
     answer_failures(app, error_page)
     app.add_middleware(_with_safe_headers)
+    app.add_middleware(in_the_browsers_language)
     return app
 
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form, Request, Response
 from endgrain.access.tokens import FAILURE_WINDOW, SESSION_LIFE, Gate, Token
 from endgrain.api.guard import Servers, backend_of, cookie_name, guarded, session_of
 from endgrain.console.rendering import bare_page, go_to
+from endgrain.console.translation import _
 from endgrain.custody.common.words import Right
 
 public, signed_in = APIRouter(), guarded(Right.READ)
@@ -17,7 +18,7 @@ public, signed_in = APIRouter(), guarded(Right.READ)
 def sign_in_page(request: Request, ticket: str | None = None, back: str = "/") -> Response:
     if ticket is None:
         return _form(request, 200, None)
-    return _sign_in(request, lambda gate: gate.redeem(ticket), back, "That link is used up or too old.")
+    return _sign_in(request, lambda gate: gate.redeem(ticket), back, _("That link is used up or too old."))
 
 
 @public.post("/sign-in", max_body_size=10_000)
@@ -25,9 +26,9 @@ def sign_in(
     request: Request, token: Annotated[str, Form()] = "", back: Annotated[str, Form()] = "/"
 ) -> Response:
     if _is_cross_site(request):
-        return _form(request, 403, "The form came from another site.")
+        return _form(request, 403, _("The form came from another site."))
     return _sign_in(
-        request, lambda gate: gate.holder(token.strip()), back, "That token is unknown or revoked."
+        request, lambda gate: gate.holder(token.strip()), back, _("That token is unknown or revoked.")
     )
 
 
@@ -45,14 +46,14 @@ def _sign_in(request: Request, identify: Callable[[Gate], Token | None], back: s
     with backend.database.transaction() as connection:
         gate = Gate(connection, backend.settings.required("api_token"))
         if not gate.has_tries_left(address):
-            response = _form(request, 429, "Too many tries. Wait a minute.", back)
+            response = _form(request, 429, _("Too many tries. Wait a minute."), back)
             response.headers["Retry-After"] = str(FAILURE_WINDOW.seconds)
             return response
         if (token := identify(gate)) is None:
             gate.note_failure(address)
             return _form(request, 401, refusal, back)
         if not token.may(Right.READ):
-            return _form(request, 403, "A camera's token can only upload.", back)
+            return _form(request, 403, _("A camera's token can only upload."), back)
         session = gate.open_session(token)
     response = go_to(request, back)
     response.set_cookie(

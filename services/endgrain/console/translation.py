@@ -1,0 +1,56 @@
+"""Pages speak the browser's language if `locale/` has a catalogue for it, and otherwise English."""
+
+import io
+from collections.abc import Mapping
+from contextvars import ContextVar
+from functools import cache
+from gettext import GNUTranslations, NullTranslations
+from pathlib import Path
+
+from babel.core import negotiate_locale
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+CATALOGUES = Path(__file__).parent / "locale"
+ENGLISH = "en"
+
+_language = ContextVar("language", default=ENGLISH)
+
+
+def language() -> str:
+    return _language.get()
+
+
+def _(message: str) -> str:
+    return _catalogues()[language()].gettext(message)
+
+
+def ngettext(singular: str, plural: str, count: int) -> str:
+    return _catalogues()[language()].ngettext(singular, plural, count)
+
+
+def in_the_browsers_language(app: ASGIApp) -> ASGIApp:
+    """The API stays in English, because programs read its words."""
+
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and not scope["path"].startswith("/api/"):
+            accepted = Headers(scope=scope).get("accept-language", "").split(",")
+            wanted = [each.partition(";")[0].strip().lower() for each in accepted]
+            _language.set(negotiate_locale(wanted, _catalogues(), sep="-", aliases={}) or ENGLISH)
+        await app(scope, receive, send)
+
+    return wrapped
+
+
+@cache
+def _catalogues() -> Mapping[str, NullTranslations]:
+    found = {path.stem.lower().replace("_", "-"): _compiled(path) for path in CATALOGUES.glob("*.po")}
+    return {ENGLISH: NullTranslations(), **found}
+
+
+def _compiled(path: Path) -> GNUTranslations:
+    compiled = io.BytesIO()
+    write_mo(compiled, read_po(io.BytesIO(path.read_bytes())))
+    return GNUTranslations(io.BytesIO(compiled.getvalue()))

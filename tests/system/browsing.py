@@ -1,0 +1,46 @@
+"""A real browser for tests of pages, and axe-core's check of a page."""
+
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+AXE = Path(__file__).parent / "axe-core" / "axe.min.js"
+"""Version 4.14.1, unchanged from the npm package."""
+
+
+@contextmanager
+def browsing(base: str, profile: Path | str = "", **options):
+    """A browser's context that may ask no other address than `base`, and whose scripts must not fail.
+
+    A `profile` folder keeps its cookies and storage for the next start.
+    """
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    faults = []
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch_persistent_context(
+            profile, executable_path=shutil.which("chromium"), base_url=base, **options
+        )
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+        context.on("request", lambda asked: base in asked.url[: len(base) + 5] or faults.append(asked.url))
+        yield context
+        context.close()
+    assert faults == []
+
+
+def assert_accessible(page) -> None:
+    """By all of axe-core's default rules: WCAG 2 A and AA, and its best practices."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text())
+    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(found => found.violations)")
+    problems = [
+        f"{rule['id']}: {node['html'][:150]}: {node['failureSummary']}"
+        for rule in violations
+        for node in rule["nodes"]
+    ]
+    assert not problems, "\n".join([page.url, *problems])

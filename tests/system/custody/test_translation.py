@@ -1,0 +1,41 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from endgrain.console import translation
+
+SWEDISH = """
+msgid ""
+msgstr "Content-Type: text/plain; charset=utf-8\\n"
+
+msgid "Your token"
+msgstr "Din nyckel på servern"
+"""
+
+
+@pytest.fixture
+def swedish(tmp_path, monkeypatch):
+    (tmp_path / "sv.po").write_text(SWEDISH)
+    monkeypatch.setattr(translation, "CATALOGUES", tmp_path)
+    translation._catalogues.cache_clear()
+    yield
+    translation._catalogues.cache_clear()
+
+
+def test_the_catalogue_holds_every_marked_text():
+    script = Path(__file__).parents[3] / "infra" / "extract_messages.py"
+    checked = subprocess.run([sys.executable, script, "--check"], capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stderr
+
+
+def test_a_page_speaks_the_first_of_the_browsers_languages_that_has_a_catalogue(client, swedish):
+    browser = client()
+    for accepted, language, label in [
+        ("fi, sv-SE;q=0.9, en;q=0.8", "sv", "Din nyckel på servern"),
+        ("en-GB,sv", "en", "Your token"),
+        ("../../x,;;,*", "en", "Your token"),
+    ]:
+        text = browser.get("/sign-in", headers={"Accept-Language": accepted}).text
+        assert (f'lang="{language}"' in text, label in text, "Sign in" in text) == (True, True, True)
