@@ -28,6 +28,7 @@ FLOWER_USER = "endgrain"
 S3_URL = r"^https?://[^/@]+/?$"
 BUCKET_NAME = r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$"
 S3_REGION = r"^[\w.-]{1,63}$"
+HOST_NAME = r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$"
 WHSEC = r"whsec_([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3})?={0,2}"
 
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -85,6 +86,11 @@ class Settings(BaseSettings):
     metrics_listen: str = LOOPBACK  # apart from `listen`, because the metrics need no password
     metrics_port: Port | None = None
 
+    https_host: str | None = Field(None, pattern=HOST_NAME)
+    https_port: Port = 443
+    https_flower_port: Port = 5443
+    https_listen: str = Field("0.0.0.0", pattern=r"^[0-9a-fA-F.:]+$")
+
     webhook_url: str | None = Field(None, pattern=r"^https?://[^/@\s]+(/\S*)?$", repr=False)
     webhook_secret: str | None = Field(None, min_length=16, repr=False)
 
@@ -135,6 +141,14 @@ class Settings(BaseSettings):
     @property
     def flower_url(self) -> str | None:
         return self._address(self.listen, self.flower_port)
+
+    @property
+    def https_url(self) -> str | None:
+        return self.https_host and f"https://{self.https_host}:{self.https_port}".removesuffix(":443")
+
+    @property
+    def https_flower_url(self) -> str | None:
+        return self.https_host and f"https://{self.https_host}:{self.https_flower_port}"
 
     @property
     def metrics_url(self) -> str | None:

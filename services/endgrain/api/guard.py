@@ -34,8 +34,11 @@ Servers = Annotated[Backend, Depends(backend_of)]
 Caller = Annotated[Token, Depends(caller_of)]
 
 
-def guarded(right: Right, stores: bool = False, **options: Any) -> APIRouter:
-    """A route that `stores` photos is refused on a full disk before its body is read."""
+def guarded(right: Right, stores: bool = False, displays: bool = False, **options: Any) -> APIRouter:
+    """A route that `stores` photos is refused on a full disk before its body is read.
+
+    One that `displays` need also admits the line display's lasting pass.
+    """
 
     limits: Any = {"max_fields": MOST_FIELDS} if stores else {}
 
@@ -45,7 +48,7 @@ def guarded(right: Right, stores: bool = False, **options: Any) -> APIRouter:
 
             async def checked(request: Request) -> Response:
                 with full_disk_as_outage():
-                    await _admit(request, right, limits)
+                    await _admit(request, right, limits, displays)
                     if stores:
                         backend_of(request).require_room()
                     return await handler(request)
@@ -67,6 +70,10 @@ def cookie_name(backend: Backend) -> str:
     return f"endgrain-{backend.settings.api_port}"
 
 
+def display_cookie(backend: Backend) -> str:
+    return f"{cookie_name(backend)}-display"
+
+
 def session_of(request: Request) -> str:
     return request.cookies.get(cookie_name(backend_of(request)), "")
 
@@ -76,8 +83,8 @@ def form_key(request: Request) -> str:
     return hmac.new(session_of(request).encode(), b"form", hashlib.sha256).hexdigest()
 
 
-async def _admit(request: Request, right: Right, limits: dict[str, Any]) -> None:
-    caller = await run_in_threadpool(_identify, request)
+async def _admit(request: Request, right: Right, limits: dict[str, Any], displays: bool) -> None:
+    caller = await run_in_threadpool(identify, request, displays)
     if caller is None:
         raise HTTPException(401, "Send a valid token, or sign in.", headers={"WWW-Authenticate": "Bearer"})
     request.state.caller = caller
@@ -89,13 +96,14 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any]) -> None
             raise HTTPException(403, "The form is out of date, or came from another site. Load it again.")
 
 
-def _identify(request: Request) -> Token | None:
+def identify(request: Request, displays: bool = False) -> Token | None:
     backend, header, session = backend_of(request), request.headers.get("authorization"), session_of(request)
-    if header is None and not session:
+    display = request.cookies.get(display_cookie(backend), "") if displays else ""
+    if header is None and not session and not display:
         return None
     with backend.database.transaction() as connection:
         gate = Gate(connection, backend.settings.required("api_token"))
         if header is None:
-            return gate.session_holder(session)
+            return gate.session_holder(session) or (gate.display_holder(display) if display else None)
         scheme, _, secret = header.partition(" ")
         return gate.holder(secret.strip()) if scheme.lower() == "bearer" else None

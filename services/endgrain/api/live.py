@@ -5,15 +5,16 @@ import time
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from fastapi import Header, Query
+from fastapi import Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from endgrain.api.guard import Servers, guarded
+from endgrain.api.guard import Servers, guarded, identify
 from endgrain.custody.answers.photo_list import Feed, feed
 from endgrain.custody.common.paging import LARGEST_ID
 from endgrain.custody.common.words import Right
 from endgrain.custody.linking.settling import reading
+from endgrain.errors import ServerUnavailable
 from endgrain.ingest.overview import overview
 
 router = guarded(Right.READ, tags=["Live"])
@@ -38,12 +39,13 @@ def results(backend: Servers, after: Position = None) -> Feed:
 
 @router.get("/feed/stream", response_class=StreamingResponse)
 async def result_stream(
+    request: Request,
     backend: Servers,
     after: Position = None,
     seconds: Annotated[int, Query(ge=0, le=60, description="How long the stream stays open")] = 60,
     last_event_id: Annotated[int | None, Header(ge=0, le=LARGEST_ID)] = None,
 ) -> StreamingResponse:
-    """The same, as server-sent events. A client reconnects and misses nothing; a revoked one cannot."""
+    """The same, as server-sent events. A client reconnects and misses nothing. Revoking ends it."""
     first = await run_in_threadpool(results, backend, after if last_event_id is None else last_event_id)
 
     async def events(news: Feed) -> AsyncIterator[str]:
@@ -57,7 +59,12 @@ async def result_stream(
             if time.monotonic() >= deadline:
                 return
             await asyncio.sleep(POLL_SECONDS)
-            news = await run_in_threadpool(results, backend, news.next)
+            try:
+                news = await run_in_threadpool(results, backend, news.next)
+                if await run_in_threadpool(identify, request) is None:
+                    return
+            except ServerUnavailable:  # the client is told why when it reconnects
+                return
 
     return StreamingResponse(
         events(first), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}

@@ -17,6 +17,7 @@ from endgrain.custody.common.words import Right
 from endgrain.imaging.decode import CHECK_SIDE, MAX_BYTES, open_image
 
 router = guarded(Right.READ, tags=["Pictures"], default_response_class=Response)
+displays = guarded(Right.READ, displays=True, tags=["Pictures"], default_response_class=Response)
 
 Side = Annotated[int, Query(ge=32, le=2048, description="The longest side, in pixels")]
 AnswerSide = Annotated[int, Query(ge=320, le=4096, description="The photo's longest side, in pixels")]
@@ -55,7 +56,7 @@ def size(backend: Servers, photo: Id) -> dict[str, int]:
     return {"width": width, "height": height}
 
 
-@router.get("/faces/{face}/picture", dependencies=[DRAWING])
+@displays.get("/faces/{face}/picture", dependencies=[DRAWING])
 def squared_face(backend: Servers, face: Id, side: Side = 512) -> Response:
     """A JPEG of one face, squared up."""
     return _jpeg(within_memory(backend, side, draw_face, face, side))

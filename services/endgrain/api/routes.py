@@ -24,7 +24,7 @@ from endgrain.custody.common.words import Right
 
 public, documents = APIRouter(tags=["Live"]), guarded(Right.READ, tags=["Live"])
 ROUTERS = (
-    *(logs.router, photos.senders, photos.readers, photos.managers, pictures.router),
+    *(logs.router, photos.senders, photos.readers, photos.managers, pictures.router, pictures.displays),
     *(records.readers, records.managers, reviews.readers, reviews.managers, proofs.router),
     *(imports.readers, imports.managers, reports.readers, reports.managers),
     *(tallies.readers, tallies.managers),

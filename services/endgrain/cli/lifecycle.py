@@ -21,6 +21,7 @@ def up(
 ) -> None:
     """Run the whole system, until Ctrl-C or `down`."""
     from endgrain.ingest.camera_file import read_cameras
+    from endgrain.local.https import own_authority
 
     read_cameras(load_settings())  # a mistake in the file is shown here, not left in a service's log
     system = home_system()
@@ -31,8 +32,12 @@ def up(
             f"Ready.\n  API     {settings.api_url}\n  Flower  {settings.flower_url} (user {FLOWER_USER})\n"
             f"Generated passwords and the API token are in {system.home.secrets_file}."
         )
+        if settings.https_url:
+            say(f"Phones and other machines use {settings.https_url}.")
+            if own_authority(settings).exists():
+                say(f"They must trust the certificate {own_authority(settings)}.")
         if as_json:
-            print_json({"api_url": settings.api_url, "flower_url": settings.flower_url})
+            print_json({name: getattr(settings, name) for name in ("api_url", "flower_url", "https_url")})
         if system.started_here and not detach:
             say("Press Ctrl-C to stop.")
             system.wait()

@@ -29,7 +29,10 @@ def status(as_json: JsonOption = False) -> None:
     backend = system.connect()
     with backend.database.snapshot() as connection:
         state = overview(connection)
-    state |= {name: getattr(backend.settings, name) for name in ("api_url", "flower_url", "metrics_url")}
+    state |= {
+        name: getattr(backend.settings, name)
+        for name in ("api_url", "flower_url", "metrics_url", "https_url")
+    }
     state["services"] = [{"name": service.name, "pid": service.pid} for service in system.services()]
     (print_json if as_json else show_status)(state)
     warn_of_outdated(state["outdated"])

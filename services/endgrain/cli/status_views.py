@@ -36,3 +36,4 @@ def _lines(state: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
     if state["webhook"]["error"]:
         yield "Webhook", f"{state['webhook']['waiting']} waiting: {state['webhook']['error']}"
     yield from (("API", state["api_url"]), ("Flower", state["flower_url"]), ("Metrics", state["metrics_url"]))
+    yield "HTTPS", state["https_url"]

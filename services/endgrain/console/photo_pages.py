@@ -1,16 +1,16 @@
-"""Pages about photos: uploads, results, failures, leaves and the line display."""
+"""Pages about photos: uploads, results, failures and leaves."""
 
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
 
-from endgrain.api import leaves, live, photos
+from endgrain.api import leaves, photos
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
 from endgrain.api.turns import UPLOADING
 from endgrain.console.rendering import go_to, page
-from endgrain.custody.common.words import FlagKind, Right
+from endgrain.custody.common.words import Right
 from endgrain.domain import PhotoStatus
 from endgrain.queues.leaf_models import NoLeafModel, active_model
 
@@ -58,18 +58,6 @@ def upload_leaves(
     log: leaves.Attachment = None,
 ) -> Response:
     return go_to(request, "/leaves", _received(leaves.upload_leaves(backend, caller, files, site, log)))
-
-
-@readers.get("/line")
-def line_display(request: Request, backend: Servers) -> Response:
-    position = live.results(backend).next
-    return page(
-        request,
-        "line",
-        position=position,
-        found=photos.photos(backend, False, None, 8),
-        flag_labels={kind: kind.label for kind in FlagKind},
-    )
 
 
 def _received(receipts: list[photos.Receipt]) -> str:

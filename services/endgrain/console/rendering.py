@@ -1,8 +1,8 @@
-"""Templates, and what every page has. Style and script are inline, so no file needs to be public."""
+"""Templates, and what every page has. The common style and script are inline."""
 
 import base64
 import hashlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from http import HTTPStatus
 from importlib.resources import files
@@ -37,8 +37,8 @@ def content_policy() -> str:
         for name in ("style.css", "script.js")
     )
     return (
-        f"default-src 'none'; img-src 'self' data:; connect-src 'self'; style-src 'sha256-{style}'; "
-        f"script-src 'sha256-{script}'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        f"default-src 'none'; img-src 'self' data:; connect-src 'self'; style-src 'self' 'sha256-{style}'; "
+        f"script-src 'self' 'sha256-{script}'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     )
 
 
@@ -102,10 +102,7 @@ def page(request: Request, name: str, /, **context: Any) -> Response:
 
 def bare_page(request: Request, name: str, status: int = 200, /, **context: Any) -> Response:
     """It asks nothing of Postgres, which may be what failed."""
-    settings, notice = backend_of(request).settings, request.cookies.get(_notice_cookie(request))
-    flower = settings.flower_port and request.url.replace(
-        scheme="http", port=settings.flower_port, path="/", query=""
-    )
+    notice = request.cookies.get(_notice_cookie(request))
     common = {
         "path": request.scope["path"],
         "query": dict(request.query_params),
@@ -113,7 +110,7 @@ def bare_page(request: Request, name: str, status: int = 200, /, **context: Any)
         "user": getattr(request.state, "caller", None),
         "form_key": form_key(request),
         "notice": notice and unquote(notice),
-        "flower": flower,
+        "flower": _flower_link(request),
         "waiting": {},
     }
     response = HTMLResponse(_templates.get_template(f"{name}.html").render(common | context), status)
@@ -127,7 +124,17 @@ def error_page(request: Request, status: int, detail: str) -> Response:
         return bare_page(
             request, "sign_in", status, problem=None, back=_here(request) if request.method == "GET" else "/"
         )
-    return bare_page(request, "error", status, heading=HTTPStatus(status).phrase, detail=detail)
+    response = bare_page(request, "error", status, heading=HTTPStatus(status).phrase, detail=detail)
+    if status == HTTPStatus.SERVICE_UNAVAILABLE and request.method == "GET":
+        response.headers["Refresh"] = "5"  # nobody may be there to load it again
+    return response
+
+
+def set_secret_cookie(request: Request, response: Response, name: str, secret: str, life: timedelta) -> None:
+    is_https = request.url.scheme == "https"
+    response.set_cookie(
+        name, secret, int(life.total_seconds()), secure=is_https, httponly=True, samesite="lax"
+    )
 
 
 def go_to(request: Request, path: str, notice: str | None = None) -> Response:
@@ -139,6 +146,15 @@ def go_to(request: Request, path: str, notice: str | None = None) -> Response:
             _notice_cookie(request), quote(notice[:300]), max_age=60, httponly=True, samesite="strict"
         )
     return response
+
+
+def _flower_link(request: Request) -> str | None:
+    """Behind a proxy that is not endgrain's, Flower's address is not known."""
+    settings = backend_of(request).settings
+    if request.url.scheme == "https":
+        return settings.https_flower_url
+    port = settings.flower_port
+    return str(request.url.replace(port=port, path="/", query="")) if port else None
 
 
 def _here(request: Request) -> str:

@@ -4,17 +4,20 @@ from endgrain.console import (
     admin_pages,
     cut_pages,
     import_pages,
+    line_pages,
     log_pages,
     photo_pages,
     pile_pages,
     record_pages,
     report_pages,
     signing_in,
+    static_files,
 )
 
 ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
     *(import_pages.managers, photo_pages.senders, cut_pages.managers),
+    *(static_files.public, line_pages.displays),
     *(
         router
         for pages in (log_pages, photo_pages, pile_pages, record_pages, report_pages)

@@ -1,4 +1,4 @@
-// Every page works without this, except the line display.
+// Every page works without this.
 const narrow = matchMedia("(max-width: 52rem)");
 const menu = document.querySelector(".side details");
 const fitMenu = () => menu && (menu.open = !narrow.matches);
@@ -37,38 +37,3 @@ points?.closest("details").addEventListener("toggle", async () => {
   points.querySelector("svg").setAttribute("viewBox", `0 0 ${width} ${height}`);
   draw();
 }, { once: true });
-
-const line = document.querySelector("[data-feed]");
-if (line) {
-  const flags = JSON.parse(line.dataset.flags);
-  const outcomes = { traced: ["Traced", "good"], by_record: ["Origin by record", ""], new: ["New", ""], review: ["In review", "wait"], retake: ["Retake", "wait"] };
-  const show = (photo) => {
-    for (const old of line.querySelectorAll(`[data-photo="${photo.id}"], .empty`)) old.remove();
-    const usable = photo.faces.filter((face) => face.log);
-    for (const face of usable.length ? usable : [photo.faces[0]]) {
-      const card = document.querySelector("template").content.firstElementChild.cloneNode(true);
-      const [title, tone] = !face ? [photo.reason ? "Not read" : "No log end", "wait"]
-        : face.flags.length ? [flags[face.flags[0]], "bad"] : outcomes[face.outcome];
-      card.className += ` ${tone}`;
-      card.dataset.photo = photo.id;
-      card.querySelector("b").textContent = title;
-      card.querySelector("span").textContent = face?.sites.join(", ") || face?.reason || photo.reason || "";
-      card.querySelector("small").textContent = [photo.stage, photo.camera, photo.delivery].filter(Boolean).join(" · ");
-      if (face?.log) Object.assign(card.querySelector("a"), { textContent: face.log, href: `/logs/${face.log}` });
-      if (photo.stored) card.querySelector("img").src = face ? `/api/faces/${face.face}/picture` : `/api/photos/${photo.id}/picture?side=512`;
-      // By arrival, so that an old photo's new verdict is never taken for the log on the line.
-      line.insertBefore(card, [...line.children].find((other) => other.dataset.photo < photo.id) ?? null);
-    }
-    while (line.children.length > 9) line.lastElementChild.remove();
-  };
-  JSON.parse(line.dataset.earlier).filter((photo) => photo.status !== "pending").forEach(show);
-  const state = document.querySelector("[data-state]");
-  const feed = new EventSource(line.dataset.feed);
-  let lost;
-  feed.onmessage = (event) => show(JSON.parse(event.data));
-  feed.onopen = () => { lost = clearTimeout(lost); Object.assign(state, { textContent: "Live", className: "pill good" }); };
-  feed.onerror = () => {
-    lost ??= setTimeout(() => Object.assign(state, { textContent: "Connection lost", className: "pill bad" }), 2000);
-    if (feed.readyState === EventSource.CLOSED) setTimeout(() => location.reload(), 5000);
-  };
-}

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from endgrain.access.tokens import FAILURE_WINDOW, SESSION_LIFE, Gate, Token
-from endgrain.api.guard import Servers, backend_of, cookie_name, guarded, session_of
-from endgrain.console.rendering import bare_page, go_to
+from endgrain.api.guard import Servers, backend_of, cookie_name, display_cookie, guarded, session_of
+from endgrain.console.rendering import bare_page, go_to, set_secret_cookie
 from endgrain.console.translation import _
 from endgrain.custody.common.words import Right
 
@@ -35,9 +35,12 @@ def sign_in(
 @signed_in.post("/sign-out")
 def sign_out(request: Request, backend: Servers) -> Response:
     with backend.database.transaction() as connection:
-        Gate(connection, backend.settings.required("api_token")).close_session(session_of(request))
+        Gate(connection, backend.settings.required("api_token")).close_session(
+            session_of(request), request.cookies.get(display_cookie(backend), "")
+        )
     response = go_to(request, "/sign-in")
-    response.delete_cookie(cookie_name(backend))
+    for name in (cookie_name(backend), display_cookie(backend)):
+        response.delete_cookie(name)
     return response
 
 
@@ -56,14 +59,7 @@ def _sign_in(request: Request, identify: Callable[[Gate], Token | None], back: s
             return _form(request, 403, _("A camera's token can only upload."), back)
         session = gate.open_session(token)
     response = go_to(request, back)
-    response.set_cookie(
-        cookie_name(backend),
-        session,
-        int(SESSION_LIFE.total_seconds()),
-        secure=request.url.scheme == "https",
-        httponly=True,
-        samesite="lax",
-    )
+    set_secret_cookie(request, response, cookie_name(backend), session, SESSION_LIFE)
     return response
 
 

@@ -30,6 +30,10 @@ class Home:
     def secrets_file(self) -> Path:
         return self.root / "secrets.json"
 
+    @property
+    def ports_file(self) -> Path:
+        return self.root / "ports.json"
+
     def create(self) -> None:
         for folder in (self.root, self.run, self.logs, self.root / "postgres", self.root / "minio"):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

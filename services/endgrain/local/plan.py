@@ -1,15 +1,14 @@
 """What to run in a home: the servers that the settings do not name, and every service."""
 
-import socket
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from endgrain.errors import EndgrainError
-from endgrain.local import postgres
+from endgrain.local import https, postgres
 from endgrain.local.home import Home, write_private
 from endgrain.local.install import installed_servers
+from endgrain.local.ports import lasting_ports, passing_ports
 from endgrain.settings import LOOPBACK, Settings
 
 PYTHON = (sys.executable, "-P", "-m")
@@ -37,18 +36,16 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
 
     home = Home(given.home)
     secrets = home.secrets()
-    postgres_port, redis_port, s3_port, api_port, flower_port, metrics_port = _free_ports(6)
+    postgres_port, redis_port, s3_port = passing_ports(3)
     settings = given.completed_by(
         {
             "database_url": (
                 f"postgresql://{postgres.USER}:{secrets['postgres_password']}@{LOOPBACK}:{postgres_port}/postgres"
             ),
             "redis_url": f"redis://:{secrets['redis_password']}@{LOOPBACK}:{redis_port}/0",
-            "api_port": api_port,
             "api_token": secrets["api_token"],
-            "flower_port": flower_port,
             "flower_password": secrets["flower_password"],
-            "metrics_port": metrics_port,
+            **lasting_ports(given, report),
         }
     )
     if given.webhook_url is not None and given.webhook_secret is None:
@@ -82,6 +79,10 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
         Program(name, (*PYTHON, "endgrain.cli", "serve", kind, f"--name={name}"), parts.get(name, {}))
         for name, kind in service_kinds(settings).items()
     ]
+    if settings.https_host is not None:
+        services.append(
+            Program("https", https.caddy_command(settings, report), https.caddy_environment(settings))
+        )
     return Plan(settings, servers, services)
 
 
@@ -119,11 +120,3 @@ def _minio(program: str, port: int, password: str) -> Program:
             "MINIO_UPDATE": "off",
         },
     )
-
-
-def _free_ports(count: int) -> list[int]:
-    """All are held until the last is chosen, so that they differ."""
-    with ExitStack() as held:
-        return [
-            held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)
-        ]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from endgrain.backend import Backend
 from endgrain.errors import EndgrainError
-from endgrain.local import processes, supervisor
+from endgrain.local import https, processes, supervisor
 from endgrain.local.home import Home, read_json, write_json
 from endgrain.local.plan import make_plan, service_kinds
 from endgrain.patience import patiently
@@ -32,6 +32,7 @@ RECORDED = {
     *("s3_access_key", "s3_secret_key", "matchers", "cameras_file", "metrics_listen", "metrics_port"),
     *("s3_region", "s3_folder", "backup_folder", "backup_hours", "device"),
     *("listen", "api_port", "api_token", "flower_port", "flower_password"),
+    *("https_host", "https_port", "https_flower_port", "https_listen"),
 }
 """The settings that commands take from a running system."""
 LOG_TAIL_LINES = 12
@@ -120,6 +121,8 @@ class System:
 
         for name, kind in service_kinds(backend.settings).items():
             self._until_ready(partial(check, backend, kind, name))
+        if backend.settings.https_host is not None:
+            self._until_ready(partial(https.check_listening, backend.settings))
 
     def wait(self) -> None:
         """Until the system that this process started is stopped by another."""

@@ -14,6 +14,8 @@ from endgrain.custody.history.entries import act_as
 from endgrain.db.records import sessions, sign_in_failures, tokens
 
 SESSION_LIFE, TICKET_LIFE = timedelta(hours=12), timedelta(minutes=10)
+DISPLAY_LIFE = timedelta(days=400)
+"""From its last use. Browsers keep no cookie for longer."""
 MOST_FAILURES, FAILURE_WINDOW = 10, timedelta(minutes=1)
 CONFIGURED_NAME = "admin"
 
@@ -108,8 +110,24 @@ class Gate:
         )
         return secret
 
-    def close_session(self, secret: str) -> None:
-        self._connection.execute(delete(sessions).where(sessions.c.digest == _digest(secret)))
+    def display_holder(self, secret: str) -> Token | None:
+        live = select(sessions.c.token_id).where(_is_display(secret), sessions.c.expires_at > func.now())
+        return self._valid(tokens.c.id.in_(live))
+
+    def keep_display(self, token: Token, secret: str) -> str:
+        """Prolongs the line display's pass, or gives one. It opens nothing else, so it may last."""
+        lasting = {"expires_at": func.now() + DISPLAY_LIFE}
+        held = update(sessions).where(_is_display(secret), sessions.c.token_id == token.id)
+        if not self._connection.execute(held.values(lasting)).rowcount:
+            secret = secrets.token_urlsafe(32)
+            new = {"digest": _display_digest(secret), "token_id": token.id, "is_ticket": False}
+            self._connection.execute(insert(sessions).values(new | lasting))
+        return secret
+
+    def close_session(self, secret: str, display: str) -> None:
+        self._connection.execute(
+            delete(sessions).where((sessions.c.digest == _digest(secret)) | _is_display(display))
+        )
 
     def has_tries_left(self, address: str) -> bool:
         self._connection.execute(text("LOCK TABLE sign_in_failures IN EXCLUSIVE MODE"))  # tries take turns
@@ -132,6 +150,15 @@ class Gate:
 
 def _is_live(secret: str) -> ColumnElement[bool]:
     return (sessions.c.digest == _digest(secret)) & (sessions.c.expires_at > func.now())
+
+
+def _is_display(secret: str) -> ColumnElement[bool]:
+    return sessions.c.digest == _display_digest(secret)
+
+
+def _display_digest(secret: str) -> str:
+    """No secret has this as its plain digest, so a display's pass is never a session."""
+    return f"display:{_digest(secret)}"
 
 
 def _digest(secret: str) -> str:

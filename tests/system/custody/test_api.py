@@ -22,7 +22,7 @@ from endgrain.ingest.intake import insert_photo
 from endgrain.queues import jobs
 
 ROLES = ("camera", "auditor", "manager", "admin")
-PUBLIC = {("GET", "/api/health"), ("GET", "/sign-in"), ("POST", "/sign-in")}
+PUBLIC = {("GET", "/api/health"), ("GET", "/sign-in"), ("POST", "/sign-in"), ("GET", "/static/{name:path}")}
 UPLOADS = {("POST", "/api/photos"), ("POST", "/api/frames"), ("POST", "/api/leaves")}
 CHANGE_NOTHING = {("POST", "/api/search"), ("POST", "/find"), ("POST", "/sign-out")}
 FILTERS = {"/logs": ["tag"], "/logs/{log_id}/cut": ["tag"], "/totals": ["site"], "/statement": ["delivery"]}
@@ -83,7 +83,8 @@ def test_every_route_with_every_role_and_with_none(desk, client):
         assert not {status for status in statuses.values() if status == 401 or status >= 500}, (method, path)
         if method != "GET":
             assert without_key.request(method, url).status_code == 403, (method, path)
-    assert [strangers[0].get(path).status_code for method, path in PUBLIC if method == "GET"] == [200, 200]
+    opened = [path.replace("{name:path}", "line.js") for method, path in PUBLIC if method == "GET"]
+    assert {strangers[0].get(path).status_code for path in opened} == {200}
 
 
 def test_a_form_needs_its_own_sessions_key_and_sign_in_resists_other_sites(desk, client):
@@ -234,7 +235,7 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
     pages = [
         path
         for method, path in routes(admin.app)
-        if method == "GET" and not path.startswith(("/api", "/sign"))
+        if method == "GET" and not path.startswith("/api") and (method, path) not in PUBLIC
     ]
     for path in pages:
         asked = dict.fromkeys(FILTERS.get(path, ("name", "tag")), name)
@@ -267,7 +268,7 @@ def test_every_page_opens_when_there_is_nothing_yet(client):
     admin = client("admin")
     named = ("/logs/{log}", "/logs/{log_id}/cut", "/photos/{photo}", "/site", "/delivery", "/tag")
     for method, path in routes(admin.app):
-        if method == "GET" and not path.startswith("/api"):
+        if method == "GET" and not path.startswith(("/api", "/static")):
             asked = {} if path in FILTERS else {"name": "none"}
             status = admin.get(
                 path.format(log="L-00000000", log_id="L-00000000", photo=1), params=asked

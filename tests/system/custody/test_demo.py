@@ -140,7 +140,7 @@ def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, 
     row = page.get_by_role("row").filter(has_text=forest.name)
     expect(row).to_contain_text(f"new: recorded at {MARKUP}")
     log = row.locator(".id").inner_text()
-    expect(display.locator(".result").first).to_contain_text(f"{MARKUP}{log}")
+    expect(display.locator(".earlier .result").first).to_contain_text(f"Recorded {MARKUP} {log}")
     assert display.locator("#injected").count() == page.locator("#injected").count() == 0
     display.close()
 

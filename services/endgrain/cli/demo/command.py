@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 MARKER = "simulated-logs-only"
 NOT_SHARED = (
     *("database_url", "redis_url", "s3_url", "api_port", "flower_port", "metrics_port"),
-    *("cameras_file", "webhook_url", "api_token"),
+    *("cameras_file", "webhook_url", "api_token", "https_host"),
 )
 
 
