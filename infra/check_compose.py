@@ -23,7 +23,9 @@ def check_https(service: dict) -> None:
     """Caddy itself reads the mounted file with the container's variables."""
     caddy, *_ = caddy_command(Settings(), print)
     [mounted] = (each["source"] for each in service["volumes"] if each["target"] == "/etc/caddy/Caddyfile")
-    adapted = subprocess.check_output([caddy, "adapt", f"--config={mounted}"], env=service["environment"])
+    adapted = subprocess.check_output(
+        [caddy, "adapt", f"--config={mounted}"], env=service["environment"] | {"HOME": "/root"}
+    )
     served = {
         (int(server["listen"][0].rpartition(":")[2]), *re.findall(r'"dial": "(.*?)"', json.dumps(server)))
         for server in json.loads(adapted)["apps"]["http"]["servers"].values()
@@ -35,13 +37,11 @@ def check_https(service: dict) -> None:
 
 
 def check_service(name: str, service: dict) -> None:
-    if name == "https":
-        return check_https(service)
     for port in service.get("ports", ()):
         if name not in ("api", "flower") or port.get("host_ip") != LOOPBACK:
             raise SystemExit(f"{name} publishes port {port['published']}.")
     if "build" not in service:
-        return None
+        return
     probe = service.get("healthcheck", {}).get("test", [])[2:]
     for command, *arguments in filter(None, (service["command"], probe)):
         typer.main.get_command(app).commands[command].make_context(command, arguments)
@@ -63,7 +63,9 @@ with tempfile.TemporaryDirectory() as folder:
     secrets = dict.fromkeys(
         re.findall(r"\$\{(\w+):\?", "".join(map(Path.read_text, FILES))), "for-validation"
     )
-    for name, service in json.loads(subprocess.check_output(config, env=secrets))["services"].items():
+    services = json.loads(subprocess.check_output(config, env=secrets))["services"]
+    check_https(services.pop("https"))
+    for name, service in services.items():
         check_service(name, service)
     if subprocess.run(config, env={"ENDGRAIN_HTTPS_HOST": "localhost"}, capture_output=True).returncode == 0:
         raise SystemExit("docker-compose.yml starts without any password being set.")
