@@ -9,12 +9,13 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import suppress
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
 import psutil
 from PIL import Image
-from sqlalchemy import select
+from sqlalchemy import func, select, update
 
 from endgrain.custody.linking.results import photo_results
 from endgrain.db.tables import jobs
@@ -23,9 +24,10 @@ from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.local.home import write_private
 from endgrain.local.system import System
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Lane, Step, Urgency
 from endgrain.settings import Settings
 from endgrain.workers.attempt import attempt
+from endgrain.workers.batch import one_by_one
 
 SURFACE_STAGES = (Stage.FOREST, Stage.SAWMILL)
 
@@ -109,19 +111,35 @@ class Bench:
         """Puts settings in service, as a start does."""
         self.backend.in_service.follow(Settings(**settings))
 
-    def workers(self, part: int = 1) -> dict:
+    def workers(self) -> dict:
         """Fresh workers, as after a restart."""
         from endgrain.matcher.tasks import Matcher
         from endgrain.vision_worker.service import steps
 
-        return steps(self.backend) | {Step.MATCH: Matcher(self.backend, part).match}
+        return steps(self.backend) | {Step.MATCH: Matcher(self.backend).match}
+
+    def advance(self, photo_id: int, workers=None, backend=None):
+        """One try at this photo's next step, ahead of its turn."""
+        first = (
+            select(func.min(jobs.c.queued_at) - timedelta(microseconds=1)).correlate(None).scalar_subquery()
+        )
+        with self.backend.database.transaction() as connection:
+            job = connection.execute(
+                update(jobs).where(jobs.c.photo_id == photo_id).values(queued_at=first).returning(jobs)
+            ).one()
+        lane = Lane(Step(job.step), Urgency(job.urgency))
+        return attempt(backend or self.backend, lane, (workers or self.workers())[lane.step])
+
+    def attempt(self, photo_id: int, work, backend=None):
+        """The same, with `work(connection, photo_id)` for a step."""
+        return self.advance(photo_id, dict.fromkeys(Step, one_by_one(work)), backend)
 
     def stepwise(self, seed=None):
         """Yields after each step. With a seed, jobs run in a random order, shared between two matchers."""
-        chance, crews = random.Random(seed), cache(lambda crew, part: self.workers(part))
+        chance, crews = random.Random(seed), cache(lambda crew: self.workers())
         while waiting := self.jobs():
             job, crew = (waiting[0], 0) if seed is None else (chance.choice(waiting), chance.choice([0, 1]))
-            attempt(self.backend, Step(job.step), job.photo_id, crews(crew, job.part)[job.step])
+            self.advance(job.photo_id, crews(crew))
             yield
 
     def finish(self, seed=None) -> list[dict]:

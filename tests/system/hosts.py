@@ -99,7 +99,7 @@ def main(home: Path, folder: Path) -> None:
         far.python("-c", HOLD_A_LOCK).stdout.readline()
         shell(f"ip link set {far.cable} down")
         bench.send_files(folder, sawmill)
-        until_no_job(jobs.c.part == 1)
+        until_no_job(jobs.c.step == "segment")
         time.sleep(1)
         while_cut_off = bench.results()
         shell(f"ip link set {far.cable} up")

@@ -13,7 +13,7 @@ from endgrain.ingest.sweep import sweep
 from endgrain.ingest.waiting import unfinished_counts
 from endgrain.matcher import volumes
 from endgrain.matching.gallery import Gallery
-from endgrain.queues.steps import Step, Urgency
+from endgrain.queues.steps import Lane, Step, Urgency
 from endgrain.storage import ObjectStore, Shelf
 from endgrain.workers.attempt import attempt
 from harness import groups, logs, plain_picture
@@ -37,8 +37,8 @@ def test_a_photo_is_set_aside_after_its_tries_until_it_is_sent_again(bench, work
     photo_id, _ = bench.send(plain_picture()), bench.send(plain_picture())
     for _ in range(bench.backend.settings.max_attempts):
         with pytest.raises((ValueError, SystemExit)):
-            attempt(bench.backend, Step.SEGMENT, photo_id, work)
-    attempt(bench.backend, Step.SEGMENT, photo_id, never)
+            bench.attempt(photo_id, work)
+    bench.attempt(photo_id, never)
     for result in bench.results():
         assert (result["photo"], result["status"]) == ("photo.jpg", "failed")
         assert reason in result["reason"]
@@ -60,7 +60,7 @@ def test_an_outage_uses_no_tries(bench, server):
     photo_id = bench.send(plain_picture())
     for _ in range(bench.backend.settings.max_attempts + 1):
         with pytest.raises(ServerUnavailable):
-            attempt(bench.backend, Step.SEGMENT, photo_id, work)
+            bench.attempt(photo_id, work)
     assert [job.attempts for job in bench.jobs()] == [0]
 
 
@@ -77,14 +77,17 @@ def test_a_missing_original_fails_the_photo(bench):
 
 
 def test_a_spare_message_does_nothing_during_or_after_the_work(bench):
+    def spare():
+        return attempt(bench.backend, Lane(Step.SEGMENT, Urgency.PERSON), never)
+
     def work(connection, photo_id):
-        assert attempt(bench.backend, Step.SEGMENT, photo_id, never) is None
-        return Step.EMBED
+        assert spare() == {}
+        return Step.MATCH
 
     photo_id = bench.send(plain_picture())
-    assert attempt(bench.backend, Step.SEGMENT, photo_id, work).step is Step.EMBED
-    assert attempt(bench.backend, Step.SEGMENT, photo_id, never) is None
-    assert [(job.step, job.attempts) for job in bench.jobs()] == [("embed", 0)]
+    assert bench.attempt(photo_id, work) == {photo_id: Step.MATCH}
+    assert spare() == {}
+    assert [(job.step, job.attempts) for job in bench.jobs()] == [("match", 0)]
 
 
 def test_the_sweep_sends_only_what_redis_lost_and_no_worker_holds(bench):
@@ -97,7 +100,7 @@ def test_the_sweep_sends_only_what_redis_lost_and_no_worker_holds(bench):
         bench.send(plain_picture(99))
         assert [sweep(bench.backend), sweep(bench.backend)] == [4, 0]
 
-    attempt(bench.backend, Step.SEGMENT, photo_ids[0], work)
+    bench.attempt(photo_ids[0], work)
     assert bench.backend.broker.queue_length(Step.SEGMENT, Urgency.PERSON) == 5
 
 
@@ -116,7 +119,7 @@ def test_a_matcher_that_is_slow_to_load_its_index_uses_no_tries(bench, chain, mo
     monkeypatch.setattr(volumes, "PAGE", 1)
     bench.backend.settings = bench.backend.settings.model_copy(update={"task_seconds": 0, "max_attempts": 1})
     bench.send_files(folder, [last])
-    assert len(list(bench.stepwise())) == 2 + len(earlier)
+    assert len(list(bench.stepwise())) == 1 + len(earlier)
     assert groups(logs(bench.results())) == groups(truth)
 
 

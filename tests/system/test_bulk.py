@@ -23,9 +23,10 @@ from endgrain.ingest.bulk.batch import store_order
 from endgrain.ingest.bulk.order import order_for
 from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
-from endgrain.queues.jobs import RIGHT_OF_WAY, give_way
-from endgrain.queues.steps import Step, Urgency
-from endgrain.workers.attempt import attempt
+from endgrain.queues.claims import RIGHT_OF_WAY
+from endgrain.queues.steps import Lane, Step, Urgency
+from endgrain.workers.batch import one_by_one
+from endgrain.workers.worker import take_turn
 from harness import eventually, plain_picture
 
 FOREST = {"stage": Stage.FOREST}
@@ -81,17 +82,20 @@ def test_a_persons_photo_and_a_camera_overtake_a_backlog_at_every_step(bench):
     for shade, urgency in enumerate([Urgency.BULK] * 3 + [Urgency.CAMERA, Urgency.PERSON]):
         bench.send(plain_picture(shade), urgency=urgency)
     bench.send(plain_picture(2))  # a person now waits for this one too
-    bench.backend.broker.send(attempt(bench.backend, Step.SEGMENT, 4, lambda *_: Step.EMBED))
-    assert bench.backend.broker.queue_length(Step.EMBED, Urgency.CAMERA) == 1
+    take_turn(bench.backend, Lane(Step.SEGMENT, Urgency.CAMERA), one_by_one(lambda *_: Step.MATCH))
+    assert bench.backend.broker.queue_length(Step.MATCH, Urgency.CAMERA) == 1
     with bench.backend.broker.celery.connection() as connection:
         queue = bench.backend.broker.celery.amqp.queues[Step.SEGMENT].bind(connection)
-        assert [queue.get(no_ack=True).payload[0][0] for _ in range(6)] == [5, 3, 4, 1, 2, 3]
+        lanes = [queue.get(no_ack=True).payload[1]["lane"] for _ in range(6)]
+    assert lanes == ["person"] * 2 + ["camera"] + ["bulk"] * 3
+    assert take_turn(bench.backend, Lane(Step.SEGMENT, Urgency.PERSON), one_by_one(lambda *_: None)) == [3, 5]
 
 
 def test_only_bulk_work_gives_way_and_only_to_a_persons_fresh_photo(bench):
     def giving_way():
-        with bench.backend.database.transaction() as connection:
-            return [job.photo_id for job in bench.jobs() if give_way(connection, job.photo_id, Step.SEGMENT)]
+        return [
+            job.photo_id for job in bench.jobs() if not bench.attempt(job.photo_id, lambda *_: Step.SEGMENT)
+        ]
 
     for urgency in (Urgency.BULK, Urgency.CAMERA):
         bench.send(plain_picture(urgency), urgency=urgency)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -9,23 +10,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
-from endgrain.db.tables import findings, jobs, templates
+from endgrain.db.tables import findings, templates
+from endgrain.errors import ServerUnavailable
 from endgrain.ingest.retrying import retry_photos
-from endgrain.ingest.sweep import sweep
-from endgrain.matcher import lookup, volumes
+from endgrain.matcher import lookup, parts, volumes, watch
 from endgrain.matcher.tasks import Matcher
 from endgrain.matcher.volumes import Part, Volumes
 from endgrain.matching.keypoint_method import KeypointMethod
 from endgrain.paper.distances import DistanceMethod
-from endgrain.queues.steps import Step, Urgency
 from endgrain.settings import Settings
 from endgrain.vision.version import TEMPLATE_VERSION
-from endgrain.workers.attempt import attempt
-from harness import groups, logs, plain_picture
+from harness import groups, logs
 
 
 @given(st.integers(1, 4), st.integers(1, 5), st.integers(1, 40), st.integers(0, 40))
-def test_the_parts_hold_each_position_once(tmp_path_factory, parts, faces, first, count):
+def test_the_parts_hold_each_position_once(tmp_path_factory, of, faces, first, count):
     stored = SimpleNamespace(
         fingerprint=str, page=lambda page: [SimpleNamespace(position=n, data=b"") for n in page]
     )
@@ -35,11 +34,11 @@ def test_the_parts_hold_each_position_once(tmp_path_factory, parts, faces, first
         patch.setattr(volumes, "save_gallery", lambda *_: True)
         patch.setattr(volumes, "resume_gallery", lambda *_: None)
         patch.setattr(volumes.Gallery, "add", lambda _, key, data: held.append(key))
-        for number in range(1, parts + 1):
-            own = Volumes(DistanceMethod(), Part(number, parts), tmp_path_factory.getbasetemp())
+        for number in range(1, of + 1):
+            own = Volumes(DistanceMethod(), Part(number, of), tmp_path_factory.getbasetemp())
             assert all(gallery is not None for gallery in own.covering(stored, positions, first, 60))
     assert sorted(key for key in held if key >= first) == list(positions)
-    assert min(held, default=first) > first - faces * parts, "older volumes are not read"
+    assert min(held, default=first) > first - faces * of, "older volumes are not read"
 
 
 def test_an_old_volume_goes_on_loading_between_live_searches_and_then_leaves(tmp_path, monkeypatch):
@@ -63,25 +62,22 @@ def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
     bench.send_files(folder, earlier)
     bench.finish()
     bench.start_with(gallery_parts=2)
-    [photo_id], work = bench.send_files(folder, [last]), bench.workers()
-    for step in (Step.SEGMENT, Step.EMBED, Step.MATCH, Step.MATCH):  # the last is a spare message to part 1
-        message = attempt(bench.backend, step, photo_id, work[step])
-    assert (message.part, bench.results()[-1]["status"]) == (2, "pending")
+    [photo_id], far = bench.send_files(folder, [last]), Matcher(bench.backend, 2).parts
+    bench.advance(photo_id)
+    monkeypatch.setattr(parts, "FACE_SECONDS", 0.01)
+    with pytest.raises(ServerUnavailable, match="match-2"):
+        bench.advance(photo_id)
+    assert (bench.jobs()[0].attempts, bench.results()[-1]["status"]) == (0, "pending")
+    monkeypatch.setattr(
+        bench.backend.broker, "post", lambda task, queue, asked, _: partial(far.answer, *asked)
+    )
     assert groups(logs(bench.finish())) == groups(truth)
 
     [(template,)] = bench.rows(select(templates.c.data).where(templates.c.position == 1))
-    asked = SimpleNamespace(
-        templates=[template],
-        faces=[{"reason": None, "version": TEMPLATE_VERSION}],
-        all_ages=False,
-        round=None,
-    )
+    face = {"reason": None, "version": TEMPLATE_VERSION}
+    asked = SimpleNamespace(templates=[template], faces=[face], all_ages=False)
     with bench.backend.database.connect() as connection:
-        onward = lookup.search(bench.backend, Matcher(bench.backend, 1).searcher, connection, asked)
-        asked.round = onward["round"]
-        answer = lookup.search(
-            bench.backend, Matcher(bench.backend, onward["part"]).searcher, connection, asked
-        )
+        answer = lookup.search(bench.backend, Matcher(bench.backend).parts, connection, asked)
     assert len(answer["faces"][0]["hits"]) == 2
 
 
@@ -102,13 +98,18 @@ def test_a_young_volumes_stray_votes_do_not_hide_a_face_in_an_old_one(bench, cha
     assert bench.finish()[-1]["faces"][0]["verdict"] == "match"
 
 
-def test_a_job_for_a_part_that_is_gone_starts_its_round_again(bench):
-    bench.send(plain_picture())
+def test_a_retired_template_that_an_index_still_names_is_passed_over(bench, chain, monkeypatch):
+    monkeypatch.setattr(watch, "ONE_FACE_IN", 3)
+    folder, truth = chain
+    forest, sawmill = sorted(name for name, log in truth.items() if log == "log-0001")
+    other, workers = min(truth), bench.workers()
+    for photo_id in bench.send_files(folder, [forest, other]) * 2:
+        bench.advance(photo_id, workers)
     with bench.backend.database.transaction() as connection:
-        connection.execute(update(jobs).values(step=Step.MATCH, part=2, round="{}"))
-    sweep(bench.backend)
-    assert [(job.part, job.round) for job in bench.jobs()] == [(1, None)]
-    assert bench.backend.broker.queue_length(Step.MATCH, Urgency.PERSON) == 1
+        connection.execute(update(templates).values(data=b""))
+    for photo_id in bench.send_files(folder, [sawmill]) * 2:
+        bench.advance(photo_id, workers)
+    assert [result["faces"][0]["verdict"] for result in bench.results()] == ["no_match"] * 3
 
 
 def test_an_old_end_is_found_only_on_request(bench, chain, monkeypatch):

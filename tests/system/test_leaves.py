@@ -12,10 +12,8 @@ from endgrain.leaves.collection import read_specimen
 from endgrain.leaves.model import LeafModel
 from endgrain.leaves.recipe import Recipe
 from endgrain.queues.leaf_models import NoLeafModel
-from endgrain.queues.steps import Step
 from endgrain.simulate.leaves import write_leaves
 from endgrain.vision import runtime
-from endgrain.workers.attempt import attempt
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +65,7 @@ def test_a_leaf_needs_a_model_and_follows_its_log_through_a_merge(bench, chain, 
     log = bench.finish()[0]["faces"][0]["log"]
     [merged_away] = {own for (own,) in bench.rows(select(faces.c.own_log))} - {log}
     leaf_id = receive_leaf(bench.backend, known.read_bytes(), "leaf.jpg", log=merged_away.lower())
-    attempt(bench.backend, Step.LEAF, leaf_id, LeafNamer(bench.backend).name)
+    bench.attempt(leaf_id, LeafNamer(bench.backend).name)
     with bench.backend.database.connect() as connection:
         [result] = leaf_results(connection, log=log)
         assert leaf_results(connection, log="L-00000000") == []

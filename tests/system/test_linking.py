@@ -12,14 +12,16 @@ from sqlalchemy import select, update
 from endgrain.custody.answers.chain import chain_of
 from endgrain.custody.linking.calibrations import current_calibration, save_calibration
 from endgrain.custody.linking.regroup import regroup
+from endgrain.db.locks import hold
 from endgrain.db.tables import decisions, faces, findings, templates
 from endgrain.domain import Stage
 from endgrain.ingest.reprocess import count_outdated, queue_outdated
+from endgrain.matcher import tasks
 from endgrain.matching.calibration import SHIPPED, Tail
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Lane, Step, Urgency
 from endgrain.simulate.chain import empty_scene
 from endgrain.vision import version
-from endgrain.vision_worker import tasks
+from endgrain.vision_worker import records
 from endgrain.vision_worker.successors import pair_faces
 from endgrain.workers.attempt import attempt
 from harness import groups, logs
@@ -47,15 +49,18 @@ def test_any_order_of_arrival_and_of_work_gives_the_true_logs(bench, chain, seed
 
 def test_photos_enrolled_and_matched_at_the_same_moment_find_each_other(bench, chain, monkeypatch):
     folder, truth = chain
-    photo_ids, together, hold = bench.send_files(folder, pair_of(truth)), threading.Barrier(2), tasks.hold
-    monkeypatch.setattr(tasks, "hold", lambda *lock: (together.wait(30), hold(*lock)))
+    bench.send_files(folder, pair_of(truth))
+    together = threading.Barrier(2)
+    for module in (records, tasks):
+        monkeypatch.setattr(module, "hold", lambda *lock: (together.wait(30), hold(*lock)))
 
-    def all_steps(photo_id):
-        for step, work in bench.workers().items():
-            attempt(bench.backend, step, photo_id, work)
+    def all_steps(workers):
+        for step in (Step.SEGMENT, Step.MATCH):
+            together.wait(30)
+            attempt(bench.backend, Lane(step, Urgency.PERSON), workers[step])
 
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(all_steps, photo_ids))
+        list(pool.map(all_steps, [bench.workers(), bench.workers()]))
     assert len(set(logs(bench.results()).values())) == 1
 
 
@@ -109,8 +114,7 @@ def test_reprocessing_keeps_logs_whole_and_compares_a_newcomer_with_everything(b
     bench.send_files(folder, [*pair_of(truth), forest, its_sawmill])
     before = logs(bench.finish())
     [midway_id] = bench.send_files(folder, [caught_midway])
-    for step in (Step.SEGMENT, Step.EMBED):
-        attempt(bench.backend, step, midway_id, bench.workers()[step])
+    bench.advance(midway_id)
 
     monkeypatch.setattr(version, "TEMPLATE_VERSION", "next")
     bench.send_files(folder, [newcomer])

@@ -26,10 +26,9 @@ from endgrain.operations.schedule import back_up_if_due
 from endgrain.operations.verify import verify
 from endgrain.patience import patiently
 from endgrain.queues.broker import Broker
-from endgrain.queues.steps import Message, Step, Urgency
+from endgrain.queues.steps import Lane, Step, Urgency
 from endgrain.settings import Settings
 from endgrain.storage import DamagedObject, ObjectStore, Shelf, key_of
-from endgrain.workers.attempt import attempt
 from harness import Bench, plain_picture
 from other_servers import other_servers
 
@@ -107,12 +106,12 @@ def test_a_store_that_denies_one_thing_fails_its_photo_and_doctor_says_why(bench
     with pytest.raises(DamagedObject, match="AccessDenied"):
         limited.store.read(key)
     with pytest.raises(ServerRefuses, match="AccessDenied"):
-        attempt(limited, Step.SEGMENT, photo_id, lambda *_: limited.store.put(Shelf.PATCHES, b"patch"))
+        bench.attempt(photo_id, lambda *_: limited.store.put(Shelf.PATCHES, b"patch"), limited)
     assert [job.attempts for job in bench.jobs()] == [1]
 
     stranger = changed(bench.backend, s3_secret_key="wrong")
     with pytest.raises(ServerUnavailable):
-        attempt(stranger, Step.SEGMENT, photo_id, lambda *_: stranger.store.read(key))
+        bench.attempt(photo_id, lambda *_: stranger.store.read(key), stranger)
     with bench.backend.database.transaction() as connection:
         connection.execute(update(jobs).values(begun_at=jobs.c.begun_at - timedelta(minutes=1)))
     monkeypatch.setattr(Broker, "served_queues", lambda _: set())  # it would wait for workers
@@ -130,8 +129,8 @@ def test_a_statement_that_times_out_uses_a_try_and_commits_are_always_flushed(be
     photo_id = bench.send(plain_picture())
     for _ in range(bench.backend.settings.max_attempts):
         with pytest.raises(ServerRefuses, match="statement timeout"):
-            attempt(bench.backend, Step.SEGMENT, photo_id, slow)
-    attempt(bench.backend, Step.SEGMENT, photo_id, slow)
+            bench.attempt(photo_id, slow)
+    bench.attempt(photo_id, slow)
     [result] = bench.results()
     assert (result["status"], "statement timeout" in result["reason"]) == ("failed", True)
 
@@ -166,7 +165,7 @@ def test_a_redis_url_may_have_options(spare_servers, ending):
     broker = Broker(spare_servers.model_copy(update={"redis_url": server + ending}))
     with redis.Redis.from_url(f"{server}/3") as queues:
         queues.flushdb()
-        broker.send(Message(Step.SEGMENT, 1, Urgency.PERSON))
+        broker.send(Lane(Step.SEGMENT, Urgency.PERSON))
         assert queues.llen("segment") == broker.queue_length(Step.SEGMENT, Urgency.PERSON) == 1
 
 

@@ -112,7 +112,7 @@ def test_verify_finds_changed_missing_and_orphaned_objects_and_a_lost_job(bench,
 
 def test_doctor_names_each_problem_with_its_mend_and_retry_mends_one(bench):
     with bench.backend.database.transaction() as connection:
-        finish(connection, bench.send(plain_picture()), PhotoStatus.FAILED, "segment failed 4 times")
+        finish(connection, [bench.send(plain_picture())], PhotoStatus.FAILED, "segment failed 4 times")
     found = {
         each.check: each
         for each in diagnose(bench.backend.settings.model_copy(update={"s3_secret_key": "no"}))

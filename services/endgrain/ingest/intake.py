@@ -16,7 +16,7 @@ from endgrain.imaging.metadata import Capture, read_capture
 from endgrain.ingest.origin import Origin
 from endgrain.patience import patiently
 from endgrain.queues import jobs
-from endgrain.queues.steps import LEAF_STAGE, Message, Step
+from endgrain.queues.steps import LEAF_STAGE, Lane, Step
 from endgrain.storage import Shelf
 from endgrain.text import storable
 
@@ -32,7 +32,7 @@ _SAME_BYTES = (
 )
 
 Values = dict[str, object]
-Recorded = tuple[int, Message | None]
+Recorded = tuple[int, Lane | None]
 """The new photo's id, and the job to send."""
 
 

@@ -22,16 +22,16 @@ def retry_photos(backend: Backend, names: Sequence[str], all_ages: bool = False)
     """
     wanted = set(map(storable, names))
     statuses = [PhotoStatus.FAILED, PhotoStatus.DONE] if all_ages and wanted else [PhotoStatus.FAILED]
-    found = select(photos.c.id, photos.c.name).where(photos.c.status.in_(statuses)).order_by(photos.c.id)
+    found = select(photos).where(photos.c.status.in_(statuses)).order_by(photos.c.id)
     with backend.database.transaction() as connection:
         rows = connection.execute(found.where(photos.c.name.in_(wanted)) if wanted else found).all()
         if unknown := wanted - {row.name for row in rows}:
             raise EndgrainError(
                 f"No {' or '.join(statuses)} photo is named {min(unknown)}. See `endgrain photos`."
             )
-        messages = {jobs.retry(connection, row.id, urgency_of(len(rows))) for row in rows}
-        queued = among(tables.jobs.c.photo_id, [message.photo_id for message in messages])
+        messages = [jobs.retry(connection, row.id, urgency_of(len(rows))) for row in rows]
+        queued = among(tables.jobs.c.photo_id, [row.duplicate_of or row.id for row in rows])
         connection.execute(update(tables.jobs).where(queued).values(all_ages=all_ages))
-    for message in sorted(messages):
+    for message in messages:
         backend.broker.send(message)
     return [row.id for row in rows]

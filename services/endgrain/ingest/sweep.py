@@ -1,43 +1,29 @@
-"""Sending again the jobs whose message is gone: Redis lost it, or its worker failed or died."""
+"""Waking workers for the jobs whose message is gone: Redis lost it, or its worker failed or died."""
 
 from datetime import timedelta
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 
 from endgrain.backend import Backend
 from endgrain.db.locks import locked_photos
-from endgrain.db.setup import current_setup
 from endgrain.db.tables import jobs
-from endgrain.queues.steps import Message, Step, Urgency
+from endgrain.queues.steps import Lane, Step, Urgency
 
 
 def sweep(backend: Backend) -> int:
-    """Returns how many jobs were sent."""
-    with backend.database.transaction() as connection:
-        for_no_part = jobs.c.part > current_setup(connection).gallery_parts  # the gallery has fewer now
-        connection.execute(update(jobs).where(for_no_part).values(part=1, round=None))
-        lanes = connection.execute(select(jobs.c.step, jobs.c.urgency, jobs.c.part).distinct()).all()
-    return sum(_sweep_lane(backend, Step(step), Urgency(urgency), part) for step, urgency, part in lanes)
+    """Tops each lane up to a message for every job that has waited a while. Returns how many it sent.
 
-
-def _sweep_lane(backend: Backend, step: Step, urgency: Urgency, part: int) -> int:
-    """A lane is first in, first out. So when more jobs wait than it has messages, the oldest lack one.
-
-    A backlog is therefore never sent twice, however long it waits. A wrong guess only makes a spare
-    message, which a worker drops.
+    A backlog is therefore never sent twice, however long it waits. A spare message finds nothing to do.
     """
-    in_lane = (jobs.c.step == step) & (jobs.c.urgency == urgency) & (jobs.c.part == part)
-    waiting = in_lane & jobs.c.photo_id.not_in(locked_photos())
-    messages = backend.broker.queue_length(step, urgency, part)
     is_overdue = jobs.c.queued_at < func.now() - timedelta(seconds=backend.settings.sweep_seconds)
-    oldest = select(jobs.c.photo_id).where(waiting).order_by(jobs.c.queued_at.desc()).offset(messages)
-    with backend.database.transaction() as connection:
-        photo_ids = connection.scalars(
-            update(jobs)
-            .where(jobs.c.photo_id.in_(oldest), is_overdue)
-            .values(queued_at=func.now())
-            .returning(jobs.c.photo_id)
-        ).all()
-    for photo_id in sorted(photo_ids):
-        backend.broker.send(Message(step, photo_id, urgency, part))
-    return len(photo_ids)
+    counts = (
+        select(*jobs.c["step", "urgency"], func.count().label("jobs"))
+        .where(is_overdue, jobs.c.photo_id.not_in(locked_photos()))
+        .group_by(*jobs.c["step", "urgency"])
+    )
+    with backend.database.connect() as connection:
+        waiting = {Lane(Step(row.step), Urgency(row.urgency)): row.jobs for row in connection.execute(counts)}
+    missing = {lane: max(0, count - backend.broker.queue_length(*lane)) for lane, count in waiting.items()}
+    for lane, count in missing.items():
+        backend.broker.send(lane, count)
+    return sum(missing.values())

@@ -8,32 +8,33 @@ from endgrain.backend import Backend
 from endgrain.custody.answers.lookup import Task, Values, serve_lookups
 from endgrain.db.database import AnyRow
 from endgrain.errors import EndgrainError
-from endgrain.matcher.searcher import Request, Round, Searcher
-from endgrain.matcher.stored import Stored
+from endgrain.matcher.parts import Parts
+from endgrain.matcher.searcher import Searcher
+from endgrain.matcher.volumes import StillLoading
 
 
-def register(backend: Backend, searcher: Searcher) -> None:
-    serve_lookups(backend, Task.SEARCH, partial(search, backend, searcher))
+def register(backend: Backend, parts: Parts) -> None:
+    serve_lookups(backend, Task.SEARCH, partial(search, backend, parts))
 
 
-def search(backend: Backend, searcher: Searcher, connection: Connection, lookup: AnyRow) -> Values:
-    setup, pipeline = backend.in_service.current(connection)
-    if lookup.faces[0]["version"] != pipeline.version:
+def search(backend: Backend, parts: Parts, connection: Connection, lookup: AnyRow) -> Values:
+    searcher = Searcher(backend, parts, connection)
+    stored = searcher.stored
+    if lookup.faces[0]["version"] != stored.version:
         raise EndgrainError("the models changed meanwhile; search again")
-    stored = Stored(connection, pipeline.version)
-    earlier = lookup.round and Round.model_validate_json(lookup.round).rankings
-    # As if its faces were enrolled next, at the moment when its round began.
-    templates = dict(enumerate(map(bytes, lookup.templates), min(earlier or [stored.last_position() + 1])))
-    searches = searcher.search(connection, setup, pipeline, Request(templates, lookup.all_ages, lookup.round))
-    if isinstance(searches, Round):
-        return {"round": searches.model_dump_json(), "part": searches.part}
+    # As if its faces were enrolled next.
+    templates = dict(enumerate(map(bytes, lookup.templates), stored.last_position() + 1))
+    try:
+        searches = searcher.search(templates, lookup.all_ages)
+    except StillLoading:
+        return {}
     usable = [face for face in lookup.faces if face["reason"] is None]
     for face, (key, found) in zip(usable, searches.items(), strict=True):
         findings = [each for each in found.findings if each.first == key]
-        face_at = stored.faces_at({each.second for each in findings})
+        places = stored.places({each.second for each in findings})
         face["hits"] = [
             {
-                "face": face_at[each.second],
+                "face": places[each.second].face,
                 "verdict": each.verdict,
                 "score": each.evidence.score,
                 "basis": each.evidence.basis,

@@ -3,7 +3,7 @@
 from functools import partial
 
 from endgrain.backend import Backend
-from endgrain.matcher import lookup
+from endgrain.matcher import lookup, parts
 from endgrain.matcher.tasks import Matcher
 from endgrain.matching import keypoint_method  # noqa: F401  (imported before the first photo waits)
 from endgrain.queues.steps import Step
@@ -15,5 +15,6 @@ def serve(backend: Backend, node: str) -> None:
     configure = partial(tune_process, backend.settings.threads)
     part = backend.settings.matcher_part
     matcher = Matcher(backend, part)
-    lookup.register(backend, matcher.searcher)
+    lookup.register(backend, matcher.parts)
+    backend.broker.answer(parts.TASK, matcher.parts.answer)
     run_worker(backend, node, 1, {Step.MATCH: matcher.match}, configure, part)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -14,10 +15,12 @@ from endgrain.domain import Stage
 _VERSION = templates.c.version == bindparam("version")
 _AT = _VERSION & (templates.c.position == bindparam("position"))
 _DATA = select(templates.c.data).where(_AT)
+_ENROLLED_AT = select(templates.c.enrolled_at).where(_AT)
 _PAGE = (
     select(*templates.c["position", "data"])
     .join_from(templates, faces)
     .where(_VERSION, among(templates.c.position, IDS), faces.c.spare_of.is_(None))
+    .where(templates.c.data != b"")
 )
 _leaders = templates.alias("leaders")
 _SPARES = (
@@ -29,8 +32,16 @@ _SPARES = (
     .where(_VERSION, _leaders.c.version == templates.c.version, among(_leaders.c.position, IDS))
     .where(photos.c.stage != bindparam("stage"), faces.c.is_repeat.is_not(True))
 )
-_FACES = select(*templates.c["position", "face_id"]).where(_VERSION, among(templates.c.position, IDS))
-_PHOTOS = _FACES.with_only_columns(templates.c.position, faces.c.photo_id).join_from(templates, faces)
+_PLACES = (
+    select(templates.c.position, *faces.c["id", "photo_id"])
+    .join_from(templates, faces)
+    .where(_VERSION, among(templates.c.position, IDS))
+)
+
+
+class Place(NamedTuple):
+    face: int
+    photo: int
 
 
 @dataclass(frozen=True)
@@ -39,11 +50,11 @@ class Stored:
     version: str
 
     def load(self, position: int) -> bytes:
-        """Empty where there is none."""
+        """Empty where there is none, or where it was retired."""
         return bytes(self.connection.scalar(_DATA, {"version": self.version, "position": position}) or b"")
 
     def page(self, positions: Collection[int]) -> Sequence[AnyRow]:
-        """Without the spare views."""
+        """Without the spare views and the retired templates."""
         rows = self.connection.execute(_PAGE, {"version": self.version, "ids": list(positions)})
         return sorted(rows, key=lambda row: row.position)
 
@@ -52,13 +63,9 @@ class Stored:
         given = {"version": self.version, "ids": list(positions), "stage": unless_at}
         return self.connection.scalars(_SPARES, given).all() if positions else ()
 
-    def faces_at(self, positions: Collection[int]) -> dict[int, int]:
-        if not positions:
-            return {}
-        return dict(self.connection.execute(_FACES, {"version": self.version, "ids": list(positions)}).all())
-
-    def photos_at(self, positions: Collection[int]) -> dict[int, int]:
-        return dict(self.connection.execute(_PHOTOS, {"version": self.version, "ids": list(positions)}).all())
+    def places(self, positions: Collection[int]) -> dict[int, Place]:
+        rows = self.connection.execute(_PLACES, {"version": self.version, "ids": list(positions)})
+        return {position: Place(face, photo) for position, face, photo in rows}
 
     def last_position(self) -> int:
         last = select(func.max(templates.c.position)).where(_VERSION)
@@ -68,7 +75,7 @@ class Stored:
         """The first that was no older than `days` when this one was enrolled, or else is no older today."""
         if not days:
             return 1
-        own = select(templates.c.enrolled_at).where(_AT).correlate(None).scalar_subquery()
+        own = _ENROLLED_AT.correlate(None).scalar_subquery()
         is_live = templates.c.enrolled_at >= func.coalesce(own, func.now()) - timedelta(days=days)
         first = (
             select(templates.c.position)
@@ -80,4 +87,5 @@ class Stored:
 
     def fingerprint(self, position: int) -> str:
         """Tells this gallery from another version's, or from a restored one's."""
-        return hashlib.sha256(self.version.encode() + self.load(position)).hexdigest()
+        enrolled = self.connection.scalar(_ENROLLED_AT, {"version": self.version, "position": position})
+        return hashlib.sha256(f"{self.version} {enrolled and enrolled.timestamp()}".encode()).hexdigest()

@@ -1,30 +1,35 @@
-"""Searching the gallery for a photo's faces, and linking what is found."""
+"""Searching the gallery for photos' faces, and linking what is found."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from endgrain.backend import Backend
 from endgrain.custody.linking.regroup import regroup
-from endgrain.custody.linking.spares import join_quickly, leader_for
+from endgrain.custody.linking.spares import join_quickly, leader_for, may_be_spare
+from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, jobs, photos, templates
 from endgrain.domain import Stage, Verdict
-from endgrain.matcher.searcher import Request, Round, Searcher
-from endgrain.matcher.stored import Stored
+from endgrain.matcher.parts import Parts
+from endgrain.matcher.searcher import Searcher
+from endgrain.matcher.stored import Place, Stored
+from endgrain.matcher.volumes import StillLoading
 from endgrain.matcher.watch import watch
 from endgrain.matching.piles import by_whole_photos
-from endgrain.matching.search import Search
+from endgrain.matching.search import Finding, Search
 from endgrain.queues.steps import Step
+from endgrain.workers.batch import Batch, NextSteps
 
 _OWN = (
-    select(*templates.c["position", "face_id", "data"], *jobs.c["round", "all_ages"], photos.c.stage)
+    select(templates.c.position, faces.c.photo_id, jobs.c.all_ages, photos.c.stage)
     .select_from(templates.join(faces).join(photos).join(jobs))
-    .where(photos.c.id == bindparam("photo"), faces.c.matchable)
+    .where(among(photos.c.id, IDS), faces.c.matchable)
     .where(photos.c.version == bindparam("version"), templates.c.version == photos.c.version)
+    .order_by(templates.c.position)
 )
-_SET_JOB = update(jobs).where(jobs.c.photo_id == bindparam("photo"))
 _SET_FACE = update(faces).where(faces.c.id == bindparam("face"))
 _ADD_FINDING = insert(findings)
 
@@ -37,57 +42,106 @@ class Matcher:
 
     def __init__(self, backend: Backend, part: int = 1) -> None:
         self._backend = backend
-        self.searcher = Searcher(backend, part)
+        self.parts = Parts(backend, part)
 
-    def match(self, connection: Connection, photo_id: int) -> Step | None:
-        setup, pipeline = self._backend.in_service.current(connection)
-        own = connection.execute(_OWN, {"photo": photo_id, "version": pipeline.version}).all()
-        if not own:
-            connection.execute(_SET_JOB, {"photo": photo_id, "part": 1, "round": None})
-            return Step.SEGMENT  # the models changed while the photo was on its way
-        made = {row.position: bytes(row.data) for row in own}
-        request = Request(made, own[0].all_ages, own[0].round, Stage(own[0].stage))
-        searches = self.searcher.search(connection, setup, pipeline, request)
-        if isinstance(searches, Round):
-            connection.execute(
-                _SET_JOB, {"photo": photo_id, "part": searches.part, "round": searches.model_dump_json()}
-            )
-            return Step.MATCH
-        stored = Stored(connection, pipeline.version)
-        watch(stored, pipeline.method, request.templates)
-        found = {finding.second for search in searches.values() for finding in search.findings}
-        face_at = stored.faces_at(found) | {row.position: row.face_id for row in own}
-        if len(searches) > 1:
-            searches = by_whole_photos(searches, stored.photos_at(found))
-        hold(connection, Lock.GROUPING)
-        undecided: set[int] = set()
-        for position, search in searches.items():
-            undecided |= _record(connection, position, search, face_at, pipeline.version)
-        if undecided:
-            regroup(connection, undecided)
-        return None
+    def match(self, connection: Connection, batch: Batch) -> NextSteps:
+        """All the searching comes before the grouping lock is taken."""
+        searcher = Searcher(self._backend, self.parts, connection)
+        own: dict[int, list[AnyRow]] = defaultdict(list)
+        for row in connection.execute(
+            _OWN, {"ids": list(batch.photo_ids), "version": searcher.stored.version}
+        ):
+            own[row.photo_id].append(row)
+        following: dict[int, Step | None] = {}
+        searches: dict[int, Search] = {}
+        for photo_id in batch:
+            if photo_id not in own:
+                following[photo_id] = Step.SEGMENT  # the models changed while the photo was on its way
+                continue
+            try:
+                found = _search(searcher, own[photo_id])
+            except StillLoading:
+                following[photo_id] = Step.MATCH
+                break
+            searches, following[photo_id] = searches | found, None
+            if any(_may_be_spare(*each) for each in found.items()):
+                break  # the next search would add it to the index, where a spare view must not be
+        if searches:
+            _link(searcher.stored, searches)
+        return following
+
+
+def _search(searcher: Searcher, own: Sequence[AnyRow]) -> dict[int, Search]:
+    stored = searcher.stored
+    made = {row.position: stored.load(row.position) for row in own}
+    searches = searcher.search(made, own[0].all_ages, Stage(own[0].stage))
+    watch(stored, searcher.pipeline.method, made)
+    if len(searches) == 1:
+        return searches
+    return by_whole_photos(searches, {key: place.photo for key, place in _places(stored, searches).items()})
+
+
+def _places(stored: Stored, searches: Mapping[int, Search]) -> dict[int, Place]:
+    return stored.places(
+        {*searches, *(each.second for search in searches.values() for each in search.findings)}
+    )
+
+
+def _matches(position: int, search: Search) -> list[Finding]:
+    return [each for each in search.findings if each.first == position and each.verdict is Verdict.MATCH]
+
+
+def _may_be_spare(position: int, search: Search) -> bool:
+    return may_be_spare([each.evidence for each in _matches(position, search)])
+
+
+def _link(stored: Stored, searches: Mapping[int, Search]) -> None:
+    """Whether a face is spare depends on the logs of all the others, so those are decided first."""
+    connection, face_at = (
+        stored.connection,
+        {key: place.face for key, place in _places(stored, searches).items()},
+    )
+    doubtful = [position for position, search in searches.items() if _may_be_spare(position, search)]
+    hold(connection, Lock.GROUPING)
+    undecided = _record(stored, {key: each for key, each in searches.items() if key not in doubtful}, face_at)
+    if undecided:
+        regroup(connection, undecided)
+    undecided = set()
+    for position in doubtful:
+        search = searches[position]
+        matches = {face_at[each.second]: each for each in _matches(position, search)}
+        evidence = {face: each.evidence for face, each in matches.items()}
+        if leader := leader_for(connection, face_at[position], evidence, stored.version):
+            search = replace(search, findings=[matches[leader]])
+        touched = _record(stored, {position: search}, face_at, leader)
+        if not (leader and join_quickly(connection, face_at[position], leader, evidence[leader].score)):
+            undecided |= touched
+    if undecided:
+        regroup(connection, undecided)
 
 
 def _record(
-    connection: Connection, position: int, search: Search, face_at: Mapping[int, int], version: str
+    stored: Stored, searches: Mapping[int, Search], face_at: Mapping[int, int], leader: int | None = None
 ) -> set[int]:
-    """Returns the faces that must be grouped anew."""
-    face_id, kept = face_at[position], search.findings
-    matches = {
-        face_at[each.second]: each
-        for each in kept
-        if each.first == position and each.verdict is Verdict.MATCH
-    }
-    leader = leader_for(connection, face_id, {face: each.evidence for face, each in matches.items()}, version)
-    kept = [matches[leader]] if leader else kept
-    searched = {"face": face_id, "searched_version": version, "best_score": float(search.best_score)}
-    spare = {"spare_of": leader, "is_repeat": kept[0].evidence.is_copy if leader else None}
-    connection.execute(_SET_FACE, searched | spare)
-    for finding in kept:
-        first, second = sorted((face_at[finding.first], face_at[finding.second]))
-        pair = {"first_face_id": first, "second_face_id": second, "version": version}
-        judged = {"verdict": finding.verdict, "gallery_size": search.gallery_size}
-        connection.execute(_ADD_FINDING, pair | judged | asdict(finding.evidence))
-    if leader and join_quickly(connection, face_id, leader, kept[0].evidence.score):
-        return set()
-    return {face_id, *(face_at[finding.second] for finding in kept)}
+    """Returns the faces that must be grouped anew. A spare view has one finding, with its `leader`."""
+    searched, found = [], []
+    for position, search in searches.items():
+        searched.append(
+            {
+                "face": face_at[position],
+                "searched_version": stored.version,
+                "best_score": float(search.best_score),
+                "spare_of": leader,
+                "is_repeat": search.findings[0].evidence.is_copy if leader else None,
+            }
+        )
+        for finding in search.findings:
+            first, second = sorted((face_at[finding.first], face_at[finding.second]))
+            pair = {"first_face_id": first, "second_face_id": second, "version": stored.version}
+            judged = {"verdict": finding.verdict, "gallery_size": search.gallery_size}
+            found.append(pair | judged | asdict(finding.evidence))
+    for statement, rows in ((_SET_FACE, searched), (_ADD_FINDING, found)):
+        if rows:
+            stored.connection.execute(statement, rows)
+    others = (each.second for search in searches.values() for each in search.findings)
+    return {face_at[position] for position in (*searches, *others)}

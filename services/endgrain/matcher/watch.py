@@ -52,6 +52,8 @@ def _impostor(
     """Another face of the same photo is surely another log. An earlier face is, unless it agrees too well."""
     siblings, chance = sorted(own.keys() - {position}), Random(position)
     other = own[chance.choice(siblings)] if siblings else stored.load(chance.randrange(1, position))
+    if not other:  # it was retired
+        return None
     comparison = method.compare(method.open(own[position]), method.open(other), method.calibration)
     score = max(comparison.score(basis, hasty=True) for basis in method.bases)
     agrees = Policy().verdict(score, 1) is not Verdict.NO_MATCH

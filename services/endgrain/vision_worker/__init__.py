@@ -1,1 +1,1 @@
-"""The `segment` and `embed` tasks."""
+"""The `segment` task."""

@@ -1,69 +1,136 @@
-"""Writing a photo's faces to Postgres."""
+"""Writing photos' faces and templates to Postgres."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from endgrain.custody.common.log_ids import new_log_id
 from endgrain.custody.linking.decisions import Decision, decide
 from endgrain.custody.linking.regroup import regroup
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.locks import Lock, hold
-from endgrain.db.tables import faces, photos
+from endgrain.db.tables import faces, photos, templates
 from endgrain.domain import Verdict
+from endgrain.loads.diameters import Diameters
+from endgrain.pipelines import Pipeline
+from endgrain.storage import sha256_of
 from endgrain.vision.faces import Face
-from endgrain.vision_worker.successors import pair_faces
+from endgrain.vision_worker.successors import Polygon, pair_faces
 
 NO_LONGER_FOUND = Decision(None, Verdict.UNUSABLE, reason="the current model finds no face here")
 
-_OF_PHOTO = select(*faces.c["id", "polygon"]).where(faces.c.photo_id == bindparam("photo"))
-_INSERT = insert(faces).returning(*faces.c["id", "own_log"])
-_UPDATE = update(faces).where(faces.c.id == bindparam("face")).returning(*faces.c["id", "own_log"])
+_WITHDRAW = (
+    update(faces)
+    .where(among(faces.c.photo_id, IDS))
+    .values(number=None, matchable=False)
+    .returning(*faces.c["id", "photo_id", "polygon"])
+)
+_INSERT = insert(faces)
+_UPDATE = update(faces).where(faces.c.id == bindparam("face"))
+_FOUND = select(*faces.c["id", "photo_id", "number", "own_log"]).where(
+    among(faces.c.photo_id, IDS), faces.c.number.is_not(None)
+)
+_SET_PHOTOS = update(photos).where(among(photos.c.id, IDS))
+_in_gallery = templates.c.version == bindparam("version")
+_ENROLLED = select(templates.c.face_id).where(_in_gallery, among(templates.c.face_id, IDS))
+_LAST = select(func.coalesce(func.max(templates.c.position), 0), func.clock_timestamp()).where(_in_gallery)
+_ENROL = insert(templates)
 
 
-def record_faces(
-    connection: Connection, photo: AnyRow, found: Sequence[Face], patches: Sequence[str | None]
-) -> bool:
-    """Store the faces, and decide those that will not be searched. Returns whether any will be."""
-    known = {row.id: row.polygon for row in connection.execute(_OF_PHOTO, {"photo": photo.id})}
-    if known:
-        hold(connection, Lock.GROUPING)
-        withdrawn = update(faces).where(among(faces.c.id, known)).values(number=None, matchable=False)
-        connection.execute(withdrawn)
-    known_as = pair_faces(known, [face.polygon for face in found])
-    unsearched = dict.fromkeys(known.keys() - known_as.values(), NO_LONGER_FOUND)
-    suspicion = _suspicion(connection, photo)
-    for number, (face, patch) in enumerate(zip(found, patches, strict=True)):
-        write, which = (
-            (_UPDATE, {"face": known_as[number]})
-            if number in known_as
-            else (_INSERT, {"photo_id": photo.id, "own_log": new_log_id()})
-        )
-        values = {
-            "number": number,
-            "polygon": face.polygon,
-            "confidence": face.confidence,
-            "problems": [asdict(problem) for problem in face.problems],
-            "patch_sha256": patch,
-            "clarity": face.clarity,
-            "spare_of": None,
-            "matchable": patch is not None and suspicion is None,
-        }
-        face_id, own_log = connection.execute(write, which | values).one()
-        if patch is None:
+@dataclass(frozen=True)
+class Reading:
+    """All that was computed of one photo."""
+
+    photo: AnyRow
+    faces: Sequence[Face]
+    diameters: Diameters | None
+    templates: Mapping[bytes, bytes]
+    """By patch. A photo that is suspect has none."""
+
+
+def record_faces(connection: Connection, readings: Sequence[Reading], version: str) -> dict[int, bytes]:
+    """Store the faces, and decide those that will not be searched. Returns the others' templates, by face.
+
+    The caller holds `Lock.GROUPING` if any of the photos has been read before.
+    """
+    by_id = {each.photo.id: each for each in readings}
+    known: dict[int, dict[int, Polygon]] = defaultdict(dict)
+    for row in with_ids(connection, _WITHDRAW, by_id):
+        known[row.photo_id][row.id] = row.polygon
+    _write(connection, readings, known)
+    earlier = {face_id for own in known.values() for face_id in own}
+    unsearched, made = dict.fromkeys(earlier, NO_LONGER_FOUND), {}
+    for row in sorted(with_ids(connection, _FOUND, by_id), key=lambda row: (row.photo_id, row.number)):
+        reading = by_id[row.photo_id]
+        face = reading.faces[row.number]
+        if face.patch is None:
             reason = "; ".join(str(problem) for problem in face.problems if problem.blocking)
-            unsearched[face_id] = Decision(None, Verdict.UNUSABLE, reason=reason)
-        elif suspicion is not None:
-            unsearched[face_id] = Decision(own_log, Verdict.REVIEW, reason=suspicion)
+            unsearched[row.id] = Decision(None, Verdict.UNUSABLE, reason=reason)
+        elif face.patch in reading.templates:
+            made[row.id] = reading.templates[face.patch]
+            unsearched.pop(row.id, None)
+        else:
+            unsearched[row.id] = Decision(
+                row.own_log, Verdict.REVIEW, reason=_suspicion(connection, reading.photo)
+            )
     decide(connection, unsearched)
-    if lost := known.keys() & unsearched.keys():
+    if lost := earlier & unsearched.keys():
         regroup(connection, lost)
-    return suspicion is None and any(patches)
+    connection.execute(_SET_PHOTOS, {"ids": list(by_id), "version": version})
+    return made
 
 
-def _suspicion(connection: Connection, photo: AnyRow) -> str | None:
-    if photo.suspect_of is None:
-        return None
+def enrol(connection: Connection, pipeline: Pipeline, made: Mapping[int, bytes]) -> None:
+    """Gives the faces the gallery's next positions, in their order."""
+    if not made:
+        return
+    version = {"version": pipeline.version}
+    enrolled = set(connection.scalars(_ENROLLED, version | {"ids": list(made)}))
+    rows = [
+        version | {"face_id": face_id, "data": data, "embedding": pipeline.method.embedding(data)}
+        for face_id, data in made.items()
+        if face_id not in enrolled
+    ]
+    if rows:
+        # Held until the commit, so whoever can see a position can see every position before it.
+        hold(connection, Lock.GALLERY)
+        last, now = connection.execute(_LAST, version).one()
+        connection.execute(
+            _ENROL, [row | {"position": at, "enrolled_at": now} for at, row in enumerate(rows, last + 1)]
+        )
+
+
+def _write(
+    connection: Connection, readings: Sequence[Reading], known: Mapping[int, Mapping[int, Polygon]]
+) -> None:
+    new, again = [], []
+    for reading in readings:
+        photo_id, diameters = reading.photo.id, reading.diameters
+        known_as = pair_faces(known.get(photo_id, {}), [face.polygon for face in reading.faces])
+        for number, face in enumerate(reading.faces):
+            values = {
+                "number": number,
+                "polygon": face.polygon,
+                "confidence": face.confidence,
+                "problems": [asdict(problem) for problem in face.problems],
+                "patch_sha256": face.patch and sha256_of(face.patch),
+                "clarity": face.clarity,
+                "spare_of": None,
+                "matchable": face.patch in reading.templates,
+                "diameter_mm": diameters and diameters.millimetres[number],
+                "scaled_by": diameters and diameters.scaled_by,
+            }
+            if number in known_as:
+                again.append(values | {"face": known_as[number]})
+            else:
+                new.append(values | {"photo_id": photo_id, "own_log": new_log_id()})
+    for statement, rows in ((_UPDATE, again), (_INSERT, new)):
+        if rows:
+            connection.execute(statement, rows)
+
+
+def _suspicion(connection: Connection, photo: AnyRow) -> str:
     first = connection.execute(select(photos).where(photos.c.id == photo.suspect_of)).one()
     return f"the same file was already sent for the {first.stage} stage, as {first.name}"

@@ -8,7 +8,7 @@ from endgrain.queues.steps import Step
 from endgrain.vision import describing, faces, runtime  # noqa: F401  (imported once, before the fork)
 from endgrain.vision_worker import lookup
 from endgrain.vision_worker.tasks import Vision
-from endgrain.workers.attempt import Work
+from endgrain.workers.batch import Work
 from endgrain.workers.worker import run_worker
 
 NICENESS = 5
@@ -16,8 +16,7 @@ NICENESS = 5
 
 
 def steps(backend: Backend) -> dict[Step, Work]:
-    vision = Vision(backend)
-    return {Step.SEGMENT: vision.segment, Step.EMBED: vision.embed}
+    return dict.fromkeys((Step.SEGMENT, Step.EMBED), Vision(backend).read)
 
 
 def serve(backend: Backend, node: str) -> None:

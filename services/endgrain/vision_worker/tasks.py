@@ -1,69 +1,64 @@
-"""From an original to faces, and from faces to templates in the gallery."""
+"""From originals to faces, and to templates in the gallery."""
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from itertools import pairwise
+
+from sqlalchemy import Connection, select
 
 from endgrain.backend import Backend
-from endgrain.custody.answers.measuring import measure_photo
+from endgrain.custody.answers.measuring import diameters_of, dimensions_of
+from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.locks import Lock, hold
-from endgrain.db.tables import faces, photos, templates
+from endgrain.db.tables import photos
 from endgrain.domain import Stage
 from endgrain.queues.steps import Step
 from endgrain.storage import Shelf
-from endgrain.vision_worker.records import record_faces
+from endgrain.vision_worker.records import Reading, enrol, record_faces
+from endgrain.workers.batch import Batch, NextSteps
 
-_PHOTO = select(photos).where(photos.c.id == bindparam("photo"))
-_SET_PHOTO = update(photos).where(photos.c.id == bindparam("photo"))
-_in_gallery = templates.c.version == bindparam("in_service")
-_FACES = (
-    select(
-        *faces.c["id", "patch_sha256"],
-        select(templates).where(_in_gallery, templates.c.face_id == faces.c.id).exists().label("is_enrolled"),
-    )
-    .join_from(faces, photos)
-    .where(photos.c.id == bindparam("photo"), photos.c.version == bindparam("in_service"), faces.c.matchable)
-    .order_by(faces.c.number)
-)
-_ENROL = insert(templates).values(
-    version=bindparam("in_service"),
-    position=select(func.coalesce(func.max(templates.c.position), 0) + 1)
-    .where(_in_gallery)
-    .scalar_subquery(),
-    enrolled_at=func.clock_timestamp(),
-)
+STORE_CALLS = 4
+
+_PHOTOS = select(photos).where(among(photos.c.id, IDS))
 
 
 class Vision:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._latest_patches: dict[str, bytes] = {}
+        self._calls = ThreadPoolExecutor(STORE_CALLS)
 
-    def segment(self, connection: Connection, photo_id: int) -> Step | None:
+    def read(self, connection: Connection, batch: Batch) -> NextSteps:
+        """All the computing comes before the first write, so that no lock is held through it."""
         pipeline, store = self._backend.in_service.pipeline(connection), self._backend.store
-        photo = connection.execute(_PHOTO, {"photo": photo_id}).one()
-        original = store.get(Shelf.ORIGINALS, photo.sha256)
-        found = pipeline.find_faces(original, Stage(photo.stage))
-        stored = {face.patch: store.put(Shelf.PATCHES, face.patch) for face in found if face.patch}
-        self._latest_patches = {sha256: patch for patch, sha256 in stored.items()}
-        any_matchable = record_faces(
-            connection, photo, found, [stored.get(face.patch or b"") for face in found]
-        )
-        measure_photo(connection, photo, original)
-        connection.execute(_SET_PHOTO, {"photo": photo_id, "version": pipeline.version})
-        return Step.EMBED if any_matchable else None
+        rows = {row.id: row for row in with_ids(connection, _PHOTOS, batch.photo_ids)}
+        seen_before = [row.id for row in rows.values() if row.version]
+        given = dimensions_of(connection, seen_before) if seen_before else {}
+        readings, storing = [], []
+        for photo, original in self._originals(batch, rows):
+            found = pipeline.find_faces(original, Stage(photo.stage))
+            patches = [face.patch for face in found if face.patch]
+            storing += [self._calls.submit(store.put, Shelf.PATCHES, patch) for patch in patches]
+            made = pipeline.make_templates(patches) if patches and photo.suspect_of is None else []
+            diameters = diameters_of(photo, [face.polygon for face in found], original, given.get(photo.id))
+            readings.append(Reading(photo, found, diameters, dict(zip(patches, made, strict=False))))
+        for call in storing:
+            call.result()
+        following: dict[int, Step | None] = {}
+        if seen_before:
+            hold(connection, Lock.GROUPING)
+            latest = dimensions_of(connection, seen_before)  # a person may have given a scale meanwhile
+            following = {key: Step.SEGMENT for key in seen_before if latest.get(key) != given.get(key)}
+            readings = [each for each in readings if each.photo.id not in following]
+        enrol(connection, pipeline, record_faces(connection, readings, pipeline.version))
+        return following | {each.photo.id: Step.MATCH if each.templates else None for each in readings}
 
-    def embed(self, connection: Connection, photo_id: int) -> Step:
-        pipeline = self._backend.in_service.pipeline(connection)
-        own = connection.execute(_FACES, {"photo": photo_id, "in_service": pipeline.version}).all()
-        if not own:
-            return Step.SEGMENT  # the models changed while the photo was on its way
-        if new := [face for face in own if not face.is_enrolled]:
-            made = pipeline.make_templates([self._patch(face.patch_sha256) for face in new])
-            # Held until the commit, so whoever can see a position can see every position before it.
-            hold(connection, Lock.GALLERY)
-            for face, data in zip(new, made, strict=True):
-                row = {"face_id": face.id, "data": data, "embedding": pipeline.method.embedding(data)}
-                connection.execute(_ENROL, row | {"in_service": pipeline.version})
-        return Step.MATCH
-
-    def _patch(self, sha256: str) -> bytes:
-        return self._latest_patches.get(sha256) or self._backend.store.get(Shelf.PATCHES, sha256)
+    def _originals(self, batch: Batch, rows: Mapping[int, AnyRow]) -> Iterator[tuple[AnyRow, bytes]]:
+        """Each is fetched while the one before it is worked on."""
+        get, after = self._backend.store.get, dict(pairwise(batch.photo_ids))
+        fetch = lru_cache(2)(lambda key: self._calls.submit(get, Shelf.ORIGINALS, rows[key].sha256))
+        for photo_id in batch:
+            original = fetch(photo_id).result()
+            if photo_id in after:
+                fetch(after[photo_id])
+            yield rows[photo_id], original

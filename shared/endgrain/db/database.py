@@ -46,6 +46,7 @@ class Database:
             connect_args={"connect_timeout": 5, **KEEPALIVES},
             pool_pre_ping=True,
             hide_parameters=True,
+            executemany_mode="values_plus_batch",
         )
         event.listen(self.engine, "connect", _set_up_session)
 

@@ -20,13 +20,14 @@ def hold(connection: Connection, lock: Lock, key: int = 0) -> None:
     connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s, %s)", (int(lock), key))
 
 
-def try_lock_photo(connection: Connection, photo_id: int) -> bool:
-    """Lock a photo across transactions. One-number keys never collide with the two-number keys above."""
-    return bool(connection.exec_driver_sql("SELECT pg_try_advisory_lock(%s)", (photo_id,)).scalar())
+def try_lock_photos(connection: Connection, photo_ids: list[int]) -> set[int]:
+    """Returns those that are now locked, across transactions. One-number keys never meet the keys above."""
+    locking = "SELECT id FROM unnest(%s::bigint[]) AS id WHERE pg_try_advisory_lock(id)"
+    return set(connection.exec_driver_sql(locking, (photo_ids,)).scalars())
 
 
-def unlock_photo(connection: Connection, photo_id: int) -> None:
-    connection.exec_driver_sql("SELECT pg_advisory_unlock(%s)", (photo_id,))
+def unlock_photos(connection: Connection) -> None:
+    connection.exec_driver_sql("SELECT pg_advisory_unlock_all()")
 
 
 def locked_photos() -> TextualSelect:

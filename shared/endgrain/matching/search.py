@@ -1,6 +1,6 @@
 """From the faces that the indexes rank highest to findings."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
@@ -56,14 +56,14 @@ def merged(pieces: Iterable[Rankings]) -> Rankings:
 
 
 class Verifier:
-    """Verifies one face against others, whose templates `load` fetches by key."""
+    """Verifies one face against others, whose templates `load` fetches by key. An empty one is left out."""
 
     def __init__(
         self, method: Method[Any], load: Callable[[int], bytes], policy: Policy, gallery_size: int
     ) -> None:
         self._method, self._policy, self._size = method, policy, gallery_size
-        self._load = load
-        self._opened = cache(lambda key: method.open(load(key)))
+        self._load = cache(load)
+        self._opened = cache(lambda key: method.open(self._load(key)))
         self._comparisons: dict[int, Compared] = {}
 
     def search(self, key: int, query: Any, *rankings: Rankings) -> Search:
@@ -84,35 +84,32 @@ class Verifier:
 
     def copies(self, key: int, query: Any, others: Iterable[int]) -> list[Finding]:
         """Those of the `others` that are the query's own picture."""
-        found = (
-            self._judge(
-                key,
-                other,
-                self._method.compare(query, self._method.open(self._load(other)), self._policy.calibration),
-            )
-            for other in others
-        )
+        found = (self._judge(key, other, self._compare(query, other)) for other in filter(self._load, others))
         return [each for each in found if each.evidence.is_copy and each.verdict is not Verdict.NO_MATCH]
 
     def _candidates(self, query: Any, all_rankings: Iterable[Rankings]) -> list[int]:
         candidates: list[int] = []
         for basis, rankings in product(self._method.bases, all_rankings):
-            ranking, misses = rankings.get(basis, {}), 0
-            shortlist, patience = self._method.shortlist(ranking, self._size), PATIENCE
-            if not candidates and self._method.is_hard_to_find(query, basis):
-                shortlist, patience = list(ranking), LONG_PATIENCE
-            for other in ranking:
-                if other in candidates:
-                    continue
-                # Many views of one log fill a ranking, and then none of them stands out.
-                if other not in shortlist and (misses or not self._method.is_crowded(ranking, other)):
-                    break
-                if self._is_candidate(query, other, basis):
-                    candidates.append(other)
-                    patience = min(patience, misses + PATIENCE)
-                elif (misses := misses + 1) == patience:
-                    break
+            candidates += self._follow(query, basis, rankings.get(basis, {}), candidates)
         return candidates
+
+    def _follow(self, query: Any, basis: Basis, ranking: Ranking, known: Collection[int]) -> list[int]:
+        """The further candidates in one ranking."""
+        is_deep = not known and self._method.is_hard_to_find(query, basis)
+        shortlist = list(ranking) if is_deep else self._method.shortlist(ranking, self._size)
+        found, misses, patience = [], 0, LONG_PATIENCE if is_deep else PATIENCE
+        for other in (key for key in ranking if key not in known):
+            # Many views of one log fill a ranking, and then none of them stands out.
+            if other not in shortlist and (misses or not self._method.is_crowded(ranking, other)):
+                break
+            if not self._load(other):
+                continue
+            if self._is_candidate(query, other, basis):
+                found.append(other)
+                patience = min(patience, misses + PATIENCE)
+            elif (misses := misses + 1) == patience:
+                break
+        return found
 
     def _is_candidate(self, query: Any, other: int, picked_by: Basis) -> bool:
         if other not in self._comparisons:

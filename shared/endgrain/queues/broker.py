@@ -1,9 +1,10 @@
-"""Celery on Redis. Messages carry only a photo's id, and the sweep replaces any that is lost."""
+"""Celery on Redis. A message only wakes a worker, and the sweep replaces any that is lost."""
 
 import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 from uuid import uuid4
 
 import redis
@@ -12,13 +13,14 @@ from kombu import Queue
 from kombu.exceptions import OperationalError
 
 from endgrain.errors import ServerUnavailable
-from endgrain.patience import PAUSE_SECONDS
 from endgrain.queues.redis_url import read_redis_url
-from endgrain.queues.steps import Message, Step, Urgency, queue_of
+from endgrain.queues.steps import Lane, Step, Urgency
 from endgrain.settings import Settings
 
 TIMEOUT_SECONDS = 5
 REPLY_SECONDS = 60
+LISTENING_SECONDS = 0.5
+"""One wait for a reply, which must end before the socket's timeout."""
 LANE_SEPARATOR = ":"
 
 
@@ -58,25 +60,44 @@ class Broker:
             worker_send_task_events=True,
         )
 
-    def send(self, message: Message) -> None:
+    def send(self, lane: Lane, count: int = 1) -> None:
         """Never fails: the job is already in Postgres, and the sweep sends it when Redis is back."""
-        step, photo_id, urgency, part = message
+        step, urgency = lane
         with suppress(ServerUnavailable), _translated_errors():
-            self.celery.send_task(
-                step.value, args=[photo_id], queue=queue_of(step, part), priority=urgency.value
-            )
+            for _ in range(count):
+                self.celery.send_task(
+                    step.value,
+                    kwargs={"lane": urgency.name.lower()},
+                    queue=step.value,
+                    priority=urgency.value,
+                )
+
+    def drop(self, lane: Lane, count: int) -> int:
+        """Takes out the messages of jobs that were done without them. Returns how many are left."""
+        with suppress(ServerUnavailable), _translated_errors():
+            if count > 0 and lane.urgency is not Urgency.PERSON:  # whose lane carries questions too
+                self._redis.ltrim(_list_of(*lane), 0, -count - 1)
+            return self.queue_length(*lane)
+        return 0
 
     def ask(self, task: str, step: Step, arguments: list[object], seconds: float) -> bytes:
         """Have one of a step's workers `answer` at once. The answer is empty if it could not."""
+        return self.post(task, step.value, arguments, seconds)()
+
+    def post(self, task: str, queue: str, arguments: list[object], seconds: float) -> Callable[[], bytes]:
+        """Asks without waiting. What it returns waits for the answer."""
         reply, deadline = f"reply{LANE_SEPARATOR}{uuid4()}", time.monotonic() + seconds
+
+        def wait() -> bytes:
+            with _translated_errors():
+                while not (answer := self._redis.blpop([reply], LISTENING_SECONDS)):
+                    if time.monotonic() > deadline:
+                        raise ServerUnavailable(f"No {queue} worker has answered for {seconds:g} s.")
+            return cast(bytes, answer[1])
+
         with _translated_errors():
-            self.celery.send_task(task, [reply, *arguments], queue=step.value, priority=0, expires=seconds)
-            while time.monotonic() < deadline:
-                if isinstance(answer := self._redis.get(reply), bytes):
-                    self._redis.delete(reply)
-                    return answer
-                time.sleep(PAUSE_SECONDS)
-        raise ServerUnavailable(f"No {step} worker has answered for {seconds:g} s.")
+            self.celery.send_task(task, [reply, *arguments], queue=queue, priority=0, expires=seconds)
+        return wait
 
     def answer(self, task: str, work: Callable[..., bytes]) -> None:
         def run(reply: str, *arguments: object) -> None:
@@ -84,14 +105,14 @@ class Broker:
             try:
                 answer = work(*arguments)
             finally:
-                self._redis.set(reply, answer, ex=REPLY_SECONDS)
+                self._redis.rpush(reply, answer)
+                self._redis.expire(reply, REPLY_SECONDS)
 
         self.celery.task(run, name=task)
 
-    def queue_length(self, step: Step, urgency: Urgency, part: int = 1) -> int:
-        queue = queue_of(step, part)
+    def queue_length(self, step: Step, urgency: Urgency) -> int:
         with _translated_errors():
-            return self._redis.llen(f"{queue}{LANE_SEPARATOR}{urgency}" if urgency else queue)
+            return self._redis.llen(_list_of(step, urgency))
 
     def ping(self) -> None:
         with _translated_errors():
@@ -106,6 +127,10 @@ class Broker:
         with _translated_errors():
             if not self.celery.control.ping([node], timeout=0.5):
                 raise ServerUnavailable(f"The worker {node} is not answering.")
+
+
+def _list_of(step: Step, urgency: Urgency) -> str:
+    return f"{step}{LANE_SEPARATOR}{urgency}" if urgency else step.value
 
 
 @contextmanager

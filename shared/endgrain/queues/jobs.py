@@ -1,89 +1,68 @@
 """Each unfinished photo's row in `jobs`, and the status that goes with it."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.db.database import AnyRow
+from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.locks import locked_photos
 from endgrain.db.tables import jobs, photos
 from endgrain.domain import PhotoStatus
 from endgrain.errors import EndgrainError
-from endgrain.queues.steps import Message, Step, Urgency, first_step
+from endgrain.queues.steps import Lane, Step, Urgency, first_step
 
-RIGHT_OF_WAY = timedelta(seconds=10)
 WORKER_DIED = "the worker died or ran out of time"
 """A job's error from the start of each try, until something better is known."""
 
-_THIS = jobs.c.photo_id == bindparam("photo")
+_THESE = among(jobs.c.photo_id, IDS)
 _NEW = insert(jobs)
 _BEGIN = _NEW.on_conflict_do_update(
     index_elements=["photo_id"], set_={"urgency": func.least(jobs.c.urgency, _NEW.excluded.urgency)}
 ).returning(jobs)
-_ADVANCE = (
-    update(jobs).where(_THIS).values(attempts=0, error=None, queued_at=func.clock_timestamp()).returning(jobs)
-)
-_END = delete(jobs).where(_THIS)
-_other = jobs.alias("other")
-MUST_GIVE_WAY = (jobs.c.urgency == Urgency.BULK) & exists().where(
-    _other.c.step != Step.LEAF,
-    _other.c.urgency == Urgency.PERSON,
-    _other.c.begun_at > func.now() - RIGHT_OF_WAY,
-)
-"""A bulk job leaves the CPU to a person's photo. Only a fresh one counts, so a stuck one stops no import."""
+_ADVANCE = update(jobs).where(_THESE).values(attempts=0, error=None, queued_at=func.statement_timestamp())
+_END = delete(jobs).where(_THESE)
 _SET_STATUS = (
     update(photos)
-    .where(photos.c.id == bindparam("photo"))
+    .where(among(photos.c.id, IDS))
     .values(finished_at=case((bindparam("is_final"), func.clock_timestamp())))
 )
-_SET_COPIES = update(photos).where(photos.c.duplicate_of == bindparam("photo"))
+_SET_COPIES = update(photos).where(among(photos.c.duplicate_of, IDS))
 
 
-def begin(connection: Connection, photo_id: int, step: Step, urgency: Urgency) -> Message:
+def begin(connection: Connection, photo_id: int, step: Step, urgency: Urgency) -> Lane:
     """Start a photo at this step. One that is already on its way goes on, with the higher urgency."""
-    return message_for(
-        connection.execute(_BEGIN, {"photo_id": photo_id, "step": step, "urgency": urgency}).one()
-    )
+    job = connection.execute(_BEGIN, {"photo_id": photo_id, "step": step, "urgency": urgency}).one()
+    return Lane(Step(job.step), Urgency(job.urgency))
 
 
-def message_for(job: AnyRow) -> Message:
-    return Message(Step(job.step), job.photo_id, Urgency(job.urgency), job.part)
+def advance(connection: Connection, photo_ids: Collection[int], step: Step) -> None:
+    connection.execute(_ADVANCE, {"ids": list(photo_ids), "step": step})
 
 
-def advance(connection: Connection, photo_id: int, step: Step) -> Message:
-    return message_for(connection.execute(_ADVANCE, {"photo": photo_id, "step": step}).one())
+def finish(
+    connection: Connection, photo_ids: Collection[int], status: PhotoStatus, reason: str | None = None
+) -> None:
+    _set_status(connection, photo_ids, status, reason)
+    connection.execute(_END, {"ids": list(photo_ids)})
 
 
-def give_way(connection: Connection, photo_id: int, step: Step) -> Message | None:
-    """Send the job to the back of its lane, if it must give way."""
-    job = connection.execute(
-        update(jobs)
-        .where(jobs.c.photo_id == photo_id, jobs.c.step == step, MUST_GIVE_WAY)
-        .values(queued_at=func.clock_timestamp())
-        .returning(jobs)
-    ).one_or_none()
-    return None if job is None else message_for(job)
-
-
-def finish(connection: Connection, photo_id: int, status: PhotoStatus, reason: str | None = None) -> None:
-    _set_status(connection, photo_id, status, reason)
-    connection.execute(_END, {"photo": photo_id})
-
-
-def retry(connection: Connection, photo_id: int, urgency: Urgency = Urgency.PERSON) -> Message:
+def retry(connection: Connection, photo_id: int, urgency: Urgency = Urgency.PERSON) -> Lane:
     """Run a stored photo again, or the one that it repeats. The sweep sends it if the caller does not."""
     photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one()
     if photo.sha256 is None:
         raise EndgrainError(f"{photo.name} was refused and is not stored: {photo.reason}.")
-    _set_status(connection, photo.duplicate_of or photo.id, PhotoStatus.PENDING, None)
+    _set_status(connection, [photo.duplicate_of or photo.id], PhotoStatus.PENDING, None)
     return begin(connection, photo.duplicate_of or photo.id, first_step(photo.stage), urgency)
 
 
-def _set_status(connection: Connection, photo_id: int, status: PhotoStatus, reason: str | None) -> None:
+def _set_status(
+    connection: Connection, photo_ids: Collection[int], status: PhotoStatus, reason: str | None
+) -> None:
     """A copy of a failed or rejected photo shares its fate: `duplicate` would read as success."""
     of_copies = status if status in (PhotoStatus.FAILED, PhotoStatus.REJECTED) else PhotoStatus.DUPLICATE
-    given = {"photo": photo_id, "reason": reason}
+    given = {"ids": list(photo_ids), "reason": reason}
     connection.execute(_SET_STATUS, given | {"status": status, "is_final": status is not PhotoStatus.PENDING})
     connection.execute(_SET_COPIES, given | {"status": of_copies})
 

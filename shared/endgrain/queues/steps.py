@@ -7,6 +7,7 @@ from typing import NamedTuple
 class Step(StrEnum):
     SEGMENT = "segment"
     EMBED = "embed"
+    """Only release 0.1.0 left jobs here. They are done as `segment`, which now embeds too."""
     MATCH = "match"
     LEAF = "leaf"
 
@@ -26,15 +27,15 @@ def urgency_of(photo_count: int) -> Urgency:
     return Urgency.PERSON if photo_count <= FEW_PHOTOS else Urgency.BULK
 
 
-class Message(NamedTuple):
+class Lane(NamedTuple):
+    """Where jobs wait, first in and first out. A message names only its lane."""
+
     step: Step
-    photo_id: int
     urgency: Urgency
-    part: int = 1
-    """Of the gallery. Each has a `match` queue of its own."""
 
 
 def queue_of(step: Step, part: int = 1) -> str:
+    """Each part of the gallery has a `match` queue of its own."""
     return f"{step}-{part}" if step is Step.MATCH and part > 1 else step.value
 
 

@@ -1,17 +1,24 @@
-"""A Celery worker for some of the steps."""
+"""A Celery worker for some of the steps. A message only wakes it, and Postgres says what there is to do."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import partial
+from math import ceil
 
 import structlog
 from celery.signals import setup_logging, worker_process_init
 
 from endgrain.backend import Backend
 from endgrain.errors import ServerUnavailable
-from endgrain.queues.steps import Message, Step, queue_of
-from endgrain.workers.attempt import Work, attempt
+from endgrain.queues.claims import count_waiting
+from endgrain.queues.steps import Lane, Step, Urgency, queue_of
+from endgrain.workers.attempt import attempt
+from endgrain.workers.batch import BATCH_PHOTOS, Work
 
 journal = structlog.get_logger(__name__)
+
+GIVING_WAY_SECONDS = 0.05
 
 
 def run_worker(
@@ -25,8 +32,9 @@ def run_worker(
     celery = backend.broker.celery
     setup_logging.connect(lambda **_: None, weak=False)  # or Celery would replace the journal's format
     worker_process_init.connect(lambda **_: after_fork(), weak=False)
-    for step in steps:
-        celery.task(_task(backend, step, steps), name=step.value, throws=(ServerUnavailable,))
+    for step, work in steps.items():
+        task = _task(backend, step, partial(take_turn, backend, work=work, processes=processes))
+        celery.task(task, name=step.value, throws=(ServerUnavailable,))
     celery.worker_main(
         [
             "--quiet",
@@ -40,26 +48,40 @@ def run_worker(
     )
 
 
-def _task(backend: Backend, first: Step, steps: Mapping[Step, Work]) -> Callable[[int], None]:
-    def task(photo_id: int) -> None:
-        following = _step(backend, first, photo_id, steps[first])
-        if following is not None and following.step in steps.keys() - {first}:
-            # A message to itself would cost more than the wait that this adds for others.
-            following = _step(backend, following.step, photo_id, steps[following.step])
-        if following is not None:
-            backend.broker.send(following)
+def _task(backend: Backend, step: Step, turn: Callable[[Lane], list[int]]) -> Callable[..., object]:
+    def task(*, lane: str) -> dict[str, list[int]]:
+        """Flower shows what it returns."""
+        try:
+            return {"photos": turn(Lane(step, Urgency[lane.upper()]))}
+        except ServerUnavailable as error:
+            journal.warning("outage", step=step, error=str(error))
+            time.sleep(backend.settings.sweep_seconds)  # or the whole backlog would fail at full speed
+            raise
 
     return task
 
 
-def _step(backend: Backend, step: Step, photo_id: int, work: Work) -> Message | None:
+def take_turn(backend: Backend, lane: Lane, work: Work, processes: int = 1) -> list[int]:
+    """Does one process's share of a lane, and wakes whoever is next. Returns the photos."""
+
+    def waiting(most: int) -> int:
+        with backend.database.connect() as connection:
+            return count_waiting(connection, lane, most)
+
     began = time.monotonic()
-    try:
-        following = attempt(backend, step, photo_id, work)
-    except ServerUnavailable as error:
-        journal.warning("outage", step=step, photo=photo_id, error=str(error))
-        time.sleep(backend.settings.sweep_seconds)  # or the whole backlog would fail at full speed
-        raise
-    seconds = round(time.monotonic() - began, 3)
-    journal.info("step", step=step, photo=photo_id, seconds=seconds, next=following and following.step)
-    return following
+    share = ceil(waiting(BATCH_PHOTOS * processes) / processes) if processes > 1 else BATCH_PHOTOS
+    following = attempt(backend, lane, work, max(1, share))
+    going_to = Counter(following.values())
+    staying = going_to.pop(lane.step, 0)
+    for step in filter(None, going_to):
+        backend.broker.send(Lane(step, lane.urgency))
+    backend.broker.send(lane, staying)
+    if following:
+        seconds = round(time.monotonic() - began, 3)
+        journal.info("step", step=lane.step, photos=list(following), seconds=seconds)
+    # In this order, a job whose message is dropped here is counted afterwards.
+    messages = backend.broker.drop(lane, going_to.total() - 1)
+    if left := waiting(processes):
+        time.sleep(0 if following else GIVING_WAY_SECONDS)
+        backend.broker.send(lane, left - messages)
+    return list(following)

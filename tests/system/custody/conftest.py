@@ -57,7 +57,7 @@ class Desk:
     ) -> int:
         """Send a photo whose first face matches the faces `like`, and weakly resembles `maybe`."""
         from endgrain.vision.faces import Face
-        from endgrain.vision_worker.records import record_faces
+        from endgrain.vision_worker.records import Reading, record_faces
 
         data = data or self.picture()
         if day is not None:
@@ -73,13 +73,12 @@ class Desk:
             if photo.duplicate_of:
                 return connection.scalar(own)
             found = [Face([[0, 0], [40, 0], [40, 40]], 1.0, (), data)] * faces_in_it
+            self.backend.store.put(Shelf.PATCHES, data)
+            made = {data: b"template"} if photo.suspect_of is None else {}
             is_searched = record_faces(
-                connection, photo, found, [self.backend.store.put(Shelf.PATCHES, data)] * faces_in_it
+                connection, [Reading(photo, found, None, made)], version.TEMPLATE_VERSION
             )
             face_ids = connection.scalars(own).all()
-            connection.execute(
-                update(photos).where(photos.c.id == photo_id).values(version=version.TEMPLATE_VERSION)
-            )
             if is_searched:
                 hold(connection, Lock.GROUPING)
                 connection.execute(
@@ -104,7 +103,7 @@ class Desk:
                             insert(findings).values(verdict=verdict, gallery_size=1, **pair, **evidence)
                         )
                 regroup(connection, face_ids)
-            jobs.finish(connection, photo_id, PhotoStatus.DONE)
+            jobs.finish(connection, [photo_id], PhotoStatus.DONE)
         return face_ids[0]
 
     def ask(self, question, *arguments, **options):

@@ -170,7 +170,7 @@ def test_uploads_give_receipts_and_a_tied_token_only_sends_its_cameras_frames(de
 
     assert manager.post(f"/api/photos/{good['id']}/retry").status_code == 409
     with desk.database.transaction() as connection:
-        jobs.finish(connection, good["id"], PhotoStatus.FAILED, "the worker died")
+        jobs.finish(connection, [good["id"]], PhotoStatus.FAILED, "the worker died")
     assert "the worker died" in manager.get("/failed").text
     assert manager.post(f"/failed/{good['id']}/retry").status_code == 303
     assert [each["id"] for each in manager.get("/api/photos?trouble=true").json()["items"]] == [bad["id"]]

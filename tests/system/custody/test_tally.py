@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
-from endgrain.custody.answers.measuring import measure_photo
+from endgrain.custody.answers.measuring import diameters_of
 from endgrain.custody.answers.photo_list import photos_numbered
 from endgrain.custody.linking.names import face_numbered
 from endgrain.db.tables import photos
@@ -19,7 +19,7 @@ from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
 from endgrain.simulate.camera import to_jpeg
 from endgrain.simulate.pile import Pile, felled_logs
-from endgrain.vision_worker.records import record_faces
+from endgrain.vision_worker.records import Reading, record_faces
 
 TOO_SMALL = QualityProblem("too_small", 50, 90, "move closer", blocking=True)
 
@@ -67,10 +67,9 @@ def send(desk, pile, yaw, **claims):
         photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one()
         if not photo.duplicate_of:
             found = [Face(polygon, 1.0, (TOO_SMALL,), None) for polygon in pile.outlines(camera)]
-            record_faces(connection, photo, found, [None] * len(found))
-            measure_photo(connection, photo, data)
-            jobs.finish(connection, photo_id, PhotoStatus.DONE)
-            connection.execute(photos.update().where(photos.c.id == photo_id).values(version="any"))
+            diameters = diameters_of(photo, [face.polygon for face in found], data, None)
+            record_faces(connection, [Reading(photo, found, diameters, {})], "any")
+            jobs.finish(connection, [photo_id], PhotoStatus.DONE)
     return photo_id
 
 

@@ -19,7 +19,7 @@ from endgrain.domain import Relation, Stage, Verdict
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, decode
 from endgrain.matching.policy import Stages, upheld
-from endgrain.queues.steps import Step, queue_of
+from endgrain.queues.steps import Step
 from endgrain.text import storable
 
 POLL_SECONDS = 0.1
@@ -27,7 +27,7 @@ ABANDONED = timedelta(hours=1)
 
 Values = dict[str, Any]
 Half = Callable[[Connection, AnyRow], Values]
-"""Takes a lookup's row, and gives its new values. `part` names the part of the gallery that is next."""
+"""Takes a lookup's row, and gives its new values."""
 
 
 class Task(StrEnum):
@@ -94,18 +94,17 @@ def serve_lookups(backend: Backend, task: Task, half: Half) -> None:
                 values = half(connection, row)
             except Exception as error:  # the asker is waiting, and is told whatever it was
                 values = {"finished": True, "error": storable(f"{type(error).__name__}: {error}")}
-            part = values.pop("part", 1)
             connection.execute(update(lookups).where(this).values({"photo": None} | values))
         if not values.get("finished"):
-            _send(backend, Task.SEARCH, lookup_id, part)
+            _send(backend, Task.SEARCH, lookup_id)
 
     backend.broker.celery.task(run, name=task.value)
 
 
-def _send(backend: Backend, task: Task, lookup_id: int, part: int = 1) -> None:
+def _send(backend: Backend, task: Task, lookup_id: int) -> None:
     backend.broker.ping()
-    queue = queue_of(Step.SEGMENT if task is Task.DESCRIBE else Step.MATCH, part)
-    backend.broker.celery.send_task(task.value, args=[lookup_id], queue=queue, priority=0)
+    step = Step.SEGMENT if task is Task.DESCRIBE else Step.MATCH
+    backend.broker.celery.send_task(task.value, args=[lookup_id], queue=step.value, priority=0)
 
 
 def _await(backend: Backend, lookup_id: int) -> list[Values]:

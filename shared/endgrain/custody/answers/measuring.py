@@ -1,6 +1,7 @@
 """Giving a photo's faces their diameters, and keeping what people say of its sizes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
@@ -13,6 +14,10 @@ from endgrain.db.records import dimensions
 from endgrain.db.tables import faces, photos
 from endgrain.domain import PhotoStatus
 from endgrain.loads.terms import SMALLEST_PILE, Dimensions
+
+if TYPE_CHECKING:
+    from endgrain.loads.diameters import Diameters
+    from endgrain.loads.numbering import Polygon
 
 SCALES = {"known_length", "millimetres_per_pixel"}
 
@@ -31,24 +36,28 @@ def dimensions_of(connection: Connection, photo_ids: Collection[int]) -> dict[in
     }
 
 
-def measure_photo(connection: Connection, photo: AnyRow, data: bytes) -> None:
-    """Run after its faces are stored. `photo` is its row from before that, and `data` its file."""
+def diameters_of(
+    photo: AnyRow, polygons: Sequence["Polygon"], data: bytes, given: Dimensions | None
+) -> "Diameters | None":
+    """`photo` is its row from before its faces are stored, and `data` its file."""
     from endgrain.loads.diameters import measure_faces
 
-    rows, is_new = connection.execute(_FACES, {"photo": photo.id}).all(), photo.version is None
-    if is_new and photo.camera and len(rows) < SMALLEST_PILE:
-        return  # a line has no time to look for markers, and its camera's scale needs no correction
-    given = None if is_new else dimensions_of(connection, [photo.id]).get(photo.id)
-    found = measure_faces(
-        data, [row.polygon for row in rows], given or Dimensions(), photo.millimetres_per_pixel
-    )
-    if rows and (found or not is_new):
-        diameters = found.millimetres if found else [None] * len(rows)
-        changes = [
-            {"face": row.id, "diameter_mm": diameter, "scaled_by": found and found.scaled_by}
-            for row, diameter in zip(rows, diameters, strict=True)
-        ]
-        connection.execute(_SET_DIAMETER, changes)
+    if photo.version is None and photo.camera and len(polygons) < SMALLEST_PILE:
+        return None  # a line has no time to look for markers, and its camera's scale needs no correction
+    return measure_faces(data, polygons, given or Dimensions(), photo.millimetres_per_pixel)
+
+
+def measure_photo(connection: Connection, photo: AnyRow, data: bytes) -> None:
+    """Once more, from the faces that are stored."""
+    rows = connection.execute(_FACES, {"photo": photo.id}).all()
+    given = dimensions_of(connection, [photo.id]).get(photo.id)
+    found = diameters_of(photo, [row.polygon for row in rows], data, given)
+    diameters = found.millimetres if found else [None] * len(rows)
+    changes = [
+        {"face": row.id, "diameter_mm": diameter, "scaled_by": found and found.scaled_by}
+        for row, diameter in zip(rows, diameters, strict=True)
+    ]
+    connection.execute(_SET_DIAMETER, changes)
 
 
 def save_dimensions(backend: Backend, photo_id: int, given: Dimensions, who: str) -> None:

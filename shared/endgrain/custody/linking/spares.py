@@ -4,7 +4,7 @@ A spare view is a sighting like any other, but it is never searched, and it join
 not grow.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, select, update
 
@@ -23,12 +23,14 @@ AS_CLEAR = 0.85
 CLAIMS = ("stage", "site", "delivery", "tag", "camera")
 
 
+def may_be_spare(matches: Collection[Evidence]) -> bool:
+    return len(matches) >= KEPT_VIEWS or any(each.is_copy for each in matches)
+
+
 def leader_for(
     connection: Connection, face_id: int, matches: Mapping[int, Evidence], version: str
 ) -> int | None:
     """The view that makes this face spare, among those that it `matches`."""
-    if not any(each.is_copy for each in matches.values()) and len(matches) < KEPT_VIEWS:
-        return None
     rows = _views(connection, [face_id, *matches])
     own = rows.pop(face_id)
     views = [

@@ -1,0 +1,78 @@
+"""Ranking a photo's faces in every part of the gallery at once. The first part's matcher asks the others."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+from sqlalchemy import Connection
+
+from endgrain.backend import Backend
+from endgrain.errors import ServerUnavailable
+from endgrain.matcher.stored import Stored
+from endgrain.matcher.volumes import Part, Query, Ranked, StillLoading, Volumes
+from endgrain.matching.method import Scope
+from endgrain.matching.search import merged
+from endgrain.pipelines import Pipeline
+from endgrain.queues.steps import Step, queue_of
+
+TASK = "rank"
+LOADING_SHARE = 1 / 20
+"""Of a task's time limit."""
+FACE_SECONDS = 10
+"""How long a part may take for each face, before it counts as cut off. It needs well under one."""
+
+_ANSWER: TypeAdapter[dict[int, Ranked] | None] = TypeAdapter(dict[int, Ranked] | None)
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    version: str
+    parts: int
+    first_live: int
+    faces: Mapping[int, tuple[bytes, Scope]]
+    """Each template by its key, with the positions among which it is searched for."""
+
+
+class Parts:
+    def __init__(self, backend: Backend, part: int) -> None:
+        self._backend, self._part = backend, part
+        self._volumes: dict[tuple[str, int], Volumes] = {}
+
+    def rank(self, connection: Connection, pipeline: Pipeline, question: Question) -> dict[int, Ranked]:
+        """From every part or from none: raises `StillLoading` or `ServerUnavailable`."""
+        seconds = min(FACE_SECONDS * len(question.faces), self._backend.settings.task_seconds / 2)
+        replies = [
+            self._backend.broker.post(TASK, queue_of(Step.MATCH, part), [question.model_dump_json()], seconds)
+            for part in range(2, question.parts + 1)
+        ]
+        answers = [self._own(connection, pipeline, question)]
+        for reply in replies:
+            if not (said := reply()):
+                raise ServerUnavailable("A part of the gallery could not be searched. See its matcher's log.")
+            if (answer := _ANSWER.validate_json(said)) is None:
+                raise StillLoading
+            answers.append(answer)
+        return {
+            key: Ranked(*map(merged, zip(*(answer[key] for answer in answers), strict=True)))
+            for key in question.faces
+        }
+
+    def answer(self, asked: str) -> bytes:
+        """`null` while this part is not ready."""
+        question, ranked = Question.model_validate_json(asked), None
+        with self._backend.database.connect() as connection, suppress(StillLoading):
+            pipeline = self._backend.in_service.pipeline(connection)
+            if pipeline.version == question.version:
+                ranked = self._own(connection, pipeline, question)
+        return _ANSWER.dump_json(ranked)
+
+    def _own(self, connection: Connection, pipeline: Pipeline, question: Question) -> dict[int, Ranked]:
+        settings, method = self._backend.settings, pipeline.method
+        if (held := (question.version, question.parts)) not in self._volumes:
+            self._volumes = {held: Volumes(method, Part(self._part, question.parts), settings.home / "index")}
+        queries = {
+            key: Query(method.open(template), scope) for key, (template, scope) in question.faces.items()
+        }
+        stored, seconds = Stored(connection, question.version), LOADING_SHARE * settings.task_seconds
+        return self._volumes[held].rank(stored, queries, question.first_live, seconds)
