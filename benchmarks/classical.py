@@ -11,7 +11,7 @@ from scipy import fft
 
 from endgrain.arrays import Array
 from endgrain.vision.patch import SIDE, Patch
-from endgrain.vision.pith import find_pith
+from endgrain.vision.pith import find_piths
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
 from endgrain.vision.texture import texture
 
@@ -35,7 +35,7 @@ class Codes:
 
 def encode(patch: bytes) -> Codes:
     wood = texture(Patch.from_bytes(patch, "L"))
-    pith = find_pith(wood)
+    [pith] = find_piths([wood])
     heading = float(np.angle(complex(*(pith - SIDE / 2))))
     spokes = (np.arange(POLAR)[None] / POLAR + heading / (2 * np.pi)) * SPOKES
     points = to_patch(pith, spokes, np.arange(POLAR)[:, None] * STEPS / REACH / POLAR)

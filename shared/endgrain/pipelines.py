@@ -14,6 +14,7 @@ from endgrain.vision import version
 if TYPE_CHECKING:
     from torchvision.models import SqueezeNet
 
+    from endgrain.imaging.decode import Picture
     from endgrain.matching.method import Method
     from endgrain.vision.faces import Face, Segmenter
 
@@ -43,10 +44,12 @@ class Pipeline(ABC):
         """Of its templates. A new segmenter leaves them comparable."""
         return self.model(Role.EMBEDDER).version if Role.EMBEDDER in self.needs else version.TEMPLATE_VERSION
 
-    def find_faces(self, photo: bytes, stage: Stage = Stage.FOREST) -> list["Face"]:
+    def find_faces(
+        self, photo: bytes, stage: Stage = Stage.FOREST, first: "Picture | None" = None
+    ) -> list["Face"]:
         from endgrain.vision.faces import find_faces
 
-        return find_faces(photo, self.segmenter, stage)
+        return find_faces(photo, self.segmenter, stage, first)
 
     def largest_patch(self, photo: bytes, stage: Stage = Stage.FOREST) -> bytes:
         from endgrain.vision.faces import largest_patch

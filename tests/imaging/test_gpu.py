@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from endgrain.errors import EndgrainError
-from endgrain.vision import runtime
+from endgrain.vision import placement, runtime
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a machine where CUDA fails")
 
@@ -10,9 +10,9 @@ pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a ma
 def test_a_gpu_that_is_there_and_fails_is_left_out_unless_it_was_asked_for(monkeypatch, caplog):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(runtime, "_device", runtime._device.__wrapped__)
-    monkeypatch.setattr(runtime, "_requested", "auto")
+    monkeypatch.setattr(placement, "requested", "auto")
     assert runtime.device() == torch.device("cpu")
     assert "cannot be used" in caplog.text
-    monkeypatch.setattr(runtime, "_requested", "cuda:1")
+    monkeypatch.setattr(placement, "requested", "cuda:1")
     with pytest.raises(EndgrainError, match=r"cuda:1 cannot be used.*driver 580"):
         runtime.device()

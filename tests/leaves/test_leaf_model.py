@@ -110,7 +110,7 @@ def test_a_backbone_gives_the_parts_that_it_declares(name, generated):
 LOADING_WEIGHTS = """
 import os, sys
 from endgrain.vision.pretrained import MOBILENET, pretrained
-from endgrain.vision.segmenter.network import FaceNet
+from endgrain.vision.networks.face_net import FaceNet
 sys.addaudithook(lambda event, _: event in ("socket.getaddrinfo", "socket.connect") and os._exit(3))
 pretrained(MOBILENET), FaceNet(published=True)
 """

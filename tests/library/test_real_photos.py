@@ -4,9 +4,9 @@ from safetensors.torch import load_file
 from endgrain.cli.app import app
 from endgrain.pair import compare_photos
 from endgrain.vision import weights
-from endgrain.vision.describers import Describers
 from endgrain.vision.faces import find_faces
-from endgrain.vision.pith import PithNet
+from endgrain.vision.networks.describers import Describers
+from endgrain.vision.networks.pith_net import PithNet
 
 
 def test_weathered_oak_is_traced(command, shared_data, tmp_path):

@@ -1,6 +1,8 @@
 """What makes a search quick or small must not change what it finds."""
 
+from copy import copy
 from itertools import combinations
+from types import SimpleNamespace
 
 import faiss
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from endgrain.domain import Basis, Evidence, Relation
 from endgrain.evaluation.enrolment import sample_of
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
@@ -15,6 +18,8 @@ from endgrain.matching.index import VotingIndex
 from endgrain.matching.keypoint_method import KEYPOINTS
 from endgrain.matching.method import RANKED, Scope
 from endgrain.matching.neighbours import WORDS, nearest_lists
+from endgrain.matching.policy import Policy
+from endgrain.matching.search import Verifier
 from endgrain.vision.template import BASES, Template
 
 
@@ -65,8 +70,28 @@ def test_haste_drops_most_pairs_of_different_logs_and_changes_no_other_score(fac
     assert np.mean(dropped) > 0.5
 
 
-def test_faces_close_behind_the_first_are_verified_in_a_large_gallery():
+def test_faces_close_behind_the_first_are_verified():
     ranking = dict(enumerate([10, 9, *[5] * (RANKED - 2)]))
-    assert KEYPOINTS.shortlist(ranking, 1000) == [0]
-    assert KEYPOINTS.shortlist(ranking, 100_000) == [0, 1]
-    assert KEYPOINTS.shortlist(ranking | {0: 50, 1: 20}, 1000) == [0, 1]
+    assert KEYPOINTS.shortlist(ranking) == [0, 1]
+    assert KEYPOINTS.shortlist(ranking | {0: 50, 1: 20}) == [0, 1]
+
+
+def test_a_near_miss_opens_the_whole_ranking():
+    def search(first_score):
+        scores = {1: first_score, 20: 12.0}
+
+        def compare(_, other, __):
+            score = scores.get(other, 0.0)
+            evidence = Evidence(score, Basis.SURFACE, Relation.SAME_CUT, {})
+            return SimpleNamespace(agreements={}, score=lambda *_, **__: score, evidence=lambda: evidence)
+
+        method = copy(KEYPOINTS)
+        method.open, method.compare = int, compare
+        ranking = {1: 30.0} | dict.fromkeys(range(2, 26), 4.0)
+        policy = Policy(calibration=SimpleNamespace(best=lambda _: 0))
+        found = Verifier(method, lambda key: b"%d" % key, policy, 30).search(
+            30, SimpleNamespace(completions=()), {Basis.SURFACE: ranking}
+        )
+        return [each.second for each in found.findings]
+
+    assert (search(1.0), search(3.0)) == ([], [20])

@@ -1,18 +1,11 @@
 """Asking whether the GPU works, in a process of its own: one that has used CUDA cannot fork workers."""
 
 import subprocess
-from pathlib import Path
 
 from endgrain.local.plan import PYTHON
 from endgrain.settings import Settings
 
-NVIDIA_DEVICES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
-"""Linux's own, and that of WSL."""
 PROBE_SECONDS = 120
-
-
-def wants_gpu(settings: Settings) -> bool:
-    return any(map(Path.exists, NVIDIA_DEVICES)) if settings.device == "auto" else settings.device != "cpu"
 
 
 def gpu_problem(settings: Settings) -> str | None:

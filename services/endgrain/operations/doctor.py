@@ -16,13 +16,14 @@ from endgrain.errors import EndgrainError
 from endgrain.ingest.camera_file import read_cameras
 from endgrain.ingest.last_backup import last_backup
 from endgrain.ingest.overview import overview
-from endgrain.local.gpu import gpu_problem, wants_gpu
+from endgrain.local.gpu import gpu_problem
 from endgrain.local.health import answers, health_urls
 from endgrain.local.system import System
 from endgrain.patience import Probe
 from endgrain.queues.jobs import stuck_photos
 from endgrain.queues.steps import Step, queue_of
 from endgrain.settings import Settings
+from endgrain.vision.placement import wants_gpu
 
 LITTLE_ROOM_BYTES = 1_500_000_000
 STUCK = timedelta(seconds=30)
@@ -61,7 +62,7 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
         Probe("The object store", backend.store.check_writing, WRITING_SECONDS)()
 
     yield _backup(backend.settings)
-    if wants_gpu(backend.settings):
+    if wants_gpu(backend.settings.device):
         problem = gpu_problem(backend.settings)
         yield Finding("gpu", problem, problem and "Update the driver, or set ENDGRAIN_DEVICE=cpu.")
     yield _trying("object store", store, mend("minio", "S3_URL, its keys and its region"))

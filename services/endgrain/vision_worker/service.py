@@ -5,7 +5,7 @@ from functools import partial
 
 from endgrain.backend import Backend
 from endgrain.queues.steps import Step
-from endgrain.vision import describing, faces, runtime  # noqa: F401  (imported once, before the fork)
+from endgrain.vision import describing, faces, placement  # noqa: F401  (imported once, before the fork)
 from endgrain.vision_worker import lookup
 from endgrain.vision_worker.tasks import Vision
 from endgrain.workers.batch import Work
@@ -22,6 +22,6 @@ def steps(backend: Backend) -> dict[Step, Work]:
 def serve(backend: Backend, node: str) -> None:
     settings = backend.settings
     os.nice(NICENESS)
-    configure = partial(runtime.configure, settings.device, settings.threads)
+    configure = partial(placement.configure, settings.device, settings.threads)
     lookup.register(backend)
     run_worker(backend, node, settings.vision_workers, steps(backend), configure)

@@ -13,6 +13,7 @@ from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import photos
 from endgrain.domain import Stage
+from endgrain.imaging.decode import FIRST_SIDE, decode
 from endgrain.queues.steps import Step
 from endgrain.storage import Shelf
 from endgrain.vision_worker.records import Reading, enrol, record_faces
@@ -36,11 +37,14 @@ class Vision:
         given = dimensions_of(connection, seen_before) if seen_before else {}
         readings, storing = [], []
         for photo, original in self._originals(batch, rows):
-            found = pipeline.find_faces(original, Stage(photo.stage))
+            first = decode(original, FIRST_SIDE)
+            found = pipeline.find_faces(original, Stage(photo.stage), first)
             patches = [face.patch for face in found if face.patch]
             storing += [self._calls.submit(store.put, Shelf.PATCHES, patch) for patch in patches]
             made = pipeline.make_templates(patches) if patches and photo.suspect_of is None else []
-            diameters = diameters_of(photo, [face.polygon for face in found], original, given.get(photo.id))
+            diameters = diameters_of(
+                photo, [face.polygon for face in found], original, given.get(photo.id), first
+            )
             readings.append(Reading(photo, found, diameters, dict(zip(patches, made, strict=False))))
         for call in storing:
             call.result()

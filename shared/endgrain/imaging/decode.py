@@ -30,6 +30,8 @@ MAX_PIXELS = 200_000_000
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF", "AVIF", "PPM")
 CHECK_SIDE = 64
 """Decoding this small is quick, and still reads the whole file."""
+FIRST_SIDE = 1400
+"""A longest side that is enough for a photo of one log."""
 LARGE_PIXELS = 16_000_000
 """Above this, a picture in any format is reduced before it is copied."""
 QUARTER_TURNS = (5, 6, 7, 8)

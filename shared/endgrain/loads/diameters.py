@@ -8,7 +8,7 @@ import numpy as np
 
 from endgrain.arrays import Array
 from endgrain.errors import EndgrainError
-from endgrain.imaging.decode import CHECK_SIDE, decode
+from endgrain.imaging.decode import CHECK_SIDE, Picture, decode
 from endgrain.loads.marker import find_markers
 from endgrain.loads.numbering import Polygon
 from endgrain.loads.plane import Plane, fit_plane
@@ -29,7 +29,11 @@ class Diameters:
 
 
 def measure_faces(
-    photo: bytes, polygons: Sequence[Polygon], given: Dimensions, camera_scale: float | None = None
+    photo: bytes,
+    polygons: Sequence[Polygon],
+    given: Dimensions,
+    camera_scale: float | None = None,
+    first: Picture | None = None,
 ) -> Diameters | None:
     """None if nothing gives a scale. What a person has `given` goes first, then a marker, then the camera."""
     faces = [Outline(np.array(polygon, float)) for polygon in polygons]
@@ -37,10 +41,10 @@ def measure_faces(
         return None
     markers, scale = [], given.millimetres_per_pixel or camera_scale
     if not (given.known_length or given.millimetres_per_pixel):
-        markers = find_markers(photo, shaped)
+        markers = find_markers(photo, shaped, first)
     if not (given.known_length or markers or scale):
         return None
-    size = decode(photo, CHECK_SIDE).size
+    size = (first or decode(photo, CHECK_SIDE)).size
     whole = [face for face in shaped if not _hull(face)[1].any()]
     plane = fit_plane(size, whole, markers) if markers or len(whole) >= SMALLEST_PILE else Plane(size)
     if known := given.known_length:

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from endgrain.arrays import Array
-from endgrain.imaging.decode import decode, open_image
+from endgrain.imaging.decode import FIRST_SIDE, Picture, decode, open_image
 from endgrain.loads.lettering import font
-from endgrain.vision.outline import Outline
+from endgrain.vision.outline import Outline, averaged
 
 PAGE_MM = (210, 297)
 SQUARE_MM = 78
@@ -76,19 +76,19 @@ def marker_pdf() -> bytes:
     return file.getvalue()
 
 
-def find_markers(photo: bytes, faces: Sequence[Outline]) -> list[Marker]:
-    """Every sheet in a photo file. Its `faces` tell how closely to look."""
+def find_markers(photo: bytes, faces: Sequence[Outline], first: Picture | None = None) -> list[Marker]:
+    """Every sheet in a photo file. Its `faces` tell how closely to look; `first` is as for `find_faces`."""
     face_width = float(np.median([face.diameter for face in faces]))
     side = min(round(max(open_image(photo).size) * min(1, FACE_PIXELS / face_width)), LONGEST_SIDE)
-    picture = decode(photo, side)
+    picture = first if first and side <= FIRST_SIDE else decode(photo, max(side, FIRST_SIDE))
     grey = cv2.cvtColor(picture.pixels, cv2.COLOR_RGB2GRAY)
-    if (step := max(grey.shape) // side) > 1:
-        grey = cv2.resize(grey, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    enlargement = np.array(picture.size) / grey.shape[::-1]
+    if (step := min(max(grey.shape) // side, *grey.shape)) > 1:
+        grey, enlargement = averaged(grey, step), enlargement * step
     options = cv2.aruco.DetectorParameters()
     options.minMarkerPerimeterRate = 4 * SMALLEST_SQUARE_PIXELS / max(grey.shape)
     options.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
     corners, numbers, _ = cv2.aruco.ArucoDetector(_DICTIONARY, options).detectMarkers(grey)
-    enlargement = np.array(picture.size) / grey.shape[::-1]
     found = zip(() if numbers is None else numbers.ravel().tolist(), corners, strict=True)
     return _sheets(
         [

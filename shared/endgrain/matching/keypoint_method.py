@@ -1,19 +1,18 @@
 """The default method: keypoints vote for a shortlist, and then the surface or the rings must agree."""
 
 from functools import lru_cache
-from math import inf
 
 from endgrain.domain import Basis
 from endgrain.matching.calibration import SHIPPED, Calibration
 from endgrain.matching.compare import Comparison
-from endgrain.matching.index import SIZES, VotingIndex
+from endgrain.matching.index import VotingIndex
 from endgrain.matching.method import RANKED, Method, Ranking
 from endgrain.vision.template import BASES, Template
 
 STANDING_OUT = 2.5
 """Times the votes of the last face in a full ranking."""
 CLOSE_BEHIND = 0.85
-"""Times the votes of the first. In a large gallery, chance may put a few faces before the true one."""
+"""Times the votes of the first. Chance may put a few faces before a true one that has few votes."""
 
 # A face is opened to be searched for, and soon again to be added.
 _opened = lru_cache(32)(Template.from_bytes)
@@ -32,10 +31,10 @@ class KeypointMethod(Method[Template]):
     def index(self, basis: Basis) -> VotingIndex:
         return VotingIndex(basis)
 
-    def shortlist(self, ranking: Ranking, gallery_size: int) -> list[int]:
+    def shortlist(self, ranking: Ranking) -> list[int]:
         """The face with the most votes, and any others that are close behind or stand out from the crowd."""
         crowd = min(ranking.values()) if len(ranking) == RANKED else 0
-        close = CLOSE_BEHIND * max(ranking.values(), default=0) if gallery_size > SIZES[0] else inf
+        close = CLOSE_BEHIND * max(ranking.values(), default=0)
         least = min(STANDING_OUT * crowd, close)
         return [key for place, (key, votes) in enumerate(ranking.items()) if not place or votes > least]
 

@@ -61,7 +61,7 @@ class Method(ABC, Generic[Opened]):
     def index(self, basis: Basis) -> Index[Opened]:
         """An empty one, in memory."""
 
-    def shortlist(self, ranking: Ranking, gallery_size: int) -> list[int]:
+    def shortlist(self, ranking: Ranking) -> list[int]:
         """The keys worth comparing."""
         return list(ranking)
 

@@ -17,6 +17,8 @@ from endgrain.vision.template import Features
 LAYOUT = "IMI2x8,PQ20x4fs"
 """65,536 lists, chosen by two small codebooks, which is far quicker than by one large one."""
 WORDS = 256
+QUERY_BY_QUERY = 10
+"""FAISS's default gathers the queries that share a list, and among so many lists hardly any do."""
 CROWDED = {Basis.SURFACE: np.inf, Basis.RINGS: 6}
 """Times the mean list's length. Such a list costs much, and holds the arcs that any tree has."""
 LEAST_MEAN = 100
@@ -93,6 +95,7 @@ def _trained_index(basis: Basis) -> faiss.IndexIVFPQFastScan:
     index = empty_index()
     for part, quantiser in quantisers(index).items():
         faiss.copy_array_to_vector(_codebooks()[f"{basis}.{part}"], quantiser.centroids)
+    index.implem = QUERY_BY_QUERY
     index.quantizer.ntotal = index.nlist
     index.is_trained = index.quantizer.is_trained = True
     return index

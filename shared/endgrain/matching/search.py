@@ -15,6 +15,9 @@ from endgrain.matching.policy import Policy
 PATIENCE = 3
 """A shortlist is followed until this many of its faces have come to nothing."""
 LONG_PATIENCE = 10
+NEAR_MISS = 2
+"""Real impostors reach this score once in 2,000 pairs. So the face is probably a poor view of the right log,
+and the whole ranking is searched for a better one."""
 RIVALS = 6
 """How many of a face's matches are compared with each other, to learn whether they are one log."""
 
@@ -96,7 +99,7 @@ class Verifier:
     def _follow(self, query: Any, basis: Basis, ranking: Ranking, known: Collection[int]) -> list[int]:
         """The further candidates in one ranking."""
         is_deep = not known and self._method.is_hard_to_find(query, basis)
-        shortlist = list(ranking) if is_deep else self._method.shortlist(ranking, self._size)
+        shortlist = list(ranking) if is_deep else self._method.shortlist(ranking)
         found, misses, patience = [], 0, LONG_PATIENCE if is_deep else PATIENCE
         for other in (key for key in ranking if key not in known):
             # Many views of one log fill a ranking, and then none of them stands out.
@@ -104,20 +107,24 @@ class Verifier:
                 break
             if not self._load(other):
                 continue
-            if self._is_candidate(query, other, basis):
+            score = self._hasty_score(query, other, basis)
+            if self._policy.verdict(score, self._size) is not Verdict.NO_MATCH:
                 found.append(other)
                 patience = min(patience, misses + PATIENCE)
+            elif score >= NEAR_MISS and not (known or found):
+                shortlist, patience = list(ranking), len(ranking)
             elif (misses := misses + 1) == patience:
                 break
         return found
 
-    def _is_candidate(self, query: Any, other: int, picked_by: Basis) -> bool:
+    def _hasty_score(self, query: Any, other: int, picked_by: Basis) -> float:
         if other not in self._comparisons:
             self._comparisons[other] = self._compare(query, other)
         # Under heavy mud the rings may pick a face that only its surface can prove.
-        bases = dict.fromkeys((self._method.bases[0], picked_by))
-        scores = (self._comparisons[other].score(basis, hasty=True) for basis in bases)
-        return any(self._policy.verdict(score, self._size) is not Verdict.NO_MATCH for score in scores)
+        first = self._comparisons[other].score(self._method.bases[0], hasty=True)
+        if self._policy.verdict(first, self._size) is not Verdict.NO_MATCH:
+            return first
+        return max(first, self._comparisons[other].score(picked_by, hasty=True))
 
     def _compare(self, opened: Any, other: int) -> Compared:
         return self._method.compare(opened, self._opened(other), self._policy.calibration)

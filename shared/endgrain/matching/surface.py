@@ -29,6 +29,8 @@ TENFOLD_TRIES = 0.7
 UNMOVED_LOG = 3.0
 """The median cell of one log that has not moved. Dirt on a lens stays far below it."""
 
+_SOFTENING = ndimage.gaussian_filter1d(np.eye(CELL, dtype=np.float32), SLIDE, mode="wrap")
+
 
 @dataclass(frozen=True)
 class SurfaceFit:
@@ -79,7 +81,7 @@ def _peaks(ours: Array, theirs: Array) -> Array:
     )
     spread = shifts.std(axes) * np.sqrt(np.maximum(crowding, 1))
     shifts = (shifts - shifts.mean(axes, keepdims=True)) / (spread[:, None, None] + 1e-9)
-    softened = np.log(ndimage.gaussian_filter(np.exp(shifts), SLIDE, mode="wrap", axes=axes))
+    softened = np.log(_SOFTENING @ np.exp(shifts) @ _SOFTENING)
     return np.asarray((softened[:, 0, 0] - softened.mean(axes)) / (softened.std(axes) + 1e-9))
 
 

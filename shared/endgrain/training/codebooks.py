@@ -10,8 +10,8 @@ from safetensors.numpy import save_file
 from endgrain.domain import Basis
 from endgrain.matching.neighbours import empty_index, quantisers
 from endgrain.vision import runtime
-from endgrain.vision.describers import Describers
 from endgrain.vision.keypoints import Keypoints
+from endgrain.vision.networks.describers import Describers
 from endgrain.vision.template import Features
 
 
@@ -21,7 +21,7 @@ def train_codebooks(describers: Describers, examples: dict[Basis, list[Keypoints
     for basis, faces in examples.items():
         vectors = []
         for found in faces:
-            described = describers(basis, torch.from_numpy(found.samples).to(runtime.device())).cpu().numpy()
+            described = describers(torch.from_numpy(found.samples).to(runtime.device()), basis).cpu().numpy()
             vectors.append(Features(found.places, found.levels, described).vectors(basis))
         index = empty_index()
         index.train(np.concatenate(vectors))

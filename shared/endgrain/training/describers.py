@@ -15,8 +15,8 @@ from endgrain.training.fitting import fit, save_weights
 from endgrain.training.loop import OnProgress
 from endgrain.training.views import View, Views
 from endgrain.vision import runtime
-from endgrain.vision.describers import Describers
 from endgrain.vision.keypoints import Keypoints, arcs, spots
+from endgrain.vision.networks.describers import Describers
 from endgrain.vision.patch import RADIUS, SIDE
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch, unwrap
 
@@ -70,7 +70,7 @@ def train_describers(
         if basis is Basis.SURFACE and rng.random() < 0.5:
             samples = samples.transpose(2, 3)
         with torch.autocast(runtime.device().type, torch.bfloat16):
-            first, second = network(basis, samples.flatten(0, 1)).unflatten(0, (BATCH, 2)).unbind(1)
+            first, second = network(samples.flatten(0, 1), basis).unflatten(0, (BATCH, 2)).unbind(1)
         likeness = first.float() @ second.float().T / TEMPERATURE
         return F.cross_entropy(likeness, truth)
 

@@ -14,7 +14,8 @@ from endgrain.training.fitting import fit, save_weights
 from endgrain.training.loop import OnProgress
 from endgrain.training.views import Views
 from endgrain.vision import runtime
-from endgrain.vision.pith import STRIDE, PithNet, pith_view
+from endgrain.vision.networks.pith_net import PithNet
+from endgrain.vision.pith import STRIDE, pith_view
 
 BATCH = 16
 CROP = 176

@@ -12,7 +12,7 @@ from endgrain.arrays import Array
 from endgrain.training.course import SegmenterCourse, Start, start_from
 from endgrain.training.scenes import SceneMaker
 from endgrain.vision import runtime
-from endgrain.vision.segmenter.network import STRIDE, FaceNet
+from endgrain.vision.networks.face_net import STRIDE, FaceNet
 
 CORE_DEPTH = 0.4
 """A core is what lies this share of the way, or more, from a face's edge to its deepest point."""

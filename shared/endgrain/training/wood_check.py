@@ -19,9 +19,10 @@ from endgrain.training.fitting import save_weights
 from endgrain.training.scenes import SceneMaker
 from endgrain.training.sources import read_rgb
 from endgrain.vision import runtime
+from endgrain.vision.networks.wood_net import WoodCheck
 from endgrain.vision.outline import Outline, largest_outline
 from endgrain.vision.quality import SMALLEST_WIDTH
-from endgrain.vision.wood_check import WoodCheck, views_of
+from endgrain.vision.wood_check import views_of
 
 BATCH = 12
 STRENGTH = 0.02
@@ -68,7 +69,9 @@ def features_of(views: Iterable[Array]) -> Array:
     network, views = _published(), iter(views)
     found = [np.zeros((0, network.last.in_features), np.float32)]
     while batch := list(islice(views, BATCH)):
-        found.append(network.features(np.stack(batch)).float().cpu().numpy())
+        found.append(
+            network.features(torch.from_numpy(np.stack(batch)).to(runtime.device())).float().cpu().numpy()
+        )
     return np.concatenate(found)
 
 

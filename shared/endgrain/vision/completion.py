@@ -11,8 +11,9 @@ from endgrain.arrays import Array
 from endgrain.vision.keypoints import FINEST_FROM
 from endgrain.vision.patch import RADIUS, SIDE, Patch, pixels_across
 
-ROUND = 0.72
-"""The share of its enclosing circle that a face fills. Whole ones give about 0.85, and halves 0.5."""
+ROUND = 0.76
+"""The share of its enclosing circle that a face fills. Whole ones give about 0.85, and halves 0.5.
+A face that is a quarter hidden gives about 0.75, and barely matches without a guess."""
 USUAL_REACH = 0.95
 """A face's mean radius, against that circle's."""
 POINTS = 200

@@ -8,15 +8,12 @@ import numpy as np
 
 from endgrain.arrays import Array
 from endgrain.domain import QualityProblem, Stage
-from endgrain.imaging.decode import Picture, UnreadablePhoto, decode
+from endgrain.imaging.decode import FIRST_SIDE, Picture, UnreadablePhoto, decode
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, Patch
 from endgrain.vision.process import for_each_face
 from endgrain.vision.quality import SMALLEST_WIDTH, exposure_of, exposure_problems, framing_problems
 from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
-
-FIRST_DECODING = 1400
-"""A longest side that is enough for a photo of one log."""
 
 
 class Segmenter(Protocol):
@@ -39,10 +36,16 @@ class Face:
 
 
 def find_faces(
-    data: bytes, segmenter: Segmenter = SHIPPED_SEGMENTER, stage: Stage = Stage.FOREST
+    data: bytes,
+    segmenter: Segmenter = SHIPPED_SEGMENTER,
+    stage: Stage = Stage.FOREST,
+    first: Picture | None = None,
 ) -> list[Face]:
-    """Every face in a photo file, largest first. Raises `UnreadablePhoto`."""
-    picture = decode(data, FIRST_DECODING)
+    """Every face in a photo file, largest first. Raises `UnreadablePhoto`.
+
+    `first` is the file at `FIRST_SIDE`, for a caller that has decoded it already.
+    """
+    picture = first or decode(data, FIRST_SIDE)
     reduction = max(picture.size) / max(picture.pixels.shape[:2])
     outlines = [
         face.scaled(np.array(reduction))

@@ -32,8 +32,12 @@ _SPREAD = (_NEAR / _NEAR.sum(axis=1, keepdims=True)).T
 
 def grain_of(detail: Array, plain: Array) -> Array:
     """Of about unit variance where `plain` is 1, and 0 elsewhere. Both are square, in whole tiles."""
-    tiles = np.lib.stride_tricks.sliding_window_view(detail * plain, (TILE, TILE))[::HALF, ::HALF]
-    on_wood = tiles.any(axis=(2, 3))
+    masked = detail * plain
+    tiles = np.lib.stride_tricks.sliding_window_view(masked, (TILE, TILE))[::HALF, ::HALF]
+    halves = (
+        (masked != 0).reshape(-1, HALF, len(masked)).any(axis=1).reshape(len(tiles) + 1, -1, HALF).any(axis=2)
+    )
+    on_wood = halves[:-1, :-1] | halves[:-1, 1:] | halves[1:, :-1] | halves[1:, 1:]
     spectra = fft.rfft2(tiles[on_wood] * _WINDOW).reshape(-1, len(_WAVES)) * _BAND
     power = np.square(np.abs(spectra)) @ _POOL + 1e-3
     usual = np.median(power, axis=1, keepdims=True)

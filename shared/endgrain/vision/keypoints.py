@@ -50,7 +50,7 @@ def arcs(polar: Array) -> Keypoints:
     darkest = (smooth == cv2.erode(smooth, np.ones((1, 7), np.uint8))) & (smooth < 0)
     darkest[:, : STEPS // 7] = darkest[:, -STEPS // 8 :] = False
     rows, steps = np.nonzero(darkest)
-    best = np.argsort(smooth[rows, steps], kind="stable")[:ARCS]
+    best = _lowest(smooth[rows, steps], ARCS)
     spokes, steps = 2 * rows[best], steps[best]
     height, width = ARC_SAMPLE
     padded = np.pad(np.pad(polar, ((height // 2,) * 2, (0, 0)), "wrap"), ((0, 0), (width // 2,) * 2))
@@ -66,7 +66,7 @@ def _spots(level: Array, number: int) -> tuple[Array, Array]:
     strength = xx * yy - xy * xy  # the Hessian's determinant: rings, cracks and saw lines give none
     peaks = np.flatnonzero((strength == cv2.dilate(strength, np.ones((5, 5), np.uint8))) & (strength > 1e-3))
     peaks = peaks[level.ravel()[peaks] != 0]
-    peaks = peaks[np.argsort(-strength.ravel()[peaks], kind="stable")[: SPOTS_BY_LEVEL[number]]]
+    peaks = peaks[_lowest(-strength.ravel()[peaks], SPOTS_BY_LEVEL[number])]
     if not len(peaks):
         return np.zeros(0, np.complex64), np.zeros((0, SPOT_SAMPLE, SPOT_SAMPLE), np.float32)
     side = len(level)
@@ -79,6 +79,12 @@ def _spots(level: Array, number: int) -> tuple[Array, Array]:
     points = centres.astype(np.complex64)[:, None] + np.exp(1j * np.angle(places))[:, None] * square
     samples = cv2.remap(sharp, points.view(np.float32).reshape(len(points), -1, 2), None, cv2.INTER_LINEAR)
     return places, samples.reshape(-1, SPOT_SAMPLE, SPOT_SAMPLE)
+
+
+def _lowest(values: Array, count: int) -> Array:
+    """The start of a stable `argsort`, without sorting the rest."""
+    near = np.flatnonzero(values <= (np.partition(values, count)[count] if len(values) > count else np.inf))
+    return near[np.argsort(values[near], kind="stable")[:count]]
 
 
 def _vertex(strength: Array, peaks: Array, stride: int) -> Array:

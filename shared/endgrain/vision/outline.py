@@ -87,6 +87,13 @@ def distinct(faces: list[Outline]) -> list[Outline]:
     return [face for face, keep in zip(faces, kept, strict=True) if keep]
 
 
+def averaged(pixels: Array, factor: int) -> Array:
+    """Each square of so many pixels becomes one. OpenCV's own way is quick only for a factor of 2."""
+    size = pixels.shape[1] // factor, pixels.shape[0] // factor
+    means = cv2.blur(pixels, (factor, factor), anchor=(0, 0))[: size[1] * factor, : size[0] * factor]
+    return cv2.resize(means, size, interpolation=cv2.INTER_NEAREST)
+
+
 def warp(pixels: Array, affine: Array, size: tuple[int, int]) -> Array:
     """Maps a picture as `Outline.mapped` maps points, without aliasing when it shrinks."""
     linear, shift = affine[:2, :2], affine[:2, 2]

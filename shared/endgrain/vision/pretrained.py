@@ -44,6 +44,10 @@ def frozen(name: str, **options: Any) -> Any:
 
 def as_input(pictures: Array) -> torch.Tensor:
     """From (N, H, W, 3) uint8 to normalised (N, 3, H, W)."""
-    pixels = torch.tensor(pictures, device=runtime.device()) / 255
+    return normalised(torch.tensor(pictures, device=runtime.device()))
+
+
+def normalised(pictures: torch.Tensor) -> torch.Tensor:
+    pixels = pictures / 255
     mean, spread = pixels.new_tensor(IMAGENET_DEFAULT_MEAN), pixels.new_tensor(IMAGENET_DEFAULT_STD)
     return ((pixels - mean) / spread).permute(0, 3, 1, 2)

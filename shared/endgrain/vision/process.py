@@ -27,11 +27,15 @@ def tune_process(threads: int) -> None:
     mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
+def face_threads() -> int:
+    return min(MOST_THREADS, len(os.sched_getaffinity(0)))
+
+
 def for_each_face(work: Callable[[Face], Result], faces: Sequence[Face]) -> list[Result]:
     """Workers share out single photos, but a pile is one photo, so its faces are shared among threads."""
     if len(faces) < MANY_FACES:
         return [work(face) for face in faces]
-    with ThreadPoolExecutor(min(MOST_THREADS, len(os.sched_getaffinity(0)))) as threads:
+    with ThreadPoolExecutor(face_threads()) as threads:
         return list(threads.map(work, faces))
 
 

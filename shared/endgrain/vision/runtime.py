@@ -1,4 +1,4 @@
-"""Where the models run, and on how many threads."""
+"""Where PyTorch runs, and on how many threads."""
 
 import logging
 from functools import cache
@@ -10,24 +10,23 @@ from safetensors.torch import load
 from torch import nn
 
 from endgrain.errors import EndgrainError
+from endgrain.vision import placement
 from endgrain.vision.gpu import problem_with
-from endgrain.vision.process import tune_process
 
 Network = TypeVar("Network", bound=nn.Module)
 
-_requested = "auto"
+if placement.thread_count:  # a process may be configured long before it needs PyTorch
+    torch.set_num_threads(placement.thread_count)
 
 
 def configure(device: str, threads: int) -> None:
-    """Call once in each process, after any fork and before any model loads."""
-    global _requested
-    _requested = device
+    """`placement.configure`, for a process that has loaded PyTorch."""
+    placement.configure(device, threads)
     torch.set_num_threads(threads)
-    tune_process(threads)
 
 
 def device() -> torch.device:
-    return _device(_requested)
+    return _device(placement.requested)
 
 
 @cache

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import imagecodecs
 import numpy as np
 from safetensors.numpy import load, save
 
@@ -18,6 +19,8 @@ PICTURE_STEPS = {"grain": 1.0, "polar": 0.33, "surroundings": 0.8, "in_view": 1}
 RADIUS_WEIGHT = {Basis.SURFACE: 2.5, Basis.RINGS: 3.5}
 """How much a difference in the distance from the centre counts against two keypoints."""
 LEVEL_WEIGHT = 0.8
+MOST_BYTES = 500_000
+"""Unpacked. With every keypoint and three guesses at a whole face, a template has 432,000."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,7 @@ class Template:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
-        arrays = load(zlib.decompress(data))
+        arrays = load(bytes(imagecodecs.deflate_decode(data, out=MOST_BYTES)))  # in a third of zlib's time
         pictures = {name: arrays[name] * np.float32(step) for name, step in PICTURE_STEPS.items()}
         completions = tuple(
             Completion(Features.unpacked(arrays, f"completion{number}"), affine)

@@ -16,6 +16,7 @@ from endgrain.domain import PhotoStatus
 from endgrain.loads.terms import SMALLEST_PILE, Dimensions
 
 if TYPE_CHECKING:
+    from endgrain.imaging.decode import Picture
     from endgrain.loads.diameters import Diameters
     from endgrain.loads.numbering import Polygon
 
@@ -37,14 +38,18 @@ def dimensions_of(connection: Connection, photo_ids: Collection[int]) -> dict[in
 
 
 def diameters_of(
-    photo: AnyRow, polygons: Sequence["Polygon"], data: bytes, given: Dimensions | None
+    photo: AnyRow,
+    polygons: Sequence["Polygon"],
+    data: bytes,
+    given: Dimensions | None,
+    first: "Picture | None" = None,
 ) -> "Diameters | None":
     """`photo` is its row from before its faces are stored, and `data` its file."""
     from endgrain.loads.diameters import measure_faces
 
     if photo.version is None and photo.camera and len(polygons) < SMALLEST_PILE:
         return None  # a line has no time to look for markers, and its camera's scale needs no correction
-    return measure_faces(data, polygons, given or Dimensions(), photo.millimetres_per_pixel)
+    return measure_faces(data, polygons, given or Dimensions(), photo.millimetres_per_pixel, first)
 
 
 def measure_photo(connection: Connection, photo: AnyRow, data: bytes) -> None:

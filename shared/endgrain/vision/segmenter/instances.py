@@ -21,8 +21,9 @@ def separate(logits: Array, size: tuple[int, int]) -> list[Outline]:
     count, seeds = cv2.connectedComponents((core > 0).astype(np.uint8))
     if count == 1:
         return []
-    areas = np.bincount(seeds.ravel())
-    confidence = np.bincount(seeds.ravel(), special.expit(core).ravel()) / np.maximum(areas, 1)
+    cores = seeds[core > 0]
+    areas = np.bincount(cores)
+    confidence = np.bincount(cores, special.expit(core[core > 0])) / np.maximum(areas, 1)
     # A core's radius is 0.6 of its face's, so distances count in core radii: a speck takes little.
     nearest, owner = np.full(face.shape, 1.6, np.float32), np.zeros_like(seeds)
     windows = {}

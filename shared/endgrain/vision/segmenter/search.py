@@ -1,23 +1,24 @@
 """Finds every face in a photo, looking closer only where that is needed."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 from scipy.spatial import KDTree
 
 from endgrain.arrays import Array
 from endgrain.domain import Stage
-from endgrain.vision import runtime, weights
+from endgrain.vision import weights
+from endgrain.vision.inference import Network
 from endgrain.vision.outline import Outline, distinct, warp
 from endgrain.vision.patch import Patch
 from endgrain.vision.process import for_each_face
 from endgrain.vision.segmenter.instances import separate
-from endgrain.vision.segmenter.network import MULTIPLE, FaceNet
 from endgrain.vision.wood_check import least_logit, wood_logits
 
+MULTIPLE = 32
+"""The network's input sides must be multiples of this."""
 GLANCE = 256
 IN_A_PILE = 128
 """The side of a close-up, for a face among others."""
@@ -43,7 +44,7 @@ ODD_ONE = 0.06
 
 class FaceSearch:
     def __init__(self, read_weights: Callable[[], bytes]) -> None:
-        self._read_weights = read_weights
+        self._network = Network("segmenter", read_weights)
 
     def outlines(self, pixels: Array, stage: Stage, worth_a_close_up: float) -> list[Outline]:
         found = self.candidates(pixels, worth_a_close_up)
@@ -51,12 +52,9 @@ class FaceSearch:
         asked = found[:: max(1, len(found) // SMALLEST_PILE)]
         logits = wood_logits(pixels, asked)
         if len(found) >= SMALLEST_PILE and np.median(logits) > 0:
-            strays = _strays(found)
-            return [
-                face
-                for face, is_stray in zip(found, strays, strict=True)
-                if not is_stray or wood_logits(pixels, [face])[0] > 0
-            ]
+            strays = np.flatnonzero(_strays(found))
+            doubted = strays[np.array(wood_logits(pixels, [found[number] for number in strays])) <= 0]
+            return [face for number, face in enumerate(found) if number not in doubted]
         # One too small to enrol needs only even odds, so that its photographer is told to move closer.
         needed = (least_logit(pixels, face) * (face.widths[0] >= worth_a_close_up) for face in asked)
         return [face for face, logit, least in zip(asked, logits, needed, strict=True) if logit > least]
@@ -67,15 +65,11 @@ class FaceSearch:
     def cut(self, pixels: Array, outline: Outline, size: tuple[int, int]) -> Patch:
         return Patch.cut(pixels, outline, size)
 
-    @cached_property
-    def _network(self) -> FaceNet:
-        return runtime.loaded(FaceNet(), self._read_weights(), runtime.precision())
-
 
 SHIPPED_SEGMENTER = FaceSearch((weights.FOLDER / weights.SEGMENTER).read_bytes)
 
 
-def segment(network: FaceNet, pixels: Array, worth_a_close_up: float) -> list[Outline]:
+def segment(network: Network, pixels: Array, worth_a_close_up: float) -> list[Outline]:
     """Every face in (H, W, 3) RGB. Those `worth_a_close_up` pixels wide are checked and outlined closely."""
     side = float(np.sqrt(pixels.shape[0] * pixels.shape[1]))
     look = GLANCE
@@ -92,21 +86,40 @@ def segment(network: FaceNet, pixels: Array, worth_a_close_up: float) -> list[Ou
             if width >= WHOLE and not _is_a_heap(face, seen)
         ]
         faces, look = distinct([*whole, *seen]), closer
-    centres, pile = np.array([face.centre for face in faces]), len(faces) >= SMALLEST_PILE
+    return distinct(
+        sorted(_looked_over(network, pixels, faces, worth_a_close_up), key=lambda face: -face.area)
+    )
 
-    def looked_over(face: Outline) -> list[Outline]:
+
+class CloseUp(NamedTuple):
+    face: Outline
+    side: int
+    otherwise: Sequence[Outline]
+    """What stands if the close-up shows no face."""
+
+
+def _looked_over(
+    network: Network, pixels: Array, faces: list[Outline], worth_a_close_up: float
+) -> list[Outline]:
+    side = float(np.sqrt(pixels.shape[0] * pixels.shape[1]))
+    centres, pile = np.array([face.centre for face in faces]), len(faces) >= SMALLEST_PILE
+    kept, close_ups = [], []
+    for face in faces:
         in_company = pile and (np.linalg.norm(centres - face.centre, axis=1) < 2.5 * face.diameter).sum() > 2
         if face.diameter * GLANCE / side >= SHARP:
-            return [face] if face.confidence >= CLOSE_UP_CONFIDENCE else []
-        if in_company:
-            return (face.diameter >= worth_a_close_up and _close_up(network, pixels, face, IN_A_PILE)) or [
-                face
-            ]
-        is_worth_it = pile or face.diameter >= min(worth_a_close_up, SPECK * side)
-        return _close_up(network, pixels, face, GLANCE) if is_worth_it else []
-
-    checked = [face for each in for_each_face(looked_over, faces) for face in each]
-    return distinct(sorted(checked, key=lambda face: -face.area))
+            kept += [face] if face.confidence >= CLOSE_UP_CONFIDENCE else []
+        elif in_company and face.diameter < worth_a_close_up:
+            kept.append(face)
+        elif in_company:
+            close_ups.append(CloseUp(face, IN_A_PILE, [face]))
+        elif pile or face.diameter >= min(worth_a_close_up, SPECK * side):
+            close_ups.append(CloseUp(face, GLANCE, []))
+    views = for_each_face(lambda each: _close_view(pixels, each.face, each.side), close_ups)
+    found = _faces_in(network, [view for view, _ in views])
+    for close_up, (_, to_photo), own in zip(close_ups, views, found, strict=True):
+        sure = (seen.mapped(to_photo) for seen in own if seen.confidence >= CLOSE_UP_CONFIDENCE)
+        kept += [seen for seen in sure if seen.contains(close_up.face.centre)] or close_up.otherwise
+    return kept
 
 
 def _strays(pile: list[Outline]) -> Array:
@@ -128,30 +141,27 @@ def _is_a_heap(face: Outline, closer: list[Outline]) -> bool:
     )
 
 
-def _look(network: FaceNet, pixels: Array, side: int) -> list[Outline]:
+def _look(network: Network, pixels: Array, side: int) -> list[Outline]:
     extent = np.array(pixels.shape[1::-1])
     steps = np.clip(np.round(extent * side / np.sqrt(extent.prod()) / MULTIPLE), 1, 4 * side // MULTIPLE)
     width, height = (MULTIPLE * steps).astype(int).tolist()
     while pixels.shape[1] >= 4 * width and pixels.shape[0] >= 4 * height:  # halving is far quicker
         pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
     view = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
-    return [face.scaled(extent / (width, height)) for face in _faces_in(network, view)]
+    return [face.scaled(extent / (width, height)) for face in _faces_in(network, [view])[0]]
 
 
-def _close_up(network: FaceNet, pixels: Array, face: Outline, side: int) -> list[Outline]:
-    """The face as a view of its own shows it; nothing, if that view finds none."""
+def _close_view(pixels: Array, face: Outline, side: int) -> tuple[Array, Array]:
+    """A view of one face, and the 2 x 3 mapping from it to the photo."""
     extent, reach = np.array(pixels.shape[1::-1]), 0.72 * face.widths[1]
     low, high = np.maximum(face.centre - reach, 0), np.minimum(face.centre + reach, extent)
     size = np.maximum(1, np.round((high - low) / (2 * reach) * side / MULTIPLE)).astype(int) * MULTIPLE
     zoom = size / (high - low)
     view = warp(pixels, np.c_[np.diag(zoom), -low * zoom], (int(size[0]), int(size[1])))
-    found = [seen.mapped(np.c_[np.diag(1 / zoom), low]) for seen in _faces_in(network, view)]
-    return [seen for seen in found if seen.confidence >= CLOSE_UP_CONFIDENCE and seen.contains(face.centre)]
+    return view, np.c_[np.diag(1 / zoom), low]
 
 
-@torch.inference_mode()
-def _faces_in(network: FaceNet, view: Array) -> list[Outline]:
-    logits = network(torch.from_numpy(view[None]).to(runtime.device()))[0].float().cpu().numpy()
-    return [
-        face for face in separate(logits, (view.shape[1], view.shape[0])) if face.confidence >= CONFIDENCE
-    ]
+def _faces_in(network: Network, views: Sequence[Array]) -> list[list[Outline]]:
+    marked = list(zip(network([view[None] for view in views]), views, strict=True))
+    found = for_each_face(lambda each: separate(each[0][0], each[1].shape[1::-1]), marked)
+    return [[face for face in own if face.confidence >= CONFIDENCE] for own in found]

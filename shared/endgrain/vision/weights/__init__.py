@@ -8,3 +8,8 @@ WOOD_CHECK = "wood_check.safetensors"
 PITH = "pith.safetensors"
 DESCRIBERS = "describers.safetensors"
 CODEBOOKS = "codebooks.safetensors"
+
+
+def graph_of(network: str) -> Path:
+    """Its layers without their weights, as `vision.networks.catalogue` writes them."""
+    return FOLDER / f"{network}.onnx"

@@ -9,8 +9,6 @@ from endgrain.vision.pretrained import MOBILENET, pretrained
 
 STRIDE = 2
 """Input pixels per output cell."""
-MULTIPLE = 32
-"""Input sides must be multiples of this."""
 
 
 class FaceNet(nn.Module):

@@ -1,0 +1,1 @@
+"""The default pipeline's networks in PyTorch, which trains them and runs them on a GPU."""

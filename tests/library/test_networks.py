@@ -1,0 +1,77 @@
+"""The ways of running the default pipeline's networks agree with the layers that were trained."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load
+from torch._subclasses.fake_tensor import FakeTensorMode
+
+from endgrain.domain import Stage
+from endgrain.simulate.chain import log_photos
+from endgrain.vision import weights
+from endgrain.vision.inference import Compiled, Network
+from endgrain.vision.networks.batched import Batched
+from endgrain.vision.networks.catalogue import BY_NAME
+
+
+def weights_of(name):
+    own = weights.FOLDER / f"{name}.safetensors"
+    return (own if own.exists() else weights.FOLDER / weights.DESCRIBERS).read_bytes()
+
+
+@pytest.fixture(scope="module")
+def inputs():
+    """What each network is given for two simulated photos."""
+    from endgrain.pair import compare_photos
+
+    seen, call = {name: [] for name in BY_NAME}, Network.__call__
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Network, "__call__", lambda self, own: seen[self._name].extend(own) or call(self, own))
+        compare_photos(*(photo for _, photo in log_photos(3, 0, [Stage.FOREST, Stage.SAWMILL])))
+    return seen
+
+
+@pytest.mark.parametrize("name", BY_NAME)
+def test_the_shipped_graph_and_a_batch_in_half_precision_give_what_the_layers_give(name, inputs):
+    """If the first fails after a change of layers, run `python -m endgrain.vision.networks.catalogue`."""
+    layers, given = BY_NAME[name].make().eval(), [*inputs[name], inputs[name][0]]
+    layers.load_state_dict(load(weights_of(name)))
+    with torch.no_grad():
+        wanted = [layers(torch.from_numpy(each)).numpy() for each in given]
+    runs = {
+        0.08: Compiled(name, weights_of(name)),
+        0.02: Batched(name, weights_of(name), torch.device("cpu")),
+    }
+    for tolerance, run in runs.items():
+        for ours, theirs in zip(run(given), wanted, strict=True):
+            assert (ours.shape, ours.dtype) == (theirs.shape, np.float32)
+            assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
+
+
+@pytest.mark.parametrize("name", BY_NAME)
+def test_a_batch_stays_on_the_gpu(name):
+    """Fake tensors hold no numbers, but refuse to mix devices or precisions as real ones do."""
+    example = torch.cat([BY_NAME[name].example] * 3)
+    network = Batched(name, weights_of(name), torch.device("cpu"))
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        gpu = network._device = torch.device("cuda:0")
+        for module in network._network.modules():
+            for held in (module._parameters, module._buffers):
+                held |= {key: each.to(gpu) for key, each in held.items() if each is not None}
+        output = network.start(example)
+    assert (output.device, output.dtype, len(output)) == (gpu, torch.float32, len(example))
+
+
+def test_a_cpu_needs_no_torch_and_reports_to_nobody(tmp_path):
+    (photo := tmp_path / "end.jpg").write_bytes(next(log_photos(3, 0, [Stage.FOREST]))[1])
+    code = f"""
+import sys
+from endgrain.cli.app import app
+app(["compare", "{photo}", "{photo}"], standalone_mode=False)
+assert "openvino" in sys.modules and not {{"torch", "openvino_telemetry"}} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"ENDGRAIN_DEVICE": "cpu"})
