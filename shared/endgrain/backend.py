@@ -1,8 +1,10 @@
 """One process's connections to the three servers."""
 
+import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from endgrain.db.actors import Actor
 from endgrain.db.database import Database
 from endgrain.disks import require_room
 from endgrain.patience import Probe
@@ -44,6 +46,12 @@ class Backend:
         from endgrain.in_service import InService
 
         return InService(self)
+
+    def acting_as(self, actor: Actor) -> "Backend":
+        """The same connections, on another's behalf."""
+        acting = copy.copy(self)
+        acting.database, acting.store, acting.broker = self.database.acting_as(actor), self.store, self.broker
+        return acting
 
     def check_health(self) -> None:
         """Raises `ServerUnavailable` within seconds, unless a photo could be stored."""

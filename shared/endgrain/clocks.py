@@ -40,3 +40,12 @@ def _ahead_of(first: datetime, second: datetime) -> timedelta:
     """The least that it can be, where one of them has no zone."""
     doubt = WIDEST_OFFSET if None in (first.tzinfo, second.tzinfo) else timedelta()
     return first.replace(tzinfo=first.tzinfo or UTC) - second.replace(tzinfo=second.tzinfo or UTC) - doubt
+
+
+def time_columns(time: datetime | None) -> dict[str, object]:
+    """A photo keeps its clock and its offset apart, since many cameras record no zone."""
+    offset = time.utcoffset() if time else None
+    return {
+        "captured_at": time and time.replace(tzinfo=None),
+        "utc_offset_seconds": None if offset is None else int(offset.total_seconds()),
+    }

@@ -5,18 +5,30 @@ from enum import StrEnum
 
 COPY = "copy"
 """The measure that is 1 where two photos are one picture."""
+HOST = "host"
+"""The organisation that runs the installation, and owns all that no other does."""
 
 
 class Stage(StrEnum):
     """Where a photo was taken, in the order that a log travels."""
 
     FOREST = "forest"
+    YARD = "yard"
     SAWMILL = "sawmill"
     DISC = "disc"
 
     @property
     def order(self) -> int:
         return list(Stage).index(self)
+
+
+class Channel(StrEnum):
+    """How a photo came in."""
+
+    COMMAND = "command"
+    CONSOLE = "console"
+    API = "api"
+    CAMERA = "camera"
 
 
 class PipelineName(StrEnum):

@@ -106,6 +106,10 @@ class ObjectStore:
         if self._folder is not None:
             _flush_object(self._folder, f"{self._bucket}/{key}")
 
+    def remove(self, key: str) -> None:
+        with translated_errors():
+            self._client.remove_object(bucket_name=self._bucket, object_name=key)
+
     def read(self, key: str) -> bytes:
         file = io.BytesIO()
         self.copy(key, file)

@@ -26,3 +26,8 @@ def printable(text: str) -> str:
 def N_(message: str) -> str:
     """Marks a text for the catalogue and leaves it in English. A page shows it through `translated`."""
     return message
+
+
+def folded(name: str) -> str:
+    """Equal for names that differ only in letter case or spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

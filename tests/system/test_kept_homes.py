@@ -9,10 +9,11 @@ from sqlalchemy import select
 
 from endgrain.backend import Backend
 from endgrain.custody.answers.story import story_of
-from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import leaf_models, models
 from endgrain.domain import Stage
 from endgrain.ingest.leaves import leaf_results
+from endgrain.ingest.own_positions import read_own_positions
 from endgrain.ingest.reprocess import count_outdated, keep_reprocessing
 from endgrain.leaves.model import LeafModel
 from endgrain.models import Card
@@ -52,9 +53,13 @@ def test_a_kept_home_opens_whole_and_its_logs_take_new_photos(spare_servers, arc
         }
         today |= {"leaves": leaf_results(connection), "photos": bench.results()}
     assert holds(json.loads(json.dumps(today)), kept)
-    with reading_grades(backend) as connection:
+    read_own_positions(backend)
+    assert verify(backend).problems == []
+    with reading(backend.database) as connection:
         graded = [story_of(connection, log) for log in kept["custody"]]
     assert all(story.origin_grade == "proven" or story.origin_reasons for story in graded)
+    assert {each["organisation"] for story in graded for each in story.sightings} == {"host"}
+    assert not any("position_unread" in story.origin_reasons for story in graded)
     [leaves], [embedder] = bench.rows(select(leaf_models)), bench.rows(select(models))
     leaf_model = LeafModel.from_bytes(backend.store.get(Shelf.LEAF_MODELS, leaves.sha256))
     assert leaf_model.species == leaves.species

@@ -16,12 +16,12 @@ from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
 from endgrain.matching import fitting, policy
 from endgrain.matching.calibration import SHIPPED
-from endgrain.simulate.chain import log_photos
+from endgrain.simulate.chain import STAGES, log_photos
 from endgrain.vision.version import TEMPLATE_VERSION
 
 
 def test_a_disc_and_a_new_cut_link_to_a_forest_photo_that_comes_last(bench):
-    for stage, jpeg in log_photos(41, 1, list(reversed(Stage)), trimmed=True):
+    for stage, jpeg in log_photos(41, 1, STAGES[::-1], trimmed=True):
         bench.send(jpeg, stage)
     assert len({result["faces"][0]["log"] for result in bench.finish()}) == 1
     pairs = select(findings.c["first_face_id", "second_face_id", "relation"]).distinct()

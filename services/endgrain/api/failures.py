@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.errors import DISK_IS_FULL, DiskFull, EndgrainError, ServerRefuses, ServerUnavailable
 from endgrain.ingest.cameras import UnknownCamera
 from endgrain.storage import DamagedObject
@@ -19,6 +19,7 @@ journal = structlog.get_logger(__name__)
 STATUSES = (
     (NotFound, 404),
     (UnknownCamera, 404),
+    (Forbidden, 403),
     (Conflict, 409),
     (DamagedObject, 500),
     (ServerRefuses, 500),

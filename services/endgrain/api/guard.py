@@ -2,6 +2,8 @@
 
 import hashlib
 import hmac
+import re
+import secrets
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
@@ -12,16 +14,22 @@ from fastapi.security import HTTPBearer
 
 from endgrain.access.tokens import Gate, Token
 from endgrain.api.bodies import full_disk_as_outage
+from endgrain.api.once import once
 from endgrain.api.parameters import MOST_FIELDS
 from endgrain.backend import Backend
-from endgrain.custody.common.words import Right
+from endgrain.custody.common.words import Right, Role
+from endgrain.custody.history.entries import head
+from endgrain.db.actors import Actor
+from endgrain.domain import Channel
 
 SAFE_METHODS = ("GET", "HEAD")
+SEEN_HEADER = "Endgrain-Seen"
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 def backend_of(request: Request) -> Backend:
-    backend: Backend = request.app.state.backend
+    """Once the caller is known it acts for them, and so can read only what their organisation may see."""
+    backend: Backend = getattr(request.state, "backend", request.app.state.backend)
     return backend
 
 
@@ -51,13 +59,19 @@ def guarded(right: Right, stores: bool = False, displays: bool = False, **option
                     await _admit(request, right, limits, displays)
                     if stores:
                         backend_of(request).require_room()
-                    return await handler(request)
+                    changes = request.method not in SAFE_METHODS and right not in (Right.READ, Right.AUDIT)
+                    answer = await (
+                        once(request, handler, backend_of(request), limits) if changes else handler(request)
+                    )
+                answer.headers[SEEN_HEADER] = str(request.state.history_head)
+                return answer
 
             return checked
 
+    roles = ", ".join(right.roles) + ", at the host" * right.is_hosts
     refusals: dict[int | str, dict[str, Any]] = {
         401: {"description": "No valid credential"},
-        403: {"description": f"It needs one of the roles {', '.join(right.roles)}"},
+        403: {"description": f"It needs one of the roles {roles}"},
     }
     documented = [Depends(HTTPBearer(auto_error=False))]
     return APIRouter(
@@ -79,8 +93,17 @@ def session_of(request: Request) -> str:
 
 
 def form_key(request: Request) -> str:
-    """What a form must send back. Another site can make a browser send the cookie, but cannot read this."""
-    return hmac.new(session_of(request).encode(), b"form", hashlib.sha256).hexdigest()
+    """What a form must send back. Another site can make a browser send the cookie, but cannot read this.
+
+    It says how far the history had come, so that a stale form is known. And it is new on every page, so
+    that a repeated submit is.
+    """
+    return _signed(request, f"{getattr(request.state, 'history_head', 0)}_{secrets.token_hex(8)}")
+
+
+def _signed(request: Request, text: str) -> str:
+    mark = hmac.new(session_of(request).encode(), text.encode(errors="replace"), hashlib.sha256)
+    return f"{text}_{mark.hexdigest()}"
 
 
 async def _admit(request: Request, right: Right, limits: dict[str, Any], displays: bool) -> None:
@@ -89,11 +112,21 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any], display
         raise HTTPException(401, "Send a valid token, or sign in.", headers={"WWW-Authenticate": "Bearer"})
     request.state.caller = caller
     if not caller.may(right):
-        raise HTTPException(403, f"The {caller.role} role may not do this.")
-    if request.method not in SAFE_METHODS and "authorization" not in request.headers:
+        needed = "Only the host may" if caller.role in right.roles else f"The {caller.role} role may not"
+        raise HTTPException(403, f"{needed} do this.")
+    is_browser, seen = "authorization" not in request.headers, request.headers.get(SEEN_HEADER)
+    if request.method not in SAFE_METHODS and is_browser:
         sent = str((await request.form(**limits)).get("form_key"))
-        if not hmac.compare_digest(sent.encode(errors="replace"), form_key(request).encode()):
+        if not hmac.compare_digest(
+            sent.encode(errors="replace"), _signed(request, sent.rpartition("_")[0]).encode(errors="replace")
+        ):
             raise HTTPException(403, "The form is out of date, or came from another site. Load it again.")
+        seen = sent.partition("_")[0]
+    if seen is not None and not re.fullmatch(r"[0-9]{1,18}", seen):
+        raise HTTPException(400, f"{SEEN_HEADER} is the number that an earlier answer gave under that name.")
+    channel = Channel.CAMERA if caller.role is Role.CAMERA else Channel.CONSOLE if is_browser else Channel.API
+    actor = Actor(caller.name, caller.organisation, channel, None if seen is None else int(seen))
+    request.state.backend = request.app.state.backend.acting_as(actor)
 
 
 def identify(request: Request, displays: bool = False) -> Token | None:
@@ -103,6 +136,7 @@ def identify(request: Request, displays: bool = False) -> Token | None:
         return None
     with backend.database.transaction() as connection:
         gate = Gate(connection, backend.settings.required("api_token"))
+        request.state.history_head = head(connection)[0]
         if header is None:
             return gate.session_holder(session) or (gate.display_holder(display) if display else None)
         scheme, _, secret = header.partition(" ")

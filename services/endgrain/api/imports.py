@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Form, UploadFile
 
+from endgrain.access.organisations import on_behalf_of
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id, Limit
 from endgrain.custody.common.paging import PAGE, Page
@@ -14,10 +15,10 @@ from endgrain.custody.imports.importing import LARGEST_FILE, Imported, import_fi
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.dates import DateOrder
 
-readers, managers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.MANAGE))
+readers, keepers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.DECLARE))
 
 
-@managers.post("/imports", max_body_size=2 * LARGEST_FILE)
+@keepers.post("/imports", max_body_size=2 * LARGEST_FILE)
 def import_records(
     backend: Servers,
     caller: Caller,
@@ -29,6 +30,7 @@ def import_records(
         list[Note] | None, Form(description="`HEADING=COLUMN`, or `HEADING=` not to read it")
     ] = None,
     date_order: Annotated[DateOrder | None, Form()] = None,
+    organisation: Annotated[Name | None, Form(description="For the host: whose records they are")] = None,
     dry_run: Annotated[bool, Form(description="Only say what it would change")] = False,
     expect: Annotated[Name | None, Form(description="A dry run's `digest`")] = None,
 ) -> Imported:
@@ -36,7 +38,14 @@ def import_records(
     data, name = file.file.read(LARGEST_FILE + 1), file.filename or "upload"
     options = Options(site, supplier, columns_from(column or ()), date_order)
     return import_file(
-        backend.database, kind, data, name, caller.name, options, dry_run=dry_run, expect=expect
+        on_behalf_of(backend.database, organisation),
+        kind,
+        data,
+        name,
+        caller.name,
+        options,
+        dry_run=dry_run,
+        expect=expect,
     )
 
 
@@ -47,7 +56,7 @@ def past_imports(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -
         return undoing.list_imports(connection, after, limit)
 
 
-@managers.post("/imports/{number}/undo")
+@keepers.post("/imports/{number}/undo")
 def undo_import(backend: Servers, caller: Caller, number: Id) -> undoing.PastImport:
     """Give every field that an import changed its earlier value. 409 if one has been changed since."""
     with writing(backend.database, caller.name) as connection:

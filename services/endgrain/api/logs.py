@@ -15,7 +15,7 @@ from endgrain.custody.answers.search import LogCard, search_logs
 from endgrain.custody.answers.story import Story, story_of
 from endgrain.custody.common.paging import Page
 from endgrain.custody.common.words import Right
-from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.settling import reading
 from endgrain.domain import Stage
 from endgrain.imaging.cost import decoding_bytes
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, read_limited
@@ -36,7 +36,7 @@ def all_logs(
     backend: Servers, after: Annotated[str, Query(pattern=r"^(L-[0-9A-Z]{8})?$")] = "", limit: Limit = 100
 ) -> LogList:
     """Every log in brief, in the order of their ids."""
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         page = list_logs(connection, after, limit)
     return LogList(logs=page, next=page[-1]["log"] if len(page) == limit else None)
 
@@ -44,14 +44,14 @@ def all_logs(
 @router.get("/logs/{log}")
 def one_log(backend: Servers, log: LogId) -> Story:
     """A log's sightings in order, with its links, flags, records and reviews."""
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         return story_of(connection, log)
 
 
 @router.get("/search")
 def search(backend: Servers, query: Annotated[LogQuery, Query()]) -> Page[LogCard]:
     """The logs that meet every given condition, the most recently seen first."""
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         return search_logs(connection, query, query.after, query.limit)
 
 

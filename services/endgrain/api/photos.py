@@ -18,9 +18,12 @@ from endgrain.custody.common import records
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.words import Name, Right, Role
+from endgrain.custody.corrections.claims import require_may_attest
 from endgrain.custody.linking.settling import reading
-from endgrain.domain import PhotoStatus, Stage
+from endgrain.domain import HOST, PhotoStatus, Stage
 from endgrain.imaging.decode import MAX_BYTES
+from endgrain.ingest.announcing import announce
+from endgrain.ingest.bulk.batch import new_upload
 from endgrain.ingest.cameras import receive_frame
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
@@ -37,9 +40,13 @@ class Upload(records.Form):
     site: Name | None = None
     delivery: Name | None = None
     tag: Name | None = None
-    taken_at: datetime | None = Field(None, description="Like the position, it overrides the file's own")
+    taken_at: datetime | None = Field(None, description="Like the position, it is kept beside the file's own")
     latitude: float | None = Field(None, ge=-90, le=90)
     longitude: float | None = Field(None, ge=-180, le=180)
+
+
+class Announcement(BaseModel):
+    sha256: list[Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")]] = Field(max_length=10_000)
 
 
 class Receipt(BaseModel):
@@ -57,10 +64,12 @@ def upload(
 ) -> list[Receipt]:
     """Store photos and queue them. A refused photo is a result, not an error."""
     refuse_tied_camera(caller)
+    refuse_stage(backend, caller, form.stage)
     is_camera = caller.role is Role.CAMERA
     origin = Origin(
         **form.model_dump(exclude={"files"}),
         camera=caller.name if is_camera else None,
+        batch_id=new_upload(backend) if len(form.files) > 1 else None,
         urgency=Urgency.CAMERA if is_camera else urgency_of(len(form.files)),
     )
     take = partial(receive, backend, origin=origin)
@@ -81,11 +90,26 @@ def upload_frame(
     camera: Named,
     frame: WholeBody,
     name: Named = "frame",
+    delivery: Annotated[
+        Name | None, Query(description="Left out, it is the one that is being unloaded")
+    ] = None,
 ) -> Receipt:
     """One photo, as the request's body, from a camera in the camera file."""
     refuse_tied_camera(caller, camera)
-    photo_id = with_contents(backend, frame, lambda data, _: receive_frame(backend, camera, data, name))
+    if caller.role is Role.SUPPLIER:
+        raise HTTPException(403, "A camera's frames need a camera's token.")
+    photo_id = with_contents(
+        backend, frame, lambda data, _: receive_frame(backend, camera, data, name, delivery)
+    )
     return receipts(backend, [photo_id])[0]
+
+
+@senders.post("/announcements", status_code=204)
+def announce_photos(backend: Servers, caller: Caller, announced: Announcement) -> None:
+    """Give the hashes of forest photos that will follow. They then count as received now."""
+    refuse_tied_camera(caller)
+    with backend.database.transaction() as connection:
+        announce(connection, {each.lower() for each in announced.sha256})
 
 
 @readers.get("/photos")
@@ -122,6 +146,14 @@ def retry(backend: Servers, photo: Id) -> Receipt:
 def receipts(backend: Backend, photo_ids: list[int]) -> list[Receipt]:
     with backend.database.snapshot() as connection:
         return [Receipt(**photo.model_dump()) for photo in photos_numbered(connection, photo_ids)]
+
+
+def refuse_stage(backend: Backend, caller: Token, stage: Stage) -> None:
+    if caller.role is Role.SUPPLIER and stage is not Stage.FOREST:
+        raise HTTPException(403, f"Only the receiver of a log can send its {stage} photo.")
+    if caller.organisation != HOST:
+        with backend.database.snapshot() as connection:
+            require_may_attest(connection, caller.organisation, stage)
 
 
 def refuse_tied_camera(caller: Token, camera: str | None = None) -> None:

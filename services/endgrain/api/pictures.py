@@ -39,7 +39,8 @@ def original(backend: Servers, photo: Id) -> Response:
 @router.get("/photos/{photo}/picture", dependencies=[DRAWING])
 def outlined_photo(backend: Servers, photo: Id, side: Side = 1024) -> Response:
     """A JPEG of the upright photo with its faces outlined."""
-    return _jpeg(within_memory(backend, side, draw_photo, photo, side))
+    # Never cached, since it may be erased.
+    return Response(within_memory(backend, side, draw_photo, photo, side), media_type="image/jpeg")
 
 
 @router.get("/photos/{photo}/answer", dependencies=[DRAWING])

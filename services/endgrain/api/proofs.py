@@ -13,8 +13,8 @@ from endgrain.api.turns import DOWNLOADING, MEMORY
 from endgrain.custody.answers.search import LogFilter
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.words import Format, Name, Right
-from endgrain.custody.history.entries import Audit, Entry, audit, list_history
-from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.history.audit import Audit, audit
+from endgrain.custody.history.entries import Entry, list_history
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.proof.dossier.key import signing_key
 from endgrain.custody.proof.dossier.packing import write_dossier
@@ -22,7 +22,7 @@ from endgrain.custody.proof.dossier.seal import public_hex
 from endgrain.custody.proof.exporting import export
 from endgrain.imaging.decode import MAX_BYTES
 
-router = guarded(Right.READ, tags=["Proof"])
+router, auditors = (guarded(right, tags=["Proof"]) for right in (Right.READ, Right.AUDIT))
 
 
 class Key(BaseModel):
@@ -32,7 +32,7 @@ class Key(BaseModel):
 @router.get("/exports/{form}", response_class=StreamingResponse)
 def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query()]) -> StreamingResponse:
     """The logs that a search finds, as CSV, EUDR GeoJSON or EPCIS 2.0; a reconciliation; or a statement."""
-    with reading_grades(backend) as connection:
+    with reading(backend.database) as connection:
         return download(lambda out: export(connection, form, wanted, out), *form.file)
 
 
@@ -62,7 +62,7 @@ def history(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Pag
         return list_history(connection, after, limit)
 
 
-@router.get("/audit")
+@auditors.get("/audit")
 def audited(
     backend: Servers,
     anchor: Annotated[Name | None, Query(description="A `head` that was noted earlier")] = None,

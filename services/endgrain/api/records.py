@@ -7,12 +7,11 @@ from endgrain.custody.answers.reconcile import Reconciliation, reconcile
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.records import Delivery, Site, TaggedLog
 from endgrain.custody.common.words import Right
-from endgrain.custody.linking.own_positions import reading_grades
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry import catalogue
 from endgrain.custody.registry.catalogue import Saved
 
-readers, managers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.MANAGE))
+readers, keepers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.DECLARE))
 
 
 @readers.get("/sites")
@@ -25,11 +24,11 @@ def sites(backend: Servers, after: AfterName = None, limit: Limit = PAGE) -> Pag
 @readers.get("/site")
 def one_site(backend: Servers, name: Named) -> papers.SiteReport:
     """A site, and where its wood went."""
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         return papers.site_report(connection, name)
 
 
-@managers.patch("/site")
+@keepers.patch("/site")
 def save_site(backend: Servers, caller: Caller, site: Site) -> Saved:
     """Add or change a site. A field that is left out stays, and null clears one."""
     with writing(backend.database, caller.name) as connection:
@@ -45,12 +44,12 @@ def deliveries(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> 
 
 @readers.get("/delivery")
 def reconciled_delivery(backend: Servers, name: Named) -> Reconciliation:
-    """A delivery against its papers: matched, missing, extra, from another site, in review."""
-    with reading_grades(backend) as connection:
+    """A delivery against its papers: matched, missing, extra, from another site, in review, flagged."""
+    with reading(backend.database) as connection:
         return reconcile(connection, [papers.delivery_named(connection, name)])[0]
 
 
-@managers.patch("/delivery")
+@keepers.patch("/delivery")
 def save_delivery(backend: Servers, caller: Caller, delivery: Delivery) -> Saved:
     """Add or change a delivery. `declared` replaces the earlier list."""
     with writing(backend.database, caller.name) as connection:
@@ -60,11 +59,11 @@ def save_delivery(backend: Servers, caller: Caller, delivery: Delivery) -> Saved
 @readers.get("/tag")
 def tagged_log(backend: Servers, name: Named) -> papers.TagReport:
     """A tagged log, with its ends, parent and children."""
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         return papers.tag_report(connection, name)
 
 
-@managers.patch("/tag")
+@keepers.patch("/tag")
 def save_tagged_log(backend: Servers, caller: Caller, log: TaggedLog) -> Saved:
     """Add or change a tagged log."""
     with writing(backend.database, caller.name) as connection:

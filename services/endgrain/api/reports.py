@@ -8,11 +8,10 @@ from fastapi.responses import StreamingResponse
 from endgrain.api.downloads import download
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.custody.common.records import SpeciesName
+from endgrain.custody.common.species import list_species
 from endgrain.custody.common.words import Grouping, Right, SheetFormat
-from endgrain.custody.linking.own_positions import reading_grades
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import Saved, save_species
-from endgrain.custody.registry.species import list_species
 from endgrain.custody.reports.allowances import Allowance, allowances
 from endgrain.custody.reports.sheets import write_allowances, write_totals
 from endgrain.custody.reports.totals import Totals, totals
@@ -28,7 +27,7 @@ class TotalsQuery(Scope):
 @readers.get("/totals")
 def totals_by(backend: Servers, query: Annotated[TotalsQuery, Query()]) -> Totals:
     """Logs and volume by delivery, supplier, site, species or period, split by the grade of their origin."""
-    with reading_grades(backend) as connection:
+    with reading(backend.database) as connection:
         return totals(connection, query.by, query)
 
 
@@ -46,7 +45,7 @@ def totals_sheet(
 @readers.get("/allowances")
 def site_allowances(backend: Servers) -> list[Allowance]:
     """The volume received from each site, against its permit and its harvester's total."""
-    with reading_grades(backend) as connection:
+    with reading(backend.database) as connection:
         return allowances(connection)
 
 

@@ -6,6 +6,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request
 
 from endgrain.api import (
+    corrections,
     imports,
     leaves,
     live,
@@ -25,9 +26,10 @@ from endgrain.custody.common.words import Right
 public, documents = APIRouter(tags=["Live"]), guarded(Right.READ, tags=["Live"])
 ROUTERS = (
     *(logs.router, photos.senders, photos.readers, photos.managers, pictures.router, pictures.displays),
-    *(records.readers, records.managers, reviews.readers, reviews.managers, proofs.router),
-    *(imports.readers, imports.managers, reports.readers, reports.managers),
-    *(tallies.readers, tallies.managers),
+    *(records.readers, records.keepers, reviews.readers, reviews.managers, proofs.router),
+    *(imports.readers, imports.keepers, reports.readers, reports.managers),
+    *(tallies.readers, tallies.managers, proofs.auditors),
+    *(corrections.readers, corrections.keepers, corrections.managers),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )
 

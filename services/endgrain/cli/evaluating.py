@@ -88,8 +88,10 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Refit the verdicts' thresholds on this site's logs. Later searches use the fit at once."""
+    from endgrain.custody.history.entries import act_as
     from endgrain.custody.linking.calibrations import save_calibration
     from endgrain.custody.linking.confirmed import confirmed_faces
+    from endgrain.db.actors import login_name
     from endgrain.matching.fitting import fit_calibration, impostor_agreements
     from endgrain.matching.policy import Policy
     from endgrain.matching.trial import Known, Trial
@@ -108,6 +110,7 @@ def calibrate(
     fitted = fit_calibration(impostor_agreements(Trial(samples, policy, track, pipeline.method), impostors))
     calibration = fitted if loosen else fitted.no_looser_than(policy.calibration)
     with backend.database.transaction() as connection:
+        act_as(connection, login_name())
         save_calibration(connection, pipeline.version, calibration)
     fits = {"shipped": policy.calibration, "fitted": fitted, "saved": calibration}
     needed = {name: fit.agreements_for(policy.threshold(1)) for name, fit in fits.items()}

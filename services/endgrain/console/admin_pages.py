@@ -4,19 +4,24 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from endgrain.access.tokens import NewToken
+from endgrain.access.organisations import Organisation
+from endgrain.access.tokens import IssuedToken, NewToken
 from endgrain.api import proofs, tokens
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
+from endgrain.backend import Backend
 from endgrain.console.rendering import go_to, page
+from endgrain.console.translation import _
 from endgrain.custody.common.words import Name, Right, Role
 
 readers, admins = guarded(Right.READ), guarded(Right.ADMINISTER)
 
 
 @readers.get("/history")
-def history(request: Request, backend: Servers, after: AfterId = None, verify: bool = False) -> Response:
-    audit = proofs.audited(backend) if verify else None
+def history(
+    request: Request, backend: Servers, caller: Caller, after: AfterId = None, verify: bool = False
+) -> Response:
+    audit = proofs.audited(backend) if verify and caller.may(Right.AUDIT) else None
     return page(
         request,
         "history",
@@ -38,7 +43,7 @@ def reference(request: Request) -> Response:
 
 @admins.get("/tokens")
 def token_list(request: Request, backend: Servers) -> Response:
-    return page(request, "tokens", tokens=tokens.tokens(backend), issued=None, roles=list(Role))
+    return _tokens(request, backend, None)
 
 
 @admins.post("/tokens")
@@ -49,9 +54,22 @@ def create_token(
     name: Annotated[Name, Form()],
     role: Annotated[Role, Form()],
     camera: Annotated[Name | None, Form()] = None,
+    organisation: Annotated[Name | None, Form()] = None,
 ) -> Response:
-    issued = tokens.create_token(backend, caller, NewToken(name=name, role=role, camera=camera))
-    return page(request, "tokens", tokens=tokens.tokens(backend), issued=issued, roles=list(Role))
+    asked = NewToken(name=name, role=role, camera=camera, organisation=organisation)
+    return _tokens(request, backend, tokens.create_token(backend, caller, asked))
+
+
+@admins.post("/organisations")
+def create_organisation(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    name: Annotated[Name, Form()],
+    receives: Annotated[bool, Form()] = False,
+) -> Response:
+    tokens.create_organisation(backend, caller, Organisation(name=name, receives=receives))
+    return go_to(request, "/tokens", _("Saved."))
 
 
 @admins.post("/tokens/{token}/revoke")
@@ -59,3 +77,8 @@ def revoke_token(request: Request, backend: Servers, caller: Caller, token: Id) 
     return go_to(
         request, "/tokens", f"The token of {tokens.revoke_token(backend, caller, token).name} is revoked."
     )
+
+
+def _tokens(request: Request, backend: Backend, issued: IssuedToken | None) -> Response:
+    known = {"tokens": tokens.tokens(backend), "organisations": tokens.organisations(backend)}
+    return page(request, "tokens", issued=issued, roles=list(Role), **known)

@@ -5,16 +5,18 @@ from typing import Annotated
 from fastapi import Form, Request, Response, UploadFile
 from pydantic import Field
 
-from endgrain.api import imports
+from endgrain.access.organisations import on_behalf_of
+from endgrain.api import imports, tokens
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
 from endgrain.backend import Backend
 from endgrain.console.rendering import go_to, page
 from endgrain.custody.common import records
+from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.words import Kind, Name, Right
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.reading import Heading, Options, Reading
-from endgrain.custody.imports.importing import LARGEST_FILE, Imported, Outdated, import_file
+from endgrain.custody.imports.importing import LARGEST_FILE, Imported, import_file
 from endgrain.custody.imports.uploads import drop_upload, keep_upload, kept_upload
 from endgrain.dates import DateOrder
 from endgrain.errors import EndgrainError, ServerUnavailable
@@ -22,7 +24,7 @@ from endgrain.sheets.headings import IGNORED
 from endgrain.sheets.tables import Unmapped
 from endgrain.text import storable
 
-managers = guarded(Right.MANAGE)
+keepers = guarded(Right.DECLARE)
 
 UNDECIDED, NOT_READ = "auto", "ignore"
 
@@ -34,6 +36,7 @@ class Choices(records.Form):
     kind: Kind
     site: Name | None = None
     supplier: Name | None = None
+    organisation: Name | None = None
     date_order: DateOrder | None = None
     heading: list[str] = Field([], max_length=1000)
     meaning: list[str] = Field([], max_length=1000)
@@ -50,12 +53,17 @@ class Choices(records.Form):
         return Options(self.site, self.supplier, columns, self.date_order)
 
 
-@managers.get("/import")
+@keepers.get("/import")
 def import_form(request: Request, backend: Servers, after: AfterId = None) -> Response:
-    return page(request, "import", past=imports.past_imports(backend, after, 10))
+    return page(
+        request,
+        "import",
+        past=imports.past_imports(backend, after, 10),
+        organisations=tokens.organisations(backend),
+    )
 
 
-@managers.post("/import", max_body_size=2 * LARGEST_FILE)
+@keepers.post("/import", max_body_size=2 * LARGEST_FILE)
 def take_file(
     request: Request,
     backend: Servers,
@@ -63,12 +71,15 @@ def take_file(
     kind: Annotated[Kind, Form()],
     file: UploadFile,
     site: Annotated[Name | None, Form()] = None,
+    organisation: Annotated[Name | None, Form()] = None,
 ) -> Response:
     key = keep_upload(backend.database, file.filename or "upload", file.file.read(LARGEST_FILE + 1))
-    return _preview(request, backend, caller.name, Choices(upload=key, kind=kind, site=site))
+    return _preview(
+        request, backend, caller.name, Choices(upload=key, kind=kind, site=site, organisation=organisation)
+    )
 
 
-@managers.post("/import/preview")
+@keepers.post("/import/preview")
 def preview_or_import(
     request: Request, backend: Servers, caller: Caller, choices: Annotated[Choices, Form()]
 ) -> Response:
@@ -77,7 +88,13 @@ def preview_or_import(
     name, data = kept_upload(backend.database, choices.upload)
     try:
         imported = import_file(
-            backend.database, choices.kind, data, name, caller.name, choices.options, expect=choices.expect
+            on_behalf_of(backend.database, choices.organisation),
+            choices.kind,
+            data,
+            name,
+            caller.name,
+            choices.options,
+            expect=choices.expect,
         )
     except ServerUnavailable:
         raise
@@ -88,7 +105,7 @@ def preview_or_import(
     return go_to(request, f"/{choices.kind}" if has_list else "/import", imported.summary)
 
 
-@managers.post("/import/{number}/undo")
+@keepers.post("/import/{number}/undo")
 def undo(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
     undone = imports.undo_import(backend, caller, number)
     return go_to(request, "/import", f"The import of {undone.file} is undone.")
@@ -102,7 +119,14 @@ def _preview(
     problem = None
     try:
         result = import_file(
-            backend.database, choices.kind, data, name, who, choices.options, dry_run=True, reading=reading
+            on_behalf_of(backend.database, choices.organisation),
+            choices.kind,
+            data,
+            name,
+            who,
+            choices.options,
+            dry_run=True,
+            reading=reading,
         )
     except ServerUnavailable:
         raise

@@ -17,8 +17,9 @@ from endgrain.custody.answers.photo_list import Face, Photo, photos_numbered
 from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.common.words import OriginGrade, Right
 from endgrain.custody.history.entries import head
-from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import photos
+from endgrain.db.visibility import own_photos
 from endgrain.domain import PhotoStatus, Stage
 from endgrain.loads.terms import Outcome
 from endgrain.queues.steps import LEAF_STAGE
@@ -58,7 +59,7 @@ def line_results(
     request: Request, backend: Servers, caller: Caller, camera: Named | None = None, shown: str = ""
 ) -> Response:
     """204 while the `shown` moment still stands."""
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         # With the minute, because a grade can change without an entry in the history.
         moment = f"{head(connection)[0]}-{time.time() // 60:.0f}"
         if moment == shown:
@@ -87,7 +88,11 @@ def line_results(
 def _latest(connection: Connection, which: ColumnElement[bool]) -> list[Result]:
     """By arrival, so that an old photo's new verdict is never taken for the log on the line."""
     finished = select(photos.c.id).where(
-        which, photos.c.stage != LEAF_STAGE, photos.c.status != PhotoStatus.PENDING
+        which,
+        own_photos(connection),
+        ~photos.c.is_withdrawn,
+        photos.c.stage != LEAF_STAGE,
+        photos.c.status != PhotoStatus.PENDING,
     )
     newest = connection.scalars(finished.order_by(photos.c.id.desc()).limit(RECENT_PHOTOS)).all()
     found = photos_numbered(connection, newest)

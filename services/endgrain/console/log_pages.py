@@ -14,8 +14,8 @@ from endgrain.custody.answers.search import LogFilter, count_under, search_logs
 from endgrain.custody.answers.story import story_of
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import Action, FlagKind, Name, Note, Right
-from endgrain.custody.linking.own_positions import reading_grades
 from endgrain.custody.linking.review import Reason, Ruling, partners_of
+from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_of
 from endgrain.domain import Stage
 from endgrain.ingest.leaves import leaf_results
@@ -27,7 +27,7 @@ Back = Annotated[str, Form()]
 
 @readers.get("/")
 def overview(request: Request, backend: Servers) -> Response:
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         flags = {kind: count_under(connection, Term.FLAG.of(kind), MOST_COUNTED) for kind in FlagKind}
         latest, hours = search_logs(connection, LogFilter(), limit=6), finished_by_hour(connection, 24)
     return page(request, "overview", work=live.status(backend), flags=flags, latest=latest, hours=hours)
@@ -53,7 +53,7 @@ def flag_list(
 
 @readers.get("/logs/{log}")
 def log_page(request: Request, backend: Servers, log: LogId) -> Response:
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         story = story_of(connection, log)
         partners = partners_of(
             connection, sightings_of(connection, [each["face"] for each in story.sightings])

@@ -9,18 +9,21 @@ from endgrain.api import leaves, photos
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
 from endgrain.api.turns import UPLOADING
+from endgrain.console.correction_pages import receives
 from endgrain.console.rendering import go_to, page
 from endgrain.custody.common.words import Right
 from endgrain.domain import PhotoStatus
 from endgrain.queues.leaf_models import NoLeafModel, active_model
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
-senders = guarded(Right.MANAGE, stores=True)
+senders = guarded(Right.DECLARE, stores=True)
 
 
 @readers.get("/photos")
-def photo_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
-    return page(request, "photos", found=photos.photos(backend, False, after))
+def photo_list(request: Request, backend: Servers, caller: Caller, after: AfterId = None) -> Response:
+    return page(
+        request, "photos", found=photos.photos(backend, False, after), receives=receives(backend, caller)
+    )
 
 
 @senders.post("/photos", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from endgrain.api import tallies
+from endgrain.api import photos, tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DRAWING
+from endgrain.console.correction_pages import receives
 from endgrain.console.rendering import go_to, page
 from endgrain.custody.common import records
 from endgrain.custody.common.words import Right
@@ -28,11 +29,17 @@ class Sizes(records.Form):
 
 
 @readers.get("/photos/{photo}")
-def photo_page(request: Request, backend: Servers, photo: Id) -> Response:
-    tally = tallies.tally(backend, [photo])
-    [shown] = tally.photos
+def photo_page(request: Request, backend: Servers, caller: Caller, photo: Id) -> Response:
+    tally, asked = tallies.tally(backend, [photo]), photos.one_photo(backend, photo)
+    [shown] = [asked] if asked.withdrawn else tally.photos
     return page(
-        request, "photo", tally=tally, photo=shown, given=tally.dimensions.get(shown.id, Dimensions())
+        request,
+        "photo",
+        tally=tally,
+        photo=shown,
+        given=tally.dimensions.get(shown.id, Dimensions()),
+        asked=asked,
+        receives=receives(backend, caller),
     )
 
 

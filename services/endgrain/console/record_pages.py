@@ -4,21 +4,23 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Form, Request, Response
 
-from endgrain.api import logs, records, tallies
+from endgrain.api import corrections, logs, records, tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
+from endgrain.console.correction_pages import receives
 from endgrain.console.rendering import go_to, page, url
-from endgrain.custody.answers.papers import list_deliveries, photo_positions
+from endgrain.custody.answers.papers import list_deliveries, photo_positions, site_report
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.common.records import Delivery, Site, TaggedLog
 from endgrain.custody.common.words import Name, Right
-from endgrain.custody.linking.own_positions import reading_grades
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import add_end, held_records
 from endgrain.db.records import deliveries
 from endgrain.text import storable
 
-readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
+readers, keepers, managers = guarded(Right.READ), guarded(Right.DECLARE), guarded(Right.MANAGE)
+
+MOST_DELIVERIES = 20
 
 
 async def _fields(request: Request) -> dict[str, Any]:
@@ -40,13 +42,14 @@ def site_list(request: Request, backend: Servers, after: AfterName = None) -> Re
 
 @readers.get("/site")
 def site_page(request: Request, backend: Servers, name: Named) -> Response:
-    report, latest = records.one_site(backend, name), logs.search(backend, LogQuery(site=name, limit=10))
+    latest = logs.search(backend, LogQuery(site=name, limit=10))
     with reading(backend.database) as connection:
-        positions = photo_positions(connection, name)
+        report = site_report(connection, name, MOST_DELIVERIES)
+        positions = photo_positions(connection, report.site.name)
     return page(request, "site", report=report, site=report.site, latest=latest, positions=positions)
 
 
-@managers.post("/site")
+@keepers.post("/site")
 def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     site = Site.model_validate(fields)
     records.save_site(backend, caller, site)
@@ -55,19 +58,26 @@ def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields
 
 @readers.get("/deliveries")
 def delivery_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
-    with reading_grades(backend, quickly=True) as connection:
+    with reading(backend.database) as connection:
         found = list_deliveries(connection, after, 20)
         results = reconcile(connection, found.items)
     return page(request, "deliveries", found=found, results=results)
 
 
 @readers.get("/delivery")
-def delivery_page(request: Request, backend: Servers, name: Named) -> Response:
+def delivery_page(request: Request, backend: Servers, caller: Caller, name: Named) -> Response:
     result, tally = records.reconciled_delivery(backend, name), tallies.tally(backend, delivery=name)
-    return page(request, "delivery", result=result, tally=tally)
+    return page(
+        request,
+        "delivery",
+        result=result,
+        tally=tally,
+        unloadings=corrections.unloadings(backend, name),
+        receives=receives(backend, caller),
+    )
 
 
-@managers.post("/delivery")
+@keepers.post("/delivery")
 def save_delivery(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     if "declared" in fields:
         lines = [line.partition("\t") for line in (fields["declared"] or "").splitlines() if line.strip()]
@@ -87,7 +97,7 @@ def tag_page(request: Request, backend: Servers, name: Named) -> Response:
     return page(request, "tag", report=records.tagged_log(backend, name))
 
 
-@managers.post("/tag")
+@keepers.post("/tag")
 def save_tagged_log(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     log = TaggedLog.model_validate(fields)
     records.save_tagged_log(backend, caller, log)

@@ -10,7 +10,7 @@ from endgrain.api.reports import TotalsQuery
 from endgrain.console.rendering import go_to, page
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.words import Grouping, Name, Right
-from endgrain.custody.linking.own_positions import reading_grades
+from endgrain.custody.linking.settling import reading
 from endgrain.custody.reports.statement import statement
 from endgrain.custody.reports.wood import Scope
 
@@ -32,7 +32,7 @@ def allowances_page(request: Request, backend: Servers) -> Response:
 
 @readers.get("/statement")
 def statement_page(request: Request, backend: Servers, scope: Annotated[Scope, Query()]) -> Response:
-    with reading_grades(backend) as connection:
+    with reading(backend.database) as connection:
         made = statement(connection, scope)
     return page(request, "statement", statement=made, scope=scope.model_dump(mode="json"))
 

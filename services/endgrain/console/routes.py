@@ -2,6 +2,7 @@
 
 from endgrain.console import (
     admin_pages,
+    correction_pages,
     cut_pages,
     import_pages,
     line_pages,
@@ -16,7 +17,8 @@ from endgrain.console import (
 
 ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
-    *(import_pages.managers, photo_pages.senders, cut_pages.managers),
+    *(import_pages.keepers, record_pages.keepers, photo_pages.senders, cut_pages.managers),
+    *(correction_pages.keepers, correction_pages.managers),
     *(static_files.public, line_pages.displays),
     *(
         router

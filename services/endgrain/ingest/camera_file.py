@@ -15,8 +15,9 @@ from pydantic import (
     model_validator,
 )
 
-from endgrain.domain import Stage
+from endgrain.domain import HOST, Stage
 from endgrain.errors import EndgrainError
+from endgrain.imaging.metadata import Capture
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.videos import FRAMES_PER_LOG
 from endgrain.queues.steps import Urgency
@@ -44,14 +45,22 @@ class Profile(_Table):
     stage: Annotated[Stage, BeforeValidator(lambda text: str(text).lower())]
     site: Annotated[str, AfterValidator(as_shown)]
     time_zone: str
+    organisation: Annotated[str, AfterValidator(as_shown)] = HOST
     latitude: float | None = None
     longitude: float | None = None
     millimetres_per_pixel: PositiveFloat | None = None
     silent_seconds: PositiveFloat = 600
 
     def origin(self, camera: str | None) -> Origin:
-        known = self.model_dump(include=Profile.model_fields.keys() - {"silent_seconds"})
-        return Origin(**known, camera=camera, urgency=Urgency.CAMERA)
+        known = self.model_dump(
+            include=Profile.model_fields.keys() - {"silent_seconds", "latitude", "longitude"}
+        )
+        return Origin(
+            **known,
+            device=Capture(None, self.latitude, self.longitude),
+            camera=camera,
+            urgency=Urgency.CAMERA,
+        )
 
 
 class Bucket(_Table):

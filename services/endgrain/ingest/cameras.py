@@ -1,6 +1,7 @@
 """The cameras as Postgres knows them, and frames that they upload."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import Connection, delete, func, update
@@ -8,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.backend import Backend
 from endgrain.db.tables import cameras
+from endgrain.domain import HOST
 from endgrain.errors import EndgrainError
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.intake import receive
@@ -44,15 +46,21 @@ def note_state(
     )
 
 
-def receive_frame(backend: Backend, camera_name: str, data: bytes, name: str) -> int:
+def receive_frame(
+    backend: Backend, camera_name: str, data: bytes, name: str, delivery: str | None = None
+) -> int:
     """An upload is never dropped as empty or as part of a burst, since its sender waits for its id."""
+    owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
     with backend.database.transaction() as connection:
         profile = connection.scalar(
             update(cameras)
-            .where(cameras.c.name == storable(camera_name))
+            .where(cameras.c.name == storable(camera_name), owner == backend.database.actor.organisation)
             .values(last_frame_at=func.now())
             .returning(cameras.c.profile)
         )
     if profile is None:
-        raise UnknownCamera(f"No camera is named {camera_name!r}. Add it to cameras.toml.")
-    return receive(backend, data, name, Profile.model_validate(profile).origin(camera_name))
+        raise UnknownCamera(
+            f"Your organisation has no camera named {camera_name!r}. It must be in cameras.toml."
+        )
+    origin = Profile.model_validate(profile).origin(camera_name)
+    return receive(backend, data, name, replace(origin, delivery=delivery, organisation=None))

@@ -2,34 +2,40 @@
 
 from collections.abc import Callable
 from functools import partial
-from uuid import UUID, uuid4
+from uuid import UUID, uuid4, uuid5
 
 from sqlalchemy import Connection, bindparam, insert, select
 
 from endgrain.backend import Backend
+from endgrain.custody.common.naming import Names
+from endgrain.custody.corrections.adopting import adopt_for_new
+from endgrain.custody.corrections.claims import require_may_attest, stored_names
+from endgrain.custody.corrections.erasing import list_for_removal
+from endgrain.custody.corrections.same_bytes import locked_with_bytes, restand, standings
+from endgrain.custody.corrections.unloading import covering
+from endgrain.custody.history.entries import act_as_endgrain
+from endgrain.db.actors import login_name
 from endgrain.db.locks import Lock, hold
+from endgrain.db.records import announcements
 from endgrain.db.tables import photos
-from endgrain.domain import PhotoStatus
+from endgrain.domain import HOST, Channel, PhotoStatus, Stage
 from endgrain.imaging.cost import check
 from endgrain.imaging.decode import UnreadablePhoto
-from endgrain.imaging.metadata import Capture, read_capture
+from endgrain.imaging.metadata import read_capture
 from endgrain.ingest.origin import Origin
 from endgrain.patience import patiently
 from endgrain.queues import jobs
-from endgrain.queues.steps import LEAF_STAGE, Lane, Step
-from endgrain.storage import Shelf
+from endgrain.queues.steps import Lane, Step
+from endgrain.storage import Shelf, key_of
 from endgrain.text import storable
 
 _WITH_RECEIPT = select(photos.c.id).where(photos.c.receipt == bindparam("receipt"))
 _INSERT = insert(photos).returning(photos.c.id)
-_SAME_BYTES = (
-    select(photos)
-    .where(
-        photos.c.sha256 == bindparam("sha256"), photos.c.duplicate_of.is_(None), photos.c.stage != LEAF_STAGE
-    )
-    .order_by(photos.c.id)
-    .with_for_update(key_share=True)  # a worker may be changing its status
+_ANNOUNCED = select(announcements.c.announced_at).where(
+    announcements.c.organisation == bindparam("organisation"), announcements.c.sha256 == bindparam("sha256")
 )
+NEW = 0
+"""Stands for the id of the photo that is being admitted."""
 
 Values = dict[str, object]
 Recorded = tuple[int, Lane | None]
@@ -42,21 +48,18 @@ def receive(backend: Backend, data: bytes, name: str, origin: Origin, receipt: U
 
 
 def refuse(backend: Backend, reason: str, name: str, origin: Origin, receipt: UUID) -> int:
-    return record(backend, name, origin.columns() | _refusal(reason), _note_refusal, receipt)
+    return record(backend, name, origin.columns() | _refusal(reason), partial(_admit, origin=origin), receipt)
 
 
 def receive_from(
     backend: Backend, read: Callable[[], bytes], name: str, origin: Origin, receipt: UUID | None = None
 ) -> int:
     """`read` may raise `UnreadablePhoto`, which is recorded as a refusal."""
-    values = origin.columns() | store_original(backend, read, origin.completing)
-    write = partial(_admit, origin=origin) if "sha256" in values else _note_refusal
-    return record(backend, name, values, write, receipt)
+    values = origin.columns() | store_original(backend, read, origin)
+    return record(backend, name, values, partial(_admit, origin=origin), receipt)
 
 
-def store_original(
-    backend: Backend, read: Callable[[], bytes], complete: Callable[[Capture], Capture] = lambda own: own
-) -> Values:
+def store_original(backend: Backend, read: Callable[[], bytes], origin: Origin | None = None) -> Values:
     """The photo's columns: with a `sha256` if it is now stored, or else with the reason to refuse it."""
     try:
         data = read()
@@ -69,16 +72,8 @@ def store_original(
         return backend.store.put(Shelf.ORIGINALS, data)
 
     sha256 = patiently(store, backend.settings.patience_seconds)
-    capture = complete(read_capture(data))
-    offset = capture.time.utcoffset() if capture.time else None
-    return {
-        "status": PhotoStatus.PENDING,
-        "sha256": sha256,
-        "captured_at": capture.time and capture.time.replace(tzinfo=None),
-        "utc_offset_seconds": None if offset is None else int(offset.total_seconds()),
-        "latitude": capture.latitude,
-        "longitude": capture.longitude,
-    }
+    said = (origin or Origin(Stage.FOREST)).time_and_place(read_capture(data))
+    return {"status": PhotoStatus.PENDING, "sha256": sha256, **said}
 
 
 def record(
@@ -88,7 +83,16 @@ def record(
     write: Callable[[Connection, Values], Recorded],
     receipt: UUID | None = None,
 ) -> int:
-    key = receipt or uuid4()
+    actor = backend.database.actor
+    sent = {"organisation": actor.organisation, "sender": actor.who or login_name(), "channel": actor.channel}
+    # A receipt that its sender chose must not lead to another organisation's photo.
+    key = (
+        uuid4()
+        if receipt is None
+        else receipt
+        if actor.organisation == HOST
+        else uuid5(receipt, actor.organisation)
+    )
 
     def commit() -> Recorded:
         with backend.database.transaction() as connection:
@@ -96,7 +100,7 @@ def record(
             hold(connection, Lock.RECEIPT, key.time_low >> 1)
             if known := connection.scalar(_WITH_RECEIPT, {"receipt": key}):
                 return known, None
-            return write(connection, values | {"receipt": key, "name": storable(name)})
+            return write(connection, sent | values | {"receipt": key, "name": storable(name)})
 
     photo_id, message = patiently(commit, backend.settings.patience_seconds)
     if message is not None:
@@ -112,26 +116,39 @@ def _refusal(reason: str) -> Values:
     return {"status": PhotoStatus.REJECTED, "reason": storable(reason)}
 
 
-def _note_refusal(connection: Connection, values: Values) -> Recorded:
-    return insert_photo(connection, values), None
-
-
 def _admit(connection: Connection, values: Values, origin: Origin) -> Recorded:
-    """The same bytes with a claim to another delivery or site are a sighting of their own."""
-    hold(connection, Lock.SAME_BYTES, int(str(values["sha256"])[:7], 16))
-    earlier = connection.execute(_SAME_BYTES, {"sha256": values["sha256"]}).all()
-    suspect_of = earlier[0].id if earlier and earlier[0].stage != origin.stage else None
-    values = values | {"suspect_of": suspect_of}
-    for first in earlier:
-        if (first.stage, first.delivery) == (origin.stage, origin.delivery) and origin.site in (
-            None,
-            first.site,
-        ):
-            photo_id = insert_photo(
-                connection, values | {"status": PhotoStatus.DUPLICATE, "duplicate_of": first.id}
-            )
-            if first.status == PhotoStatus.DONE:
-                return photo_id, None
-            return photo_id, jobs.retry(connection, first.id, origin.urgency)
-    photo_id = insert_photo(connection, values)
+    names = Names(connection, str(values["organisation"]))
+    require_may_attest(connection, names.me, origin.stage)
+    typed = {"site": origin.site, "delivery": origin.delivery, "tag": origin.tag}
+    claims = stored_names(names, origin.stage, typed, may_ask=values["channel"] != Channel.CAMERA)
+    adopt_for_new(connection, names)
+    passed_at = None if claims["delivery"] else values.get("passed_at")
+    if passed_at and (unloaded := connection.scalar(select(covering(names.me, origin.camera, passed_at)))):
+        claims = stored_names(names, origin.stage, typed | {"delivery": unloaded}, may_ask=False)
+        claims["by_unloading"] = True
+    values = values | claims
+    if "sha256" not in values:
+        return insert_photo(connection, values), None
+    if origin.stage is Stage.FOREST:
+        values["announced_at"] = connection.scalar(_ANNOUNCED, values)
+    return _admit_stored(connection, values, origin)
+
+
+def _admit_stored(connection: Connection, values: Values, origin: Origin) -> Recorded:
+    sha256 = str(values["sha256"])
+    earlier = locked_with_bytes(connection, sha256)
+    if any(each["erased_sha256"] == sha256 for each in earlier):
+        list_for_removal(connection, [key_of(Shelf.ORIGINALS, sha256)])
+        return insert_photo(
+            connection, values | _refusal("this file has been erased") | {"sha256": None}
+        ), None
+    standing = standings([*earlier, values | {"id": NEW, "is_withdrawn": False, "duplicate_of": None}])[NEW]
+    if first := next((each for each in earlier if each["id"] == standing.duplicate_of), None):
+        photo_id = insert_photo(connection, values | standing._asdict() | {"status": PhotoStatus.DUPLICATE})
+        is_done = first["status"] == PhotoStatus.DONE
+        return photo_id, None if is_done else jobs.retry(connection, first["id"], origin.urgency)
+    photo_id = insert_photo(connection, values | standing._asdict())
+    if earlier:  # it may make those of a later stage suspect
+        act_as_endgrain(connection)
+        list(restand(connection, locked_with_bytes(connection, sha256)))
     return photo_id, jobs.begin(connection, photo_id, Step.SEGMENT, origin.urgency)

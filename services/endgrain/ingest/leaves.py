@@ -8,8 +8,10 @@ from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.backend import Backend
 from endgrain.custody.common.log_ids import parse_log_id
+from endgrain.custody.common.naming import Names, name_meant
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.sql import newest_first, one_of
+from endgrain.custody.common.words import NameKind
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, leaf_models, leaves, photos
@@ -70,7 +72,7 @@ def receive_leaf(
     """A leaf is never a duplicate, because it may be asked about again with a newer model."""
 
     def attachment() -> dict[str, str | None]:
-        with backend.database.connect() as connection:
+        with backend.database.snapshot() as connection:
             active_model(connection)
             return {"site": tidy_name("site", site), "log": _known_log(connection, log) if log else None}
 
@@ -78,7 +80,9 @@ def receive_leaf(
 
     def write(connection: Connection, values: Values) -> Recorded:
         photo_id = insert_photo(connection, values)
-        connection.execute(insert(leaves).values(photo_id=photo_id, **attached))
+        names = Names(connection)
+        place = attached["site"] and names.stored(NameKind.SITE, names.intended(attached["site"]))
+        connection.execute(insert(leaves).values(photo_id=photo_id, site=place, log=attached["log"]))
         return photo_id, jobs.begin(connection, photo_id, Step.LEAF, urgency) if "sha256" in values else None
 
     return record(backend, name, store_original(backend, lambda: data) | {"stage": LEAF_STAGE}, write)
@@ -100,7 +104,9 @@ def leaf_results(
     if photo_ids is not None:
         query = query.where(among(photos.c.id, photo_ids))
     if site is not None:
-        query = query.where(leaves.c.site == tidy_name("site", site))
+        query = query.where(
+            leaves.c.site == name_meant(connection, NameKind.SITE, tidy_name("site", site) or "")
+        )
     if log is not None:
         query = query.where(one_of(leaves.c.log, _ids_of(connection, log)))
     return [

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from endgrain.clocks import is_believable
+from endgrain.clocks import is_believable, time_columns
 from endgrain.dates import zone_named
-from endgrain.domain import Stage
+from endgrain.domain import Channel, Stage
 from endgrain.errors import EndgrainError
 from endgrain.imaging.metadata import Capture
 from endgrain.queues.steps import Urgency
@@ -23,11 +23,17 @@ class Origin:
     tag: str | None = None
     camera: str | None = None
     taken_at: datetime | None = None
-    """Like the position, it overrides what the file says."""
+    """Like the position, it is a claim. It is shown in place of what the file says, and both are kept."""
     latitude: float | None = None
     longitude: float | None = None
     time_zone: str | None = None
     """For a time that has no offset of its own."""
+    device: Capture | None = None
+    """What a fixed camera or the capture app knows by itself. It counts as the photo's own."""
+    accuracy_m: float | None = None
+    """Of the device's position."""
+    organisation: str | None = None
+    """A configured camera's owner. Any other photo is the actor's."""
     fallback: Capture | None = None
     """What its video or its file's time says, for what the photo itself does not."""
     millimetres_per_pixel: float | None = None
@@ -38,12 +44,13 @@ class Origin:
     def __post_init__(self) -> None:
         for field in NAMES:
             object.__setattr__(self, field, tidy_name(field, getattr(self, field)))
-        if (self.latitude is None) != (self.longitude is None):
-            raise EndgrainError("A position needs both a latitude and a longitude.")
-        if not (abs(self.latitude or 0) <= 90 and abs(self.longitude or 0) <= 180):
-            raise EndgrainError(
-                f"{self.latitude}, {self.longitude} is not a latitude and longitude in degrees."
-            )
+        for place in (self, self.device or Capture()):
+            if (place.latitude is None) != (place.longitude is None):
+                raise EndgrainError("A position needs both a latitude and a longitude.")
+            if not (abs(place.latitude or 0) <= 90 and abs(place.longitude or 0) <= 180):
+                raise EndgrainError(
+                    f"{place.latitude}, {place.longitude} is not a latitude and longitude in degrees."
+                )
         if self.time_zone is not None:
             try:
                 zone_named(self.time_zone)
@@ -51,19 +58,47 @@ class Origin:
                 raise EndgrainError(f"{error}.") from None
 
     def columns(self) -> dict[str, object]:
-        return {
+        given = {
             name: getattr(self, name)
             for name in ("stage", *NAMES, "millimetres_per_pixel", "passage", "batch_id")
         }
+        if self.camera and self.stage is not Stage.FOREST:
+            times = map(self._zoned, (self.taken_at, (self.fallback or Capture()).time))
+            given["passed_at"] = next((time for time in times if time and time.tzinfo), datetime.now(UTC))
+        if self.organisation:
+            given |= {"organisation": self.organisation, "sender": self.camera, "channel": Channel.CAMERA}
+        return given
 
-    def completing(self, capture: Capture) -> Capture:
-        fallback, now = self.fallback or Capture(), datetime.now(UTC)
-        believable = (time for time in (capture.time, fallback.time) if time and is_believable(time, now))
-        time = self.taken_at or next(believable, capture.time)
-        if time is not None and time.tzinfo is None and self.time_zone is not None:
-            time = time.replace(tzinfo=zone_named(self.time_zone))
-        place = self if self.latitude is not None else fallback if capture.latitude is None else capture
-        return Capture(time, place.latitude, place.longitude)
+    def time_and_place(self, file: Capture) -> dict[str, object]:
+        """The photo's columns for what is claimed, and for what it says by itself."""
+        device, fallback, now = self.device or Capture(), self.fallback or Capture(), datetime.now(UTC)
+        believable = (
+            each.time for each in (file, device, fallback) if each.time and is_believable(each.time, now)
+        )
+        time, own_time = (
+            self._zoned(self.taken_at or next(believable, file.time)),
+            self._zoned(file.time or device.time),
+        )
+        typed = Capture(None, self.latitude, self.longitude)
+        place, own = (
+            next((each for each in sources if each.latitude is not None), Capture())
+            for sources in ((typed, device, file, fallback), (file, device, fallback))
+        )
+        return time_columns(time) | {
+            "latitude": place.latitude,
+            "longitude": place.longitude,
+            "own_time": own_time and own_time.isoformat(),
+            "own_latitude": own.latitude,
+            "own_longitude": own.longitude,
+            "own_accuracy_m": self.accuracy_m if own is device else None,
+        }
+
+    def _zoned(self, time: datetime | None) -> datetime | None:
+        return (
+            time.replace(tzinfo=zone_named(self.time_zone))
+            if time and not time.tzinfo and self.time_zone
+            else time
+        )
 
 
 def tidy_name(field: str, given: str | None) -> str | None:

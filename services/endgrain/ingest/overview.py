@@ -7,6 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from endgrain.custody.linking.results import status_counts
 from endgrain.db.tables import cameras, jobs, notices, photos
+from endgrain.db.visibility import own_photos
 from endgrain.ingest.reprocess import count_outdated
 from endgrain.queues.jobs import backlog
 
@@ -22,7 +23,9 @@ def overview(connection: Connection) -> dict[str, Any]:
         .order_by(jobs.c.begun_at)
         .limit(1)
     ).first()
-    recent = select(func.count()).where(photos.c.finished_at > func.now() - RATE_WINDOW)
+    recent = select(func.count()).where(
+        photos.c.finished_at > func.now() - RATE_WINDOW, own_photos(connection)
+    )
     waiting, error = connection.execute(select(func.count(notices.c.body), func.max(notices.c.error))).one()
     return {
         **status_counts(connection),

@@ -7,9 +7,11 @@ from threading import Event
 import structlog
 
 from endgrain.backend import Backend
+from endgrain.custody.corrections.erasing import remove_erased
 from endgrain.ingest.feeds.roster import Roster
 from endgrain.ingest.metrics import serve_metrics
 from endgrain.ingest.overview import overview
+from endgrain.ingest.own_positions import read_own_positions
 from endgrain.ingest.repeating import Repeater
 from endgrain.ingest.reprocess import keep_reprocessing
 from endgrain.ingest.sweep import sweep
@@ -33,6 +35,8 @@ def serve(backend: Backend) -> None:
     duties: list[tuple[str, Callable[[], None], float]] = [
         ("sweep", partial(_sweep, backend), settings.sweep_seconds),
         ("reprocessing", partial(keep_reprocessing, backend), 1),
+        ("own positions", partial(read_own_positions, backend), 60),
+        ("erasing", partial(remove_erased, backend), 5),
         ("camera states", roster.report, 1),
         ("overview", partial(_note_overview, backend), OVERVIEW_SECONDS),
         ("webhook", partial(send_notices, backend), 0.1)

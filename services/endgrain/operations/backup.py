@@ -17,6 +17,7 @@ from sqlalchemy import func, inspect, select
 
 from endgrain import disks
 from endgrain.backend import Backend
+from endgrain.db.records import erased_objects
 from endgrain.db.tables import photos
 from endgrain.errors import EndgrainError
 from endgrain.ingest.last_backup import FILE_NAME, LastBackup
@@ -47,7 +48,7 @@ class Backup:
 
 
 def back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None]) -> Backup:
-    """Into a folder that already holds a backup, only new objects are copied."""
+    """Into a folder that already holds a backup, only new objects are copied, and erased ones are removed."""
     names = {each.name for each in folder.iterdir()} - {"lost+found", LOCK} if folder.exists() else set()
     if INDEX not in names and not all(name == "objects" or fnmatch(name, DUMPS) for name in names):
         raise EndgrainError(f"{folder} holds other files. Name an empty folder, or an earlier backup.")
@@ -86,6 +87,7 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
             referenced_keys(connection),
             connection.execute(select(func.count(photos.c.id))).scalar_one(),
         )
+        erased = set(connection.scalars(select(erased_objects.c.key))) - keys
     problems = []
     for key in track(sorted(keys), "Copying"):
         if not _is_sound(objects / key):
@@ -103,6 +105,8 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
     os.sync()
     write_json(folder / INDEX, vars(backup))
     _remove_other_dumps(folder)
+    for key in erased:  # only now, since the last backup still spoke of them
+        (objects / key).unlink(missing_ok=True)
     lacking = f"The backup lacks {len(problems)} damaged objects" if problems else None
     try:
         note_backup(backend.settings, LastBackup(taken_at=now, folder=str(folder.resolve()), error=lacking))

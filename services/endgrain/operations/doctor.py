@@ -10,6 +10,8 @@ from typing import Any
 from sqlalchemy.exc import ProgrammingError
 
 from endgrain.backend import Backend
+from endgrain.custody.common.naming import collisions
+from endgrain.custody.common.words import NameKind
 from endgrain.db.setup import current_setup
 from endgrain.disks import room_in
 from endgrain.errors import EndgrainError
@@ -29,6 +31,7 @@ LITTLE_ROOM_BYTES = 1_500_000_000
 STUCK = timedelta(seconds=30)
 WRITING_SECONDS = 30
 LONG_WAIT_SECONDS = 600
+MOST_NAMES = 20
 SERVICE_OF = {Step.SEGMENT: "vision", Step.EMBED: "vision", Step.MATCH: "matcher", Step.LEAF: "leaf"}
 
 
@@ -129,6 +132,7 @@ def _records(backend: Backend, mend: str) -> Iterator[Finding]:
     try:
         with backend.database.snapshot() as connection:
             state, stuck = overview(connection), stuck_photos(connection, STUCK)
+            alike = collisions(connection)
     except EndgrainError as error:
         yield Finding("records", str(error), mend)
     except ProgrammingError:
@@ -137,6 +141,14 @@ def _records(backend: Backend, mend: str) -> Iterator[Finding]:
         if stuck:
             problem = f"{stuck.photos} photos wait after an error, such as {stuck.name}: {stuck.error}"
             yield Finding("waiting photos", problem, "Mend that server. They then go on by themselves.")
+        for kind, names in alike[:MOST_NAMES]:
+            problem = f"These are kept apart, though only case or spaces differ: {names}."
+            mend = (
+                "Amend the photos of one."
+                if kind is NameKind.TAG
+                else f"Use `endgrain {kind} merge` or `rename`."
+            )
+            yield Finding(f"{kind} names", problem, mend)
         yield from _work(state, backend.settings)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import Connection, exists, func, select
 
 from endgrain.backend import Backend
-from endgrain.custody.history.entries import verify_history
+from endgrain.custody.history.audit import verify_history
 from endgrain.db.tables import jobs, photos, templates
 from endgrain.domain import PhotoStatus
 from endgrain.operations.references import photo_names, referenced_keys

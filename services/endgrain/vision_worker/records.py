@@ -29,7 +29,7 @@ _WITHDRAW = (
 )
 _INSERT = insert(faces)
 _UPDATE = update(faces).where(faces.c.id == bindparam("face"))
-_FOUND = select(*faces.c["id", "photo_id", "number", "own_log"]).where(
+_FOUND = select(*faces.c["id", "photo_id", "number"]).where(
     among(faces.c.photo_id, IDS), faces.c.number.is_not(None)
 )
 _SET_PHOTOS = update(photos).where(among(photos.c.id, IDS))
@@ -47,7 +47,7 @@ class Reading:
     faces: Sequence[Face]
     diameters: Diameters | None
     templates: Mapping[bytes, bytes]
-    """By patch. A photo that is suspect has none."""
+    """By patch."""
 
 
 def record_faces(connection: Connection, readings: Sequence[Reading], version: str) -> dict[int, bytes]:
@@ -68,13 +68,9 @@ def record_faces(connection: Connection, readings: Sequence[Reading], version: s
         if face.patch is None:
             reason = "; ".join(str(problem) for problem in face.problems if problem.blocking)
             unsearched[row.id] = Decision(None, Verdict.UNUSABLE, reason=reason)
-        elif face.patch in reading.templates:
+        else:
             made[row.id] = reading.templates[face.patch]
             unsearched.pop(row.id, None)
-        else:
-            unsearched[row.id] = Decision(
-                row.own_log, Verdict.REVIEW, reason=_suspicion(connection, reading.photo)
-            )
     decide(connection, unsearched)
     if lost := earlier & unsearched.keys():
         regroup(connection, lost)
@@ -129,8 +125,3 @@ def _write(
     for statement, rows in ((_UPDATE, again), (_INSERT, new)):
         if rows:
             connection.execute(statement, rows)
-
-
-def _suspicion(connection: Connection, photo: AnyRow) -> str:
-    first = connection.execute(select(photos).where(photos.c.id == photo.suspect_of)).one()
-    return f"the same file was already sent for the {first.stage} stage, as {first.name}"

@@ -41,11 +41,11 @@ class Vision:
             found = pipeline.find_faces(original, Stage(photo.stage), first)
             patches = [face.patch for face in found if face.patch]
             storing += [self._calls.submit(store.put, Shelf.PATCHES, patch) for patch in patches]
-            made = pipeline.make_templates(patches) if patches and photo.suspect_of is None else []
+            made = pipeline.make_templates(patches) if patches else []
             diameters = diameters_of(
                 photo, [face.polygon for face in found], original, given.get(photo.id), first
             )
-            readings.append(Reading(photo, found, diameters, dict(zip(patches, made, strict=False))))
+            readings.append(Reading(photo, found, diameters, dict(zip(patches, made, strict=True))))
         for call in storing:
             call.result()
         following: dict[int, Step | None] = {}

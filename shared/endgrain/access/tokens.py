@@ -8,10 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Connection, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.access.organisations import organisation_named
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.words import Name, Right, Role
 from endgrain.custody.history.entries import act_as
 from endgrain.db.records import sessions, sign_in_failures, tokens
+from endgrain.domain import HOST
 
 SESSION_LIFE, TICKET_LIFE = timedelta(hours=12), timedelta(minutes=10)
 DISPLAY_LIFE = timedelta(days=400)
@@ -26,6 +28,7 @@ class NewToken(BaseModel):
     name: Name = Field(description="The person or device. The history names its changes by this")
     role: Role
     camera: Name | None = Field(None, description="Limits a camera's token to that camera's frames")
+    organisation: Name | None = Field(None, description="Left out, it is the host")
 
 
 class Token(BaseModel):
@@ -33,11 +36,12 @@ class Token(BaseModel):
     name: str
     role: Role
     camera: str | None
+    organisation: str
     created_at: datetime
     revoked_at: datetime | None
 
     def may(self, right: str) -> bool:
-        return self.role in Right(right).roles
+        return self.role in Right(right).roles and (self.organisation == HOST or not Right(right).is_hosts)
 
 
 class IssuedToken(Token):
@@ -49,8 +53,17 @@ def create_token(connection: Connection, asked: NewToken) -> IssuedToken:
     """Call it inside `writing`."""
     if asked.camera and asked.role is not Role.CAMERA:
         raise Conflict("Only a token with the camera role can be tied to a camera.")
+    organisation = organisation_named(connection, asked.organisation or HOST)
+    if asked.role is Role.SUPPLIER and organisation == HOST:
+        raise Conflict("A supplier's token needs its organisation.")
+    if asked.role is Role.ADMIN and organisation != HOST:
+        raise Conflict("Only the host has admins.")
     secret = f"eg_{secrets.token_urlsafe(32)}"
-    values = asked.model_dump() | {"digest": _digest(secret), "configured": False}
+    values = asked.model_dump() | {
+        "digest": _digest(secret),
+        "configured": False,
+        "organisation": organisation,
+    }
     row = connection.execute(insert(tokens).values(values).returning(tokens)).one()
     return IssuedToken(secret=secret, **row._mapping)
 

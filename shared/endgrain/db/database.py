@@ -1,5 +1,6 @@
 """Connections and transactions. An outage leaves here as `ServerUnavailable`."""
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,7 @@ from sqlalchemy import (
     BindParameter,
     ColumnElement,
     Connection,
+    Engine,
     Executable,
     Row,
     any_,
@@ -22,6 +24,9 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from endgrain.db import visibility
+from endgrain.db.actors import Actor, actor_of
+from endgrain.domain import HOST
 from endgrain.errors import ServerRefuses, ServerUnavailable
 
 AnyRow = Row[*tuple[Any, ...]]
@@ -41,19 +46,24 @@ PASSING_STATES = ("08", "25006", "40", "53", "57P", "58")
 
 class Database:
     def __init__(self, url: str) -> None:
-        self.engine = create_engine(
-            make_url(url).set(drivername="postgresql+psycopg2"),
-            connect_args={"connect_timeout": 5, **KEEPALIVES},
-            pool_pre_ping=True,
-            hide_parameters=True,
-            executemany_mode="values_plus_batch",
-        )
-        event.listen(self.engine, "connect", _set_up_session)
+        self.engine = self._for_reading = _engine(url)
+        self.actor = Actor()
+        self._confined = _engine(url)
+        event.listen(self._confined, "connect", _confine)
+        event.listen(self._confined, "begin", _name_organisation)
+
+    def acting_as(self, actor: Actor) -> "Database":
+        """Its snapshots show only what the actor's organisation may see."""
+        acting = copy.copy(self)
+        acting.actor, acting.engine = actor, self.engine.execution_options(actor=actor)
+        is_host = actor.organisation == HOST
+        acting._for_reading = acting.engine if is_host else self._confined.execution_options(actor=actor)
+        return acting
 
     @contextmanager
-    def connect(self) -> Iterator[Connection]:
+    def connect(self, engine: Engine | None = None) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with (engine or self.engine).connect() as connection:
                 yield connection
         except DBAPIError as error:
             said = " ".join(str(error.orig).split())
@@ -78,7 +88,7 @@ class Database:
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """For reading: every query sees the same moment."""
-        with self.connect() as connection:
+        with self.connect(self._for_reading) as connection:
             yield connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
 
 
@@ -98,6 +108,28 @@ def among(column: ColumnElement[int], ids: Iterable[int] | BindParameter[Any]) -
 
 def with_ids(connection: Connection, query: Executable, ids: Iterable[int]) -> Sequence[AnyRow]:
     return connection.execute(query, {IDS.key: list(ids)}).all()
+
+
+def _engine(url: str) -> Engine:
+    engine = create_engine(
+        make_url(url).set(drivername="postgresql+psycopg2"),
+        connect_args={"connect_timeout": 5, **KEEPALIVES},
+        pool_pre_ping=True,
+        hide_parameters=True,
+        executemany_mode="values_plus_batch",
+    )
+    event.listen(engine, "connect", _set_up_session)
+    return engine
+
+
+def _confine(connection: Any, _: object) -> None:
+    with connection, connection.cursor() as cursor:
+        cursor.execute(";".join(visibility.views()))
+
+
+def _name_organisation(connection: Connection) -> None:
+    given = (visibility.SETTING, actor_of(connection).organisation)
+    connection.exec_driver_sql("SELECT set_config(%s, %s, true)", given)
 
 
 def _set_up_session(connection: Any, _: object) -> None:

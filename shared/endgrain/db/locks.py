@@ -12,6 +12,7 @@ class Lock(IntEnum):
     GROUPING = 4
     RECEIPT = 20
     BATCH = 21
+    NAMES = 22
     EPCIS = 40
 
 

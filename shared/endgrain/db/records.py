@@ -1,4 +1,4 @@
-"""The custody tables. Their triggers, which write `history`, are in migration 0002."""
+"""The custody tables. Their triggers, which write `history`, are in the migrations."""
 
 from sqlalchemy import (
     BigInteger,
@@ -20,11 +20,30 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from endgrain.db.tables import metadata, photos
+from endgrain.db.tables import metadata, owner, photos
 
 Json = JSONB(none_as_null=True)
 BytewiseText = Text(collation="C")
 
+# Those beside the host.
+organisations = Table(
+    "organisations",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("receives", Boolean, nullable=False),  # it has a yard or a mill
+)
+
+# Every name of a site, delivery or tag, as it was first spelled. See common/naming.py.
+names = Table(
+    "names",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    owner(),
+    Column("folded", Text, nullable=False, index=True),
+)
+
+# A trigger gives each site, delivery and tagged log the organisation that its name begins with.
 # Photos name sites, deliveries and tags freely, so a record may come before or after its photos.
 sites = Table(
     "sites",
@@ -40,6 +59,7 @@ sites = Table(
     Column("margin_m", Double),
     Column("parcels", Json),  # [{"plot", "area_ha", "supplier", "country"}], where `plot` is made of several
     Column("permit_volume_m3", Double),
+    owner(),
 )
 
 deliveries = Table(
@@ -58,6 +78,48 @@ deliveries = Table(
     Column("claim", Text),
     Column("hs_heading", Text),
     Column("eudr_references", Json),
+    owner(),
+    Column("receiver", Text, index=True),
+    Column("sent_from", Text),
+    Index(None, "organisation"),
+    Index(None, "declared", postgresql_using="gin", postgresql_ops={"declared": "jsonb_path_ops"}),
+)
+
+# While a delivery is unloaded, line cameras' frames belong to it. Of two that cover a frame, the later holds.
+unloadings = Table(
+    "unloadings",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    owner(),
+    Column("delivery", Text, nullable=False, index=True),
+    Column("camera", Text),  # null for all of the organisation's
+    Column("since", DateTime(timezone=True), nullable=False),
+    Column("until", DateTime(timezone=True), nullable=False, index=True),
+)
+
+# The hashes of photos that are yet to come.
+announcements = Table(
+    "announcements",
+    metadata,
+    Column("organisation", Text, primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    Column("announced_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+)
+
+# Patches that newer ones have replaced. A trigger lists them, so that erasing a photo finds them all.
+former_patches = Table(
+    "former_patches",
+    metadata,
+    Column("photo_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("sha256", Text, primary_key=True),
+)
+
+# Objects that must leave the store, and every backup that is added to.
+erased_objects = Table(
+    "erased_objects",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("is_removed", Boolean, nullable=False),
 )
 
 # Logs and stems under a user's own tag.
@@ -81,6 +143,7 @@ tagged_logs = Table(
     Column("first_end", ForeignKey("faces.id"), index=True),
     Column("second_end", ForeignKey("faces.id"), index=True),
     Column("recorded_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    owner(),
 )
 
 # What users add to the species that endgrain knows.
@@ -104,6 +167,7 @@ imports = Table(
     Column("changes", Json, nullable=False),  # each record before and after, for an undo
     Column("imported_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Column("undone_by", Text),
+    owner(),
 )
 
 # A file between its preview and its import.
@@ -162,10 +226,13 @@ history = Table(
     Column("key", Text, nullable=False),
     Column("entry", Text, nullable=False),  # JSON, kept as the very text that was hashed
     Column("hash", Text, nullable=False),
+    owner(),
     Index(None, "subject", "key"),
+    Index("history_party_idx", "organisation", "number", postgresql_where=text("organisation <> 'host'")),
 )
 
-# The next three are a cache of the tables above, which makes a search as quick for any number of logs.
+# The tables from here to `stale_photos` are a cache of those above, which makes a search as quick for any
+# number of logs.
 log_cards = Table(
     "log_cards",
     metadata,
@@ -185,6 +252,46 @@ log_terms = Table(
     Column("log", Text, primary_key=True, index=True),
 )
 
+# How many of a site's logs have each grade, stage and delivery. Triggers on the cards keep it.
+site_counts = Table(
+    "site_counts",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("term", BytewiseText, primary_key=True),
+    Column("logs", BigInteger, nullable=False),
+)
+
+# The cards and terms as each organisation beside the host sees them, and the faces of others that it may see.
+party_cards = Table(
+    "party_cards",
+    metadata,
+    Column("organisation", Text, primary_key=True),
+    Column("log", Text, primary_key=True, index=True),
+    Column("face_id", BigInteger, nullable=False),
+    Column("sightings", Integer, nullable=False),
+    Column("seen_at", DateTime(timezone=True), nullable=False),
+    Column("terms", ARRAY(Text), nullable=False),
+    Column("flags", Json, nullable=False),
+)
+
+party_terms = Table(
+    "party_terms",
+    metadata,
+    Column("organisation", Text, primary_key=True),
+    Column("term", BytewiseText, primary_key=True),
+    Column("seen_at", DateTime(timezone=True), primary_key=True),
+    Column("log", Text, primary_key=True, index=True),
+)
+
+party_faces = Table(
+    "party_faces",
+    metadata,
+    Column("organisation", Text, primary_key=True),
+    Column("face_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("photo_id", BigInteger, nullable=False, index=True),
+    Column("log", Text, nullable=False, index=True),
+)
+
 stale_photos = Table(
     "stale_photos",
     metadata,
@@ -193,17 +300,6 @@ stale_photos = Table(
 )
 
 Index("photos_trouble_idx", photos.c.id, postgresql_where=text("status IN ('failed', 'rejected')"))
-
-# Of forest photos with a position: the one that the file or a fixed camera gives. A trigger adds rows.
-own_positions = Table(
-    "own_positions",
-    metadata,
-    Column("photo_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("is_read", Boolean, nullable=False),
-    Column("latitude", Double),
-    Column("longitude", Double),
-    Index("own_positions_unread_idx", "photo_id", postgresql_where=text("NOT is_read")),
-)
 
 # Every event that has been exported.
 epcis_events = Table(
@@ -215,6 +311,7 @@ epcis_events = Table(
     Column("event", Text, nullable=False),  # JSON, as it was first written
     Column("declaration", Json),  # once it is retracted
     Column("terms", ARRAY(Text), nullable=False),  # of the searches that have found it
+    owner(),  # each has a ledger of its own, since each sees other events
 )
 
 # A photo that is being searched for. The row goes when it is answered.
@@ -227,7 +324,6 @@ lookups = Table(
     Column("faces", Json),
     Column("error", Text),
     Column("finished", Boolean, nullable=False, server_default=text("false")),
-    Column("round", Text),
     Column("all_ages", Boolean, nullable=False, server_default=text("false")),
     Column("asked_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
 )
@@ -243,6 +339,16 @@ tokens = Table(
     Column("configured", Boolean, nullable=False),  # it is, or once was, ENDGRAIN_API_TOKEN
     Column("created_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Column("revoked_at", DateTime(timezone=True)),
+    owner(),
+)
+
+# The answers to recent changes, so that one which is sent again acts once.
+submits = Table(
+    "submits",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("answer", LargeBinary),  # encrypted, since it may hold a new token; null while it is being made
+    Column("begun_at", DateTime(timezone=True), nullable=False, server_default=func.now(), index=True),
 )
 
 sessions = Table(
@@ -267,3 +373,11 @@ signing_keys = Table(
     Column("purpose", Text, primary_key=True),
     Column("private_key", LargeBinary, nullable=False),
 )
+
+for _column in tagged_logs.c["tag", "parent"]:  # for the names as their owner sees them
+    Index(
+        f"tagged_logs_own_{_column.name}_idx",
+        tagged_logs.c.organisation,
+        text(f"substr({_column.name}, length(organisation) + 2)"),
+        postgresql_where=text("organisation <> 'host'"),
+    )

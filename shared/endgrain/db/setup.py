@@ -29,6 +29,7 @@ def current_setup(connection: Connection) -> Setup:
 
 
 def save_setup(connection: Connection, setup: Setup) -> None:
+    connection.execute(select(func.set_config("endgrain.who", "endgrain", True)))  # for the history
     connection.execute(insert(setups), asdict(setup))
 
 

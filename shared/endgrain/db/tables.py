@@ -24,6 +24,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
+from endgrain.domain import HOST
+
 metadata = MetaData(
     naming_convention={
         "pk": "%(table_name)s_pkey",
@@ -42,7 +44,12 @@ def _now(name: str) -> Column[datetime]:
     return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())
 
 
-# One run of `ingest` or `trace`. The same command resumes a batch that is not yet stored.
+def owner() -> Column[str]:
+    return Column("organisation", Text, nullable=False, server_default=HOST)
+
+
+# One upload of several files, or one run of `ingest` or `trace`. The same command resumes a batch
+# that is not yet stored.
 batches = Table(
     "batches",
     metadata,
@@ -52,7 +59,7 @@ batches = Table(
     Column("stored_at", DateTime(timezone=True)),
 )
 
-# One submission of a file.
+# One submission of a file, with the claims that now hold. The history has every earlier one.
 photos = Table(
     "photos",
     metadata,
@@ -77,15 +84,30 @@ photos = Table(
     Column("latitude", Double),
     Column("longitude", Double),
     Column("version", Text, index=True),  # the template version that last segmented it
+    owner(),
+    Column("sender", Text),  # null for a photo from before senders were recorded
+    Column("channel", Text),
+    Column("announced_at", DateTime(timezone=True)),  # when its hash came, if that was before its bytes
+    # What its file or its device says. The time and position above differ from these if any were typed.
+    Column("own_time", Text),  # ISO 8601
+    Column("own_latitude", Double),
+    Column("own_longitude", Double),
+    Column("own_accuracy_m", Double),
+    Column("is_unread", Boolean, nullable=False, server_default=text("false")),  # for its own position
+    Column("passed_at", DateTime(timezone=True)),  # when a line camera saw it
+    Column("by_unloading", Boolean, nullable=False, server_default=text("false")),  # it has its delivery so
+    Column("is_withdrawn", Boolean, nullable=False, server_default=text("false")),
+    Column("erased_sha256", Text),  # of the file as it came. `sha256` is then null, or that of what is left
+    Column("correction", Text),  # why it was last corrected
     _now("received_at"),
     Column("finished_at", DateTime(timezone=True), index=True),  # when a worker last finished it
     Index("photos_name_idx", "name", postgresql_using="hash"),  # a B-tree refuses very long paths
+    Index("photos_unread_idx", "id", postgresql_where=text("is_unread")),
+    Index("photos_erased_idx", "erased_sha256", postgresql_where=text("erased_sha256 IS NOT NULL")),
+    Index("photos_passed_idx", "passed_at", postgresql_where=text("passed_at IS NOT NULL")),
+    Index("photos_party_idx", "organisation", "id", postgresql_where=text("organisation <> 'host'")),
     Index(
-        "photos_sighting_idx",
-        *("sha256", "stage", "delivery", "site"),
-        unique=True,
-        postgresql_nulls_not_distinct=True,
-        postgresql_where=text("duplicate_of IS NULL AND sha256 IS NOT NULL AND stage <> 'leaf'"),
+        "photos_placed_idx", "site", "id", postgresql_where=text("stage = 'forest' AND latitude IS NOT NULL")
     ),
 )
 
@@ -100,10 +122,6 @@ jobs = Table(
     Column("urgency", Integer, nullable=False),
     _now("begun_at"),
     _now("queued_at"),
-    Column(
-        "part", Integer, nullable=False, server_default="1"
-    ),  # of the gallery, that is to be searched next
-    Column("round", Text),  # what the parts before it have found
     Column("all_ages", Boolean, nullable=False, server_default=text("false")),
     Index(None, "step", "urgency", "queued_at"),
 )
@@ -192,7 +210,7 @@ faces = Table(
     Column("patch_sha256", Text),  # null when the face is unusable
     Column("searched_version", Text),
     Column("best_score", Double),
-    Column("matchable", Boolean, nullable=False),  # usable, still found, and not from a suspect photo
+    Column("matchable", Boolean, nullable=False),  # usable, and still found
     Column("diameter_mm", Integer),
     Column("scaled_by", Text),  # null when nothing gives the photo a scale
     Column("clarity", Double),  # how much detail it shows, against other views of its end
@@ -207,7 +225,7 @@ templates = Table(
     metadata,
     Column("version", Text, primary_key=True),
     Column("position", BigInteger, primary_key=True, autoincrement=False),
-    Column("face_id", ForeignKey("faces.id"), nullable=False),
+    Column("face_id", ForeignKey("faces.id")),  # null once it is retired, when its data is empty too
     Column("data", LargeBinary, nullable=False),
     Column("embedding", ARRAY(REAL)),  # where the template is a vector; see db/embeddings.py
     _now("enrolled_at"),

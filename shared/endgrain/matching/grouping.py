@@ -59,7 +59,8 @@ def _spares(
         for face, member in faces.items()
         if (leader := faces.get(member.spare_of or face)) and leader.spare_of is None and leader is not member
         if {end for link in own[face] for end in (link.first, link.second)} == {face, leader.id}
-        if member.site == leader.site and not vouched[face] and leader.id not in apart[face]
+        if (member.site, member.claimant) == (leader.site, leader.claimant)
+        if not vouched[face] and leader.id not in apart[face]
     }
 
 
@@ -199,8 +200,13 @@ class _Grouping:
             return REJECTED
         if any(self.facing[face] & theirs for face in ours):
             return FACING
-        here, there = ({self.faces[face].site for face in side} - {None} for side in (ours, theirs))
-        return TWO_SITES if here and there and not here & there else None
+        for claim in ("site", "claimant"):
+            here, there = (
+                {getattr(self.faces[face], claim) for face in side} - {None} for side in (ours, theirs)
+            )
+            if here and there and not here & there:
+                return TWO_SITES
+        return None
 
     def _join(self, first: int, second: int) -> None:
         if self.groups[first] is not self.groups[second]:

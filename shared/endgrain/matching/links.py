@@ -18,6 +18,8 @@ class Member:
     """The harvest site that the photo claims, if it claims one."""
     spare_of: int | None = None
     """The view that this one adds nothing to, and so follows."""
+    claimant: str | None = None
+    """The organisation that the photo claims the log for, if it does."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from endgrain.simulate.weather import weather
 
 FRAME = (768, 1024)
 LOGS_PER_STAND = 50
+STAGES = (Stage.FOREST, Stage.SAWMILL, Stage.DISC)
 
 
 def log_photos(
@@ -37,7 +38,7 @@ def log_photos(
         felled = label(stream(2)).put_on(rng, felled)
     max_tilt = 35 if trimmed else 20
     for stage in stages:
-        rng = stream(3, number, stage.order)
+        rng = stream(3, number, STAGES.index(stage))
         if stage is Stage.FOREST and number % 5 != 4:
             yield stage, photograph(rng, felled, forest_floor(rng, FRAME), max_tilt)
         elif stage is Stage.SAWMILL:
@@ -49,13 +50,15 @@ def log_photos(
 
 
 def write_chain(
-    folder: Path, logs: int = 12, seed: int = 1, stages: Sequence[Stage] = tuple(Stage), trimmed: bool = False
+    folder: Path, logs: int = 12, seed: int = 1, stages: Sequence[Stage] = STAGES, trimmed: bool = False
 ) -> dict[str, str]:
     """Writes `folder/<stage>/*.jpg` and `truth.csv`, and returns each photo's true log."""
     truth = {}
     for number in range(logs):
         for stage, jpeg in log_photos(seed, number, stages, trimmed):
-            name = f"{stage}/{np.random.default_rng([seed, 6, number, stage.order]).bytes(4).hex()}.jpg"
+            name = (
+                f"{stage}/{np.random.default_rng([seed, 6, number, STAGES.index(stage)]).bytes(4).hex()}.jpg"
+            )
             (folder / stage).mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(jpeg)
             truth[name] = f"log-{number:04}"

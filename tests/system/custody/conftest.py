@@ -1,4 +1,5 @@
 import itertools
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -26,8 +27,15 @@ from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
 from endgrain.storage import Shelf
-from endgrain.vision import version
+from endgrain.vision.version import TEMPLATE_VERSION as VERSION
 from harness import plain_picture
+from trade import Trade
+
+
+def _finding(first, second, verdict, copy):
+    pair = {"first_face_id": first, "second_face_id": second, "version": VERSION, "gallery_size": 1}
+    evidence = {"basis": "surface", "relation": "same_cut", "measures": {"copy": copy}}
+    return pair | evidence | {"verdict": verdict, "score": 30 if verdict == "match" else 6}
 
 
 class Desk:
@@ -56,55 +64,40 @@ class Desk:
         **claims,
     ) -> int:
         """Send a photo whose first face matches the faces `like`, and weakly resembles `maybe`."""
-        from endgrain.vision.faces import Face
-        from endgrain.vision_worker.records import Reading, record_faces
-
         data = data or self.picture()
         if day is not None:
             claims["taken_at"] = datetime(2026, 3, 1, 12, tzinfo=UTC) + timedelta(days=day)
         photo_id = receive(self.backend, data, name, Origin(Stage(stage), **claims))
+        alike = [*((face, "match", copy) for face in like), *((face, "review", copy) for face in maybe)]
+        return self.read(photo_id, [alike, *[()] * (faces_in_it - 1)])[0]
+
+    def read(self, photo_id, alike_by_face) -> list[int]:
+        """Do the workers' part. Each face has a list of (other face, verdict, whether it is a copy)."""
+        from endgrain.vision.faces import Face
+        from endgrain.vision_worker.records import Reading, record_faces
+
         with self.database.transaction() as connection:
             photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one()
-            own = (
-                select(faces.c.id)
-                .where(faces.c.photo_id == (photo.duplicate_of or photo_id))
-                .order_by(faces.c.number)
-            )
-            if photo.duplicate_of:
-                return connection.scalar(own)
-            found = [Face([[0, 0], [40, 0], [40, 40]], 1.0, (), data)] * faces_in_it
-            self.backend.store.put(Shelf.PATCHES, data)
-            made = {data: b"template"} if photo.suspect_of is None else {}
-            is_searched = record_faces(
-                connection, [Reading(photo, found, None, made)], version.TEMPLATE_VERSION
-            )
-            face_ids = connection.scalars(own).all()
-            if is_searched:
+            own = select(faces.c.id).where(faces.c.photo_id == (photo.duplicate_of or photo_id))
+            if not photo.duplicate_of:
                 hold(connection, Lock.GROUPING)
+                outline = [[0, 0], [40, 0], [40, 40]]
+                geometry = json.dumps({"outline": outline, "of": photo.sha256})
+                patch = plain_picture(photo_id % 256, format="JPEG", comment=geometry)
+                self.backend.store.put(Shelf.PATCHES, patch)
+                found = [Face(outline, 1.0, (), patch)] * len(alike_by_face)
+                record_faces(connection, [Reading(photo, found, None, {patch: b"template"})], VERSION)
                 connection.execute(
-                    update(faces)
-                    .where(faces.c.photo_id == photo_id)
-                    .values(searched_version=version.TEMPLATE_VERSION)
+                    update(faces).where(faces.c.photo_id == photo_id).values(searched_version=VERSION)
                 )
-                for verdict, score, others in (("match", 30, like), ("review", 6, maybe)):
-                    for other in others:
-                        evidence = {
-                            "score": score,
-                            "basis": "surface",
-                            "relation": "same_cut",
-                            "measures": {"copy": copy},
-                        }
-                        pair = {
-                            "first_face_id": other,
-                            "second_face_id": face_ids[0],
-                            "version": version.TEMPLATE_VERSION,
-                        }
-                        connection.execute(
-                            insert(findings).values(verdict=verdict, gallery_size=1, **pair, **evidence)
-                        )
+            face_ids = connection.scalars(own.order_by(faces.c.number)).all()
+            if not photo.duplicate_of:
+                for face, alike in zip(face_ids, alike_by_face, strict=True):
+                    for other, verdict, copy in alike:
+                        connection.execute(insert(findings).values(_finding(other, face, verdict, copy)))
                 regroup(connection, face_ids)
-            jobs.finish(connection, [photo_id], PhotoStatus.DONE)
-        return face_ids[0]
+                jobs.finish(connection, [photo_id], PhotoStatus.DONE)
+        return face_ids
 
     def ask(self, question, *arguments, **options):
         with reading(self.database) as connection:
@@ -168,3 +161,8 @@ def client(desk):
         return TestClient(app, headers=headers, follow_redirects=False)
 
     return make
+
+
+@pytest.fixture
+def trade(desk, client):
+    return Trade(desk, client)

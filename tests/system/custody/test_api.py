@@ -10,6 +10,7 @@ from fastapi.routing import iter_route_contexts
 from markupsafe import escape
 from sqlalchemy import insert, select, update
 
+from endgrain.access.organisations import Organisation, add_organisation
 from endgrain.access.tokens import revoke_token
 from endgrain.backend import Backend
 from endgrain.console.service import create_app
@@ -22,8 +23,15 @@ from endgrain.ingest.intake import insert_photo
 from endgrain.queues import jobs
 
 ROLES = ("camera", "auditor", "manager", "admin")
+PARTIES = ("supplier", "another's manager")
+HOSTS_OWN = r"/review|/retry|/erase|/species|/dimensions|/cut|^/logs/.*/tag"
 PUBLIC = {("GET", "/api/health"), ("GET", "/sign-in"), ("POST", "/sign-in"), ("GET", "/static/{name:path}")}
-UPLOADS = {("POST", "/api/photos"), ("POST", "/api/frames"), ("POST", "/api/leaves")}
+UPLOADS = {
+    ("POST", "/api/photos"),
+    ("POST", "/api/frames"),
+    ("POST", "/api/leaves"),
+    ("POST", "/api/announcements"),
+}
 CHANGE_NOTHING = {("POST", "/api/search"), ("POST", "/find"), ("POST", "/sign-out")}
 FILTERS = {"/logs": ["tag"], "/logs/{log_id}/cut": ["tag"], "/totals": ["site"], "/statement": ["delivery"]}
 """The pages that refuse a parameter which they do not know."""
@@ -31,13 +39,19 @@ FILTERS = {"/logs": ["tag"], "/logs/{log_id}/cut": ["tag"], "/totals": ["site"],
 
 def allowed(method, path):
     """The rules as the manual gives them, apart from how the routes are built."""
-    if "/tokens" in path:
+    if "/tokens" in path or "/organisations" in path:
         return {"admin"}
     if (method, path) in UPLOADS:
-        return {"camera", "manager", "admin"}
-    if (method == "GET" and not path.endswith(("/import", "/cut"))) or (method, path) in CHANGE_NOTHING:
+        return {"camera", "manager", "admin", *PARTIES}
+    if path == "/api/audit":
         return {"auditor", "manager", "admin"}
-    return {"manager", "admin"}
+    if (method == "GET" and not path.endswith(("/import", "/cut"))) or (method, path) in CHANGE_NOTHING:
+        return {"auditor", "manager", "admin", *PARTIES}
+    if re.search(r"/unloadings/|/cancel", path):
+        return {"manager", "admin", "another's manager"}
+    if re.search(HOSTS_OWN, path):
+        return {"manager", "admin"}
+    return {"manager", "admin", *PARTIES}
 
 
 def routes(app):
@@ -62,7 +76,9 @@ def form_key(browser):
 
 def test_every_route_with_every_role_and_with_none(desk, client):
     revoked = desk.token("admin")
+    desk.change(add_organisation, Organisation(name="Other", receives=True))
     callers = {role: client(role) for role in ROLES}
+    callers |= {party: client(party.split()[-1], organisation="Other") for party in PARTIES}
     strangers = [client(), client(), client(), signed_in(client, revoked.secret)]
     strangers[1].headers["Authorization"], strangers[2].headers["Authorization"] = (
         "Bearer wrong",

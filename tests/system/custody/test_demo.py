@@ -183,6 +183,7 @@ def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, 
     folders = [name.split("/")[0] for name in zipfile.ZipFile(dossier).namelist()]
     assert (folders.count("originals"), folders.count("evidence") >= 2) == (3, True)
     auditor = User(tmp_path / "no server here")
+    assert "Not verified" in auditor.run("verify-dossier", dossier, status=3).stderr
     assert auditor.json("verify-dossier", dossier, "--key", key)[0]["signer_checked"]
     data = bytearray(dossier.read_bytes())
     data[random.Random(0).randrange(len(data))] ^= 1

@@ -10,7 +10,8 @@ from sqlalchemy import select
 
 from endgrain.custody.answers.papers import delivery_named, site_named, tag_report
 from endgrain.custody.common.problems import Conflict
-from endgrain.custody.history.entries import head, verify_history
+from endgrain.custody.history.audit import verify_history
+from endgrain.custody.history.entries import head
 from endgrain.custody.imports.undoing import undo_import
 from endgrain.custody.registry.catalogue import TABLES, held_records
 
@@ -68,7 +69,11 @@ def test_a_plot_outlasts_a_point_and_an_undo_loses_nothing_that_came_later(desk)
     desk.load("sites", plot(name="Stand 4", supplier="U", country="SE"), "b.geojson", site="A")
     desk.change(undo_import, pointed.id, "manager")
     desk.change(undo_import, drawn.id, "manager")
-    assert desk.ask(site_named, "A").model_dump(exclude_none=True) == {"name": "A", "country": "SE"}
+    assert desk.ask(site_named, "A").model_dump(exclude_none=True) == {
+        "name": "A",
+        "country": "SE",
+        "organisation": "host",
+    }
     assert desk.flags(face) == set()
 
     harvest = (

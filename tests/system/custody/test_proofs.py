@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from endgrain.custody.answers.search import LogFilter
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.words import Format
-from endgrain.custody.history.entries import audit, verify_history
+from endgrain.custody.history.audit import audit, verify_history
 from endgrain.custody.proof.dossier.packing import write_dossier
 from endgrain.custody.proof.dossier.seal import signer_of
 from endgrain.custody.proof.exporting import export

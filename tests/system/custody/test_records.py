@@ -66,7 +66,8 @@ def test_a_delivery_is_held_against_its_papers(desk):
         return desk.see("sawmill", like, delivery="D", **options)
 
     received(felled("good"))
-    received(felled("two ends")), received(felled("two ends"))
+    received(felled("two ends"))
+    desk.load("logs", f"tag,end\ntwo ends,{desk.log(received(felled('two ends')))}")
     felled("left behind"), felled("swapped")
     desk.see("sawmill", [felled("elsewhere")], delivery="other")
     received(tag="swapped")
@@ -92,7 +93,14 @@ def test_a_delivery_is_held_against_its_papers(desk):
         **dict.fromkeys(["left behind", "swapped", "elsewhere", "doubtful", "unseen"], "missing"),
         "foreign": "other_site",
     }
-    assert result.counts == {"matched": 3, "missing": 5, "extra": 2, "other_site": 1, "review": 1}
+    assert result.counts == {
+        "matched": 3,
+        "missing": 5,
+        "extra": 2,
+        "other_site": 1,
+        "review": 1,
+        "flagged": 0,
+    }
     assert {"It was received in other.", "No forest photo matches it. It carries the tag swapped."} <= {
         line.note for line in result.lines
     }
@@ -114,7 +122,7 @@ def test_neither_a_much_used_tag_nor_an_unreadable_photo_hides_a_log(desk, clien
     manager = client("manager")
     manager.post("/api/photos", files={"files": b"no picture"}, data={"stage": "sawmill", "delivery": "D"})
     result = desk.reconciled("D")
-    assert ([line.state for line in result.lines], result.unusable) == (["extra", "matched"], 1)
+    assert ([line.state for line in result.lines], result.unusable) == (["extra", "extra", "matched"], 1)
     recorded = [manager.post(f"/logs/{desk.log(end)}/tag", data={"tag": "U"}).status_code for end in ends]
     assert recorded == [303, 303, 409]
 

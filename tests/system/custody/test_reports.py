@@ -11,8 +11,7 @@ import pytest
 from PIL import ExifTags, Image
 from python_calamine import load_workbook
 
-from endgrain.ingest.camera_file import Profile
-from endgrain.ingest.cameras import register_cameras
+from endgrain.imaging.metadata import Capture
 
 OUTLINE = {
     "type": "Polygon",
@@ -45,10 +44,6 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
         return desk.see("sawmill", [desk.see("forest", **{"site": "A"} | forest)])
 
     inside = {"latitude": 60.002, "longitude": 15.005}
-    with desk.database.transaction() as connection:
-        register_cameras(
-            connection, {"landing": Profile(stage="forest", site="A", time_zone="UTC", **inside)}
-        )
     early, confirmed = (
         desk.see("sawmill"),
         desk.see("sawmill", maybe=[stump := desk.see("forest", site="A", data=placed())]),
@@ -61,9 +56,9 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
     desk.load("logs", f"tag,end\nT,{desk.log(other_end)}")
     expected = {
         checked: "proven",
-        received(camera="landing", **inside): "proven",
+        received(camera="landing", device=Capture(**inside)): "proven",
         received(camera="a phone", **inside): "claimed position_typed",
-        received(data=placed(61), **inside): "claimed outside_plot",
+        received(data=placed(61), **inside): "claimed outside_plot flagged",
         received(data=placed(60.0055)): "claimed outside_plot",
         received(data=placed(61)): "claimed outside_plot flagged",
         received(site="undrawn"): "claimed no_plot no_position",
@@ -74,7 +69,6 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
         other_end: "recorded by_record",
         desk.see("sawmill", tag="T"): "none no_forest_photo",
     }
-    assert desk.story(checked).origin_reasons == ["position_unread"]
     auditor = client("auditor")
     stories = {face: auditor.get(f"/api/logs/{desk.log(face)}").json() for face in expected}
     assert {
@@ -90,11 +84,16 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
 
 def test_every_report_counts_each_log_once_and_a_statement_says_what_it_lacks(desk, client, placed):
     def delivered(tag, site="A", delivery="D", day=None, **forest):
-        desk.see("sawmill", [desk.see("forest", site=site, tag=tag, **forest)], delivery=delivery, day=day)
+        return desk.see(
+            "sawmill", [desk.see("forest", site=site, tag=tag, **forest)], delivery=delivery, day=day
+        )
 
     for _ in range(2):
-        delivered("proven", data=placed())
-        delivered("unlisted", delivery="E", day=33)
+        ends = {
+            "proven": delivered("proven", data=placed()),
+            "unlisted": delivered("unlisted", delivery="E", day=33),
+        }
+    desk.load("logs", "tag,end\n" + "".join(f"{tag},{desk.log(face)}\n" for tag, face in ends.items()))
     delivered("claimed"), delivered("foreign", "=B")
     desk.see("sawmill", delivery="D", tag="untraced"), desk.see("sawmill", day=40)
     desk.load("logs", "tag,species,measured volume\nproven,GRAN,0.5\nunlisted,Bjørk,0.25")

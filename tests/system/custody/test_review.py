@@ -5,7 +5,7 @@ from sqlalchemy import select, update
 
 from endgrain.custody.answers.story import review_queue
 from endgrain.custody.common.problems import Conflict
-from endgrain.custody.history.entries import verify_history
+from endgrain.custody.history.audit import verify_history
 from endgrain.custody.linking.regroup import regroup
 from endgrain.db.records import log_cards, log_terms
 from endgrain.ingest.reprocess import queue_outdated

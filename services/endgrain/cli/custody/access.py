@@ -1,4 +1,4 @@
-"""The commands that give access: tokens, and a link into the console."""
+"""The commands that give access: organisations, tokens, and a link into the console."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,6 +6,7 @@ import typer
 
 from endgrain.cli.custody.asking import (
     PANEL,
+    OrgOption,
     WhoOption,
     checked_name,
     connected,
@@ -22,8 +23,11 @@ if TYPE_CHECKING:
 
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens for the API and the console.")
 
+org = typer.Typer(no_args_is_help=True, help="Add and list the organisations beside the host.")
+
 
 def register(app: typer.Typer) -> None:
+    app.add_typer(org, name="org", rich_help_panel=PANEL)
     app.command(rich_help_panel=PANEL)(console)
     app.add_typer(token, name="token", rich_help_panel=PANEL)
 
@@ -58,6 +62,7 @@ def create(
     camera: Annotated[
         str | None, typer.Option(callback=checked_name, help="Only this camera's frames.")
     ] = None,
+    org: OrgOption = None,
     who: WhoOption = "",
     as_json: JsonOption = False,
 ) -> None:
@@ -65,7 +70,7 @@ def create(
     from endgrain.access.tokens import NewToken, create_token
 
     with write_records(who) as connection:
-        issued = create_token(connection, NewToken(name=name, role=role, camera=camera))
+        issued = create_token(connection, NewToken(name=name, role=role, camera=camera, organisation=org))
     say(f"Token {issued.id} is made. Its secret is not stored, and is not shown again.")
     show([issued], as_json, lambda _: print(issued.secret))
 
@@ -93,3 +98,31 @@ def revoke(
     with write_records(who) as connection:
         revoked = revoke_token(connection, number)
     show([revoked], as_json, show_tokens)
+
+
+@org.command("add")
+def add_org(
+    name: Annotated[str, typer.Argument(callback=checked_name)],
+    receives: Annotated[
+        bool, typer.Option("--receives", help="It has a yard or a mill, and may attest receipts.")
+    ] = False,
+    who: WhoOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Add a supplier or a buyer. It sees nothing of another's."""
+    from endgrain.access.organisations import Organisation, add_organisation
+    from endgrain.cli.custody.record_views import show_organisations
+
+    with write_records(who) as connection:
+        added = add_organisation(connection, Organisation(name=name, receives=receives))
+    show([added], as_json, show_organisations)
+
+
+@org.command("list")
+def every_org(as_json: JsonOption = False) -> None:
+    """List the organisations beside the host."""
+    from endgrain.access.organisations import list_organisations
+    from endgrain.cli.custody.record_views import show_organisations
+
+    with read_records() as connection:
+        show(list_organisations(connection), as_json, show_organisations)

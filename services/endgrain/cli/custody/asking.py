@@ -1,6 +1,5 @@
 """What the custody commands share. The heavy imports wait until a command runs."""
 
-import getpass
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
@@ -13,7 +12,7 @@ from pydantic import BaseModel, TypeAdapter
 from endgrain.cli.files import whole_file
 from endgrain.cli.output import print_json
 from endgrain.cli.session import home_system
-from endgrain.custody.common.words import FlagKind, Name, OriginGrade
+from endgrain.custody.common.words import FlagKind, Name, Note, OriginGrade
 from endgrain.custody.formats.faults import blaming
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
@@ -35,7 +34,14 @@ def checked_name(text: str | None) -> str | None:
 
 
 def _author(text: str) -> str | None:
-    return checked_name(text or getpass.getuser())
+    from endgrain.db.actors import login_name
+
+    return checked_name(text or login_name())
+
+
+def _reason(text: str) -> str:
+    with blaming("--why is not a reason"):
+        return TypeAdapter(Note).validate_python(text)
 
 
 def _named(meaning: str) -> Any:
@@ -49,6 +55,8 @@ LogOption = Annotated[str | None, _named("A log id.")]
 TagOption = Annotated[str | None, _named("Your own tag.")]
 SiteOption = Annotated[str | None, _named("A harvest site.")]
 SupplierOption = Annotated[str | None, _named("A supplier.")]
+OrgOption = Annotated[str | None, _named("An organisation. Left out, it is the host.")]
+WhyOption = Annotated[str, typer.Option(callback=_reason, help="The reason, for the history.")]
 DeliveryOption = Annotated[str | None, _named("A delivery.")]
 StageOption = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Seen at this stage.")]
 DayOption = Annotated[
@@ -72,17 +80,17 @@ def connected() -> "Backend":
 
 @contextmanager
 def read_records() -> Iterator["Connection"]:
-    from endgrain.custody.linking.own_positions import reading_grades
+    from endgrain.custody.linking.settling import reading
 
-    with reading_grades(connected()) as connection:
+    with reading(connected().database) as connection:
         yield connection
 
 
 @contextmanager
-def write_records(who: str) -> Iterator["Connection"]:
+def write_records(who: str, why: str | None = None) -> Iterator["Connection"]:
     from endgrain.custody.linking.settling import writing
 
-    with writing(connected().database, who) as connection:
+    with writing(connected().database, who, why) as connection:
         yield connection
 
 

@@ -34,6 +34,7 @@ def import_records(
     files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)],
     site: asking.SiteOption = None,
     supplier: asking.SupplierOption = None,
+    org: asking.OrgOption = None,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="HEADING=COLUMN", help="What a heading means. HEADING= leaves it unread."),
@@ -44,11 +45,13 @@ def import_records(
     as_json: JsonOption = False,
 ) -> None:
     """Import sites, deliveries, logs or species from sheets, maps and harvester files."""
+    from endgrain.access.organisations import on_behalf_of
     from endgrain.custody.formats.reading import Options, columns_from
     from endgrain.custody.imports.importing import LARGEST_FILE, import_file
     from endgrain.sheets.tables import Unmapped
 
-    options, database = Options(site, supplier, columns_from(column or ()), date_order), connected().database
+    options = Options(site, supplier, columns_from(column or ()), date_order)
+    database = on_behalf_of(connected().database, org)
     for path in files:
         name, data = _read(path, LARGEST_FILE + 1)
         try:

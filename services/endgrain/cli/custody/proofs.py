@@ -15,6 +15,8 @@ from endgrain.custody.common.words import Format
 from endgrain.errors import EndgrainError
 
 MOST_TOLD = 20
+SIGNER_UNKNOWN = 3
+"""An exit status. A damaged dossier gives 1."""
 
 
 def register(app: typer.Typer) -> None:
@@ -85,12 +87,20 @@ def verify_dossier(
     with file.open("rb") as opened:
         signer = signer_of(opened, key)
     if key is None:
-        say(f"Unchanged since it was signed by {signer}.")
-        say("Anyone can make a key. To prove who signed, give the issuer's with --key.", "yellow")
+        say(
+            f"Not verified: its signer is unknown. It is unchanged since it was signed with {signer}.",
+            "yellow",
+        )
+        say(
+            "Anyone can make a key and sign a forgery. Ask the issuer for theirs, and give it with --key.",
+            "yellow",
+        )
     else:
         say("Unchanged since it was signed, and signed by that key.")
     if as_json:
         print_json({"intact": True, "signer": signer, "signer_checked": key is not None})
+    if key is None:
+        raise typer.Exit(SIGNER_UNKNOWN)
 
 
 def key(as_json: JsonOption = False) -> None:
@@ -124,7 +134,7 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Check the history and every record against it, and print its head."""
-    from endgrain.custody.history import entries as history
+    from endgrain.custody.history import audit as history
 
     with read_records() as connection:
         found = history.audit(connection, anchor)

@@ -16,7 +16,7 @@ from endgrain.text import storable
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from sqlalchemy import Connection
+    from sqlalchemy import ColumnElement, Connection
 
 
 def register(app: typer.Typer) -> None:
@@ -107,21 +107,30 @@ def flags(
 
 def _logs_meant(connection: "Connection", text: str) -> "Sequence[str]":
     """A file is found by its bytes, because cameras reuse names."""
+    from sqlalchemy import literal
+
     from endgrain.custody.answers.chain import chain_of, logs_in_photos
     from endgrain.custody.answers.search import cards_under
     from endgrain.custody.common.log_ids import parse_log_id
+    from endgrain.custody.common.naming import names_meant
     from endgrain.custody.common.terms import Term
+    from endgrain.custody.common.words import NameKind
     from endgrain.db import tables
 
     if (log_id := parse_log_id(text)) and chain_of(connection, log_id):
         return [log_id]
+    which: ColumnElement[bool]
     if Path(text).is_file():
         with Path(text).open("rb") as file:
-            which = tables.photos.c.sha256 == hashlib.file_digest(file, "sha256").hexdigest()
+            which = literal(hashlib.file_digest(file, "sha256").hexdigest()).in_(
+                list(tables.photos.c["sha256", "erased_sha256"])
+            )
     else:
         which = tables.photos.c.name == storable(text)
     if (logs := logs_in_photos(connection, which)) is not None:
         return logs
-    if tagged := cards_under(connection, [Term.TAG.of(storable(text))]):
+    if tagged := cards_under(
+        connection, map(Term.TAG.of, names_meant(connection, NameKind.TAG, storable(text)))
+    ):
         return [card.log for card in tagged]
     raise EndgrainError(f"No log or stored photo is known as {text}.")

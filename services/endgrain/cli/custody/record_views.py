@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from endgrain.access.organisations import Organisation
 from endgrain.access.tokens import Token
 from endgrain.cli.custody.log_views import show_cards
 from endgrain.cli.output import print_line
@@ -52,6 +53,11 @@ def show_reconciliations(results: Iterable[Reconciliation]) -> None:
             for line in result.lines
         )
         print_table(("State", "Declared", "Log", "Grade", "Note"), rows)
+        if any(line.proposed for line in result.lines):
+            print_line(
+                "`endgrain delivery accept` counts the logs that came with no delivery for this one.",
+                "yellow",
+            )
 
 
 def show_tags(reports: Iterable[TagReport]) -> None:
@@ -67,17 +73,33 @@ def show_tags(reports: Iterable[TagReport]) -> None:
 def show_entries(entries: Iterable[Entry]) -> None:
     print_table(
         ("Entry", "When", "Who", "What", "Hash"),
-        ((e.number, e.at[:19], e.who, e.summary, e.hash[:12]) for e in entries),
+        (
+            (e.number, e.at[:19], e.who, ": ".join(filter(None, (e.summary, e.why))), e.hash[:12])
+            for e in entries
+        ),
         "The history is empty.",
     )
 
 
 def show_tokens(tokens: Iterable[Token]) -> None:
     print_table(
-        ("Token", "Name", "Role", "Camera", "Made", "Revoked"),
+        ("Token", "Name", "Role", "Of", "Camera", "Made", "Revoked"),
         (
-            (t.id, t.name, t.role, t.camera, t.created_at.date(), t.revoked_at and t.revoked_at.date())
+            (
+                t.id,
+                t.name,
+                t.role,
+                t.organisation,
+                t.camera,
+                t.created_at.date(),
+                t.revoked_at and t.revoked_at.date(),
+            )
             for t in tokens
         ),
         "There are no tokens.",
     )
+
+
+def show_organisations(organisations: Iterable[Organisation]) -> None:
+    rows = ((each.name, "yes" if each.receives else "no") for each in organisations)
+    print_table(("Organisation", "Receives wood"), rows, "There is only the host.")

@@ -49,7 +49,7 @@ def deliveries(as_json: JsonOption = False) -> None:
 
 
 def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
-    """Hold a delivery against its papers: matched, missing, extra, from another site, in review."""
+    """Hold a delivery against its papers: matched, missing, extra, from another site, in review, flagged."""
     from endgrain.cli.custody.record_views import show_reconciliations
     from endgrain.custody.answers import papers, reconcile
 

@@ -80,7 +80,7 @@ def allowances(
 
 def species(as_json: JsonOption = False) -> None:
     """List the names that are known for species. `import species` adds more."""
-    from endgrain.custody.registry.species import list_species
+    from endgrain.custody.common.species import list_species
 
     with read_records() as connection:
         names = list_species(connection)

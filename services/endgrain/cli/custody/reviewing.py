@@ -9,6 +9,7 @@ from endgrain.cli.custody.asking import (
     PANEL,
     LogOption,
     WhoOption,
+    WhyOption,
     checked_name,
     read_records,
     show,
@@ -23,7 +24,6 @@ review = typer.Typer(no_args_is_help=True, help="Confirm, reject, relink, dismis
 FaceArgument = Annotated[
     str, typer.Argument(callback=checked_name, help="A face's number, or the id of a log that has only one.")
 ]
-WhyOption = Annotated[str, typer.Option(help="The reason, for the history.")]
 
 
 def register(app: typer.Typer) -> None:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -15,7 +16,7 @@ from endgrain.domain import Stage
 from endgrain.ingest.origin import Origin
 from endgrain.simulate.backdrops import conveyor, forest_floor
 from endgrain.simulate.camera import photograph
-from endgrain.simulate.chain import FRAME, log_photos
+from endgrain.simulate.chain import FRAME, STAGES, log_photos
 from endgrain.simulate.cut import saw
 from endgrain.simulate.tree import Stand, Tree
 
@@ -88,7 +89,7 @@ def cases(seed: int, honest: int) -> Iterator[Case]:
             f"NR-{101 + place}",
             place + place // 4,
         )  # the simulator's every fifth log misses the forest
-        photos = dict(log_photos(seed, number, BOTH if place else tuple(Stage), trimmed=not place))
+        photos = dict(log_photos(seed, number, BOTH if place else STAGES, trimmed=not place))
         shots = [_felled(tag, photos[Stage.FOREST], RIDGE), _received(tag, photos[Stage.SAWMILL], CLEAN_LOAD)]
         discs = (
             [] if place else [Shot(f"disc/{tag}.jpg", photos[Stage.DISC], Origin(Stage.DISC, camera=CAMERA))]
@@ -98,8 +99,8 @@ def cases(seed: int, honest: int) -> Iterator[Case]:
 
 
 def _planted(seed: int) -> Iterator[Case]:
-    def felled(tag: str, site: str = BROOK) -> Shot:
-        return _felled(tag, _view(seed, tag, Stage.FOREST, site), site)
+    def felled(tag: str, site: str = BROOK, **moved: Any) -> Shot:
+        return _felled(tag, _view(seed, tag, Stage.FOREST, site), site, **moved)
 
     def received(tag: str, load: str) -> Shot:
         return _received(tag, _view(seed, tag, Stage.SAWMILL, load), load)
@@ -115,7 +116,7 @@ def _planted(seed: int) -> Iterator[Case]:
     yield Case("AB-203", [felled("AB-203"), changed(rival, tag="NR-191")], None, FlagKind.TWO_SITES)
     twice = [felled("AB-204"), received("AB-204", MIXED_LOAD), received("AB-204", DOUBTFUL_LOAD)]
     yield Case("AB-204", twice, MIXED_LOAD, FlagKind.TWO_DELIVERIES)
-    astray = changed(felled("AB-205"), latitude=CENTRES[BROOK][1] + 0.02)
+    astray = felled("AB-205", latitude=CENTRES[BROOK][1] + 0.02)
     yield Case("AB-205", [astray, received("AB-205", DOUBTFUL_LOAD)], DOUBTFUL_LOAD, FlagKind.OUTSIDE_PLOT)
     late = changed(felled("AB-206"), taken_at=ago(1))
     yield Case("AB-206", [late, received("AB-206", MIXED_LOAD)], MIXED_LOAD, FlagKind.OUT_OF_ORDER)
@@ -139,8 +140,8 @@ def in_forest(spot: str, site: str) -> Origin:
     return Origin(Stage.FOREST, site, taken_at=ago(FELLED_DAYS_AGO), latitude=latitude, longitude=longitude)
 
 
-def _felled(tag: str, jpeg: bytes, site: str) -> Shot:
-    origin = replace(in_forest(tag, site), tag=tag)
+def _felled(tag: str, jpeg: bytes, site: str, **moved: Any) -> Shot:
+    origin = replace(in_forest(tag, site), tag=tag, **moved)
     return Shot(f"forest/{tag}.jpg", _with_position(jpeg, origin), origin)
 
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, func, insert, select, update
 
@@ -49,6 +49,13 @@ def store_order(
             on_file()
         patiently(close, patience)
     return batch_id
+
+
+def new_upload(backend: Backend) -> int:
+    """A batch for files that come in one request, so that they can be corrected together."""
+    made = insert(batches).values(command=uuid4(), stored_at=func.now()).returning(batches.c.id)
+    with backend.database.transaction() as connection:
+        return int(connection.execute(made).scalar_one())
 
 
 def _store_video(

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.findings import touching
+from endgrain.custody.linking.names import faces_named
 from endgrain.custody.linking.results import face_result
 from endgrain.custody.linking.sightings import Seen, sightings_of, sightings_where
 from endgrain.db.database import among
@@ -23,6 +24,7 @@ class Sighting(TypedDict):
     polygon: list[list[int]]
     problems: list[dict[str, Any]]
     diameter_mm: int | None
+    origin_grade: str
     photo: str
     photo_id: int
     sha256: str
@@ -31,12 +33,23 @@ class Sighting(TypedDict):
     delivery: str | None
     tag: str | None
     camera: str | None
+    organisation: str
+    sender: str | None
+    """Null for a photo from before senders were recorded."""
+    channel: str | None
+    erased: bool
+    has_original: bool
+    """False once it is wholly erased, and for another organisation's photo."""
     captured_at: str | None
     doubtful_time: str | None
     """What the clock said, where that cannot be true. `captured_at` is then null."""
     received_at: str
     latitude: float | None
     longitude: float | None
+    own_time: str | None
+    own_latitude: float | None
+    own_longitude: float | None
+    """What its file or its device says. The time and position above differ from these if any were typed."""
     spare_of: int | None
     """The face that this view adds nothing to."""
 
@@ -61,7 +74,7 @@ class Chain(TypedDict):
 
 def chain_of(connection: Connection, log_id: str) -> Chain | None:
     """The chain of the log that an id stands for today, whatever has merged or split since it was shown."""
-    named = sightings_where(connection, faces.c.own_log == log_id)
+    named = faces_named(connection, log_id)
     if not named:
         return None
     log = named[0].row.log
@@ -101,17 +114,25 @@ def sighting(seen: Seen) -> Sighting:
         face=row.face,
         photo=row.name,
         photo_id=row.photo_id,
-        sha256=row.sha256,
+        sha256=row.sha256 or row.erased_sha256,
         stage=row.stage,
         site=min(seen.sites, default=row.site),
         delivery=row.delivery,
         tag=min(seen.tags, default=None),
         camera=row.camera,
+        organisation=row.organisation,
+        sender=row.sender,
+        channel=row.channel,
+        erased=row.erased_sha256 is not None,
+        has_original=row.sha256 is not None and not seen.is_foreign,
         captured_at=seen.taken_at.isoformat() if seen.taken_at else None,
         doubtful_time=row.captured_at.isoformat() if row.captured_at and not seen.taken_at else None,
         received_at=row.received_at.isoformat(timespec="seconds"),
         latitude=row.latitude,
         longitude=row.longitude,
+        own_time=row.own_time,
+        own_latitude=row.own_latitude,
+        own_longitude=row.own_longitude,
         spare_of=row.spare_of,
     )
 

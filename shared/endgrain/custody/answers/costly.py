@@ -5,15 +5,22 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from sqlalchemy import select
+
 from endgrain.backend import Backend
 from endgrain.custody.answers.marked import answer_of, place_of
 from endgrain.custody.answers.measuring import save_dimensions
+from endgrain.custody.answers.photo_list import photos_numbered
 from endgrain.custody.answers.pictures import face_picture, original_of, photo_picture
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.settling import reading
+from endgrain.db.actors import Actor
+from endgrain.db.tables import faces
+from endgrain.domain import PhotoStatus
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.cost import is_light
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, decode
+from endgrain.imaging.masking import only_faces
 from endgrain.loads.terms import Dimensions
 from endgrain.queues.steps import Step
 from endgrain.settings import Settings
@@ -59,8 +66,23 @@ def measure(backend: Backend, photo_id: int, dimensions: dict[str, Any], who: st
     return b""
 
 
+def store_only_faces(backend: Backend, photo_id: int) -> bytes:
+    """Gives the hash of a new original, in which nothing else is left."""
+    with backend.database.snapshot() as connection:
+        [photo], data = (
+            photos_numbered(connection, [photo_id]),
+            original_of(connection, backend.store, photo_id),
+        )
+        found = select(faces.c.polygon).where(faces.c.photo_id == photo_id, faces.c.number.is_not(None))
+        polygons = connection.scalars(found).all()
+    if photo.status is PhotoStatus.PENDING:
+        raise Conflict(f"{photo.photo} is still being read. Erase it when it has its result.")
+    return backend.store.put(Shelf.ORIGINALS, only_faces(data, polygons)).encode()
+
+
 WORKS: dict[str, Work] = {
-    work.__name__: work for work in (draw_photo, draw_face, draw_answer, draw_place, read_size, measure)
+    work.__name__: work
+    for work in (draw_photo, draw_face, draw_answer, draw_place, read_size, measure, store_only_faces)
 }
 
 
@@ -95,7 +117,10 @@ def do_here(backend: Backend, side: int, work: Work, *arguments: object) -> byte
 
 def ask_worker(backend: Backend, work: Work, *arguments: object) -> bytes:
     reply = backend.broker.ask(
-        TASK, Step.SEGMENT, [work.__name__, *arguments], backend.settings.patience_seconds
+        TASK,
+        Step.SEGMENT,
+        [work.__name__, backend.database.actor.organisation, *arguments],
+        backend.settings.patience_seconds,
     )
     outcome, _, body = reply.partition(b":")
     if outcome == b"done":
@@ -104,9 +129,9 @@ def ask_worker(backend: Backend, work: Work, *arguments: object) -> bytes:
 
 
 def serve_costly_work(backend: Backend) -> None:
-    def reply(name: str, *arguments: object) -> bytes:
+    def reply(name: str, organisation: str, *arguments: object) -> bytes:
         try:
-            return b"done:" + _do(backend, WORKS[name], arguments)
+            return b"done:" + _do(backend.acting_as(Actor(organisation=organisation)), WORKS[name], arguments)
         except EndgrainError as error:
             kind = next(name for name, kind in ERRORS.items() if isinstance(error, kind))
             return f"{kind}:{error}".encode(errors="backslashreplace")

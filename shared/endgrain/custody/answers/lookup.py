@@ -129,7 +129,7 @@ def _found(connection: Connection, face: Values, stage: Stage | None) -> FoundFa
     candidates = [
         _candidate(hit, cards[known.row.log], (stage, known.stage))
         for hit in face.get("hits", ())
-        if (known := seen.get(hit["face"])) and known.row.log in cards
+        if (known := seen.get(hit["face"])) and known.row.log in cards and not known.row.suspect_of
     ]
     best: dict[str, Candidate] = {}
     # A mirror image of a log's end is like that log's disc too, so one objection speaks for the whole log.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from sqlalchemy import Connection
 
 from endgrain.custody.answers.photo_list import Photo, photos_numbered
-from endgrain.custody.answers.pictures import original_of
+from endgrain.custody.answers.pictures import face_picture, original_of
 from endgrain.custody.answers.tally import tally_of
 from endgrain.custody.linking.names import face_numbered
 from endgrain.loads.numbering import in_runs
@@ -49,7 +49,9 @@ def place_of(connection: Connection, store: ObjectStore, face_id: int, side: int
     """A JPEG of a face's photo with only that face marked, and numbered if it is one of several."""
     from endgrain.loads.picture import Mark, answer_picture
 
-    [photo] = photos_numbered(connection, [face_numbered(connection, face_id).row.photo_id])
+    if (seen := face_numbered(connection, face_id)).is_foreign:
+        return face_picture(connection, store, face_id, side)
+    [photo] = photos_numbered(connection, [seen.row.photo_id])
     marks = [
         Mark(face.polygon, str(face.number) if len(photo.faces) > 1 else None, face.outcome)
         for face in photo.faces

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from endgrain.custody.answers.search import LogCard
 from endgrain.custody.common.sql import one_of
-from endgrain.custody.common.words import FlagKind
+from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.findings import touching
 from endgrain.db.database import AnyRow
@@ -32,6 +32,14 @@ def answers_for(
     """By face, for the rows of sightings and the cards of their logs."""
     travelled = [log for log, card in cards.items() if Stage.FOREST in card.stages and len(card.stages) > 1]
     traced = _traced_faces(connection, travelled) if travelled else set()
+    # A buyer does not see the forest photo, and a seller may not see the later ones.
+    proven = {log for log, card in cards.items() if card.origin_grade is OriginGrade.PROVEN} - set(travelled)
+    bought = {
+        log
+        for log, card in cards.items()
+        if card.origin_grade is OriginGrade.CLAIMED and Stage.FOREST not in card.stages
+    }
+    traced |= {row.face for row in rows if row.log in proven | bought}
     return {row.face: _answer(row, cards.get(row.log), row.face in traced) for row in rows}
 
 
@@ -68,7 +76,7 @@ def _answer(row: AnyRow, card: LogCard | None, is_traced: bool) -> Answer:
         return Answer(Outcome.TRACED, f"traced to {sites or 'a forest photo with no site'}")
     if row.stage == Stage.FOREST:
         return Answer(Outcome.NEW, f"new: recorded at {sites}" if sites else "new: recorded")
-    if card and (card.inherited or Stage.FOREST in card.stages):
+    if card and card.origin_grade is not OriginGrade.NONE:
         return Answer(Outcome.BY_RECORD, f"origin by record: {sites}" if sites else "origin by record")
     return Answer(Outcome.NEW, "new: no known origin")
 

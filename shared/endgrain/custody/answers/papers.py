@@ -6,18 +6,20 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from endgrain.custody.answers.search import LogCard, cards_under
+from endgrain.custody.common.naming import name_meant
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.plots import agrees, area_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Declared, Delivery, Lot, Parcel, Site, TaggedLog
-from endgrain.custody.common.sql import newest_first
+from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.common.terms import FLAGGED, Term
-from endgrain.custody.common.words import OriginGrade, VolumeBasis
+from endgrain.custody.common.words import NameKind, OriginGrade, VolumeBasis
 from endgrain.custody.linking.names import own_id
 from endgrain.db.database import AnyRow
-from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
+from endgrain.db.records import deliveries, site_counts, sites, tagged_logs
 from endgrain.db.tables import photos
-from endgrain.domain import Stage
+from endgrain.db.visibility import photos_naming
+from endgrain.domain import HOST, Stage
 
 
 class SiteReport(BaseModel):
@@ -28,7 +30,7 @@ class SiteReport(BaseModel):
     flagged: int
     origin_grades: dict[OriginGrade, int]
     deliveries: dict[str, int]
-    """How many of its logs each delivery received."""
+    """How many of its logs each delivery received, the last by name first."""
     stems: int
     tagged_logs: int
 
@@ -49,7 +51,8 @@ def list_sites(connection: Connection, after: str | None = None, limit: int = PA
 
 
 def site_named(connection: Connection, name: str) -> Site:
-    row = connection.execute(select(sites).where(sites.c.name == name)).one_or_none()
+    key = name_meant(connection, NameKind.SITE, name)
+    row = connection.execute(select(sites).where(sites.c.name == key)).one_or_none()
     if row is None:
         raise NotFound(f"There is no site named {name}.")
     return _site(row)
@@ -61,12 +64,16 @@ def hectares(site: Site) -> float | None:
     return site.area_ha if site.area_ha and (not measured or agrees(site.area_ha, measured)) else measured
 
 
-def site_report(connection: Connection, name: str) -> SiteReport:
-    site, term = site_named(connection, name), func.unnest(log_cards.c.terms).label("own")
-    terms = select(term).join_from(log_terms, log_cards, log_cards.c.log == log_terms.c.log)
-    own = terms.where(log_terms.c.term == Term.SITE.of(name)).subquery().c.own
-    is_counted = ~own.startswith(Term.TAG) & ~own.startswith(Term.END)
-    counts = dict(connection.execute(select(own, func.count()).where(is_counted).group_by(own)).all())
+def site_report(connection: Connection, name: str, most_deliveries: int | None = None) -> SiteReport:
+    site = site_named(connection, name)
+    name, term = site.name, site_counts.c.term
+    counted = select(term, site_counts.c.logs).where(site_counts.c.site == name, site_counts.c.logs > 0)
+    own = [Term.SITE.of(name), Term.STAGE.of(Stage.SAWMILL), FLAGGED, *map(Term.GRADE.of, OriginGrade)]
+    counts = dict(connection.execute(counted.where(one_of(term, own))).all())
+    is_delivery = term.between(Term.RECEIVED.of(""), f"{Term.RECEIVED};")
+    received = connection.execute(
+        counted.where(is_delivery).order_by(term.desc()).limit(most_deliveries)
+    ).all()
     kind = func.coalesce(tagged_logs.c.kind, "log")
     kinds = dict(
         connection.execute(select(kind, func.count()).where(tagged_logs.c.site == name).group_by(kind)).all()
@@ -77,7 +84,7 @@ def site_report(connection: Connection, name: str) -> SiteReport:
         arrived=counts.get(Term.STAGE.of(Stage.SAWMILL), 0),
         flagged=counts.get(FLAGGED, 0),
         origin_grades={grade: counts.get(Term.GRADE.of(grade), 0) for grade in OriginGrade},
-        deliveries={each: counts[Term.RECEIVED.of(each)] for each in Term.RECEIVED.values(counts)},
+        deliveries={each.removeprefix(Term.RECEIVED.of("")): logs for each, logs in received},
         stems=kinds.get("stem", 0),
         tagged_logs=kinds.get("log", 0),
     )
@@ -87,8 +94,9 @@ def photo_positions(connection: Connection, site: str, most: int = 300) -> list[
     """Longitude and latitude of a site's latest forest photos."""
     rows = connection.execute(
         select(*photos.c["longitude", "latitude"])
-        .where(photos.c.site == site, photos.c.stage == Stage.FOREST, photos.c.latitude.is_not(None))
-        .order_by(photos.c.received_at.desc())
+        .where(photos_naming(connection, "site", [site]), ~photos.c.is_withdrawn)
+        .where(photos.c.stage == Stage.FOREST, photos.c.latitude.is_not(None))
+        .order_by(photos.c.id.desc())
         .limit(most)
     )
     return [(row.longitude, row.latitude) for row in rows]
@@ -107,13 +115,15 @@ def deliveries_where(
 
 
 def delivery_named(connection: Connection, name: str) -> Delivery:
-    row = connection.execute(select(deliveries).where(deliveries.c.name == name)).one_or_none()
+    key = name_meant(connection, NameKind.DELIVERY, name)
+    row = connection.execute(select(deliveries).where(deliveries.c.name == key)).one_or_none()
     if row is None:
         raise NotFound(f"There is no delivery named {name}.")
     return _delivery(row)
 
 
 def tag_report(connection: Connection, tag: str) -> TagReport:
+    tag = name_meant(connection, NameKind.TAG, tag)
     row = connection.execute(select(tagged_logs).where(tagged_logs.c.tag == tag)).one_or_none()
     cards = cards_under(connection, [Term.TAG.of(tag)])
     children = connection.scalars(select(tagged_logs.c.tag).where(tagged_logs.c.parent == tag)).all()
@@ -130,13 +140,19 @@ def tag_report(connection: Connection, tag: str) -> TagReport:
     )
 
 
+def _supplier(row: AnyRow) -> str | None:
+    return str(row.supplier or row.organisation) if row.supplier or row.organisation != HOST else None
+
+
 # Stored rows are not validated again: a name that came with a photo is free of the forms' rules.
 def _site(row: AnyRow) -> Site:
     parcels = row.parcels and [Parcel.model_construct(**parcel) for parcel in row.parcels]
-    return Site.model_construct(**{**row._mapping, "parcels": parcels})
+    return Site.model_construct(**{**row._mapping, "parcels": parcels, "supplier": _supplier(row)})
 
 
 def _delivery(row: AnyRow) -> Delivery:
     declared = [Declared.model_construct(**line) for line in row.declared or ()]
     lots = [Lot.model_construct(**lot) for lot in row.lots or ()]
-    return Delivery.model_construct(**{**row._mapping, "declared": declared, "lots": lots})
+    return Delivery.model_construct(
+        **{**row._mapping, "declared": declared, "lots": lots, "supplier": _supplier(row)}
+    )

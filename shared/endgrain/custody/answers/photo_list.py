@@ -1,24 +1,27 @@
 """Photos with their results, for lists and for the live feed."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, or_, select
 
 from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.sql import newest_first
-from endgrain.custody.common.words import FlagKind
+from endgrain.custody.common.terms import UNDELIVERED, Term
+from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.history.entries import head
-from endgrain.custody.linking.results import face_result
-from endgrain.custody.linking.sightings import sightings_where
+from endgrain.custody.linking.grade import Reason
+from endgrain.custody.linking.results import face_result, reason_of
+from endgrain.custody.linking.sightings import is_foreign, sightings_where
 from endgrain.db.database import AnyRow, among
-from endgrain.db.records import history
+from endgrain.db.records import deliveries, history
 from endgrain.db.tables import faces, photos
+from endgrain.db.visibility import own_photos
 from endgrain.domain import PhotoStatus, Stage, Verdict
 from endgrain.loads.numbering import reading_order
 from endgrain.loads.terms import SMALLEST_PILE, Outcome, ScaledBy
@@ -41,6 +44,10 @@ class Face(BaseModel):
     polygon: list[list[int]]
     diameter_mm: int | None
     sites: list[str]
+    origin_grade: OriginGrade
+    origin_reasons: list[Reason]
+    proposed_delivery: str | None
+    """The delivery that declares its log, if no photo of the log's receipt names one."""
     flags: list[FlagKind]
 
 
@@ -51,6 +58,14 @@ class Photo(BaseModel):
     status: PhotoStatus
     reason: str | None
     stored: bool
+    """Whether its original can be had."""
+    withdrawn: bool
+    erased: bool
+    organisation: str
+    sender: str | None
+    channel: str | None
+    upload: int | None
+    """Equal for the photos that were sent together."""
     site: str | None
     delivery: str | None
     tag: str | None
@@ -85,31 +100,73 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
     answers = answers_for(connection, [each.row for each in seen], cards)
     for face in sorted((each.row for each in seen), key=lambda face: face.number):
         found.setdefault(face.photo_id, []).append(face)
+    proposed = _proposals(connection, cards.values())
     return [
-        _photo(row, found.get(row.duplicate_of or row.id, []), cards, answers)
+        _photo(
+            connection,
+            row,
+            [] if row.is_withdrawn else found.get(row.duplicate_of or row.id, []),
+            cards,
+            answers,
+            proposed,
+        )
         for row in (rows[photo_id] for photo_id in photo_ids)
     ]
 
 
+def _proposals(connection: Connection, cards: Iterable[LogCard]) -> dict[str, str]:
+    """By log. Of two deliveries that declare it, the later is the one that is still on its way."""
+    waiting = [card for card in cards if UNDELIVERED in card.terms]
+    tags = {tag for card in waiting for tag in (card.log, *Term.END.values(card.terms))}
+    if not tags:
+        return {}
+    declaring = or_(*(deliveries.c.declared.contains([{"tag": tag}]) for tag in tags))
+    rows = connection.execute(
+        select(*deliveries.c["name", "declared"]).where(declaring).order_by(deliveries.c.id)
+    )
+    by_tag = {line["tag"]: row.name for row in rows for line in row.declared}
+    return {
+        card.log: name
+        for card in waiting
+        for name in (
+            *Term.LOADED.values(card.terms),
+            *map(by_tag.get, (card.log, *Term.END.values(card.terms))),
+        )
+        if name
+    }
+
+
 def _photo(
-    row: AnyRow, own: Sequence[AnyRow], cards: Mapping[str, LogCard], answers: Mapping[int, Answer]
+    connection: Connection,
+    row: AnyRow,
+    own: Sequence[AnyRow],
+    cards: Mapping[str, LogCard],
+    answers: Mapping[int, Answer],
+    proposed: Mapping[str, str],
 ) -> Photo:
     described = []
     for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
         card = cards.get(face.log)
         sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
         more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
+        more["origin_reasons"] = card.origin_reasons if card else []
+        more["proposed_delivery"] = None if row.stage == Stage.FOREST else proposed.get(face.log)
         described.append(Face.model_validate({**face_result(face), **answers[face.face]._asdict(), **more}))
-    has_result = bool(own) or (row.status == PhotoStatus.DONE and row.stage != LEAF_STAGE)
+    has_result = bool(own) or (
+        row.status == PhotoStatus.DONE and row.stage != LEAF_STAGE and not row.is_withdrawn
+    )
     return Photo(
         photo=row.name,
-        stored=row.sha256 is not None,
+        stored=row.sha256 is not None and not is_foreign(connection, row),
+        withdrawn=row.is_withdrawn,
+        erased=row.erased_sha256 is not None,
+        upload=row.batch_id,
         sentence=sentence_of([answers[face.face] for face in own], row.stage == Stage.FOREST)
         if has_result
         else None,
         scaled_by=own[0].scaled_by or (own[0].scale and ScaledBy.CAMERA) if own else None,
         faces=described,
-        **row._mapping,
+        **{**row._mapping, "reason": reason_of(row)},
     )
 
 
@@ -117,7 +174,9 @@ def list_photos(
     connection: Connection, trouble: bool = False, after: str | None = None, limit: int = PAGE
 ) -> Page[Photo]:
     """Newest first. `trouble` keeps only the failed and the rejected, leaves among them."""
-    which = is_trouble if trouble else photos.c.stage != LEAF_STAGE
+    which = own_photos(connection) & (
+        is_trouble & ~photos.c.is_withdrawn if trouble else photos.c.stage != LEAF_STAGE
+    )
     query = newest_first(select(photos.c.id).where(which), photos.c.id, after, limit)
     page = page_of(connection.scalars(query).all(), limit, str, int)
     return Page(items=photos_numbered(connection, page.items), next=page.next)
@@ -148,7 +207,7 @@ def finished_by_hour(connection: Connection, hours: int) -> list[int]:
     age = func.floor(func.extract("epoch", func.now() - photos.c.finished_at) / 3600).label("age")
     recent = (
         select(age, func.count())
-        .where(photos.c.finished_at > func.now() - timedelta(hours=hours))
+        .where(photos.c.finished_at > func.now() - timedelta(hours=hours), own_photos(connection))
         .group_by(age)
     )
     counts = {int(hour): count for hour, count in connection.execute(recent)}

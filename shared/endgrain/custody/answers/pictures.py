@@ -8,10 +8,12 @@ from sqlalchemy import Connection, select
 from endgrain.custody.answers.chain import links_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.linking.names import face_numbered
+from endgrain.custody.linking.sightings import Seen, is_foreign
 from endgrain.db.setup import template_version
 from endgrain.db.tables import faces, photos, templates
 from endgrain.domain import Basis, Evidence, Relation
 from endgrain.imaging.decode import decode
+from endgrain.imaging.masking import only_face
 from endgrain.storage import ObjectStore, Shelf
 
 OUTLINE = (255, 255, 255)
@@ -19,10 +21,13 @@ OUTLINE = (255, 255, 255)
 
 
 def original_of(connection: Connection, store: ObjectStore, photo_id: int) -> bytes:
-    sha256 = connection.scalar(select(photos.c.sha256).where(photos.c.id == photo_id))
-    if sha256 is None:
-        raise NotFound(f"Photo {photo_id} is not stored.")
-    return store.get(Shelf.ORIGINALS, sha256)
+    """Never another organisation's, which may show a third one's logs."""
+    photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one_or_none()
+    if photo is None or photo.sha256 is None or is_foreign(connection, photo):
+        raise NotFound(
+            f"Photo {photo_id} {'has been erased' if photo and photo.erased_sha256 else 'is not stored'}."
+        )
+    return store.get(Shelf.ORIGINALS, photo.sha256)
 
 
 def photo_picture(connection: Connection, store: ObjectStore, photo_id: int, side: int) -> bytes:
@@ -39,25 +44,25 @@ def photo_picture(connection: Connection, store: ObjectStore, photo_id: int, sid
 
 
 def face_picture(connection: Connection, store: ObjectStore, face_id: int, side: int) -> bytes:
-    face = face_numbered(connection, face_id).row
-    if face.patch_sha256 is None:
-        return photo_picture(connection, store, face.photo_id, side)
-    image = Image.open(io.BytesIO(store.get(Shelf.PATCHES, face.patch_sha256)))
+    seen = face_numbered(connection, face_id)
+    if seen.row.patch_sha256 is None:
+        return photo_picture(connection, store, seen.row.photo_id, side)
+    image = Image.open(io.BytesIO(_patch(store, seen, is_alone=False)))
     image.thumbnail((side, side))
     return _jpeg(image)
 
 
-def link_picture(connection: Connection, store: ObjectStore, first: int, second: int) -> bytes:
-    """Both faces lined up, and where they agree."""
+def link_picture(
+    connection: Connection, store: ObjectStore, first: int, second: int, is_alone: bool = False
+) -> bytes:
+    """Both faces lined up, and where they agree. If each `is_alone`, nothing of its neighbours shows."""
     from endgrain.matching.picture import evidence_picture
 
-    ours, theirs = (
-        seen.row
-        for seen in sorted(
-            (face_numbered(connection, face) for face in (first, second)),
-            key=lambda seen: (seen.stage.order, seen.row.face),
-        )
+    both = sorted(
+        (face_numbered(connection, face) for face in (first, second)),
+        key=lambda seen: (seen.stage.order, seen.row.face),
     )
+    ours, theirs = (seen.row for seen in both)
     link = next(
         (each for each in links_of(connection, [first]) if each["faces"] == sorted((first, second))), None
     )
@@ -72,12 +77,17 @@ def link_picture(connection: Connection, store: ObjectStore, first: int, second:
         raise NotFound(f"The current models have not compared faces {first} and {second}.")
     return _jpeg(
         evidence_picture(
-            (store.get(Shelf.PATCHES, ours.patch_sha256), store.get(Shelf.PATCHES, theirs.patch_sha256)),
+            (_patch(store, both[0], is_alone), _patch(store, both[1], is_alone)),
             (made[ours.face], made[theirs.face]),
             Evidence(link["score"], Basis(link["basis"]), Relation(link["relation"]), link["measures"]),
             (f"{ours.stage}: {ours.name}", f"{theirs.stage}: {theirs.name}"),
         )
     )
+
+
+def _patch(store: ObjectStore, seen: Seen, is_alone: bool) -> bytes:
+    patch = store.get(Shelf.PATCHES, seen.row.patch_sha256)
+    return only_face(patch) if is_alone or seen.is_foreign else patch
 
 
 def _jpeg(image: Image.Image) -> bytes:

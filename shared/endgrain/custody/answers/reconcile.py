@@ -12,13 +12,17 @@ from endgrain.custody.answers.search import LogCard, cards_of, cards_under
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.records import Delivery
 from endgrain.custody.common.sql import one_of
-from endgrain.custody.common.terms import Term
+from endgrain.custody.common.terms import UNDELIVERED, Term
 from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.linking.findings import COUNTS
+from endgrain.custody.linking.grade import Reason
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.domain import PhotoStatus
+from endgrain.db.visibility import photos_naming
+from endgrain.domain import HOST, PhotoStatus, Stage
 
 UNFINISHED = (PhotoStatus.PENDING, PhotoStatus.FAILED)
+WAITING = "A link waits for a person's decision."
 
 
 class State(StrEnum):
@@ -27,6 +31,7 @@ class State(StrEnum):
     EXTRA = "extra"
     OTHER_SITE = "other_site"
     REVIEW = "review"
+    FLAGGED = "flagged"
 
 
 class Line(BaseModel):
@@ -35,6 +40,8 @@ class Line(BaseModel):
     """The tag or log id in the papers."""
     log: LogCard | None
     note: str | None = None
+    proposed: bool = False
+    """It is missing here, and was received in photos that name no delivery."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -69,10 +76,11 @@ def reconcile(connection: Connection, deliveries: Sequence[Delivery]) -> list[Re
             under.setdefault(term, []).append(card)
     for tag, card in _by_log_id(connection, tags).items():
         under.setdefault(Term.END.of(tag), [card])
-    has_log = exists().where(faces.c.photo_id == photos.c.id, faces.c.patch_sha256.is_not(None))
+    is_usable = faces.c.matchable | faces.c.patch_sha256.is_not(None)
+    has_log = exists().where(faces.c.photo_id == photos.c.id, is_usable)
     without_log = select(photos.c.delivery, photos.c.status).where(
-        one_of(photos.c.delivery, names),
-        photos.c.duplicate_of.is_(None),
+        photos_naming(connection, "delivery", names),
+        COUNTS,
         (photos.c.status != PhotoStatus.DONE) | ~has_log,
     )
     uncounted = Counter((name, status in UNFINISHED) for name, status in connection.execute(without_log))
@@ -93,7 +101,7 @@ def reconcile(connection: Connection, deliveries: Sequence[Delivery]) -> list[Re
 
 
 def _by_log_id(connection: Connection, tags: Collection[str]) -> dict[str, LogCard]:
-    ids = {tag: log_id for tag in tags if (log_id := parse_log_id(tag))}
+    ids = {tag: log_id for tag in tags if (log_id := parse_log_id(tag.rpartition("/")[2]))}
     if not ids:
         return {}
     query = select(faces.c.own_log, decisions.c.log).select_from(decided_faces)
@@ -103,30 +111,48 @@ def _by_log_id(connection: Connection, tags: Collection[str]) -> dict[str, LogCa
 
 
 def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterator[Line]:
+    """Each end that was received stands behind exactly one."""
     expected = _expected(delivery, under)
     received = {card.log: card for card in under.get(Term.RECEIVED.of(delivery.name), ())}
     accounted: set[str] = set()
     for each in expected:
         arrived = [card for card in each.ends if card.log in received]
-        # A log has two ends, however many more were given its tag.
         fresh = sorted(
             (card for card in arrived if card.log not in accounted),
-            key=lambda card: each.site not in card.sites,
-        )[:2]
-        accounted.update(card.log for card in fresh)
-        if fresh:  # of a log's two ends, the one in doubt speaks for it
-            yield min(
-                (_arrived(card, each.name, each.site) for card in fresh),
-                key=lambda line: (line.state is State.MATCHED, list(OriginGrade).index(line.origin_grade)),
+            key=lambda card: (each.site not in card.sites, not card.is_paired),
+        )
+        # Nothing in a photo ties two ends together, so without a record they are two logs.
+        ends = fresh[: 2 if any(card.is_paired for card in fresh[:2]) else 1]
+        accounted.update(card.log for card in ends)
+        if ends:  # of a log's two ends, the one in doubt speaks for it
+            yield max(
+                (_arrived(delivery, card, each.name, each.site) for card in ends),
+                key=lambda line: (
+                    line.state is not State.MATCHED,
+                    list(OriginGrade).index(line.origin_grade),
+                ),
+            )
+        elif arrived:
+            yield Line(
+                state=State.MISSING,
+                declared=each.name,
+                log=arrived[0],
+                note="The same end is declared twice.",
             )
         else:
-            note = "The same end is declared twice." if arrived else _why_missing(each)
-            yield Line(state=State.MISSING, declared=each.name, log=next(iter(each.ends), None), note=note)
+            yield _missing(each)
+    declared = {card.log: each.name for each in expected for card in each.ends}
     for card in received.values():
-        if card.log not in accounted:
-            line = _arrived(card, None, delivery.site)
-            if line.state is State.MATCHED and (expected or not delivery.site):
-                line = Line(state=State.EXTRA, declared=None, log=card, note="It is not in the papers.")
+        if card.log in declared and card.log not in accounted:
+            note = (
+                f"Another log is already counted as {declared[card.log]}. "
+                "If the two are the ends of one log, record that with its tag."
+            )
+            yield _line(State.EXTRA, card, None, note)
+        elif card.log not in accounted:
+            line = _arrived(delivery, card, None, delivery.site)
+            if line.state in (State.MATCHED, State.FLAGGED) and (expected or not delivery.site):
+                line = _line(State.EXTRA, card, None, "It is not in the papers.")
             yield line
 
 
@@ -144,26 +170,61 @@ def _expected(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> lis
     return expected + [_Expected(name, delivery.site, ends) for name, ends in loaded.items()]
 
 
-def _arrived(card: LogCard, declared: str | None, site: str | None) -> Line:
+def _arrived(delivery: Delivery, card: LogCard, declared: str | None, site: str | None) -> Line:
     def line(state: State, note: str | None) -> Line:
-        return Line(state=state, declared=declared, log=card, note=note)
+        return _line(state, card, declared, note)
 
-    doubts = [flag.detail for flag in card.open_flags if flag.kind is not FlagKind.NO_ORIGIN]
-    if card.in_review or doubts:
-        return line(State.REVIEW, " ".join(doubts) or "A link waits for a person's decision.")
-    if not card.inherited and Term.STAGE.of("forest") not in card.terms:
+    if card.origin_grade is OriginGrade.NONE:
+        if card.in_review:
+            return line(State.REVIEW, WAITING)
         tagged = f" It carries the tag {', '.join(card.tags)}." if card.tags else ""
-        return line(State.EXTRA, f"No forest photo matches it.{tagged}")
+        why = (
+            Reason.UNDISCLOSED.label
+            if Reason.UNDISCLOSED in card.origin_reasons
+            else "No forest photo matches it."
+        )
+        return line(State.EXTRA, f"{why}{tagged}")
     if site and card.sites and site not in card.sites:
         return line(State.OTHER_SITE, f"It comes from {', '.join(card.sites)}; the papers say {site}.")
+    if _is_anothers(delivery, card):
+        return line(State.OTHER_SITE, f"{delivery.organisation} has neither grown nor received it.")
+    if site and not card.sites and not declared:
+        return line(State.EXTRA, "Its forest photo names no site.")
+    if card.in_review:
+        return line(State.REVIEW, WAITING)
+    state = State.FLAGGED if _doubts(card) else State.MATCHED
     if site and not card.sites:
-        return line(State.MATCHED if declared else State.EXTRA, "Its forest photo names no site.")
-    return line(State.MATCHED, "Its origin rests on a record, not on a photo." if card.inherited else None)
+        return line(state, "Its forest photo names no site.")
+    return line(state, "Its origin rests on a record, not on a photo." if card.inherited else None)
 
 
-def _why_missing(expected: _Expected) -> str:
+def _is_anothers(delivery: Delivery, card: LogCard) -> bool:
+    """The host's photo at a yard does not say whose the yard is."""
+    has_left_a_yard = Stage.YARD in card.stages and len(Term.RECEIVED.values(card.terms)) > 1
+    is_held = delivery.organisation in (None, HOST) or Term.HOLDER.of(delivery.organisation) in card.terms
+    return not (is_held or has_left_a_yard)
+
+
+def _line(state: State, card: LogCard, declared: str | None, note: str | None) -> Line:
+    """A flag is told beside a mismatch with the papers, and never in its place."""
+    notes = " ".join(filter(None, (note, *_doubts(card))))
+    return Line(state=state, declared=declared, log=card, note=notes or None)
+
+
+def _doubts(card: LogCard) -> list[str]:
+    return [flag.detail for flag in card.open_flags if flag.kind is not FlagKind.NO_ORIGIN]
+
+
+def _missing(expected: _Expected) -> Line:
+    undelivered = [card for card in expected.ends if UNDELIVERED in card.terms]
+    elsewhere = sorted({name for card in expected.ends for name in Term.RECEIVED.values(card.terms)})
     if not expected.ends:
-        return "No forest photo has this tag."
-    if elsewhere := sorted({name for card in expected.ends for name in Term.RECEIVED.values(card.terms)}):
-        return f"It was received in {', '.join(elsewhere)}."
-    return "No photo of this delivery is linked to it."
+        note = "No forest photo has this tag."
+    elif undelivered:
+        note = f"It was received on {undelivered[0].last_day} with no delivery, and may belong to this one."
+    elif elsewhere:
+        note = f"It was received in {', '.join(elsewhere)}."
+    else:
+        note = "No photo of this delivery is linked to it."
+    log = next(iter(undelivered or expected.ends), None)
+    return Line(state=State.MISSING, declared=expected.name, log=log, note=note, proposed=bool(undelivered))

@@ -2,23 +2,24 @@
 
 import datetime
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
-from sqlalchemy import ColumnElement, Connection, and_, exists, false, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, and_, exists, false, func, literal, select, tuple_
 
+from endgrain.custody.common.naming import name_meant
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Form
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import FLAGGED, IN_REVIEW, INHERITED, Term
-from endgrain.custody.common.words import FlagKind, Name, Note, OriginGrade
+from endgrain.custody.common.words import FlagKind, Name, NameKind, Note, OriginGrade
 from endgrain.custody.linking.flags import Flag
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.names import face_named
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, log_cards, log_terms, sites
-from endgrain.domain import Stage
+from endgrain.domain import HOST, Stage
 from endgrain.errors import EndgrainError
 
 Cursor = Annotated[str, StringConstraints(pattern=r"^([0-9-]{10})?_-?[0-9]{1,17}_L-[0-9A-Z]{8}$")]
@@ -27,7 +28,16 @@ SAMPLE = 5000
 EPOCH, MICROSECOND = datetime.datetime.fromtimestamp(0, datetime.UTC), datetime.timedelta(microseconds=1)
 
 
-class LogFilter(Form):
+class Naming(Form):
+    def resolved(self, connection: Connection) -> Self:
+        """With its names as they are stored."""
+        given = {kind: name for kind in NameKind if (name := getattr(self, kind, None))}
+        return self.model_copy(
+            update={kind.value: name_meant(connection, kind, name) for kind, name in given.items()}
+        )
+
+
+class LogFilter(Naming):
     """A log must meet all that are given."""
 
     model_config = ConfigDict(extra="forbid")
@@ -87,6 +97,11 @@ class LogCard(BaseModel):
     terms: list[str] = Field(exclude=True)
 
     @property
+    def is_paired(self) -> bool:
+        """A record makes it one of a tagged log's two ends."""
+        return bool(Term.RECORDED.values(self.terms))
+
+    @property
     def open_flags(self) -> list[Flag]:
         return [flag for flag in self.flags if flag.dismissed_by is None]
 
@@ -95,6 +110,7 @@ def search_logs(
     connection: Connection, wanted: LogFilter, after: str | None = None, limit: int = PAGE
 ) -> Page[LogCard]:
     """The most recently seen first."""
+    wanted = wanted.resolved(connection)
     terms, is_dated, (earliest, latest) = wanted.terms(), wanted.is_dated, wanted.span
     in_span, start = log_terms.c.term.between(earliest, latest), _place(after) if after else None
     if not (terms and is_dated):
@@ -150,10 +166,17 @@ def _of_supplier(
     if wanted.supplier is None:
         return []
     has_parcel = sites.c.parcels.contains([{"supplier": wanted.supplier}])
-    grown = connection.scalars(select(sites.c.name).where((sites.c.supplier == wanted.supplier) | has_parcel))
-    sent = connection.scalars(select(deliveries.c.name).where(deliveries.c.supplier == wanted.supplier))
+    grown = connection.scalars(
+        select(sites.c.name).where((supplier_of(sites) == wanted.supplier) | has_parcel)
+    )
+    sent = connection.scalars(select(deliveries.c.name).where(supplier_of(deliveries) == wanted.supplier))
     theirs = [*map(Term.SITE.of, grown), *map(Term.DELIVERY.of, sent)]
     return [terms.overlap(theirs) if theirs else false()]
+
+
+def supplier_of(table: Table) -> ColumnElement[str]:
+    """Of a site or a delivery: as its record says, or else its owner."""
+    return func.coalesce(table.c.supplier, func.nullif(table.c.organisation, HOST))
 
 
 def cards_of(connection: Connection, logs: Iterable[str | None]) -> dict[str, LogCard]:

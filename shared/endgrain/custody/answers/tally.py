@@ -15,6 +15,7 @@ from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Delivery
 from endgrain.db.database import among
 from endgrain.db.tables import photos
+from endgrain.db.visibility import photos_naming
 from endgrain.domain import PhotoStatus, Stage
 from endgrain.loads.numbering import in_runs
 from endgrain.loads.terms import Dimensions, Outcome
@@ -61,7 +62,10 @@ class _View(NamedTuple):
 def tally_of_delivery(connection: Connection, delivery: Delivery, declared: int | None = None) -> Tally:
     """From the photos of the load as it was received or, until there are any, as it was loaded."""
     its_own = select(*photos.c["id", "stage"]).where(
-        photos.c.delivery == delivery.name, photos.c.stage != Stage.DISC, photos.c.sha256.is_not(None)
+        photos_naming(connection, "delivery", [delivery.name]),
+        photos.c.stage != Stage.DISC,
+        func.coalesce(photos.c.sha256, photos.c.erased_sha256).is_not(None),
+        ~photos.c.is_withdrawn,
     )
     rows = connection.execute(its_own.order_by(photos.c.id)).all()
     received = [row.id for row in rows if row.stage != Stage.FOREST]

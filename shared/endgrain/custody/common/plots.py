@@ -163,3 +163,10 @@ def metres_outside(plot: Geometry, area_ha: float | None, latitude: float, longi
 
 def _listed(value: Any) -> Any:
     return [_listed(each) for each in value] if isinstance(value, tuple | list) else value
+
+
+def metres_between(first: tuple[float, float], second: tuple[float, float]) -> float:
+    """Of two latitudes and longitudes, on a sphere."""
+    (north, east), (other_north, other_east) = (map(math.radians, each) for each in (first, second))
+    across = math.cos(north) * math.cos(other_north) * math.sin((east - other_east) / 2) ** 2
+    return 2 * EQUATOR_M * math.asin(min(1, math.sqrt(math.sin((north - other_north) / 2) ** 2 + across)))

@@ -59,7 +59,11 @@ class Parcel(Record):
     country: Country | None = Field(None, description="Left out, it is the site's")
 
 
-class Site(Record):
+class Owned(Record):
+    organisation: Name | None = Field(None, description="Its owner. Only the host can give another's name")
+
+
+class Site(Owned):
     name: Name
     supplier: Note | None = None
     country: Country | None = Field(None, description="An ISO 3166 code, or the country's name")
@@ -92,9 +96,13 @@ class Lot(Record):
     volume_m3: float | None = Field(None, ge=0, le=1e6)
 
 
-class Delivery(Record):
+class Delivery(Owned):
     name: Name
     site: Name | None = None
+    receiver: Name | None = Field(
+        None, description="The organisation that it goes to. Left out, it is the host"
+    )
+    sent_from: Name | None = Field(None, description="The yard or mill that it left, if the wood is sold on")
     supplier: Note | None = None
     vehicle: Note | None = None
     date: datetime.date | None = None
@@ -109,7 +117,7 @@ class Delivery(Record):
     lots: list[Lot] | None = Field(None, max_length=MOST_DECLARED)
 
 
-class TaggedLog(Record):
+class TaggedLog(Owned):
     tag: Name
     kind: Literal["log", "stem"] | None = None
     site: Name | None = None

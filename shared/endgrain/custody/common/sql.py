@@ -8,9 +8,13 @@ from sqlalchemy import ARRAY, ColumnElement, Select, Text, any_, literal
 from endgrain.custody.common.paging import LARGEST_ID
 
 
-def one_of(column: ColumnElement[str], texts: Iterable[str | None]) -> ColumnElement[bool]:
+def texts(given: Iterable[str | None]) -> ColumnElement[Any]:
+    return literal([text for text in given if text is not None], ARRAY(Text))
+
+
+def one_of(column: ColumnElement[str], given: Iterable[str | None]) -> ColumnElement[bool]:
     """`IN` with one array parameter."""
-    return column == any_(literal([text for text in texts if text is not None], ARRAY(Text)))
+    return column == any_(texts(given))
 
 
 def newest_first(

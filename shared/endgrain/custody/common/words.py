@@ -29,6 +29,21 @@ Note = Annotated[
 ]
 
 
+class NameKind(StrEnum):
+    """What an organisation owns the names of. A photo's claims have these names too."""
+
+    SITE = "site"
+    DELIVERY = "delivery"
+    TAG = "tag"
+
+
+class RecordKind(StrEnum):
+    """What can be renamed, merged and deleted."""
+
+    SITE = "site"
+    DELIVERY = "delivery"
+
+
 class FlagKind(StrEnum):
     NO_ORIGIN = "no_origin"
     TWO_SITES = "two_sites"
@@ -36,6 +51,9 @@ class FlagKind(StrEnum):
     OUTSIDE_PLOT = "outside_plot"
     OUT_OF_ORDER = "out_of_order"
     REUSED_PHOTO = "reused_photo"
+    CONTRADICTS_FILE = "contradicts_file"
+    EXCEEDS_PARENT = "exceeds_parent"
+    UNLIKE_PARENT = "unlike_parent"
 
     @property
     def label(self) -> str:
@@ -43,9 +61,12 @@ class FlagKind(StrEnum):
             FlagKind.NO_ORIGIN: "No forest origin",
             FlagKind.TWO_SITES: "Claimed by two sites",
             FlagKind.TWO_DELIVERIES: "Received in two deliveries",
-            FlagKind.OUTSIDE_PLOT: "Photo outside its plot",
+            FlagKind.OUTSIDE_PLOT: "Outside its plot",
             FlagKind.OUT_OF_ORDER: "Stages out of order",
             FlagKind.REUSED_PHOTO: "Photo sent for two stages",
+            FlagKind.CONTRADICTS_FILE: "Contradicts its file",
+            FlagKind.EXCEEDS_PARENT: "Exceeds its parent",
+            FlagKind.UNLIKE_PARENT: "Not its parent's species",
         }[self]
 
 
@@ -122,6 +143,7 @@ class Format(StrEnum):
 
 class Role(StrEnum):
     CAMERA = "camera"
+    SUPPLIER = "supplier"
     AUDITOR = "auditor"
     MANAGER = "manager"
     ADMIN = "admin"
@@ -130,14 +152,25 @@ class Role(StrEnum):
 class Right(StrEnum):
     UPLOAD = "upload"
     READ = "read"
+    """Whatever the organisation may see."""
+    DECLARE = "declare"
+    """Keep the organisation's own records, and correct its own photos' claims."""
+    AUDIT = "audit"
     MANAGE = "manage"
     ADMINISTER = "administer"
 
     @property
     def roles(self) -> list[Role]:
         return {
-            Right.UPLOAD: [Role.CAMERA, Role.MANAGER, Role.ADMIN],
-            Right.READ: [Role.AUDITOR, Role.MANAGER, Role.ADMIN],
+            Right.UPLOAD: [Role.CAMERA, Role.SUPPLIER, Role.MANAGER, Role.ADMIN],
+            Right.READ: [Role.SUPPLIER, Role.AUDITOR, Role.MANAGER, Role.ADMIN],
+            Right.DECLARE: [Role.SUPPLIER, Role.MANAGER, Role.ADMIN],
+            Right.AUDIT: [Role.AUDITOR, Role.MANAGER, Role.ADMIN],
             Right.MANAGE: [Role.MANAGER, Role.ADMIN],
             Right.ADMINISTER: [Role.ADMIN],
         }[self]
+
+    @property
+    def is_hosts(self) -> bool:
+        """These reach across organisations, so no other has them."""
+        return self in (Right.AUDIT, Right.MANAGE, Right.ADMINISTER)

@@ -83,6 +83,8 @@ LAYOUTS = {
             "tag": TAG,
             "site": SITE,
             "supplier": _shared(*_SUPPLIER),
+            "receiver": _shared("receiving organisation"),
+            "sent_from": _shared("from yard"),
             "vehicle": _shared("truck", "lorry", "vehicle reg", "registration", "fordon"),
             "date": _shared("delivery date", "delivered", "datum", "dato", "leveransdatum"),
             "certificate": _shared("fsc certificate", "pefc certificate", "certifikat", "cert"),

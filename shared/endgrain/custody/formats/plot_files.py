@@ -26,7 +26,7 @@ from endgrain.custody.formats.rows import layout_of
 from endgrain.sheets.grids import Number
 from endgrain.sheets.headings import Layout
 from endgrain.sheets.tables import Unmapped
-from endgrain.text import as_shown
+from endgrain.text import as_shown, folded
 
 Fields = dict[str, Any]
 
@@ -45,10 +45,12 @@ def read_plots(
     features = (read_geojson if name.lower().endswith("json") else read_map)(data, name, reading)
     layout = layout_of(Kind.SITES, options)
     by_site: dict[str | None, list[tuple[Feature, Fields]]] = {}
+    spelled: dict[str, str] = {}
     for feature in features:
         with blaming(feature.place):
             fields = _fields(feature, layout, reading)
-        by_site.setdefault(fields.pop("site", None), []).append((feature, fields))
+        site = fields.pop("site", None)
+        by_site.setdefault(site and spelled.setdefault(folded(site), site), []).append((feature, fields))
     if options.site:
         by_site = _of_one_site(by_site, name, options.site, reading)
     if None in by_site:

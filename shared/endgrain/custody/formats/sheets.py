@@ -11,22 +11,24 @@ from endgrain.custody.formats.layouts import MAY_BE_TAGS
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.rows import Values, read_rows
 from endgrain.sheets.tables import Unmapped
+from endgrain.text import folded
 
 Cells = dict[str, Any]
 
 NO_OPTIONS = Options()
-OF_THE_LOAD = ("supplier", "vehicle", "date", "certificate", "claim", "hs_heading")
+OF_THE_LOAD = ("supplier", "vehicle", "date", "certificate", "claim", "hs_heading", "receiver", "sent_from")
 
 
 def read_sites(
     data: bytes, name: str, options: Options = NO_OPTIONS, reading: Reading | None = None
 ) -> list[Site]:
     found: dict[str, Cells] = {}
-    sites = {}
+    sites, spelled = {}, dict[str, str]()
     for row in read_rows(data, name, Kind.SITES, options, reading or Reading()):
         with blaming(row.place):
             cells = row.cells
-            key = cells["name"] = cells.pop("site")
+            key = cells["name"] = spelled.setdefault(folded(cells["site"]), cells["site"])
+            del cells["site"]
             position = [cells.pop(axis) for axis in ("longitude", "latitude") if axis in cells]
             if len(position) == 1:
                 raise ValueError("a position needs both a latitude and a longitude")
@@ -69,8 +71,8 @@ def read_deliveries(
     reading = reading or Reading()
     by_delivery: dict[str, list[Values]] = {}
     for row in read_rows(data, name, Kind.DELIVERIES, options, reading):
-        by_delivery.setdefault(row.cells["delivery"], []).append(row)
-    return [_delivery(name, key, rows, reading) for key, rows in by_delivery.items()]
+        by_delivery.setdefault(folded(row.cells["delivery"]), []).append(row)
+    return [_delivery(name, rows[0].cells["delivery"], rows, reading) for rows in by_delivery.values()]
 
 
 def _delivery(name: str, key: str, rows: Sequence[Values], reading: Reading) -> Delivery:

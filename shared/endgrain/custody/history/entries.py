@@ -3,57 +3,28 @@
 Triggers append to it in the transaction that makes the change, so nothing commits without its entry.
 """
 
-import hashlib
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, Select, func, or_, select, text
+from sqlalchemy import Connection, Select, column, func, or_, select, table
 
+from endgrain.custody.common.naming import key_of
 from endgrain.custody.common.paging import PAGE, Page, page_of
+from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.sql import newest_first, one_of
+from endgrain.db.actors import actor_of, is_host
 from endgrain.db.database import AnyRow
 from endgrain.db.records import history
-from endgrain.errors import EndgrainError
-
-SUBJECTS = {
-    **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens", "dimensions"), "id"),
-    **{"sites": "name", "deliveries": "name", "tagged_logs": "tag", "species_names": "name"},
-}
-"""The tables that the history vouches for, and their keys."""
-MOST_PROBLEMS = 100
-
-_ROWS_AGAINST_ENTRIES = """
-    SELECT coalesce(latest.key, kept.{key}::text) AS key, latest.key IS NULL AS added,
-           kept.{key} IS NULL AS removed
-    FROM {table} AS kept FULL JOIN (
-        SELECT key, (entry -> 'row') - 'status' AS fields FROM (
-            SELECT DISTINCT ON (key) key, entry::jsonb FROM history
-            WHERE subject = :table AND number <> ALL(:edited) ORDER BY key, number DESC
-        ) AS last WHERE entry ->> 'change' IS DISTINCT FROM 'delete'
-    ) AS latest ON latest.key = kept.{key}::text
-    WHERE (to_jsonb(kept) || latest.fields = to_jsonb(kept)) IS NOT TRUE
-    LIMIT :most
-"""
-_WRONG_STATUSES = """
-    SELECT id FROM photos JOIN (
-        SELECT DISTINCT ON (key) key, entry::jsonb -> 'row' ->> 'status' AS told FROM history
-        WHERE subject IN ('photos', 'outcomes') AND number <> ALL(:edited)
-        ORDER BY key, number DESC
-    ) AS latest ON key = id::text WHERE status IS DISTINCT FROM told LIMIT :most
-"""
-_WRONG_POINTERS = """
-    SELECT face_id FROM (SELECT face_id, max(id) AS id FROM decisions GROUP BY face_id) AS latest
-    FULL JOIN current_decisions USING (face_id) WHERE decision_id IS DISTINCT FROM latest.id LIMIT :most
-"""
 
 
 class Entry(BaseModel):
     number: int
     at: str
     who: str | None
+    why: str | None = None
     subject: str
     key: str
     change: str
@@ -74,20 +45,36 @@ class Entry(BaseModel):
             return f"Faces {row['first_face_id']} and {row['second_face_id']} score {row['score']:.1f}"
         if self.subject == "dimensions":
             return f"Dimensions given for photo {row['photo_id']}"
+        if self.subject == "photos" and self.change == "update":
+            return f"Photo {row['name']} {_correction(row)}"
+        if self.subject == "setups":
+            return "Settings saved"
         noun = re.sub("ies$", "y", self.subject).removesuffix("s").replace("_", " ").capitalize()
         verb = {"insert": "added", "update": "changed", "delete": "removed"}[self.change]
         return f"{noun} {row.get('name', self.key)} {row.get('action', verb)}"
 
 
-class Audit(BaseModel):
-    problems: list[str]
-    head: str
-    """`number:hash` of the latest entry. Noted elsewhere, it shows later whether the chain was rewritten."""
+def act_as(connection: Connection, who: str, why: str | None = None) -> None:
+    """Name the author of this transaction's changes, and the reason if there is one."""
+    given = {"endgrain.who": who, "endgrain.why": why or ""}
+    connection.execute(select(*(func.set_config(*each, True) for each in given.items())))
 
 
-def act_as(connection: Connection, who: str) -> None:
-    """Name the author of this transaction's changes."""
-    connection.execute(select(func.set_config("endgrain.who", who, True)))
+def act_as_endgrain(connection: Connection) -> None:
+    """For what follows by itself. It leaves an author who is already named."""
+    author = func.coalesce(func.nullif(func.current_setting("endgrain.who", True), ""), "endgrain")
+    connection.execute(select(func.set_config("endgrain.who", author, True)))
+
+
+def refuse_outdated(connection: Connection, subject: str, keys: Iterable[object], noun: str) -> None:
+    """If one of these has changed since the actor read it."""
+    if (last_seen := actor_of(connection).last_seen) is None:
+        return
+    newer = select(history).where(
+        history.c.subject == subject, one_of(history.c.key, map(str, keys)), history.c.number > last_seen
+    )
+    if connection.scalar(select(newer.exists())):
+        raise Outdated(f"The {noun} has changed since you loaded it, so nothing is saved. Load it again.")
 
 
 def head(connection: Connection) -> tuple[int, str]:
@@ -102,80 +89,29 @@ def anchor_now(connection: Connection) -> str:
 
 def list_history(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Entry]:
     """Newest first."""
-    rows = connection.execute(newest_first(_entries(), history.c.number, after, limit))
+    rows = connection.execute(newest_first(_entries(connection), history.c.number, after, limit))
     return page_of(rows.all(), limit, lambda row: row.number, _entry)
 
 
 def entries_about(connection: Connection, keys: Mapping[str, Collection[object]]) -> list[Entry]:
     """Oldest first, for the given keys of each subject."""
+    own = key_of(actor_of(connection).organisation, "")  # entries have names as they are stored
     about = [
-        (history.c.subject == subject) & one_of(history.c.key, map(str, each))
+        (history.c.subject == subject)
+        & one_of(history.c.key, (f"{start}{key}" for key in each for start in {"", own}))
         for subject, each in keys.items()
     ]
-    rows = connection.execute(_entries().where(or_(*about)))
+    rows = connection.execute(_entries(connection).where(or_(*about)))
     return sorted(map(_entry, rows), key=lambda entry: entry.number)
 
 
-def verify_history(connection: Connection) -> list[str]:
-    """What has been edited, removed or slipped in."""
-    edited: list[int] = []
-    broken = list(_broken_links(connection, edited))
-    return [*broken[:MOST_PROBLEMS], *_changed_rows(connection, edited)]
+def _correction(row: Mapping[str, Any]) -> str:
+    return "erased" if row["erased_sha256"] else "withdrawn" if row["is_withdrawn"] else "amended"
 
 
-def audit(connection: Connection, anchor: str | None = None) -> Audit:
-    """`anchor` is a head that was noted earlier, such as a dossier's."""
-    problems = verify_history(connection)
-    if anchor is not None:
-        if not (noted := re.fullmatch(r"([0-9]{1,18}):([0-9a-f]{64})", anchor.strip().lower())):
-            raise EndgrainError("An anchor is an entry's number, a colon and its hash.")
-        if connection.scalar(select(history.c.hash).where(history.c.number == int(noted[1]))) != noted[2]:
-            problems.append(f"History entry {noted[1]} no longer has the hash that was noted.")
-    return Audit(problems=problems, head=anchor_now(connection))
-
-
-def _broken_links(connection: Connection, edited: list[int]) -> Iterator[str]:
-    """Adds to `edited` the entries that their hash does not vouch for, which may not even be JSON."""
-    number, previous = 0, ""
-    for row in connection.execute(
-        select(history).order_by(history.c.number).execution_options(yield_per=2000)
-    ):
-        if hashlib.sha256((previous + row.entry).encode()).hexdigest() != row.hash:
-            edited.append(row.number)
-        if row.number != number + 1:
-            yield f"History entries between {number} and {row.number} were removed."
-        elif edited[-1:] == [row.number]:
-            yield f"History entry {row.number} was edited."
-        else:
-            entry = json.loads(row.entry)
-            if (entry["number"], entry["subject"], entry["key"]) != (row.number, row.subject, row.key):
-                yield f"History entry {row.number} was edited."
-            elif _needs_author(entry) and entry["who"] is None:
-                yield f"Row {row.key} of {row.subject} was changed outside endgrain (entry {row.number})."
-        number, previous = row.number, row.hash
-
-
-def _needs_author(entry: Mapping[str, Any]) -> bool:
-    records = ("sites", "deliveries", "tagged_logs", "species_names", "dimensions")
-    return entry["subject"] in ("reviews", "tokens", *records)
-
-
-def _changed_rows(connection: Connection, edited: list[int]) -> Iterator[str]:
-    for setting, value in (("timezone", "UTC"), ("extra_float_digits", "1")):  # as the entries were written
-        connection.execute(select(func.set_config(setting, value, True)))
-    for table, key in SUBJECTS.items():
-        query = text(_ROWS_AGAINST_ENTRIES.format(table=table, key=key))
-        for row in connection.execute(query, {"table": table, "edited": edited, "most": MOST_PROBLEMS}):
-            fate = "has no history entry" if row.added else "was removed" if row.removed else "was edited"
-            yield f"Row {row.key} of {table} {fate}."
-    for photo_id in connection.scalars(text(_WRONG_STATUSES), {"edited": edited, "most": MOST_PROBLEMS}):
-        yield f"Photo {photo_id} does not have the status that the history gives it."
-    for face_id in connection.scalars(text(_WRONG_POINTERS), {"most": MOST_PROBLEMS}):
-        yield f"Face {face_id} does not stand at its latest decision."
-
-
-def _entries() -> Select[*tuple[Any, ...]]:
-    before = history.alias("before")
+def _entries(connection: Connection) -> Select[*tuple[Any, ...]]:
+    chain = "history" if is_host(connection) else "history_hashes"
+    before = table(chain, column("number"), column("hash")).alias("before")
     previous = select(before.c.hash).where(before.c.number == history.c.number - 1).scalar_subquery()
     return select(history, func.coalesce(previous, "").label("previous"))
 

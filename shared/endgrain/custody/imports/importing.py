@@ -7,24 +7,28 @@ from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection, insert, select
 
-from endgrain.custody.common.problems import Conflict
+from endgrain.custody.common.naming import Names
+from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.records import Site
-from endgrain.custody.common.words import Kind
+from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.words import Kind, NameKind
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.imports.differences import Difference, difference
 from endgrain.custody.imports.files import counts_of, format_kind, read_records
 from endgrain.custody.imports.remembering import remember, remembered, supplier_named_in
+from endgrain.custody.linking.flags import metres_beyond_margin
 from endgrain.custody.linking.settling import writing
 from endgrain.custody.registry import catalogue
 from endgrain.custody.registry.catalogue import Saved, held_records
 from endgrain.db.database import Database
 from endgrain.db.records import imports, sites
+from endgrain.domain import HOST
 from endgrain.errors import EndgrainError
 from endgrain.sheets.headings import plain
-from endgrain.text import storable
+from endgrain.text import folded, storable
 
 LARGEST_FILE = 100_000_000
 MOST_SHOWN = 200
@@ -53,10 +57,6 @@ class Imported(Saved):
         return f"{self.file}: {held}. Records {'that would be ' * self.dry_run}{saved}."
 
 
-class Outdated(Conflict):
-    """The import would no longer do what its preview showed."""
-
-
 def import_file(
     database: Database,
     kind: Kind,
@@ -73,13 +73,16 @@ def import_file(
     name, reading = storable(name), reading or Reading()
     if len(data) > LARGEST_FILE:
         raise EndgrainError(f"{name} is over the limit of {LARGEST_FILE // 10**6} MB.")
-    given = _checked(options or Options())
+    given, organisation = _checked(options or Options()), database.actor.organisation
+    if organisation != HOST:  # its headings are remembered under its own name, and no other's
+        given = replace(given, supplier=organisation)
     options, supplier = _with_remembered(database, kind, data, name, given)
     records = read_records(kind, data, name, options, reading)
     suppliers = {getattr(record, "supplier", None) for record in records}
     supplier = supplier or (suppliers.pop() if len(suppliers) == 1 else None)
     with writing(database, who) as connection, connection.begin_nested() as attempt:
         saved = _save(connection, kind, records, options.site if format_kind(name) else None, reading)
+        _note_strays(connection, saved, reading)
         changes = [change.model_dump() for change in saved.made]
         digest, number = hashlib.sha256(json.dumps(changes, sort_keys=True).encode()).hexdigest(), None
         if expect not in (None, digest):
@@ -90,7 +93,13 @@ def import_file(
             if given.columns and supplier:
                 remember(connection, kind, supplier, options.columns)
             if changes:
-                entry = {"kind": kind, "file": name, "who": who, "changes": changes}
+                entry = {
+                    "kind": kind,
+                    "file": name,
+                    "who": who,
+                    "changes": changes,
+                    "organisation": organisation,
+                }
                 counts = saved.model_dump(include={"added", "changed"})
                 number = connection.scalar(insert(imports).values(**entry, **counts).returning(imports.c.id))
     shown = sorted(saved.made, key=lambda change: change.before is None)[:MOST_SHOWN]
@@ -132,9 +141,13 @@ def _save(
     connection: Connection, kind: Kind, records: Sequence[Any], site: str | None, reading: Reading
 ) -> Saved:
     if kind is Kind.SITES:
-        held = held_records(connection, sites, [site or each.name for each in records])
+        names = Names(connection)
+        intended = [names.intended(site or each.name) for each in records]
+        stored = names.all_stored(NameKind.SITE, intended)
+        held = held_records(connection, sites, stored.values())
         fitted = [
-            _fitted(each, site or each.name, held.get(site or each.name, {}), reading) for each in records
+            _fitted(each, site or each.name, held.get(stored[key], {}), reading)
+            for each, key in zip(records, intended, strict=True)
         ]
         return catalogue.save_sites(connection, fitted)
     if kind is Kind.DELIVERIES:
@@ -142,10 +155,36 @@ def _save(
     return (catalogue.save_tagged_logs if kind is Kind.LOGS else catalogue.save_species)(connection, records)
 
 
+def _note_strays(connection: Connection, saved: Saved, reading: Reading) -> None:
+    """A stem raises its flag only once it is photographed, so its importer is told at once."""
+    placed = [
+        row
+        for change in saved.made
+        if (row := change.after or {}).get("site") and None not in (row.get("latitude"), row.get("longitude"))
+    ]
+    query = select(sites).where(
+        one_of(sites.c.name, {row["site"] for row in placed}), sites.c.plot.is_not(None)
+    )
+    plots = {site.name: site for site in connection.execute(query)}
+    places = {
+        (row["site"], row["latitude"], row["longitude"]): row["tag"] for row in placed if row["site"] in plots
+    }
+    strays = [
+        tag
+        for (site, *position), tag in places.items()
+        if metres_beyond_margin(plots[site], (position[0], position[1]))
+    ]
+    if strays:
+        more = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
+        reading.note(
+            f"By this file, {strays[0]}{more} grew outside the site's plot. Their logs will be flagged."
+        )
+
+
 def _fitted(site: Site, name: str, held: dict[str, Any], reading: Reading) -> Site:
     """Without what would put something worse in the place of what is on record."""
     dropped = set()
-    if site.name != name:
+    if folded(site.name) != folded(name):
         dropped = {field for field in site.model_fields_set - OF_THE_PLOT if held.get(field)}
         reading.note(
             f"The file calls the site {site.name}. It gives {name} its plot, and only what {name} lacks."

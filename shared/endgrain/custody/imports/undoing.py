@@ -3,16 +3,18 @@
 from datetime import datetime
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, Table, func, select, union, update
+from sqlalchemy import Connection, Table, select, update
 
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
-from endgrain.custody.common.sql import newest_first, one_of
+from endgrain.custody.common.sql import newest_first
 from endgrain.custody.common.words import Kind
+from endgrain.custody.corrections.unused import RECORDS, forget_unused, in_use
 from endgrain.custody.imports.differences import NOUNS
 from endgrain.custody.registry.catalogue import TABLES, Change, apply, held_records
-from endgrain.db.records import deliveries, imports, sites, tagged_logs
-from endgrain.db.tables import photos
+from endgrain.db.actors import actor_of
+from endgrain.db.records import deliveries, imports, sites
+from endgrain.domain import HOST
 
 
 class PastImport(BaseModel):
@@ -26,6 +28,7 @@ class PastImport(BaseModel):
     undone_by: str | None
 
 
+KINDS = {table: kind for kind, table in RECORDS.items()}
 _LISTED = imports.c[tuple(PastImport.model_fields)]
 
 
@@ -38,7 +41,7 @@ def list_imports(connection: Connection, after: str | None = None, limit: int = 
 def undo_import(connection: Connection, number: int, who: str) -> PastImport:
     """Every field that it changed gets its earlier value. What others have changed since is never lost."""
     row = connection.execute(select(imports).where(imports.c.id == number)).one_or_none()
-    if row is None:
+    if row is None or actor_of(connection).organisation not in (HOST, row.organisation):
         raise NotFound(f"There is no import {number}.")
     if row.undone_by is not None:
         raise Conflict(f"Import {number} is already undone.")
@@ -46,6 +49,10 @@ def undo_import(connection: Connection, number: int, who: str) -> PastImport:
     for table in reversed(TABLES.values()):  # sites last, when nothing of it names them
         if changes := [change for change in made if change.table == table.name]:
             apply(connection, table, _reversed(connection, table, changes))
+            if table in KINDS:
+                forget_unused(
+                    connection, KINDS[table], [change.key for change in changes if not change.before]
+                )
     undone = update(imports).where(imports.c.id == number).values(undone_by=who).returning(*_LISTED)
     return PastImport(**connection.execute(undone).one()._mapping)
 
@@ -53,7 +60,9 @@ def undo_import(connection: Connection, number: int, who: str) -> PastImport:
 def _reversed(connection: Connection, table: Table, changes: list[Change]) -> list[Change]:
     [key] = table.primary_key.columns.keys()
     held = held_records(connection, table, [change.key for change in changes])
-    in_use = _still_named(connection, table, [change.key for change in changes if not change.before])
+    added = [change.key for change in changes if not change.before]
+    # A site or delivery keeps an empty record for as long as a photo or another record names it.
+    named = in_use(connection, KINDS[table], added) if table in (sites, deliveries) else set()
     backwards = []
     for change in changes:
         now, fields = held.get(change.key), [name for name in change.fields if name != key]
@@ -66,26 +75,9 @@ def _reversed(connection: Connection, table: Table, changes: list[Change]) -> li
             )
         earlier = now | {name: (change.before or {}).get(name) for name in fields}
         is_empty = all(value in (None, []) for name, value in earlier.items() if name != key)
-        is_needed = change.before is not None or change.key in in_use or not is_empty
+        is_needed = change.before is not None or change.key in named or not is_empty
         if not is_needed or earlier != now:
             backwards.append(
                 Change(table=table.name, key=change.key, before=now, after=earlier if is_needed else None)
             )
     return backwards
-
-
-def _still_named(connection: Connection, table: Table, names: list[str]) -> set[str]:
-    """A site or delivery keeps an empty record for as long as a photo or another record names it."""
-    if table is deliveries:
-        return set(
-            connection.scalars(select(photos.c.delivery).where(one_of(photos.c.delivery, names)).distinct())
-        )
-    if table is not sites or not names:
-        return set()
-    named = [
-        select(each.c.site).where(one_of(each.c.site, names)) for each in (photos, deliveries, tagged_logs)
-    ]
-    for lines in deliveries.c["declared", "lots"]:
-        every = select(func.jsonb_array_elements(lines).op("->>")("site").label("site")).subquery()
-        named.append(select(every.c.site).where(one_of(every.c.site, names)))
-    return set(connection.scalars(union(*named)))

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, bindparam, insert, select
 
+from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.db.tables import calibrations
 from endgrain.matching.calibration import Calibration
 
@@ -17,6 +18,7 @@ def save_calibration(
     connection: Connection, version: str, calibration: Calibration, by_watch: bool = False
 ) -> None:
     parameters = calibration.model_dump(mode="json")
+    act_as_endgrain(connection)
     connection.execute(insert(calibrations).values(version=version, parameters=parameters, by_watch=by_watch))
 
 

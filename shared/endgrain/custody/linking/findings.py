@@ -2,17 +2,26 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from endgrain.db.database import IDS, AnyRow, among, with_ids
-from endgrain.db.tables import faces, findings
+from endgrain.db.tables import faces, findings, photos
 
 _first, _second = faces.alias("first"), faces.alias("second")
 _is_current = _first.c.searched_version.is_not_distinct_from(findings.c.version) | (
     _second.c.searched_version.is_not_distinct_from(findings.c.version)
 )
+COUNTS = ~photos.c.is_withdrawn & photos.c.duplicate_of.is_(None)
+"""A photo that became a duplicate through a correction still has its faces."""
+_are_evidence = (
+    select(func.bool_and(COUNTS & photos.c.suspect_of.is_(None)))
+    .where(photos.c.id.in_([_first.c.photo_id, _second.c.photo_id]))
+    .scalar_subquery()
+)
 _TOUCHING = (
-    select(findings, (_first.c.matchable & _second.c.matchable & _is_current).label("in_force"))
+    select(
+        findings, (_first.c.matchable & _second.c.matchable & _is_current & _are_evidence).label("in_force")
+    )
     .join(_first, _first.c.id == findings.c.first_face_id)
     .join(_second, _second.c.id == findings.c.second_face_id)
     .where(among(findings.c.first_face_id, IDS) | among(findings.c.second_face_id, IDS))

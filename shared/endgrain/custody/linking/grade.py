@@ -1,7 +1,4 @@
-"""How far a log's origin is proven, and what it lacks if it is not.
-
-The host owns every site and sends every photo, so a forest photo always comes from its site's owner.
-"""
+"""How far a log's origin is proven, and what it lacks if it is not."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +6,11 @@ from enum import StrEnum
 
 from endgrain.custody.common.plots import LARGEST_POINT_PLOT_HA, metres_outside
 from endgrain.custody.common.words import FlagKind, OriginGrade
-from endgrain.custody.linking.flags import Facts, Flag
-from endgrain.custody.linking.sightings import Seen
+from endgrain.custody.linking.facts import Facts
+from endgrain.custody.linking.flags import Flag
+from endgrain.custody.linking.sightings import Position, Seen
 from endgrain.db.database import AnyRow
-from endgrain.domain import Stage
-
-Position = tuple[float, float]
-"""Latitude and longitude."""
+from endgrain.domain import HOST, Channel, Stage
 
 
 class Reason(StrEnum):
@@ -25,6 +20,8 @@ class Reason(StrEnum):
     BY_RECORD = "by_record"
     BY_PERSON = "by_person"
     NOT_SEEN_AGAIN = "not_seen_again"
+    ONE_SENDER = "one_sender"
+    NOT_FROM_OWNER = "not_from_owner"
     NO_SITE = "no_site"
     NO_PLOT = "no_plot"
     NO_POSITION = "no_position"
@@ -32,7 +29,9 @@ class Reason(StrEnum):
     POSITION_TYPED = "position_typed"
     OUTSIDE_PLOT = "outside_plot"
     RECEIVED_LATE = "received_late"
+    ERASED = "erased"
     FLAGGED = "flagged"
+    UNDISCLOSED = "undisclosed"
 
     @property
     def label(self) -> str:
@@ -41,6 +40,8 @@ class Reason(StrEnum):
             Reason.BY_RECORD: "Its origin rests on a record of its other end or its parent.",
             Reason.BY_PERSON: "A person made the link to its forest photo.",
             Reason.NOT_SEEN_AGAIN: "No later photo is linked to its forest photo yet.",
+            Reason.ONE_SENDER: "The same supplier or camera sent its forest photo and the later ones.",
+            Reason.NOT_FROM_OWNER: "Its forest photo did not come from the site's owner.",
             Reason.NO_SITE: "Its forest photo names no site.",
             Reason.NO_PLOT: "Its site has no plot.",
             Reason.NO_POSITION: "Its forest photo has no position.",
@@ -48,7 +49,9 @@ class Reason(StrEnum):
             Reason.POSITION_TYPED: "Its forest photo's position was typed, and is not in the file.",
             Reason.OUTSIDE_PLOT: "Its forest photo was not taken within the plot.",
             Reason.RECEIVED_LATE: "Its forest photo was received after the next stage's photo.",
+            Reason.ERASED: "A photo that linked it has been erased.",
             Reason.FLAGGED: "It has an open flag, or one picture stands for two stages.",
+            Reason.UNDISCLOSED: "No delivery to your organisation covers it, so its origin is not shown.",
         }[self]
 
 
@@ -58,26 +61,21 @@ class Graded:
     reasons: Sequence[Reason]
 
 
-def grade_of(
-    facts: Facts,
-    flags: Collection[Flag],
-    matches: Collection[tuple[int, int]] | None,
-    own_positions: Mapping[int, Position | None],
-) -> Graded:
-    """`matches` are the pairs of faces that photos link, or None if no person has linked any of them.
-
-    `own_positions` has, by photo, what each file that has been read or its fixed camera gives.
-    """
+def grade_of(facts: Facts, flags: Collection[Flag], is_linked_by_hand: bool) -> Graded:
     forest = [seen for seen in facts.sightings if seen.in_forest]
     later = [seen for seen in facts.sightings if not seen.in_forest]
     if not forest and facts.inherited:
         return Graded(OriginGrade.RECORDED, [Reason.BY_RECORD])
     if not forest:
         return Graded(OriginGrade.NONE, [Reason.NO_FOREST_PHOTO])
-    linked = [seen for seen in forest if matches is None or _reaches_every_receipt(seen, later, matches)]
+    linked = [
+        seen for seen in forest if not is_linked_by_hand or _reaches_every_receipt(seen, later, facts.matches)
+    ]
     if not linked:
         return Graded(OriginGrade.RECORDED, [Reason.BY_PERSON])
-    reasons = min((list(_lacking(seen, later, facts.sites, own_positions)) for seen in linked), key=len)
+    reasons = min(
+        ([*_of_senders(seen, later), *_of_place(seen, facts.papers.sites)] for seen in linked), key=len
+    )
     if any(flag.dismissed_by is None or flag.kind is FlagKind.REUSED_PHOTO for flag in flags):
         reasons.append(Reason.FLAGGED)
     return Graded(OriginGrade.CLAIMED if reasons else OriginGrade.PROVEN, reasons)
@@ -93,29 +91,40 @@ def _reaches_every_receipt(forest: Seen, later: Sequence[Seen], matches: Collect
     return all((seen.stage, seen.row.delivery) in shown for seen in receipts)
 
 
-def _lacking(
-    forest: Seen,
-    later: Sequence[Seen],
-    sites: Mapping[str, AnyRow],
-    own_positions: Mapping[int, Position | None],
-) -> Iterator[Reason]:
-    if not later:
-        yield Reason.NOT_SEEN_AGAIN
+def _of_senders(forest: Seen, later: Sequence[Seen]) -> Iterator[Reason]:
+    witnesses = [seen for seen in later if not _has_one_sender(forest.row, seen.row)]
+    if not witnesses:
+        yield Reason.ONE_SENDER if later else Reason.NOT_SEEN_AGAIN
+    elif forest.row.sha256 is None or all(seen.row.sha256 is None for seen in witnesses):
+        yield Reason.ERASED
+    if forest.sites and forest.claimant != forest.row.organisation:
+        yield Reason.NOT_FROM_OWNER
+    if any(seen.row.received_at <= (forest.row.announced_at or forest.row.received_at) for seen in later):
+        yield Reason.RECEIVED_LATE
+
+
+def _has_one_sender(first: AnyRow, second: AnyRow) -> bool:
+    """The host runs the installation, so it may stand at both ends. One of its cameras may not."""
+    if first.organisation != second.organisation:
+        return False
+    is_one_camera = first.channel == second.channel == Channel.CAMERA and first.sender == second.sender
+    return bool(first.organisation != HOST or is_one_camera)
+
+
+def _of_place(forest: Seen, sites: Mapping[str, AnyRow]) -> Iterator[Reason]:
     drawn = [sites[name] for name in forest.sites if name in sites and sites[name].plot]
     if not forest.sites:
         yield Reason.NO_SITE
     elif len(drawn) < len(forest.sites):
         yield Reason.NO_PLOT
-    if forest.row.latitude is None:
+    if forest.position is None:
         yield Reason.NO_POSITION
-    elif forest.row.photo_id not in own_positions:
+    elif forest.row.is_unread:
         yield Reason.POSITION_UNREAD
-    elif (position := own_positions[forest.row.photo_id]) is None:
+    elif forest.own_position is None:
         yield Reason.POSITION_TYPED
-    elif not all(_holds(site, position) for site in drawn):
+    elif not all(_holds(site, forest.own_position) for site in drawn):
         yield Reason.OUTSIDE_PLOT
-    if any(seen.row.received_at <= forest.row.received_at for seen in later):
-        yield Reason.RECEIVED_LATE
 
 
 def _holds(site: AnyRow, position: Position) -> bool:

@@ -14,6 +14,7 @@ from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings
 from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.records import tagged_logs
 from endgrain.db.tables import faces, photos
+from endgrain.db.visibility import photos_naming
 from endgrain.domain import Stage
 
 _WITH_ENDS = select(*tagged_logs.c["tag", "first_end", "second_end"]).where(
@@ -56,7 +57,7 @@ def recorded_ends(connection: Connection, tags: Collection[str]) -> set[int]:
 def ends_of(connection: Connection, tags: Collection[str]) -> dict[str, list[Seen]]:
     """The sightings, by log id, of every end that belongs to one of these tags."""
     tagged = select(func.coalesce(photos.c.duplicate_of, photos.c.id)).where(
-        one_of(photos.c.tag, tags), photos.c.stage == Stage.FOREST
+        photos_naming(connection, "tag", tags), photos.c.stage == Stage.FOREST, ~photos.c.is_withdrawn
     )
     photographed = select(faces.c.id).where(faces.c.photo_id.in_(tagged), faces.c.number == 0)
     face_ids = {*connection.scalars(photographed), *recorded_ends(connection, tags)}

@@ -5,15 +5,22 @@ from sqlalchemy import Connection, select
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_where
-from endgrain.db.tables import faces
+from endgrain.db.tables import decisions, faces
 
 
 def face_named(connection: Connection, log_id: str) -> Seen:
     """The face whose own id this is. Its `log` is what the id stands for today."""
-    found = sightings_where(connection, faces.c.own_log == (parse_log_id(log_id) or ""))
+    found = faces_named(connection, parse_log_id(log_id) or "")
     if not found:
         raise NotFound(f"No log is known as {log_id}.")
     return found[0]
+
+
+def faces_named(connection: Connection, log_id: str) -> list[Seen]:
+    """A log may go by the id of a face that this organisation cannot see."""
+    return sightings_where(connection, faces.c.own_log == log_id) or sightings_where(
+        connection, decisions.c.log == log_id
+    )
 
 
 def only_face_of(connection: Connection, log_id: str) -> int:

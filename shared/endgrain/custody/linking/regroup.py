@@ -2,31 +2,38 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, case, func, select
 
 from endgrain.custody.linking.cards import rewrite_cards
 from endgrain.custody.linking.decisions import Decision, decide
 from endgrain.custody.linking.facts import same_files
-from endgrain.custody.linking.findings import touching
+from endgrain.custody.linking.findings import COUNTS, touching
 from endgrain.custody.linking.rulings import Rulings, rulings_on
 from endgrain.custody.linking.sightings import claims_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
-from endgrain.db.tables import decisions, faces, photos
+from endgrain.db.tables import faces, photos
 from endgrain.domain import COPY, Relation, Stage, Verdict
 from endgrain.matching.grouping import group
-from endgrain.matching.links import Link, Member, Outcome, Pair
+from endgrain.matching.links import Link, Member, Pair
 
-_is_suspect = (
-    photos.c.suspect_of.is_not(None) & faces.c.number.is_not(None) & faces.c.patch_sha256.is_not(None)
-)
+NOT_COUNTED = Decision(None, Verdict.UNUSABLE, reason="the photo is withdrawn, or repeats another")
+
+_first = photos.alias("first_sent")
 _MEMBERS = (
     select(
         faces.c.id.label("face"),
-        *faces.c["photo_id", "number", "own_log", "best_score", "matchable", "spare_of"],
-        *photos.c["stage", "sha256", "site", "tag"],
+        *faces.c["photo_id", "number", "own_log", "best_score", "spare_of"],
+        *photos.c["stage", "site", "delivery", "tag", "organisation"],
+        func.coalesce(photos.c.erased_sha256, photos.c.sha256).label("sha256"),
+        COUNTS.label("counts"),
+        _first.c.stage.label("first_stage"),
+        case((_first.c.organisation == photos.c.organisation, _first.c.name)).label("first_name"),
     )
-    .join_from(faces, photos)
-    .where(among(faces.c.id, IDS), faces.c.matchable | _is_suspect)
+    .select_from(faces.join(photos).outerjoin(_first, _first.c.id == photos.c.suspect_of))
+    .where(
+        among(faces.c.id, IDS),
+        faces.c.matchable | (faces.c.patch_sha256.is_not(None) & faces.c.number.is_not(None)),
+    )
     .order_by(faces.c.id)
 )
 
@@ -37,16 +44,18 @@ def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
     The caller holds `Lock.GROUPING`.
     """
     connected, links, rulings = _component(connection, face_ids)
-    rows = with_ids(connection, _MEMBERS, connected)
+    usable = with_ids(connection, _MEMBERS, connected)
+    rows = [row for row in usable if row.counts]
     claims = claims_of(connection, rows)
     members = [
         Member(
             row.face,
             row.photo_id,
             Stage(row.stage),
-            f"{row.sha256}:{row.number}",
+            f"{row.sha256}:{row.number}:{row.organisation}:{row.site}:{row.delivery}",
             min(claims[row.face].sites, default=None),
             row.spare_of,
+            claims[row.face].claimant,
         )
         for row in rows
     ]
@@ -56,11 +65,12 @@ def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
 
     outcomes = group(members, links, present(rulings.confirmed), present(rulings.rejected))
     logs: dict[int, str] = {}
-    decided = {}
+    decided = {row.face: NOT_COUNTED for row in usable if not row.counts}
     for row in rows:
         outcome = outcomes[row.face]
-        if not row.matchable and row.face not in rulings.faces_decided:
-            outcome = _as_suspect(connection, row)
+        if row.first_stage and row.face not in rulings.faces_decided:
+            decided[row.face] = Decision(row.own_log, Verdict.REVIEW, reason=_suspicion(row))
+            continue
         log = logs.setdefault(outcome.group, row.own_log)
         score = row.best_score if outcome.score is None else outcome.score
         decided[row.face] = Decision(log, outcome.verdict, score, outcome.partner, outcome.reason)
@@ -69,15 +79,10 @@ def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
     return connected
 
 
-def _as_suspect(connection: Connection, row: AnyRow) -> Outcome:
-    """A face of a file that was sent twice waits for a person, with the reason that it was first given."""
-    reason = connection.scalar(
-        select(decisions.c.reason)
-        .where(decisions.c.face_id == row.face, decisions.c.verdict == Verdict.REVIEW)
-        .order_by(decisions.c.id)
-        .limit(1)
-    )
-    return Outcome(row.face, Verdict.REVIEW, reason=reason)
+def _suspicion(row: AnyRow) -> str:
+    """The other photo is named only to the organisation that sent it."""
+    named = f", as {row.first_name}" if row.first_name else ""
+    return f"the same file was already sent for the {row.first_stage} stage{named}"
 
 
 def _component(connection: Connection, face_ids: Collection[int]) -> tuple[set[int], list[Link], Rulings]:

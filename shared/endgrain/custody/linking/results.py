@@ -4,13 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from sqlalchemy import Connection, func, select
 
+from endgrain.custody.common.terms import Term
+from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.db.database import AnyRow, among
+from endgrain.db.records import log_cards
 from endgrain.db.tables import decisions, faces, photos
+from endgrain.db.visibility import own_photos
 from endgrain.domain import PhotoStatus
 
 PAGE = 500
@@ -24,14 +28,20 @@ class FaceResult(TypedDict):
     reason: str | None
     problems: list[dict[str, Any]]
     diameter_mm: int | None
+    origin_grade: str
 
 
 class PhotoResult(TypedDict):
+    id: int
     photo: str
     stage: str
     status: str
     reason: str | None
     suspect: bool
+    withdrawn: bool
+    erased: bool
+    organisation: str
+    sender: str | None
     site: str | None
     delivery: str | None
     tag: str | None
@@ -48,6 +58,7 @@ FACE_COLUMNS = (
     decisions.c.reason,
     *faces.c["problems", "diameter_mm", "scaled_by"],
     select(_its_photo.c.millimetres_per_pixel).where(_its_photo.c.id == faces.c.photo_id).label("scale"),
+    select(log_cards.c.terms).where(log_cards.c.log == decisions.c.log).label("terms"),
 )
 
 
@@ -61,6 +72,7 @@ def face_result(row: AnyRow) -> FaceResult:
         reason=row.reason,
         problems=row.problems,
         diameter_mm=_diameter(row),
+        origin_grade=min(Term.GRADE.values(row.terms or ()), default=OriginGrade.NONE.value),
     )
 
 
@@ -84,17 +96,26 @@ def photo_results(connection: Connection, photo_ids: Sequence[int] | None = None
         found = _faces_by_photo(connection, {photo.duplicate_of or photo.id for photo in page})
         for photo in page:
             yield PhotoResult(
+                id=photo.id,
                 photo=photo.name,
                 stage=photo.stage,
                 status=photo.status,
-                reason=photo.reason,
+                reason=reason_of(photo),
                 suspect=photo.suspect_of is not None,
+                withdrawn=photo.is_withdrawn,
+                erased=photo.erased_sha256 is not None,
+                organisation=photo.organisation,
+                sender=photo.sender,
                 site=photo.site,
                 delivery=photo.delivery,
                 tag=photo.tag,
                 camera=photo.camera,
-                faces=found[photo.duplicate_of or photo.id],
+                faces=[] if photo.is_withdrawn else found[photo.duplicate_of or photo.id],
             )
+
+
+def reason_of(photo: AnyRow) -> str | None:
+    return f"withdrawn: {photo.correction}" if photo.is_withdrawn else cast(str | None, photo.reason)
 
 
 def _faces_by_photo(connection: Connection, photo_ids: set[int]) -> dict[int, list[FaceResult]]:
@@ -112,6 +133,8 @@ def _faces_by_photo(connection: Connection, photo_ids: set[int]) -> dict[int, li
 
 
 def status_counts(connection: Connection) -> dict[str, int]:
-    rows = connection.execute(select(photos.c.status, func.count()).group_by(photos.c.status))
+    rows = connection.execute(
+        select(photos.c.status, func.count()).where(own_photos(connection)).group_by(photos.c.status)
+    )
     counts = {status.value: 0 for status in PhotoStatus} | dict(rows.all())
     return {"received": sum(counts.values()), **counts}

@@ -12,6 +12,7 @@ from endgrain.custody.common.paging import LARGEST_ID, PAGE, Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first
 from endgrain.custody.common.words import Action, FlagKind, Name, Note
+from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.facts import same_files
 from endgrain.custody.linking.names import face_named, face_numbered
 from endgrain.custody.linking.regroup import regroup
@@ -77,6 +78,9 @@ def rule(connection: Connection, ruling: Ruling, who: str) -> Review:
     seen = face_numbered(connection, ruling.face)
     if seen.row.log is None:
         raise Conflict(f"Face {ruling.face} is unusable, so it is in no log.")
+    if same := _already_ruled(connection, ruling, who):
+        return same
+    refuse_outdated(connection, "reviews", (row.id for row in _reviews(connection, _on(ruling.face))), "log")
     values = (
         _dismissal(connection, seen, ruling.flag)
         if ruling.action is Action.DISMISS
@@ -114,6 +118,36 @@ def list_reviews(connection: Connection, after: str | None = None, limit: int = 
 
 def reviews_of(connection: Connection, face_ids: Collection[int]) -> list[Review]:
     return [_review(row) for row in _reviews(connection, concerning(literal(list(face_ids), IDS.type)))]
+
+
+def _on(face: int) -> ColumnElement[bool]:
+    return concerning(literal([face], IDS.type))
+
+
+def _already_ruled(connection: Connection, ruling: Ruling, who: str) -> Review | None:
+    """The face's latest review, if this only repeats it."""
+    latest = next(iter(_reviews(connection, _on(ruling.face))), None)
+    if latest is None or latest.undone:
+        return None
+    if (latest.face_id, latest.action, latest.flag, latest.who, latest.why) != (
+        ruling.face,
+        ruling.action,
+        ruling.flag,
+        who,
+        ruling.why,
+    ):
+        return None
+    others = {
+        seen.row.log
+        for seen in sightings_of(
+            connection, filter(None, [latest.joined_to] if latest.joined_to else latest.apart_from)
+        )
+    }
+    return (
+        _review(latest)
+        if ruling.log is None or face_named(connection, ruling.log).row.log in others
+        else None
+    )
 
 
 def _dismissal(connection: Connection, seen: Seen, kind: FlagKind | None) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from endgrain.custody.history.entries import act_as
 from endgrain.custody.linking.decisions import decided_faces
@@ -17,8 +17,10 @@ BATCH = 200
 
 
 def mark_stale(connection: Connection, which: ColumnElement[bool]) -> None:
-    originals = select(func.coalesce(photos.c.duplicate_of, photos.c.id)).where(which)
-    connection.execute(insert(stale_photos).from_select(["photo_id"], originals))
+    own, repeated = (
+        select(column).where(which, column.is_not(None)) for column in photos.c["id", "duplicate_of"]
+    )
+    connection.execute(insert(stale_photos).from_select(["photo_id"], own.union(repeated)))
 
 
 def settle(database: Database) -> None:
@@ -48,10 +50,10 @@ def reading(database: Database) -> Iterator[Connection]:
 
 
 @contextmanager
-def writing(database: Database, who: str) -> Iterator[Connection]:
+def writing(database: Database, who: str, why: str | None = None) -> Iterator[Connection]:
     """One person's change: all of it or none."""
     with database.transaction() as connection:
-        act_as(connection, who)
+        act_as(connection, who, why)
         hold(connection, Lock.GROUPING)
         yield connection
     settle(database)

@@ -1,7 +1,7 @@
 """A sighting: one face, with its current decision and all that its photo claims."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
@@ -9,13 +9,18 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, Connection, select
 
 from endgrain.clocks import is_believable
+from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.results import FACE_COLUMNS
+from endgrain.db.actors import actor_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import sites, tagged_logs
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.domain import Stage
+from endgrain.domain import HOST, Stage
+
+Position = tuple[float, float]
+"""Latitude and longitude."""
 
 _SIGHTINGS = select(
     faces.c.id.label("face"),
@@ -24,9 +29,13 @@ _SIGHTINGS = select(
     decisions.c.partner_face_id,
     *photos.c["name", "sha256", "stage", "site", "delivery", "tag", "camera", "suspect_of", "version"],
     *photos.c["captured_at", "utc_offset_seconds", "received_at", "latitude", "longitude"],
+    *photos.c["organisation", "sender", "channel", "announced_at", "erased_sha256"],
+    *photos.c["own_time", "own_latitude", "own_longitude", "is_unread"],
 ).select_from(decided_faces.join(photos, photos.c.id == faces.c.photo_id))
 _OF_FACES = _SIGHTINGS.where(among(faces.c.id, IDS))
-_REPEATS = select(*photos.c["duplicate_of", "site", "tag"]).where(among(photos.c.duplicate_of, IDS))
+_REPEATS = select(*photos.c["duplicate_of", "site", "tag"]).where(
+    among(photos.c.duplicate_of, IDS), ~photos.c.is_withdrawn
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,8 @@ class Claims:
     """Harvest sites, which only a forest photo can claim."""
     tags: frozenset[str]
     """They belong to the photo's largest face."""
+    claimant: str | None
+    """The organisation that a forest photo claims the log for."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +56,22 @@ class Seen:
     """The face's id as `face`, its decision, and its photo's columns."""
     sites: frozenset[str]
     tags: frozenset[str]
+    claimant: str | None
     taken_at: datetime | None
-    """By the camera's clock, unless that is doubtful. It has a zone if the camera or the site gives one."""
+    """As typed or by the camera's clock, unless that is doubtful. The site's zone stands in for its own."""
+    own_time: datetime | None
+    """The same by the camera's clock alone."""
+    is_foreign: bool
+    """Another organisation sent it, so its reader sees the face and not the photo."""
+
+    @property
+    def position(self) -> Position | None:
+        return None if self.row.latitude is None else (self.row.latitude, self.row.longitude)
+
+    @property
+    def own_position(self) -> Position | None:
+        """The file's, a fixed camera's or the capture app's."""
+        return None if self.row.own_latitude is None else (self.row.own_latitude, self.row.own_longitude)
 
     @property
     def stage(self) -> Stage:
@@ -61,6 +86,10 @@ class Seen:
         """For ordering. A clock without a zone may be off by the width of the world's zones."""
         moment: datetime = self.taken_at or self.row.received_at
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def is_foreign(connection: Connection, photo: AnyRow) -> bool:
+    return actor_of(connection).organisation not in (HOST, photo.organisation)
 
 
 def sightings_where(connection: Connection, which: ColumnElement[bool]) -> list[Seen]:
@@ -79,7 +108,18 @@ def _sightings(connection: Connection, rows: Collection[AnyRow]) -> list[Seen]:
     for row in rows:
         claims = claimed[row.face]
         zone = zones.get(min(claims.sites, default=row.site))
-        found.append(Seen(row, claims.sites, claims.tags, _taken_at(row, zone)))
+        taken_at, own_time = _times(row, zone)
+        found.append(
+            Seen(
+                row,
+                claims.sites,
+                claims.tags,
+                claims.claimant,
+                taken_at,
+                own_time,
+                is_foreign(connection, row),
+            )
+        )
     return sorted(found, key=lambda seen: (seen.stage.order, seen.moment, seen.row.face))
 
 
@@ -91,19 +131,20 @@ def sightings_by_log(connection: Connection, logs: Iterable[str | None]) -> dict
 
 
 def claims_of(connection: Connection, rows: Collection[AnyRow]) -> dict[int, Claims]:
-    """By face, for rows with `face`, `photo_id`, `number`, `stage`, `site` and `tag`."""
+    """By face, for rows with `face`, `photo_id`, `number`, `stage`, `site`, `tag` and `organisation`."""
     repeats = defaultdict(list)
     for repeat in with_ids(connection, _REPEATS, {row.photo_id for row in rows}):
         repeats[repeat.duplicate_of].append(repeat)
     sent = {row.face: [row, *repeats[row.photo_id]] for row in rows}
     tags = {row.face: {each.tag for each in sent[row.face] if each.tag and row.number == 0} for row in rows}
     of_tag = _recorded_sites(connection, {tag for each in tags.values() for tag in each})
-    claims = {}
+    claims, owners = {}, Owners(connection)
     for row in rows:
         named = _named(sent[row.face]) or {of_tag[tag] for tag in tags[row.face] if tag in of_tag}
-        claims[row.face] = Claims(
-            frozenset(named if row.stage == Stage.FOREST else ()), frozenset(tags[row.face])
-        )
+        claimant = owners.of(min(named)) if named else None if row.organisation == HOST else row.organisation
+        if row.stage != Stage.FOREST:
+            named, claimant = set(), None
+        claims[row.face] = Claims(frozenset(named), frozenset(tags[row.face]), claimant)
     return claims
 
 
@@ -125,10 +166,17 @@ def _zones(connection: Connection, names: set[str]) -> dict[str, tzinfo]:
     return {row.name: ZoneInfo(row.time_zone) for row in rows if row.time_zone}
 
 
-def _taken_at(photo: AnyRow, of_site: tzinfo | None) -> datetime | None:
+def stated_time(photo: AnyRow) -> datetime | None:
     clock: datetime | None = photo.captured_at
-    if clock is None:
-        return None
     offset = photo.utc_offset_seconds
-    time = clock.replace(tzinfo=of_site if offset is None else timezone(timedelta(seconds=offset)))
-    return time if is_believable(time, photo.received_at) else None
+    return (
+        clock
+        if clock is None or offset is None
+        else clock.replace(tzinfo=timezone(timedelta(seconds=offset)))
+    )
+
+
+def _times(photo: AnyRow, of_site: tzinfo | None) -> Iterator[datetime | None]:
+    for clock in (stated_time(photo), photo.own_time and datetime.fromisoformat(photo.own_time)):
+        time = clock and clock.replace(tzinfo=clock.tzinfo or of_site)
+        yield time if time and is_believable(time, photo.received_at) else None

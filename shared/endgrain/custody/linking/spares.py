@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select, update
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import FlagKind
 from endgrain.custody.linking.decisions import Decision, decide
+from endgrain.custody.linking.flags import contradictions
 from endgrain.custody.linking.sightings import Seen, sightings_of
 from endgrain.db.database import AnyRow, among
 from endgrain.db.records import log_cards, log_terms
@@ -20,7 +21,17 @@ from endgrain.domain import COPY, Evidence, Relation, Verdict
 KEPT_VIEWS = 3
 AS_CLEAR = 0.85
 """A view with this share of another's clarity serves as well."""
-CLAIMS = ("stage", "site", "delivery", "tag", "camera")
+CLAIMS = (
+    "stage",
+    "site",
+    "delivery",
+    "tag",
+    "camera",
+    "organisation",
+    "is_withdrawn",
+    "suspect_of",
+    "duplicate_of",
+)
 
 
 def may_be_spare(matches: Collection[Evidence]) -> bool:
@@ -36,7 +47,10 @@ def leader_for(
     views = [
         row
         for row in rows.values()
-        if row.log and row.spare_of is None and matches[row.id].relation is Relation.SAME_CUT
+        if row.log
+        and row.spare_of is None
+        and row.suspect_of is None
+        and matches[row.id].relation is Relation.SAME_CUT
         if all(getattr(row, claim) == getattr(own, claim) for claim in CLAIMS)
         if (row.clarity or 0) >= AS_CLEAR * (own.clarity or 0)
     ]
@@ -59,6 +73,7 @@ def join_quickly(connection: Connection, face_id: int, leader_id: int, score: fl
     has_only_shared_flags = all(flag["kind"] == FlagKind.NO_ORIGIN for flag in card.flags)
     if (
         leader.row.verdict == Verdict.NO_MATCH
+        or Term.HOLDER.values(card.terms)  # others have cards of their own
         or not has_only_shared_flags
         or sightings_of(connection, [face_id])
     ):
@@ -82,8 +97,11 @@ def join_quickly(connection: Connection, face_id: int, leader_id: int, score: fl
 
 
 def _says_the_same(ours: Seen, theirs: Seen) -> bool:
-    positions = {(seen.row.latitude, seen.row.longitude) for seen in (ours, theirs) if seen.in_forest}
-    return (ours.sites, ours.tags) == (theirs.sites, theirs.tags) and len(positions) < 2
+    def said(seen: Seen) -> object:
+        place = seen.in_forest and (seen.position, seen.own_position)
+        return seen.sites, seen.tags, place, seen.row.sender, any(contradictions(seen))
+
+    return said(ours) == said(theirs)
 
 
 def _views(connection: Connection, face_ids: list[int]) -> dict[int, AnyRow]:

@@ -31,6 +31,7 @@ PAGE = 500
 
 def export(connection: Connection, form: Format, wanted: LogFilter, out: IO[bytes]) -> list[str]:
     """Returns what the plots or the statement do not cover, which the file also lists."""
+    wanted = wanted.resolved(connection)
     found = pages(lambda after: search_logs(connection, wanted, after, PAGE))
     if form is Format.EUDR:
         return _write_plots(connection, wanted, found, out)

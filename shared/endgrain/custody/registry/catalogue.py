@@ -5,20 +5,28 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, Table, delete, select
+from sqlalchemy import Connection, Table, delete, exists, select
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.custody.common.naming import Owners, name_meant
 from endgrain.custody.common.plots import outline_of
-from endgrain.custody.common.problems import Conflict
+from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.records import Delivery, Record, Site, SpeciesName, TaggedLog
 from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.words import NameKind
+from endgrain.custody.corrections.adopting import adopt
+from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.kin import recorded_ends, with_ancestors, with_descendants
 from endgrain.custody.linking.names import face_named
 from endgrain.custody.linking.settling import mark_stale
+from endgrain.custody.registry.record_names import lines_of, with_stored_names
+from endgrain.db.actors import actor_of, is_host
 from endgrain.db.database import among
-from endgrain.db.records import deliveries, sites, species_names, tagged_logs
+from endgrain.db.records import deliveries, organisations, sites, species_names, tagged_logs
 from endgrain.db.tables import faces, photos
+from endgrain.domain import HOST
 from endgrain.errors import EndgrainError
+from endgrain.text import folded
 
 Fields = dict[str, Any]
 TABLES = {table.name: table for table in (sites, deliveries, tagged_logs, species_names)}
@@ -52,7 +60,7 @@ class Saved(BaseModel):
 
 
 def save_sites(connection: Connection, given: Sequence[Site]) -> Saved:
-    rows = [_fields(site) for site in given]
+    rows = with_stored_names(connection, sites, map(_fields, given))
     held = held_records(connection, sites, [row["name"] for row in rows if row.get("parcels")])
     for row in rows:
         known = held.get(row["name"])
@@ -72,24 +80,52 @@ def save_sites(connection: Connection, given: Sequence[Site]) -> Saved:
 
 def save_deliveries(connection: Connection, given: Sequence[Delivery]) -> Saved:
     """A list of declared logs replaces the earlier one."""
-    rows = [_fields(delivery) for delivery in given]
+    rows = with_stored_names(connection, deliveries, map(_fields, given))
     for row in rows:
         for line in row.get("declared") or ():
             for name in [name for name, value in line.items() if value is None and name != "site"]:
                 del line[name]
-    named = [each.site for one in given for each in (one, *(one.declared or ()), *(one.lots or ()))]
-    return _with_sites(connection, _save(connection, deliveries, rows), named)
+    named = [each.get("site") for row in rows for each in (row, *lines_of(row))]
+    _address(connection, rows)
+    saved = _with_sites(connection, _save(connection, deliveries, rows), named)
+    for change in saved.made:
+        if change.table == deliveries.name and change.after and "receiver" in change.fields:
+            adopt(connection, change.key, change.after["receiver"] or HOST)
+    return saved
+
+
+def _address(connection: Connection, rows: Sequence[Fields]) -> None:
+    """Another organisation's delivery goes to the host, unless it names a receiver."""
+    owners = Owners(connection)
+    held = held_records(connection, deliveries, [row["name"] for row in rows if "/" in row["name"]])
+    receivers = {HOST: HOST}
+    if any(row.get("receiver") for row in rows):
+        query = select(organisations.c.name).where(organisations.c.receives)
+        receivers |= {folded(name): name for name in connection.scalars(query)}
+    for row in rows:
+        if row.get("receiver"):
+            if (receiver := receivers.get(folded(row["receiver"]))) is None:
+                raise NotFound(f"No organisation named {row['receiver']} receives wood.")
+            row["receiver"] = receiver
+        elif owners.of(row["name"]) != HOST and (
+            "receiver" in row or not held.get(row["name"], {}).get("receiver")
+        ):
+            row["receiver"] = HOST
 
 
 def save_tagged_logs(connection: Connection, given: Sequence[TaggedLog]) -> Saved:
-    rows = [_fields(log) for log in given]
+    rows = with_stored_names(connection, tagged_logs, map(_fields, given))
     held = held_records(connection, tagged_logs, [row["tag"] for row in rows if row.get("cut_at_basis")])
     for row in rows:
-        row |= {end: face_named(connection, row[end]).row.face for end in ENDS if row.get(end)}
+        ends = {end: row.pop(end) for end in ENDS if end in row}
+        if is_host(connection):
+            row |= {end: log and face_named(connection, log).row.face for end, log in ends.items()}
+        elif any(ends.values()):
+            raise Forbidden("Only the host can record which log is a tag's end.")
         if (known := held.get(row["tag"])) and known["cut_at"] and not known["cut_at_basis"]:
             for name in ("cut_at", *QUALIFIERS["cut_at"]):  # the log's own time is better than its object's
                 row.pop(name, None)
-    return _with_sites(connection, _save(connection, tagged_logs, rows), [log.site for log in given])
+    return _with_sites(connection, _save(connection, tagged_logs, rows), [row.get("site") for row in rows])
 
 
 def save_species(connection: Connection, given: Sequence[SpeciesName]) -> Saved:
@@ -98,6 +134,7 @@ def save_species(connection: Connection, given: Sequence[SpeciesName]) -> Saved:
 
 def add_end(connection: Connection, tag: str, log_id: str) -> Saved:
     """It never takes the place of an end that is on record."""
+    tag = name_meant(connection, NameKind.TAG, tag)
     known = connection.execute(select(*tagged_logs.c[ENDS]).where(tagged_logs.c.tag == tag)).first()
     free = [end for end, face in zip(ENDS, known or (None, None), strict=True) if face is None]
     if not free:
@@ -112,9 +149,14 @@ def held_records(connection: Connection, table: Table, keys: Iterable[str]) -> d
     return {row[key]: {**row, **({"date": str(row["date"])} if row.get("date") else {})} for row in rows}
 
 
-def apply(connection: Connection, table: Table, changes: Sequence[Change]) -> None:
-    """Write the changes, and see that the logs which they bear on are judged anew."""
+def apply(connection: Connection, table: Table, changes: Sequence[Change], is_checked: bool = False) -> None:
+    """Write the changes, and see that the logs which they bear on are judged anew.
+
+    Unless they are `is_checked` already, those that only the host may make are refused to others.
+    """
     [key] = table.primary_key
+    if not (is_checked or is_host(connection)):
+        _refuse_what_is_the_hosts(connection, table, changes)
     if kept := [change.after for change in changes if change.after]:
         write = insert(table)
         replacing = {name: write.excluded[name] for name in _columns(table)}
@@ -125,21 +167,60 @@ def apply(connection: Connection, table: Table, changes: Sequence[Change]) -> No
         _after_moving(connection, [each.key for each in changes if set(each.fields) & set(BEHIND_FLAGS)])
     elif table is tagged_logs:
         _after_tagging(connection, changes)
+    elif table is deliveries:
+        rerouted = [each.key for each in changes if {"receiver", "sent_from"}.intersection(each.fields)]
+        mark_stale(connection, one_of(photos.c.delivery, rerouted))
+    elif changes:
+        parent = tagged_logs.alias("parent")
+        unlike = select(tagged_logs.c.tag).join(parent, parent.c.tag == tagged_logs.c.parent)
+        _mark_ends(
+            connection, set(connection.scalars(unlike.where(parent.c.species != tagged_logs.c.species)))
+        )
+
+
+def _refuse_what_is_the_hosts(connection: Connection, table: Table, changes: Sequence[Change]) -> None:
+    """With these a supplier could clear a flag on its own claim."""
+    if table is species_names:
+        raise Forbidden("Only the host can name species.")
+    if any("margin_m" in change.fields and change.after for change in changes):
+        raise Forbidden("Only the host can set how far outside a plot a photo may be taken.")
+    for change in changes if table is deliveries else ():
+        before = change.before or {}
+        is_rerouted = "sent_from" in change.fields or ("receiver" in change.fields and before.get("receiver"))
+        if before and is_rerouted and is_attested(connection, change.key):
+            raise Forbidden(f"{change.key} has been received, so only the host can change where it went.")
+
+
+def is_attested(connection: Connection, delivery: str) -> bool:
+    """Whether another organisation's photo names it."""
+    by_others = photos.c.organisation != actor_of(connection).organisation
+    return bool(connection.scalar(select(exists().where(photos.c.delivery == delivery, by_others))))
 
 
 def _after_moving(connection: Connection, names: Sequence[str]) -> None:
     if names:
         tags = select(tagged_logs.c.tag).where(one_of(tagged_logs.c.site, names))
         mark_stale(connection, one_of(photos.c.site, names))
-        mark_stale(connection, photos.c.tag.in_(tags) & photos.c.site.is_(None))
+        _mark_ends(connection, set(connection.scalars(tags)))
 
 
 def _after_tagging(connection: Connection, changes: Sequence[Change]) -> None:
     tags = {change.key for change in changes}
     _refuse_cycles(connection, tags)
-    ends = recorded_ends(connection, with_descendants(connection, tags))
-    ends |= {face for change in changes for end in ENDS if (face := (change.before or {}).get(end))}
-    mark_stale(connection, one_of(photos.c.tag, tags))
+    parents = {
+        parent
+        for change in changes
+        for side in (change.before, change.after)
+        if (parent := (side or {}).get("parent"))
+    }
+    former = {face for change in changes for end in ENDS if (face := (change.before or {}).get(end))}
+    _mark_ends(connection, tags | parents, former)  # a log's volume bears on the others from its stem
+
+
+def _mark_ends(connection: Connection, tags: set[str], more: Iterable[int] = ()) -> None:
+    family = with_descendants(connection, tags)
+    ends = recorded_ends(connection, family).union(more)
+    mark_stale(connection, one_of(photos.c.tag, family))
     mark_stale(connection, photos.c.id.in_(select(faces.c.photo_id).where(among(faces.c.id, ends))))
 
 
@@ -174,6 +255,7 @@ def _save(connection: Connection, table: Table, rows: Iterable[Fields]) -> Saved
             changes.append(
                 Change.model_construct(table=table.name, key=name, before=held.get(name), after=after)
             )
+    refuse_outdated(connection, table.name, (change.key for change in changes if change.before), "record")
     apply(connection, table, changes)
     added = len(given) - len(held)
     return Saved(added=added, changed=len(changes) - added, unchanged=len(given) - len(changes), made=changes)

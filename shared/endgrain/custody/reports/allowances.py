@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
-from endgrain.custody.common.words import Grouping
+from endgrain.custody.common.naming import name_meant
+from endgrain.custody.common.words import Grouping, NameKind
 from endgrain.custody.reports.totals import Split, totals
 from endgrain.custody.reports.wood import Scope
 from endgrain.db.records import sites, tagged_logs
@@ -27,6 +28,7 @@ class Allowance(BaseModel):
 
 def allowances(connection: Connection, site: str | None = None) -> list[Allowance]:
     """Over all time, for the sites that have a limit or have sent wood."""
+    site = site and name_meant(connection, NameKind.SITE, site)
     received = {row.name: row for row in totals(connection, Grouping.SITE, Scope(site=site)).rows}
     of_harvester = select(tagged_logs.c.site, func.sum(tagged_logs.c.volume_m3)).where(
         tagged_logs.c.kind == "log"

@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 from endgrain.custody.answers.papers import site_named
 from endgrain.custody.answers.reconcile import Reconciliation, State
 from endgrain.custody.common.records import Delivery
+from endgrain.custody.common.species import is_whole_name
 from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.formats.eudr import eudr_features, feature_collection
-from endgrain.custody.registry.species import is_whole_name
 from endgrain.custody.reports.totals import Amount, Split
 from endgrain.custody.reports.wood import Scope, Wood, reconciled_in, wood_in
 
@@ -91,6 +91,7 @@ class Statement(BaseModel):
 
 
 def statement(connection: Connection, scope: Scope) -> Statement:
+    scope = scope.resolved(connection)
     total, commodities, sources = Split(), dict[tuple[str, str], Commodity](), dict[str, Source]()
     loads, gaps = dict[str, Delivery](), dict[tuple[str | None, GapKind, str], Gap]()
 

@@ -9,13 +9,13 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
 from endgrain.custody.answers.papers import deliveries_where, delivery_named
 from endgrain.custody.answers.reconcile import Line, Reconciliation, State, reconcile
-from endgrain.custody.answers.search import LogCard, LogFilter, cards_of
+from endgrain.custody.answers.search import LogCard, LogFilter, Naming, cards_of, supplier_of
 from endgrain.custody.common.paging import pages
-from endgrain.custody.common.records import Declared, Delivery, Form, SpeciesName
+from endgrain.custody.common.records import Declared, Delivery, SpeciesName
+from endgrain.custody.common.species import known_species, species_of
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import UNDELIVERED, Term
 from endgrain.custody.common.words import Name, Note, OriginGrade, VolumeBasis
-from endgrain.custody.registry.species import known_species, species_of
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
 from endgrain.domain import Stage
@@ -23,7 +23,7 @@ from endgrain.domain import Stage
 LOADS_AT_ONCE = 50
 
 
-class Scope(Form):
+class Scope(Naming):
     """Wood must meet all that are given."""
 
     model_config = ConfigDict(extra="forbid")
@@ -59,8 +59,10 @@ class Wood:
 
 
 def wood_in(connection: Connection, scope: Scope) -> Iterator[Wood]:
-    species = known_species(connection)
-    suppliers: dict[str, str | None] = dict(connection.execute(select(*sites.c["name", "supplier"])).all())
+    scope, species = scope.resolved(connection), known_species(connection)
+    suppliers: dict[str, str | None] = dict(
+        connection.execute(select(sites.c.name, supplier_of(sites))).all()
+    )
     for results in reconciled_in(connection, scope):
         records = _records(connection, [line for result in results for line in result.lines])
         yield from _named(
@@ -136,13 +138,17 @@ def _tags(line: Line) -> list[str]:
 
 
 def _once(lines: Sequence[Line]) -> Iterator[Line]:
-    """A log that the papers do not list has a line for each of its two ends. The weaker speaks for it."""
+    """An unlisted log has a line for each of the two ends that its record pairs. The weaker speaks for it."""
     waiting: dict[tuple[str, ...], Line] = {}
     for line in lines:
         tags = () if line.declared else tuple(_tags(line))
         if not tags:
             yield line
-        elif other := waiting.pop(tags, None):
+        elif (other := waiting.pop(tags, None)) and not any(
+            each.log and each.log.is_paired for each in (line, other)
+        ):
+            yield from (other, line)
+        elif other:
             yield max(line, other, key=lambda each: list(OriginGrade).index(each.origin_grade))
         else:
             waiting[tags] = line

@@ -1,6 +1,8 @@
 """What a dossier says, as it stands in dossier.json."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
+from functools import reduce
 from importlib.metadata import version
 
 from pydantic import BaseModel
@@ -14,14 +16,16 @@ from endgrain.custody.answers.story import Story, story_of
 from endgrain.custody.answers.tally import Tally, tally_of_delivery
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.records import Site
+from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
 from endgrain.custody.history.entries import Entry, anchor_now, entries_about
 from endgrain.custody.linking.findings import touching
+from endgrain.custody.linking.flags import WITHOUT_NAMES
 from endgrain.custody.linking.kin import inherited_origin
 from endgrain.custody.reports.statement import Statement, statement
 from endgrain.custody.reports.wood import Scope
 from endgrain.db.database import among
-from endgrain.db.records import dimensions
+from endgrain.db.records import dimensions, sites
 from endgrain.db.tables import decisions, photos
 
 
@@ -44,7 +48,7 @@ class Contents(BaseModel):
 
     @property
     def sightings(self) -> dict[int, Sighting]:
-        return {each["face"]: each for story in self.logs for each in (*story.sightings, *story.candidates)}
+        return {each["face"]: each for story in self.logs for each in story.sightings}
 
     @property
     def authors(self) -> dict[tuple[str, str], str]:
@@ -62,9 +66,12 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         if story.inherited:
             for seen in inherited_origin(connection, [each.record.tag for each in story.tagged]):
                 stories.setdefault(seen.row.log, story_of(connection, seen.row.log))
-    sightings = [each for story in stories.values() for each in (*story.sightings, *story.candidates)]
+    stories = {log: _alone(story, stories) for log, story in stories.items()}
+    delivery = result.delivery.name if result else None
+    sightings = [each for story in stories.values() for each in story.sightings]
     site_names = {name for story in stories.values() for name in story.sites}
     site_names |= {result.delivery.site} if result and result.delivery.site else set()
+    site_names = set(connection.scalars(select(sites.c.name).where(one_of(sites.c.name, site_names))))
     face_ids, photo_ids = {each["face"] for each in sightings}, {each["photo_id"] for each in sightings}
     versions = set(connection.scalars(select(photos.c.version).where(among(photos.c.id, photo_ids))))
     tally = None if result is None else tally_of_delivery(connection, result.delivery)
@@ -75,7 +82,11 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
             select(dimensions.c.id).where(among(dimensions.c.photo_id, counted))
         ).all(),
         "faces": face_ids,
-        "findings": [row.id for row in touching(connection, face_ids)],
+        "findings": [
+            row.id
+            for row in touching(connection, face_ids)
+            if {row.first_face_id, row.second_face_id} <= face_ids
+        ],
         "decisions": connection.scalars(
             select(decisions.c.id).where(among(decisions.c.face_id, face_ids))
         ).all(),
@@ -85,13 +96,15 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         # Another delivery's papers are not this reader's business.
         "deliveries": [delivery] if delivery else [],
     }
-    return Contents(
+    contents = Contents(
         subject=f"Delivery {delivery}" if delivery else f"Log {next(iter(stories))}",
         made_at=datetime.now(UTC),
         made_by=who,
         signer=signer,
         software=f"endgrain {version('endgrain')}",
-        models=sorted(versions | {link["version"] for story in stories.values() for link in story.links}),
+        models=sorted(
+            versions - {None} | {link["version"] for story in stories.values() for link in story.links}
+        ),
         history_head=anchor_now(connection),
         reconciliation=result,
         tally=tally,
@@ -100,6 +113,39 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         logs=list(stories.values()),
         history=entries_about(connection, keys),
     )
+    return _without_strangers(contents)
+
+
+def _alone(story: Story, included: Collection[str]) -> Story:
+    """Without the logs that only resemble it or share its tag. They may be another supplier's."""
+    own = {each["face"] for each in story.sightings}
+    tagged = [
+        each.model_copy(update={"ends": [card for card in each.ends if card.log in included], "claims": []})
+        for each in story.tagged
+    ]
+    links = [link for link in story.links if own.issuperset(link["faces"])]
+    return story.model_copy(update={"candidates": [], "links": links, "tagged": tagged})
+
+
+def _without_strangers(contents: Contents) -> Contents:
+    """Some flags name other logs' sites, deliveries and photos, and notes and gaps quote them."""
+    lines = contents.reconciliation.lines if contents.reconciliation else []
+    cards = [
+        *(line.log for line in lines if line.log),
+        *(end for story in contents.logs for each in story.tagged for end in each.ends),
+    ]
+    lists = (*(story.flags for story in contents.logs), *(card.flags for card in cards))
+    flags = [flag for each in lists for flag in each if flag.kind in WITHOUT_NAMES]
+    told = {flag.detail: WITHOUT_NAMES[flag.kind] for flag in flags}
+
+    def retold(text: str) -> str:
+        return reduce(lambda text, each: text.replace(*each), told.items(), text)
+
+    for each in (*flags, *(contents.statement.not_covered if contents.statement else ())):
+        each.detail = retold(each.detail)
+    for line in lines:
+        line.note = line.note and retold(line.note)
+    return contents
 
 
 def _logs_of(connection: Connection, result: Reconciliation) -> list[str]:

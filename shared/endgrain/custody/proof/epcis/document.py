@@ -11,6 +11,7 @@ from endgrain.custody.answers.search import LogCard, LogFilter, meeting
 from endgrain.custody.proof.epcis.events import Subject, subjects_named, subjects_of_logs
 from endgrain.custody.proof.epcis.ledger import publish
 from endgrain.custody.proof.epcis.vocabulary import Event
+from endgrain.db.actors import actor_of
 from endgrain.db.records import epcis_events
 
 CONTEXT = ["https://ref.gs1.org/standards/epcis/2.0.0/epcis-context.jsonld", {"endgrain": "urn:endgrain:"}]
@@ -40,7 +41,10 @@ def _events(connection: Connection, wanted: LogFilter, pages: Iterable[Sequence[
         for events in _published(connection, subjects):
             yield from events
     # What this search once found, and finds no more, may have to be retracted.
-    earlier = select(epcis_events.c.subject).where(*meeting(connection, wanted, epcis_events.c.terms))
+    earlier = select(epcis_events.c.subject).where(
+        epcis_events.c.organisation == actor_of(connection).organisation,
+        *meeting(connection, wanted, epcis_events.c.terms),
+    )
     gone = sorted(set(connection.scalars(earlier)) - written)
     for start in range(0, len(gone), BATCH):
         for events in _published(connection, subjects_named(connection, gone[start : start + BATCH])):

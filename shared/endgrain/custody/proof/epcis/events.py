@@ -162,7 +162,7 @@ def _particulars(shown: _Shown) -> Event:
             and [{"type": "desadv", "bizTransaction": uri("delivery", delivery)}],
             "endgrain:log": uri("log", card.log),
             "endgrain:tags": [uri("tag", tag) for tag in sorted(seen.tags)],
-            "endgrain:photoSha256": seen.row.sha256,
+            "endgrain:photoSha256": seen.row.erased_sha256 or seen.row.sha256,
             "endgrain:originGrade": not seen.in_forest and card.origin_grade.value,
             "endgrain:flags": [flag.kind.value for flag in card.open_flags if flag.face == seen.row.face],
         }

@@ -16,6 +16,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.proof.epcis.events import Subject
 from endgrain.custody.proof.epcis.vocabulary import Event
+from endgrain.db.actors import actor_of
 from endgrain.db.locks import Lock, hold
 from endgrain.db.records import epcis_events
 
@@ -26,7 +27,10 @@ def publish(connection: Connection, subjects: Sequence[Subject]) -> dict[str, li
     """By subject: a declaration for each event that is no longer true, and then those that are."""
     hold(connection, Lock.EPCIS)
     kept = defaultdict(list)
-    query = select(epcis_events).where(one_of(epcis_events.c.subject, [each.name for each in subjects]))
+    owner = actor_of(connection).organisation
+    query = select(epcis_events).where(
+        one_of(epcis_events.c.subject, [each.name for each in subjects]), epcis_events.c.organisation == owner
+    )
     for row in connection.execute(query.order_by(epcis_events.c.id)):
         kept[row.subject].append(row)
     published: dict[str, list[Event]] = {}
@@ -43,7 +47,13 @@ def publish(connection: Connection, subjects: Sequence[Subject]) -> dict[str, li
                 current[slot] = {"eventID": uuid.uuid4().urn, **event}
                 written = json.dumps(current[slot])
                 added.append(
-                    {"subject": subject.name, "slot": slot, "event": written, "terms": sorted(subject.terms)}
+                    {
+                        "subject": subject.name,
+                        "slot": slot,
+                        "event": written,
+                        "terms": sorted(subject.terms),
+                        "organisation": owner,
+                    }
                 )
         retracted = []
         for row in kept[subject.name]:

@@ -62,3 +62,13 @@ def is_whole_name(scientific: str | None) -> bool:
     """A statement needs the species, and not only the genus."""
     words = (scientific or "").split()
     return len(words) > 1 and words[-1].rstrip(".") not in ("sp", "spp")
+
+
+def may_be_one_species(first: str, second: str, known: Mapping[str, SpeciesName]) -> bool:
+    """A genus agrees with each of its species. A name that is not known agrees only with itself."""
+    ours, theirs = (species_of(name, known)[1] for name in (first, second))
+    if not (ours and theirs):
+        return plain(first) == plain(second)
+    if is_whole_name(ours) and is_whole_name(theirs):
+        return plain(ours) == plain(theirs)
+    return plain(ours.split()[0]) == plain(theirs.split()[0])

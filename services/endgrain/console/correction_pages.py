@@ -1,0 +1,158 @@
+"""The forms that correct photos and records, and that say which delivery is being unloaded."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import Form, Request, Response
+
+from endgrain.access.tokens import Token
+from endgrain.api import corrections, photos, tokens
+from endgrain.api.corrections import Amended, Correction, Erasure, Removal, Renaming
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import Id
+from endgrain.api.turns import DRAWING
+from endgrain.backend import Backend
+from endgrain.console.rendering import go_to, url
+from endgrain.console.translation import _, ngettext
+from endgrain.custody.common import records
+from endgrain.custody.common.words import Name, NameKind, Note, RecordKind, Right, Role
+from endgrain.custody.corrections.unloading import Window
+from endgrain.dates import zone_named
+from endgrain.domain import HOST, Stage
+from endgrain.errors import EndgrainError
+
+keepers, managers = guarded(Right.DECLARE), guarded(Right.MANAGE)
+
+Why = Annotated[Note, Form()]
+Named = Annotated[Name, Form()]
+Flag = Annotated[bool, Form()]
+
+
+class Claims(records.Form):
+    why: Note
+    whole_upload: bool = False
+    stage: Stage | None = None
+    site: Name | None = None
+    delivery: Name | None = None
+    tag: Name | None = None
+    own_position: bool = False
+    own_time: bool = False
+
+
+class Times(records.Form):
+    name: Name
+    camera: Name | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    time_zone: Name = "UTC"
+
+
+def receives(backend: Backend, caller: Token) -> bool:
+    """Whether they may attest that wood came."""
+    if caller.role is Role.SUPPLIER:
+        return False
+    return caller.organisation == HOST or any(each.receives for each in tokens.organisations(backend))
+
+
+@keepers.post("/photos/{photo}/amend")
+def amend(
+    request: Request, backend: Servers, caller: Caller, photo: Id, form: Annotated[Claims, Form()]
+) -> Response:
+    """Only what the person has changed is amended, so that the others of an upload keep their own tags."""
+    shown = photos.one_photo(backend, photo)
+    changed = {
+        name: getattr(form, name)
+        for name in ("stage", *map(str, NameKind))
+        if getattr(form, name) != getattr(shown, name)
+    }
+    changed |= dict.fromkeys(["latitude", "longitude"] * form.own_position + ["taken_at"] * form.own_time)
+    given = Amended(why=form.why, whole_upload=form.whole_upload, **changed)
+    return _corrected(request, photo, corrections.amend_photo(backend, caller, photo, given))
+
+
+@keepers.post("/photos/{photo}/withdraw")
+def withdraw(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    photo: Id,
+    why: Why,
+    whole_upload: Flag = False,
+    undo: Flag = False,
+) -> Response:
+    action = corrections.restore_photo if undo else corrections.withdraw_photo
+    return _corrected(
+        request, photo, action(backend, caller, photo, Correction(why=why, whole_upload=whole_upload))
+    )
+
+
+@managers.post("/photos/{photo}/erase", dependencies=[DRAWING])
+def erase(
+    request: Request, backend: Servers, caller: Caller, photo: Id, why: Why, keep_faces: Flag = False
+) -> Response:
+    given = Erasure(why=why, keep_faces=keep_faces)
+    return _corrected(request, photo, corrections.erase_photo(backend, caller, photo, given))
+
+
+@keepers.post("/{kind}/correct")
+def correct_record(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    kind: RecordKind,
+    action: Annotated[Literal["rename", "merge", "delete"], Form()],
+    name: Named,
+    why: Why,
+    to: Annotated[Name | None, Form()] = None,
+) -> Response:
+    if action == "delete":
+        corrections.remove(backend, caller, kind, Removal(name=name, why=why))
+        return go_to(request, "/sites" if kind is RecordKind.SITE else "/deliveries", _("Deleted."))
+    if to is None:
+        raise EndgrainError(_("Give the other name."))
+    move = corrections.rename if action == "rename" else corrections.merge
+    moved = move(backend, caller, kind, Renaming(name=name, to=to, why=why))
+    return go_to(request, url(f"/{kind}", name=moved.name), _("Saved."))
+
+
+@keepers.post("/delivery/accept")
+def accept(request: Request, backend: Servers, caller: Caller, name: Named) -> Response:
+    corrections.accept_proposed(backend, caller, Removal(name=name, why="the delivery declares its logs"))
+    return go_to(request, url("/delivery", name=name), _("Saved."))
+
+
+@keepers.post("/delivery/unload")
+def unload(request: Request, backend: Servers, caller: Caller, form: Annotated[Times, Form()]) -> Response:
+    try:
+        zone = zone_named(form.time_zone)
+    except ValueError as error:
+        raise EndgrainError(f"{error}.") from None
+    since, until = (time and time.replace(tzinfo=time.tzinfo or zone) for time in (form.since, form.until))
+    corrections.unload(
+        backend, caller, Window(delivery=form.name, camera=form.camera, since=since, until=until)
+    )
+    return go_to(request, url("/delivery", name=form.name), _("Its frames are counted for this delivery."))
+
+
+@keepers.post("/delivery/unload/stop")
+def stop(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    name: Named,
+    camera: Annotated[Name | None, Form()] = None,
+) -> Response:
+    corrections.stop_unloading(backend, caller, camera)
+    return go_to(request, url("/delivery", name=name), _("The unloading has ended."))
+
+
+@keepers.post("/delivery/unload/{number}/cancel")
+def cancel(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
+    corrections.cancel_unloading(backend, caller, number)
+    return go_to(request, "/deliveries", _("The unloading is taken back."))
+
+
+def _corrected(request: Request, photo: int, done: corrections.Corrected) -> Response:
+    count = len(done.photos)
+    notice = ngettext("%(num)d photo is corrected.", "%(num)d photos are corrected.", count) % {"num": count}
+    return go_to(request, f"/photos/{photo}", notice)

@@ -1,0 +1,1 @@
+"""Changing what was claimed for photos, and erasing them. Links and flags follow."""

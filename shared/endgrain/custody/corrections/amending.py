@@ -1,0 +1,129 @@
+"""Amending a photo's claims, withdrawing it, and bringing it back."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Self
+
+from pydantic import Field, model_validator
+from sqlalchemy import Connection, select
+
+from endgrain.backend import Backend
+from endgrain.clocks import time_columns
+from endgrain.custody.common.naming import Names
+from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.common.records import Record
+from endgrain.custody.common.words import Name, NameKind
+from endgrain.custody.corrections.adopting import adopt_for_new
+from endgrain.custody.corrections.claims import (
+    Values,
+    change_photos,
+    names_as_typed,
+    require_may_attest,
+    stored_names,
+)
+from endgrain.custody.history.entries import refuse_outdated
+from endgrain.custody.linking.settling import writing
+from endgrain.db.database import AnyRow, among
+from endgrain.db.tables import photos
+from endgrain.db.visibility import own_photos
+from endgrain.domain import Stage
+from endgrain.errors import EndgrainError
+from endgrain.queues.steps import LEAF_STAGE
+
+
+class Amendment(Record):
+    """A claim that is left out stays. Null clears a name, and gives back the file's own time or position."""
+
+    stage: Stage | None = None
+    site: Name | None = None
+    delivery: Name | None = None
+    tag: Name | None = None
+    taken_at: datetime | None = None
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=180)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.latitude is None) != (self.longitude is None):
+            raise ValueError("a position needs both a latitude and a longitude")
+        return self
+
+
+def amend(
+    backend: Backend,
+    photo_ids: Collection[int],
+    amendment: Amendment,
+    who: str,
+    why: str,
+    whole_upload: bool = False,
+) -> list[int]:
+    """Returns the photos that it was for."""
+    if not amendment.model_fields_set & Amendment.model_fields.keys():
+        raise EndgrainError("Say what to amend: the stage, site, delivery, tag, time or position.")
+    with writing(backend.database, who, why) as connection:
+        chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
+        names = {each: Names(connection, each) for each in {photo.organisation for photo in chosen}}
+        changes = [
+            (photo, _amended(connection, names[photo.organisation], photo, amendment)) for photo in chosen
+        ]
+        messages = change_photos(connection, changes)
+        for each in names.values():
+            adopt_for_new(connection, each)
+    for message in messages:
+        backend.broker.send(message)
+    return [photo.id for photo in chosen]
+
+
+def withdraw(
+    backend: Backend,
+    photo_ids: Collection[int],
+    who: str,
+    why: str,
+    whole_upload: bool = False,
+    undo: bool = False,
+) -> list[int]:
+    with writing(backend.database, who, why) as connection:
+        chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
+        messages = change_photos(connection, [(photo, {"is_withdrawn": not undo}) for photo in chosen])
+    for message in messages:
+        backend.broker.send(message)
+    return [photo.id for photo in chosen]
+
+
+def chosen_photos(connection: Connection, photo_ids: Collection[int], whole_upload: bool) -> Sequence[AnyRow]:
+    """Of the actor's organisation. With each come its duplicates, or else all that were sent with it."""
+    own = select(photos).where(own_photos(connection)).order_by(photos.c.id)
+    named = connection.execute(own.where(among(photos.c.id, photo_ids))).all()
+    if unknown := set(photo_ids) - {photo.id for photo in named}:
+        raise NotFound(f"There is no photo {min(unknown)}.")
+    if whole_upload:
+        more = among(photos.c.batch_id, {photo.batch_id for photo in named if photo.batch_id})
+    else:
+        more = among(photos.c.duplicate_of, photo_ids)
+    chosen = connection.execute(own.where(among(photos.c.id, photo_ids) | more)).all()
+    refuse_outdated(connection, "photos", (photo.id for photo in named), "photo")
+    return chosen
+
+
+def _of_logs(chosen: Sequence[AnyRow]) -> Sequence[AnyRow]:
+    if leaf := next((photo for photo in chosen if photo.stage == LEAF_STAGE), None):
+        raise Conflict(f"{leaf.name} is a leaf, which has no claims to correct. It can be erased.")
+    return chosen
+
+
+def _amended(connection: Connection, names: Names, photo: AnyRow, amendment: Amendment) -> Values:
+    given, stage = amendment.model_fields_set, amendment.stage or Stage(photo.stage)
+    require_may_attest(connection, photo.organisation, stage)
+    typed = names_as_typed(names, photo) | amendment.model_dump(include=given & set(NameKind))
+    values = {"stage": stage, **stored_names(names, stage, typed)}
+    if values["delivery"] != photo.delivery:
+        values["by_unloading"] = False
+    if "taken_at" in given:
+        values |= time_columns(
+            amendment.taken_at or (photo.own_time and datetime.fromisoformat(photo.own_time))
+        )
+    if given & {"latitude", "longitude"}:
+        is_typed = amendment.latitude is not None
+        for axis in ("latitude", "longitude"):
+            values[axis] = getattr(amendment, axis) if is_typed else getattr(photo, f"own_{axis}")
+    return values

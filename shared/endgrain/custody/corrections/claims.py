@@ -1,0 +1,126 @@
+"""A photo's claims as they are stored, and changing them. The history keeps each earlier state."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, func, select, update
+
+from endgrain.custody.common.naming import Names
+from endgrain.custody.common.problems import Forbidden
+from endgrain.custody.common.words import NameKind
+from endgrain.custody.corrections.same_bytes import locked_with_bytes, restand
+from endgrain.custody.corrections.unused import forget_unused
+from endgrain.custody.history.entries import act_as_endgrain
+from endgrain.custody.linking.findings import COUNTS
+from endgrain.custody.linking.settling import mark_stale
+from endgrain.db.database import AnyRow, among
+from endgrain.db.records import organisations
+from endgrain.db.tables import faces, photos, templates
+from endgrain.domain import HOST, Stage
+from endgrain.queues import jobs
+from endgrain.queues.steps import Lane, urgency_of
+
+Values = dict[str, Any]
+
+WHY = func.nullif(func.current_setting("endgrain.why", True), "")
+RETIRED = {"face_id": None, "data": b"", "embedding": None}
+"""A template that keeps only its place in the gallery."""
+
+
+def stored_names(names: Names, stage: Stage, typed: Mapping[str, str | None], may_ask: bool = True) -> Values:
+    """A tag is its site's owner's in the forest, and afterwards its delivery's.
+
+    Unless it `may_ask`, a delivery that could be either of two suppliers' is filed as the receiver's own.
+    """
+
+    def stored(kind: NameKind, owner: str | None = None) -> str | None:
+        return (name := typed[kind]) and names.stored(kind, names.intended(name, owner))
+
+    site = stored(NameKind.SITE)
+    if stage is Stage.FOREST:
+        owner = site and names.owners.of(site)
+        delivery = stored(NameKind.DELIVERY, owner)
+    else:
+        delivery = (name := typed[NameKind.DELIVERY]) and names.received(name, may_ask)
+        owner = delivery and names.owners.of(delivery)
+    return {"site": site, "delivery": delivery, "tag": stored(NameKind.TAG, owner)}
+
+
+def names_as_typed(names: Names, photo: AnyRow) -> dict[str, str | None]:
+    """Without the owner that its site or delivery gave them, since that may be about to change."""
+    is_forest = photo.stage == Stage.FOREST
+    owner = names.owners.of((photo.site if is_forest else photo.delivery) or "")
+
+    def typed(key: str | None) -> str | None:
+        return names.owners.own_name(key) if key and names.owners.of(key) == owner else key
+
+    return {
+        "site": photo.site,
+        "delivery": typed(photo.delivery) if is_forest else photo.delivery,
+        "tag": typed(photo.tag),
+    }
+
+
+def require_may_attest(connection: Connection, organisation: str, stage: Stage) -> None:
+    if organisation == HOST:
+        return
+    receives = connection.scalar(select(organisations.c.receives).where(organisations.c.name == organisation))
+    if receives is None:
+        raise Forbidden(f"There is no organisation named {organisation}.")
+    if stage is not Stage.FOREST and not receives:
+        raise Forbidden(f"Only the receiver of a log can send its {stage} photo.")
+
+
+def change_photos(connection: Connection, changes: Sequence[tuple[AnyRow, Values]]) -> list[Lane]:
+    """Takes photos with their new values. Returns the jobs to send, which the sweep does otherwise."""
+    changes = [(old, new) for old, new in changes if any(getattr(old, name) != new[name] for name in new)]
+    if not changes:
+        return []
+    act_as_endgrain(connection)
+    hashes = sorted({sha256 for old, _ in changes if (sha256 := old.erased_sha256 or old.sha256)})
+    for old, new in changes:
+        connection.execute(update(photos).where(photos.c.id == old.id).values(new | {"correction": WHY}))
+    changed = [old.id for old, _ in changes]
+    mark_stale(connection, among(photos.c.id, changed))
+    messages = [
+        each for sha256 in hashes for each in restand(connection, locked_with_bytes(connection, sha256))
+    ]
+    messages += _search_spares_anew(connection, changed)
+    for kind in NameKind:
+        forget_unused(connection, kind, {name for old, _ in changes if (name := getattr(old, kind))})
+    return messages
+
+
+def move_to_delivery(
+    connection: Connection, moved: Sequence[tuple[AnyRow, str | None]], **more: object
+) -> None:
+    """Takes photos from after the forest, each with its stored new delivery."""
+    changes = []
+    for photo, delivery in moved:
+        names = Names(connection, photo.organisation)
+        tag = names_as_typed(names, photo)["tag"]
+        tag = tag and names.stored(NameKind.TAG, names.intended(tag, delivery and names.owners.of(delivery)))
+        changes.append((photo, {"delivery": delivery, "tag": tag, **more}))
+    change_photos(connection, changes)
+
+
+def _search_spares_anew(connection: Connection, photo_ids: Sequence[int]) -> Iterator[Lane]:
+    """A spare view was never searched. One that no longer says what its leader says must be."""
+    leader, its_photo = faces.alias("leader"), photos.alias("its_photo")
+    is_apart = (photos.c.stage != its_photo.c.stage) | photos.c.site.is_distinct_from(its_photo.c.site)
+    is_gone = (
+        its_photo.c.is_withdrawn | its_photo.c.duplicate_of.is_not(None) | its_photo.c.suspect_of.is_not(None)
+    )
+    face_ids = connection.scalars(select(faces.c.id).where(among(faces.c.photo_id, photo_ids))).all()
+    rows = connection.execute(
+        select(*faces.c["id", "photo_id"])
+        .select_from(faces.join(photos).join(leader, leader.c.id == faces.c.spare_of))
+        .join(its_photo, its_photo.c.id == leader.c.photo_id)
+        .where(among(faces.c.id, face_ids) | among(faces.c.spare_of, face_ids))
+        .where(COUNTS, photos.c.sha256.is_not(None), is_apart | is_gone)
+    ).all()
+    connection.execute(
+        update(templates).where(among(templates.c.face_id, [row.id for row in rows])).values(RETIRED)
+    )
+    for photo_id in sorted({row.photo_id for row in rows}):
+        yield jobs.retry(connection, photo_id, urgency_of(len(rows)))

@@ -1,0 +1,35 @@
+"""Telling a log that was sold on from one that was delivered twice."""
+
+from collections.abc import Collection
+from itertools import pairwise, permutations
+
+from endgrain.custody.linking.facts import Papers
+from endgrain.custody.linking.sightings import Seen
+from endgrain.domain import HOST, Stage
+
+MOST_DELIVERIES = 6
+"""Every order of them is tried, and no honest log changes hands more often."""
+
+
+def is_one_journey(receipts: Collection[Seen], papers: Papers) -> bool:
+    """Whether in some order each delivery took the log on from where the one before left it.
+
+    Clocks and times of receipt play no part, so neither does the order in which photos come.
+    """
+    by_delivery = {seen.row.delivery: seen for seen in sorted(receipts, key=lambda seen: -seen.stage.order)}
+    return len(by_delivery) <= MOST_DELIVERIES and any(
+        all(_is_sold_on(first, second, papers) for first, second in pairwise(order))
+        for order in permutations(by_delivery.values())
+    )
+
+
+def _is_sold_on(first: Seen, second: Seen, papers: Papers) -> bool:
+    earlier_seller, seller = (papers.owners.of(seen.row.delivery) for seen in (first, second))
+    if first.row.organisation != second.row.organisation and seller == first.row.organisation:
+        return True
+    if seller == earlier_seller != first.row.organisation or HOST != first.row.organisation != seller != HOST:
+        return False  # its seller no longer had it
+    delivery = papers.deliveries.get(second.row.delivery)
+    if delivery and delivery.sent_from and first.row.site:
+        return bool(delivery.sent_from == first.row.site != second.row.site)
+    return first.stage is Stage.YARD and second.stage is not Stage.YARD

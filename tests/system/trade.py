@@ -1,0 +1,121 @@
+"""Two suppliers, a yard and the host's mill, each with a token. The test says which log each photo shows."""
+
+import hashlib
+import itertools
+
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+from sqlalchemy import select
+
+from endgrain.db.tables import jobs, photos
+from endgrain.imaging.metadata import Capture, position_block
+from harness import plain_picture
+
+NORTH, SOUTH, FAR = (60.002, 15.005), (57.002, 15.005), (68.5, 20.0)
+
+
+def plot(position):
+    latitude, longitude = position[0] - 0.002, position[1] - 0.005
+    ring = [(0, 0), (0.01, 0), (0.01, 0.005), (0, 0.005), (0, 0)]
+    return {"type": "Polygon", "coordinates": [[[longitude + x, latitude + y] for x, y in ring]]}
+
+
+def answer(response, status=None):
+    assert response.status_code == status if status else response.is_success, response.text
+    return response.json() if response.content else None
+
+
+class Trade:
+    def __init__(self, desk, client):
+        self.desk, self.client, self._numbers = desk, client, itertools.count()
+        self.mill = client("admin", name="miller")
+        for name, receives in (("Nordskog", False), ("Sydvirke", False), ("Kajen", True)):
+            answer(self.mill.post("/api/organisations", json={"name": name, "receives": receives}))
+        self.north = client("supplier", name="norther", organisation="Nordskog")
+        self.south = client("supplier", name="souther", organisation="Sydvirke")
+        self.yard = client("manager", name="yarder", organisation="Kajen")
+        self._shows, self._faces = {}, {}
+
+    def picture(self, *logs, at=None, time=None):
+        exif = Image.Exif()
+        exif.load(position_block(Capture(None, *at)) if at else b"")
+        if time:
+            exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = time
+        data = plain_picture(format="JPEG", comment=str(next(self._numbers)), exif=exif.tobytes())
+        self._shows[hashlib.sha256(data).hexdigest()] = logs
+        return data
+
+    def post(self, who, stage, *pictures, name="photo.jpg", **claims):
+        files = [("files", (name, each)) for each in pictures]
+        return who.post("/api/photos", data={"stage": stage, **claims}, files=files)
+
+    def send(self, who, stage, picture, at=None, **claims) -> int:
+        """`picture` is bytes, or the name of the log to photograph."""
+        data = picture if isinstance(picture, bytes) else self.picture(picture, at=at)
+        [receipt] = answer(self.post(who, stage, data, **claims), 202)
+        self.work()
+        return receipt["id"]
+
+    def work(self):
+        waiting = select(photos).join(jobs).order_by(photos.c.id)
+        for photo in self.desk.ask(lambda connection: connection.execute(waiting).all()):
+            logs = self._shows[photo.sha256]
+            earlier = [
+                [
+                    (face, "match", int(sha256 == photo.sha256))
+                    for face, sha256, of in self._faces.get(log, ())
+                    if of != photo.id
+                ]
+                for log in logs
+            ]
+            for log, face in zip(logs, self.desk.read(photo.id, earlier), strict=True):
+                self._faces.setdefault(log, set()).add((face, photo.sha256, photo.id))
+
+    def site(self, who, name, position, **more):
+        return answer(
+            who.patch("/api/site", json={"name": name, "plot": plot(position), "country": "SE", **more})
+        )
+
+    def declare(self, who, name, *tags, **more):
+        papers = {"name": name, "declared": [{"tag": tag} for tag in tags], **more}
+        return answer(who.patch("/api/delivery", json=papers))
+
+    def face(self, photo, who=None):
+        return answer((who or self.mill).get(f"/api/photos/{photo}"))["faces"][0]
+
+    def verdict(self, photo, who=None):
+        """Its grade, and then its flags."""
+        face = self.face(photo, who)
+        return face["origin_grade"], *sorted(face["flags"])
+
+    def lines(self, delivery, who=None):
+        result = answer((who or self.mill).get("/api/delivery", params={"name": delivery}))
+        return sorted(
+            (line["state"], line["declared"] or "", line["origin_grade"]) for line in result["lines"]
+        )
+
+    def correct(self, who, photo, action=None, **given):
+        url, given = f"/api/photos/{photo}", {"why": "a mistake", **given}
+        response = who.post(f"{url}/{action}", json=given) if action else who.patch(url, json=given)
+        self.work()
+        return response
+
+    def answers(self, who=None, with_grades=True):
+        """All that a user is told, without the ids, which depend on the order of arrival."""
+        who, stable = who or self.mill, ("stages", "sites", "deliveries", "tags", "sightings", "in_review")
+
+        def brief(card):
+            graded = [card["origin_grade"], card["origin_reasons"]] * with_grades
+            return repr([*map(card.get, stable), *graded, sorted(flag["kind"] for flag in card["flags"])])
+
+        def items(path):
+            return answer(who.get(path, params={"limit": 1000}))["items"]
+
+        return {
+            "logs": sorted(map(brief, items("/api/search"))),
+            "sites": [each["name"] for each in items("/api/sites")],
+            "deliveries": {
+                each["name"]: [line[: 2 + with_grades] for line in self.lines(each["name"], who)]
+                for each in items("/api/deliveries")
+            },
+        }
