@@ -17,16 +17,18 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 from sqlalchemy import make_url, select, text
 
+from endgrain.access.tokens import NewToken, create_token
 from endgrain.backend import Backend
 from endgrain.cli.session import home_system
 from endgrain.console.service import create_app
-from endgrain.custody.linking.settling import settle
+from endgrain.custody.linking.settling import settle, writing
 from endgrain.db.migrate import migrate
 from endgrain.db.records import log_cards
 from endgrain.vision import version
 
 LIMIT = 2
 ROUNDS = 15
+SUPPLIER = "supplier, "
 SECONDARY_INDEXES = """
     SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid) FROM pg_index
     JOIN pg_class ON oid = indrelid AND relnamespace = 'public'::regnamespace WHERE NOT indisunique
@@ -65,7 +67,19 @@ def pages(logs: int) -> dict[str, str]:
         "history": "/history",
         "(totals) overview": "/",
         "(totals) one day's wood": f"/totals?by=site&since={day}&until={day}",
-        "(totals) one site": "/site?name=Site 7",
+        "one site": "/site?name=Site 7",
+        **{
+            f"{SUPPLIER}{path.partition('?')[0]}{' by tag' * ('tag' in path)}": path
+            for path in (
+                "/logs",
+                "/logs?tag=T-28",
+                "/logs/L-00000037",
+                "/flags",
+                "/photos",
+                "/history",
+                "/site?name=Site 3",
+            )
+        },
     }
 
 
@@ -106,6 +120,12 @@ def fill(backend: Backend, logs: int) -> None:
         connection.execute(text("ANALYZE log_cards, log_terms"))
 
 
+def _supplier_of(backend: Backend) -> dict[str, str]:
+    with writing(backend.database, "benchmark") as connection:
+        issued = create_token(connection, NewToken(name="supplier", role="supplier", organisation="Supplier"))
+    return {"Authorization": f"Bearer {issued.secret}"}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", type=int, default=1_000_000)
@@ -113,15 +133,17 @@ def main() -> int:
     with ExitStack() as stack:
         system = stack.enter_context(home_system().running())
         token = {"Authorization": f"Bearer {system.settings.api_token}"}
-        clients = [
-            TestClient(create_app(stack.enter_context(filled(system, size))), headers=token) for size in sizes
-        ]
+        backends = [stack.enter_context(filled(system, size)) for size in sizes]
+        hosts = [TestClient(create_app(each), headers=token) for each in backends]
+        suppliers = [TestClient(create_app(each), headers=_supplier_of(each)) for each in backends]
         print(f"{'median ms':<28}{sizes[0]:>10,}{sizes[1]:>11,}  ratio")
         slow = []
         for name in pages(0):
             times: list[list[float]] = [[], []]
             for _ in range(ROUNDS):
-                for client, size, taken in zip(clients, sizes, times, strict=True):
+                for client, size, taken in zip(
+                    suppliers if name.startswith(SUPPLIER) else hosts, sizes, times, strict=True
+                ):
                     began = time.perf_counter()
                     client.get(pages(size // 2)[name]).raise_for_status()
                     taken.append(1000 * (time.perf_counter() - began))

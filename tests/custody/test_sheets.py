@@ -136,6 +136,7 @@ def test_a_note_reads_the_same_however_it_is_laid_out_and_saved(logs, title, hea
     ("text", "meant"),
     [
         ("Delivery note D-1\nTag\nA\nB", {"D-1": ["A", "B"]}),
+        ("Delivery,Tag\nD-1,A\nd-1 ,B", {"D-1": ["A", "B"]}),
         ("Delivery,D-1\nTag,Volume\nA,1\n\nDelivery,D-2\nTag,Volume\nB,1", {"D-1": ["A"], "D-2": ["B"]}),
         ("Delivery: D-1\nTag,Volume\nA,1\nPage 1 of 2\nTag,Volume\nB,1", {"D-1": ["A", "B"]}),
         ("Delivery,Tag\nD-1,A\nD-1 Total,1\nD-2,B\nGrand Total,2", {"D-1": ["A"], "D-2": ["B"]}),
@@ -160,7 +161,7 @@ def test_only_the_rows_of_a_note_become_logs(text, meant):
         ("Delivery note\n\nLass;Etikett\nD-1;A", "no header row.*Lass, Etikett"),
         ("Delivery note,D-1\nSupplier,S\n\nEtikett,Kubik\nA,1", "no header row.*Etikett, Kubik"),
         ("Delivery note,D-1\nEtikett,Volume\n1001,1\n1002,1", "'Etikett' may hold"),
-        ("Delivery,Tag,Site\nD,A,Tallmon\nD,B,TALLMON", "line 3: the site 'TALLMON' is written 'Tallmon'"),
+        ("Delivery,Tag,Site\nD,A,Tallmon\nD,B,Tallmon.", "line 3: the site 'Tallmon.' is written 'Tallmon'"),
         ("Delivery,Tag\nD-1,#N/A", "line 2: Tag holds the spreadsheet's error"),
         ("Delivery,Tag,Date\nD-1,A,02/01/2027", "day or month first"),
         (

@@ -10,7 +10,7 @@ from endgrain.matching.grouping import group
 from endgrain.matching.links import Link, Member
 from endgrain.matching.policy import COPIED, FACING
 
-FOREST, SAWMILL, DISC = Stage
+FOREST, _, SAWMILL, DISC = Stage
 
 
 def face(number, stage, photo=None, site=None):

@@ -11,7 +11,7 @@ from pathlib import Path
 from endgrain.local import postgres
 from endgrain.local.home import Home
 from endgrain.local.install import installed
-from endgrain.local.plan import _free_ports
+from endgrain.local.ports import passing_ports
 from endgrain.settings import LOOPBACK, Settings
 
 PACKAGES = ("postgresql=15", "seaweedfs==4.18")
@@ -24,7 +24,7 @@ def other_servers(folder: Path) -> Iterator[dict[str, str]]:
     home = Home(folder)
     home.create()
     folder.chmod(0o711)  # Postgres 15 must reach its folder by name, also as `nobody`
-    password, (database_port, *ports) = home.secrets()["postgres_password"], _free_ports(9)
+    password, (database_port, *ports) = home.secrets()["postgres_password"], passing_ports(9)
     login = {
         "name": "mill",
         "credentials": [{"accessKey": "mill", "secretKey": password}],

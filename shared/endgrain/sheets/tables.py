@@ -9,7 +9,7 @@ from endgrain.errors import EndgrainError
 from endgrain.sheets.grids import TOP_LINES, Grid, Line, Merged, read_grids
 from endgrain.sheets.headings import Layout, Meaning, plain
 from endgrain.sheets.margins import facts_in, is_label, subtotal_of
-from endgrain.text import as_shown
+from endgrain.text import as_shown, folded
 
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#{3,})")
 DIGIT = re.compile(r"\d")
@@ -264,18 +264,20 @@ class _Reader:
                 name: cell for name, cell in previous.items() if self._layout.columns[name].is_shared
             } | own
         for column, name in own.items():
-            if self._layout.columns[column].is_name and name not in self._names:
-                self._refuse_respelling(line, column, as_shown(name))
+            if self._layout.columns[column].is_name:
+                own[column] = self._as_first_spelled(line, column, as_shown(name))
         self._names.update(own.values())
         self._has_items |= self._layout.item in own
         found = dict.fromkeys(self._layout.columns, "") | self._facts | own
         self.table.rows.append(Row(f"{self.table.grid.name}, line {line}", line, found, others))
         return own
 
-    def _refuse_respelling(self, line: int, column: str, name: str) -> None:
+    def _as_first_spelled(self, line: int, column: str, name: str) -> str:
+        """Case and spaces do not count. A name that differs only a little more is more likely a slip."""
         loose = " ".join(unicodedata.normalize("NFKC", name).casefold().removesuffix(".").split())
-        if (other := self._spellings.setdefault((column, loose), name)) != name:
+        if folded(other := self._spellings.setdefault((column, loose), name)) != folded(name):
             raise self._error(line, f"the {column} {name!r} is written {other!r} above. Use one spelling")
+        return other
 
     def _error(self, line: int, problem: str) -> EndgrainError:
         return EndgrainError(f"{self.table.grid.name}, line {line}: {problem}.")

@@ -71,8 +71,8 @@ def read_deliveries(
     reading = reading or Reading()
     by_delivery: dict[str, list[Values]] = {}
     for row in read_rows(data, name, Kind.DELIVERIES, options, reading):
-        by_delivery.setdefault(folded(row.cells["delivery"]), []).append(row)
-    return [_delivery(name, rows[0].cells["delivery"], rows, reading) for rows in by_delivery.values()]
+        by_delivery.setdefault(row.cells["delivery"], []).append(row)
+    return [_delivery(name, key, rows, reading) for key, rows in by_delivery.items()]
 
 
 def _delivery(name: str, key: str, rows: Sequence[Values], reading: Reading) -> Delivery:
