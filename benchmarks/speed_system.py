@@ -3,8 +3,11 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from multiprocessing import get_context
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
 import psutil
@@ -17,16 +20,22 @@ from endgrain.cli.submitting import order_of, results_of
 from endgrain.db.database import among
 from endgrain.db.tables import photos
 from endgrain.domain import Stage
-from endgrain.imaging.decode import CHECK_SIDE, decode
+from endgrain.imaging.cost import check
+from endgrain.imaging.decode import FIRST_SIDE, decode
 from endgrain.ingest.bulk.batch import store_order
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.waiting import unfinished_among
+from endgrain.loads.diameters import measure_faces
+from endgrain.loads.terms import Dimensions
+from endgrain.matcher.watch import ONE_FACE_IN, impostor
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.policy import Policy
 from endgrain.pipelines import DEFAULT
 from endgrain.queues.steps import Urgency
+from endgrain.settings import cores
 from endgrain.simulate.chain import log_photos
+from endgrain.vision import placement
 from harness import SURFACE_STAGES, User
 
 FRAME_SECONDS = 2
@@ -85,7 +94,16 @@ def _paced(backend: Backend, paths: list[Path]) -> dict[str, float]:
 
 
 def through_the_library(trial: Path) -> dict[str, float]:
-    """Core milliseconds a photo. What the system spends beyond these is queue, database and storage."""
+    """Core milliseconds a photo. What the system spends beyond these is queue, database and storage.
+
+    Every core does the same, as they are all busy in the system too, and slow each other down.
+    """
+    with ProcessPoolExecutor(cores(), get_context("spawn"), placement.configure, ("cpu", 1)) as processes:
+        runs = list(processes.map(_library_alone, [trial] * cores()))
+    return {name: round(mean(run[name] for run in runs), 1) for name in runs[0]}
+
+
+def _library_alone(trial: Path) -> dict[str, float]:
     spent: Counter[str] = Counter()
 
     @contextmanager
@@ -95,19 +113,25 @@ def through_the_library(trial: Path) -> dict[str, float]:
         spent[name] += time.process_time() - began
 
     own, warming = [(stage, path.read_bytes()) for path, _, stage in staged_files(trial)], _warming()
-    gallery, templates = Gallery(), []
+    gallery, templates = Gallery(), {}
     for number, (stage, data) in enumerate(warming + own):
         if number == len(warming):
             spent.clear()
         with timing("check"):
-            decode(data, CHECK_SIDE)
+            check(data)
         with timing("segment"):
-            patches = [face.patch for face in DEFAULT.find_faces(data, stage) if face.patch]
+            first = decode(data, FIRST_SIDE)
+            found = DEFAULT.find_faces(data, stage, first)
+        with timing("look for a marker"):
+            measure_faces(data, [face.polygon for face in found], Dimensions(), first=first)
         with timing("embed"):
-            made = DEFAULT.make_templates(patches)
+            made = DEFAULT.make_templates([face.patch for face in found if face.patch])
         with timing("match"):
             for template in made:
-                gallery.search(len(templates), template, templates.__getitem__, Policy())
-                gallery.add(len(templates), template)
-                templates.append(template)
-    return {name: round(1000 * each / len(own), 1) for name, each in spent.items()}
+                key = len(templates) + 1
+                gallery.search(key, template, templates.__getitem__, Policy())
+                gallery.add(key, template)
+                templates[key] = template
+                if key % ONE_FACE_IN == 0:
+                    impostor(templates.__getitem__, DEFAULT.method, key, {key: template})
+    return {name: 1000 * each / len(own) for name, each in spent.items()}

@@ -1,6 +1,6 @@
 """A site's check on its own calibration: now and then a face is compared with one of another log."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from random import Random
 from typing import Any
 
@@ -25,7 +25,7 @@ REMEMBERED = 5000
 def watch(stored: Stored, method: Method[Any], templates: Mapping[int, bytes]) -> None:
     """`templates` are one photo's, by position."""
     for position in templates:
-        if position % ONE_FACE_IN == 0 and (found := _impostor(stored, method, position, templates)):
+        if position % ONE_FACE_IN == 0 and (found := impostor(stored.load, method, position, templates)):
             row = {"version": stored.version, "agreements": found}
             number = stored.connection.execute(insert(impostors).returning(impostors.c.id), row).scalar_one()
             if number % CHECK_EVERY == 0:
@@ -46,12 +46,12 @@ def check(connection: Connection, version: str, method: Method[Any]) -> None:
         )
 
 
-def _impostor(
-    stored: Stored, method: Method[Any], position: int, own: Mapping[int, bytes]
+def impostor(
+    load: Callable[[int], bytes], method: Method[Any], position: int, own: Mapping[int, bytes]
 ) -> Agreements | None:
     """Another face of the same photo is surely another log. An earlier face is, unless it agrees too well."""
     siblings, chance = sorted(own.keys() - {position}), Random(position)
-    other = own[chance.choice(siblings)] if siblings else stored.load(chance.randrange(1, position))
+    other = own[chance.choice(siblings)] if siblings else load(chance.randrange(1, position))
     if not other:  # it was retired
         return None
     comparison = method.compare(method.open(own[position]), method.open(other), method.calibration)
