@@ -1,5 +1,6 @@
-"""Search and verification among 1,000 and 100,000 ends, through the matcher's volumes."""
+"""Search and verification among 1,000 to 1,000,000 ends, through the matcher's volumes."""
 
+import shutil
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,25 +16,31 @@ import typer
 
 from endgrain.cli.labelled import enrolled, labels_in
 from endgrain.cli.output import print_json, track
-from endgrain.cli.runtime import start_models
+from endgrain.cli.runtime import start_pipeline
 from endgrain.domain import Stage, Verdict
 from endgrain.evaluation.enrolment import Sample
 from endgrain.matcher import volumes
-from endgrain.matcher.saved import save_gallery
+from endgrain.matcher.saved import place_of, save_gallery
 from endgrain.matching.gallery import Gallery
+from endgrain.matching.index import KEY_SHIFT
 from endgrain.matching.keypoint_method import KEYPOINTS
+from endgrain.matching.list_files import ID_BYTES, capacity_for
 from endgrain.matching.method import Scope
+from endgrain.matching.neighbours import WORDS, empty_index
 from endgrain.matching.policy import Policy
 from endgrain.matching.search import Verifier
 from endgrain.pipelines import DEFAULT
 from endgrain.vision.template import BASES, Features, Template
 
-SIZES = (1000, 100_000)
+SIZES = (1000, 100_000, 1_000_000)
+WARMING = 6
+"""Searches that bring the volumes' pages in before the clock starts."""
 ROOM = 60
 """The last positions, which a trial's forest photos take."""
 JITTER = 0.5
 """The length of the noise on a resampled descriptor, so that no two are the same."""
 WHOLE = volumes.Part(1, 1)
+NO_ARCHIVE = SimpleNamespace(keep=lambda _: None, remove_unless=lambda _: None)
 
 
 @dataclass
@@ -52,7 +59,7 @@ class Positions:
 
 
 def write_distractors(pool: Sequence[bytes], count: int, folder: Path) -> None:
-    """Each has keypoints drawn at random from all of the pool's, jittered and turned."""
+    """One volume. Each has keypoints drawn at random from all of the pool's, jittered and turned."""
     rng, opened = np.random.default_rng(count), [Template.from_bytes(each) for each in pool]
     noise = rng.normal(0, JITTER / Features.WIDTH**0.5, (100_003, Features.WIDTH)).astype(np.float32)
     banks = {
@@ -72,81 +79,104 @@ def write_distractors(pool: Sequence[bytes], count: int, folder: Path) -> None:
             places * turns, levels, (descriptors + noise[start : start + wanted]) / (1 + JITTER**2) ** 0.5
         )
 
+    gallery = Gallery()
+    for position in track(range(1, count + 1), "Distractors"):
+        distractor = replace(opened[0], features={basis: drawn(basis) for basis in BASES}, completions=())
+        for index in gallery.indexes.values():
+            index.add(position, distractor)
+    save_gallery(gallery, place(folder, 0, count))
+
+
+def place(folder: Path, volume: int, last: int) -> Path:
+    return place_of(volumes.folder_of(folder, WHOLE, volume), last, str)
+
+
+def deal_again(source: Path, count: int, folder: Path) -> None:
+    """Further volumes, each with the source's keypoints dealt anew among faces of its own."""
     for number, first in enumerate(range(1, count + 1, volumes.VOLUME_FACES)):
-        gallery, positions = Gallery(), range(first, min(first + volumes.VOLUME_FACES, count + 1))
-        for position in track(positions, f"Volume {number + 1}"):
-            distractor = replace(opened[0], features={basis: drawn(basis) for basis in BASES})
-            for index in gallery.indexes.values():
-                index.add(position, distractor)
-        save_gallery(gallery, positions[-1], volumes.folder_of(folder, WHOLE, number), str)
+        faces, rng = min(volumes.VOLUME_FACES, count + 1 - first), np.random.default_rng(number)
+        (target := place(folder, number, first + faces - 1)).mkdir(parents=True)
+        for basis in BASES:
+            shutil.copyfile(source / basis, target / basis)
+            words, code_size = np.memmap(target / basis, "<i8", "r+"), empty_index().code_size
+            lengths, end = np.array(words[: WORDS**2]), WORDS**2
+            for length, capacity in zip(lengths, capacity_for(lengths), strict=True):
+                start = end + capacity * code_size // ID_BYTES
+                ids, end = words[start : start + length], start + capacity
+                ids[:] = (first + rng.integers(faces, size=length) << KEY_SHIFT) + ids % (1 << KEY_SHIFT)
+
+
+def opened_volumes(stored: Positions, size: int, folder: Path) -> volumes.Volumes:
+    held = volumes.Volumes(KEYPOINTS, WHOLE, folder, NO_ARCHIVE)
+    held.covering(stored, range(1, size), 1, 600)
+    return held
 
 
 def restart(count: int, pool: Sequence[bytes], folder: Path) -> dict[str, float]:
-    """In a process of its own, whose whole memory counts. It adds the faces that were not saved."""
-    began, held = time.perf_counter(), volumes.Volumes(KEYPOINTS, WHOLE, folder)
-    list(held.covering(Positions(pool, {}), range(1, count), 1, 600))
-    memory = psutil.Process().memory_info().rss
+    """In a process of its own, with its libraries. It adds the faces that were not saved."""
+    began, _held = time.process_time(), opened_volumes(Positions(pool, {}), count, folder)
+    memory, files = psutil.Process().memory_info(), folder.glob("*/*/*")
     return {
-        "restart_seconds": round(time.perf_counter() - began, 1),
-        "kB_an_end": round(memory / count / 1000, 1),
+        "restart_core_seconds": round(time.process_time() - began, 1),
+        "own_memory_GB": round((memory.rss - memory.shared) / 1e9, 2),
+        "files_kB_an_end": round(sum(each.stat().st_size for each in files) / count / 1000, 1),
     }
 
 
 def searches(samples: Sequence[Sample], pool: Sequence[bytes], size: int, folder: Path) -> Counter[str]:
     forest = dict(enumerate((each for each in samples if each.stage is Stage.FOREST), size - ROOM + 1))
     stored = Positions(pool, {key: each.template for key, each in forest.items() if each.template})
-    scope, logs, counts = Scope(1, size), {key: each.log for key, each in forest.items()}, Counter()
-    held = volumes.Volumes(KEYPOINTS, WHOLE, folder)
-    list(held.covering(stored, range(*scope), 1, 600))
-    for sample in (each for each in samples if each.stage is not Stage.FOREST):
-        counts["with_a_true_log"] += sample.log in logs.values()
-        if sample.template:
-            began, query = time.process_time(), KEYPOINTS.open(sample.template)
-            rankings = held.rank(stored, {size: volumes.Query(query, scope)}, 1, 600)[size]
-            search = Verifier(KEYPOINTS, stored.load, Policy(), size).search(size, query, *rankings)
-            counts.update(searches=1, core_ms=1000 * (time.process_time() - began))
-            scores = {key: Policy().calibration.best(each) for key, each in search.compared.items()}
-            best = max(scores, key=scores.__getitem__) if any(scores.values()) else None
-            linked = {
-                logs.get(e.second) for e in search.findings if e.first == size and e.verdict is Verdict.MATCH
-            }
-            counts.update(
-                first=logs.get(best) == sample.log,
-                linked=sample.log in linked,
-                wrong=len(linked - {sample.log}),
-            )
+    logs, held = {key: each.log for key, each in forest.items()}, opened_volumes(stored, size, folder)
+    later = [each for each in samples if each.stage is not Stage.FOREST]
+    queries = {
+        key: volumes.Query(KEYPOINTS.open(each.template), Scope(1, size))
+        for key, each in enumerate(later)
+        if each.template
+    }
+    held.rank(stored, dict(list(queries.items())[:WARMING]), 1, 600)
+    began, rankings = time.process_time(), held.rank(stored, queries, 1, 600)
+    counts = Counter(rank_ms=1000 * (time.process_time() - began), searches=len(queries))
+    counts["with_a_true_log"] = sum(each.log in logs.values() for each in later)
+    for key, (query, _) in queries.items():
+        began = time.process_time()
+        search = Verifier(KEYPOINTS, stored.load, Policy(), size).search(size, query, *rankings[key])
+        linked = {
+            logs.get(e.second) for e in search.findings if e.first == size and e.verdict is Verdict.MATCH
+        }
+        counts.update(
+            verify_ms=1000 * (time.process_time() - began),
+            linked=later[key].log in linked,
+            wrong=len(linked - {later[key].log}),
+        )
     return counts
 
 
 def main(
     trials: Annotated[list[Path], typer.Argument(help="Those whose names differ only in digits are pooled.")],
     pool: Annotated[list[Path], typer.Option(help="Trials of other logs, to draw the distractors from.")],
-    cache: Annotated[Path, typer.Option(help="Keeps the distractors' volumes: 2 GB.")],
+    cache: Annotated[Path, typer.Option(help="Keeps the distractors' volumes: 20 GB.")],
+    largest: int = SIZES[-1],
 ) -> None:
-    start_models(threads=1)
+    start_pipeline(threads=1)
     templates = [e.template for folder in pool for e in enrolled(labels_in(folder), DEFAULT) if e.template]
     samples = {trial: enrolled(labels_in(trial), DEFAULT) for trial in trials}
     sizes = [len(each.template) for own in samples.values() for each in own if each.template]
     print_json(
         {"pool": len(templates), "largest_template": max(sizes), "mean_template": round(np.mean(sizes))}
     )
-    for size in SIZES:
+    for size in (each for each in SIZES if each <= largest):
         folder, totals = cache / str(size), defaultdict(Counter)
-        if not folder.exists():
+        if not folder.exists() and size > volumes.VOLUME_FACES:
+            deal_again(place(cache / str(SIZES[1]), 0, SIZES[1] - ROOM), size - ROOM, folder)
+        elif not folder.exists():
             write_distractors(templates, size - ROOM, folder)
         with get_context("spawn").Pool(1) as other:
             print_json({"ends": size, **other.apply(restart, (size, templates[:ROOM], folder))})
         for trial, own in samples.items():
             totals[trial.name.rstrip("0123456789")].update(searches(own, templates, size, folder))
         for name, counts in totals.items():
-            print_json(
-                {
-                    "ends": size,
-                    "trial": name,
-                    **counts,
-                    "core_ms": round(counts["core_ms"] / counts["searches"], 1),
-                }
-            )
+            each = {key: round(counts[key] / counts["searches"], 1) for key in ("rank_ms", "verify_ms")}
+            print_json({"ends": size, "trial": name, **counts, **each})
 
 
 if __name__ == "__main__":

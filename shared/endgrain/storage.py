@@ -26,6 +26,9 @@ REFUSALS = ("AccessDenied", "EntityTooLarge", "InvalidArgument", "InvalidRequest
 """Answers to a write that only a change of the store's rules would end."""
 NEVER_STORED = "originals/never-stored"
 WRITING_CHECK = "writing-check"
+VOLUMES = "volumes/"
+"""The matchers' cache, which no record names and no backup holds."""
+PART_BYTES = 32 << 20
 
 
 class Shelf(StrEnum):
@@ -127,12 +130,20 @@ class ObjectStore:
         if not key.endswith(digest):
             raise DamagedObject(f"the stored object {key} no longer has the bytes that were received")
 
-    def listing(self) -> Iterator[str]:
-        """Every key in the bucket, in order."""
+    def listing(self, prefix: str = "") -> Iterator[str]:
+        """Every key in the bucket, in order. Those of `VOLUMES` come only when they are asked for."""
         with translated_errors():
-            for each in self._client.list_objects(bucket_name=self._bucket, recursive=True):
-                if not str(each.object_name).endswith(f"/{WRITING_CHECK}"):
-                    yield str(each.object_name)
+            for each in self._client.list_objects(bucket_name=self._bucket, prefix=prefix, recursive=True):
+                key = str(each.object_name)
+                if not key.endswith(f"/{WRITING_CHECK}") and (prefix or not key.startswith(VOLUMES)):
+                    yield key
+
+    def write_file(self, key: str, path: Path) -> None:
+        """For a large file, which a power cut may lose."""
+        with translated_errors():
+            self._client.fput_object(
+                bucket_name=self._bucket, object_name=key, file_path=str(path), part_size=PART_BYTES
+            )
 
     def _download(self, key: str, file: IO[bytes]) -> str:
         digest = hashlib.sha256()

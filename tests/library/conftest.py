@@ -4,7 +4,6 @@ import pytest
 from typer.testing import CliRunner
 
 from endgrain.cli.app import app
-from endgrain.domain import Stage
 from endgrain.simulate.chain import write_chain
 from endgrain.vision import runtime
 
@@ -20,7 +19,7 @@ def one_thread(monkeypatch):
 def trimmed_chain(tmp_path_factory):
     """Five logs, cut again at the sawmill and made into discs; the fifth missed the forest."""
     folder = tmp_path_factory.mktemp("trimmed")
-    return folder, write_chain(folder, logs=5, seed=21, stages=tuple(Stage), trimmed=True)
+    return folder, write_chain(folder, logs=5, seed=21, trimmed=True)
 
 
 @pytest.fixture

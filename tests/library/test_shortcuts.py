@@ -47,13 +47,18 @@ def test_the_lists_to_read_are_as_near_as_those_that_faiss_picks(seed, count, pr
 
 
 @pytest.mark.parametrize("basis", BASES)
-def test_a_repacked_index_ranks_and_grows_as_before(faces, basis):
+def test_a_repacked_or_mapped_index_ranks_and_grows_as_before(faces, basis, tmp_path):
     plain, packed = VotingIndex(basis), VotingIndex(basis)
     for key, (_, template) in enumerate(faces * 4):
         plain.add(key, template)
         packed.add(key, template)
         if key in (0, 20, 30):
+            if key != 20:
+                packed.neighbours.write(tmp_path / str(key))
+                packed.neighbours.map(tmp_path / str(key))
             packed.repack(room=key % 20 / 100)
+    packed.neighbours.write(tmp_path / "full")
+    packed.neighbours.map(tmp_path / "full")
     for _, template in faces:
         assert packed.rank(template, Scope(0, 99)) == plain.rank(template, Scope(0, 99)) != {}
 

@@ -1,8 +1,11 @@
 """A gallery in parts and volumes, and ends that leave it with age."""
 
+import shutil
+from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -14,13 +17,20 @@ from endgrain.db.tables import findings, templates
 from endgrain.errors import ServerUnavailable
 from endgrain.ingest.retrying import retry_photos
 from endgrain.matcher import lookup, parts, volumes, watch
+from endgrain.matcher.archive import Archive
 from endgrain.matcher.tasks import Matcher
 from endgrain.matcher.volumes import Part, Volumes
 from endgrain.matching.keypoint_method import KeypointMethod
+from endgrain.operations.verify import verify
 from endgrain.paper.distances import DistanceMethod
 from endgrain.settings import Settings
+from endgrain.storage import VOLUMES
 from endgrain.vision.version import TEMPLATE_VERSION
 from harness import groups, logs
+
+DONE = Future()
+DONE.set_result(None)
+NO_ARCHIVE = SimpleNamespace(fetch=lambda *_: DONE, keep=lambda _: DONE, remove_unless=lambda _: None)
 
 
 @given(st.integers(1, 4), st.integers(1, 5), st.integers(1, 40), st.integers(0, 40))
@@ -35,7 +45,7 @@ def test_the_parts_hold_each_position_once(tmp_path_factory, of, faces, first, c
         patch.setattr(volumes, "resume_gallery", lambda *_: None)
         patch.setattr(volumes.Gallery, "add", lambda _, key, data: held.append(key))
         for number in range(1, of + 1):
-            own = Volumes(DistanceMethod(), Part(number, of), tmp_path_factory.getbasetemp())
+            own = Volumes(DistanceMethod(), Part(number, of), tmp_path_factory.getbasetemp(), NO_ARCHIVE)
             assert all(gallery is not None for gallery in own.covering(stored, positions, first, 60))
     assert sorted(key for key in held if key >= first) == list(positions)
     assert min(held, default=first) > first - faces * of, "older volumes are not read"
@@ -44,15 +54,43 @@ def test_the_parts_hold_each_position_once(tmp_path_factory, of, faces, first, c
 def test_an_old_volume_goes_on_loading_between_live_searches_and_then_leaves(tmp_path, monkeypatch):
     monkeypatch.setattr(volumes, "VOLUME_FACES", 3)
     monkeypatch.setattr(volumes, "PAGE", 1)
-    monkeypatch.setattr(volumes, "save_gallery", lambda *_: True)
     read = []
     stored = SimpleNamespace(fingerprint=str, page=lambda page: read.extend(page) or [])
-    own = Volumes(DistanceMethod(), Part(1, 1), tmp_path)
+    own = Volumes(KeypointMethod(), Part(1, 1), tmp_path, NO_ARCHIVE)
     for _ in range(4):
         with suppress(volumes.StillLoading):
-            list(own.covering(stored, range(1, 5), first_live=4, seconds=-1))
-        list(own.covering(stored, range(4, 5), first_live=4, seconds=-1))
-    assert read == [1, 4, 2, 3, 1]
+            own.covering(stored, range(1, 5), first_live=4, seconds=-1)
+        own.covering(stored, range(4, 5), first_live=4, seconds=-1)
+    assert read == [1, 4, 2, 3]
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_new_matcher_maps_a_full_volume_from_the_store_if_it_is_sound(bench, chain, monkeypatch, damaged):
+    monkeypatch.setattr(volumes, "VOLUME_FACES", 3)
+    keep, store, index = Archive.keep, bench.backend.store, bench.backend.settings.home / "index"
+    monkeypatch.setattr(Archive, "keep", lambda *given: keep(*given).result())
+    folder, truth = chain
+    *earlier, last = sorted(truth)[:5]
+    store.write(f"{VOLUMES}part-1-of-7-volume-1/3-of-another-gallery/rings/0", b"")
+    bench.send_files(folder, earlier)
+    bench.finish()
+    rings, _ = store.listing(VOLUMES)
+    assert verify(bench.backend).orphans == []
+    if damaged:
+        store.write(rings, store.read(rings)[:-1] + b"?")
+    shutil.rmtree(index)
+    added, add = [], volumes.Gallery.add
+    monkeypatch.setattr(
+        volumes.Gallery, "add", lambda self, key, data: (added.append(key), add(self, key, data))
+    )
+    workers = bench.workers()
+    for photo_id in bench.send_files(folder, [last]) * 2:
+        bench.advance(photo_id, workers)
+    assert bench.results()[-1]["faces"][0]["verdict"] == "match"
+    assert added == ([1, 2, 3, 4] if damaged else [4])
+    assert all(store.read(key) for key in store.listing(VOLUMES))
+    assert f"{index}/part-1-of-1-volume-1/" in Path("/proc/self/maps").read_text()
 
 
 def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):

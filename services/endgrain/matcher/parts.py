@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from endgrain.backend import Backend
 from endgrain.errors import ServerUnavailable
+from endgrain.matcher.archive import Archive
 from endgrain.matcher.stored import Stored
 from endgrain.matcher.volumes import Part, Query, Ranked, StillLoading, Volumes
 from endgrain.matching.method import Scope
@@ -70,7 +71,8 @@ class Parts:
     def _own(self, connection: Connection, pipeline: Pipeline, question: Question) -> dict[int, Ranked]:
         settings, method = self._backend.settings, pipeline.method
         if (held := (question.version, question.parts)) not in self._volumes:
-            self._volumes = {held: Volumes(method, Part(self._part, question.parts), settings.home / "index")}
+            part, folder = Part(self._part, question.parts), settings.home / "index"
+            self._volumes = {held: Volumes(method, part, folder, Archive(self._backend))}
         queries = {
             key: Query(method.open(template), scope) for key, (template, scope) in question.faces.items()
         }

@@ -1,6 +1,5 @@
 """An index, kept in the home so that a restart need not read every template again. It is only a cache."""
 
-import os
 import shutil
 from collections.abc import Callable
 from importlib.metadata import version
@@ -9,6 +8,9 @@ from pathlib import Path
 import structlog
 from filelock import FileLock
 
+from endgrain.disks import flush
+from endgrain.domain import Basis
+from endgrain.errors import EndgrainError
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.index import VotingIndex
 
@@ -17,68 +19,82 @@ journal = structlog.get_logger(__name__)
 Fingerprint = Callable[[int], str]
 
 
-def save_gallery(gallery: Gallery, position: int, folder: Path, fingerprint: Fingerprint) -> bool:
-    """`position` is the last that the gallery has seen. Returns whether it was saved."""
-    unfinished, name = folder / "unfinished", _name(position, fingerprint)
+def place_of(folder: Path, position: int, fingerprint: Fingerprint) -> Path:
+    """Where a volume lies that has seen all up to `position`. It has a file for each basis."""
+    return folder / f"{position}-{fingerprint(position)}-{version('endgrain')}"
+
+
+def is_current(place: Path, parts: int, fingerprint: Fingerprint) -> bool:
+    """What was saved for another number of parts, another gallery or another release is never read again."""
+    position = place.name.partition("-")[0]
+    is_in_use = f"-of-{parts}-" in place.parent.name
+    return is_in_use and position.isdigit() and place == place_of(place.parent, int(position), fingerprint)
+
+
+def fill(place: Path, write: Callable[[Path], None]) -> bool:
+    """`write` fills a folder, which then replaces all that the volume had. Returns whether that worked."""
+    folder = place.parent
+    unfinished = folder / "unfinished"
     try:
         with _lock(folder):
             unfinished.mkdir(parents=True, exist_ok=True)
             try:
-                for basis, index in gallery.indexes.items():
-                    assert isinstance(index, VotingIndex)
-                    index.neighbours.write(unfinished / basis)
-                    with (unfinished / basis).open() as file:
-                        os.fsync(file.fileno())
+                write(unfinished)
+                for file in unfinished.iterdir():
+                    flush(file)
                 for older in set(folder.iterdir()) - {unfinished}:
                     shutil.rmtree(older)
-                unfinished.rename(folder / name)
+                unfinished.rename(place)
             finally:
                 shutil.rmtree(unfinished, ignore_errors=True)
-    except (OSError, RuntimeError) as error:  # FAISS raises the latter
+    except (OSError, EndgrainError) as error:
         journal.warning("index not saved", error=str(error))
         return False
     return True
 
 
+def save_gallery(gallery: Gallery, place: Path) -> bool:
+    def write(folder: Path) -> None:
+        for basis, index in gallery.indexes.items():
+            assert isinstance(index, VotingIndex)
+            index.neighbours.write(folder / basis)
+
+    return fill(place, write)
+
+
 def resume_gallery(gallery: Gallery, positions: range, folder: Path, fingerprint: Fingerprint) -> int | None:
-    """Returns the position that was saved. With nothing sound to read, the gallery stays as it is."""
+    """Maps what was saved, and returns its position. With nothing sound, the gallery stays as it is."""
     try:
         with _lock(folder):
             for saved in folder.glob("[0-9]*"):
                 position = int(saved.name.partition("-")[0])
-                if position in positions and saved.name == _name(position, fingerprint):
-                    indexes = {basis: VotingIndex(basis) for basis in gallery.indexes}
-                    for basis, index in indexes.items():
-                        index.neighbours.read(saved / basis)
-                    gallery.indexes.update(indexes)
+                if position in positions and saved == place_of(folder, position, fingerprint):
+                    gallery.indexes.update({basis: _mapped(basis, saved) for basis in gallery.indexes})
                     return position
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError) as error:  # FAISS raises the latter
         journal.warning("saved index not read", error=str(error))
     return None
 
 
 def remove_stale(root: Path, parts: int, fingerprint: Fingerprint) -> None:
-    """What was saved for another number of parts, another gallery or another release is never read again."""
     for folder in filter(Path.is_dir, root.glob("part-*")):
         try:
             with _lock(folder):
-                is_in_use = f"-of-{parts}-" in folder.name
                 for saved in list(folder.iterdir()):
-                    position = saved.name.partition("-")[0]
-                    if not (
-                        is_in_use and position.isdigit() and saved.name == _name(int(position), fingerprint)
-                    ):
+                    if not is_current(saved, parts, fingerprint):
                         shutil.rmtree(saved)
                 if not any(folder.iterdir()):
                     folder.rmdir()
-                    if not is_in_use:
+                    if f"-of-{parts}-" not in folder.name:
                         folder.with_suffix(".lock").unlink(missing_ok=True)
         except OSError as error:
             journal.warning("old index not removed", error=str(error))
 
 
-def _name(position: int, fingerprint: Fingerprint) -> str:
-    return f"{position}-{fingerprint(position)}-{version('endgrain')}"
+def _mapped(basis: Basis, place: Path) -> VotingIndex:
+    index = VotingIndex(basis)
+    index.neighbours.map(place / basis)
+    return index
 
 
 def _lock(folder: Path) -> FileLock:

@@ -1,19 +1,21 @@
-"""A matcher's part of the gallery, in volumes. A full one never changes, and an old one leaves memory."""
+"""A matcher's part of the gallery, in volumes. A full one never changes, and is mapped from its file."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from endgrain.matcher.saved import remove_stale, resume_gallery, save_gallery
+from endgrain.matcher.archive import Archive
+from endgrain.matcher.saved import is_current, place_of, remove_stale, resume_gallery, save_gallery
 from endgrain.matcher.stored import Stored
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.method import Method, Rankings, Scope
 from endgrain.matching.search import merged
-from endgrain.vision.process import give_back_memory
+from endgrain.vision.process import give_back_memory, in_threads
 
 VOLUME_FACES = 100_000
-"""Most of a search's cost is by the volume, not by the face."""
+"""The open volume is in the matcher's own memory, so this bounds it."""
 PAGE = 100
 SAVE_EVERY = 4000
 
@@ -45,16 +47,20 @@ def folder_of(root: Path, part: Part, volume: int) -> Path:
 
 
 class Volume:
-    def __init__(self, stored: Stored, method: Method[Any], positions: range, folder: Path) -> None:
-        self.positions, self.gallery, self._folder = positions, Gallery(method), folder
-        saved = resume_gallery(self.gallery, positions, folder, stored.fingerprint)
+    def __init__(
+        self, stored: Stored, method: Method[Any], positions: range, folder: Path, archive: Archive
+    ) -> None:
+        self.positions, self.gallery = positions, Gallery(method)
+        self._folder, self._archive = folder, archive
+        self._fetching: Future[None] | None = None
         self.is_loading = self.is_unsaved = False
-        self._held = self._saved = positions.index(saved) + 1 if saved else 0
-        if 0 < self._held < len(positions):
-            self._repack()
+        self._held = self._saved = 0
+        self._resume(stored)
 
     def catch_up(self, stored: Stored, below: int, deadline: float) -> None:
         wanted = len(range(self.positions.start, min(below, self.positions.stop), self.positions.step))
+        if wanted == len(self.positions) and wanted - self._held >= min(wanted, SAVE_EVERY):
+            self._fetch(stored, deadline)
         while self._held < wanted:
             page = self.positions[self._held : min(self._held + PAGE, wanted)]
             for row in stored.page(page):
@@ -63,61 +69,89 @@ class Volume:
             self.is_loading = self._held < wanted
             if self.is_loading and time.monotonic() > deadline:
                 raise StillLoading
-        is_full = self._held == len(self.positions)
-        if self._held - self._saved >= (1 if is_full else SAVE_EVERY):
-            last = self.positions[self._held - 1]
-            self.is_unsaved = not save_gallery(self.gallery, last, self._folder, stored.fingerprint)
+        if self._held - self._saved >= (1 if self._held == len(self.positions) else SAVE_EVERY):
             self._saved = self._held
+            self.is_unsaved = not (
+                save_gallery(self.gallery, self._place(stored, self._held)) and self._resume(stored)
+            )
+            if self.is_unsaved:
+                self._repack()
+
+    def _fetch(self, stored: Stored, deadline: float) -> None:
+        if self._fetching is None:
+            self._fetching = self._archive.fetch(
+                self._place(stored, len(self.positions)), self.gallery.indexes
+            )
+        self.is_loading = not wait([self._fetching], max(0, deadline - time.monotonic())).done
+        if self.is_loading:
+            raise StillLoading
+        if self._place(stored, len(self.positions)).exists():
+            self._resume(stored)
+
+    def _resume(self, stored: Stored) -> bool:
+        """From the volume's file, which another matcher in this home may have written."""
+        onward = self.positions[max(0, self._held - 1) :]
+        if (saved := resume_gallery(self.gallery, onward, self._folder, stored.fingerprint)) is None:
+            return False
+        self._held = self._saved = self.positions.index(saved) + 1
+        give_back_memory()
+        if self._held == len(self.positions):
+            self._archive.keep(self._place(stored, self._held))
+        else:
             self._repack()
+        return True
+
+    def _place(self, stored: Stored, count: int) -> Path:
+        return place_of(self._folder, self.positions[count - 1], stored.fingerprint)
 
     def _repack(self) -> None:
-        """With room for the faces until the next save."""
+        """In the process's own memory, with room for the faces until the next save."""
         for index in self.gallery.indexes.values():
             index.repack(min(SAVE_EVERY, len(self.positions) - self._held) / self._held)
             give_back_memory()
 
 
 class Volumes:
-    def __init__(self, method: Method[Any], part: Part, folder: Path) -> None:
-        self._method, self._part, self._folder = method, part, folder
+    def __init__(self, method: Method[Any], part: Part, folder: Path, archive: Archive) -> None:
+        self._method, self._part, self._folder, self._archive = method, part, folder, archive
         self._span = VOLUME_FACES * part.of
-        self._in_memory: dict[int, Volume] = {}
+        self._open: dict[int, Volume] = {}
 
     def rank(
         self, stored: Stored, queries: Mapping[int, Query], first_live: int, seconds: float
     ) -> dict[int, Ranked]:
         positions = range(*max(query.scope for query in queries.values()))
-        pieces = [
-            {key: gallery.rank(*query) for key, query in queries.items()}
-            for gallery in self.covering(stored, positions, first_live, seconds)
-        ]
+        pieces = in_threads(
+            lambda gallery: {key: gallery.rank(*query) for key, query in queries.items()},
+            self.covering(stored, positions, first_live, seconds),
+        )
         is_young = (positions.stop - 2) % self._span < self._span / 2
         groups = (pieces[:-1], pieces[-1:]) if is_young else (pieces, [])
         return {key: Ranked(*(merged(piece[key] for piece in group) for group in groups)) for key in queries}
 
-    def covering(
-        self, stored: Stored, positions: range, first_live: int, seconds: float
-    ) -> Iterator[Gallery]:
-        """One at a time, so that those before `first_live` are never in memory together."""
-        deadline = time.monotonic() + seconds
+    def covering(self, stored: Stored, positions: range, first_live: int, seconds: float) -> list[Gallery]:
+        """Those before `first_live` are closed once the caller is done with them."""
+        deadline, galleries = time.monotonic() + seconds, []
         for number in range(self._number(positions.start), self._number(positions.stop - 1) + 1):
             self._volume(stored, number).catch_up(stored, positions.stop, deadline)
-            yield self._in_memory[number].gallery
-            self._drop_before(self._number(first_live))
+            galleries.append(self._open[number].gallery)
+        self._drop_before(self._number(first_live))
+        return galleries
 
     def _number(self, position: int) -> int:
         return (position - 1) // self._span
 
     def _volume(self, stored: Stored, number: int) -> Volume:
-        if not self._in_memory:
+        if not self._open:
             remove_stale(self._folder, self._part.of, stored.fingerprint)
-        if number not in self._in_memory:
+            self._archive.remove_unless(lambda place: is_current(place, self._part.of, stored.fingerprint))
+        if number not in self._open:
             own = range(number * self._span + self._part.number, (number + 1) * self._span + 1, self._part.of)
             folder = folder_of(self._folder, self._part, number)
-            self._in_memory[number] = Volume(stored, self._method, own, folder)
-        return self._in_memory[number]
+            self._open[number] = Volume(stored, self._method, own, folder, self._archive)
+        return self._open[number]
 
     def _drop_before(self, live: int) -> None:
-        for number, volume in list(self._in_memory.items()):
+        for number, volume in list(self._open.items()):
             if number < live and not volume.is_loading and not volume.is_unsaved:
-                del self._in_memory[number]
+                del self._open[number]

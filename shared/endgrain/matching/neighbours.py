@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 
 from endgrain.arrays import Array
 from endgrain.domain import Basis
+from endgrain.matching.list_files import copy_lists, lengths_of, map_lists, write_lists
 from endgrain.matching.votes import likenesses
 from endgrain.vision import weights
 from endgrain.vision.template import Features
@@ -41,27 +42,19 @@ class Neighbours:
         return cast(tuple[Array, Array], self._index.search_preassigned(vectors, count, lists, distances))
 
     def write(self, path: Path) -> None:
-        faiss.write_index(self._index, str(path))
+        write_lists(self._index, path)
 
-    def read(self, path: Path) -> None:
-        self._take(faiss.read_index(str(path)))
+    def map(self, path: Path) -> None:
+        """Nothing can be added until a `repack`."""
+        map_lists(mapped := _trained_index(self._basis), path)
+        self._take(mapped)
 
     def repack(self, room: float) -> None:
-        """Left alone, FAISS doubles a list that is full, which adds a third to the memory."""
-        packed: Any = _trained_index(self._basis)
-        old, new = (cast(Any, faiss.downcast_InvertedLists(each.invlists)) for each in (self._index, packed))
-        for number in range(old.nlist):
-            if size := old.list_size(number):
-                new.resize(number, size + round(room * size + 4 * (room * size) ** 0.5))  # some get more
-                new.resize(number, size)  # keeps the ids' memory
-                blocks = -(-size // old.n_per_block)
-                faiss.memcpy(new.get_codes(number), old.get_codes(number), blocks * old.block_size)
-                faiss.memcpy(new.get_ids(number), old.get_ids(number), size * np.int64().nbytes)
-        packed.ntotal = self._index.ntotal
+        copy_lists(self._index, packed := _trained_index(self._basis), room)
         self._take(packed)
 
     def _take(self, index: Any) -> None:
-        lengths = np.array([index.get_list_size(number) for number in range(index.nlist)])
+        lengths = lengths_of(index.invlists)
         self._is_crowded = lengths > CROWDED[self._basis] * max(lengths.mean(), LEAST_MEAN)
         self._index = index
 

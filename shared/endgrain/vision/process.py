@@ -13,7 +13,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 MANY_FACES = 8
 MOST_THREADS = 4
 
-Face = TypeVar("Face")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -31,12 +31,16 @@ def face_threads() -> int:
     return min(MOST_THREADS, len(os.sched_getaffinity(0)))
 
 
-def for_each_face(work: Callable[[Face], Result], faces: Sequence[Face]) -> list[Result]:
+def for_each_face(work: Callable[[Item], Result], faces: Sequence[Item]) -> list[Result]:
     """Workers share out single photos, but a pile is one photo, so its faces are shared among threads."""
-    if len(faces) < MANY_FACES:
-        return [work(face) for face in faces]
+    return [work(face) for face in faces] if len(faces) < MANY_FACES else in_threads(work, faces)
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if len(items) < 2:
+        return [work(item) for item in items]
     with ThreadPoolExecutor(face_threads()) as threads:
-        return list(threads.map(work, faces))
+        return list(threads.map(work, items))
 
 
 def give_back_memory() -> None:
