@@ -136,6 +136,8 @@ services:
     environment:
       <<: *environment
       ENDGRAIN_API_TOKEN: ${ENDGRAIN_API_TOKEN:?}
+      ENDGRAIN_TILE_URL: ${ENDGRAIN_TILE_URL:-}
+      ENDGRAIN_TILE_CREDIT: ${ENDGRAIN_TILE_CREDIT:-}
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       <<: *health

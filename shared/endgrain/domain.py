@@ -29,6 +29,7 @@ class Channel(StrEnum):
     CONSOLE = "console"
     API = "api"
     CAMERA = "camera"
+    APP = "app"
 
 
 class PipelineName(StrEnum):

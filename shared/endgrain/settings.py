@@ -29,6 +29,7 @@ S3_URL = r"^https?://[^/@]+/?$"
 BUCKET_NAME = r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$"
 S3_REGION = r"^[\w.-]{1,63}$"
 HOST_NAME = r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$"
+TILE_URL = r"^https?://(\{s\}\.)?[A-Za-z0-9.-]+(:\d+)?/([^\s{}]|\{([zxyr]|-y)\})+$"
 WHSEC = r"whsec_([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3})?={0,2}"
 
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -90,6 +91,9 @@ class Settings(BaseSettings):
     https_port: Port = 443
     https_flower_port: Port = 5443
     https_listen: str = Field("0.0.0.0", pattern=r"^[0-9a-fA-F.:]+$")
+
+    tile_url: str | None = Field(None, pattern=TILE_URL, repr=False)  # it may hold a key
+    tile_credit: str | None = None
 
     webhook_url: str | None = Field(None, pattern=r"^https?://[^/@\s]+(/\S*)?$", repr=False)
     webhook_secret: str | None = Field(None, min_length=16, repr=False)

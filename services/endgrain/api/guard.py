@@ -17,13 +17,14 @@ from endgrain.api.bodies import full_disk_as_outage
 from endgrain.api.once import once
 from endgrain.api.parameters import MOST_FIELDS
 from endgrain.backend import Backend
-from endgrain.custody.common.words import Right, Role
+from endgrain.custody.common.words import PHONE_ROLES, Right, Role
 from endgrain.custody.history.entries import head
 from endgrain.db.actors import Actor
 from endgrain.domain import Channel
 
 SAFE_METHODS = ("GET", "HEAD")
 SEEN_HEADER = "Endgrain-Seen"
+CHANNELS = {Role.CAMERA: Channel.CAMERA, **dict.fromkeys(PHONE_ROLES, Channel.APP)}
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
@@ -124,7 +125,7 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any], display
         seen = sent.partition("_")[0]
     if seen is not None and not re.fullmatch(r"[0-9]{1,18}", seen):
         raise HTTPException(400, f"{SEEN_HEADER} is the number that an earlier answer gave under that name.")
-    channel = Channel.CAMERA if caller.role is Role.CAMERA else Channel.CONSOLE if is_browser else Channel.API
+    channel = CHANNELS.get(caller.role, Channel.CONSOLE if is_browser else Channel.API)
     actor = Actor(caller.name, caller.organisation, channel, None if seen is None else int(seen))
     request.state.backend = request.app.state.backend.acting_as(actor)
 

@@ -1,7 +1,7 @@
 """Routes that answer where a log is from."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import HTTPException, Query, UploadFile
 from pydantic import BaseModel
@@ -11,7 +11,8 @@ from endgrain.api.parameters import LARGEST_SEARCH, Limit, LogId, LogQuery
 from endgrain.api.turns import MEMORY, MEMORY_BYTES, SEARCHING
 from endgrain.custody.answers.logs import GradedLog, list_logs
 from endgrain.custody.answers.lookup import FoundFace, look_up
-from endgrain.custody.answers.search import LogCard, search_logs
+from endgrain.custody.answers.places import places_of
+from endgrain.custody.answers.search import LogCard, LogFilter, search_logs
 from endgrain.custody.answers.story import Story, story_of
 from endgrain.custody.common.paging import Page
 from endgrain.custody.common.words import Right
@@ -53,6 +54,13 @@ def search(backend: Servers, query: Annotated[LogQuery, Query()]) -> Page[LogCar
     """The logs that meet every given condition, the most recently seen first."""
     with reading(backend.database) as connection:
         return search_logs(connection, query, query.after, query.limit)
+
+
+@router.get("/map")
+def places(backend: Servers, wanted: Annotated[LogFilter, Query()]) -> dict[str, Any]:
+    """GeoJSON of the plots and forest photos of the latest 500 logs that meet the conditions."""
+    with reading(backend.database) as connection:
+        return places_of(connection, wanted)
 
 
 @router.post("/search", max_body_size=LARGEST_SEARCH, dependencies=[SEARCHING])

@@ -6,6 +6,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request
 
 from endgrain.api import (
+    capture,
     corrections,
     imports,
     leaves,
@@ -30,6 +31,7 @@ ROUTERS = (
     *(imports.readers, imports.keepers, reports.readers, reports.managers),
     *(tallies.readers, tallies.managers, proofs.auditors),
     *(corrections.readers, corrections.keepers, corrections.managers),
+    *(capture.phones, capture.recorders, capture.senders, capture.inspectors),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )
 

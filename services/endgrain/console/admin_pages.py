@@ -12,7 +12,7 @@ from endgrain.api.parameters import AfterId, Id
 from endgrain.backend import Backend
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
-from endgrain.custody.common.words import Name, Right, Role
+from endgrain.custody.common.words import PHONE_ROLES, Name, Right, Role
 
 readers, admins = guarded(Right.READ), guarded(Right.ADMINISTER)
 
@@ -81,4 +81,6 @@ def revoke_token(request: Request, backend: Servers, caller: Caller, token: Id) 
 
 def _tokens(request: Request, backend: Backend, issued: IssuedToken | None) -> Response:
     known = {"tokens": tokens.tokens(backend), "organisations": tokens.organisations(backend)}
-    return page(request, "tokens", issued=issued, roles=list(Role), **known)
+    return page(
+        request, "tokens", issued=issued, roles=[role for role in Role if role not in PHONE_ROLES], **known
+    )

@@ -1,7 +1,6 @@
-"""A plot and its photos' places, laid out for SVG. A map behind it would need an outside host."""
+"""A plot laid out for SVG, for lists of sites and for pages without JavaScript."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import shapely
@@ -19,14 +18,11 @@ class Drawing:
     """An SVG path."""
     centres: list[tuple[float, float]]
     """Of a plot that is given as points."""
-    photos: list[tuple[float, float, bool]]
-    """x, y, and whether it lies beyond the picture and is drawn at its edge."""
     bar: float
     bar_metres: int
 
 
-def plot_drawing(plot: Geometry, positions: Iterable[tuple[float, float]] = ()) -> Drawing:
-    """`positions` are longitudes and latitudes."""
+def plot_drawing(plot: Geometry) -> Drawing:
     degrees = shape(plot)
     flat = in_metres(degrees, degrees)
     west, south, east, north = flat.bounds
@@ -43,11 +39,6 @@ def plot_drawing(plot: Geometry, positions: Iterable[tuple[float, float]] = ()) 
     outline = " ".join(
         "M" + "L".join("{} {}".format(*place(x, y)) for x, y in ring.coords) + "Z" for ring in rings
     )
-    photos = []
-    for position in positions:
-        x, y = place(*in_metres(shapely.Point(position), degrees).coords[0])
-        inside = min(max(x, 8), WIDTH - 8), min(max(y, 8), HEIGHT - 8)
-        photos.append((*inside, inside != (x, y)))
     bar_metres = 10 ** math.floor(math.log10(WIDTH / 3 / scale))
     centres = [] if outline else [place(x, y) for x, y in shapely.get_coordinates(flat)]
-    return Drawing(outline, centres, photos, round(bar_metres * scale, 1), bar_metres)
+    return Drawing(outline, centres, round(bar_metres * scale, 1), bar_metres)

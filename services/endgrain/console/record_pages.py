@@ -9,7 +9,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.console.correction_pages import receives
 from endgrain.console.rendering import go_to, page, url
-from endgrain.custody.answers.papers import list_deliveries, photo_positions, site_report
+from endgrain.custody.answers.papers import list_deliveries, site_report
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.common.records import Delivery, Site, TaggedLog
 from endgrain.custody.common.words import Name, Right
@@ -45,8 +45,7 @@ def site_page(request: Request, backend: Servers, name: Named) -> Response:
     latest = logs.search(backend, LogQuery(site=name, limit=10))
     with reading(backend.database) as connection:
         report = site_report(connection, name, MOST_DELIVERIES)
-        positions = photo_positions(connection, report.site.name)
-    return page(request, "site", report=report, site=report.site, latest=latest, positions=positions)
+    return page(request, "site", report=report, site=report.site, latest=latest)
 
 
 @keepers.post("/site")

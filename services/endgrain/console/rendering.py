@@ -31,14 +31,16 @@ def _asset(name: str) -> str:
     return (files(__package__) / name).read_text(encoding="utf-8")
 
 
-def content_policy() -> str:
+def content_policy(tile_url: str | None) -> str:
+    tiles = " " + "/".join(tile_url.split("/")[:3]).replace("{s}", "*") if tile_url else ""
     style, script = (
         base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
         for name in ("style.css", "script.js")
     )
     return (
-        f"default-src 'none'; img-src 'self' data:; connect-src 'self'; style-src 'self' 'sha256-{style}'; "
-        f"script-src 'self' 'sha256-{script}'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        f"default-src 'none'; img-src 'self' data:{tiles}; connect-src 'self'; "
+        f"style-src 'self' 'sha256-{style}'; script-src 'self' 'sha256-{script}'; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     )
 
 
@@ -91,6 +93,10 @@ _templates.filters.update(
 )
 
 
+def rendered(name: str, /, **context: Any) -> str:
+    return _templates.get_template(name).render(context)
+
+
 def page(request: Request, name: str, /, **context: Any) -> Response:
     with backend_of(request).database.snapshot() as connection:
         waiting = {
@@ -102,7 +108,7 @@ def page(request: Request, name: str, /, **context: Any) -> Response:
 
 def bare_page(request: Request, name: str, status: int = 200, /, **context: Any) -> Response:
     """It asks nothing of Postgres, which may be what failed."""
-    notice = request.cookies.get(_notice_cookie(request))
+    settings, notice = backend_of(request).settings, request.cookies.get(_notice_cookie(request))
     common = {
         "path": request.scope["path"],
         "query": dict(request.query_params),
@@ -111,9 +117,10 @@ def bare_page(request: Request, name: str, status: int = 200, /, **context: Any)
         "form_key": form_key(request),
         "notice": notice and unquote(notice),
         "flower": _flower_link(request),
+        "tiles": {"url": settings.tile_url, "credit": settings.tile_credit},
         "waiting": {},
     }
-    response = HTMLResponse(_templates.get_template(f"{name}.html").render(common | context), status)
+    response = HTMLResponse(rendered(f"{name}.html", **common | context), status)
     if notice:
         response.delete_cookie(_notice_cookie(request))
     return response

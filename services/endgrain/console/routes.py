@@ -2,13 +2,16 @@
 
 from endgrain.console import (
     admin_pages,
+    capture_app,
     correction_pages,
     cut_pages,
     import_pages,
     line_pages,
     log_pages,
+    phone_pages,
     photo_pages,
     pile_pages,
+    plot_pages,
     record_pages,
     report_pages,
     signing_in,
@@ -19,7 +22,7 @@ ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
     *(import_pages.keepers, record_pages.keepers, photo_pages.senders, cut_pages.managers),
     *(correction_pages.keepers, correction_pages.managers),
-    *(static_files.public, line_pages.displays),
+    *(static_files.public, line_pages.displays, capture_app.public, phone_pages.keepers, plot_pages.keepers),
     *(
         router
         for pages in (log_pages, photo_pages, pile_pages, record_pages, report_pages)

@@ -33,14 +33,14 @@ def create_app(backend: Backend) -> FastAPI:
     for router in CONSOLE:
         app.include_router(router, include_in_schema=False)
     answer_failures(app, error_page)
-    app.add_middleware(_with_safe_headers)
+    app.add_middleware(_with_safe_headers, content_policy(backend.settings.tile_url))
     app.add_middleware(in_the_browsers_language)
     return app
 
 
-def _with_safe_headers(app: ASGIApp) -> ASGIApp:
+def _with_safe_headers(app: ASGIApp, policy: str) -> ASGIApp:
     defaults = {
-        "Content-Security-Policy": content_policy(),
+        "Content-Security-Policy": policy,
         "X-Content-Type-Options": "nosniff",
         "Referrer-Policy": "same-origin",
         "Cache-Control": "no-store",

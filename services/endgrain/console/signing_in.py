@@ -56,7 +56,7 @@ def _sign_in(request: Request, identify: Callable[[Gate], Token | None], back: s
             gate.note_failure(address)
             return _form(request, 401, refusal, back)
         if not token.may(Right.READ):
-            return _form(request, 403, _("A camera's token can only upload."), back)
+            return _form(request, 403, _("A camera's or a phone's token does not open the console."), back)
         session = gate.open_session(token)
     response = go_to(request, back)
     set_secret_cookie(request, response, cookie_name(backend), session, SESSION_LIFE)

@@ -85,14 +85,7 @@ def record(
 ) -> int:
     actor = backend.database.actor
     sent = {"organisation": actor.organisation, "sender": actor.who or login_name(), "channel": actor.channel}
-    # A receipt that its sender chose must not lead to another organisation's photo.
-    key = (
-        uuid4()
-        if receipt is None
-        else receipt
-        if actor.organisation == HOST
-        else uuid5(receipt, actor.organisation)
-    )
+    key = uuid4() if receipt is None else stored_receipt(actor.organisation, receipt)
 
     def commit() -> Recorded:
         with backend.database.transaction() as connection:
@@ -106,6 +99,11 @@ def record(
     if message is not None:
         backend.broker.send(message)
     return photo_id
+
+
+def stored_receipt(organisation: str, receipt: UUID) -> UUID:
+    """A receipt that its sender chose must not lead to another organisation's photo."""
+    return receipt if organisation == HOST else uuid5(receipt, organisation)
 
 
 def insert_photo(connection: Connection, values: Values) -> int:

@@ -58,9 +58,9 @@ def create_token(connection: Connection, asked: NewToken) -> IssuedToken:
         raise Conflict("A supplier's token needs its organisation.")
     if asked.role is Role.ADMIN and organisation != HOST:
         raise Conflict("Only the host has admins.")
-    secret = f"eg_{secrets.token_urlsafe(32)}"
+    secret = new_secret()
     values = asked.model_dump() | {
-        "digest": _digest(secret),
+        "digest": digest_of(secret),
         "configured": False,
         "organisation": organisation,
     }
@@ -90,10 +90,10 @@ class Gate:
 
     def __init__(self, connection: Connection, configured: str) -> None:
         self._connection = connection
-        self._configured = _digest(configured)
+        self._configured = digest_of(configured)
 
     def holder(self, secret: str) -> Token | None:
-        digest = _digest(secret)
+        digest = digest_of(secret)
         found = self._valid(tokens.c.digest == digest)
         if found is None and secrets.compare_digest(digest, self._configured):
             act_as(self._connection, "endgrain")
@@ -118,7 +118,7 @@ class Gate:
         self._connection.execute(delete(sessions).where(sessions.c.expires_at < func.now()))
         self._connection.execute(
             insert(sessions).values(
-                digest=_digest(secret), token_id=token.id, is_ticket=is_ticket, expires_at=func.now() + life
+                digest=digest_of(secret), token_id=token.id, is_ticket=is_ticket, expires_at=func.now() + life
             )
         )
         return secret
@@ -139,7 +139,7 @@ class Gate:
 
     def close_session(self, secret: str, display: str) -> None:
         self._connection.execute(
-            delete(sessions).where((sessions.c.digest == _digest(secret)) | _is_display(display))
+            delete(sessions).where((sessions.c.digest == digest_of(secret)) | _is_display(display))
         )
 
     def has_tries_left(self, address: str) -> bool:
@@ -162,7 +162,7 @@ class Gate:
 
 
 def _is_live(secret: str) -> ColumnElement[bool]:
-    return (sessions.c.digest == _digest(secret)) & (sessions.c.expires_at > func.now())
+    return (sessions.c.digest == digest_of(secret)) & (sessions.c.expires_at > func.now())
 
 
 def _is_display(secret: str) -> ColumnElement[bool]:
@@ -171,8 +171,12 @@ def _is_display(secret: str) -> ColumnElement[bool]:
 
 def _display_digest(secret: str) -> str:
     """No secret has this as its plain digest, so a display's pass is never a session."""
-    return f"display:{_digest(secret)}"
+    return f"display:{digest_of(secret)}"
 
 
-def _digest(secret: str) -> str:
+def new_secret() -> str:
+    return f"eg_{secrets.token_urlsafe(32)}"
+
+
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="backslashreplace")).hexdigest()

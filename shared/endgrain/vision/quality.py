@@ -1,4 +1,4 @@
-"""Gates that tell a photographer what to do better."""
+"""Gates that tell a photographer what to do better. `console/capture/gates.js` takes the same measures."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ SMALLEST_WIDTH = 64
 """Pixels across the narrow way of a face."""
 WIDTHS, LEAST_SHARPNESS = (150, RADIUS), (0.23, 0.3)
 """By a face's width. Sharp faces give 0.45 to 0.9, and small ones through a soft lens 0.26."""
+DETAIL_SCALES = (0.6, 1.2, 3.0)
+"""Of the blurs whose differences are the fine and the coarse detail."""
 LEAST_BRIGHTNESS = 20
 MOST_TILT = 50
 MOST_CUT_OFF = 0.25
@@ -57,7 +59,7 @@ def exposure_of(patch: Patch) -> Exposure:
     side = round(SIDE * across / (2 * RADIUS))
     grey, rim = resized(patch.grey, side).astype(np.float32), np.ones((side // 18,) * 2, np.uint8)
     inside = cv2.erode(patch.outline.scaled(np.array(side / SIDE)).mask(grey.shape), rim) > 0
-    fine, medium, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.6, 1.2, 3.0))
+    fine, medium, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in DETAIL_SCALES)
     sharpness = np.abs(fine - medium)[inside].mean() / (np.abs(medium - coarse)[inside].mean() + 0.05)
     return Exposure(float(grey[inside].mean()), float(sharpness), across)
 

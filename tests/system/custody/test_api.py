@@ -25,7 +25,11 @@ from endgrain.queues import jobs
 ROLES = ("camera", "auditor", "manager", "admin")
 PARTIES = ("supplier", "another's manager")
 HOSTS_OWN = r"/review|/retry|/erase|/species|/dimensions|/cut|^/logs/.*/tag"
-PUBLIC = {("GET", "/api/health"), ("GET", "/sign-in"), ("POST", "/sign-in"), ("GET", "/static/{name:path}")}
+PHONES = ("forester", "receiver", "inspector")
+PUBLIC = {
+    *(("GET", path) for path in ("/api/health", "/sign-in", "/static/{name:path}", "/capture/{name:path}")),
+    *(("POST", path) for path in ("/sign-in", "/capture/enrol")),
+}
 UPLOADS = {
     ("POST", "/api/photos"),
     ("POST", "/api/frames"),
@@ -39,13 +43,20 @@ FILTERS = {"/logs": ["tag"], "/logs/{log_id}/cut": ["tag"], "/totals": ["site"],
 
 def allowed(method, path):
     """The rules as the manual gives them, apart from how the routes are built."""
+    if path.startswith("/api/capture/"):
+        return {"setup": {*PHONES}, "search": {"inspector"}}.get(
+            path.split("/")[-1], {"forester", "receiver"}
+        )
     if "/tokens" in path or "/organisations" in path:
         return {"admin"}
     if (method, path) in UPLOADS:
         return {"camera", "manager", "admin", *PARTIES}
     if path == "/api/audit":
         return {"auditor", "manager", "admin"}
-    if (method == "GET" and not path.endswith(("/import", "/cut"))) or (method, path) in CHANGE_NOTHING:
+    if (method == "GET" and not path.endswith(("/import", "/cut", "/phones", "/plot"))) or (
+        method,
+        path,
+    ) in CHANGE_NOTHING:
         return {"auditor", "manager", "admin", *PARTIES}
     if re.search(r"/unloadings/|/cancel", path):
         return {"manager", "admin", "another's manager"}
@@ -77,7 +88,7 @@ def form_key(browser):
 def test_every_route_with_every_role_and_with_none(desk, client):
     revoked = desk.token("admin")
     desk.change(add_organisation, Organisation(name="Other", receives=True))
-    callers = {role: client(role) for role in ROLES}
+    callers = {role: client(role) for role in (*ROLES, *PHONES)}
     callers |= {party: client(party.split()[-1], organisation="Other") for party in PARTIES}
     strangers = [client(), client(), client(), signed_in(client, revoked.secret)]
     strangers[1].headers["Authorization"], strangers[2].headers["Authorization"] = (
@@ -99,7 +110,7 @@ def test_every_route_with_every_role_and_with_none(desk, client):
         assert not {status for status in statuses.values() if status == 401 or status >= 500}, (method, path)
         if method != "GET":
             assert without_key.request(method, url).status_code == 403, (method, path)
-    opened = [path.replace("{name:path}", "line.js") for method, path in PUBLIC if method == "GET"]
+    opened = ("/api/health", "/sign-in", "/static/line.js", "/capture/")
     assert {strangers[0].get(path).status_code for path in opened} == {200}
 
 
@@ -282,9 +293,17 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
 
 def test_every_page_opens_when_there_is_nothing_yet(client):
     admin = client("admin")
-    named = ("/logs/{log}", "/logs/{log_id}/cut", "/photos/{photo}", "/site", "/delivery", "/tag")
+    named = (
+        "/logs/{log}",
+        "/logs/{log_id}/cut",
+        "/photos/{photo}",
+        "/site",
+        "/site/plot",
+        "/delivery",
+        "/tag",
+    )
     for method, path in routes(admin.app):
-        if method == "GET" and not path.startswith(("/api", "/static")):
+        if method == "GET" and not path.startswith(("/api", "/static", "/capture")):
             asked = {} if path in FILTERS else {"name": "none"}
             status = admin.get(
                 path.format(log="L-00000000", log_id="L-00000000", photo=1), params=asked

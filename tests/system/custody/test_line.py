@@ -2,6 +2,7 @@ import re
 
 from endgrain.access.tokens import revoke_token
 from endgrain.api import live
+from trade import NORTH
 
 
 def shown(viewer, **asked):
@@ -28,6 +29,15 @@ def test_a_flagged_log_stays_large_and_only_a_proven_one_is_green(desk, client):
     moment = re.search(r'data-moment="(.*?)"', viewer.get("/line/results").text)[1]
     desk.see("sawmill", maybe=[forest])
     assert shown(viewer, shown=moment)["now"] == [("wait large", "In review")]
+
+
+def test_a_proven_log_is_green_until_a_flag_is_raised_on_it(trade):
+    trade.site(trade.north, "Ridge", NORTH)
+    trade.send(trade.north, "forest", "a", NORTH, site="Ridge")
+    trade.send(trade.mill, "sawmill", "a")
+    assert shown(trade.mill)["now"] == [("good large", "Origin proven")]
+    trade.send(trade.south, "forest", "a", site="Ridge")
+    assert shown(trade.mill)["now"] == [("bad large", "Claimed by two sites")]
 
 
 def test_a_displays_pass_opens_nothing_else_and_ends_with_signing_out(desk, client):

@@ -281,7 +281,7 @@ def test_no_route_tells_a_supplier_of_another_or_lets_it_change_anothers(trade):
             {each["name"] for each in operation.get("parameters", ())}
             if operation
             else {"name"}
-            if path in ("/site", "/delivery", "/tag")
+            if path in ("/site", "/site/plot", "/delivery", "/tag")
             else set()
         ) - set(parts)
         extra = {"seconds": 0, "after": 0} if "/feed" in path else {}

@@ -17,8 +17,6 @@ from endgrain.custody.common.words import NameKind, OriginGrade, VolumeBasis
 from endgrain.custody.linking.names import own_id
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, site_counts, sites, tagged_logs
-from endgrain.db.tables import photos
-from endgrain.db.visibility import photos_naming
 from endgrain.domain import HOST, Stage
 
 
@@ -88,18 +86,6 @@ def site_report(connection: Connection, name: str, most_deliveries: int | None =
         stems=kinds.get("stem", 0),
         tagged_logs=kinds.get("log", 0),
     )
-
-
-def photo_positions(connection: Connection, site: str, most: int = 300) -> list[tuple[float, float]]:
-    """Longitude and latitude of a site's latest forest photos."""
-    rows = connection.execute(
-        select(*photos.c["longitude", "latitude"])
-        .where(photos_naming(connection, "site", [site]), ~photos.c.is_withdrawn)
-        .where(photos.c.stage == Stage.FOREST, photos.c.latitude.is_not(None))
-        .order_by(photos.c.id.desc())
-        .limit(most)
-    )
-    return [(row.longitude, row.latitude) for row in rows]
 
 
 def list_deliveries(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Delivery]:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
 Geometry = dict[str, Any]
+Polygons = list[list[list[tuple[float, float]]]]
+"""The coordinates of a GeoJSON MultiPolygon."""
 
 DECIMALS = 6
 STEP = 10.0**-DECIMALS
@@ -89,6 +91,20 @@ def outline_of(parcels: Sequence[tuple[Geometry, float | None]]) -> Geometry:
             for shape, (_, area_ha) in zip(shapes, parcels, strict=True)
         ]
     return clean_plot(shapely.geometry.mapping(shapely.union_all(shapes, grid_size=STEP)))
+
+
+def as_polygons(plot: Geometry | None, area_ha: float | None) -> Polygons:
+    """For a phone or a map: to about a metre, and with a point as its circle."""
+    import shapely
+
+    if plot is None:
+        return []
+    shape = shapely.geometry.shape(plot)
+    land = (
+        shape if shape.area else _circles(shape, min(area_ha or LARGEST_POINT_PLOT_HA, LARGEST_POINT_PLOT_HA))
+    )
+    parts = shapely.get_parts(_rounded(land.simplify(10 * STEP)))
+    return [[list(ring.coords) for ring in shapely.get_rings(part)] for part in parts]
 
 
 def _circles(points: "BaseGeometry", area_ha: float | None) -> "BaseGeometry":

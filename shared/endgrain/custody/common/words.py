@@ -147,6 +147,13 @@ class Role(StrEnum):
     AUDITOR = "auditor"
     MANAGER = "manager"
     ADMIN = "admin"
+    FORESTER = "forester"
+    RECEIVER = "receiver"
+    INSPECTOR = "inspector"
+
+
+PHONE_ROLES = (Role.FORESTER, Role.RECEIVER, Role.INSPECTOR)
+"""They open the capture app's routes, and no others."""
 
 
 class Right(StrEnum):
@@ -158,6 +165,9 @@ class Right(StrEnum):
     AUDIT = "audit"
     MANAGE = "manage"
     ADMINISTER = "administer"
+    USE_APP = "use_app"
+    CAPTURE = "capture"
+    INSPECT = "inspect"
 
     @property
     def roles(self) -> list[Role]:
@@ -168,6 +178,9 @@ class Right(StrEnum):
             Right.AUDIT: [Role.AUDITOR, Role.MANAGER, Role.ADMIN],
             Right.MANAGE: [Role.MANAGER, Role.ADMIN],
             Right.ADMINISTER: [Role.ADMIN],
+            Right.USE_APP: list(PHONE_ROLES),
+            Right.CAPTURE: [Role.FORESTER, Role.RECEIVER],
+            Right.INSPECT: [Role.INSPECTOR],
         }[self]
 
     @property

@@ -1,0 +1,60 @@
+"""What a phone is told, so that it can work with no signal."""
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, func, select
+
+from endgrain.access.tokens import Token
+from endgrain.custody.common.plots import DEFAULT_MARGIN_M, Polygons, as_polygons
+from endgrain.custody.common.words import Role
+from endgrain.db.records import deliveries, sites
+from endgrain.domain import HOST, Stage
+from endgrain.vision import patch, quality
+
+MOST_SITES, MOST_DELIVERIES = 10_000, 100
+
+
+class Limits(BaseModel):
+    """The server's own quality gates, and what their measures need."""
+
+    smallest_width: int = quality.SMALLEST_WIDTH
+    widths: tuple[int, int] = quality.WIDTHS
+    least_sharpness: tuple[float, float] = quality.LEAST_SHARPNESS
+    least_brightness: int = quality.LEAST_BRIGHTNESS
+    most_tilt: int = quality.MOST_TILT
+    most_cut_off: float = quality.MOST_CUT_OFF
+    detail_scales: tuple[float, float, float] = quality.DETAIL_SCALES
+    patch_per_face: float = patch.SIDE / (2 * patch.RADIUS)
+    coarsest_position_m: float = DEFAULT_MARGIN_M
+
+
+class Plot(BaseModel):
+    name: str
+    polygons: Polygons
+
+
+class Setup(BaseModel):
+    who: str
+    organisation: str
+    stages: list[Stage]
+    """Those that it may take photos for. An inspector has none."""
+    limits: Limits = Limits()
+    sites: list[Plot] = []
+    deliveries: list[str] = []
+
+
+def stages_of(token: Token) -> list[Stage]:
+    return {Role.FORESTER: [Stage.FOREST], Role.RECEIVER: [Stage.SAWMILL, Stage.YARD]}.get(token.role, [])
+
+
+def setup_for(connection: Connection, token: Token) -> Setup:
+    setup = Setup(who=token.name, organisation=token.organisation, stages=stages_of(token))
+    if token.role is Role.FORESTER:
+        own = select(sites).where(sites.c.organisation == token.organisation)
+        rows = connection.execute(own.order_by(sites.c.name).limit(MOST_SITES))
+        setup.sites = [Plot(name=row.name, polygons=as_polygons(row.plot, row.area_ha)) for row in rows]
+    if setup.stages:
+        receiver = func.coalesce(deliveries.c.receiver, HOST)
+        party = deliveries.c.organisation if token.role is Role.FORESTER else receiver
+        latest = select(deliveries.c.name).where(party == token.organisation).order_by(deliveries.c.id.desc())
+        setup.deliveries = list(connection.scalars(latest.limit(MOST_DELIVERIES)))
+    return setup

@@ -1,0 +1,75 @@
+"""Phones that run the capture app. Each has a token, whose secret it gets for a code that works once."""
+
+import secrets
+from enum import StrEnum
+
+from sqlalchemy import Connection, func, select, update
+
+from endgrain.access.organisations import organisation_named
+from endgrain.access.tokens import TICKET_LIFE, NewToken, Token, create_token, digest_of, new_secret
+from endgrain.custody.common.problems import Forbidden
+from endgrain.custody.common.words import PHONE_ROLES, Role
+from endgrain.custody.corrections.claims import require_may_attest
+from endgrain.db.records import tokens
+from endgrain.domain import HOST, Stage
+
+UNCLAIMED = "code:"
+"""Begins a token's digest until a phone takes it. No secret has such a digest, so the code opens nothing."""
+
+
+class Standing(StrEnum):
+    INVITED = "invited"
+    EXPIRED = "expired"
+    SIGNED_IN = "signed_in"
+    REVOKED = "revoked"
+
+
+class Phone(Token):
+    standing: Standing
+
+
+_is_fresh = tokens.c.created_at > func.now() - TICKET_LIFE
+
+
+def roles_given_by(giver: Token) -> list[Role]:
+    """A supplier cannot attest a receipt, and so cannot let a phone do it."""
+    return [role for role in PHONE_ROLES if (giver.role, role) != (Role.SUPPLIER, Role.RECEIVER)]
+
+
+def invite(connection: Connection, giver: Token, asked: NewToken) -> str:
+    """Returns the code. Left out, the organisation is the giver's. Call it inside `writing`."""
+    if asked.role not in roles_given_by(giver):
+        raise Forbidden(f"You can sign in a phone as one of {', '.join(roles_given_by(giver))}.")
+    if giver.organisation != HOST and asked.organisation not in (None, giver.organisation):
+        raise Forbidden("Only the host can sign in another organisation's phone.")
+    organisation = organisation_named(connection, asked.organisation or giver.organisation)
+    if asked.role is Role.RECEIVER:
+        require_may_attest(connection, organisation, Stage.SAWMILL)
+    asked = asked.model_copy(update={"organisation": organisation})
+    code = secrets.token_urlsafe(24)
+    this = tokens.c.id == create_token(connection, asked).id
+    connection.execute(update(tokens).where(this).values(digest=UNCLAIMED + digest_of(code)))
+    return code
+
+
+def enrol(connection: Connection, code: str) -> tuple[Token, str] | None:
+    """The phone's token and its secret, unless the code is used up or too old."""
+    secret = new_secret()
+    invited = update(tokens).where(
+        tokens.c.digest == UNCLAIMED + digest_of(code), _is_fresh, tokens.c.revoked_at.is_(None)
+    )
+    row = connection.execute(invited.values(digest=digest_of(secret)).returning(tokens)).one_or_none()
+    return (Token(**row._mapping), secret) if row else None
+
+
+def list_phones(connection: Connection, giver: Token) -> list[Phone]:
+    """Those that the giver could have signed in, newest first."""
+    query = select(tokens, _is_fresh.label("is_fresh")).where(tokens.c.role.in_(roles_given_by(giver)))
+    if giver.organisation != HOST:
+        query = query.where(tokens.c.organisation == giver.organisation)
+    phones = []
+    for row in connection.execute(query.order_by(tokens.c.id.desc())):
+        unclaimed = Standing.INVITED if row.is_fresh else Standing.EXPIRED
+        standing = unclaimed if row.digest.startswith(UNCLAIMED) else Standing.SIGNED_IN
+        phones.append(Phone(standing=Standing.REVOKED if row.revoked_at else standing, **row._mapping))
+    return phones

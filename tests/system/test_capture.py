@@ -1,0 +1,170 @@
+"""A forester's day with the capture app, and an inspector's check, in a real browser against real workers."""
+
+import io
+import itertools
+from contextlib import closing
+
+import httpx
+import pytest
+import segno
+from PIL import Image, ImageFilter
+from playwright.sync_api import expect
+
+from browsing import assert_accessible, browsing
+from endgrain.simulate.chain import log_photos
+from harness import SURFACE_STAGES, eventually
+from phone import Lens, Signal, phone
+
+LOGS = 20
+TAGS = [f"K-{number:03}" for number in range(95, 95 + LOGS)]
+HERE = (60.505, 15.505)
+
+
+def square(south, west):
+    ring = [[west + x / 100, south + y / 100] for x, y in ((0, 0), (1, 0), (1, 1), (0, 1), (0, 0))]
+    return {"type": "Polygon", "coordinates": [ring]}
+
+
+def blurred(jpeg):
+    Image.open(io.BytesIO(jpeg)).filter(ImageFilter.GaussianBlur(6)).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def qr_code(text):
+    segno.make_qr(text).save(file := io.BytesIO(), "png", scale=12)
+    return file.getvalue()
+
+
+@pytest.fixture
+def signal(stack):
+    with closing(Signal(stack.system().connect().settings.api_port)) as signal:
+        yield signal
+
+
+@pytest.fixture
+def office(stack):
+    settings = stack.system().connect().settings
+    headers = {"Authorization": f"Bearer {settings.api_token}"}
+    with httpx.Client(base_url=settings.api_url, headers=headers, timeout=60) as office:
+        yield office
+
+
+def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_proven(stack, office, signal, tmp_path):
+    pairs = (
+        dict(log_photos(1801, number, SURFACE_STAGES)) for number in itertools.count() if number % 5 != 4
+    )
+    logs = dict(zip(TAGS, pairs, strict=False))
+    office.post("/api/organisations", json={"name": "Kettle growers"}).raise_for_status()
+    for name, south in (("Bog side", 60.4), ("Kettle hill", 60.5)):
+        office.patch(
+            "/api/site", json={"name": name, "organisation": "Kettle growers", "plot": square(south, 15.5)}
+        ).raise_for_status()
+
+    codes = {}
+    with browsing(signal.address) as desk:
+        page = desk.new_page()
+        page.goto("/phones")
+        page.get_by_label("Your token").fill(office.headers["Authorization"].split()[1])
+        page.keyboard.press("Enter")
+        for name, role in (
+            ("first phone", "forester"),
+            ("spare phone", "forester"),
+            ("gate phone", "inspector"),
+        ):
+            page.get_by_label("Person").fill(name)
+            page.get_by_label("Job").select_option(role)
+            page.get_by_label("Organisation").select_option("Kettle growers" * (role == "forester"))
+            page.get_by_role("button", name="Show a QR code").click()
+            expect(page.get_by_role("status")).to_contain_text(f"Let {name} scan")
+            codes[name] = page.get_by_role("img", name="The QR code").screenshot()
+        assert_accessible(page)
+
+    lens = Lens(tmp_path / "camera.y4m")
+
+    def enrol(page, name):
+        lens.show(codes[name])
+        page.get_by_role("button", name="Scan a QR code").click()
+        page.get_by_role("button", name="Sign in this phone").click()
+        expect(page.get_by_role("banner")).to_contain_text(name)
+
+    def take(page, picture, verdict):
+        lens.show(picture, page)
+        page.get_by_role("button", name="Take photo").press("Enter")
+        expect(page.locator("#verdict")).to_contain_text(verdict)
+
+    with phone(signal.address, tmp_path / "forester", lens, *HERE) as page:
+        page.goto("/capture/")
+        assert_accessible(page)
+        enrol(page, "first phone")
+        expect(page.get_by_text("This app now opens with no signal")).to_be_visible()
+        assert (
+            page.context.new_cdp_session(page).send("Page.getInstallabilityErrors")["installabilityErrors"]
+            == []
+        )
+        signal.is_up = False
+        page.reload()
+        expect(page.get_by_label("Site")).to_have_value("Kettle hill")
+        page.get_by_label("Delivery").fill("K-load")
+        page.get_by_label("Count up").check()
+        lens.show(qr_code(TAGS[0]))
+        page.get_by_role("button", name="Scan", exact=True).click()
+        expect(page.get_by_label("Tag", exact=True)).to_have_value(TAGS[0])
+
+        take(page, blurred(logs[TAGS[0]]["forest"]), "RetakeBlurred")
+        assert_accessible(page)
+        page.keyboard.press("Enter")
+        expect(page.locator("#verdict")).to_have_text("Take it again")
+        for tag in TAGS[:-1]:
+            take(page, logs[tag]["forest"], f"Good photo{tag}")
+        assert_accessible(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    with phone(signal.address, tmp_path / "forester", lens, *HERE) as page:
+        page.add_init_script("delete window.ImageCapture")  # as on an older iPhone
+        page.goto("/capture/")
+        expect(page.get_by_text("Within the site's plot")).to_be_visible()
+        take(page, logs[TAGS[-1]]["forest"], f"Good photo{TAGS[-1]}")
+        expect(page.get_by_role("banner")).to_contain_text(f"No connectionWaiting: {LOGS}")
+        assert signal.posts == []
+
+        def until_signal_is_lost(*faults):
+            signal.faults, signal.is_up = list(faults), True
+            page.evaluate("dispatchEvent(new Event('online'))")
+            eventually(lambda: not signal.is_up)
+
+        until_signal_is_lost(None, "cut")
+        until_signal_is_lost(None, "unanswered")
+        expect(page.get_by_role("banner")).to_contain_text(f"Waiting: {LOGS - 2}")
+        assert signal.posts[:2] == ["hashes", "photos"]
+
+        # The truck outruns most of the photos, but not their hashes.
+        files = [("files", (f"{tag} at the mill.jpg", log["sawmill"])) for tag, log in logs.items()]
+        at_the_mill = office.post(
+            "/api/photos", files=files, data={"stage": "sawmill", "delivery": "K-load"}
+        ).raise_for_status()
+        [token] = (each for each in office.get("/api/tokens").json() if each["name"] == "first phone")
+        office.delete(f"/api/tokens/{token['id']}").raise_for_status()
+        signal.is_up = True
+        expect(page.get_by_role("button", name="Save a copy")).to_have_count(LOGS - 2)
+        enrol(page, "spare phone")
+        expect(page.get_by_text("Sent. 1 of 1 recorded")).to_have_count(LOGS, timeout=240_000)
+        expect(page.get_by_role("banner")).to_contain_text("All sent")
+
+    assert signal.posts.count("photos") == LOGS + 1  # only the one that was cut off went twice
+    grower = {"name": "grower", "role": "supplier", "organisation": "Kettle growers"}
+    as_grower = {"Authorization": f"Bearer {office.post('/api/tokens', json=grower).json()['secret']}"}
+    for receipt in at_the_mill.json():
+        eventually(lambda id=receipt["id"]: office.get(f"/api/photos/{id}").json()["status"] == "done")
+    stored, cards = (
+        office.get(path, headers=as_grower).json()["items"] for path in ("/api/photos", "/api/search")
+    )
+    assert sorted((each["tag"], each["status"]) for each in stored) == [(tag, "done") for tag in TAGS]
+    assert sorted((card["tags"], card["stages"], card["origin_grade"]) for card in cards) == [
+        ([tag], ["forest", "sawmill"], "proven") for tag in TAGS
+    ]
+
+    with phone(signal.address, tmp_path / "inspector", lens, *HERE) as page:
+        page.goto("/capture/")
+        enrol(page, "gate phone")
+        take(page, logs[TAGS[3]]["sawmill"], "Origin provenKettle growers/Kettle hill")
+        assert_accessible(page)
