@@ -208,6 +208,10 @@ def test_a_dossier_holds_only_its_own_logs(trade):
     ]
     assert len(json.loads(files["dossier.json"])["logs"]) == 1
 
+    trade.declare(trade.south, "D-2", trade.face(felled[1])["log"])
+    with zipfile.ZipFile(io.BytesIO(trade.mill.get("/api/dossier?delivery=D-2").content)) as archive:
+        assert json.loads(archive.read("dossier.json"))["logs"] == [], "declaring a rival's log gains nothing"
+
 
 def test_a_repeated_submit_acts_once_and_a_stale_form_is_refused(trade):
     _, felled, _ = honest_load(trade)

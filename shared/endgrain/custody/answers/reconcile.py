@@ -140,7 +140,7 @@ def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterat
                 note="The same end is declared twice.",
             )
         else:
-            yield _missing(each)
+            yield _missing(delivery, each)
     declared = {card.log: each.name for each in expected for card in each.ends}
     for card in received.values():
         if card.log in declared and card.log not in accounted:
@@ -215,7 +215,10 @@ def _doubts(card: LogCard) -> list[str]:
     return [flag.detail for flag in card.open_flags if flag.kind is not FlagKind.NO_ORIGIN]
 
 
-def _missing(expected: _Expected) -> Line:
+def _missing(delivery: Delivery, expected: _Expected) -> Line:
+    if any(_is_anothers(delivery, card) for card in expected.ends):  # it must stay out of their dossier
+        note = f"{delivery.organisation} has neither grown nor received it."
+        return Line(state=State.MISSING, declared=expected.name, log=None, note=note)
     undelivered = [card for card in expected.ends if UNDELIVERED in card.terms]
     elsewhere = sorted({name for card in expected.ends for name in Term.RECEIVED.values(card.terms)})
     if not expected.ends:
