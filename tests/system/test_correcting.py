@@ -13,13 +13,13 @@ from endgrain.db.tables import faces, templates
 from endgrain.domain import Stage
 from endgrain.operations.verify import verify
 from endgrain.simulate.camera import to_jpeg
-from endgrain.simulate.chain import log_photos
+from endgrain.simulate.chain import STAGES, log_photos
 from harness import SURFACE_STAGES, eventually, logs, write_cameras
 
 
 def test_a_spare_view_takes_its_withdrawn_leaders_place_and_erased_photos_keep_their_links(bench):
     backend = bench.backend
-    (_, forest), (_, mill), (_, disc) = log_photos(61, 2)
+    (_, forest), (_, mill), (_, disc) = log_photos(61, 2, STAGES)
     leader = bench.send(mill, Stage.SAWMILL, "leader")
     bench.finish()
     spare = bench.send(to_jpeg(np.asarray(Image.open(io.BytesIO(mill)))), Stage.SAWMILL, "spare")

@@ -63,7 +63,9 @@ def test_a_duplicate_shows_the_first_ones_faces_and_a_suspect_never_links(bench,
     assert (suspect["status"], suspect["suspect"], suspect["faces"][0]["verdict"]) == ("done", True, "review")
     assert suspect["faces"][0]["log"] not in (None, first["faces"][0]["log"])
     assert first["faces"][0]["verdict"] == "no_match"
-    assert len(bench.rows(select(templates.c.position))) == 1
+    assert len(bench.rows(select(templates.c.position))) == 2, (
+        "the suspect is searched, in case it is amended"
+    )
 
 
 def test_bad_files_are_recorded_with_their_reason(bench, chain, tmp_path):
