@@ -35,13 +35,15 @@ SELECT log, 2 * n - 1, 2, felled + interval '1 h', '[]',
            'site:' || site, 'stage:forest', 'stage:sawmill', 'tag:' || tag]
 FROM made WHERE linked;
 INSERT INTO log_terms SELECT unnest(terms) COLLATE "C", seen_at, log FROM log_cards ORDER BY 1, 2;
-INSERT INTO site_counts SELECT site, term, count(*) FROM made JOIN log_cards USING (log), unnest(terms) AS term
-WHERE term ~ '^(site|stage|grade|received):' GROUP BY 1, 2;
 INSERT INTO party_cards SELECT 'Supplier', log, face_id, sightings, seen_at,
        ARRAY(SELECT replace(term, 'Supplier/', '') FROM unnest(terms) AS term WHERE term !~ '^(delivery|received):'), flags
 FROM log_cards JOIN made USING (log) WHERE supplied;
 INSERT INTO party_terms SELECT organisation, unnest(terms), seen_at, log FROM party_cards;
 INSERT INTO party_faces SELECT organisation, face_id + 1, face_id + 1, log FROM party_cards;
+INSERT INTO site_counts SELECT organisation, substr(site, 6), term, count(*)
+FROM (SELECT 'host' AS organisation, terms FROM log_cards UNION ALL SELECT organisation, terms FROM party_cards) AS cards,
+     unnest(terms) AS site, unnest(terms) AS term
+WHERE site ~ '^site:' AND term ~ '^(site|stage|grade|received):' GROUP BY 1, 2, 3;
 INSERT INTO stale_photos (photo_id) SELECT 2 * n - forest FROM made, (VALUES (1), (0)) AS stages (forest) WHERE NOT linked OR n = 1;
 
 INSERT INTO sites (organisation, name, supplier, plot)

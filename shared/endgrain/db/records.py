@@ -256,6 +256,7 @@ log_terms = Table(
 site_counts = Table(
     "site_counts",
     metadata,
+    Column("organisation", Text, primary_key=True),  # that sees them so
     Column("site", Text, primary_key=True),
     Column("term", BytewiseText, primary_key=True),
     Column("logs", BigInteger, nullable=False),

@@ -118,13 +118,11 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     records.dimensions: (_own_photo("t.photo_id"), {}),
     records.history: (f"{MINE} AND t.organisation <> '{HOST}'", {}),
     records.epcis_events: (MINE, {}),
+    records.site_counts: (MINE, {}),
 }
 """By table: which of its rows, called `t`, are seen, and the columns that are shown otherwise than stored."""
 _OWN_COPIES = {records.log_cards: records.party_cards, records.log_terms: records.party_terms}
 _DERIVED = {
-    "site_counts": f"""SELECT substr(t.term, 6) AS site, counted COLLATE "C" AS term, count(*) AS logs
-        FROM party_terms t JOIN party_cards USING (organisation, log), unnest(terms) AS counted
-        WHERE {MINE} AND starts_with(t.term, 'site:') GROUP BY 1, 2""",
     "history_hashes": "SELECT number, hash FROM history",
     "photo_claims": "SELECT id, site, delivery, tag FROM photos",
 }

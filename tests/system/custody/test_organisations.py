@@ -40,6 +40,13 @@ def test_a_week_with_two_suppliers_a_yard_and_a_mill(trade):
     assert trade.lines("D-1", north) == [("matched", "101", "proven"), ("matched", "102", "proven")]
     assert trade.lines("D-1", south) == [("matched", "101", "proven")]
     assert trade.lines("Sydvirke/D-1") == [("matched", "Sydvirke/101", "proven")]
+    for who, name in ((north, "ridge"), (mill, "Nordskog/Ridge")):
+        report = answer(who.get("/api/site", params={"name": name}))
+        assert (report["logs"], report["origin_grades"]["proven"], [*report["deliveries"].values()]) == (
+            4,
+            2,
+            [2],
+        )
     assert trade.face(felled["n101"], north)["note"] == "traced to Ridge"
 
     # Wednesday: a log is sold on through the yard, which learns its origin. Its grower does not learn more.

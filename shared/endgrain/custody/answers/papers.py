@@ -15,6 +15,7 @@ from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.common.terms import FLAGGED, Term
 from endgrain.custody.common.words import NameKind, OriginGrade, VolumeBasis
 from endgrain.custody.linking.names import own_id
+from endgrain.db.actors import actor_of
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, site_counts, sites, tagged_logs
 from endgrain.domain import HOST, Stage
@@ -65,7 +66,11 @@ def hectares(site: Site) -> float | None:
 def site_report(connection: Connection, name: str, most_deliveries: int | None = None) -> SiteReport:
     site = site_named(connection, name)
     name, term = site.name, site_counts.c.term
-    counted = select(term, site_counts.c.logs).where(site_counts.c.site == name, site_counts.c.logs > 0)
+    counted = select(term, site_counts.c.logs).where(
+        site_counts.c.organisation == actor_of(connection).organisation,
+        site_counts.c.site == name,
+        site_counts.c.logs > 0,
+    )
     own = [Term.SITE.of(name), Term.STAGE.of(Stage.SAWMILL), FLAGGED, *map(Term.GRADE.of, OriginGrade)]
     counts = dict(connection.execute(counted.where(one_of(term, own))).all())
     is_delivery = term.between(Term.RECEIVED.of(""), f"{Term.RECEIVED};")

@@ -64,10 +64,12 @@ END $$
 """
 COUNTS = """
 INSERT INTO site_counts
-SELECT substr(site, 6), term, {sign} * count(*) FROM {cards}, unnest(terms) AS site, unnest(terms) AS term
+SELECT {viewer}, substr(site, 6), term, {sign} * count(*)
+FROM {cards}, unnest(terms) AS site, unnest(terms) AS term
 WHERE starts_with(site, 'site:')
     AND split_part(term, ':', 1) IN ('site', 'stage', 'state', 'grade', 'received')
-GROUP BY 1, 2 ON CONFLICT (site, term) DO UPDATE SET logs = site_counts.logs + excluded.logs
+GROUP BY 1, 2, 3
+ON CONFLICT (organisation, site, term) DO UPDATE SET logs = site_counts.logs + excluded.logs
 """
 NAMES_IN_USE = """
 SELECT 'site', site FROM photos UNION SELECT 'delivery', delivery FROM photos
@@ -263,20 +265,21 @@ def _cache() -> None:
     )
     op.create_table(
         "site_counts",
-        *_texts("site", primary_key=True),
+        *_texts("organisation", "site", primary_key=True),
         sa.Column("term", sa.Text(collation="C"), primary_key=True),
         sa.Column("logs", sa.BigInteger, nullable=False),
     )
-    op.execute(COUNTS.format(sign=1, cards="log_cards"))
-    for event, age, sign in (("insert", "NEW", 1), ("delete", "OLD", -1)):
-        op.execute(
-            f"CREATE FUNCTION count_{event}() RETURNS trigger LANGUAGE plpgsql AS $$ "
-            f"BEGIN {COUNTS.format(sign=sign, cards='cards')}; RETURN NULL; END $$"
-        )
-        op.execute(
-            f"CREATE TRIGGER counted_{event} AFTER {event} ON log_cards REFERENCING {age} TABLE AS cards "
-            f"EXECUTE FUNCTION count_{event}()"
-        )
+    op.execute(COUNTS.format(viewer="'host'", sign=1, cards="log_cards"))
+    for table, viewer in (("log_cards", "'host'"), ("party_cards", "organisation")):
+        for event, age, sign in (("insert", "NEW", 1), ("delete", "OLD", -1)):
+            op.execute(
+                f"CREATE FUNCTION count_{table}_{event}() RETURNS trigger LANGUAGE plpgsql AS $$ "
+                f"BEGIN {COUNTS.format(viewer=viewer, sign=sign, cards='cards')}; RETURN NULL; END $$"
+            )
+            op.execute(
+                f"CREATE TRIGGER counted_{event} AFTER {event} ON {table} REFERENCING {age} TABLE AS cards "
+                f"EXECUTE FUNCTION count_{table}_{event}()"
+            )
 
 
 def _history() -> None:
