@@ -6,6 +6,8 @@ from concurrent.futures import Future
 from threading import Lock, Thread
 from typing import Generic, TypeVar
 
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
 from endgrain.errors import ServerUnavailable
 
 Result = TypeVar("Result")
@@ -16,14 +18,10 @@ PROBE_SECONDS = 3.0
 
 def patiently(action: Callable[[], Result], seconds: float) -> Result:
     """Repeat `action` while a server is unavailable, and raise its last error after `seconds`."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return action()
-        except ServerUnavailable:
-            if time.monotonic() >= deadline:
-                raise
-            time.sleep(PAUSE_SECONDS)
+    is_outage = retry_if_exception_type(ServerUnavailable)
+    return Retrying(
+        stop=stop_after_delay(seconds), wait=wait_fixed(PAUSE_SECONDS), retry=is_outage, reraise=True
+    )(action)
 
 
 class Probe(Generic[Result]):

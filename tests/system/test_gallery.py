@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
+from endgrain.custody.answers.lookup import Lookup, Sought
 from endgrain.db.tables import findings, templates
 from endgrain.errors import ServerUnavailable
 from endgrain.ingest.retrying import retry_photos
@@ -112,11 +113,11 @@ def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
     assert groups(logs(bench.finish())) == groups(truth)
 
     [(template,)] = bench.rows(select(templates.c.data).where(templates.c.position == 1))
-    face = {"reason": None, "version": TEMPLATE_VERSION}
-    asked = SimpleNamespace(templates=[template], faces=[face], all_ages=False)
-    with bench.backend.database.connect() as connection:
-        answer = lookup.search(bench.backend, Matcher(bench.backend).parts, connection, asked)
-    assert len(answer["faces"][0]["hits"]) == 2
+    asked = Lookup(
+        version=TEMPLATE_VERSION, faces=[Sought(polygon=[], reason=None, template=bytes(template))]
+    )
+    answer = lookup.search(bench.backend, Matcher(bench.backend).parts, asked, all_ages=False)
+    assert len(answer.faces[0].hits) == 2
 
 
 def test_a_young_volumes_stray_votes_do_not_hide_a_face_in_an_old_one(bench, chain, monkeypatch):

@@ -1,14 +1,14 @@
 """Routes that answer where a log is from."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import HTTPException, Query, UploadFile
+from fastapi import Query, UploadFile
 from pydantic import BaseModel
 
+from endgrain.api.bodies import FILE_COPIES
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH, Limit, LogId, LogQuery
-from endgrain.api.turns import MEMORY, MEMORY_BYTES, SEARCHING
+from endgrain.api.turns import MEMORY, SEARCHING
 from endgrain.custody.answers.logs import GradedLog, list_logs
 from endgrain.custody.answers.lookup import FoundFace, look_up
 from endgrain.custody.answers.places import places_of
@@ -18,13 +18,10 @@ from endgrain.custody.common.paging import Page
 from endgrain.custody.common.words import Right
 from endgrain.custody.linking.settling import reading
 from endgrain.domain import Stage
-from endgrain.imaging.cost import decoding_bytes
-from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, read_limited
+from endgrain.imaging.cost import LIGHT_BYTES
+from endgrain.imaging.decode import read_limited
 
 router = guarded(Right.READ, tags=["Logs"])
-
-ROW_COPIES = 10
-"""Of its bytes, while the Postgres client writes them out in hexadecimal."""
 
 
 class LogList(BaseModel):
@@ -72,14 +69,5 @@ def search_by_photo(
     With `all_ages`, ends that have left the live gallery are searched too. `stage` says where the photo was
     taken: only a disc may match as a mirror image.
     """
-    if (needed := _memory_for(read_limited(file.file))) > MEMORY_BYTES:
-        raise HTTPException(413, "The photo has too many pixels to be searched for. Send it as a plain JPEG.")
-    file.file.seek(0)  # its bytes are not held while it waits
-    with MEMORY.claim(needed, backend.settings.patience_seconds):
+    with MEMORY.claim(FILE_COPIES * (file.size or 0) + LIGHT_BYTES, backend.settings.patience_seconds):
         return look_up(backend, read_limited(file.file), all_ages, stage)
-
-
-def _memory_for(data: bytes) -> int:
-    with suppress(UnreadablePhoto):  # the search says why
-        return max(len(data) + decoding_bytes(data, CHECK_SIDE), ROW_COPIES * len(data))
-    return len(data)

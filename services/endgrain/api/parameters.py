@@ -12,7 +12,7 @@ from endgrain.custody.common.words import Name
 LARGEST_PAGE = 1000
 LARGEST_UPLOAD = 1_000_000_000
 LARGEST_SEARCH = 50_000_000
-"""The photo travels to the workers in a row, which costs several times its size."""
+"""The photo travels to the workers through Redis, which keeps it in memory."""
 MOST_FIELDS = 30
 """In an upload, apart from its files. Each may hold 1 MB, in memory."""
 

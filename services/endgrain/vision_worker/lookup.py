@@ -1,32 +1,31 @@
 """The first half of a search by photo: from the photo to templates."""
 
-from functools import partial
-
-from sqlalchemy import Connection
-
 from endgrain.backend import Backend
-from endgrain.custody.answers.lookup import Task, Values, serve_lookups
-from endgrain.db.database import AnyRow
+from endgrain.custody.answers.lookup import DESCRIBE, Lookup, Sought
+from endgrain.imaging.decode import UnreadablePhoto
 
 
 def register(backend: Backend) -> None:
-    serve_lookups(backend, Task.DESCRIBE, partial(describe, backend))
+    backend.broker.answer(
+        DESCRIBE, lambda key: describe(backend, backend.broker.borrowed(key)).model_dump_json().encode()
+    )
 
 
-def describe(backend: Backend, connection: Connection, lookup: AnyRow) -> Values:
-    pipeline = backend.in_service.pipeline(connection)
-    found = pipeline.find_faces(bytes(lookup.photo))
+def describe(backend: Backend, photo: bytes) -> Lookup:
+    with backend.database.connect() as connection:
+        pipeline = backend.in_service.pipeline(connection)
+    try:
+        found = pipeline.find_faces(photo)
+    except UnreadablePhoto as error:
+        return Lookup(version=pipeline.version, refusal=str(error))
     patches = [face.patch for face in found if face.patch]
+    made = dict(zip(patches, pipeline.make_templates(patches) if patches else [], strict=True))
     faces = [
-        {
-            "polygon": face.polygon,
-            "version": pipeline.version,
-            "reason": "; ".join(str(each) for each in face.problems if each.blocking) or None,
-        }
+        Sought(
+            polygon=face.polygon,
+            reason="; ".join(str(each) for each in face.problems if each.blocking) or None,
+            template=face.patch and made[face.patch],
+        )
         for face in found
     ]
-    return {
-        "faces": faces,
-        "templates": pipeline.make_templates(patches) if patches else [],
-        "finished": not patches,
-    }
+    return Lookup(version=pipeline.version, faces=faces)

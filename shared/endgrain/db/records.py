@@ -315,20 +315,6 @@ epcis_events = Table(
     owner(),  # each has a ledger of its own, since each sees other events
 )
 
-# A photo that is being searched for. The row goes when it is answered.
-lookups = Table(
-    "lookups",
-    metadata,
-    Column("id", BigInteger, Identity(), primary_key=True),
-    Column("photo", LargeBinary),
-    Column("templates", ARRAY(LargeBinary)),
-    Column("faces", Json),
-    Column("error", Text),
-    Column("finished", Boolean, nullable=False, server_default=text("false")),
-    Column("all_ages", Boolean, nullable=False, server_default=text("false")),
-    Column("asked_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
-)
-
 tokens = Table(
     "tokens",
     metadata,

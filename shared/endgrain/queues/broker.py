@@ -1,5 +1,6 @@
 """Celery on Redis. A message only wakes a worker, and the sweep replaces any that is lost."""
 
+import math
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -98,6 +99,24 @@ class Broker:
         with _translated_errors():
             self.celery.send_task(task, [reply, *arguments], queue=queue, priority=0, expires=seconds)
         return wait
+
+    @contextmanager
+    def lending(self, data: bytes, seconds: float) -> Iterator[str]:
+        """Gives a key under which a worker can have what is too large for a message."""
+        key = f"lent{LANE_SEPARATOR}{uuid4()}"
+        with _translated_errors():
+            self._redis.set(key, data, ex=math.ceil(seconds))
+        try:
+            yield key
+        finally:
+            with suppress(redis.RedisError):  # it expires anyway
+                self._redis.delete(key)
+
+    def borrowed(self, key: str) -> bytes:
+        with _translated_errors():
+            if (data := self._redis.get(key)) is None:
+                raise ServerUnavailable("Its asker has given up.")
+        return cast(bytes, data)
 
     def answer(self, task: str, work: Callable[..., bytes]) -> None:
         def run(reply: str, *arguments: object) -> None:

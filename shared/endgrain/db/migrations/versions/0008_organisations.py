@@ -189,9 +189,7 @@ def _photos() -> None:
     _partial_index("passed", "photos", ["passed_at"], "passed_at IS NOT NULL")
     _partial_index("party", "photos", ["organisation", "id"], "organisation <> 'host'")
     _partial_index("placed", "photos", ["site", "id"], "stage = 'forest' AND latitude IS NOT NULL")
-    op.execute(
-        "ALTER TABLE jobs DROP part, DROP round; ALTER TABLE lookups DROP round"
-    )  # a search is one step
+    op.execute("ALTER TABLE jobs DROP part, DROP round; DROP TABLE lookups")  # a search is one step
     op.alter_column("templates", "face_id", nullable=True)
     op.create_table(
         "announcements",
