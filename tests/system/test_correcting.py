@@ -14,6 +14,7 @@ from endgrain.domain import Stage
 from endgrain.operations.verify import verify
 from endgrain.simulate.camera import to_jpeg
 from endgrain.simulate.chain import STAGES, log_photos
+from endgrain.vision.template import Template
 from harness import SURFACE_STAGES, eventually, logs, write_cameras
 
 
@@ -35,7 +36,8 @@ def test_a_spare_view_takes_its_withdrawn_leaders_place_and_erased_photos_keep_t
     erase(
         backend, [felled], "manager", "the forester", lambda photo: store_only_faces(backend, photo).decode()
     )
-    assert len(bench.rows(select(templates).where(templates.c.data != b""))) == 1
+    [left] = bench.rows(select(templates).where(templates.c.data != b""))
+    assert not Template.from_bytes(bytes(left.data)).surroundings.any()
     bench.send(disc, Stage.DISC, "disc")
     assert set(logs(each for each in bench.finish() if not each["withdrawn"]).values()) == {found["forest"]}
     report = verify(backend)

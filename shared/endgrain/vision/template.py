@@ -97,6 +97,11 @@ class Template:
             completions=completions,
         )
 
+    def without_surroundings(self) -> "Template":
+        return replace(
+            self, surroundings=np.zeros_like(self.surroundings), in_view=np.zeros_like(self.in_view)
+        )
+
     def to_bytes(self) -> bytes:
         arrays = {name: _coarse(getattr(self, name), step) for name, step in PICTURE_STEPS.items()}
         arrays |= {"pith": self.pith, "to_photo": self.to_photo}

@@ -14,9 +14,11 @@ from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes
 from endgrain.custody.linking.settling import mark_stale, writing
 from endgrain.db.database import among
 from endgrain.db.records import erased_objects, former_patches
+from endgrain.db.setup import template_version
 from endgrain.db.tables import faces, jobs, photos, templates
 from endgrain.imaging.masking import only_face
 from endgrain.storage import Shelf, key_of
+from endgrain.vision.version import TEMPLATE_VERSION
 
 Masker = Callable[[int], str]
 """Stores a photo's original with only its faces left, and gives that object's hash."""
@@ -85,6 +87,7 @@ def _erase_file(
         connection.execute(update(faces).where(faces.c.id == face.id).values(patch_sha256=patch))
     retired = [face.id for face in own if not left or face.number is None]
     connection.execute(update(templates).where(among(templates.c.face_id, retired)).values(RETIRED))
+    _blank_surroundings(connection, {face.id for face in own} - set(retired))
     former = (
         delete(former_patches).where(among(former_patches.c.photo_id, ids)).returning(former_patches.c.sha256)
     )
@@ -99,3 +102,19 @@ def _erase_file(
     values = {"sha256": left, "erased_sha256": sha256, "correction": WHY, **never_again}
     connection.execute(update(photos).where(among(photos.c.id, ids)).values(values))
     mark_stale(connection, among(photos.c.id, ids))
+
+
+def _blank_surroundings(connection: Connection, face_ids: Collection[int]) -> None:
+    """A template keeps the fine detail around its face. One that is out of service is not needed at all."""
+    from endgrain.vision.template import Template
+
+    own = among(templates.c.face_id, face_ids)
+    connection.execute(
+        update(templates).where(own, templates.c.version != template_version()).values(RETIRED)
+    )
+    for row in connection.execute(
+        select(templates).where(own, templates.c.version == TEMPLATE_VERSION)
+    ).all():
+        blanked = Template.from_bytes(bytes(row.data)).without_surroundings().to_bytes()
+        this = (templates.c.face_id == row.face_id) & (templates.c.version == row.version)
+        connection.execute(update(templates).where(this).values(data=blanked))
