@@ -114,6 +114,13 @@ def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_proven(stack
         assert_accessible(page)
         page.keyboard.press("Enter")
         expect(page.locator("#verdict")).to_have_text("Take it again")
+        page.get_by_label("A pile").check()
+        take(page, blurred(logs[TAGS[0]]["forest"]), "RetakeEnds that are good enough: 0 of 1")
+        page.get_by_role("button", name="Discard and retake").click()
+        page.get_by_label("One end").check()
+        for latitude, said in ((60.7, "You are outside the plot of Kettle hill"), (HERE[0], "Within the")):
+            page.context.set_geolocation({"latitude": latitude, "longitude": HERE[1], "accuracy": 8})
+            expect(page.get_by_text(said)).to_be_visible()
         for tag in TAGS[:-1]:
             take(page, logs[tag]["forest"], f"Good photo{tag}")
         assert_accessible(page)
@@ -167,4 +174,12 @@ def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_proven(stack
         page.goto("/capture/")
         enrol(page, "gate phone")
         take(page, logs[TAGS[3]]["sawmill"], "Origin provenKettle growers/Kettle hill")
+        assert_accessible(page)
+        page.get_by_role("button", name="Next photo").click()
+        load = Image.new("RGB", (2048, 768))
+        for left, picture in ((0, logs[TAGS[0]]["sawmill"]), (1024, next(pairs)["sawmill"])):
+            load.paste(Image.open(io.BytesIO(picture)), (left, 0))
+        load.save(file := io.BytesIO(), "PNG")
+        take(page, file.getvalue(), "Proven: 1 of 2")
+        expect(page.get_by_role("heading", level=3)).to_have_text(["2. No known origin", "1. Origin proven"])
         assert_accessible(page)
