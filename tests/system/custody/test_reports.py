@@ -57,6 +57,8 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
     expected = {
         checked: "proven",
         received(camera="landing", device=Capture(**inside)): "proven",
+        received(device=Capture(**inside), accuracy_m=2000): "claimed position_vague",
+        received(device=Capture(None, 60.015, 15.005), accuracy_m=2000): "claimed position_vague",
         received(camera="a phone", **inside): "claimed position_typed",
         received(data=placed(61), **inside): "claimed outside_plot flagged",
         received(data=placed(60.0055)): "claimed outside_plot",

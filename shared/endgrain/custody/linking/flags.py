@@ -54,7 +54,11 @@ def flags_of(facts: Facts) -> list[Flag]:
 def contradictions(seen: Seen) -> Iterator[str]:
     """Between what was typed for a photo and what its file says."""
     given, own = seen.position, seen.own_position
-    if given and own and (metres := metres_between(given, own)) > POSITION_SLACK_M:
+    if (
+        given
+        and own
+        and (metres := metres_between(given, own)) > POSITION_SLACK_M + (seen.row.own_accuracy_m or 0)
+    ):
         yield f"The position given for the {seen.stage} photo is {_distance(metres)} from that in its file."
     said, clock = seen.taken_at, seen.own_time
     if said and clock and (_is_clearly_after(said, clock) or _is_clearly_after(clock, said)):
@@ -90,7 +94,8 @@ def _two_deliveries(facts: Facts) -> Iterator[Flag]:
 def _outside_plot(facts: Facts) -> Iterator[Flag]:
     for seen in facts.sightings:
         for position in filter(None, (seen.position, seen.own_position)):
-            for where in _outside(facts, seen.sites, position):
+            doubt = seen.row.own_accuracy_m if position == seen.own_position else None
+            for where in _outside(facts, seen.sites, position, doubt or 0):
                 detail = f"The forest photo was taken {where}."
                 yield Flag(kind=FlagKind.OUTSIDE_PLOT, face=seen.row.face, detail=detail)
 
@@ -107,9 +112,9 @@ def _felled_elsewhere(facts: Facts) -> Iterator[Flag]:
                 )
 
 
-def _outside(facts: Facts, names: Iterable[str], position: Position) -> Iterator[str]:
+def _outside(facts: Facts, names: Iterable[str], position: Position, doubt_m: float = 0) -> Iterator[str]:
     for site in filter(None, map(facts.papers.sites.get, sorted(names))):
-        if site.plot and (metres := metres_beyond_margin(site, position)):
+        if site.plot and (metres := metres_beyond_margin(site, position) or 0) > doubt_m:
             yield f"{_distance(metres)} outside the plot of {site.name}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from endgrain.custody.common.plots import LARGEST_POINT_PLOT_HA, metres_outside
+from endgrain.custody.common.plots import DEFAULT_MARGIN_M, LARGEST_POINT_PLOT_HA, metres_outside
 from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import Flag
@@ -27,6 +27,7 @@ class Reason(StrEnum):
     NO_POSITION = "no_position"
     POSITION_UNREAD = "position_unread"
     POSITION_TYPED = "position_typed"
+    POSITION_VAGUE = "position_vague"
     OUTSIDE_PLOT = "outside_plot"
     RECEIVED_LATE = "received_late"
     ERASED = "erased"
@@ -47,6 +48,7 @@ class Reason(StrEnum):
             Reason.NO_POSITION: "Its forest photo has no position.",
             Reason.POSITION_UNREAD: "Its forest photo's file has not been checked for a position yet.",
             Reason.POSITION_TYPED: "Its forest photo's position was typed, and is not in the file.",
+            Reason.POSITION_VAGUE: "Its forest photo's position is known only roughly.",
             Reason.OUTSIDE_PLOT: "Its forest photo was not taken within the plot.",
             Reason.RECEIVED_LATE: "Its forest photo was received after the next stage's photo.",
             Reason.ERASED: "A photo that linked it has been erased.",
@@ -123,6 +125,8 @@ def _of_place(forest: Seen, sites: Mapping[str, AnyRow]) -> Iterator[Reason]:
         yield Reason.POSITION_UNREAD
     elif forest.own_position is None:
         yield Reason.POSITION_TYPED
+    elif (forest.row.own_accuracy_m or 0) > DEFAULT_MARGIN_M:
+        yield Reason.POSITION_VAGUE
     elif not all(_holds(site, forest.own_position) for site in drawn):
         yield Reason.OUTSIDE_PLOT
 
