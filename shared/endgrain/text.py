@@ -1,10 +1,15 @@
-"""Making outside text safe to compare, to store and to show."""
+"""Making outside text safe to compare, to store and to show; and our own text, in the reader's language."""
 
 import re
 import unicodedata
+from contextvars import ContextVar
+from gettext import NullTranslations
 
 HALF_A_PAIR = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
 """Surrogates that stand for no byte of a file name. JSON can hold them."""
+ENGLISH = NullTranslations()
+CATALOGUE = ContextVar("catalogue", default=ENGLISH)
+"""The console sets it for each request for a page."""
 
 
 def as_shown(text: str) -> str:
@@ -23,6 +28,15 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in storable(text))
 
 
+def _(message: str) -> str:
+    """In the reader's language. Never for a text that is stored."""
+    return CATALOGUE.get().gettext(message)
+
+
+def ngettext(singular: str, plural: str, count: int) -> str:
+    return CATALOGUE.get().ngettext(singular, plural, count)
+
+
 def N_(message: str) -> str:
     """Marks a text for the catalogue and leaves it in English. A page shows it through `translated`."""
     return message
@@ -31,3 +45,8 @@ def N_(message: str) -> str:
 def folded(name: str) -> str:
     """Equal for names that differ only in letter case or spaces."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the names in the text as they are."""
+    return text[:1].upper() + text[1:]

@@ -1,12 +1,40 @@
 """Answers that are files. They wait on disk, so that a slow reader holds no memory."""
 
+import re
 import tempfile
+import unicodedata
 from collections.abc import Callable, Iterator
+from datetime import date
 from typing import IO
+from urllib.parse import quote
 
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
 
 CHUNK = 1 << 18
+LONGEST_STEM = 60
+"""Characters, of up to four bytes each. File systems take 255 bytes."""
+
+
+def file_name(usual: str, *about: object, dated: bool = True) -> str:
+    """Such as `dossier-D-1041-2027-01-02.zip`, for `dossier.zip` and what it is about."""
+    stem, _, suffix = usual.rpartition(".")
+    words = re.findall(r"\w+", " ".join(str(each) for each in (stem, *about) if each))
+    return "-".join(words)[:LONGEST_STEM] + f"-{date.today()}" * dated + f".{suffix}"
+
+
+def scope_words(scope: BaseModel) -> list[object]:
+    """A search's conditions, for the name of its file."""
+    given = scope.model_dump(mode="json", exclude_defaults=True, exclude={"by"})
+    said = {"since": "from {}", "until": "to {}", "flagged": "flagged", "in_review": "in review"}
+    return [said.get(name, "{}").format(value) for name, value in given.items()]
+
+
+def saved_as(name: str, how: str = "attachment") -> dict[str, str]:
+    """With the name in ASCII too, which is all that curl reads."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    plain = re.sub(r"[^\w.-]", "-", plain)
+    return {"Content-Disposition": f"{how}; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
 
 
 def download(write: Callable[[IO[bytes]], object], name: str, media_type: str) -> StreamingResponse:
@@ -23,5 +51,5 @@ def download(write: Callable[[IO[bytes]], object], name: str, media_type: str) -
     body = chunks()
     next(body)
     return StreamingResponse(
-        body, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'}
+        body, media_type=media_type, headers=saved_as(name)
     )

@@ -13,13 +13,14 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
 from endgrain.api.turns import UPLOADING
 from endgrain.backend import Backend
-from endgrain.custody.answers.photo_list import Photo, list_photos, photos_numbered
+from endgrain.custody.answers.photo_list import IS_TROUBLE, Photo, list_photos, needs_retake, photos_numbered
 from endgrain.custody.common import records
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.words import Name, Right, Role
 from endgrain.custody.corrections.claims import require_may_attest
 from endgrain.custody.linking.settling import reading
+from endgrain.db import tables
 from endgrain.domain import HOST, PhotoStatus, Stage
 from endgrain.imaging.decode import MAX_BYTES
 from endgrain.ingest.announcing import announce
@@ -28,7 +29,7 @@ from endgrain.ingest.cameras import receive_frame
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
-from endgrain.queues.steps import Urgency, urgency_of
+from endgrain.queues.steps import LEAF_STAGE, Urgency, urgency_of
 
 senders = guarded(Right.UPLOAD, stores=True, tags=["Photos"])
 readers, managers = (guarded(right, tags=["Photos"]) for right in (Right.READ, Right.MANAGE))
@@ -118,10 +119,12 @@ def photos(
     trouble: Annotated[bool, Query(description="Only the failed and the rejected")] = False,
     after: AfterId = None,
     limit: Limit = PAGE,
+    retake: Annotated[bool, Query(description="Only those that should be taken again")] = False,
 ) -> Page[Photo]:
-    """Photos with their results, newest first."""
+    """Photos with their results, newest first. Leaves are listed only as trouble."""
+    which = IS_TROUBLE if trouble else tables.photos.c.stage != LEAF_STAGE
     with reading(backend.database) as connection:
-        return list_photos(connection, trouble, after, limit)
+        return list_photos(connection, which & needs_retake() if retake else which, after, limit)
 
 
 @readers.get("/photos/{photo}")

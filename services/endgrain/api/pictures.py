@@ -2,18 +2,22 @@
 
 import json
 from operator import methodcaller
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from fastapi import Query, Response
 from fastapi.responses import JSONResponse
+from sqlalchemy import select
 
-from endgrain.api.downloads import download
+from endgrain.api.downloads import download, file_name, saved_as
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DOWNLOADING, DRAWING, MEMORY, within_memory
 from endgrain.custody.answers.costly import draw_answer, draw_face, draw_photo, draw_place, read_size
 from endgrain.custody.answers.pictures import link_picture, original_of
 from endgrain.custody.common.words import Right
+from endgrain.backend import Backend
+from endgrain.db.tables import photos
 from endgrain.imaging.decode import CHECK_SIDE, MAX_BYTES, open_image
 
 router = guarded(Right.READ, tags=["Pictures"], default_response_class=Response)
@@ -29,7 +33,7 @@ def original(backend: Servers, photo: Id) -> Response:
     with MEMORY.claim(2 * MAX_BYTES, backend.settings.patience_seconds):
         with backend.database.snapshot() as connection:
             data = original_of(connection, backend.store, photo)
-        name = f"photo-{photo}.{str(open_image(data).format).lower()}"
+        name = _named(backend, photo, f"photo.{str(open_image(data).format).lower()}")
         answer = download(methodcaller("write", data), name, "application/octet-stream")
         answer.headers["Content-Length"] = str(len(data))
         del data  # before its memory is given back
@@ -47,7 +51,8 @@ def outlined_photo(backend: Servers, photo: Id, side: Side = 1024) -> Response:
 def answer(backend: Servers, photo: Id, side: AnswerSide = 2048) -> Response:
     """A JPEG with every face numbered and marked by its outcome, over the sentence and a legend."""
     # Never cached, since a later photo changes it.
-    return Response(within_memory(backend, side, draw_answer, photo, side), media_type="image/jpeg")
+    picture = within_memory(backend, side, draw_answer, photo, side)
+    return Response(picture, headers=saved_as(_named(backend, photo, "answer.jpg"), "inline"), media_type="image/jpeg")
 
 
 @router.get("/photos/{photo}/size", response_class=JSONResponse, dependencies=[DRAWING])
@@ -74,6 +79,12 @@ def overlay(backend: Servers, face: Id, other: Id) -> Response:
     """A JPEG of two compared faces lined up, with a dot wherever they agree."""
     with backend.database.snapshot() as connection:
         return _jpeg(link_picture(connection, backend.store, face, other))
+
+
+def _named(backend: Backend, photo: int, usual: str) -> str:
+    with backend.database.snapshot() as connection:
+        row = connection.execute(select(photos).where(photos.c.id == photo)).one()
+    return file_name(usual, photo, row.stage, row.tag, PurePosixPath(row.name).stem, dated=False)
 
 
 def _jpeg(data: bytes) -> Response:

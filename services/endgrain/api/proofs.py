@@ -4,17 +4,18 @@ from typing import Annotated
 
 from fastapi import Query
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from endgrain.api.downloads import download
+from endgrain.api.downloads import download, file_name, scope_words
 from endgrain.api.guard import Caller, Servers, guarded
-from endgrain.api.parameters import AfterId, Limit
+from endgrain.api.parameters import LARGEST_PAGE
 from endgrain.api.turns import DOWNLOADING, MEMORY
+from endgrain.custody.answers.past import HistoryFilter, search_history
 from endgrain.custody.answers.search import LogFilter
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.words import Format, Name, Right
 from endgrain.custody.history.audit import Audit, audit
-from endgrain.custody.history.entries import Entry, list_history
+from endgrain.custody.history.entries import Entry
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.proof.dossier.key import signing_key
 from endgrain.custody.proof.dossier.packing import write_dossier
@@ -25,6 +26,11 @@ from endgrain.imaging.decode import MAX_BYTES
 router, auditors = (guarded(right, tags=["Proof"]) for right in (Right.READ, Right.AUDIT))
 
 
+class HistoryQuery(HistoryFilter):
+    after: str | None = Field(None, pattern=r"^[0-9]{1,18}$", description="The `next` of the page before")
+    limit: int = Field(PAGE, ge=1, le=LARGEST_PAGE)
+
+
 class Key(BaseModel):
     key: str
 
@@ -32,8 +38,10 @@ class Key(BaseModel):
 @router.get("/exports/{form}", response_class=StreamingResponse)
 def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query()]) -> StreamingResponse:
     """The logs that a search finds, as CSV, EUDR GeoJSON or EPCIS 2.0; a reconciliation; or a statement."""
+    usual, media_type = form.file
+    name = file_name(usual, *scope_words(wanted))
     with reading(backend.database) as connection:
-        return download(lambda out: export(connection, form, wanted, out), *form.file)
+        return download(lambda out: export(connection, form, wanted, out), name, media_type)
 
 
 @router.get("/dossier", response_class=StreamingResponse, dependencies=[DOWNLOADING])
@@ -44,7 +52,7 @@ def dossier(
     with MEMORY.claim(3 * MAX_BYTES, backend.settings.patience_seconds):  # two originals, and a drawing
         return download(
             lambda out: write_dossier(backend, out, caller.name, log, delivery),
-            "dossier.zip",
+            file_name("dossier.zip", log, delivery),
             "application/zip",
         )
 
@@ -56,10 +64,10 @@ def public_key(backend: Servers) -> Key:
 
 
 @router.get("/history")
-def history(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Page[Entry]:
+def history(backend: Servers, query: Annotated[HistoryQuery, Query()]) -> Page[Entry]:
     """The hash-chained history, newest first."""
     with reading(backend.database) as connection:
-        return list_history(connection, after, limit)
+        return search_history(connection, query, query.after, query.limit)
 
 
 @auditors.get("/audit")

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
-from endgrain.api.downloads import download
+from endgrain.api.downloads import download, file_name, scope_words
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.species import list_species
@@ -37,9 +37,8 @@ def totals_sheet(
 ) -> StreamingResponse:
     """The same as CSV or XLSX."""
     found = totals_by(backend, query)
-    return download(
-        lambda out: write_totals(out, form, found), f"totals-by-{query.by}.{form}", form.media_type
-    )
+    name = file_name(f"totals-by-{query.by}.{form}", *scope_words(query))
+    return download(lambda out: write_totals(out, form, found), name, form.media_type)
 
 
 @readers.get("/allowances")
@@ -53,7 +52,7 @@ def site_allowances(backend: Servers) -> list[Allowance]:
 def allowances_sheet(backend: Servers, form: SheetFormat) -> StreamingResponse:
     """The same as CSV or XLSX."""
     found = site_allowances(backend)
-    return download(lambda out: write_allowances(out, form, found), f"allowances.{form}", form.media_type)
+    return download(lambda out: write_allowances(out, form, found), file_name(f"allowances.{form}"), form.media_type)
 
 
 @readers.get("/species")

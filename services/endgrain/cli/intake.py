@@ -114,7 +114,7 @@ def retry(
     if wait:
         await_results(backend, photo_ids)
     with backend.database.snapshot() as connection:
-        show_results(photo_results(connection, photo_ids), as_json)
+        show_results(backend, photo_results(connection, photo_ids), as_json)
 
 
 def reprocess(as_json: JsonOption = False) -> None:

@@ -9,7 +9,8 @@ import typer
 from endgrain.cli.files import photos_in
 from endgrain.cli.output import JsonOption, print_json, print_line, say
 from endgrain.cli.runtime import start_pipeline
-from endgrain.domain import QualityProblem, Stage, Verdict
+from endgrain.custody.answers.advice import advice_on, plain_reason, retake_note
+from endgrain.domain import Stage, Verdict
 from endgrain.errors import EndgrainError
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def compare(
             patches.append(pipeline.largest_patch(read_photo(path)))
         except UnreadablePhoto as error:
             refusal = {"verdict": Verdict.UNUSABLE, "score": None, "reason": f"{path}: {error}"}
-            return print_json(refusal) if as_json else print_line(f"unusable: {path}: {error}")
+            return print_json(refusal) if as_json else print_line(f"unusable: {path}: {plain_reason(str(error))}")
     stages = stages or (_stage_of(first) or USUAL_STAGES[0], _stage_of(second) or USUAL_STAGES[1])
     pair = compare_patches(patches[0], patches[1], policy, pipeline, stages)
     evidence, threshold = pair.evidence, policy.threshold(1)
@@ -111,5 +112,6 @@ def _show_faces(result: dict[str, Any]) -> None:
     faces = result["faces"]
     count = f"{len(faces)} found, {sum(face['usable'] for face in faces)} good enough to identify"
     print_line(f"{result['photo']}: {result['reason'] or count}")
-    for problem in faces[0]["problems"] if faces else ():
-        print_line(f"  {QualityProblem(**problem)}", "yellow")
+    problems = faces[0]["problems"] if faces else []
+    for advice in [retake_note(problems)] if faces and not faces[0]["usable"] else advice_on(problems):
+        print_line(f"  {advice}", "yellow")

@@ -14,6 +14,7 @@ from endgrain.text import printable
 Item = TypeVar("Item")
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+VerboseOption = Annotated[bool, typer.Option("--verbose", help="Also show scores and raw measures.")]
 
 # Markup is off so that a file name is never interpreted. Style with rich.text.Text or `style=`.
 console = Console(markup=False, emoji=False, highlight=False)

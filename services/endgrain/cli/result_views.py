@@ -4,25 +4,32 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from endgrain.backend import Backend
 from endgrain.cli.output import print_json, say
 from endgrain.cli.tables import counted, print_table, score_text
 from endgrain.custody.answers.logs import LogSummary
-from endgrain.custody.linking.results import PhotoResult
+from endgrain.custody.answers.photo_list import Photo, photos_numbered
+from endgrain.custody.common.words import OriginGrade
+from endgrain.custody.linking.results import PAGE, PhotoResult
+from endgrain.custody.linking.settling import reading
+from endgrain.patience import patiently
 from endgrain.domain import PhotoStatus, Verdict
 from endgrain.queues.steps import LEAF_STAGE
 
 TABLE_ROWS = 1000
 
-Line = tuple[str, str, str, str, str]
-"""Log, photo, result, score and note."""
+Line = tuple[str, str, str, str, str, str]
+"""Log, photo, grade of origin, result, score and measures."""
 
 
-def show_results(results: Iterable[PhotoResult], as_json: bool, by_log: bool = False) -> None:
+def show_results(
+    backend: Backend, results: Iterable[PhotoResult], as_json: bool, by_log: bool = False, verbose: bool = False
+) -> None:
     if as_json:
         for result in results:
             print_json(result)
         return
-    lines = (line for result in results for line in _lines(result))
+    lines = (line for photo in _in_words(backend, results) for line in _lines(photo, verbose))
     if by_log:
         by_first_sight = defaultdict(list)
         for line in lines:
@@ -32,24 +39,36 @@ def show_results(results: Iterable[PhotoResult], as_json: bool, by_log: bool = F
             (log if n == 0 else "", *line[1:]) for log in logs for n, line in enumerate(by_first_sight[log])
         )
     while page := list(islice(lines, TABLE_ROWS)):
-        print_table(("Log", "Photo", "Result", "Score", "Note"), page)
+        print_table(("Log", "Photo", "Origin", "Result", "Score", "Measures"), page)
 
 
-def _lines(result: PhotoResult) -> Iterator[Line]:
-    """One for each usable face. A pile's unusable faces share one."""
-    photo, status, faces = result["photo"], result["status"], result["faces"]
-    prefix = ["duplicate"] if status == PhotoStatus.DUPLICATE else []
-    unusable = [face for face in faces if face["log"] is None]
-    for face in faces:
-        if face["log"] is not None:
-            size = f"{face['diameter_mm']} mm across" if face["diameter_mm"] else None
-            note = "; ".join(filter(None, [*prefix, size, face["reason"]]))
-            yield face["log"], photo, face["verdict"], score_text(face["score"]), note
-    if unusable:
-        count = [f"{len(unusable)} faces"] if len(unusable) > 1 else []
-        yield "", photo, Verdict.UNUSABLE, "", "; ".join([*prefix, *count, unusable[0]["reason"] or ""])
-    if not faces:
-        yield "", photo, status, "", "no log end found" if _is_faceless(result) else result["reason"] or ""
+def _in_words(backend: Backend, results: Iterable[PhotoResult]) -> Iterator[Photo]:
+    def read() -> list[Photo]:
+        with reading(backend.database) as connection:
+            return photos_numbered(connection, page)
+
+    photo_ids = (result["id"] for result in results)
+    while page := list(islice(photo_ids, PAGE)):
+        yield from patiently(read, backend.settings.patience_seconds)
+
+
+def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
+    """One for each usable face. Unusable faces with the same fault share one."""
+    prefix = "duplicate; " * (photo.status is PhotoStatus.DUPLICATE)
+    for face in (face for face in photo.faces if face.log):
+        size = face.diameter_mm and f"{face.diameter_mm} mm across"
+        result = " ".join(["; ".join(filter(None, (face.note, face.reason, size))) + "." * bool(face.advice), *face.advice])
+        grade = "" if face.origin_grade is OriginGrade.NONE else face.origin_grade
+        yield str(face.log), photo.photo, grade, prefix + result, score_text(face.score) * verbose, ""
+    unusable = [face for face in photo.faces if not face.log]
+    for note, count in Counter(face.note for face in unusable).items():
+        measures = next(face.reason or "" for face in unusable if face.note == note)
+        yield "", photo.photo, "", prefix + f"{count} faces: " * (count > 1) + note, "", measures * verbose
+    if photo.sentence and not photo.faces:
+        yield "", photo.photo, "", "retake, because no log end was found", "", ""
+    elif not photo.faces:
+        said = (None if photo.withdrawn else photo.status, photo.reason)
+        yield "", photo.photo, "", ": ".join(filter(None, said)), "", ""
 
 
 def _is_faceless(result: PhotoResult) -> bool:
@@ -81,7 +100,7 @@ class Summary:
             say(f"  {counted(count, 'log')}: {where}")
         for count, noun, remark in (
             (self._verdicts[Verdict.REVIEW], "face", "for a person to review"),
-            (self._verdicts[Verdict.UNUSABLE], "face", "too poor to use"),
+            (self._verdicts[Verdict.UNUSABLE], "face", "to retake"),
             (self._faceless, "photo", "without a log end"),
         ):
             if count:

@@ -1,10 +1,13 @@
 """The commands that show how the work stands: photos and status."""
 
+from typing import Annotated
+
 import typer
 
-from endgrain.cli.output import JsonOption, print_json
+from endgrain.cli.output import JsonOption, VerboseOption, print_json, say
 from endgrain.cli.session import home_system, warn_of_outdated
 from endgrain.cli.status_views import show_status
+from endgrain.cli.tables import counted
 
 
 def register(app: typer.Typer) -> None:
@@ -12,13 +15,25 @@ def register(app: typer.Typer) -> None:
         app.command()(command)
 
 
-def photos(as_json: JsonOption = False) -> None:
+def photos(
+    retakes: Annotated[bool, typer.Option("--retakes", help="Only those that should be taken again.")] = False,
+    verbose: VerboseOption = False,
+    as_json: JsonOption = False,
+) -> None:
     """Show each photo's current result."""
-    from endgrain.cli.result_views import show_results
-    from endgrain.custody.linking.results import photo_results
+    from sqlalchemy import select
 
-    with home_system().connect().database.snapshot() as connection:
-        show_results(photo_results(connection), as_json)
+    from endgrain.cli.result_views import show_results
+    from endgrain.custody.answers.photo_list import needs_retake
+    from endgrain.custody.linking.results import photo_results
+    from endgrain.db import tables
+
+    backend = home_system().connect()
+    with backend.database.snapshot() as connection:
+        chosen = connection.scalars(select(tables.photos.c.id).where(needs_retake())).all() if retakes else None
+        show_results(backend, photo_results(connection, chosen), as_json, verbose=verbose)
+    if chosen is not None:
+        say(f"{counted(len(chosen), 'photo')} to retake.")
 
 
 def status(as_json: JsonOption = False) -> None:

@@ -78,6 +78,6 @@ def show_batch(
     backend: Backend, batch_id: int, as_json: bool, by_log: bool = False, pictures: Path | None = None
 ) -> None:
     summary = Summary()
-    show_results(summary.counting(results_of(backend, batch_id)), as_json, by_log)
+    show_results(backend, summary.counting(results_of(backend, batch_id)), as_json, by_log)
     summary.show(_logs_of(backend, summary))
     patiently(lambda: show_piles(backend, batch_id, pictures), backend.settings.patience_seconds)

@@ -1,43 +1,81 @@
 """Tables that show a user's text as it is."""
 
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Collection, Iterable, Sequence
 
-from rich import box
-from rich.table import Column, Table
+from rich.cells import cell_len
 from rich.text import Text
 
 from endgrain.cli.output import console, say
-from endgrain.domain import PhotoStatus, Verdict
+from endgrain.custody.common.words import OriginGrade
+from endgrain.domain import PhotoStatus
 from endgrain.text import printable
 
 STYLES: dict[str, str] = {
-    Verdict.MATCH: "green",
-    Verdict.REVIEW: "yellow",
-    Verdict.UNUSABLE: "dim",
+    OriginGrade.PROVEN: "green",
+    "review": "yellow",
+    "in review": "yellow",
     PhotoStatus.REJECTED: "red",
     PhotoStatus.FAILED: "red",
     "silent": "red",
     "faulty": "red",
 }
+GAP, INDENT = "  ", "    "
+NARROWEST_PROSE = 36
+"""A last column of sentences is wrapped if it gets so many characters."""
 
 
-def print_table(
-    headers: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str | None = None
-) -> None:
-    table = Table(*map(_column, headers), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for row in rows:
-        cells = ("" if cell is None else str(cell) for cell in row)
-        table.add_row(*(Text(printable(cell), style=STYLES.get(cell, "")) for cell in cells))
-    if table.rows:
-        console.print(table)
-    elif if_empty:
-        say(if_empty)
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str | None = None) -> None:
+    """No word is cut or folded, so any can be copied. A column that does not fit goes under its row."""
+    cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    if not cells:
+        if if_empty:
+            say(if_empty)
+        return
+    widths = {
+        place: max(map(cell_len, (headers[place], *column)))
+        for place, column in enumerate(zip(*cells, strict=True))
+        if any(column)
+    }
+    beside = _fitting(widths, {place for row in cells for place in widths if " " in row[place]})
+    lines = [*_beside(headers, beside), "-" * min(console.width, _span(beside))]
+    text = Text("\n".join(lines) + "\n", "bold", end="")
+    console.print(text, soft_wrap=True)
+    for row in cells:
+        lines = _beside(row, beside)
+        for place in (place for place in widths if place not in beside and row[place]):
+            lines += [INDENT + line for line in _wrapped(f"{headers[place]}: {row[place]}", console.width - len(INDENT))]
+        text = Text("\n".join(lines))
+        for cell in STYLES.keys() & set(row):
+            text.highlight_regex(rf"(?m)(?:^|(?<={GAP})){cell}(?={GAP}|$)", STYLES[cell])
+        console.print(text, soft_wrap=True)
+    console.print()
 
 
-def _column(header: str) -> Column:
-    """Text folds and is never cut, and a log id or a day stays on one line so that it can be copied."""
-    whole = header in ("Log", "Last seen", "Date")
-    return Column(header, overflow="fold", no_wrap=whole, justify="right" if header == "Score" else "left")
+def _fitting(widths: dict[int, int], prose: Collection[int]) -> dict[int, int]:
+    """The columns that stand side by side, with their widths. The first always does."""
+    beside = dict(widths)
+    while len(beside) > 1 and (excess := _span(beside) - console.width) > 0:
+        if (last := max(beside)) in prose and beside[last] - excess >= NARROWEST_PROSE:
+            beside[last] -= excess
+        else:
+            del beside[max(list(beside)[1:], key=beside.__getitem__)]
+    return beside
+
+
+def _span(widths: dict[int, int]) -> int:
+    return sum(widths.values()) + len(GAP) * (len(widths) - 1)
+
+
+def _beside(row: Sequence[str], widths: dict[int, int]) -> list[str]:
+    *others, last = widths
+    start = "".join(row[place] + " " * (widths[place] - cell_len(row[place])) + GAP for place in others)
+    first, *more = _wrapped(row[last], widths[last]) or [""]
+    return [(start + first).rstrip(), *(" " * cell_len(start) + line for line in more)]
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, max(width, 1), break_long_words=False, break_on_hyphens=False)
 
 
 def score_text(score: float | None) -> str:

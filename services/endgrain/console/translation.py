@@ -13,6 +13,10 @@ from babel.messages.pofile import read_po
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from endgrain.text import CATALOGUE, _, ngettext
+
+__all__ = ["_", "in_the_browsers_language", "language", "ngettext"]
+
 CATALOGUES = Path(__file__).parent / "locale"
 ENGLISH = "en"
 
@@ -23,14 +27,6 @@ def language() -> str:
     return _language.get()
 
 
-def _(message: str) -> str:
-    return _catalogues()[language()].gettext(message)
-
-
-def ngettext(singular: str, plural: str, count: int) -> str:
-    return _catalogues()[language()].ngettext(singular, plural, count)
-
-
 def in_the_browsers_language(app: ASGIApp) -> ASGIApp:
     """The API stays in English, because programs read its words."""
 
@@ -39,6 +35,7 @@ def in_the_browsers_language(app: ASGIApp) -> ASGIApp:
             accepted = Headers(scope=scope).get("accept-language", "").split(",")
             wanted = [each.partition(";")[0].strip().lower() for each in accepted]
             _language.set(negotiate_locale(wanted, _catalogues(), sep="-", aliases={}) or ENGLISH)
+            CATALOGUE.set(_catalogues()[language()])
         await app(scope, receive, send)
 
     return wrapped

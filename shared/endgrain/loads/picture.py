@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from endgrain.imaging.decode import decode
 from endgrain.loads.lettering import font
 from endgrain.loads.numbering import Polygon
-from endgrain.loads.terms import Outcome
+from endgrain.loads.terms import CLAIMED, Look, Outcome
 from endgrain.text import printable
 from endgrain.vision.outline import Outline
 
@@ -34,8 +34,9 @@ class Style(NamedTuple):
 
 
 # Okabe and Ito's colours, for the colour-blind. Their purple is lightened, or it is the green's grey to some.
-STYLES = {
+STYLES: dict[Look | None, Style] = {
     Outcome.TRACED: Style("#009e73", "white", sides=48),
+    CLAIMED: Style("#003f7f", "white", sides=8, reach=1.05),
     Outcome.NEW: Style("#56b4e9", "black", sides=4, reach=1.25),
     Outcome.REVIEW: Style("#f0e442", "black", sides=4, turn=45, reach=1.35),
     Outcome.FLAGGED: Style("#d55e00", "white", sides=3, reach=1.65),
@@ -49,14 +50,14 @@ class Mark(NamedTuple):
     polygon: Polygon
     text: str | None
     """None leaves the wood uncovered."""
-    outcome: Outcome | None = None
+    look: Look | None = None
 
 
 class Entry(NamedTuple):
     """A line of the legend."""
 
     text: str
-    outcome: Outcome | None = None
+    look: Look | None = None
 
 
 def answer_picture(
@@ -83,24 +84,24 @@ def _draw_marks(image: Image.Image, marks: Sequence[Mark], scale: float) -> None
         width = int(np.clip(face.diameter / 28, 1, max(2, max(image.size) / 250)))
         edge = np.r_[face.evenly_spaced(96), face.points[:1]]
         dashes = [edge[start : start + 5] for start in range(0, 96, 8)]
-        for colour, spread in (("black", 2), (STYLES[mark.outcome].colour, 0)):
-            for stroke in dashes if mark.outcome is Outcome.RETAKE else [edge]:
+        for colour, spread in (("black", 2), (STYLES[mark.look].colour, 0)):
+            for stroke in dashes if mark.look is Outcome.RETAKE else [edge]:
                 pen.line(stroke.ravel().tolist(), colour, width + spread, joint="curve")
     for face, mark in faces:
         legible = min(0.36 * face.diameter, max(image.size) / 100)
         radius = max(8, legible, min(0.17 * face.diameter, max(image.size) / 45))
         if mark.text is not None:
-            _badge(pen, tuple(face.centre), radius, mark.outcome, mark.text)
+            _badge(pen, tuple(face.centre), radius, mark.look, mark.text)
 
 
 def _badge(
     pen: ImageDraw.ImageDraw,
     centre: tuple[float, ...],
     radius: float,
-    outcome: Outcome | None,
+    look: Look | None,
     text: str = "",
 ) -> None:
-    style, (x, y) = STYLES[outcome], centre
+    style, (x, y) = STYLES[look], centre
     pen.regular_polygon((x, y, radius * style.reach), style.sides, style.turn, style.colour, "black")
     pen.text((x, y), text, style.ink, font(int(radius * (1.15 if len(text) < 3 else 0.85)), bold=True), "mm")
 
@@ -123,10 +124,10 @@ def _with_legend(image: Image.Image, sentence: str, legend: Sequence[Entry]) -> 
         pen.text((size, y), line, "black", font(int(1.3 * size), bold=True), "lm")
         y += 1.9 * size
     for entry, lines in zip(legend, entries, strict=True):
-        if entry.outcome:
-            _badge(pen, (1.7 * size, y), 0.55 * size, entry.outcome)
+        if entry.look:
+            _badge(pen, (1.7 * size, y), 0.55 * size, entry.look)
         for line in lines:
-            pen.text((3 * size if entry.outcome else size, y), line, "black", font(size), "lm")
+            pen.text((3 * size if entry.look else size, y), line, "black", font(size), "lm")
             y += 1.4 * size
         y += 0.4 * size
     return sheet

@@ -2,9 +2,11 @@
 
 import math
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from endgrain.text import N_
 
 SMALLEST_PILE = 6
 """Fewer faces tell neither the camera's slant nor where two photos overlap."""
@@ -23,9 +25,10 @@ class Outcome(StrEnum):
     NEW = "new"
     RETAKE = "retake"
 
-    @property
-    def label(self) -> str:
-        return {Outcome.REVIEW: "in review", Outcome.BY_RECORD: "origin by record"}.get(self, self.value)
+
+CLAIMED: Final = "claimed"
+Look = Outcome | Literal["claimed"]
+"""How a face is marked. Green is kept for a proven origin, so a traced face without one is `CLAIMED`."""
 
 
 class ScaledBy(StrEnum):
@@ -36,9 +39,9 @@ class ScaledBy(StrEnum):
     @property
     def label(self) -> str:
         return {
-            ScaledBy.MARKER: "the marker",
-            ScaledBy.KNOWN_LENGTH: "a known length",
-            ScaledBy.CAMERA: "the camera's scale",
+            ScaledBy.MARKER: N_("the marker"),
+            ScaledBy.KNOWN_LENGTH: N_("a known length"),
+            ScaledBy.CAMERA: N_("the camera's scale"),
         }[self]
 
 

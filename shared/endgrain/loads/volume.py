@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from endgrain.text import _
+
 CLASS_CM = 5
 FORMULA = "Huber"
 
@@ -43,10 +45,11 @@ class Sizes(BaseModel):
     formula: str = FORMULA
 
     def sentence(self, count: int) -> str:
-        share = f"{self.measured} of {count} measured, {self.mean_diameter_mm} mm across on average"
+        facts = self.model_dump() | {"count": count}
+        share = _("%(measured)d of %(count)d measured, %(mean_diameter_mm)s mm across on average") % facts
         if self.volume_m3 is None:
-            return f"{share}; a volume needs the length of the logs."
-        return f"{share}: {self.volume_m3:.2f} m³ by {self.formula}'s formula."
+            return _("%(share)s; a volume needs the length of the logs.") % {"share": share}
+        return _("%(share)s: %(volume_m3).2f m³ by %(formula)s's formula.") % (facts | {"share": share})
 
 
 def sizes_of(pieces: Sequence[Piece]) -> Sizes | None:

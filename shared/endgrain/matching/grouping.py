@@ -5,15 +5,16 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 
 from endgrain.domain import Stage, Verdict
+from endgrain.text import N_
 from endgrain.matching.links import Link, Member, Outcome, Pair
 from endgrain.matching.policy import COPIED, FACING, objection
 
-DOUBTFUL = "the best candidate is too weak to link without a person's decision"
-RIVALS = "two different logs match this face"
-ONE_PHOTO = "the link would join two faces of one photo"
-TWO_SITES = "the link would join two harvest sites"
-REJECTED = "the link would join two faces that a person held apart"
-RESTS_ON_COPY = "the link would rest on a picture that was sent for two stages"
+DOUBTFUL = N_("the best candidate is too weak to link without a person's decision")
+RIVALS = N_("two different logs match this face")
+ONE_PHOTO = N_("the link would join two faces of one photo")
+TWO_SITES = N_("the link would join two harvest sites")
+REJECTED = N_("the link would join two faces that a person held apart")
+RESTS_ON_COPY = N_("the link would rest on a picture that was sent for two stages")
 
 
 def group(

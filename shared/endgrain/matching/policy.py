@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from math import log10
 
 from endgrain.domain import Evidence, Relation, Stage, Verdict
+from endgrain.text import N_
 from endgrain.matching.calibration import SHIPPED, Calibration
 
 SMALLEST_GALLERY = 1000
 """Smaller galleries count as this size, so that early and late arrivals are held to one standard."""
 REVIEW_MARGIN = 2
 """A candidate goes to review when it is within this many powers of ten of a match."""
-FACING = "the faces are mirror images and neither is a disc, so they may be two logs from one saw cut"
-COPIED = "the photos of two stages are one picture, so one of them is a copy"
+FACING = N_("the faces are mirror images and neither is a disc, so they may be two logs from one saw cut")
+COPIED = N_("the photos of two stages are one picture, so one of them is a copy")
 
 Stages = tuple[Stage | None, Stage | None]
 """None where a photo's stage is not known."""

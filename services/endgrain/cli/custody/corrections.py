@@ -166,7 +166,7 @@ def _correct(
     changed = change(backend, [photo_id for name in names for photo_id in _photos_meant(backend, name)])
     say(f"{done} {counted(len(changed), 'photo')}.")
     with read_records() as connection:
-        show_results(photo_results(connection, changed), as_json)
+        show_results(backend, photo_results(connection, changed), as_json)
 
 
 def _photos_meant(backend: "Backend", name: str) -> list[int]:

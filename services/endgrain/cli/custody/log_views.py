@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from endgrain.cli.output import print_line
 from endgrain.cli.tables import counted, print_table, score_text
+from endgrain.custody.answers.advice import advice_on, plain_reason
 from endgrain.custody.answers.chain import Sighting
 from endgrain.custody.answers.search import LogCard
 from endgrain.custody.answers.story import Doubt, Story
@@ -13,8 +14,11 @@ from endgrain.custody.linking.review import Review
 if TYPE_CHECKING:
     from endgrain.custody.answers.lookup import FoundFace
 
+LINKS = {"match": "linked", "review": "in review", "no_match": "recorded", "unusable": "retake"}
+"""By verdict."""
 
-def show_stories(stories: Iterable[Story]) -> None:
+
+def show_stories(stories: Iterable[Story], verbose: bool = False) -> None:
     for story in stories:
         origin = (
             f", from {', '.join(story.sites)}{' by record' if story.inherited else ''}" if story.sites else ""
@@ -26,20 +30,21 @@ def show_stories(stories: Iterable[Story]) -> None:
             dismissal = f" Dismissed in review {flag.dismissed_by}." if flag.dismissed_by else ""
             print_line(f"{flag.kind.label}. {flag.detail}{dismissal}", "yellow" if dismissal else "red")
         print_table(
-            ("Face", "Stage", "Photo", "Claims", "Result", "Note"),
+            ("Face", "Stage", "Photo", "Result", "Claims", "Note"),
             [
-                *((*_about(each), each["verdict"], each["reason"]) for each in story.sightings),
-                *((*_about(each), "not linked", f"log {each['log']}") for each in story.candidates),
+                *(_about(each, LINKS[each["verdict"]], _remark(each, verbose)) for each in story.sightings),
+                *(_about(each, "not linked", f"log {each['log']}") for each in story.candidates),
             ],
         )
         print_table(
-            ("Faces", "Result", "Score", "Evidence"),
+            ("Faces", "Result", "Score", "Evidence", "Measures"),
             (
                 (
                     " and ".join(map(str, link["faces"])),
-                    link["verdict"],
+                    link["verdict"].replace("_", " "),
                     score_text(link["score"]),
-                    f"{link['basis']}, {link['relation']} ({_measures(link['measures'])})".replace("_", " "),
+                    f"by its {link['basis']}, {link['relation'].replace('_', ' ')}",
+                    _measures(link["measures"]) if verbose else None,
                 )
                 for link in story.links
             ),
@@ -57,7 +62,7 @@ def show_cards(cards: Iterable[LogCard], if_empty: str | None = "No log meets th
                 card.origin_grade,
                 card.last_day,
                 ", ".join(
-                    ["review"] * card.in_review + [flag.kind.replace("_", " ") for flag in card.open_flags]
+                    ["in review"] * card.in_review + [flag.kind.label.lower() for flag in card.open_flags]
                 ),
             )
             for card in cards
@@ -77,13 +82,13 @@ def show_found(faces: Iterable["FoundFace"]) -> None:
         rows += [
             (
                 number,
-                face.verdict,
+                "in doubt" if face.verdict == "review" else "found" if each.verdict == "match" else "less like",
                 each.log.log,
                 score_text(each.score),
                 each.reason or f"{', '.join(each.log.sites)} ({each.log.origin_grade})".lstrip(),
             )
             for each in face.candidates
-        ] or [(number, face.verdict, None, None, face.reason)]
+        ] or [(number, plain_reason(face.reason or "") or "no known origin", None, None, None)]
     print_table(("Face", "Result", "Log", "Score", "Origin"), rows, "No log end was found in that photo.")
 
 
@@ -120,13 +125,18 @@ def show_reviews(reviews: Iterable[Review], if_empty: str | None = "Nothing has 
     )
 
 
-def _about(each: Sighting) -> tuple[object, ...]:
+def _remark(each: Sighting, verbose: bool) -> str:
+    reason = each["reason"] or ""
+    return " ".join([reason if verbose else plain_reason(reason), *advice_on(each["problems"])]).strip()
+
+
+def _about(each: Sighting, result: str, note: str) -> tuple[object, ...]:
     position = None if each["latitude"] is None else f"{each['latitude']:.5f}, {each['longitude']:.5f}"
     doubtful = each["doubtful_time"] and f"doubtful clock {each['doubtful_time']}"
     taken = (each["captured_at"] or doubtful or "").replace("T", " ")
     claims = "; ".join(filter(None, (each["site"], each["delivery"], each["tag"], taken, position)))
-    return each["face"], each["stage"], each["photo"], claims
+    return each["face"], each["stage"], each["photo"], result, claims, note
 
 
 def _measures(measures: dict[str, float]) -> str:
-    return ", ".join(f"{name} {value:.3g}" for name, value in measures.items())
+    return ", ".join(f"{name} {value:.3g}" for name, value in measures.items()).replace("_", " ")

@@ -1,6 +1,7 @@
 """The commands that find logs: custody, search and flags."""
 
 import hashlib
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +10,7 @@ import typer
 
 from endgrain.cli.custody import asking
 from endgrain.cli.custody.asking import PANEL, connected, log_filter, read_records, show
-from endgrain.cli.output import JsonOption, say
+from endgrain.cli.output import JsonOption, VerboseOption, say
 from endgrain.errors import EndgrainError
 from endgrain.text import storable
 
@@ -28,6 +29,7 @@ def custody(
     log_or_photo: Annotated[
         str, typer.Argument(help="A log id, a photo's file, its name as `photos` shows it, or a tag.")
     ],
+    verbose: VerboseOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show a log's sightings in order, with the evidence for each link."""
@@ -38,7 +40,7 @@ def custody(
         stories = [story_of(connection, log) for log in _logs_meant(connection, log_or_photo)]
     if not stories:
         say(f"{log_or_photo} has no log: it is not finished, or shows no usable face. See `endgrain photos`.")
-    show(stories, as_json, show_stories)
+    show(stories, as_json, partial(show_stories, verbose=verbose))
 
 
 def search(

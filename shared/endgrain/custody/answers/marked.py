@@ -9,11 +9,13 @@ from endgrain.custody.answers.pictures import face_picture, original_of
 from endgrain.custody.answers.tally import tally_of
 from endgrain.custody.linking.names import face_numbered
 from endgrain.loads.numbering import in_runs
-from endgrain.loads.terms import Outcome
+from endgrain.loads.terms import CLAIMED, Look, Outcome
 from endgrain.storage import ObjectStore
+from endgrain.text import capitalised
 
 LEGEND_ORDER = (
     Outcome.TRACED,
+    CLAIMED,
     Outcome.BY_RECORD,
     Outcome.NEW,
     Outcome.REVIEW,
@@ -22,14 +24,14 @@ LEGEND_ORDER = (
 )
 
 
-def legend_of(photo: Photo) -> list[tuple[str, Outcome]]:
+def legend_of(photo: Photo) -> list[tuple[str, Look]]:
     """A line for the faces that share a note, such as `Traced to North ridge (5): 1-4, 7`."""
     numbers = defaultdict(list)
-    for face in sorted(photo.faces, key=lambda face: (LEGEND_ORDER.index(face.outcome), face.note)):
-        numbers[face.note, face.outcome].append(face.number)
+    for face in sorted(photo.faces, key=lambda face: (LEGEND_ORDER.index(face.look), face.note)):
+        numbers[face.note, face.look].append(face.number)
     return [
-        (f"{note[0].upper()}{note[1:]} ({len(each)}): {in_runs(each)}", outcome)
-        for (note, outcome), each in numbers.items()
+        (f"{capitalised(note)}{', not proven' * (look == CLAIMED)} ({len(each)}): {in_runs(each)}", look)
+        for (note, look), each in numbers.items()
     ]
 
 
@@ -39,7 +41,7 @@ def answer_of(connection: Connection, store: ObjectStore, photo_id: int, side: i
 
     data, tally = original_of(connection, store, photo_id), tally_of(connection, [photo_id])
     [photo] = tally.photos
-    marks = [Mark(face.polygon, str(face.number), face.outcome) for face in photo.faces]
+    marks = [Mark(face.polygon, str(face.number), face.look) for face in photo.faces]
     legend = [Entry(*line) for line in legend_of(photo)]
     legend += [Entry(tally.sizes.sentence(tally.count))] if tally.sizes else []
     return answer_picture(data, marks, photo.sentence or f"This photo is {photo.status}", legend, side)
@@ -53,7 +55,7 @@ def place_of(connection: Connection, store: ObjectStore, face_id: int, side: int
         return face_picture(connection, store, face_id, side)
     [photo] = photos_numbered(connection, [seen.row.photo_id])
     marks = [
-        Mark(face.polygon, str(face.number) if len(photo.faces) > 1 else None, face.outcome)
+        Mark(face.polygon, str(face.number) if len(photo.faces) > 1 else None, face.look)
         for face in photo.faces
         if face.face == face_id
     ]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from endgrain.custody.answers.advice import note_on, retake_note
 from endgrain.custody.answers.search import LogCard
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import FlagKind, OriginGrade
@@ -15,10 +16,14 @@ from endgrain.db.database import AnyRow
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import COPY, Stage, Verdict
 from endgrain.loads.terms import Outcome
+from endgrain.text import N_, _, ngettext
 
-MOVE_CLOSER = "move closer"
-RETAKES = {"too_small": MOVE_CLOSER, "cut_off": "cut off by the frame"}
-"""By quality gate. Any other gate speaks for itself."""
+COUNTED = {
+    Outcome.BY_RECORD: N_("%(count)d with an origin by record"),
+    Outcome.NEW: N_("%(count)d of no known origin"),
+    Outcome.REVIEW: N_("%(count)d in review"),
+    Outcome.FLAGGED: N_("%(count)d flagged"),
+}
 
 
 class Answer(NamedTuple):
@@ -46,39 +51,39 @@ def answers_for(
 def sentence_of(answers: Sequence[Answer], in_forest: bool) -> str:
     """Such as `78 of 84 traced; move closer to these 6`."""
     if not answers:
-        return "No log end was found"
+        return _("No log end was found")
     counts = Counter(each.outcome for each in answers)
     if in_forest:
         recorded = counts[Outcome.TRACED] + counts[Outcome.BY_RECORD] + counts[Outcome.NEW]
-        parts = [f"{recorded} of {len(answers)} recorded"]
+        parts = [_("%(count)d of %(all)d recorded") % {"count": recorded, "all": len(answers)}]
     else:
-        parts = [f"{counts[Outcome.TRACED]} of {len(answers)} traced"]
-        parts += [f"{counts[Outcome.BY_RECORD]} with an origin by record"] * bool(counts[Outcome.BY_RECORD])
-        parts += [f"{counts[Outcome.NEW]} of no known origin"] * bool(counts[Outcome.NEW])
-    parts += [f"{counts[each]} {each.label}" for each in (Outcome.REVIEW, Outcome.FLAGGED) if counts[each]]
-    if retakes := [each.note for each in answers if each.outcome is Outcome.RETAKE]:
-        action = "move closer to" if all(note.endswith(MOVE_CLOSER) for note in retakes) else "retake"
-        parts.append(f"{action} {'this one' if len(retakes) == 1 else f'these {len(retakes)}'}")
-    return "; ".join(parts)
+        parts = [_("%(count)d of %(all)d traced") % {"count": counts[Outcome.TRACED], "all": len(answers)}]
+    told = (Outcome.REVIEW, Outcome.FLAGGED) if in_forest else COUNTED
+    parts += [_(COUNTED[each]) % {"count": counts[each]} for each in told if counts[each]]
+    retakes = [each.note for each in answers if each.outcome is Outcome.RETAKE]
+    if set(retakes) == {note_on(["too_small"])}:
+        parts.append(ngettext("move closer to this one", "move closer to these %(num)d", len(retakes)))
+    elif retakes:
+        parts.append(ngettext("retake this one", "retake these %(num)d", len(retakes)))
+    return "; ".join(parts) % {"num": len(retakes)}
 
 
 def _answer(row: AnyRow, card: LogCard | None, is_traced: bool) -> Answer:
     if row.log is None:
-        gates = [problem["gate"] for problem in row.problems if problem["blocking"]]
-        gate = "cut_off" if "cut_off" in gates else next(iter(gates), "unusable")  # a sliver is small too
-        return Answer(Outcome.RETAKE, f"retake: {RETAKES.get(gate, gate.replace('_', ' '))}")
+        return Answer(Outcome.RETAKE, retake_note(row.problems))
     if doubts := [flag for flag in (card.open_flags if card else ()) if flag.kind is not FlagKind.NO_ORIGIN]:
-        return Answer(Outcome.FLAGGED, f"flagged: {doubts[0].kind.label.lower()}")
+        return Answer(Outcome.FLAGGED, _("flagged: %(flag)s") % {"flag": _(doubts[0].kind.label).lower()})
     if row.verdict == Verdict.REVIEW:
-        return Answer(Outcome.REVIEW, "in review")
-    sites = ", ".join(card.sites) if card else ""
+        return Answer(Outcome.REVIEW, _("in review"))
     if is_traced:
-        return Answer(Outcome.TRACED, f"traced to {sites or 'a forest photo with no site'}")
-    if row.stage == Stage.FOREST:
-        return Answer(Outcome.NEW, f"new: recorded at {sites}" if sites else "new: recorded")
-    if card and card.origin_grade is not OriginGrade.NONE:
-        return Answer(Outcome.BY_RECORD, f"origin by record: {sites}" if sites else "origin by record")
-    return Answer(Outcome.NEW, "new: no known origin")
+        outcome, notes = Outcome.TRACED, (_("traced to %(sites)s"), _("traced to a forest photo with no site"))
+    elif row.stage == Stage.FOREST:
+        outcome, notes = Outcome.NEW, (_("recorded at %(sites)s"), _("recorded"))
+    elif card and card.origin_grade is not OriginGrade.NONE:
+        outcome, notes = Outcome.BY_RECORD, (_("origin by record: %(sites)s"), _("origin by record"))
+    else:
+        return Answer(Outcome.NEW, _("no known origin"))
+    return Answer(outcome, notes[0] % {"sites": ", ".join(card.sites)} if card and card.sites else notes[1])
 
 
 def _traced_faces(connection: Connection, logs: Sequence[str]) -> set[int]:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
 
+from endgrain.custody.answers.advice import advice_on
 from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.common.paging import PAGE, Page, page_of
@@ -24,10 +25,10 @@ from endgrain.db.tables import faces, photos
 from endgrain.db.visibility import own_photos
 from endgrain.domain import PhotoStatus, Stage, Verdict
 from endgrain.loads.numbering import reading_order
-from endgrain.loads.terms import SMALLEST_PILE, Outcome, ScaledBy
+from endgrain.loads.terms import CLAIMED, SMALLEST_PILE, Look, Outcome, ScaledBy
 from endgrain.queues.steps import LEAF_STAGE
 
-is_trouble = photos.c.status.in_([PhotoStatus.FAILED, PhotoStatus.REJECTED])
+IS_TROUBLE = photos.c.status.in_([PhotoStatus.FAILED, PhotoStatus.REJECTED]) & ~photos.c.is_withdrawn
 
 
 class Face(BaseModel):
@@ -37,6 +38,8 @@ class Face(BaseModel):
     outcome: Outcome
     note: str
     """The outcome in words, such as `traced to North ridge`."""
+    advice: list[str]
+    """How to take a better photo of a face that is usable, but dark, oblique or cut off."""
     log: str | None
     verdict: Verdict
     score: float | None
@@ -49,6 +52,11 @@ class Face(BaseModel):
     proposed_delivery: str | None
     """The delivery that declares its log, if no photo of the log's receipt names one."""
     flags: list[FlagKind]
+
+    @property
+    def look(self) -> Look:
+        is_unproven = self.outcome is Outcome.TRACED and self.origin_grade is not OriginGrade.PROVEN
+        return CLAIMED if is_unproven else self.outcome
 
 
 class Photo(BaseModel):
@@ -149,6 +157,7 @@ def _photo(
         card = cards.get(face.log)
         sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
         more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
+        more["advice"] = advice_on(face.problems) if face.log else []
         more["origin_reasons"] = card.origin_reasons if card else []
         more["proposed_delivery"] = None if row.stage == Stage.FOREST else proposed.get(face.log)
         described.append(Face.model_validate({**face_result(face), **answers[face.face]._asdict(), **more}))
@@ -170,16 +179,40 @@ def _photo(
     )
 
 
-def list_photos(
-    connection: Connection, trouble: bool = False, after: str | None = None, limit: int = PAGE
-) -> Page[Photo]:
-    """Newest first. `trouble` keeps only the failed and the rejected, leaves among them."""
-    which = own_photos(connection) & (
-        is_trouble & ~photos.c.is_withdrawn if trouble else photos.c.stage != LEAF_STAGE
+def needs_retake() -> ColumnElement[bool]:
+    """It shows no log end, or one that is too poor to use. A sliver of a neighbour does not count.
+
+    Nor does a photo whose tag a later one of its stage has, with an end that can be used.
+    """
+    later, its_face = photos.alias("later"), faces.alias("its_face")
+    own = (faces.c.photo_id == photos.c.id) & faces.c.number.is_not(None)
+    is_poor = faces.c.problems.contains([{"blocking": True}]) & ~faces.c.problems.contains(
+        [{"gate": "cut_off", "blocking": True}]
     )
-    query = newest_first(select(photos.c.id).where(which), photos.c.id, after, limit)
+    is_retaken = exists().where(
+        *(later.c[same] == photos.c[same] for same in ("organisation", "tag", "stage")),
+        later.c.id > photos.c.id,
+        ~later.c.is_withdrawn,
+        its_face.c.photo_id == later.c.id,
+        its_face.c.number == 0,
+        ~its_face.c.problems.contains([{"blocking": True}]),
+    )
+    counts = (photos.c.status == PhotoStatus.DONE) & (photos.c.stage != LEAF_STAGE) & ~photos.c.is_withdrawn
+    return counts & (~exists().where(own) | exists().where(own, is_poor)) & ~is_retaken
+
+
+def list_photos(
+    connection: Connection, which: ColumnElement[bool], after: str | None = None, limit: int = PAGE
+) -> Page[Photo]:
+    """Newest first."""
+    query = newest_first(select(photos.c.id).where(own_photos(connection), which), photos.c.id, after, limit)
     page = page_of(connection.scalars(query).all(), limit, str, int)
     return Page(items=photos_numbered(connection, page.items), next=page.next)
+
+
+def count_photos(connection: Connection, *which: ColumnElement[bool]) -> int:
+    query = select(func.count()).select_from(photos).where(own_photos(connection), *which)
+    return connection.execute(query).scalar_one()
 
 
 def feed(connection: Connection, after: int | None, limit: int = 500) -> Feed:

@@ -20,6 +20,7 @@ from endgrain.domain import PhotoStatus, Stage
 from endgrain.loads.numbering import in_runs
 from endgrain.loads.terms import Dimensions, Outcome
 from endgrain.loads.volume import Piece, Sizes, sizes_of
+from endgrain.text import _, ngettext
 
 
 class Retake(BaseModel):
@@ -153,12 +154,18 @@ def _retakes(best: Sequence[_View]) -> list[Retake]:
 
 
 def _count_sentence(at_least: int, count: int, photo_count: int, declared: int | None) -> str:
-    logs = f"{at_least} to {count} logs" if at_least < count else f"{count} log{'s' * (count != 1)}"
-    text = f"{logs} in {photo_count} photo{'s' * (photo_count != 1)}"
+    logs = ngettext("%(most)d log", "%(most)d logs", count) if at_least == count else _("%(least)d to %(most)d logs")
+    text = ngettext("%(logs)s in %(num)d photo", "%(logs)s in %(num)d photos", photo_count) % {
+        "logs": logs % {"least": at_least, "most": count},
+        "num": photo_count,
+    }
     if declared is not None:
-        text += f"; the papers say {declared}"
+        text += _("; the papers say %(num)d") % {"num": declared}
         if declared > count and photo_count:
-            text += f", so the photos show {declared - count} fewer"
+            text += _(", so the photos show %(num)d fewer") % {"num": declared - count}
+        elif declared < at_least == count:
+            text += _(", so the photos show %(num)d more") % {"num": at_least - declared}
         elif declared < at_least:
-            text += f", so the photos show {'at least ' * (at_least < count)}{at_least - declared} more"
-    return f"{text}." + " Photos that could not be lined up may show the same logs." * (at_least < count)
+            text += _(", so the photos show at least %(num)d more") % {"num": at_least - declared}
+    doubt = _("Photos that could not be lined up may show the same logs.")
+    return f"{text}. {doubt}" if at_least < count else f"{text}."

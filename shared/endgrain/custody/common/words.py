@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 
-from endgrain.text import as_shown
+from endgrain.text import N_, as_shown
 
 
 def _storable(text: str) -> str:
@@ -58,15 +58,15 @@ class FlagKind(StrEnum):
     @property
     def label(self) -> str:
         return {
-            FlagKind.NO_ORIGIN: "No forest origin",
-            FlagKind.TWO_SITES: "Claimed by two sites",
-            FlagKind.TWO_DELIVERIES: "Received in two deliveries",
-            FlagKind.OUTSIDE_PLOT: "Outside its plot",
-            FlagKind.OUT_OF_ORDER: "Stages out of order",
-            FlagKind.REUSED_PHOTO: "Photo sent for two stages",
-            FlagKind.CONTRADICTS_FILE: "Contradicts its file",
-            FlagKind.EXCEEDS_PARENT: "Exceeds its parent",
-            FlagKind.UNLIKE_PARENT: "Not its parent's species",
+            FlagKind.NO_ORIGIN: N_("No forest origin"),
+            FlagKind.TWO_SITES: N_("Claimed by two sites"),
+            FlagKind.TWO_DELIVERIES: N_("Received in two deliveries"),
+            FlagKind.OUTSIDE_PLOT: N_("Outside its plot"),
+            FlagKind.OUT_OF_ORDER: N_("Stages out of order"),
+            FlagKind.REUSED_PHOTO: N_("Photo sent for two stages"),
+            FlagKind.CONTRADICTS_FILE: N_("Contradicts its file"),
+            FlagKind.EXCEEDS_PARENT: N_("Exceeds its parent"),
+            FlagKind.UNLIKE_PARENT: N_("Not its parent's species"),
         }[self]
 
 

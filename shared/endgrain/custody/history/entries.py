@@ -4,20 +4,21 @@ Triggers append to it in the transaction that makes the change, so nothing commi
 """
 
 import json
-import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, Select, column, func, or_, select, table
+from sqlalchemy import ColumnElement, Connection, Select, column, func, or_, select, table
 
 from endgrain.custody.common.naming import key_of
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.sql import newest_first, one_of
+from endgrain.custody.history.wording import CHANGES, NOUNS, OUTCOMES, VERDICTS
 from endgrain.db.actors import actor_of, is_host
 from endgrain.db.database import AnyRow
 from endgrain.db.records import history
+from endgrain.text import _
 
 
 class Entry(BaseModel):
@@ -38,20 +39,19 @@ class Entry(BaseModel):
     def summary(self) -> str:
         row = self.row
         if self.subject == "outcomes":
-            return f"Photo {self.key} is {row['status']}"
+            return _(OUTCOMES[row["status"]]) % {"photo": self.key}
         if self.subject == "decisions":
-            return f"Face {row['face_id']}: {row['verdict'].replace('_', ' ')}, {row['log'] or 'no log'}"
+            return _(VERDICTS[row["verdict"]]) % row
         if self.subject == "findings":
-            return f"Faces {row['first_face_id']} and {row['second_face_id']} score {row['score']:.1f}"
+            return _("Faces %(first_face_id)s and %(second_face_id)s score %(score).1f") % row
         if self.subject == "dimensions":
-            return f"Dimensions given for photo {row['photo_id']}"
-        if self.subject == "photos" and self.change == "update":
-            return f"Photo {row['name']} {_correction(row)}"
+            return _("Dimensions given for photo %(photo_id)s") % row
         if self.subject == "setups":
-            return "Settings saved"
-        noun = re.sub("ies$", "y", self.subject).removesuffix("s").replace("_", " ").capitalize()
-        verb = {"insert": "added", "update": "changed", "delete": "removed"}[self.change]
-        return f"{noun} {row.get('name', self.key)} {row.get('action', verb)}"
+            return _("Settings saved")
+        is_correction = self.subject == "photos" and self.change == "update"
+        change = _correction(row) if is_correction else row.get("action", self.change)
+        noun = _(NOUNS.get(self.subject, self.subject))
+        return f"{noun} {row.get('name', self.key)} {_(CHANGES.get(change, change))}"
 
 
 def act_as(connection: Connection, who: str, why: str | None = None) -> None:
@@ -87,22 +87,29 @@ def anchor_now(connection: Connection) -> str:
     return ":".join(map(str, head(connection)))
 
 
-def list_history(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Entry]:
+def list_history(
+    connection: Connection, after: str | None = None, limit: int = PAGE, *which: ColumnElement[bool]
+) -> Page[Entry]:
     """Newest first."""
-    rows = connection.execute(newest_first(_entries(connection), history.c.number, after, limit))
+    rows = connection.execute(newest_first(_entries(connection).where(*which), history.c.number, after, limit))
     return page_of(rows.all(), limit, lambda row: row.number, _entry)
 
 
 def entries_about(connection: Connection, keys: Mapping[str, Collection[object]]) -> list[Entry]:
-    """Oldest first, for the given keys of each subject."""
+    """Oldest first."""
+    rows = connection.execute(_entries(connection).where(is_about(connection, keys)))
+    return sorted(map(_entry, rows), key=lambda entry: entry.number)
+
+
+def is_about(connection: Connection, keys: Mapping[str, Collection[object]]) -> ColumnElement[bool]:
+    """One of the given keys of its subject."""
     own = key_of(actor_of(connection).organisation, "")  # entries have names as they are stored
     about = [
         (history.c.subject == subject)
         & one_of(history.c.key, (f"{start}{key}" for key in each for start in {"", own}))
         for subject, each in keys.items()
     ]
-    rows = connection.execute(_entries(connection).where(or_(*about)))
-    return sorted(map(_entry, rows), key=lambda entry: entry.number)
+    return or_(*about)
 
 
 def _correction(row: Mapping[str, Any]) -> str:

@@ -11,6 +11,7 @@ from endgrain.custody.linking.flags import Flag
 from endgrain.custody.linking.sightings import Position, Seen
 from endgrain.db.database import AnyRow
 from endgrain.domain import HOST, Channel, Stage
+from endgrain.text import N_
 
 
 class Reason(StrEnum):
@@ -37,23 +38,23 @@ class Reason(StrEnum):
     @property
     def label(self) -> str:
         return {
-            Reason.NO_FOREST_PHOTO: "No forest photo is linked to it.",
-            Reason.BY_RECORD: "Its origin rests on a record of its other end or its parent.",
-            Reason.BY_PERSON: "A person made the link to its forest photo.",
-            Reason.NOT_SEEN_AGAIN: "No later photo is linked to its forest photo yet.",
-            Reason.ONE_SENDER: "The same supplier or camera sent its forest photo and the later ones.",
-            Reason.NOT_FROM_OWNER: "Its forest photo did not come from the site's owner.",
-            Reason.NO_SITE: "Its forest photo names no site.",
-            Reason.NO_PLOT: "Its site has no plot.",
-            Reason.NO_POSITION: "Its forest photo has no position.",
-            Reason.POSITION_UNREAD: "Its forest photo's file has not been checked for a position yet.",
-            Reason.POSITION_TYPED: "Its forest photo's position was typed, and is not in the file.",
-            Reason.POSITION_VAGUE: "Its forest photo's position is known only roughly.",
-            Reason.OUTSIDE_PLOT: "Its forest photo was not taken within the plot.",
-            Reason.RECEIVED_LATE: "Its forest photo was received after the next stage's photo.",
-            Reason.ERASED: "A photo that linked it has been erased.",
-            Reason.FLAGGED: "It has an open flag, or one picture stands for two stages.",
-            Reason.UNDISCLOSED: "No delivery to your organisation covers it, so its origin is not shown.",
+            Reason.NO_FOREST_PHOTO: N_("No forest photo is linked to it."),
+            Reason.BY_RECORD: N_("Its origin rests on a record of its other end or its parent."),
+            Reason.BY_PERSON: N_("A person made the link to its forest photo."),
+            Reason.NOT_SEEN_AGAIN: N_("No later photo is linked to its forest photo yet."),
+            Reason.ONE_SENDER: N_("The same supplier or camera sent its forest photo and the later ones."),
+            Reason.NOT_FROM_OWNER: N_("Its forest photo did not come from the site's owner."),
+            Reason.NO_SITE: N_("Its forest photo names no site."),
+            Reason.NO_PLOT: N_("Its site has no plot."),
+            Reason.NO_POSITION: N_("Its forest photo has no position."),
+            Reason.POSITION_UNREAD: N_("Its forest photo's file has not been checked for a position yet."),
+            Reason.POSITION_TYPED: N_("Its forest photo's position was typed, and is not in the file."),
+            Reason.POSITION_VAGUE: N_("Its forest photo's position is known only roughly."),
+            Reason.OUTSIDE_PLOT: N_("Its forest photo was not taken within the plot."),
+            Reason.RECEIVED_LATE: N_("Its forest photo was received after the next stage's photo."),
+            Reason.ERASED: N_("A photo that linked it has been erased."),
+            Reason.FLAGGED: N_("It has an open flag, or one picture stands for two stages."),
+            Reason.UNDISCLOSED: N_("No delivery to your organisation covers it, so its origin is not shown."),
         }[self]
 
 

@@ -1,0 +1,43 @@
+"""The words of an entry's summary."""
+
+from endgrain.text import N_
+
+NOUNS = {
+    "photos": N_("Photo"),
+    "faces": N_("Face"),
+    "reviews": N_("Review"),
+    "sites": N_("Site"),
+    "deliveries": N_("Delivery"),
+    "tagged_logs": N_("Tagged log"),
+    "species_names": N_("Species name"),
+    "unloadings": N_("Unloading"),
+    "calibrations": N_("Calibration"),
+    "organisations": N_("Organisation"),
+    "tokens": N_("Token"),
+}
+CHANGES = {
+    "insert": N_("added"),
+    "update": N_("changed"),
+    "delete": N_("removed"),
+    "amended": N_("amended"),
+    "withdrawn": N_("withdrawn"),
+    "erased": N_("erased"),
+    "confirm": N_("confirmed a link"),
+    "reject": N_("rejected a link"),
+    "relink": N_("relinked a face"),
+    "dismiss": N_("dismissed a flag"),
+    "undo": N_("undid a decision"),
+}
+OUTCOMES = {
+    "pending": N_("Photo %(photo)s is queued again"),
+    "done": N_("Photo %(photo)s is done"),
+    "duplicate": N_("Photo %(photo)s is a duplicate"),
+    "rejected": N_("Photo %(photo)s is refused"),
+    "failed": N_("Photo %(photo)s has failed"),
+}
+VERDICTS = {
+    "match": N_("Face %(face_id)s is linked in %(log)s"),
+    "review": N_("Face %(face_id)s of %(log)s waits for review"),
+    "no_match": N_("Face %(face_id)s is recorded as %(log)s"),
+    "unusable": N_("Face %(face_id)s cannot be used"),
+}
