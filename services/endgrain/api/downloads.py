@@ -50,6 +50,4 @@ def download(write: Callable[[IO[bytes]], object], name: str, media_type: str) -
 
     body = chunks()
     next(body)
-    return StreamingResponse(
-        body, media_type=media_type, headers=saved_as(name)
-    )
+    return StreamingResponse(body, media_type=media_type, headers=saved_as(name))

@@ -1,6 +1,7 @@
-"""Errors as answers: JSON under /api, and a page elsewhere."""
+"""Errors as answers: JSON for a program under /api, and plain words for a person."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import structlog
 from fastapi import FastAPI, Request, Response
@@ -13,6 +14,7 @@ from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.errors import DISK_IS_FULL, DiskFull, EndgrainError, ServerRefuses, ServerUnavailable
 from endgrain.ingest.cameras import UnknownCamera
 from endgrain.storage import DamagedObject
+from endgrain.text import N_
 
 journal = structlog.get_logger(__name__)
 
@@ -27,13 +29,21 @@ STATUSES = (
 )
 
 
-def answer_failures(app: FastAPI, error_page: Callable[[Request, int, str], Response]) -> None:
+Fault = Mapping[str, Any]
+"""One of a validator's errors."""
+
+
+def answer_failures(
+    app: FastAPI, for_people: Callable[[Request, int, str | Sequence[Fault]], Response]
+) -> None:
     def answer(
         request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
     ) -> Response:
         text = _encodable(detail)
         response = (
-            JSONResponse({"detail": text}, status) if _is_api(request) else error_page(request, status, text)
+            JSONResponse({"detail": text}, status)
+            if _is_program(request)
+            else for_people(request, status, text)
         )
         response.headers.update(headers or {})
         return response
@@ -47,7 +57,9 @@ def answer_failures(app: FastAPI, error_page: Callable[[Request, int, str], Resp
         journal.warning("outage", error=str(error))  # it may name a server, so it stays out of the answer
         if isinstance(error, DiskFull):
             return answer(request, 503, DISK_IS_FULL, {"Retry-After": "60"})
-        return answer(request, 503, "A server or worker is not answering. Try again.", {"Retry-After": "5"})
+        return answer(
+            request, 503, N_("A server or worker is not answering. Try again."), {"Retry-After": "5"}
+        )
 
     @app.exception_handler(EndgrainError)
     def cannot(request: Request, error: EndgrainError) -> Response:
@@ -58,6 +70,8 @@ def answer_failures(app: FastAPI, error_page: Callable[[Request, int, str], Resp
     @app.exception_handler(ValidationError)
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError | ValidationError) -> Response:
+        if not _is_program(request):
+            return for_people(request, 422, error.errors())
         problems = [
             {
                 "type": each["type"],
@@ -66,15 +80,17 @@ def answer_failures(app: FastAPI, error_page: Callable[[Request, int, str], Resp
             }
             for each in error.errors()
         ]
-        if _is_api(request):
-            return JSONResponse({"detail": problems}, 422)
-        return error_page(
-            request, 422, " ".join(f"{''.join(each['loc'][-1:])}: {each['msg']}." for each in problems)
-        )
+        return JSONResponse({"detail": problems}, 422)
 
 
-def _is_api(request: Request) -> bool:
+def is_api(request: Request) -> bool:
     return str(request.scope["path"]).startswith("/api/")
+
+
+def _is_program(request: Request) -> bool:
+    """A person reaches the API by a link to a file, and their browser then asks as it does for any page."""
+    is_link = request.headers.get("accept", "").startswith("text/html,application/xhtml+xml")
+    return is_api(request) and (not is_link or "authorization" in request.headers)
 
 
 def _encodable(text: str) -> str:

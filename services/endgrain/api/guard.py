@@ -99,10 +99,10 @@ def form_key(request: Request) -> str:
     It says how far the history had come, so that a stale form is known. And it is new on every page, so
     that a repeated submit is.
     """
-    return _signed(request, f"{getattr(request.state, 'history_head', 0)}_{secrets.token_hex(8)}")
+    return signed(request, f"{getattr(request.state, 'history_head', 0)}_{secrets.token_hex(8)}")
 
 
-def _signed(request: Request, text: str) -> str:
+def signed(request: Request, text: str) -> str:
     mark = hmac.new(session_of(request).encode(), text.encode(errors="replace"), hashlib.sha256)
     return f"{text}_{mark.hexdigest()}"
 
@@ -119,7 +119,7 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any], display
     if request.method not in SAFE_METHODS and is_browser:
         sent = str((await request.form(**limits)).get("form_key"))
         if not hmac.compare_digest(
-            sent.encode(errors="replace"), _signed(request, sent.rpartition("_")[0]).encode(errors="replace")
+            sent.encode(errors="replace"), signed(request, sent.rpartition("_")[0]).encode(errors="replace")
         ):
             raise HTTPException(403, "The form is out of date, or came from another site. Load it again.")
         seen = sent.partition("_")[0]

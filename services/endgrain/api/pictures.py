@@ -13,10 +13,10 @@ from endgrain.api.downloads import download, file_name, saved_as
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DOWNLOADING, DRAWING, MEMORY, within_memory
+from endgrain.backend import Backend
 from endgrain.custody.answers.costly import draw_answer, draw_face, draw_photo, draw_place, read_size
 from endgrain.custody.answers.pictures import link_picture, original_of
 from endgrain.custody.common.words import Right
-from endgrain.backend import Backend
 from endgrain.db.tables import photos
 from endgrain.imaging.decode import CHECK_SIDE, MAX_BYTES, open_image
 
@@ -52,7 +52,9 @@ def answer(backend: Servers, photo: Id, side: AnswerSide = 2048) -> Response:
     """A JPEG with every face numbered and marked by its outcome, over the sentence and a legend."""
     # Never cached, since a later photo changes it.
     picture = within_memory(backend, side, draw_answer, photo, side)
-    return Response(picture, headers=saved_as(_named(backend, photo, "answer.jpg"), "inline"), media_type="image/jpeg")
+    return Response(
+        picture, headers=saved_as(_named(backend, photo, "answer.jpg"), "inline"), media_type="image/jpeg"
+    )
 
 
 @router.get("/photos/{photo}/size", response_class=JSONResponse, dependencies=[DRAWING])

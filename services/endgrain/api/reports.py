@@ -52,7 +52,9 @@ def site_allowances(backend: Servers) -> list[Allowance]:
 def allowances_sheet(backend: Servers, form: SheetFormat) -> StreamingResponse:
     """The same as CSV or XLSX."""
     found = site_allowances(backend)
-    return download(lambda out: write_allowances(out, form, found), file_name(f"allowances.{form}"), form.media_type)
+    return download(
+        lambda out: write_allowances(out, form, found), file_name(f"allowances.{form}"), form.media_type
+    )
 
 
 @readers.get("/species")

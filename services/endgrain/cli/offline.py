@@ -64,7 +64,11 @@ def compare(
             patches.append(pipeline.largest_patch(read_photo(path)))
         except UnreadablePhoto as error:
             refusal = {"verdict": Verdict.UNUSABLE, "score": None, "reason": f"{path}: {error}"}
-            return print_json(refusal) if as_json else print_line(f"unusable: {path}: {plain_reason(str(error))}")
+            return (
+                print_json(refusal)
+                if as_json
+                else print_line(f"unusable: {path}: {plain_reason(str(error))}")
+            )
     stages = stages or (_stage_of(first) or USUAL_STAGES[0], _stage_of(second) or USUAL_STAGES[1])
     pair = compare_patches(patches[0], patches[1], policy, pipeline, stages)
     evidence, threshold = pair.evidence, policy.threshold(1)

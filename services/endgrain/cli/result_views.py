@@ -12,8 +12,8 @@ from endgrain.custody.answers.photo_list import Photo, photos_numbered
 from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.linking.results import PAGE, PhotoResult
 from endgrain.custody.linking.settling import reading
-from endgrain.patience import patiently
 from endgrain.domain import PhotoStatus, Verdict
+from endgrain.patience import patiently
 from endgrain.queues.steps import LEAF_STAGE
 
 TABLE_ROWS = 1000
@@ -23,7 +23,11 @@ Line = tuple[str, str, str, str, str, str]
 
 
 def show_results(
-    backend: Backend, results: Iterable[PhotoResult], as_json: bool, by_log: bool = False, verbose: bool = False
+    backend: Backend,
+    results: Iterable[PhotoResult],
+    as_json: bool,
+    by_log: bool = False,
+    verbose: bool = False,
 ) -> None:
     if as_json:
         for result in results:
@@ -57,7 +61,9 @@ def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
     prefix = "duplicate; " * (photo.status is PhotoStatus.DUPLICATE)
     for face in (face for face in photo.faces if face.log):
         size = face.diameter_mm and f"{face.diameter_mm} mm across"
-        result = " ".join(["; ".join(filter(None, (face.note, face.reason, size))) + "." * bool(face.advice), *face.advice])
+        result = " ".join(
+            ["; ".join(filter(None, (face.note, face.reason, size))) + "." * bool(face.advice), *face.advice]
+        )
         grade = "" if face.origin_grade is OriginGrade.NONE else face.origin_grade
         yield str(face.log), photo.photo, grade, prefix + result, score_text(face.score) * verbose, ""
     unusable = [face for face in photo.faces if not face.log]

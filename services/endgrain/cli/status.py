@@ -16,7 +16,9 @@ def register(app: typer.Typer) -> None:
 
 
 def photos(
-    retakes: Annotated[bool, typer.Option("--retakes", help="Only those that should be taken again.")] = False,
+    retakes: Annotated[
+        bool, typer.Option("--retakes", help="Only those that should be taken again.")
+    ] = False,
     verbose: VerboseOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -30,7 +32,9 @@ def photos(
 
     backend = home_system().connect()
     with backend.database.snapshot() as connection:
-        chosen = connection.scalars(select(tables.photos.c.id).where(needs_retake())).all() if retakes else None
+        chosen = (
+            connection.scalars(select(tables.photos.c.id).where(needs_retake())).all() if retakes else None
+        )
         show_results(backend, photo_results(connection, chosen), as_json, verbose=verbose)
     if chosen is not None:
         say(f"{counted(len(chosen), 'photo')} to retake.")

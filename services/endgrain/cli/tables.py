@@ -25,7 +25,9 @@ NARROWEST_PROSE = 36
 """A last column of sentences is wrapped if it gets so many characters."""
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str | None = None) -> None:
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], if_empty: str | None = None
+) -> None:
     """No word is cut or folded, so any can be copied. A column that does not fit goes under its row."""
     cells = [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
     if not cells:
@@ -44,7 +46,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], if_emp
     for row in cells:
         lines = _beside(row, beside)
         for place in (place for place in widths if place not in beside and row[place]):
-            lines += [INDENT + line for line in _wrapped(f"{headers[place]}: {row[place]}", console.width - len(INDENT))]
+            lines += [
+                INDENT + line
+                for line in _wrapped(f"{headers[place]}: {row[place]}", console.width - len(INDENT))
+            ]
         text = Text("\n".join(lines))
         for cell in STYLES.keys() & set(row):
             text.highlight_regex(rf"(?m)(?:^|(?<={GAP})){cell}(?={GAP}|$)", STYLES[cell])

@@ -27,7 +27,10 @@ def show_tally(tally: Tally) -> None:
     if len(tally.photos) == 1:
         [photo] = tally.photos
         faces = sorted(photo.faces, key=lambda face: face.number)
-        rows = ((face.number, face.log, face.diameter_mm, face.log and face.origin_grade, face.note) for face in faces)
+        rows = (
+            (face.number, face.log, face.diameter_mm, face.log and face.origin_grade, face.note)
+            for face in faces
+        )
         print_table(("Number", "Log", "Diameter, mm", "Origin", "Outcome"), rows)
     else:
         rows_of_photos = ((each.id, each.photo, each.sentence or each.status) for each in tally.photos)

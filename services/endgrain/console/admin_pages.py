@@ -1,4 +1,4 @@
-"""Pages for auditors and administrators: the history, the API's reference, and tokens."""
+"""Pages for auditors and administrators: the API's reference, tokens and organisations."""
 
 from typing import Annotated
 
@@ -6,29 +6,15 @@ from fastapi import Form, Request, Response
 
 from endgrain.access.organisations import Organisation
 from endgrain.access.tokens import IssuedToken, NewToken
-from endgrain.api import proofs, tokens
+from endgrain.api import tokens
 from endgrain.api.guard import Caller, Servers, guarded
-from endgrain.api.parameters import AfterId, Id
+from endgrain.api.parameters import Id
 from endgrain.backend import Backend
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.common.words import PHONE_ROLES, Name, Right, Role
 
 readers, admins = guarded(Right.READ), guarded(Right.ADMINISTER)
-
-
-@readers.get("/history")
-def history(
-    request: Request, backend: Servers, caller: Caller, after: AfterId = None, verify: bool = False
-) -> Response:
-    audit = proofs.audited(backend) if verify and caller.may(Right.AUDIT) else None
-    return page(
-        request,
-        "history",
-        found=proofs.history(backend, after),
-        audit=audit,
-        key=proofs.public_key(backend).key,
-    )
 
 
 @readers.get("/docs")
@@ -74,9 +60,8 @@ def create_organisation(
 
 @admins.post("/tokens/{token}/revoke")
 def revoke_token(request: Request, backend: Servers, caller: Caller, token: Id) -> Response:
-    return go_to(
-        request, "/tokens", f"The token of {tokens.revoke_token(backend, caller, token).name} is revoked."
-    )
+    name = tokens.revoke_token(backend, caller, token).name
+    return go_to(request, "/tokens", _("The token of %(name)s is revoked.") % {"name": name})
 
 
 def _tokens(request: Request, backend: Backend, issued: IssuedToken | None) -> Response:

@@ -12,6 +12,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DRAWING
 from endgrain.backend import Backend
+from endgrain.console.problems import at_field
 from endgrain.console.rendering import go_to, url
 from endgrain.console.translation import _, ngettext
 from endgrain.custody.common import records
@@ -66,8 +67,13 @@ def amend(
         if getattr(form, name) != getattr(shown, name)
     }
     changed |= dict.fromkeys(["latitude", "longitude"] * form.own_position + ["taken_at"] * form.own_time)
+    if not changed:
+        raise EndgrainError(_("Nothing is changed. Change what was claimed wrongly."))
     given = Amended(why=form.why, whole_upload=form.whole_upload, **changed)
-    return _corrected(request, photo, corrections.amend_photo(backend, caller, photo, given))
+    count = len(corrections.amend_photo(backend, caller, photo, given).photos)
+    return _told(
+        request, photo, ngettext("The photo is amended.", "%(num)d photos are amended.", count), count
+    )
 
 
 @keepers.post("/photos/{photo}/withdraw")
@@ -81,8 +87,13 @@ def withdraw(
     undo: Flag = False,
 ) -> Response:
     action = corrections.restore_photo if undo else corrections.withdraw_photo
-    return _corrected(
-        request, photo, action(backend, caller, photo, Correction(why=why, whole_upload=whole_upload))
+    count = len(action(backend, caller, photo, Correction(why=why, whole_upload=whole_upload)).photos)
+    if undo:
+        return _told(
+            request, photo, ngettext("The photo counts again.", "%(num)d photos count again.", count), count
+        )
+    return _told(
+        request, photo, ngettext("The photo is withdrawn.", "%(num)d photos are withdrawn.", count), count
     )
 
 
@@ -91,7 +102,8 @@ def erase(
     request: Request, backend: Servers, caller: Caller, photo: Id, why: Why, keep_faces: Flag = False
 ) -> Response:
     given = Erasure(why=why, keep_faces=keep_faces)
-    return _corrected(request, photo, corrections.erase_photo(backend, caller, photo, given))
+    count = len(corrections.erase_photo(backend, caller, photo, given).photos)
+    return _told(request, photo, ngettext("The photo is erased.", "%(num)d photos are erased.", count), count)
 
 
 @keepers.post("/{kind}/correct")
@@ -109,10 +121,12 @@ def correct_record(
         corrections.remove(backend, caller, kind, Removal(name=name, why=why))
         return go_to(request, "/sites" if kind is RecordKind.SITE else "/deliveries", _("Deleted."))
     if to is None:
-        raise EndgrainError(_("Give the other name."))
+        raise at_field("to", _("Give the other name."))
     move = corrections.rename if action == "rename" else corrections.merge
     moved = move(backend, caller, kind, Renaming(name=name, to=to, why=why))
-    return go_to(request, url(f"/{kind}", name=moved.name), _("Saved."))
+    return go_to(
+        request, url(f"/{kind}", name=moved.name), _("Renamed.") if action == "rename" else _("Merged.")
+    )
 
 
 @keepers.post("/delivery/accept")
@@ -126,7 +140,7 @@ def unload(request: Request, backend: Servers, caller: Caller, form: Annotated[T
     try:
         zone = zone_named(form.time_zone)
     except ValueError as error:
-        raise EndgrainError(f"{error}.") from None
+        raise at_field("time_zone", str(error)) from None
     since, until = (time and time.replace(tzinfo=time.tzinfo or zone) for time in (form.since, form.until))
     corrections.unload(
         backend, caller, Window(delivery=form.name, camera=form.camera, since=since, until=until)
@@ -152,7 +166,5 @@ def cancel(request: Request, backend: Servers, caller: Caller, number: Id) -> Re
     return go_to(request, "/deliveries", _("The unloading is taken back."))
 
 
-def _corrected(request: Request, photo: int, done: corrections.Corrected) -> Response:
-    count = len(done.photos)
-    notice = ngettext("%(num)d photo is corrected.", "%(num)d photos are corrected.", count) % {"num": count}
-    return go_to(request, f"/photos/{photo}", notice)
+def _told(request: Request, photo: int, notice: str, count: int) -> Response:
+    return go_to(request, f"/photos/{photo}", notice % {"num": count})

@@ -8,6 +8,7 @@ from endgrain.api import logs
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LogId, LogQuery
 from endgrain.console.rendering import go_to, page, url
+from endgrain.console.translation import _
 from endgrain.custody.common.words import Name, Right
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.cuts import card_named, pieces_of, record_cut, stem_tag
@@ -39,7 +40,7 @@ def save_cut(
     piece: Annotated[list[str], Form(max_length=1000)],
 ) -> Response:
     if len(end) != len(piece):
-        raise EndgrainError("Each end needs a choice of its own.")
+        raise EndgrainError(_("Each end needs a choice of its own."))
     ends = {
         log: None if choice == NEW_PIECE else choice.removeprefix(KNOWN_PIECE)
         for log, choice in zip(end, piece, strict=True)
@@ -47,4 +48,4 @@ def save_cut(
     }
     with writing(backend.database, caller.name) as connection:
         stem = record_cut(connection, log_id, ends)
-    return go_to(request, url("/tag", name=stem), "The cut is recorded.")
+    return go_to(request, url("/tag", name=stem), _("The cut is recorded."))

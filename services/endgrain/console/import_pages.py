@@ -11,6 +11,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
 from endgrain.backend import Backend
 from endgrain.console.rendering import go_to, page
+from endgrain.console.translation import _
 from endgrain.custody.common import records
 from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.words import Kind, Name, Right
@@ -108,7 +109,7 @@ def preview_or_import(
 @keepers.post("/import/{number}/undo")
 def undo(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
     undone = imports.undo_import(backend, caller, number)
-    return go_to(request, "/import", f"The import of {undone.file} is undone.")
+    return go_to(request, "/import", _("The import of %(file)s is undone.") % {"file": undone.file})
 
 
 def _preview(

@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Form, Query, Request, Response, UploadFile
+from fastapi import Form, Query, Request, Response
 
 from endgrain.api import live, logs, reviews
 from endgrain.api.guard import Caller, Servers, guarded
-from endgrain.api.parameters import LARGEST_SEARCH, AfterId, AfterLog, Id, LogId, LogQuery
-from endgrain.api.turns import SEARCHING
+from endgrain.api.parameters import AfterId, AfterLog, Id, LogId, LogQuery
 from endgrain.console.rendering import MOST_COUNTED, go_to, page
-from endgrain.custody.answers.photo_list import finished_by_hour
+from endgrain.console.translation import _
+from endgrain.custody.answers.photo_list import IS_TROUBLE, count_photos, finished_by_hour, recent_retakes
 from endgrain.custody.answers.search import LogFilter, count_under, search_logs
 from endgrain.custody.answers.story import story_of
 from endgrain.custody.common.terms import Term
@@ -17,7 +17,6 @@ from endgrain.custody.common.words import Action, FlagKind, Name, Note, Right
 from endgrain.custody.linking.review import Reason, Ruling, partners_of
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_of
-from endgrain.domain import Stage
 from endgrain.ingest.leaves import leaf_results
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
@@ -30,25 +29,16 @@ def overview(request: Request, backend: Servers) -> Response:
     with reading(backend.database) as connection:
         flags = {kind: count_under(connection, Term.FLAG.of(kind), MOST_COUNTED) for kind in FlagKind}
         latest, hours = search_logs(connection, LogFilter(), limit=6), finished_by_hour(connection, 24)
-    return page(request, "overview", work=live.status(backend), flags=flags, latest=latest, hours=hours)
+        counts = {"trouble": count_photos(connection, IS_TROUBLE), "retakes": recent_retakes(connection)}
+    return page(
+        request, "overview", work=live.status(backend), flags=flags, latest=latest, hours=hours, **counts
+    )
 
 
 @readers.get("/logs")
 def log_list(request: Request, backend: Servers, query: Annotated[LogQuery, Query()]) -> Response:
     wanted = query.model_dump(mode="json", exclude={"after", "limit"})
     return page(request, "logs", found=logs.search(backend, query), wanted=wanted)
-
-
-@readers.get("/flags")
-def flag_list(
-    request: Request, backend: Servers, flag: FlagKind | None = None, after: AfterLog = None
-) -> Response:
-    return page(
-        request,
-        "flags",
-        found=logs.search(backend, LogQuery(flagged=True, flag=flag, after=after)),
-        kind=flag,
-    )
 
 
 @readers.get("/logs/{log}")
@@ -65,19 +55,6 @@ def log_page(request: Request, backend: Servers, log: LogId) -> Response:
         each["face"] for each in story.sightings if each["spare_of"] in own and each["verdict"] == "match"
     }
     return page(request, "log", story=story, faces=faces, partners=partners, leaves=leaves, spares=spares)
-
-
-@readers.get("/find")
-def find_form(request: Request) -> Response:
-    return page(request, "find", faces=None)
-
-
-@readers.post("/find", max_body_size=LARGEST_SEARCH, dependencies=[SEARCHING])
-def find(
-    request: Request, backend: Servers, file: UploadFile, is_disc: Annotated[bool, Form()] = False
-) -> Response:
-    faces = logs.search_by_photo(backend, file, stage=Stage.DISC if is_disc else None)
-    return page(request, "find", faces=faces, name=file.filename)
 
 
 @readers.get("/review")
@@ -105,7 +82,7 @@ def decide(
     back: Back = "/review",
 ) -> Response:
     review = reviews.decide(backend, caller, Ruling(action=action, face=face, log=log, flag=flag, why=why))
-    return go_to(request, back, f"Recorded as review {review.id}.")
+    return go_to(request, back, _("Recorded as review %(number)d.") % {"number": review.id})
 
 
 @managers.post("/review/{number}/undo")
@@ -118,4 +95,4 @@ def undo(
     back: Back = "/review",
 ) -> Response:
     reviews.undo(backend, caller, number, Reason(why=why))
-    return go_to(request, back, f"Review {number} is undone.")
+    return go_to(request, back, _("Review %(number)d is undone.") % {"number": number})

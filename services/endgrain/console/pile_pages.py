@@ -10,6 +10,7 @@ from endgrain.api.parameters import Id
 from endgrain.api.turns import DRAWING
 from endgrain.console.correction_pages import receives
 from endgrain.console.rendering import go_to, page
+from endgrain.console.translation import _
 from endgrain.custody.common import records
 from endgrain.custody.common.words import Right
 from endgrain.loads.terms import Dimensions, KnownLength
@@ -52,4 +53,4 @@ def save_dimensions(
     known = form.model_dump(include=points, exclude_none=True)
     given = Dimensions.model_validate(form.model_dump(exclude=points) | {"known_length": known or None})
     tallies.set_dimensions(backend, caller, photo, given)
-    return go_to(request, f"/photos/{photo}", "Saved.")
+    return go_to(request, f"/photos/{photo}", _("Saved."))

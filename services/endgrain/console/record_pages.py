@@ -8,14 +8,15 @@ from endgrain.api import corrections, logs, records, tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.console.correction_pages import receives
+from endgrain.console.declared import declared_in
 from endgrain.console.rendering import go_to, page, url
+from endgrain.console.translation import _
 from endgrain.custody.answers.papers import list_deliveries, site_report
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.common.records import Delivery, Site, TaggedLog
 from endgrain.custody.common.words import Name, Right
 from endgrain.custody.linking.settling import reading, writing
-from endgrain.custody.registry.catalogue import add_end, held_records
-from endgrain.db.records import deliveries
+from endgrain.custody.registry.catalogue import add_end
 from endgrain.text import storable
 
 readers, keepers, managers = guarded(Right.READ), guarded(Right.DECLARE), guarded(Right.MANAGE)
@@ -52,7 +53,7 @@ def site_page(request: Request, backend: Servers, name: Named) -> Response:
 def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     site = Site.model_validate(fields)
     records.save_site(backend, caller, site)
-    return go_to(request, url("/site", name=site.name), "Saved.")
+    return go_to(request, url("/site", name=site.name), _("Saved."))
 
 
 @readers.get("/deliveries")
@@ -79,16 +80,13 @@ def delivery_page(request: Request, backend: Servers, caller: Caller, name: Name
 @keepers.post("/delivery")
 def save_delivery(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     if "declared" in fields:
-        lines = [line.partition("\t") for line in (fields["declared"] or "").splitlines() if line.strip()]
-        with reading(backend.database) as connection:  # the form shows no species or sizes, so they stay
-            held = held_records(connection, deliveries, [storable(fields.get("name") or "")])
-        known = {line["tag"]: line for each in held.values() for line in each["declared"] or ()}
-        fields["declared"] = [
-            known.get(tag.strip(), {}) | {"tag": tag, "site": site.strip() or None} for tag, _, site in lines
-        ]
+        with reading(backend.database) as connection:
+            fields["declared"] = declared_in(
+                connection, storable(fields.get("name") or ""), fields["declared"] or ""
+            )
     delivery = Delivery.model_validate(fields)
     records.save_delivery(backend, caller, delivery)
-    return go_to(request, url("/delivery", name=delivery.name), "Saved.")
+    return go_to(request, url("/delivery", name=delivery.name), _("Saved."))
 
 
 @readers.get("/tag")
@@ -100,7 +98,7 @@ def tag_page(request: Request, backend: Servers, name: Named) -> Response:
 def save_tagged_log(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     log = TaggedLog.model_validate(fields)
     records.save_tagged_log(backend, caller, log)
-    return go_to(request, url("/tag", name=log.tag), "Saved.")
+    return go_to(request, url("/tag", name=log.tag), _("Saved."))
 
 
 @managers.post("/logs/{log}/tag")
@@ -109,4 +107,4 @@ def tag_an_end(
 ) -> Response:
     with writing(backend.database, caller.name) as connection:
         add_end(connection, tag, log)
-    return go_to(request, url("/tag", name=tag), "Saved.")
+    return go_to(request, url("/tag", name=tag), _("Saved."))

@@ -10,20 +10,25 @@ from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endgrain.api.guard import backend_of, cookie_name, form_key
 from endgrain.console.drawing import plot_drawing
+from endgrain.console.labels import grade_words, words
 from endgrain.console.translation import _, language, ngettext
+from endgrain.custody.answers.advice import advice_on, plain_reason
 from endgrain.custody.answers.papers import hectares
 from endgrain.custody.answers.search import count_under
 from endgrain.custody.common.terms import FLAGGED, IN_REVIEW
 from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.domain import Stage
+from endgrain.settings import FLOWER_USER
+from endgrain.text import capitalised
 
 MOST_COUNTED = 100
-WORDS = {"no_match": "no match", "other_site": "from another site", "review": "in review"}
+SCRIPTED = "Endgrain-Script"
+"""The header with which a page's script sends a form."""
 
 
 @cache
@@ -81,6 +86,7 @@ _templates.globals.update(
     plot_drawing=plot_drawing,
     hectares=hectares,
     Stage=Stage,
+    FLOWER_USER=FLOWER_USER,
     FlagKind=FlagKind,
     OriginGrade=OriginGrade,
 )
@@ -88,7 +94,11 @@ _templates.filters.update(
     translated=_,
     when=_when,
     span=_span,
-    words=lambda value: WORDS.get(value, str(value).replace("_", " ")),
+    words=words,
+    grade_words=grade_words,
+    capitalised=capitalised,
+    plain_reason=plain_reason,
+    advice=advice_on,
     capped=lambda count: f"{MOST_COUNTED - 1}+" if count >= MOST_COUNTED else count,
 )
 
@@ -112,10 +122,10 @@ def bare_page(request: Request, name: str, status: int = 200, /, **context: Any)
     common = {
         "path": request.scope["path"],
         "query": dict(request.query_params),
-        "here": _here(request),
+        "here": here(request),
         "user": getattr(request.state, "caller", None),
         "form_key": form_key(request),
-        "notice": notice and unquote(notice),
+        "notice": notice and unquote(notice).partition(" ")[::2],
         "flower": _flower_link(request),
         "tiles": {"url": settings.tile_url, "credit": settings.tile_credit},
         "waiting": {},
@@ -126,17 +136,6 @@ def bare_page(request: Request, name: str, status: int = 200, /, **context: Any)
     return response
 
 
-def error_page(request: Request, status: int, detail: str) -> Response:
-    if status == HTTPStatus.UNAUTHORIZED:
-        return bare_page(
-            request, "sign_in", status, problem=None, back=_here(request) if request.method == "GET" else "/"
-        )
-    response = bare_page(request, "error", status, heading=HTTPStatus(status).phrase, detail=detail)
-    if status == HTTPStatus.SERVICE_UNAVAILABLE and request.method == "GET":
-        response.headers["Refresh"] = "5"  # nobody may be there to load it again
-    return response
-
-
 def set_secret_cookie(request: Request, response: Response, name: str, secret: str, life: timedelta) -> None:
     is_https = request.url.scheme == "https"
     response.set_cookie(
@@ -144,15 +143,27 @@ def set_secret_cookie(request: Request, response: Response, name: str, secret: s
     )
 
 
-def go_to(request: Request, path: str, notice: str | None = None) -> Response:
+def go_to(request: Request, path: str, notice: str | None = None, tone: str = "plain") -> Response:
     """Only ever to this site, whatever a form says."""
     is_local = path.startswith("/") and not path.startswith("//") and "\\" not in path and path.isprintable()
-    response = RedirectResponse(path if is_local else "/", HTTPStatus.SEE_OTHER)
+    path = path if is_local else "/"
+    # A script that followed a redirect would use up the notice.
+    response = (
+        JSONResponse({"go": path}) if is_scripted(request) else RedirectResponse(path, HTTPStatus.SEE_OTHER)
+    )
     if notice:
         response.set_cookie(
-            _notice_cookie(request), quote(notice[:300]), max_age=60, httponly=True, samesite="strict"
+            _notice_cookie(request),
+            quote(f"{tone} {notice[:300]}"),
+            max_age=60,
+            httponly=True,
+            samesite="strict",
         )
     return response
+
+
+def is_scripted(request: Request) -> bool:
+    return SCRIPTED in request.headers
 
 
 def _flower_link(request: Request) -> str | None:
@@ -164,7 +175,7 @@ def _flower_link(request: Request) -> str | None:
     return str(request.url.replace(port=port, path="/", query="")) if port else None
 
 
-def _here(request: Request) -> str:
+def here(request: Request) -> str:
     return f"{quote(request.scope['path'])}?{request.query_params}".removesuffix("?")
 
 

@@ -8,6 +8,7 @@ from endgrain.api import reports
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.reports import TotalsQuery
 from endgrain.console.rendering import go_to, page
+from endgrain.console.translation import _
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.words import Grouping, Name, Right
 from endgrain.custody.linking.settling import reading
@@ -53,4 +54,4 @@ def save_species(
 ) -> Response:
     given = SpeciesName(name=name, scientific_name=scientific_name, common_name=common_name)
     reports.save_species_name(backend, caller, given)
-    return go_to(request, "/species", "Saved.")
+    return go_to(request, "/species", _("Saved."))

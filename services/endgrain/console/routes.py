@@ -5,6 +5,10 @@ from endgrain.console import (
     capture_app,
     correction_pages,
     cut_pages,
+    find_pages,
+    flag_pages,
+    form_keys,
+    history_pages,
     import_pages,
     line_pages,
     log_pages,
@@ -20,8 +24,10 @@ from endgrain.console import (
 
 ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
-    *(import_pages.keepers, record_pages.keepers, photo_pages.senders, cut_pages.managers),
+    *(import_pages.keepers, record_pages.keepers, cut_pages.managers),
+    *(photo_pages.keepers, photo_pages.senders),
     *(correction_pages.keepers, correction_pages.managers),
+    *(find_pages.readers, flag_pages.readers, flag_pages.managers, form_keys.router, history_pages.readers),
     *(static_files.public, line_pages.displays, capture_app.public, phone_pages.keepers, plot_pages.keepers),
     *(
         router

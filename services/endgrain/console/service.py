@@ -11,7 +11,8 @@ from endgrain.api.failures import answer_failures
 from endgrain.api.routes import ROUTERS as API
 from endgrain.api.turns import keep_process_small
 from endgrain.backend import Backend
-from endgrain.console.rendering import content_policy, error_page
+from endgrain.console.problems import failure_page
+from endgrain.console.rendering import content_policy
 from endgrain.console.routes import ROUTERS as CONSOLE
 from endgrain.console.translation import in_the_browsers_language
 
@@ -32,7 +33,7 @@ def create_app(backend: Backend) -> FastAPI:
         app.include_router(router, prefix="/api")
     for router in CONSOLE:
         app.include_router(router, include_in_schema=False)
-    answer_failures(app, error_page)
+    answer_failures(app, failure_page)
     app.add_middleware(_with_safe_headers, content_policy(backend.settings.tile_url))
     app.add_middleware(in_the_browsers_language)
     return app

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 
 from endgrain.domain import Stage, Verdict
-from endgrain.text import N_
 from endgrain.matching.links import Link, Member, Outcome, Pair
 from endgrain.matching.policy import COPIED, FACING, objection
+from endgrain.text import N_
 
 DOUBTFUL = N_("the best candidate is too weak to link without a person's decision")
 RIVALS = N_("two different logs match this face")

@@ -138,7 +138,7 @@ def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, 
     page.get_by_label("Harvest site").fill(MARKUP)
     page.get_by_role("button", name="Upload").click()
     row = page.get_by_role("row").filter(has_text=forest.name)
-    expect(row).to_contain_text(f"new: recorded at {MARKUP}")
+    expect(row).to_contain_text(f"recorded at {MARKUP}")
     log = row.locator(".id").inner_text()
     expect(display.locator(".earlier .result").first).to_contain_text(f"Recorded {MARKUP} {log}")
     assert display.locator("#injected").count() == page.locator("#injected").count() == 0

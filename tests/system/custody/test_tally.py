@@ -30,10 +30,10 @@ def test_only_a_match_with_a_forest_photo_is_traced(desk):
         return photo.faces[0].note
 
     felled = [desk.see("forest", site="Ridge") for _ in range(4)]
-    assert note(felled[0]) == "new: recorded at Ridge"
+    assert note(felled[0]) == "recorded at Ridge"
     first = desk.see("sawmill")
     second = desk.see("sawmill", like=[first])
-    assert [note(first), note(second)] == ["new: no known origin"] * 2
+    assert [note(first), note(second)] == ["no known origin"] * 2
     traced = desk.see("sawmill", like=[felled[0]])
     assert [note(traced), note(desk.see("disc", like=[traced]))] == ["traced to Ridge"] * 2
     doubted = desk.see("sawmill", maybe=[felled[1]])

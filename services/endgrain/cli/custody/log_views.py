@@ -82,7 +82,11 @@ def show_found(faces: Iterable["FoundFace"]) -> None:
         rows += [
             (
                 number,
-                "in doubt" if face.verdict == "review" else "found" if each.verdict == "match" else "less like",
+                "in doubt"
+                if face.verdict == "review"
+                else "found"
+                if each.verdict == "match"
+                else "less like",
                 each.log.log,
                 score_text(each.score),
                 each.reason or f"{', '.join(each.log.sites)} ({each.log.origin_grade})".lstrip(),

@@ -49,7 +49,13 @@ def show_reconciliations(results: Iterable[Reconciliation]) -> None:
         if result.unusable:
             print_line(f"Not counted: {result.unusable} of its photos show no usable end.", "yellow")
         rows = (
-            (line.state.replace("_", " "), line.declared, line.log and line.log.log, line.origin_grade, line.note)
+            (
+                line.state.replace("_", " "),
+                line.declared,
+                line.log and line.log.log,
+                line.origin_grade,
+                line.note,
+            )
             for line in result.lines
         )
         print_table(("State", "Declared", "Log", "Grade", "Note"), rows)

@@ -33,6 +33,6 @@ def advice_on(problems: Problems) -> list[str]:
 
 
 def plain_reason(reason: str) -> str:
-    """A face's `reason` as a person reads it. That of an unusable face names its gates, with their measures."""
+    """A face's `reason` as a person reads it. An unusable face's names its gates, with their measures."""
     gates = [gate for gate in RETAKES if f"{gate.replace('_', ' ')} (" in reason]
     return note_on(gates) if gates else _(reason)

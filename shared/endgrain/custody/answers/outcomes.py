@@ -76,7 +76,10 @@ def _answer(row: AnyRow, card: LogCard | None, is_traced: bool) -> Answer:
     if row.verdict == Verdict.REVIEW:
         return Answer(Outcome.REVIEW, _("in review"))
     if is_traced:
-        outcome, notes = Outcome.TRACED, (_("traced to %(sites)s"), _("traced to a forest photo with no site"))
+        outcome, notes = (
+            Outcome.TRACED,
+            (_("traced to %(sites)s"), _("traced to a forest photo with no site")),
+        )
     elif row.stage == Stage.FOREST:
         outcome, notes = Outcome.NEW, (_("recorded at %(sites)s"), _("recorded"))
     elif card and card.origin_grade is not OriginGrade.NONE:

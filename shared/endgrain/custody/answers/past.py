@@ -53,7 +53,9 @@ class HistoryFilter(Form):
     until: datetime.date | None = None
 
 
-def search_history(connection: Connection, wanted: HistoryFilter, after: str | None, limit: int) -> Page[Entry]:
+def search_history(
+    connection: Connection, wanted: HistoryFilter, after: str | None, limit: int
+) -> Page[Entry]:
     """Newest first."""
     return list_history(connection, after, limit, *_conditions(connection, wanted))
 

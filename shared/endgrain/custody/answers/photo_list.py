@@ -215,6 +215,11 @@ def count_photos(connection: Connection, *which: ColumnElement[bool]) -> int:
     return connection.execute(query).scalar_one()
 
 
+def recent_retakes(connection: Connection) -> int:
+    """In the last week, after which the logs have gone."""
+    return count_photos(connection, photos.c.finished_at > func.now() - timedelta(weeks=1), needs_retake())
+
+
 def feed(connection: Connection, after: int | None, limit: int = 500) -> Feed:
     """The photos with a new result or verdict. History numbers are in commit order, so none is skipped."""
     if after is None:

@@ -154,7 +154,11 @@ def _retakes(best: Sequence[_View]) -> list[Retake]:
 
 
 def _count_sentence(at_least: int, count: int, photo_count: int, declared: int | None) -> str:
-    logs = ngettext("%(most)d log", "%(most)d logs", count) if at_least == count else _("%(least)d to %(most)d logs")
+    logs = (
+        ngettext("%(most)d log", "%(most)d logs", count)
+        if at_least == count
+        else _("%(least)d to %(most)d logs")
+    )
     text = ngettext("%(logs)s in %(num)d photo", "%(logs)s in %(num)d photos", photo_count) % {
         "logs": logs % {"least": at_least, "most": count},
         "num": photo_count,

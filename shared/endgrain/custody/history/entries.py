@@ -91,7 +91,9 @@ def list_history(
     connection: Connection, after: str | None = None, limit: int = PAGE, *which: ColumnElement[bool]
 ) -> Page[Entry]:
     """Newest first."""
-    rows = connection.execute(newest_first(_entries(connection).where(*which), history.c.number, after, limit))
+    rows = connection.execute(
+        newest_first(_entries(connection).where(*which), history.c.number, after, limit)
+    )
     return page_of(rows.all(), limit, lambda row: row.number, _entry)
 
 

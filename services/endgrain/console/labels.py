@@ -1,0 +1,95 @@
+"""What pages call the values that the API gives by their codes."""
+
+from endgrain.text import N_, _
+
+WORDS = {
+    # Stages
+    "forest": N_("forest"),
+    "yard": N_("yard"),
+    "sawmill": N_("sawmill"),
+    "disc": N_("disc"),
+    "leaf": N_("leaf"),
+    # A photo's status, and a face's verdict
+    "pending": N_("being read"),
+    "done": N_("done"),
+    "duplicate": N_("sent before"),
+    "rejected": N_("refused"),
+    "failed": N_("failed"),
+    "withdrawn": N_("withdrawn"),
+    "match": N_("linked"),
+    "review": N_("in review"),
+    "no_match": N_("recorded"),
+    "unusable": N_("retake"),
+    # Evidence
+    "surface": N_("surface"),
+    "rings": N_("rings"),
+    "embedding": N_("embedding"),
+    "same_cut": N_("same cut"),
+    "new_cut": N_("new cut"),
+    "mirrored": N_("mirrored"),
+    # A delivery's lines
+    "matched": N_("matched"),
+    "missing": N_("missing"),
+    "extra": N_("extra"),
+    "other_site": N_("from another site"),
+    "flagged": N_("flagged"),
+    # Decisions
+    "confirm": N_("same log"),
+    "reject": N_("different logs"),
+    "relink": N_("relinked"),
+    "dismiss": N_("flag dismissed"),
+    "undo": N_("undoes"),
+    # Records, and how totals are grouped
+    "site": N_("site"),
+    "sites": N_("sites"),
+    "delivery": N_("delivery"),
+    "deliveries": N_("deliveries"),
+    "log": N_("log"),
+    "logs": N_("logs"),
+    "stem": N_("stem"),
+    "stems": N_("stems"),
+    "species": N_("species"),
+    "supplier": N_("supplier"),
+    "measured": N_("measured"),
+    "declared": N_("declared"),
+    "added": N_("added"),
+    "changed": N_("changed"),
+    "replaced": N_("replaced"),
+    "day": N_("day"),
+    "week": N_("week"),
+    "month": N_("month"),
+    "quarter": N_("quarter"),
+    "year": N_("year"),
+    "day-first": N_("day first"),
+    "month-first": N_("month first"),
+    # Roles
+    "camera": N_("camera"),
+    "auditor": N_("auditor"),
+    "manager": N_("manager"),
+    "admin": N_("admin"),
+    "forester": N_("forester"),
+    "receiver": N_("receiver"),
+    "inspector": N_("inspector"),
+    # Topics of the history
+    "photos": N_("photos"),
+    "corrections": N_("corrections of photos"),
+    "links": N_("comparisons and links"),
+    "reviews": N_("people's decisions"),
+    "records": N_("records"),
+    "administration": N_("tokens and settings"),
+}
+GRADES = {
+    "proven": N_("origin proven"),
+    "claimed": N_("origin claimed"),
+    "recorded": N_("origin by record"),
+    "none": N_("no known origin"),
+}
+
+
+def words(code: str) -> str:
+    """A code that has no words, such as a column's name in a file, is shown as it is."""
+    return _(WORDS[code]) if code in WORDS else code.replace("_", " ")
+
+
+def grade_words(grade: str) -> str:
+    return _(GRADES[grade])

@@ -1,0 +1,4 @@
+// Every page works without these scripts.
+import "./aids.js";
+import "./forms.js";
+import "./points.js";
