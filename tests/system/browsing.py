@@ -1,10 +1,13 @@
 """A real browser for tests of pages, and axe-core's check of a page."""
 
 import shutil
+import socket
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 AXE = Path(__file__).parent / "axe-core" / "axe.min.js"
@@ -31,6 +34,20 @@ def browsing(base: str, profile: Path | str = "", **options):
         yield context
         context.close()
     assert faults == []
+
+
+@contextmanager
+def serving(make_app):
+    """Gives the address of a server in this process. `make_app` is told it too."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        base = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = uvicorn.Server(uvicorn.Config(make_app(base), log_config=None))
+        (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
+        try:
+            yield base
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def assert_accessible(page) -> None:

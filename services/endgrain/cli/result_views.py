@@ -61,9 +61,8 @@ def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
     prefix = "duplicate; " * (photo.status is PhotoStatus.DUPLICATE)
     for face in (face for face in photo.faces if face.log):
         size = face.diameter_mm and f"{face.diameter_mm} mm across"
-        result = " ".join(
-            ["; ".join(filter(None, (face.note, face.reason, size))) + "." * bool(face.advice), *face.advice]
-        )
+        said = "; ".join(filter(None, (face.note, face.reason, size)))
+        result = " ".join([f"{said}.", *face.advice]) if face.advice else said
         grade = "" if face.origin_grade is OriginGrade.NONE else face.origin_grade
         yield str(face.log), photo.photo, grade, prefix + result, score_text(face.score) * verbose, ""
     unusable = [face for face in photo.faces if not face.log]

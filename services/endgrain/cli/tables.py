@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -21,7 +22,7 @@ STYLES: dict[str, str] = {
     "faulty": "red",
 }
 GAP, INDENT = "  ", "    "
-NARROWEST_PROSE = 36
+NARROWEST_PROSE = 28
 """A last column of sentences is wrapped if it gets so many characters."""
 
 
@@ -35,14 +36,12 @@ def print_table(
             say(if_empty)
         return
     widths = {
-        place: max(map(cell_len, (headers[place], *column)))
+        place: max(map(cell_len, (*headers[place].split(), *column)))
         for place, column in enumerate(zip(*cells, strict=True))
         if any(column)
     }
     beside = _fitting(widths, {place for row in cells for place in widths if " " in row[place]})
-    lines = [*_beside(headers, beside), "-" * min(console.width, _span(beside))]
-    text = Text("\n".join(lines) + "\n", "bold", end="")
-    console.print(text, soft_wrap=True)
+    console.print("\n".join([*_beside(headers, beside), "-" * _span(beside)]), style="bold", soft_wrap=True)
     for row in cells:
         lines = _beside(row, beside)
         for place in (place for place in widths if place not in beside and row[place]):
@@ -73,10 +72,13 @@ def _span(widths: dict[int, int]) -> int:
 
 
 def _beside(row: Sequence[str], widths: dict[int, int]) -> list[str]:
-    *others, last = widths
-    start = "".join(row[place] + " " * (widths[place] - cell_len(row[place])) + GAP for place in others)
-    first, *more = _wrapped(row[last], widths[last]) or [""]
-    return [(start + first).rstrip(), *(" " * cell_len(start) + line for line in more)]
+    columns = (_wrapped(row[place], width) for place, width in widths.items())
+    return [
+        GAP.join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths.values(), strict=True)
+        ).rstrip()
+        for line in zip_longest(*columns, fillvalue="")
+    ]
 
 
 def _wrapped(text: str, width: int) -> list[str]:

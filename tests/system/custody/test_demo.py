@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import random
-import shutil
 import zipfile
 from contextlib import suppress
 
@@ -15,8 +14,9 @@ from fastapi import FastAPI
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis.errors import Unsatisfiable
 from PIL import Image, ImageOps
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browsing import assert_accessible, browsing
 from endgrain.console.routes import ROUTERS
 from endgrain.matching.policy import COPIED, FACING
 from endgrain.simulate.chain import log_photos
@@ -55,19 +55,8 @@ def demo(tmp_path_factory, no_outside_settings):
 @pytest.fixture
 def page(demo):
     """A browser that may reach nothing but the console, and whose scripts must not fail."""
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
-    base, faults = demo.system().connect().settings.api_url, []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_context(base_url=base).new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(base) or faults.append(request.url))
-        expect.set_options(timeout=60_000)
-        yield page
-        browser.close()
-    assert faults == []
+    with browsing(demo.system().connect().settings.api_url) as browser:
+        yield browser.pages[0]
 
 
 def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
@@ -146,10 +135,14 @@ def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, 
 
     received = page.request.get("/api/status").json()["received"]
     page.get_by_role("link", name="Search by photo").click()
-    page.get_by_label("Photo").set_input_files(mill)
+    page.get_by_label("Photo", exact=True).set_input_files(mill)
     page.get_by_role("button", name="Search").click(timeout=60_000)
     page.get_by_role("link", name=log).click()
     expect(page.locator(".head")).to_contain_text("1 sighting")
+    page.go_back()
+    expect(page.get_by_role("heading", name=f"It is {log}, from {MARKUP}")).to_be_visible()
+    assert page.locator(".found img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 100
+    assert_accessible(page)
     assert page.request.get("/api/status").json()["received"] == received
 
     page.get_by_role("link", name="Review").click()
@@ -192,7 +185,7 @@ def test_a_manager_uploads_finds_decides_undoes_and_takes_a_dossier(demo, page, 
     assert not auditor.home.exists()
 
 
-def test_a_link_signs_in_once_and_every_page_fits_a_phone_with_its_fields_labelled(demo, page):
+def test_a_link_signs_in_once_and_every_page_fits_a_phone_and_is_accessible(demo, page):
     link = demo.run("console").stdout.strip()
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(link)
@@ -214,8 +207,11 @@ def test_a_link_signs_in_once_and_every_page_fits_a_phone_with_its_fields_labell
         assert page.goto(path).status == 200
         page.locator("main details").evaluate_all("all => all.forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        fields = page.locator("input:not([type=hidden]), select, textarea")
-        assert fields.evaluate_all("all => all.every(field => field.labels.length)"), path
+        # The reference repeats one card hundreds of times, which takes axe-core many seconds.
+        page.locator(".shapes > :nth-child(n + 4), main > section ~ section ~ section").evaluate_all(
+            "all => location.pathname == '/docs' && all.forEach(each => each.remove())"
+        )
+        assert_accessible(page)
     page.context.clear_cookies()
     assert page.goto(link).status == 401
 
@@ -232,7 +228,9 @@ def test_a_manager_maps_a_heading_in_a_preview_sees_the_totals_and_undoes_the_im
     page.get_by_label("Meaning of Etikett").select_option("tag")
     page.get_by_role("button", name="Read again").click()
     expect(page.get_by_role("row").filter(has_text="Delivery D-3000")).to_contain_text("2 (A1, A2), 1.25 m³")
+    assert_accessible(page)
     page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Deliveries")
     page.goto("/totals?by=supplier")
     expect(page.get_by_role("row").filter(has_text="Björk AB")).to_contain_text("1.25 m³")
     page.goto("/import")

@@ -1,14 +1,10 @@
-import socket
-import threading
-
 import pytest
 import shapely
-import uvicorn
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from browsing import assert_accessible, browsing
+from browsing import assert_accessible, browsing, serving
 from endgrain.backend import Backend
 from endgrain.console.corners import corners_of, plot_from
 from endgrain.console.service import create_app
@@ -44,20 +40,18 @@ def test_what_is_no_plot_is_refused(text):
 
 
 @pytest.fixture
-def page(desk):
+def page(desk, request):
     """A manager's page, on a console whose tile server has no tiles."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-        tiles = {"tile_url": f"http://127.0.0.1:{port}/tiles/{{z}}/{{x}}/{{y}}.png", "tile_credit": MARKUP}
+
+    def with_tiles(base):
+        tiles = {"tile_url": f"{base}/tiles/{{z}}/{{x}}/{{y}}.png", "tile_credit": MARKUP}
         backend = Backend(desk.backend.settings.model_copy(update=tiles))
-        server = uvicorn.Server(uvicorn.Config(create_app(backend), log_config=None))
-        (serving := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
-        with browsing(f"http://127.0.0.1:{port}") as browser:
-            browser.request.post("/sign-in", form={"token": desk.token("manager").secret})
-            yield browser.pages[0]
-        server.should_exit = True
-        serving.join()
-        backend.database.engine.dispose()
+        request.addfinalizer(backend.database.engine.dispose)
+        return create_app(backend)
+
+    with serving(with_tiles) as base, browsing(base) as browser:
+        browser.request.post("/sign-in", form={"token": desk.token("manager").secret})
+        yield browser.pages[0]
 
 
 def test_a_plot_is_drawn_and_corrected_and_the_pages_show_it_with_their_photos(desk, client, page):
