@@ -60,7 +60,7 @@ def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
     """One for each usable face. Unusable faces with the same fault share one."""
     prefix = "duplicate; " * (photo.status is PhotoStatus.DUPLICATE)
     for face in (face for face in photo.faces if face.log):
-        size = face.diameter_mm and f"{face.diameter_mm} mm across"
+        size = f"{face.diameter_mm} mm across" if face.diameter_mm else None
         said = "; ".join(filter(None, (face.note, face.reason, size)))
         result = " ".join([f"{said}.", *face.advice]) if face.advice else said
         grade = "" if face.origin_grade is OriginGrade.NONE else face.origin_grade
@@ -72,8 +72,8 @@ def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
     if photo.sentence and not photo.faces:
         yield "", photo.photo, "", "retake, because no log end was found", "", ""
     elif not photo.faces:
-        said = (None if photo.withdrawn else photo.status, photo.reason)
-        yield "", photo.photo, "", ": ".join(filter(None, said)), "", ""
+        state = (None if photo.withdrawn else photo.status, photo.reason)
+        yield "", photo.photo, "", ": ".join(filter(None, state)), "", ""
 
 
 def _is_faceless(result: PhotoResult) -> bool:

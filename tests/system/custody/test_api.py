@@ -37,7 +37,13 @@ UPLOADS = {
     ("POST", "/api/announcements"),
 }
 CHANGE_NOTHING = {("POST", "/api/search"), ("POST", "/find"), ("POST", "/sign-out")}
-FILTERS = {"/logs": ["tag"], "/logs/{log_id}/cut": ["tag"], "/totals": ["site"], "/statement": ["delivery"]}
+FILTERS = {
+    "/flags": ["site"],
+    "/logs": ["tag"],
+    "/logs/{log_id}/cut": ["tag"],
+    "/totals": ["site"],
+    "/statement": ["delivery"],
+}
 """The pages that refuse a parameter which they do not know."""
 
 

@@ -74,7 +74,14 @@ def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
     assert [each["stage"] for each in trimmed["sightings"]] == ["forest", "sawmill", "disc"]
     assert {"new_cut", "mirrored"} <= {link["relation"] for link in trimmed["links"]}
     [mixed] = demo.json("reconcile", "D-1042")
-    assert mixed["counts"] == {"matched": 1, "missing": 1, "extra": 1, "other_site": 1, "review": 2}
+    assert mixed["counts"] == {
+        "matched": 1,
+        "missing": 1,
+        "extra": 1,
+        "other_site": 1,
+        "review": 0,
+        "flagged": 2,
+    }
     assert demo.told.count(", 0 wrong.") == 2
     if "The leaves are left out" not in demo.told:  # their backbone is a download
         assert "sawleaf.jpg: sawleaf." in demo.told
