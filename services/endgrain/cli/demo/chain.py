@@ -5,14 +5,16 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
 from endgrain.custody.common.records import Declared, Delivery, Site
 from endgrain.custody.common.words import FlagKind
 from endgrain.domain import Stage
+from endgrain.imaging.metadata import Capture, position_block
 from endgrain.ingest.origin import Origin
 from endgrain.simulate.backdrops import conveyor, forest_floor
 from endgrain.simulate.camera import photograph
@@ -37,6 +39,10 @@ class Shot:
     name: str
     jpeg: bytes
     origin: Origin
+
+    def save(self, folder: Path) -> None:
+        (folder / self.name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / self.name).write_bytes(self.jpeg)
 
 
 @dataclass(frozen=True)
@@ -142,19 +148,12 @@ def in_forest(spot: str, site: str) -> Origin:
 
 def _felled(tag: str, jpeg: bytes, site: str, **moved: Any) -> Shot:
     origin = replace(in_forest(tag, site), tag=tag, **moved)
-    return Shot(f"forest/{tag}.jpg", _with_position(jpeg, origin), origin)
+    return Shot(f"forest/{tag}.jpg", with_position(jpeg, origin), origin)
 
 
-def _with_position(jpeg: bytes, origin: Origin) -> bytes:
+def with_position(jpeg: bytes, origin: Origin) -> bytes:
     """As a phone writes it. Only a position in the file proves an origin."""
-    exif = Image.Exif()
-    exif[ExifTags.IFD.GPSInfo] = {
-        ExifTags.GPS.GPSLatitudeRef: "N",
-        ExifTags.GPS.GPSLatitude: (origin.latitude, 0, 0),
-        ExifTags.GPS.GPSLongitudeRef: "E",
-        ExifTags.GPS.GPSLongitude: (origin.longitude, 0, 0),
-    }
-    block = exif.tobytes()
+    block = position_block(Capture(None, origin.latitude, origin.longitude))
     return jpeg[:2] + EXIF_MARKER + (len(block) + 2).to_bytes(2) + block + jpeg[2:]
 
 

@@ -47,9 +47,17 @@ def demo(
     truck: Annotated[int, typer.Option(min=7, max=80, help="How many logs are on the truck.")] = 28,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same photos.")] = 1,
     leaves: Annotated[bool, typer.Option(help="Also learn some species, and name two leaves.")] = True,
+    photos_only: Annotated[
+        Path | None,
+        typer.Option(file_okay=False, help="Save the photos in this new folder, and start nothing."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Trace a simulated truck load, and a supply chain with planted frauds. Opens the console on the load."""
+    if photos_only:
+        _save_photos(photos_only, seed, logs, truck)
+        return
+
     from endgrain.cli.demo.run import CAMERAS, learning_leaves, send_chain, send_truck
     from endgrain.cli.demo.truck import TRUCK
 
@@ -79,6 +87,19 @@ def demo(
             system.await_services(backend)
             _open_console(backend)
             system.wait()
+
+
+def _save_photos(folder: Path, seed: int, honest: int, on_truck: int) -> None:
+    from endgrain.cli.demo import chain, truck
+
+    if folder.exists() and any(folder.iterdir()):
+        raise EndgrainError(f"{folder} is not empty. Name a new folder for the simulated photos.")
+    say("Simulating a truck load, and logs in the forest, at the sawmill and as a disc...")
+    shots = [shot for case in chain.cases(seed, honest) for shot in case.shots]
+    shots += [each.shot for each in truck.photos(seed, on_truck)]
+    for shot in shots:
+        shot.save(folder)
+    say(f"{len(shots)} simulated photos are in {folder}.")
 
 
 def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: Path, as_json: bool) -> None:

@@ -74,8 +74,7 @@ def truck_against_truth(photos: Sequence[Photo], sent: Mapping[int, PileShot]) -
 
 
 def _send(backend: Backend, folder: Path, shot: Shot) -> int:
-    (folder / shot.name).parent.mkdir(parents=True, exist_ok=True)
-    (folder / shot.name).write_bytes(shot.jpeg)
+    shot.save(folder)
     if camera := shot.origin.camera:
         with backend.database.transaction() as connection:  # the ingest service may still be starting
             register_cameras(connection, read_cameras(backend.settings))

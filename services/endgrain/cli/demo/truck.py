@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from endgrain.arrays import Array
-from endgrain.cli.demo.chain import RIDGE, Shot, ago, in_forest, sites
+from endgrain.cli.demo.chain import RIDGE, Shot, ago, in_forest, sites, with_position
 from endgrain.custody.common.records import Delivery
 from endgrain.domain import Stage
 from endgrain.ingest.origin import Origin
@@ -43,9 +43,10 @@ def photos(seed: int, count: int) -> tuple[PileShot, PileShot]:
     pile, places = _photograph(rng, dict(enumerate(logs[:-1])), on_truck=False)
     aged = {number: replace(log, cut=weather(rng, log.cut, 0.4)) for number, log in enumerate(logs)}
     truck, new_places = _photograph(rng, aged, on_truck=True)
+    at_pile = in_forest("pile", RIDGE)
     at_gate = Origin(Stage.SAWMILL, delivery=TRUCK, taken_at=ago(0))
     return (
-        PileShot(Shot("forest/pile.jpg", pile, in_forest("pile", RIDGE)), places),
+        PileShot(Shot("forest/pile.jpg", with_position(pile, at_pile), at_pile), places),
         PileShot(Shot(f"sawmill/{TRUCK}/truck.jpg", truck, at_gate), new_places),
     )
 
