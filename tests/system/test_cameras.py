@@ -5,6 +5,7 @@ import os
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pytest
@@ -107,6 +108,21 @@ def test_a_file_is_removed_only_once_stored_and_an_outage_loses_no_overwritten_f
     frames = [("line/same.png", plain_picture(shade)) for shade in range(3)]
     assert sorted(stored(bench), key=lambda each: each[0]) == [("line/broken.jpg", None), *frames]
     assert os.listdir(tmp_path) == ["broken.jpg"]  # noqa: PTH208
+
+
+@pytest.mark.parametrize(
+    ("before", "stage", "site"),
+    [({"stage": "yard", "site": "Quay"}, "yard", "Quay"), ({"organisation": "Misspelt"}, "sawmill", "Mill")],
+)
+def test_a_spooled_frame_keeps_its_profile_unless_that_is_refused(bench, tmp_path, before, stage, site):
+    login = {"url": "http://127.0.0.1:1", "name": "unused", "access_key": "a", "secret_key": "not for spools"}
+    feed = Feed(bench.backend, "line", Camera(**MILL | before, bucket=login))
+    feed.put(spool.Label(receipt=uuid4(), name="frame"), plain_picture())
+    [waiting] = bench.backend.settings.spools.glob("line/*.frame")
+    assert b"not for spools" not in waiting.read_bytes()
+
+    Rig(bench.backend, folder=tmp_path).run()
+    assert bench.rows(select(photos.c.stage, photos.c.site)) == [(stage, site)]
 
 
 def test_a_full_disk_leaves_the_file_with_the_camera(bench, tmp_path, monkeypatch, no_waiting):

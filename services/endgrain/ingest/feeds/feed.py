@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from threading import Event
 
 from endgrain.backend import Backend
-from endgrain.ingest.camera_file import Camera
+from endgrain.custody.common.problems import Forbidden
+from endgrain.ingest.camera_file import Camera, Profile
 from endgrain.ingest.feeds.spool import Label, Spool
 from endgrain.ingest.intake import receive, refuse
 
@@ -22,12 +23,21 @@ class Feed:
     def heard(self) -> None:
         self.last_frame_at = datetime.now(UTC)
 
+    def put(self, label: Label, data: bytes) -> None:
+        self.spool.put(label.model_copy(update={"profile": self.camera}), data)
+
     def forward(self) -> None:
         self.spool.empty_into(self._store, FORWARD_AT_ONCE)
 
     def _store(self, label: Label, data: bytes) -> None:
+        try:
+            self._store_as(label.profile or self.camera, label, data)
+        except Forbidden:  # that profile was a mistake, which the camera file may have mended since
+            self._store_as(self.camera, label, data)
+
+    def _store_as(self, profile: Profile, label: Label, data: bytes) -> None:
         own = label.model_dump(include={"urgency", "passage", "taken_at"})
-        origin = replace(self.camera.origin(self.name), **own, fallback=label.fallback)
+        origin = replace(profile.origin(self.name), **own, fallback=label.fallback)
         if label.refusal is None:
             receive(self.backend, data, label.name, origin, label.receipt)
         else:

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from endgrain.disks import flush, require_room
 from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.metadata import Capture
+from endgrain.ingest.camera_file import Profile
 from endgrain.queues.steps import Urgency
 
 HEADROOM_BYTES = 250_000_000
@@ -27,6 +28,8 @@ class Label(BaseModel):
     fallback: Capture | None = None
     refusal: str | None = None
     """Why there are no bytes."""
+    profile: Profile | None = None
+    """The camera's, when the frame was taken. Release 0.1.0 spooled frames without it."""
 
 
 class Spool:

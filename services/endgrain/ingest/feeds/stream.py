@@ -32,7 +32,7 @@ class StreamReader:
                 for moment, frame in passage.best:
                     name, first = self._name(moment), self._name(passage.first[0])
                     label = Label(receipt=receipt_for(name), name=name, passage=first, taken_at=moment)
-                    self._feed.spool.put(label, frame.jpeg())
+                    self._feed.put(label, frame.jpeg())
         except UnreadablePhoto as error:
             raise EndgrainError(f"The stream is down: {error}.") from None
 

@@ -152,4 +152,4 @@ class Taker:
             fallback=fallback,
             refusal=refusal,
         )
-        self._feed.spool.put(label, data)
+        self._feed.put(label, data)
