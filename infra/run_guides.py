@@ -39,9 +39,10 @@ class Terminal:
         return Path(self.variables["PWD"])
 
     def run(self, commands: str) -> None:
+        print(commands, flush=True)
         with tempfile.NamedTemporaryFile("r") as saved:
             script = f'trap "env -0 > {saved.name}" EXIT\n{commands}'
-            shell = ["bash", "-o", "allexport", "-o", "errexit", "-o", "pipefail", "-o", "verbose"]
+            shell = ["bash", "-o", "allexport", "-o", "errexit", "-o", "pipefail"]
             ended = subprocess.run(
                 [*shell, "-c", script], cwd=self.folder, env=self.variables, stdin=subprocess.DEVNULL
             )
