@@ -23,7 +23,8 @@ ROOT = Path(__file__).parents[1]
 GUIDES = ROOT / "docs" / "guides"
 STEP = re.compile(r"^```sh\n(?P<commands>.*?)^```$|^!\[[^]]*]\((?P<picture>[^)]+)\)$", re.M | re.S)
 WIDTH, JPEG_QUALITY = 1200, 70
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
+LOAD_IMAGES = "Promise.all([...document.images].map(each => (each.loading = 'eager', each.decode())))"
 
 
 class Terminal:
@@ -64,6 +65,7 @@ class Terminal:
 def follow(page: Page, *links: str) -> None:
     for link in links:
         page.get_by_role("link", name=re.compile(rf"^{link}\b")).first.click()
+        page.wait_for_load_state()
 
 
 def says(page: Page, *texts: str) -> None:
@@ -74,7 +76,7 @@ def says(page: Page, *texts: str) -> None:
 def mill_truck(page: Page, _: Path) -> int:
     follow(page, "Deliveries", "D-1044")
     says(page, r"2\d of 28 traced", "North ridge")
-    return 1000
+    return 780
 
 
 def mill_log(page: Page, _: Path) -> int:
@@ -91,14 +93,11 @@ def mill_line(page: Page, _: Path) -> int:
 
 
 def supplier_site(page: Page, _: Path) -> int:
-    expect_results(page)
-    follow(page, "Sites", "North ridge")
-    return 760
-
-
-def expect_results(page: Page) -> None:
     follow(page, "Upload and results")
-    expect(page.get_by_role("link", name=re.compile("^L-"))).to_have_count(4)
+    says(page, r"(?:recorded at North ridge[\s\S]*){4}")
+    follow(page, "Sites", "North ridge")
+    expect(page.locator(".leaflet-overlay-pane path").first).to_be_attached()
+    return 760
 
 
 def supplier_note(page: Page, folder: Path) -> int:
@@ -111,7 +110,9 @@ def supplier_note(page: Page, folder: Path) -> int:
 
 def supplier_delivery(page: Page, _: Path) -> int:
     follow(page, "Deliveries", "D-1041")
-    expect(page.get_by_role("row").filter(has_text=re.compile(r"matched[\s\S]*proven", re.I))).to_have_count(4)
+    expect(page.get_by_role("row").filter(has_text=re.compile(r"matched[\s\S]*proven", re.I))).to_have_count(
+        4
+    )
     return 900
 
 
@@ -163,9 +164,7 @@ def run_guide(guide: Path, browser: Browser, terminal: Terminal) -> None:
             terminal.sign_in(page)
         height = PICTURES[step["picture"]](page, terminal.folder)
         page.set_viewport_size({"width": WIDTH, "height": height})
-        page.wait_for_function(
-            "[...document.images].every(each => each.complete || each.getBoundingClientRect().top > innerHeight)"
-        )
+        page.evaluate(LOAD_IMAGES)
         page.screenshot(path=GUIDES / step["picture"], quality=JPEG_QUALITY)
     page.close()
 
