@@ -8,6 +8,7 @@ import structlog
 
 from endgrain.backend import Backend
 from endgrain.custody.corrections.erasing import remove_erased
+from endgrain.custody.linking.settling import settle
 from endgrain.ingest.feeds.roster import Roster
 from endgrain.ingest.metrics import serve_metrics
 from endgrain.ingest.overview import overview
@@ -36,6 +37,7 @@ def serve(backend: Backend) -> None:
         ("sweep", partial(_sweep, backend), settings.sweep_seconds),
         ("reprocessing", partial(keep_reprocessing, backend), 1),
         ("own positions", partial(read_own_positions, backend), 60),
+        ("settling", partial(settle, backend.database), 1),
         ("erasing", partial(remove_erased, backend), 5),
         ("camera states", roster.report, 1),
         ("overview", partial(_note_overview, backend), OVERVIEW_SECONDS),

@@ -72,8 +72,7 @@ def make_plan(given: Settings, report: Callable[[str], None]) -> Plan:
             place = {"s3_url": f"http://{LOOPBACK}:{s3_port}", "s3_folder": home.root / "minio"}
             settings = settings.model_copy(update=login | place)
     if given.database_url is None:  # no other host relies on what the database holds
-        own = {"gallery_parts": given.gallery_parts or 1, "wrong_link_chance": given.wrong_link_chance}
-        settings = settings.model_copy(update=own)
+        settings = settings.model_copy(update={"gallery_parts": given.gallery_parts or 1})
     parts = {name: {"ENDGRAIN_MATCHER_PART": str(part)} for name, part in _matcher_parts(settings).items()}
     services = [
         Program(name, (*PYTHON, "endgrain.cli", "serve", kind, f"--name={name}"), parts.get(name, {}))

@@ -1,15 +1,20 @@
 import random
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 from endgrain.custody.answers.story import review_queue
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.history.audit import verify_history
+from endgrain.custody.linking.calibrations import save_calibration
 from endgrain.custody.linking.regroup import regroup
 from endgrain.db.records import log_cards, log_terms
+from endgrain.db.tables import findings
+from endgrain.domain import Basis
 from endgrain.ingest.reprocess import queue_outdated
+from endgrain.matching.calibration import SHIPPED
 from endgrain.vision import version
+from endgrain.vision.version import TEMPLATE_VERSION
 from harness import groups, logs
 
 
@@ -134,3 +139,23 @@ def test_after_any_run_of_events_the_cards_are_what_a_rebuild_gives_and_rulings_
         assert each.joined_to is None or desk.log(each.joined_to) == desk.log(each.face)
         assert desk.log(each.face) not in map(desk.log, each.apart_from)
     assert desk.ask(verify_history) == []
+
+
+def test_a_stricter_calibration_sends_the_links_that_it_would_not_make_to_review(desk):
+    weak, strong = (desk.see("sawmill", like=[desk.see("forest")]) for _ in range(2))
+    with desk.database.transaction() as connection:
+        for face, score in ((weak, 7.5), (strong, 30)):
+            measures = {"rings_agreement": SHIPPED.agreements_for(score)[Basis.RINGS]}
+            connection.execute(
+                update(findings).where(findings.c.second_face_id == face).values(measures=measures)
+            )
+    tails = {
+        basis: tail.model_copy(update={"decade": 2 * tail.decade}) for basis, tail in SHIPPED.tails.items()
+    }
+    for calibration, verdict in (
+        (SHIPPED, "match"),
+        *[(SHIPPED.model_copy(update={"tails": tails}), "review")] * 2,
+    ):
+        desk.change(save_calibration, TEMPLATE_VERSION, calibration)
+        assert (desk.verdict(weak), desk.verdict(strong)) == (verdict, "match")
+    assert desk.ask(lambda connection: connection.scalar(select(func.count(findings.c.id)))) == 3

@@ -30,9 +30,10 @@ _TOUCHING = (
 
 
 def touching(connection: Connection, face_ids: Collection[int]) -> Sequence[AnyRow]:
-    """Every finding with one of these faces, and whether it is `in_force`.
+    """Each model's latest finding for every pair with one of these faces, and whether it is `in_force`.
 
     An older model's finding stands until both its faces have been searched by a newer one.
     By then the newer one has compared them, so a log stays whole while templates are rebuilt.
     """
-    return with_ids(connection, _TOUCHING, face_ids)
+    rows = with_ids(connection, _TOUCHING, face_ids)
+    return list({(row.first_face_id, row.second_face_id, row.version): row for row in rows}.values())
