@@ -21,6 +21,7 @@ from endgrain.custody.common.words import PHONE_ROLES, Right, Role
 from endgrain.custody.history.entries import head
 from endgrain.db.actors import Actor
 from endgrain.domain import Channel
+from endgrain.text import _
 
 SAFE_METHODS = ("GET", "HEAD")
 SEEN_HEADER = "Endgrain-Seen"
@@ -113,15 +114,16 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any], display
         raise HTTPException(401, "Send a valid token, or sign in.", headers={"WWW-Authenticate": "Bearer"})
     request.state.caller = caller
     if not caller.may(right):
-        needed = "Only the host may" if caller.role in right.roles else f"The {caller.role} role may not"
-        raise HTTPException(403, f"{needed} do this.")
+        is_hosts = caller.role in right.roles
+        refusal = _("Only the host may do this.") if is_hosts else _("The %(role)s role may not do this.")
+        raise HTTPException(403, refusal % {"role": caller.role})
     is_browser, seen = "authorization" not in request.headers, request.headers.get(SEEN_HEADER)
     if request.method not in SAFE_METHODS and is_browser:
         sent = str((await request.form(**limits)).get("form_key"))
         if not hmac.compare_digest(
             sent.encode(errors="replace"), signed(request, sent.rpartition("_")[0]).encode(errors="replace")
         ):
-            raise HTTPException(403, "The form is out of date, or came from another site. Load it again.")
+            raise HTTPException(403, _("The form is out of date, or came from another site. Load it again."))
         seen = sent.partition("_")[0]
     if seen is not None and not re.fullmatch(r"[0-9]{1,18}", seen):
         raise HTTPException(400, f"{SEEN_HEADER} is the number that an earlier answer gave under that name.")
@@ -140,5 +142,5 @@ def identify(request: Request, displays: bool = False) -> Token | None:
         request.state.history_head = head(connection)[0]
         if header is None:
             return gate.session_holder(session) or (gate.display_holder(display) if display else None)
-        scheme, _, secret = header.partition(" ")
+        scheme, secret = header.partition(" ")[::2]
         return gate.holder(secret.strip()) if scheme.lower() == "bearer" else None

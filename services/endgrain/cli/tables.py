@@ -35,11 +35,9 @@ def print_table(
         if if_empty:
             say(if_empty)
         return
-    widths = {
-        place: max(map(cell_len, (*headers[place].split(), *column)))
-        for place, column in enumerate(zip(*cells, strict=True))
-        if any(column)
-    }
+    widths = _widths([[header] for header in headers], cells)
+    if _span(widths) > console.width:
+        widths = _widths([header.split() for header in headers], cells)
     beside = _fitting(widths, {place for row in cells for place in widths if " " in row[place]})
     console.print("\n".join([*_beside(headers, beside), "-" * _span(beside)]), style="bold", soft_wrap=True)
     for row in cells:
@@ -54,6 +52,15 @@ def print_table(
             text.highlight_regex(rf"(?m)(?:^|(?<={GAP})){cell}(?={GAP}|$)", STYLES[cell])
         console.print(text, soft_wrap=True)
     console.print()
+
+
+def _widths(header_lines: Sequence[Sequence[str]], cells: Sequence[Sequence[str]]) -> dict[int, int]:
+    """By place, for the columns that are not empty."""
+    return {
+        place: max(map(cell_len, (*header_lines[place], *column)))
+        for place, column in enumerate(zip(*cells, strict=True))
+        if any(column)
+    }
 
 
 def _fitting(widths: dict[int, int], prose: Collection[int]) -> dict[int, int]:

@@ -20,9 +20,11 @@ from endgrain.custody.linking.grade import Reason
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.db.visibility import photos_naming
 from endgrain.domain import HOST, PhotoStatus, Stage
+from endgrain.text import N_, _
 
 UNFINISHED = (PhotoStatus.PENDING, PhotoStatus.FAILED)
-WAITING = "A link waits for a person's decision."
+WAITING = N_("A link waits for a person's decision.")
+NOT_HELD = N_("%(sender)s has neither grown nor received it.")
 
 
 class State(StrEnum):
@@ -137,22 +139,22 @@ def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterat
                 state=State.MISSING,
                 declared=each.name,
                 log=arrived[0],
-                note="The same end is declared twice.",
+                note=_("The same end is declared twice."),
             )
         else:
             yield _missing(delivery, each)
     declared = {card.log: each.name for each in expected for card in each.ends}
     for card in received.values():
         if card.log in declared and card.log not in accounted:
-            note = (
-                f"Another log is already counted as {declared[card.log]}. "
+            note = _(
+                "Another log is already counted as %(tag)s. "
                 "If the two are the ends of one log, record that with its tag."
-            )
+            ) % {"tag": declared[card.log]}
             yield _line(State.EXTRA, card, None, note)
         elif card.log not in accounted:
             line = _arrived(delivery, card, None, delivery.site)
             if line.state in (State.MATCHED, State.FLAGGED) and (expected or not delivery.site):
-                line = _line(State.EXTRA, card, None, "It is not in the papers.")
+                line = _line(State.EXTRA, card, None, _("It is not in the papers."))
             yield line
 
 
@@ -176,26 +178,27 @@ def _arrived(delivery: Delivery, card: LogCard, declared: str | None, site: str 
 
     if card.origin_grade is OriginGrade.NONE:
         if card.in_review:
-            return line(State.REVIEW, WAITING)
-        tagged = f" It carries the tag {', '.join(card.tags)}." if card.tags else ""
+            return line(State.REVIEW, _(WAITING))
+        tagged = " " + _("It carries the tag %(tags)s.") % {"tags": ", ".join(card.tags)} if card.tags else ""
         why = (
-            Reason.UNDISCLOSED.label
+            _(Reason.UNDISCLOSED.label)
             if Reason.UNDISCLOSED in card.origin_reasons
-            else "No forest photo matches it."
+            else _("No forest photo matches it.")
         )
         return line(State.EXTRA, f"{why}{tagged}")
     if site and card.sites and site not in card.sites:
-        return line(State.OTHER_SITE, f"It comes from {', '.join(card.sites)}; the papers say {site}.")
+        named = {"sites": ", ".join(card.sites), "site": site}
+        return line(State.OTHER_SITE, _("It comes from %(sites)s; the papers say %(site)s.") % named)
     if _is_anothers(delivery, card):
-        return line(State.OTHER_SITE, f"{delivery.organisation} has neither grown nor received it.")
+        return line(State.OTHER_SITE, _(NOT_HELD) % {"sender": delivery.organisation})
     if site and not card.sites and not declared:
-        return line(State.EXTRA, "Its forest photo names no site.")
+        return line(State.EXTRA, _("Its forest photo names no site."))
     if card.in_review:
-        return line(State.REVIEW, WAITING)
+        return line(State.REVIEW, _(WAITING))
     state = State.FLAGGED if _doubts(card) else State.MATCHED
     if site and not card.sites:
-        return line(state, "Its forest photo names no site.")
-    return line(state, "Its origin rests on a record, not on a photo." if card.inherited else None)
+        return line(state, _("Its forest photo names no site."))
+    return line(state, _("Its origin rests on a record, not on a photo.") if card.inherited else None)
 
 
 def _is_anothers(delivery: Delivery, card: LogCard) -> bool:
@@ -217,17 +220,19 @@ def _doubts(card: LogCard) -> list[str]:
 
 def _missing(delivery: Delivery, expected: _Expected) -> Line:
     if any(_is_anothers(delivery, card) for card in expected.ends):  # it must stay out of their dossier
-        note = f"{delivery.organisation} has neither grown nor received it."
+        note = _(NOT_HELD) % {"sender": delivery.organisation}
         return Line(state=State.MISSING, declared=expected.name, log=None, note=note)
     undelivered = [card for card in expected.ends if UNDELIVERED in card.terms]
     elsewhere = sorted({name for card in expected.ends for name in Term.RECEIVED.values(card.terms)})
     if not expected.ends:
-        note = "No forest photo has this tag."
+        note = _("No forest photo has this tag.")
     elif undelivered:
-        note = f"It was received on {undelivered[0].last_day} with no delivery, and may belong to this one."
+        note = _("It was received on %(day)s with no delivery, and may belong to this one.") % {
+            "day": undelivered[0].last_day
+        }
     elif elsewhere:
-        note = f"It was received in {', '.join(elsewhere)}."
+        note = _("It was received in %(deliveries)s.") % {"deliveries": ", ".join(elsewhere)}
     else:
-        note = "No photo of this delivery is linked to it."
+        note = _("No photo of this delivery is linked to it.")
     log = next(iter(undelivered or expected.ends), None)
     return Line(state=State.MISSING, declared=expected.name, log=log, note=note, proposed=bool(undelivered))

@@ -16,6 +16,7 @@ from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.formats.eudr import eudr_features, feature_collection
 from endgrain.custody.reports.totals import Amount, Split
 from endgrain.custody.reports.wood import Scope, Wood, reconciled_in, wood_in
+from endgrain.text import _
 
 ROUNDWOOD = "4403"
 MOST_NAMED = 200
@@ -128,7 +129,7 @@ def statement(connection: Connection, scope: Scope) -> Statement:
                 note(
                     GapKind.NO_DATE,
                     load.name,
-                    "It is left out, because neither its papers nor a photo date it.",
+                    _("It is left out, because neither its papers nor a photo date it."),
                 )
         elif load.name in loads or (is_asked and not (result.lines or load.lots)):
             loads[load.name] = load
@@ -166,41 +167,51 @@ def statement(connection: Connection, scope: Scope) -> Statement:
 
 
 def _gaps_of(wood: Wood) -> Iterator[tuple[GapKind, str]]:
-    by_papers = f" Only the papers say that it is from {wood.site}." if wood.site else ""
+    by_papers = (
+        " " + _("Only the papers say that it is from %(site)s.") % {"site": wood.site} if wood.site else ""
+    )
     card = wood.line.log if wood.line and wood.is_received else None
     if not wood.is_received:
-        yield GapKind.UNSEEN, f"It is declared, and no photo shows that it was received.{by_papers}"
+        yield GapKind.UNSEEN, _("It is declared, and no photo shows that it was received.") + by_papers
     elif card is None:
         yield (
             GapKind.NO_ORIGIN,
-            f"It is declared without tags, so its volume is traced to no forest photo.{by_papers}",
+            _("It is declared without tags, so its volume is traced to no forest photo.") + by_papers,
         )
     elif wood.grade is OriginGrade.NONE:
-        yield GapKind.NO_ORIGIN, f"It is traced to no forest photo.{by_papers}"
+        yield GapKind.NO_ORIGIN, _("It is traced to no forest photo.") + by_papers
     elif wood.grade is not OriginGrade.PROVEN:
-        reasons = " ".join(reason.label for reason in card.origin_reasons)
-        yield GapKind.NOT_PROVEN, f"Its origin is {wood.grade}, and not proven. {reasons}"
+        reasons = " ".join(_(reason.label) for reason in card.origin_reasons)
+        yield (
+            GapKind.NOT_PROVEN,
+            _("Its origin is %(grade)s, and not proven. %(why)s") % {"grade": _(wood.grade), "why": reasons},
+        )
     if not wood.site:
-        yield GapKind.NO_SITE, "No site is known for it, so it has no plot."
+        yield GapKind.NO_SITE, _("No site is known for it, so it has no plot.")
     is_traced = wood.grade is not OriginGrade.NONE
     if is_traced and wood.delivery and wood.line and wood.line.state is not State.MATCHED:
         yield GapKind.DISPUTED, str(wood.line.note)
     # A lot gives the species and volume of the logs that its papers do not list.
     if not (wood.line and wood.delivery and wood.delivery.lots and wood.volume_m3 is None):
         if not is_whole_name(wood.scientific_name):
-            named = f"No single species is known as {wood.species}." if wood.species else None
-            yield GapKind.NO_SPECIES, named or "Its species is not given."
+            named = (
+                _("No single species is known as %(name)s.") % {"name": wood.species}
+                if wood.species
+                else None
+            )
+            yield GapKind.NO_SPECIES, named or _("Its species is not given.")
         if wood.volume_m3 is None:
-            yield GapKind.NO_VOLUME, "Its volume is not given."
+            yield GapKind.NO_VOLUME, _("Its volume is not given.")
 
 
 def _gaps_of_load(result: Reconciliation) -> Iterator[tuple[GapKind, str]]:
     if not (result.lines or result.delivery.lots):
         site = result.delivery.site
-        by_papers = f" Only its papers name {site}." if site else ""
-        yield GapKind.NO_LOGS, f"No log of it is declared, received or traced.{by_papers}"
+        by_papers = " " + _("Only its papers name %(site)s.") % {"site": site} if site else ""
+        yield GapKind.NO_LOGS, _("No log of it is declared, received or traced.") + by_papers
     if uncounted := result.unfinished + result.unusable:
         yield (
             GapKind.PHOTOS,
-            f"Of its photos, {uncounted} are unfinished or show no usable end. Each may hide a log.",
+            _("Of its photos, %(num)d are unfinished or show no usable end. Each may hide a log.")
+            % {"num": uncounted},
         )
