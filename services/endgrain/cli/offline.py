@@ -1,5 +1,6 @@
 """The commands that look at photos without any server: segment and compare."""
 
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +10,7 @@ import typer
 from endgrain.cli.files import photos_in
 from endgrain.cli.output import JsonOption, print_json, print_line, say
 from endgrain.cli.runtime import start_pipeline
+from endgrain.cli.tables import counted
 from endgrain.custody.answers.advice import advice_on, plain_reason, retake_note
 from endgrain.domain import Stage, Verdict
 from endgrain.errors import EndgrainError
@@ -116,6 +118,8 @@ def _show_faces(result: dict[str, Any]) -> None:
     faces = result["faces"]
     count = f"{len(faces)} found, {sum(face['usable'] for face in faces)} good enough to identify"
     print_line(f"{result['photo']}: {result['reason'] or count}")
-    problems = faces[0]["problems"] if faces else []
-    for advice in [retake_note(problems)] if faces and not faces[0]["usable"] else advice_on(problems):
+    retakes = Counter(retake_note(face["problems"]) for face in faces if not face["usable"])
+    for note, number in retakes.items():
+        print_line(f"  {counted(number, 'face')}: {note}", "yellow")
+    for advice in advice_on(faces[0]["problems"]) if faces and faces[0]["usable"] else ():
         print_line(f"  {advice}", "yellow")
