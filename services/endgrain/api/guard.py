@@ -13,7 +13,7 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
 from endgrain.access.tokens import Gate, Token
-from endgrain.api.bodies import full_disk_as_outage
+from endgrain.api.bodies import WHOLE_BODY, full_disk_as_outage
 from endgrain.api.once import once
 from endgrain.api.parameters import MOST_FIELDS
 from endgrain.backend import Backend
@@ -62,6 +62,7 @@ def guarded(right: Right, stores: bool = False, displays: bool = False, **option
                     if stores:
                         backend_of(request).require_room()
                     changes = request.method not in SAFE_METHODS and right not in (Right.READ, Right.AUDIT)
+                    changes &= WHOLE_BODY not in self.dependencies  # a frame is kept single by its receipt
                     answer = await (
                         once(request, handler, backend_of(request), limits) if changes else handler(request)
                     )

@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated
 
-from fastapi import Form, HTTPException, Query, UploadFile
+from fastapi import Form, Header, HTTPException, Query, UploadFile
 from pydantic import BaseModel, Field
 
 from endgrain.access.tokens import Token
@@ -28,8 +28,10 @@ from endgrain.ingest.bulk.batch import new_upload
 from endgrain.ingest.cameras import receive_frame
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
+from endgrain.ingest.receipts import receipt_for
 from endgrain.queues import jobs
 from endgrain.queues.steps import LEAF_STAGE, Urgency, urgency_of
+from endgrain.storage import sha256_of
 
 senders = guarded(Right.UPLOAD, stores=True, tags=["Photos"])
 readers, managers = (guarded(right, tags=["Photos"]) for right in (Right.READ, Right.MANAGE))
@@ -94,15 +96,19 @@ def upload_frame(
     delivery: Annotated[
         Name | None, Query(description="Left out, it is the one that is being unloaded")
     ] = None,
+    idempotency_key: Annotated[str | None, Header(include_in_schema=False)] = None,
 ) -> Receipt:
     """One photo, as the request's body, from a camera in the camera file."""
     refuse_tied_camera(caller, camera)
     if caller.role is Role.SUPPLIER:
         raise HTTPException(403, "A camera's frames need a camera's token.")
-    photo_id = with_contents(
-        backend, frame, lambda data, _: receive_frame(backend, camera, data, name, delivery)
-    )
-    return receipts(backend, [photo_id])[0]
+
+    def take(data: bytes, _: str) -> int:
+        asked = (caller.id, idempotency_key, camera, name, delivery)
+        receipt = receipt_for(*asked, sha256_of(data)) if idempotency_key else None
+        return receive_frame(backend, camera, data, name, delivery, receipt)
+
+    return receipts(backend, [with_contents(backend, frame, take)])[0]
 
 
 @senders.post("/announcements", status_code=204)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from uuid import UUID
 
 from sqlalchemy import Connection, delete, func, update
 from sqlalchemy.dialects.postgresql import insert
@@ -47,7 +48,12 @@ def note_state(
 
 
 def receive_frame(
-    backend: Backend, camera_name: str, data: bytes, name: str, delivery: str | None = None
+    backend: Backend,
+    camera_name: str,
+    data: bytes,
+    name: str,
+    delivery: str | None = None,
+    receipt: UUID | None = None,
 ) -> int:
     """An upload is never dropped as empty or as part of a burst, since its sender waits for its id."""
     owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
@@ -63,4 +69,4 @@ def receive_frame(
             f"Your organisation has no camera named {camera_name!r}. It must be in cameras.toml."
         )
     origin = Profile.model_validate(profile).origin(camera_name)
-    return receive(backend, data, name, replace(origin, delivery=delivery, organisation=None))
+    return receive(backend, data, name, replace(origin, delivery=delivery, organisation=None), receipt)

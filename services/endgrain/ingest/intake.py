@@ -1,6 +1,6 @@
 """Receiving one photo. Once its id is returned, it is safely stored, or its refusal is on record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from uuid import UUID, uuid4, uuid5
 
@@ -11,7 +11,7 @@ from endgrain.custody.common.naming import Names
 from endgrain.custody.corrections.adopting import adopt_for_new
 from endgrain.custody.corrections.claims import require_may_attest, stored_names
 from endgrain.custody.corrections.erasing import list_for_removal
-from endgrain.custody.corrections.same_bytes import locked_with_bytes, restand, standings
+from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes, restand, standings
 from endgrain.custody.corrections.unloading import covering
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.db.actors import login_name
@@ -110,6 +110,14 @@ def insert_photo(connection: Connection, values: Values) -> int:
     return int(connection.execute(_INSERT, values).scalar_one())
 
 
+def refuse_erased(connection: Connection, sha256: str, alike: Sequence[Photo]) -> Values:
+    """The columns that refuse these bytes, if they were erased before. They leave the store again."""
+    if all(each["erased_sha256"] != sha256 for each in alike):
+        return {}
+    list_for_removal(connection, [key_of(Shelf.ORIGINALS, sha256)])
+    return _refusal("this file has been erased") | {"sha256": None}
+
+
 def _refusal(reason: str) -> Values:
     return {"status": PhotoStatus.REJECTED, "reason": storable(reason)}
 
@@ -135,11 +143,8 @@ def _admit(connection: Connection, values: Values, origin: Origin) -> Recorded:
 def _admit_stored(connection: Connection, values: Values, origin: Origin) -> Recorded:
     sha256 = str(values["sha256"])
     earlier = locked_with_bytes(connection, sha256)
-    if any(each["erased_sha256"] == sha256 for each in earlier):
-        list_for_removal(connection, [key_of(Shelf.ORIGINALS, sha256)])
-        return insert_photo(
-            connection, values | _refusal("this file has been erased") | {"sha256": None}
-        ), None
+    if refused := refuse_erased(connection, sha256, earlier):
+        return insert_photo(connection, values | refused), None
     standing = standings([*earlier, values | {"id": NEW, "is_withdrawn": False, "duplicate_of": None}])[NEW]
     if first := next((each for each in earlier if each["id"] == standing.duplicate_of), None):
         photo_id = insert_photo(connection, values | standing._asdict() | {"status": PhotoStatus.DUPLICATE})

@@ -12,11 +12,12 @@ from endgrain.custody.common.naming import Names, name_meant
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.common.words import NameKind
+from endgrain.custody.corrections.same_bytes import locked_with_bytes
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, leaf_models, leaves, photos
 from endgrain.errors import EndgrainError
-from endgrain.ingest.intake import Recorded, Values, insert_photo, record, store_original
+from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
 from endgrain.leaves.format import describe_model
 from endgrain.patience import patiently
@@ -79,11 +80,15 @@ def receive_leaf(
     attached = patiently(attachment, backend.settings.patience_seconds)
 
     def write(connection: Connection, values: Values) -> Recorded:
-        photo_id = insert_photo(connection, values)
         names = Names(connection)
         place = attached["site"] and names.stored(NameKind.SITE, names.intended(attached["site"]))
+        if isinstance(sha256 := values.get("sha256"), str):
+            values = values | refuse_erased(connection, sha256, locked_with_bytes(connection, sha256))
+        photo_id = insert_photo(connection, values)
         connection.execute(insert(leaves).values(photo_id=photo_id, site=place, log=attached["log"]))
-        return photo_id, jobs.begin(connection, photo_id, Step.LEAF, urgency) if "sha256" in values else None
+        return photo_id, jobs.begin(connection, photo_id, Step.LEAF, urgency) if values.get(
+            "sha256"
+        ) else None
 
     return record(backend, name, store_original(backend, lambda: data) | {"stage": LEAF_STAGE}, write)
 

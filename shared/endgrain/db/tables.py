@@ -217,6 +217,7 @@ faces = Table(
     Column("spare_of", ForeignKey("faces.id")),  # a view that makes this one needless to search
     Column("is_repeat", Boolean),  # whether it is that view's very picture
     Index(None, "spare_of", postgresql_where=text("spare_of IS NOT NULL")),
+    Index(None, "patch_sha256", postgresql_using="hash"),
 )
 
 # The gallery. Within a version, positions have no gaps and rise in commit order.

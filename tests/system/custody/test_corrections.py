@@ -4,15 +4,18 @@ import json
 import random
 import re
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
+from sqlalchemy import select, update
 
 from endgrain.custody.corrections.erasing import remove_erased
+from endgrain.db.tables import faces, photos
+from endgrain.ingest import intake
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.cameras import register_cameras
 from endgrain.operations.backup import back_up
@@ -295,3 +298,151 @@ def test_a_line_cameras_frames_belong_to_the_delivery_that_is_unloaded(trade):
     assert mill.post("/api/unloadings", json=backwards).status_code == 422
     assert north.post("/api/unloadings", json={"delivery": "D-a"}).status_code == 403
     assert answer(mill.get("/api/audit"))["problems"] == []
+
+
+@pytest.mark.parametrize("is_sent_again", [False, True])
+def test_a_suppliers_load_that_was_sent_as_forest_photos_still_finds_its_papers(trade, is_sent_again):
+    north, mill = trade.north, trade.mill
+    trade.site(north, "Ridge", NORTH), trade.declare(north, "D-1", "1", "2", site="Ridge")
+    for log in "12":
+        trade.send(north, "forest", log, NORTH, site="Ridge", tag=log)
+    picture = trade.picture("1")
+    wrong = trade.send(mill, "forest", picture, site="Ridge", delivery="D-1")
+    if is_sent_again:
+        trade.send(mill, "sawmill", picture, delivery="D-1")
+        answer(trade.correct(mill, wrong, "withdraw"))
+    else:
+        answer(trade.correct(mill, wrong, stage="sawmill"))
+    trade.send(mill, "sawmill", "2", delivery="D-1")
+    assert trade.lines("D-1") == [("matched", f"Nordskog/{tag}", "proven") for tag in "12"]
+    assert answer(mill.get("/api/site?name=Ridge"))["logs"] == 2
+
+
+def test_a_withdrawn_photo_keeps_no_name_until_it_is_restored(trade):
+    early = trade.send(trade.mill, "sawmill", "a", delivery="d-1", tag="1")
+    answer(trade.correct(trade.mill, early, "withdraw"))
+    answer(trade.correct(trade.mill, early, delivery="d-2"))
+    trade.send(trade.north, "forest", "a", tag="1"), trade.declare(trade.north, "D-2", "1")
+    assert answer(trade.mill.get("/api/tag?name=1"))["record"]["tag"] == "Nordskog/1"
+    answer(trade.correct(trade.mill, early, "restore"))
+    assert trade.lines("D-2") == [("matched", "Nordskog/1", "claimed")]
+
+
+def test_an_amended_photo_gets_what_it_would_have_had_on_arrival(trade):
+    trade.site(trade.yard, "Copse", NORTH)
+    announced = trade.picture("a", at=NORTH)
+    answer(trade.yard.post("/api/announcements", json={"sha256": [hashlib.sha256(announced).hexdigest()]}))
+    trade.send(trade.mill, "sawmill", "a")
+    photo = trade.send(trade.yard, "yard", announced, site="Copse")
+    answer(trade.correct(trade.yard, photo, stage="forest"))
+    assert trade.verdict(photo) == ("proven",)
+
+    old = trade.send(trade.mill, "forest", trade.picture("b", at=SOUTH, time="2026:03:01 12:00:00"))
+    unknown = dict.fromkeys(("sender", "channel", "own_time", "own_latitude", "own_longitude"))
+    as_before = update(photos).where(photos.c.id == old).values(is_unread=True, **unknown)
+    trade.desk.change(lambda connection: connection.execute(as_before))
+    answer(trade.correct(trade.mill, old, taken_at="2026-05-01T12:00", latitude=1, longitude=1))
+    answer(trade.correct(trade.mill, old, taken_at=None, latitude=None, longitude=None))
+    [seen] = answer(trade.mill.get(f"/api/logs/{trade.face(old)['log']}"))["sightings"]
+    assert (seen["captured_at"], seen["latitude"]) == ("2026-03-01T12:00:00", pytest.approx(SOUTH[0]))
+    assert answer(trade.mill.get("/api/audit"))["problems"] == []
+
+
+def test_erasing_takes_nothing_from_other_photos_and_leaves_their_log_findable(trade):
+    backend, mill = trade.desk.backend, trade.mill
+    first, second = (trade.send(mill, "forest", "a") for _ in range(2))
+
+    def make_spare_twin(connection):
+        """Like a copy with other metadata, whose patch is the same object."""
+        leader = connection.execute(select(faces).where(faces.c.photo_id == first)).one()
+        twin = update(faces).where(faces.c.photo_id == second)
+        connection.execute(twin.values(spare_of=leader.id, patch_sha256=leader.patch_sha256))
+
+    trade.desk.change(make_spare_twin)
+    for photo in (first, second):
+        answer(trade.correct(mill, photo, "erase", keep_faces=True))
+    answer(mill.post(f"/api/photos/{first}/erase", json={"why": "w"}))
+    assert verify(backend).problems == []
+    assert answer(mill.get(f"/api/photos/{second}"))["status"] == "pending", "it is searched for in its place"
+
+
+def test_an_erased_file_is_refused_as_a_leaf_too(trade, monkeypatch):
+    backend, picture = trade.desk.backend, trade.picture("a")
+    answer(trade.correct(trade.mill, trade.send(trade.mill, "forest", picture), "erase"))
+    monkeypatch.setattr("endgrain.ingest.leaves.active_model", lambda connection: None)
+    [sent] = answer(trade.mill.post("/api/leaves", files=[("files", ("leaf.jpg", picture))]))
+    remove_erased(backend)
+    assert (sent["reason"], list(backend.store.listing())) == ("this file has been erased", [])
+
+
+def test_a_repeated_frame_acts_once_and_another_under_its_key_is_kept(trade):
+    camera = trade.client("camera")
+    with trade.desk.database.transaction() as connection:
+        register_cameras(connection, {"line": Profile(stage="sawmill", site="Mill", time_zone="UTC")})
+    first, second, third = map(trade.picture, "abc")
+
+    def send(data, kind="image/jpeg"):
+        headers = {"Idempotency-Key": "k", "Content-Type": kind}
+        return answer(camera.post("/api/frames?camera=line", content=data, headers=headers))["id"]
+
+    assert send(first) == send(first) < send(second) < send(third, "application/x-www-form-urlencoded")
+
+
+def test_a_stale_form_does_not_bring_back_a_renamed_record(trade):
+    trade.site(trade.north, "Rigde", NORTH)
+    seen = {"Endgrain-Seen": trade.north.get("/api/sites").headers["Endgrain-Seen"]}
+    answer(trade.north.post("/api/site/rename", json={"name": "Rigde", "to": "Ridge", "why": "w"}))
+    assert trade.north.patch("/api/site", json={"name": "Rigde"}, headers=seen).status_code == 409
+
+
+def test_an_unloading_ends_when_the_next_begins_and_none_is_in_another_age(trade):
+    later = datetime.now(UTC) + timedelta(minutes=30)
+    for window in ({"delivery": "D-1"}, {"delivery": "D-2", "since": later.isoformat()}):
+        answer(trade.mill.post("/api/unloadings", json=window))
+    for day, zone in (("9999-12-31", "-14:00"), ("0001-01-01", "+14:00")):
+        window = {"delivery": "D-3", "since": f"{day}T11:00{zone}", "until": f"{day}T12:00{zone}"}
+        assert trade.yard.post("/api/unloadings", json=window).status_code == 422
+    _, first = answer(trade.mill.get("/api/unloadings"))
+    assert datetime.fromisoformat(first["until"]) == later
+
+
+def meanwhile(monkeypatch, pool, action):
+    """It starts when the next photo is about to be inserted, and gets some time to come first."""
+    begun, insert_photo = [], intake.insert_photo
+
+    def waiting(connection, values):
+        if not begun:
+            begun.append(pool.submit(action))
+            wait(begun, timeout=0.7)
+        return insert_photo(connection, values)
+
+    monkeypatch.setattr(intake, "insert_photo", waiting)
+    return begun
+
+
+def test_papers_that_come_in_the_middle_of_an_upload_get_all_its_photos(trade, monkeypatch):
+    for log in "12":
+        trade.send(trade.north, "forest", log, tag=log)
+    trade.send(trade.mill, "sawmill", "1", delivery="D-1")
+    with ThreadPoolExecutor() as pool:
+        begun = meanwhile(monkeypatch, pool, partial(trade.declare, trade.north, "D-1", "1", "2"))
+        answer(trade.post(trade.mill, "sawmill", trade.picture("2"), delivery="D-1"))
+        begun[0].result()
+    trade.work()
+    assert [line[0] for line in trade.lines("Nordskog/D-1")] == ["matched"] * 2
+
+
+def test_a_suppliers_note_that_the_host_took_for_its_own_can_be_imported_anew(trade):
+    trade.site(trade.north, "Ridge", NORTH)
+    trade.send(trade.north, "forest", "1", NORTH, site="Ridge", tag="1")
+
+    def load(**given):
+        note = {"file": ("note.csv", "delivery,site,tag\nD-1,Ridge,1")}
+        return answer(trade.mill.post("/api/imports", data={"kind": "deliveries", **given}, files=note))
+
+    wrong = load()
+    trade.send(trade.mill, "sawmill", "1", delivery="D-1")
+    answer(trade.mill.post(f"/api/imports/{wrong['id']}/undo"))
+    load(organisation="Nordskog")
+    assert trade.lines("D-1") == [("matched", "Nordskog/1", "proven")]
+    assert len(answer(trade.mill.get("/api/search?tag=1&site=Ridge"))["items"]) == 1

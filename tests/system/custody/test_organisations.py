@@ -362,3 +362,28 @@ def test_names_match_without_case_and_old_ones_that_collide_stay_apart(trade):
     assert (trade.face(other)["sites"], trade.desk.ask(collisions)) == (["North ridge"], [])
     trade.site(trade.mill, "Lund/2", SOUTH)
     assert trade.mill.post("/api/organisations", json={"name": "lund"}).status_code == 409
+
+
+def test_a_yards_photos_and_papers_may_come_in_any_order(trade):
+    north, yard, mill = trade.north, trade.yard, trade.mill
+    trade.site(north, "Ridge", NORTH), trade.declare(north, "D-2", receiver="Kajen")
+    trade.declare(yard, "K-2", "Nordskog/2")
+    for log in "12":
+        trade.send(north, "forest", log, NORTH, site="Ridge", tag=log)
+        trade.send(yard, "yard", log, delivery="D-2")
+        trade.send(yard, "yard", log, delivery=f"K-{log}")
+        assert trade.verdict(trade.send(mill, "sawmill", log, delivery=f"K-{log}")) == ("proven",)
+    trade.declare(yard, "K-1", "Nordskog/1", sent_from="Quay")
+    for log in "12":
+        assert trade.lines(f"K-{log}") == [("matched", f"Nordskog/{log}", "proven")]
+
+
+def test_a_supplier_cannot_reroute_a_received_delivery_in_any_way(trade):
+    north = trade.north
+    trade.send(north, "forest", "a", delivery="D-1")
+    received = trade.send(trade.mill, "sawmill", "a", delivery="D-1")
+    assert north.patch("/api/delivery", json={"name": "D-1", "receiver": "Kajen"}).status_code == 403
+    trade.declare(north, "D-1"), trade.declare(north, "X", sent_from="Quay")
+    assert north.post("/api/delivery/merge", json={"name": "X", "to": "D-1", "why": "w"}).status_code == 403
+    answer(trade.correct(trade.mill, received, "withdraw"))
+    answer(north.post("/api/delivery/rename", json={"name": "D-1", "to": "D-2", "why": "w"}))

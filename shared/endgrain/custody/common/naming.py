@@ -8,17 +8,19 @@ count, and a name keeps the spelling that it was first given.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Select, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import NameKind
 from endgrain.db.actors import actor_of
 from endgrain.db.database import AnyRow
 from endgrain.db.locks import Lock, hold
-from endgrain.db.records import deliveries, names, organisations
+from endgrain.db.records import deliveries, log_terms, names, organisations, sites, tagged_logs
 from endgrain.domain import HOST
 from endgrain.text import folded
 
@@ -68,18 +70,30 @@ class Names:
     def referred(self, kind: NameKind, typed: str, owner: str | None = None) -> str:
         """Like `intended`, but one who sells on may name the sites and tags of those that it buys from."""
         if self.me != HOST and "/" in typed:
-            for row in _alike(self._connection, kind, typed):
+            as_host = Names(self._connection, HOST).intended(typed)
+            if kind is NameKind.TAG and self.owners.of(as_host) in self._sellers - {HOST}:
+                return as_host  # its forest photo may come later
+            for row in self._connection.execute(_alike(kind, typed)).all():
                 if row.organisation in self._sellers and _is_written_out(row, typed):
                     return str(row.name)
         return self.intended(typed, owner)
 
     def received(self, typed: str, may_ask: bool) -> str:
         """A receiver's own delivery, or else the one of that name that is on its way to it."""
-        rows = _alike(self._connection, NameKind.DELIVERY, typed, to=self.me)
-        found = _meant(rows, typed, self.me)
+        if not (found := _meant(self._coming(typed), typed, self.me)):
+            self.wait_for_others()  # a supplier may be naming it just now
+            found = _meant(self._coming(typed), typed, self.me)
         if len(found) > 1 and may_ask:
             raise _ambiguous(NameKind.DELIVERY, typed, found)
         return found[0] if len(found) == 1 else self.stored(NameKind.DELIVERY, self.intended(typed))
+
+    def on_their_way(self, name: str) -> list[str]:
+        """Other organisations' deliveries of this name."""
+        return _meant([row for row in self._coming(name) if row.organisation != self.me], name, self.me)
+
+    def wait_for_others(self) -> None:
+        """No other transaction adds a name until this one ends."""
+        hold(self._connection, Lock.NAMES)
 
     def shown(self, key: str) -> str:
         return key if self.me == HOST else self.owners.shown_to(self.me, key)
@@ -91,7 +105,7 @@ class Names:
         wanted = {key: (self.owners.of(key), folded(self.owners.own_name(key))) for key in keys}
         known = self._known(kind, wanted.values())
         if any(each not in known for each in wanted.values()):
-            hold(self._connection, Lock.NAMES)
+            self.wait_for_others()
             known, new = self._known(kind, wanted.values()), []
             for key, (owner, plain) in wanted.items():
                 if (owner, plain) not in known:
@@ -111,6 +125,14 @@ class Names:
             known[row.organisation, row.folded].append(row.name)
         return dict(known)
 
+    def _coming(self, typed: str) -> Sequence[AnyRow]:
+        """Their names are held, so that none is taken over while a photo is being filed under it."""
+        receiver = select(deliveries.c.receiver).where(deliveries.c.name == names.c.name).scalar_subquery()
+        query = _alike(NameKind.DELIVERY, typed).where(
+            (names.c.organisation == self.me) | (func.coalesce(receiver, HOST) == self.me)
+        )
+        return self._connection.execute(query.with_for_update(read=True, key_share=True)).all()
+
     @cached_property
     def _sellers(self) -> set[str]:
         query = select(deliveries.c.organisation).where(deliveries.c.receiver == self.me).distinct()
@@ -126,7 +148,10 @@ def name_meant(connection: Connection, kind: NameKind, typed: str) -> str:
 
 
 def names_meant(connection: Connection, kind: NameKind, typed: str) -> list[str]:
-    return _meant(_alike(connection, kind, typed), typed, actor_of(connection).organisation)
+    rows = connection.execute(_alike(kind, typed)).all()
+    if len({row.organisation for row in rows}) > 1:
+        rows = [row for row in rows if _is_written_out(row, typed) or _is_used(connection, row)] or rows
+    return _meant(rows, typed, actor_of(connection).organisation)
 
 
 def collisions(connection: Connection) -> list[tuple[NameKind, list[str]]]:
@@ -139,13 +164,18 @@ def collisions(connection: Connection) -> list[tuple[NameKind, list[str]]]:
     return sorted((NameKind(kind), sorted(alike)) for kind, alike in connection.execute(query))
 
 
-def _alike(connection: Connection, kind: NameKind, typed: str, to: str | None = None) -> Sequence[AnyRow]:
+def _alike(kind: NameKind, typed: str) -> Select[*tuple[Any, ...]]:
     plain = {folded(part) for part in (typed, typed.partition("/")[2])}
-    query = select(names).where(names.c.kind == kind, one_of(names.c.folded, plain)).order_by(names.c.name)
-    if to is not None:
-        receiver = select(deliveries.c.receiver).where(deliveries.c.name == names.c.name).scalar_subquery()
-        query = query.where((names.c.organisation == to) | (func.coalesce(receiver, HOST) == to))
-    return connection.execute(query).all()
+    return select(names).where(names.c.kind == kind, one_of(names.c.folded, plain)).order_by(names.c.name)
+
+
+def _is_used(connection: Connection, row: AnyRow) -> bool:
+    """A site that only a mill's photo names, or a tag that no log has, must not hide another's."""
+    if row.kind == NameKind.SITE:
+        return bool(connection.scalar(select(exists().where(sites.c.name == row.name))))
+    is_tagged = exists().where(log_terms.c.term == Term.TAG.of(row.name))
+    has_record = exists().where((tagged_logs.c.tag == row.name) | (tagged_logs.c.parent == row.name))
+    return row.kind == NameKind.DELIVERY or bool(connection.scalar(select(is_tagged | has_record)))
 
 
 def _meant(rows: Sequence[AnyRow], typed: str, me: str) -> list[str]:

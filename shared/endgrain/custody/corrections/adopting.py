@@ -1,5 +1,6 @@
 """A mill's photos may name a delivery before its supplier has said a word of it. Then the two become one."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from sqlalchemy import Connection, exists, func, select, update
@@ -24,6 +25,14 @@ def adopt_for_new(connection: Connection, used: Names) -> None:
             adopt(connection, key, HOST)
 
 
+def adopt_freed(connection: Connection, keys: Collection[str]) -> None:
+    """These were their owners' own deliveries only for as long as a forest photo named them."""
+    owners = Owners(connection)
+    for key in sorted(keys):
+        if len(found := Names(connection, owners.of(key)).on_their_way(owners.own_name(key))) == 1:
+            adopt(connection, found[0], owners.of(key))
+
+
 def adopt(connection: Connection, delivery: str, receiver: str) -> None:
     """It takes over the receiver's own delivery of that name, if nothing but receipts has described that."""
     owners = Owners(connection)
@@ -32,6 +41,7 @@ def adopt(connection: Connection, delivery: str, receiver: str) -> None:
     is_described = exists().where(deliveries.c.name == names.c.name, ~is_empty(deliveries))
     is_another = exists().where(
         photos.c.delivery == names.c.name,
+        ~photos.c.is_withdrawn,
         (photos.c.stage == Stage.FOREST) | (photos.c.received_at < func.now() - AWAITED),
     )
     alike = select(names.c.name).where(
@@ -41,13 +51,13 @@ def adopt(connection: Connection, delivery: str, receiver: str) -> None:
         ~is_described,
         ~is_another,
     )
-    for awaited in connection.scalars(alike).all():
+    for awaited in connection.scalars(alike.with_for_update()).all():  # it waits for photos on their way in
         act_as_endgrain(connection)
         connection.execute(
             update(unloadings).where(unloadings.c.delivery == awaited).values(delivery=delivery)
         )
         received = connection.execute(
-            select(photos).where(photos.c.delivery == awaited).order_by(photos.c.id)
+            select(photos).where(photos.c.delivery == awaited, ~photos.c.is_withdrawn).order_by(photos.c.id)
         )
         move_to_delivery(connection, [(photo, delivery) for photo in received])
         forget_unused(connection, NameKind.DELIVERY, [awaited])

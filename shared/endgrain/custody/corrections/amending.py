@@ -1,7 +1,8 @@
 """Amending a photo's claims, withdrawing it, and bringing it back."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -13,7 +14,7 @@ from endgrain.custody.common.naming import Names
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.records import Record
 from endgrain.custody.common.words import Name, NameKind
-from endgrain.custody.corrections.adopting import adopt_for_new
+from endgrain.custody.corrections.adopting import adopt_for_new, adopt_freed
 from endgrain.custody.corrections.claims import (
     Values,
     change_photos,
@@ -21,14 +22,18 @@ from endgrain.custody.corrections.claims import (
     require_may_attest,
     stored_names,
 )
+from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.settling import writing
 from endgrain.db.database import AnyRow, among
+from endgrain.db.records import announcements
 from endgrain.db.tables import photos
 from endgrain.db.visibility import own_photos
 from endgrain.domain import Stage
 from endgrain.errors import EndgrainError
+from endgrain.imaging.metadata import Capture, read_capture
 from endgrain.queues.steps import LEAF_STAGE
+from endgrain.storage import ObjectStore, Shelf
 
 
 class Amendment(Record):
@@ -60,18 +65,7 @@ def amend(
     """Returns the photos that it was for."""
     if not amendment.model_fields_set & Amendment.model_fields.keys():
         raise EndgrainError("Say what to amend: the stage, site, delivery, tag, time or position.")
-    with writing(backend.database, who, why) as connection:
-        chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
-        names = {each: Names(connection, each) for each in {photo.organisation for photo in chosen}}
-        changes = [
-            (photo, _amended(connection, names[photo.organisation], photo, amendment)) for photo in chosen
-        ]
-        messages = change_photos(connection, changes)
-        for each in names.values():
-            adopt_for_new(connection, each)
-    for message in messages:
-        backend.broker.send(message)
-    return [photo.id for photo in chosen]
+    return _correct(backend, photo_ids, whole_upload, who, why, partial(_amended, backend.store, amendment))
 
 
 def withdraw(
@@ -82,12 +76,7 @@ def withdraw(
     whole_upload: bool = False,
     undo: bool = False,
 ) -> list[int]:
-    with writing(backend.database, who, why) as connection:
-        chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
-        messages = change_photos(connection, [(photo, {"is_withdrawn": not undo}) for photo in chosen])
-    for message in messages:
-        backend.broker.send(message)
-    return [photo.id for photo in chosen]
+    return _correct(backend, photo_ids, whole_upload, who, why, partial(_withdrawn, not undo))
 
 
 def chosen_photos(connection: Connection, photo_ids: Collection[int], whole_upload: bool) -> Sequence[AnyRow]:
@@ -111,19 +100,74 @@ def _of_logs(chosen: Sequence[AnyRow]) -> Sequence[AnyRow]:
     return chosen
 
 
-def _amended(connection: Connection, names: Names, photo: AnyRow, amendment: Amendment) -> Values:
+def _correct(
+    backend: Backend,
+    photo_ids: Collection[int],
+    whole_upload: bool,
+    who: str,
+    why: str,
+    values_for: Callable[[Connection, Names, AnyRow], Values],
+) -> list[int]:
+    with writing(backend.database, who, why) as connection:
+        chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
+        names = {each: Names(connection, each) for each in {photo.organisation for photo in chosen}}
+        changes = [(photo, values_for(connection, names[photo.organisation], photo)) for photo in chosen]
+        messages = change_photos(connection, changes)
+        for each in names.values():
+            adopt_for_new(connection, each)
+            for kind in NameKind:  # a withdrawn photo keeps no name in use
+                forget_unused(connection, kind, [key for of, key in each.added if of is kind])
+        adopt_freed(connection, {each.delivery for each in chosen if each.stage == Stage.FOREST} - {None})
+    for message in messages:
+        backend.broker.send(message)
+    return [photo.id for photo in chosen]
+
+
+def _withdrawn(is_withdrawn: bool, _: Connection, names: Names, photo: AnyRow) -> Values:
+    """The names of one that comes back mean what they would if it were sent now."""
+    if is_withdrawn or not photo.is_withdrawn:
+        return {"is_withdrawn": is_withdrawn}
+    typed = names_as_typed(names, photo)
+    return {"is_withdrawn": False, **stored_names(names, Stage(photo.stage), typed, may_ask=False)}
+
+
+def _amended(
+    store: ObjectStore, amendment: Amendment, connection: Connection, names: Names, photo: AnyRow
+) -> Values:
     given, stage = amendment.model_fields_set, amendment.stage or Stage(photo.stage)
     require_may_attest(connection, photo.organisation, stage)
     typed = names_as_typed(names, photo) | amendment.model_dump(include=given & set(NameKind))
     values = {"stage": stage, **stored_names(names, stage, typed)}
     if values["delivery"] != photo.delivery:
         values["by_unloading"] = False
+    if stage is Stage.FOREST and photo.stage != stage:
+        values["announced_at"] = _announced(connection, photo)
     if "taken_at" in given:
-        values |= time_columns(
-            amendment.taken_at or (photo.own_time and datetime.fromisoformat(photo.own_time))
-        )
+        time = photo.own_time and datetime.fromisoformat(photo.own_time)
+        if time is None and (time := _unread_file(store, photo).time):
+            values["own_time"] = time.isoformat()
+        values |= time_columns(amendment.taken_at or time)
     if given & {"latitude", "longitude"}:
-        is_typed = amendment.latitude is not None
-        for axis in ("latitude", "longitude"):
-            values[axis] = getattr(amendment, axis) if is_typed else getattr(photo, f"own_{axis}")
+        own = Capture(None, photo.own_latitude, photo.own_longitude)
+        if photo.is_unread and (own := _unread_file(store, photo)).latitude is not None:
+            values |= {"is_unread": False, "own_latitude": own.latitude, "own_longitude": own.longitude}
+        place = own if amendment.latitude is None else amendment
+        values |= {"latitude": place.latitude, "longitude": place.longitude}
     return values
+
+
+def _announced(connection: Connection, photo: AnyRow) -> datetime | None:
+    announced: datetime | None = connection.scalar(
+        select(announcements.c.announced_at).where(
+            announcements.c.organisation == photo.organisation,
+            announcements.c.sha256 == (photo.erased_sha256 or photo.sha256),
+            announcements.c.announced_at < photo.received_at,
+        )
+    )
+    return announced
+
+
+def _unread_file(store: ObjectStore, photo: AnyRow) -> Capture:
+    """Release 0.1.0 recorded no channel, and did not keep what a file says apart from what was typed."""
+    is_unread = photo.channel is None and photo.sha256
+    return read_capture(store.get(Shelf.ORIGINALS, photo.sha256)) if is_unread else Capture()

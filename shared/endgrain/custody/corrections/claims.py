@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select, update
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.problems import Forbidden
 from endgrain.custody.common.words import NameKind
-from endgrain.custody.corrections.same_bytes import locked_with_bytes, restand
+from endgrain.custody.corrections.same_bytes import hold_bytes, locked_with_bytes, restand
 from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.findings import COUNTS
@@ -41,6 +41,8 @@ def stored_names(names: Names, stage: Stage, typed: Mapping[str, str | None], ma
         owner = site and names.owners.of(site)
         delivery = stored(NameKind.DELIVERY, owner)
     else:
+        if typed[NameKind.DELIVERY] and typed[NameKind.TAG]:
+            names.wait_for_others()  # not later, with the delivery's name held
         delivery = (name := typed[NameKind.DELIVERY]) and names.received(name, may_ask)
         owner = delivery and names.owners.of(delivery)
     return {"site": site, "delivery": delivery, "tag": stored(NameKind.TAG, owner)}
@@ -51,13 +53,13 @@ def names_as_typed(names: Names, photo: AnyRow) -> dict[str, str | None]:
     is_forest = photo.stage == Stage.FOREST
     owner = names.owners.of((photo.site if is_forest else photo.delivery) or "")
 
-    def typed(key: str | None) -> str | None:
+    def typed(key: str | None, owner: str) -> str | None:
         return names.owners.own_name(key) if key and names.owners.of(key) == owner else key
 
     return {
         "site": photo.site,
-        "delivery": typed(photo.delivery) if is_forest else photo.delivery,
-        "tag": typed(photo.tag),
+        "delivery": typed(photo.delivery, owner if is_forest else names.me),
+        "tag": typed(photo.tag, owner),
     }
 
 
@@ -78,6 +80,8 @@ def change_photos(connection: Connection, changes: Sequence[tuple[AnyRow, Values
         return []
     act_as_endgrain(connection)
     hashes = sorted({sha256 for old, _ in changes if (sha256 := old.erased_sha256 or old.sha256)})
+    for sha256 in hashes:  # before their rows, as intake does
+        hold_bytes(connection, sha256)
     for old, new in changes:
         connection.execute(update(photos).where(photos.c.id == old.id).values(new | {"correction": WHY}))
     changed = [old.id for old, _ in changes]
@@ -85,7 +89,7 @@ def change_photos(connection: Connection, changes: Sequence[tuple[AnyRow, Values
     messages = [
         each for sha256 in hashes for each in restand(connection, locked_with_bytes(connection, sha256))
     ]
-    messages += _search_spares_anew(connection, changed)
+    messages += search_spares_anew(connection, changed)
     for kind in NameKind:
         forget_unused(connection, kind, {name for old, _ in changes if (name := getattr(old, kind))})
     return messages
@@ -104,13 +108,12 @@ def move_to_delivery(
     change_photos(connection, changes)
 
 
-def _search_spares_anew(connection: Connection, photo_ids: Sequence[int]) -> Iterator[Lane]:
+def search_spares_anew(connection: Connection, photo_ids: Sequence[int]) -> Iterator[Lane]:
     """A spare view was never searched. One that no longer says what its leader says must be."""
     leader, its_photo = faces.alias("leader"), photos.alias("its_photo")
     is_apart = (photos.c.stage != its_photo.c.stage) | photos.c.site.is_distinct_from(its_photo.c.site)
-    is_gone = (
-        its_photo.c.is_withdrawn | its_photo.c.duplicate_of.is_not(None) | its_photo.c.suspect_of.is_not(None)
-    )
+    is_repeat = its_photo.c.duplicate_of.is_not(None) | its_photo.c.suspect_of.is_not(None)
+    is_gone = its_photo.c.is_withdrawn | its_photo.c.sha256.is_(None) | is_repeat
     face_ids = connection.scalars(select(faces.c.id).where(among(faces.c.photo_id, photo_ids))).all()
     rows = connection.execute(
         select(*faces.c["id", "photo_id"])

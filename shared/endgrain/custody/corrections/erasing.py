@@ -9,7 +9,7 @@ from endgrain.backend import Backend
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.corrections.amending import chosen_photos
-from endgrain.custody.corrections.claims import RETIRED, WHY
+from endgrain.custody.corrections.claims import RETIRED, WHY, search_spares_anew
 from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes
 from endgrain.custody.linking.settling import mark_stale, writing
 from endgrain.db.database import among
@@ -45,6 +45,9 @@ def erase(
             alike = locked_with_bytes(connection, sha256)
             _erase_file(backend, connection, alike, sha256, masked[sha256])
             erased.update(photo["id"] for photo in alike)
+        messages = list(search_spares_anew(connection, sorted(erased)))
+    for message in messages:
+        backend.broker.send(message)
     remove_erased(backend)
     return sorted(erased)
 
@@ -62,11 +65,21 @@ def remove_erased(backend: Backend) -> None:
     with backend.database.transaction() as connection:
         waiting = select(erased_objects.c.key).where(~erased_objects.c.is_removed).with_for_update()
         if keys := connection.scalars(waiting).all():
-            for key in keys:
+            for key in set(keys) - _in_use(connection, keys):
                 backend.store.remove(key)
             connection.execute(
                 update(erased_objects).where(one_of(erased_objects.c.key, keys)).values(is_removed=True)
             )
+
+
+def _in_use(connection: Connection, keys: Collection[str]) -> set[str]:
+    """Files that differ only in their metadata share their patches, and what is left of them."""
+    hashes = [key.rpartition("/")[2] for key in keys]
+    return {
+        key_of(shelf, sha256)
+        for shelf, column in ((Shelf.PATCHES, faces.c.patch_sha256), (Shelf.ORIGINALS, photos.c.sha256))
+        for sha256 in connection.scalars(select(column).where(one_of(column, hashes)))
+    }
 
 
 def _erase_file(

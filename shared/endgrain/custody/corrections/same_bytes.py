@@ -27,9 +27,14 @@ class Standing(NamedTuple):
     suspect_of: int | None
 
 
+def hold_bytes(connection: Connection, sha256: str) -> None:
+    """Files share 1,024 locks. Postgres has no room for one each when a large site is renamed."""
+    hold(connection, Lock.SAME_BYTES, int(sha256[:3], 16) >> 2)
+
+
 def locked_with_bytes(connection: Connection, sha256: str) -> list[Photo]:
     """Leaves among them. `sha256` is of the file as it came."""
-    hold(connection, Lock.SAME_BYTES, int(sha256[:7], 16))
+    hold_bytes(connection, sha256)
     return list(connection.execute(_SAME_BYTES, {"sha256": sha256}).mappings())
 
 

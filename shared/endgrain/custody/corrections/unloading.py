@@ -27,6 +27,7 @@ from endgrain.domain import HOST, Stage
 LONGEST_OPEN = timedelta(hours=2)
 """An unloading that nobody stops ends by itself, before it takes in a whole shift's logs."""
 LONGEST = timedelta(days=31)
+EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class Window(Record):
@@ -37,9 +38,11 @@ class Window(Record):
 
     @model_validator(mode="after")
     def _runs_forward(self) -> Self:
+        if self.since and not EARLIEST < self.since < datetime.now(UTC) + LONGEST:
+            raise ValueError(f"it must begin after {EARLIEST.year}, and within {LONGEST.days} days from now")
         if self.until and not timedelta() < self.until - (self.since or datetime.now(UTC)) <= LONGEST:
             raise ValueError(f"it must end after it begins, and within {LONGEST.days} days")
-        if self.since and abs(self.since - datetime.now(UTC)) > LONGEST and not self.until:
+        if self.since and datetime.now(UTC) - self.since > LONGEST and not self.until:
             raise ValueError("one that began so long ago needs an end")
         return self
 
@@ -78,21 +81,19 @@ def unload(connection: Connection, window: Window) -> Unloading:
         raise NotFound(f"No camera or camera's token is named {window.camera}.")
     delivery = names.received(window.delivery, may_ask=True)
     connection.execute(insert(deliveries).values(name=delivery).on_conflict_do_nothing())
+    begins = max(now, window.since or now)
     if window.until is None:
-        stop_unloading(connection, window.camera)
-    span = {
-        "since": window.since or now,
-        "until": window.until or max(now, window.since or now) + LONGEST_OPEN,
-    }
+        stop_unloading(connection, window.camera, begins)
+    span = {"since": window.since or now, "until": window.until or begins + LONGEST_OPEN}
     row = {"organisation": names.me, "delivery": delivery, "camera": window.camera, **span}
     number = connection.execute(insert(unloadings).values(row).returning(unloadings.c.id)).scalar_one()
     _share_out(connection, names.me, **span)
     return Unloading(id=number, delivery=names.shown(delivery), camera=window.camera, **span)
 
 
-def stop_unloading(connection: Connection, camera: str | None = None) -> int:
+def stop_unloading(connection: Connection, camera: str | None = None, at: datetime | None = None) -> int:
     """Returns how many it stopped."""
-    now = datetime.now(UTC)
+    now = at or datetime.now(UTC)
     which = true() if camera is None else unloadings.c.camera == camera
     is_open = _is_own(connection) & which & (unloadings.c.since <= now) & (unloadings.c.until > now)
     return connection.execute(update(unloadings).where(is_open).values(until=now)).rowcount

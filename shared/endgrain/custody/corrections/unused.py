@@ -14,9 +14,9 @@ RECORDS = {NameKind.SITE: sites, NameKind.DELIVERY: deliveries, NameKind.TAG: ta
 
 
 def in_use(
-    connection: Connection, kind: NameKind, keys: Collection[str], by_withdrawn: bool = False
+    connection: Connection, kind: NameKind, keys: Collection[str], at_any_stage: bool = False
 ) -> set[str]:
-    """Those that a photo or another record names."""
+    """Those that another record names, or a photo that is not withdrawn."""
     key = func.unnest(texts(keys)).column_valued("key")
 
     def listed(lines: ColumnElement[Any]) -> ColumnElement[bool]:
@@ -30,8 +30,8 @@ def in_use(
         NameKind.TAG: (tagged_logs.c.parent,),
     }[kind]
     lists = {NameKind.SITE: ("declared", "lots"), NameKind.DELIVERY: (), NameKind.TAG: ("declared",)}[kind]
-    by_photo = [photos.c[kind] == key, *([] if by_withdrawn else [~photos.c.is_withdrawn])]
-    if kind is NameKind.SITE and not by_withdrawn:
+    by_photo = [photos.c[kind] == key, ~photos.c.is_withdrawn]
+    if kind is NameKind.SITE and not at_any_stage:
         by_photo.append(photos.c.stage == "forest")  # a mill's name makes no harvest site
     uses = [
         exists().where(*by_photo),
@@ -49,7 +49,7 @@ def forget_unused(connection: Connection, kind: NameKind, keys: Collection[str])
         return
     if kind is not NameKind.TAG:  # a tag has a record only if a person gave it one
         connection.execute(delete(table).where(one_of(key, unused), is_empty(table)))
-    unused -= in_use(connection, kind, unused, by_withdrawn=True)
+    unused -= in_use(connection, kind, unused, at_any_stage=True)
     has_record = exists().where(key == names.c.name)
     connection.execute(delete(names).where(names.c.kind == kind, one_of(names.c.name, unused), ~has_record))
 

@@ -16,7 +16,12 @@ def is_one_journey(receipts: Collection[Seen], papers: Papers) -> bool:
 
     Clocks and times of receipt play no part, so neither does the order in which photos come.
     """
-    by_delivery = {seen.row.delivery: seen for seen in sorted(receipts, key=lambda seen: -seen.stage.order)}
+
+    def rank(seen: Seen) -> tuple[bool, int]:
+        """The last stands for its delivery. Its sender's photo does so only if nobody else has one."""
+        return seen.row.organisation != papers.owners.of(seen.row.delivery), -seen.stage.order
+
+    by_delivery = {seen.row.delivery: seen for seen in sorted(receipts, key=rank)}
     return len(by_delivery) <= MOST_DELIVERIES and any(
         all(_is_sold_on(first, second, papers) for first, second in pairwise(order))
         for order in permutations(by_delivery.values())

@@ -185,15 +185,17 @@ def _refuse_what_is_the_hosts(connection: Connection, table: Table, changes: Seq
     if any("margin_m" in change.fields and change.after for change in changes):
         raise Forbidden("Only the host can set how far outside a plot a photo may be taken.")
     for change in changes if table is deliveries else ():
-        before = change.before or {}
-        is_rerouted = "sent_from" in change.fields or ("receiver" in change.fields and before.get("receiver"))
+        before, after = change.before or {}, change.after or {}
+        is_readdressed = (before.get("receiver") or HOST) != (after.get("receiver") or HOST)
+        had_papers = before.get("receiver")  # its first papers may come after its receipt
+        is_rerouted = is_readdressed or (had_papers and "sent_from" in change.fields)
         if before and is_rerouted and is_attested(connection, change.key):
             raise Forbidden(f"{change.key} has been received, so only the host can change where it went.")
 
 
 def is_attested(connection: Connection, delivery: str) -> bool:
     """Whether another organisation's photo names it."""
-    by_others = photos.c.organisation != actor_of(connection).organisation
+    by_others = (photos.c.organisation != actor_of(connection).organisation) & ~photos.c.is_withdrawn
     return bool(connection.scalar(select(exists().where(photos.c.delivery == delivery, by_others))))
 
 
@@ -255,7 +257,7 @@ def _save(connection: Connection, table: Table, rows: Iterable[Fields]) -> Saved
             changes.append(
                 Change.model_construct(table=table.name, key=name, before=held.get(name), after=after)
             )
-    refuse_outdated(connection, table.name, (change.key for change in changes if change.before), "record")
+    refuse_outdated(connection, table.name, (change.key for change in changes), "record")
     apply(connection, table, changes)
     added = len(given) - len(held)
     return Saved(added=added, changed=len(changes) - added, unchanged=len(given) - len(changes), made=changes)

@@ -85,7 +85,7 @@ def _move(connection: Connection, used: Names, kind: NameKind, old: str, new: st
     if table is deliveries and used.owners.of(new) != HOST:
         merged["receiver"] = merged["receiver"] or HOST
     _replace(connection, kind, old, None)
-    _replace(connection, kind, new, merged)
+    _replace(connection, kind, new, merged, is_checked=kind is NameKind.SITE)
     if kind is NameKind.SITE:
         _repoint_records(connection, old, new)
         connection.execute(update(leaves).where(leaves.c.site == old).values(site=new))
@@ -117,10 +117,12 @@ def _placed(delivery: Fields, lines: str) -> list[Fields]:
     return [line | {"site": line.get("site") or delivery["site"]} for line in delivery[lines]]
 
 
-def _replace(connection: Connection, kind: NameKind, key: str, after: Fields | None) -> None:
+def _replace(
+    connection: Connection, kind: NameKind, key: str, after: Fields | None, is_checked: bool = True
+) -> None:
     before = held_records(connection, RECORDS[kind], [key]).get(key)
     change = Change(table=RECORDS[kind].name, key=key, before=before, after=after)
-    apply(connection, RECORDS[kind], [change], is_checked=True)
+    apply(connection, RECORDS[kind], [change], is_checked)
 
 
 def _repoint_records(connection: Connection, old: str, new: str) -> None:

@@ -206,6 +206,7 @@ def _photos() -> None:
         sa.Column("photo_id", sa.BigInteger, primary_key=True, autoincrement=False),
         *_texts("sha256", primary_key=True),
     )
+    op.create_index(None, "faces", ["patch_sha256"], postgresql_using="hash")
     op.execute(LIST_PATCH)
     op.execute(
         "CREATE TRIGGER replaced AFTER UPDATE OF patch_sha256 ON faces FOR EACH ROW "
