@@ -14,6 +14,7 @@ from PIL import Image
 from sqlalchemy import select, update
 
 from endgrain.custody.corrections.erasing import remove_erased
+from endgrain.custody.corrections.same_bytes import hold_bytes
 from endgrain.db.tables import faces, photos
 from endgrain.ingest import intake
 from endgrain.ingest.camera_file import Profile
@@ -446,3 +447,11 @@ def test_a_suppliers_note_that_the_host_took_for_its_own_can_be_imported_anew(tr
     load(organisation="Nordskog")
     assert trade.lines("D-1") == [("matched", "Nordskog/1", "proven")]
     assert len(answer(trade.mill.get("/api/search?tag=1&site=Ridge"))["items"]) == 1
+
+
+def test_a_correction_of_many_photos_takes_no_more_locks_than_postgres_has_room_for(desk):
+    with desk.database.transaction() as connection:
+        for number in range(1500):
+            hold_bytes(connection, hashlib.sha256(bytes(number)).hexdigest())
+        held = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
+        assert connection.exec_driver_sql(held).scalar_one() <= 1024
