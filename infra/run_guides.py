@@ -22,7 +22,7 @@ from endgrain.settings import ENV_PREFIX, load_settings
 ROOT = Path(__file__).parents[1]
 GUIDES = ROOT / "docs" / "guides"
 STEP = re.compile(r"^```sh\n(?P<commands>.*?)^```$|^!\[[^]]*]\((?P<picture>[^)]+)\)$", re.M | re.S)
-WIDTH, JPEG_QUALITY = 1200, 70
+WIDTH, JPEG_QUALITY = 1320, 70
 PATIENCE_MS = 60_000
 LOAD_IMAGES = "Promise.all([...document.images].map(each => (each.loading = 'eager', each.decode())))"
 
@@ -82,13 +82,13 @@ def mill_truck(page: Page, _: Path) -> int:
 def mill_log(page: Page, _: Path) -> int:
     follow(page, "Logs")
     page.get_by_role("row").filter(has_text=re.compile("proven", re.I)).get_by_role("link").first.click()
-    says(page, "proven", "same cut")
+    says(page, "Photos link it to a forest photo", "same cut")
     return 900
 
 
 def mill_line(page: Page, _: Path) -> int:
     follow(page, "Line display")
-    says(page, r"(?:North ridge[\s\S]*){4}", "D-1041")
+    says(page, r"(?:Origin proven[\s\S]*?D-1041[\s\S]*){4}")
     return 680
 
 
@@ -118,13 +118,14 @@ def supplier_delivery(page: Page, _: Path) -> int:
 
 def audit_flags(page: Page, _: Path) -> int:
     follow(page, "Flags")
-    says(page, "two sites", "two deliveries", "reused photo")
+    says(page, "is claimed by", "was received in", "is the same picture")
     return 760
 
 
 def audit_delivery(page: Page, _: Path) -> int:
     follow(page, "Deliveries", "D-1042")
-    says(page, "missing", "extra", "other site")
+    for state in ("missing", "extra", "from another site"):
+        expect(page.locator("td .pill", has_text=state)).to_have_count(1)
     return 900
 
 
@@ -132,7 +133,7 @@ def audit_search(page: Page, folder: Path) -> int:
     follow(page, "Search by photo")
     page.locator("input[type=file]").set_input_files(folder / "demo/photos/sawmill/D-1041/NR-102.jpg")
     page.get_by_role("button", name="Search").click()
-    says(page, "North ridge")
+    says(page, "from North ridge")
     return 760
 
 

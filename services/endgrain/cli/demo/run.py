@@ -27,6 +27,7 @@ from endgrain.simulate.leaves import write_leaves
 from endgrain.vision.outline import Outline
 
 WHO = "demo"
+NEVER_LINKED = (FlagKind.TWO_SITES, FlagKind.REUSED_PHOTO)
 CAMERAS = f"""[cameras."{chain.CAMERA}"]
 stage = "disc"
 site = "Simulated mill"
@@ -86,7 +87,7 @@ def against_truth(photos: Sequence[Photo], sent: Mapping[int, Case]) -> Iterator
     faces = {photo.id: photo.faces[0] for photo in photos if photo.faces and photo.faces[0].log}
     linked = {(a, b) for a, b in combinations(sorted(faces), 2) if faces[a].log == faces[b].log}
     true = {(a, b) for a, b in combinations(sorted(sent), 2) if sent[a] is sent[b]}
-    meant = {(a, b) for a, b in true if sent[a].planted is not FlagKind.TWO_SITES}
+    meant = {(a, b) for a, b in true if sent[a].planted not in NEVER_LINKED}
     share = f"{len(linked & meant)} of {len(meant)} pairs of photos linked"
     yield f"Against the simulator's truth: {share}, {len(linked - true)} wrong."
     raised = {(sent[photo].tag, kind) for photo, face in faces.items() for kind in face.flags}
