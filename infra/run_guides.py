@@ -110,10 +110,8 @@ def supplier_note(page: Page, folder: Path) -> int:
 
 def supplier_delivery(page: Page, _: Path) -> int:
     follow(page, "Deliveries", "D-1041")
-    expect(page.get_by_role("row").filter(has_text=re.compile(r"matched[\s\S]*proven", re.I))).to_have_count(
-        4
-    )
-    return 900
+    expect(page.locator("td .pill", has_text="origin proven")).to_have_count(4)
+    return 740
 
 
 def audit_flags(page: Page, _: Path) -> int:

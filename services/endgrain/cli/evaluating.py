@@ -87,7 +87,7 @@ def calibrate(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Refit the verdicts' thresholds on this site's logs. Later searches use the fit at once."""
+    """Refit the verdicts' thresholds on your own logs. Earlier matches that fall short go to review."""
     from endgrain.custody.history.entries import act_as
     from endgrain.custody.linking.calibrations import save_calibration
     from endgrain.custody.linking.confirmed import confirmed_faces
