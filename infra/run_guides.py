@@ -32,7 +32,7 @@ class Terminal:
 
     def __init__(self, home: Path) -> None:
         self.variables = {name: text for name, text in os.environ.items() if not name.startswith(ENV_PREFIX)}
-        self.variables |= {"HOME": str(home), "PWD": str(ROOT), "LOGNAME": "office", "COLUMNS": "120"}
+        self.variables |= {"HOME": str(home), "PWD": str(ROOT), "COLUMNS": "120"}
         self.variables[f"{ENV_PREFIX}DOWNLOADS"] = str(load_settings().downloads)
 
     @property
@@ -83,13 +83,13 @@ def mill_log(page: Page, _: Path) -> int:
     follow(page, "Logs")
     page.get_by_role("row").filter(has_text=re.compile("proven", re.I)).get_by_role("link").first.click()
     says(page, "Photos link it to a forest photo", "same cut")
-    return 900
+    return 660
 
 
 def mill_line(page: Page, _: Path) -> int:
     follow(page, "Line display")
     says(page, r"(?:Origin proven[\s\S]*?D-1041[\s\S]*){4}")
-    return 680
+    return 575
 
 
 def supplier_site(page: Page, _: Path) -> int:
@@ -97,7 +97,7 @@ def supplier_site(page: Page, _: Path) -> int:
     says(page, r"(?:recorded at North ridge[\s\S]*){4}")
     follow(page, "Sites", "North ridge")
     expect(page.locator(".leaflet-overlay-pane path").first).to_be_attached()
-    return 760
+    return 820
 
 
 def supplier_note(page: Page, folder: Path) -> int:
@@ -105,7 +105,7 @@ def supplier_note(page: Page, folder: Path) -> int:
     page.get_by_label("File", exact=True).first.set_input_files(folder / "note.csv")
     page.get_by_role("button", name="Preview deliveries").click()
     says(page, "Nothing has been changed yet")
-    return 760
+    return 710
 
 
 def supplier_delivery(page: Page, _: Path) -> int:
@@ -117,14 +117,14 @@ def supplier_delivery(page: Page, _: Path) -> int:
 def audit_flags(page: Page, _: Path) -> int:
     follow(page, "Flags")
     says(page, "is claimed by", "was received in", "is the same picture")
-    return 760
+    return 850
 
 
 def audit_delivery(page: Page, _: Path) -> int:
     follow(page, "Deliveries", "D-1042")
     for state in ("missing", "extra", "from another site"):
         expect(page.locator("td .pill", has_text=state)).to_have_count(1)
-    return 900
+    return 860
 
 
 def audit_search(page: Page, folder: Path) -> int:
@@ -132,7 +132,7 @@ def audit_search(page: Page, folder: Path) -> int:
     page.locator("input[type=file]").set_input_files(folder / "demo/photos/sawmill/D-1041/NR-102.jpg")
     page.get_by_role("button", name="Search").click()
     says(page, "from North ridge")
-    return 760
+    return 980
 
 
 def audit_report(page: Page, folder: Path) -> int:

@@ -14,6 +14,12 @@ def test_a_command_with_no_photos_to_read_says_so(command, tmp_path, words):
             command(*words, place)
 
 
+def test_the_demo_saves_no_photo_among_a_users_own(command, tmp_path):
+    (tmp_path / "forest").mkdir()
+    with pytest.raises(EndgrainError, match="is not empty"):
+        command("demo", "--photos-only", tmp_path)
+
+
 def test_a_name_with_letters_that_the_locale_lacks_is_shown_escaped(tmp_path):
     (tmp_path / "łąka.jpg").write_text("no picture")
     shown = subprocess.check_output(
