@@ -97,6 +97,7 @@ photos = Table(
     Column("passed_at", DateTime(timezone=True)),  # when a line camera saw it
     Column("by_unloading", Boolean, nullable=False, server_default=text("false")),  # it has its delivery so
     Column("is_withdrawn", Boolean, nullable=False, server_default=text("false")),
+    Column("withdrawn_by", Text),  # an organisation
     Column("erased_sha256", Text),  # of the file as it came. `sha256` is then null, or that of what is left
     Column("correction", Text),  # why it was last corrected
     _now("received_at"),

@@ -31,6 +31,10 @@ def test_an_end_that_two_sites_claim_is_flagged_wherever_it_shows_and_is_not_lin
     rival = desk.see("forest", like=[second], site="C")
     assert desk.log(rival) != desk.log(second)
     assert desk.flags(rival) == desk.flags(second) == {"two_sites"}
+    desk.rule("dismiss", second, flag="two_sites")
+    assert desk.flags(second) == set()
+    desk.see("forest", like=[second], site="D")
+    assert desk.flags(second) == {"two_sites"}, "a further rival raises it anew"
 
 
 def test_a_dismissed_flag_stays_dismissed_until_there_is_a_new_cause(desk):

@@ -94,6 +94,7 @@ def test_a_week_with_two_suppliers_a_yard_and_a_mill(trade):
         }
         assert south.post("/api/reviews", json=dismissal).status_code == 403
         answer(trade.correct(mill, rival, "withdraw"))
+        assert trade.correct(south, rival, "restore").status_code == 403
         assert trade.verdict(felled["n102"], north) == ("proven",)
     typed = trade.send(south, "forest", "x2", FAR, site="Ridge", latitude=SOUTH[0], longitude=SOUTH[1])
     assert trade.verdict(typed) == ("claimed", "contradicts_file", "outside_plot")

@@ -1,5 +1,8 @@
 """Amending a photo's claims, withdrawing it, and bringing it back."""
 
+from endgrain.custody.common.problems import Forbidden
+from endgrain.domain import HOST
+from endgrain.db.actors import actor_of
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import partial
@@ -123,12 +126,16 @@ def _correct(
     return [photo.id for photo in chosen]
 
 
-def _withdrawn(is_withdrawn: bool, _: Connection, names: Names, photo: AnyRow) -> Values:
+def _withdrawn(is_withdrawn: bool, connection: Connection, names: Names, photo: AnyRow) -> Values:
     """The names of one that comes back mean what they would if it were sent now."""
+    me = actor_of(connection).organisation
+    if me != HOST == photo.withdrawn_by:
+        raise Forbidden(f"The host has withdrawn {photo.name}, and only it can restore it.")
+    values: Values = {"is_withdrawn": is_withdrawn, "withdrawn_by": me if is_withdrawn else None}
     if is_withdrawn or not photo.is_withdrawn:
-        return {"is_withdrawn": is_withdrawn}
+        return values
     typed = names_as_typed(names, photo)
-    return {"is_withdrawn": False, **stored_names(names, Stage(photo.stage), typed, may_ask=False)}
+    return values | stored_names(names, Stage(photo.stage), typed, may_ask=False)
 
 
 def _amended(

@@ -20,7 +20,7 @@ class Summary:
 
 
 def summary_of(facts: Facts, rulings: Rulings) -> Summary:
-    flags = [_with_dismissal(flag, rulings) for flag in flags_of(facts)]
+    flags = [_with_dismissal(flag, facts, rulings) for flag in flags_of(facts)]
     own = {seen.row.face for seen in facts.sightings}
     graded = grade_of(facts, flags, any(own.intersection(pair) for pair in rulings.confirmed))
     terms = {*sighting_terms(facts, facts.sightings), *origin_terms(facts), *grade_terms(graded)}
@@ -70,6 +70,12 @@ def flag_terms(flags: Sequence[Flag]) -> Iterator[str]:
             yield from (FLAGGED, Term.FLAG.of(flag.kind))
 
 
-def _with_dismissal(flag: Flag, rulings: Rulings) -> Flag:
-    dismissals = [row.id for row in rulings.rows if (row.flag, row.face_id) == (flag.kind, flag.face)]
+def _with_dismissal(flag: Flag, facts: Facts, rulings: Rulings) -> Flag:
+    """A person has not accepted a rival's photo that came after they decided."""
+    causes = [seen.row.received_at for seen in facts.lookalikes if seen.row.face in flag.rests_on]
+    dismissals = [
+        row.id
+        for row in rulings.rows
+        if (row.flag, row.face_id) == (flag.kind, flag.face) and all(came < row.decided_at for came in causes)
+    ]
     return flag.model_copy(update={"dismissed_by": max(dismissals, default=None)})

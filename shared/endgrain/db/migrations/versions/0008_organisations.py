@@ -169,7 +169,7 @@ def _owners() -> None:
 
 def _photos() -> None:
     for column in (
-        *_texts("sender", "channel", "own_time", "erased_sha256", "correction"),
+        *_texts("sender", "channel", "own_time", "withdrawn_by", "erased_sha256", "correction"),
         *(sa.Column(name, sa.Double) for name in ("own_latitude", "own_longitude", "own_accuracy_m")),
         *map(_time, ("announced_at", "passed_at")),
         *(
