@@ -17,7 +17,7 @@ import psutil
 from PIL import Image
 from sqlalchemy import func, select, update
 
-from endgrain.custody.linking.results import photo_results
+from endgrain.custody.answers.results import photo_results
 from endgrain.db.tables import jobs
 from endgrain.domain import Stage
 from endgrain.ingest.intake import receive
@@ -105,7 +105,7 @@ class Bench:
 
     def results(self) -> list[dict]:
         with self.backend.database.snapshot() as connection:
-            return list(photo_results(connection))
+            return [each.model_dump(mode="json") for each in photo_results(connection)]
 
     def start_with(self, **settings) -> None:
         """Puts settings in service, as a start does."""

@@ -34,7 +34,9 @@ def test_trace_links_the_stages_and_leaves_a_running_system_running(stack, chain
 
 
 def test_tracing_again_shows_the_same_faces(stack, chain, traced):
-    assert stack.json("trace", chain[0]) == [result | {"status": "duplicate", "id": ANY} for result in traced]
+    assert stack.json("trace", chain[0]) == [
+        result | {"status": "duplicate", "id": ANY, "upload": ANY, "received_at": ANY} for result in traced
+    ]
     readable = stack.run("trace", chain[0])
     assert all(log in readable.stdout for log in logs(traced).values())
     assert "3 logs: forest -> sawmill" in readable.stderr

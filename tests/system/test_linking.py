@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from sqlalchemy import select, update
 
-from endgrain.custody.answers.chain import chain_of
+from endgrain.custody.answers.story import story_of
 from endgrain.custody.linking.calibrations import current_calibration, save_calibration
 from endgrain.custody.linking.regroup import regroup
 from endgrain.db.locks import hold
@@ -34,7 +34,7 @@ def pair_of(truth, log="log-0000"):
 
 def resolve(bench, log_id):
     with bench.backend.database.snapshot() as connection:
-        return chain_of(connection, log_id)
+        return story_of(connection, log_id).model_dump(mode="json")
 
 
 @pytest.mark.parametrize("seed", range(2))

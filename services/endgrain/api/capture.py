@@ -16,7 +16,7 @@ from endgrain.api.parameters import LARGEST_SEARCH
 from endgrain.api.photos import refuse_stage
 from endgrain.api.turns import SEARCHING, UPLOADING
 from endgrain.custody.answers.lookup import FoundFace
-from endgrain.custody.answers.photo_list import photos_numbered
+from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.common import records
 from endgrain.custody.common.words import FlagKind, Name, OriginGrade, Right
 from endgrain.custody.linking.grade import Reason

@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from endgrain.api.guard import Servers, guarded, identify
-from endgrain.custody.answers.photo_list import Feed, feed
+from endgrain.custody.answers.photo_list import News, feed
 from endgrain.custody.common.paging import LARGEST_ID
 from endgrain.custody.common.words import Right
 from endgrain.custody.linking.settling import reading
@@ -31,7 +31,7 @@ def status(backend: Servers) -> dict[str, Any]:
 
 
 @router.get("/feed")
-def results(backend: Servers, after: Position = None) -> Feed:
+def results(backend: Servers, after: Position = None) -> News:
     """The photos with a new result or verdict since `after`."""
     with reading(backend.database) as connection:
         return feed(connection, after)
@@ -48,7 +48,7 @@ async def result_stream(
     """The same, as server-sent events. A client reconnects and misses nothing. Revoking ends it."""
     first = await run_in_threadpool(results, backend, after if last_event_id is None else last_event_id)
 
-    async def events(news: Feed) -> AsyncIterator[str]:
+    async def events(news: News) -> AsyncIterator[str]:
         deadline = time.monotonic() + seconds
         yield "retry: 500\n\n"
         while True:

@@ -9,10 +9,9 @@ from endgrain.api.bodies import FILE_COPIES
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH, Limit, LogId, LogQuery
 from endgrain.api.turns import MEMORY, SEARCHING
-from endgrain.custody.answers.logs import GradedLog, list_logs
 from endgrain.custody.answers.lookup import FoundFace, look_up
 from endgrain.custody.answers.places import places_of
-from endgrain.custody.answers.search import LogCard, LogFilter, search_logs
+from endgrain.custody.answers.search import LogCard, LogFilter, list_logs, search_logs
 from endgrain.custody.answers.story import Story, story_of
 from endgrain.custody.common.paging import Page
 from endgrain.custody.common.words import Right
@@ -25,7 +24,7 @@ router = guarded(Right.READ, tags=["Logs"])
 
 
 class LogList(BaseModel):
-    logs: list[GradedLog]
+    logs: list[LogCard]
     next: str | None
 
 
@@ -36,7 +35,7 @@ def all_logs(
     """Every log in brief, in the order of their ids."""
     with reading(backend.database) as connection:
         page = list_logs(connection, after, limit)
-    return LogList(logs=page, next=page[-1]["log"] if len(page) == limit else None)
+    return LogList(logs=page, next=page[-1].log if len(page) == limit else None)
 
 
 @router.get("/logs/{log}")

@@ -13,7 +13,8 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
 from endgrain.api.turns import UPLOADING
 from endgrain.backend import Backend
-from endgrain.custody.answers.photo_list import IS_TROUBLE, Photo, list_photos, needs_retake, photos_numbered
+from endgrain.custody.answers.photo_list import IS_TROUBLE, list_photos, needs_retake
+from endgrain.custody.answers.results import Photo, photos_numbered
 from endgrain.custody.common import records
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.problems import Conflict

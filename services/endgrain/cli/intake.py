@@ -105,7 +105,7 @@ def retry(
 ) -> None:
     """Run failed photos again, from their stored originals."""
     from endgrain.cli.result_views import show_results
-    from endgrain.custody.linking.results import photo_results
+    from endgrain.custody.answers.results import photo_results
     from endgrain.ingest.retrying import retry_photos
 
     backend = home_system().connect()
@@ -114,12 +114,12 @@ def retry(
     if wait:
         await_results(backend, photo_ids)
     with backend.database.snapshot() as connection:
-        show_results(backend, photo_results(connection, photo_ids), as_json)
+        show_results(photo_results(connection, photo_ids), as_json)
 
 
 def reprocess(as_json: JsonOption = False) -> None:
     """Wait while faces and templates are rebuilt from the originals after a model change."""
-    from endgrain.custody.linking.results import status_counts
+    from endgrain.custody.answers.photo_list import status_counts
     from endgrain.ingest.reprocess import count_outdated
 
     backend = home_system().connect()

@@ -1,19 +1,15 @@
 """Photos' results as a person reads them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from endgrain.backend import Backend
 from endgrain.cli.output import print_json, say
 from endgrain.cli.tables import counted, print_table, score_text
-from endgrain.custody.answers.logs import LogSummary
-from endgrain.custody.answers.photo_list import Photo, photos_numbered
+from endgrain.custody.answers.results import Photo
+from endgrain.custody.answers.search import Log
 from endgrain.custody.common.words import OriginGrade
-from endgrain.custody.linking.results import PAGE, PhotoResult
-from endgrain.custody.linking.settling import reading
 from endgrain.domain import PhotoStatus, Verdict
-from endgrain.patience import patiently
 from endgrain.queues.steps import LEAF_STAGE
 
 TABLE_ROWS = 1000
@@ -23,17 +19,16 @@ Line = tuple[str, str, str, str, str, str]
 
 
 def show_results(
-    backend: Backend,
-    results: Iterable[PhotoResult],
+    results: Iterable[Photo],
     as_json: bool,
     by_log: bool = False,
     verbose: bool = False,
 ) -> None:
     if as_json:
         for result in results:
-            print_json(result)
+            print_json(result.model_dump(mode="json"))
         return
-    lines = (line for photo in _in_words(backend, results) for line in _lines(photo, verbose))
+    lines = (line for photo in results for line in _lines(photo, verbose))
     if by_log:
         by_first_sight = defaultdict(list)
         for line in lines:
@@ -44,16 +39,6 @@ def show_results(
         )
     while page := list(islice(lines, TABLE_ROWS)):
         print_table(("Log", "Photo", "Origin", "Result", "Score", "Measures"), page)
-
-
-def _in_words(backend: Backend, results: Iterable[PhotoResult]) -> Iterator[Photo]:
-    def read() -> list[Photo]:
-        with reading(backend.database) as connection:
-            return photos_numbered(connection, page)
-
-    photo_ids = (result["id"] for result in results)
-    while page := list(islice(photo_ids, PAGE)):
-        yield from patiently(read, backend.settings.patience_seconds)
 
 
 def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
@@ -76,8 +61,8 @@ def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
         yield "", photo.photo, "", ": ".join(filter(None, state)), "", ""
 
 
-def _is_faceless(result: PhotoResult) -> bool:
-    return result["status"] == PhotoStatus.DONE and not result["faces"] and result["stage"] != LEAF_STAGE
+def _is_faceless(result: Photo) -> bool:
+    return result.status == PhotoStatus.DONE and not result.faces and result.stage != LEAF_STAGE
 
 
 class Summary:
@@ -89,18 +74,18 @@ class Summary:
         self._verdicts: Counter[str] = Counter()
         self._faceless = 0
 
-    def counting(self, results: Iterable[PhotoResult]) -> Iterator[PhotoResult]:
+    def counting(self, results: Iterable[Photo]) -> Iterator[Photo]:
         for result in results:
-            self.logs.update(log for face in result["faces"] if (log := face["log"]))
-            self._statuses[result["status"]] += 1
-            self._verdicts.update(face["verdict"] for face in result["faces"])
+            self.logs.update(log for face in result.faces if (log := face.log))
+            self._statuses[result.status] += 1
+            self._verdicts.update(face.verdict for face in result.faces)
             self._faceless += _is_faceless(result)
             yield result
 
-    def show(self, logs: Sequence[LogSummary]) -> None:
+    def show(self, logs: Iterable[Log]) -> None:
         statuses = (f"{self._statuses[status]} {status}" for status in PhotoStatus if self._statuses[status])
         say(f"{counted(self._statuses.total(), 'photo')}: {', '.join(statuses)}.")
-        for route, count in Counter(tuple(log["stages"]) for log in logs).most_common():
+        for route, count in Counter(tuple(log.stages) for log in logs).most_common():
             where = f"{route[0]} only" if len(route) == 1 else " -> ".join(route)
             say(f"  {counted(count, 'log')}: {where}")
         for count, noun, remark in (

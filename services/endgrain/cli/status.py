@@ -27,15 +27,16 @@ def photos(
 
     from endgrain.cli.result_views import show_results
     from endgrain.custody.answers.photo_list import needs_retake
-    from endgrain.custody.linking.results import photo_results
+    from endgrain.custody.answers.results import photo_results
+    from endgrain.custody.linking.settling import reading
     from endgrain.db import tables
 
     backend = home_system().connect()
-    with backend.database.snapshot() as connection:
+    with reading(backend.database) as connection:
         chosen = (
             connection.scalars(select(tables.photos.c.id).where(needs_retake())).all() if retakes else None
         )
-        show_results(backend, photo_results(connection, chosen), as_json, verbose=verbose)
+        show_results(photo_results(connection, chosen), as_json, verbose=verbose)
     if chosen is not None:
         say(f"{counted(len(chosen), 'photo')} to retake.")
 

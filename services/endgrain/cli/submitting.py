@@ -10,8 +10,9 @@ from endgrain.cli.output import progress, say
 from endgrain.cli.result_views import Summary, show_results
 from endgrain.cli.session import await_photos, warn_of_outdated
 from endgrain.cli.tally_views import show_piles
-from endgrain.custody.answers.logs import LogSummary, summaries_of
-from endgrain.custody.linking.results import PhotoResult, photo_results
+from endgrain.custody.answers.results import Photo, photo_results
+from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import photos
 from endgrain.domain import Stage
 from endgrain.ingest.bulk.batch import store_order
@@ -48,13 +49,13 @@ def store(backend: Backend, order: Order, wait: bool) -> int:
     return batch_id
 
 
-def results_of(backend: Backend, batch_id: int) -> Iterator[PhotoResult]:
+def results_of(backend: Backend, batch_id: int) -> Iterator[Photo]:
     """A page at a time, so that neither a huge batch nor an outage gets in the way."""
     last = 0
 
-    def page() -> tuple[Sequence[int], list[PhotoResult]]:
+    def page() -> tuple[Sequence[int], list[Photo]]:
         which = select(photos.c.id).where(photos.c.batch_id == batch_id, photos.c.id > last)
-        with backend.database.snapshot() as connection:
+        with reading(backend.database) as connection:
             photo_ids = connection.scalars(which.order_by(photos.c.id).limit(PAGE)).all()
             return photo_ids, list(photo_results(connection, photo_ids))
 
@@ -63,13 +64,13 @@ def results_of(backend: Backend, batch_id: int) -> Iterator[PhotoResult]:
         yield from found[1]
 
 
-def _logs_of(backend: Backend, summary: Summary) -> list[LogSummary]:
+def _logs_of(backend: Backend, summary: Summary) -> list[LogCard]:
     """Where the logs have been seen, in these photos or in earlier ones."""
 
-    def read() -> list[LogSummary]:
+    def read() -> list[LogCard]:
         with backend.database.snapshot() as connection:
             warn_of_outdated(count_outdated(connection))
-            return summaries_of(connection, summary.logs)
+            return list(cards_of(connection, summary.logs).values())
 
     return patiently(read, backend.settings.patience_seconds)
 
@@ -78,6 +79,6 @@ def show_batch(
     backend: Backend, batch_id: int, as_json: bool, by_log: bool = False, pictures: Path | None = None
 ) -> None:
     summary = Summary()
-    show_results(backend, summary.counting(results_of(backend, batch_id)), as_json, by_log)
+    show_results(summary.counting(results_of(backend, batch_id)), as_json, by_log)
     summary.show(_logs_of(backend, summary))
     patiently(lambda: show_piles(backend, batch_id, pictures), backend.settings.patience_seconds)

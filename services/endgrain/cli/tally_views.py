@@ -11,7 +11,7 @@ from endgrain.cli.pictures import save_picture
 from endgrain.cli.size_views import show_sizes
 from endgrain.cli.tables import counted, print_table
 from endgrain.custody.answers.marked import answer_of
-from endgrain.custody.answers.photo_list import photos_numbered
+from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.answers.tally import Tally, tally_of
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import faces, photos

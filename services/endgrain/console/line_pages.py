@@ -13,7 +13,7 @@ from endgrain.api.guard import Caller, Servers, display_cookie, guarded
 from endgrain.api.parameters import Named
 from endgrain.backend import Backend
 from endgrain.console.rendering import bare_page, set_secret_cookie
-from endgrain.custody.answers.photo_list import Face, Photo, photos_numbered
+from endgrain.custody.answers.results import Face, Photo, photos_numbered
 from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.common.words import OriginGrade, Right
 from endgrain.custody.history.entries import head

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from endgrain.custody.linking.results import status_counts
+from endgrain.custody.answers.photo_list import status_counts
 from endgrain.db.tables import cameras, jobs, notices, photos
 from endgrain.db.visibility import own_photos
 from endgrain.ingest.reprocess import count_outdated

@@ -12,8 +12,8 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 from standardwebhooks import Webhook
 
 from endgrain.backend import Backend
-from endgrain.custody.answers.logs import summaries_of
-from endgrain.custody.linking.results import photo_results
+from endgrain.custody.answers.results import photo_results
+from endgrain.custody.answers.search import cards_of
 from endgrain.db.database import AnyRow, among
 from endgrain.db.tables import jobs, notices, photos
 from endgrain.domain import PhotoStatus
@@ -84,15 +84,16 @@ def _write_out(connection: Connection) -> None:
         return
     rows = connection.execute(select(photos).where(among(photos.c.id, sequence)).order_by(photos.c.id)).all()
     for photo, result in zip(rows, list(photo_results(connection, list(sequence))), strict=True):
-        if result["status"] != PhotoStatus.PENDING:
+        if result.status != PhotoStatus.PENDING:
+            logs = sorted(cards_of(connection, {face.log for face in result.faces}).items())
             body = {
+                **result.model_dump(mode="json"),
                 "id": str(uuid4()),
                 "sequence": sequence[photo.id],
                 "photo_id": photo.id,
                 "passage": photo.passage,
                 "received_at": photo.received_at.isoformat(),
-                **result,
-                "logs": summaries_of(connection, {log for face in result["faces"] if (log := face["log"])}),
+                "logs": [card.model_dump(mode="json") for _, card in logs],
             }
             connection.execute(insert(notices).values(photo_id=photo.id, body=json.dumps(body)))
 

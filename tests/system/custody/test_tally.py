@@ -10,7 +10,7 @@ from PIL import Image
 from sqlalchemy import select
 
 from endgrain.custody.answers.measuring import diameters_of
-from endgrain.custody.answers.photo_list import photos_numbered
+from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.linking.names import face_numbered
 from endgrain.db.tables import photos
 from endgrain.domain import PhotoStatus, QualityProblem, Stage

@@ -14,8 +14,8 @@ from endgrain.cli.custody.log_views import show_stories
 from endgrain.cli.output import console
 from endgrain.cli.result_views import show_results
 from endgrain.cli.tables import print_table
+from endgrain.custody.answers.results import photo_results
 from endgrain.custody.linking.regroup import regroup
-from endgrain.custody.linking.results import photo_results
 from endgrain.db.tables import faces, photos
 from endgrain.domain import PhotoStatus, QualityProblem, Stage
 from endgrain.ingest.intake import receive
@@ -68,7 +68,7 @@ def test_a_poor_photo_says_why_everywhere_and_is_listed_until_it_is_retaken(desk
     send(desk, DARK, SLIVER)
     assert retakes() == [empty, beside]
     assert "2 in the last week" in manager.get("/photos?retake=true").text
-    show_results(desk.backend, desk.ask(lambda connection: list(photo_results(connection))), as_json=False)
+    show_results(desk.ask(lambda connection: list(photo_results(connection))), as_json=False)
     for shown in (manager.get("/photos").text, " ".join(capsys.readouterr().out.split())):
         for words in (
             "retake, because it is blurred",

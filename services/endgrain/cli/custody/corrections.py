@@ -160,13 +160,13 @@ def _correct(
     names: Sequence[str], done: str, as_json: bool, change: Callable[["Backend", Sequence[int]], list[int]]
 ) -> None:
     from endgrain.cli.result_views import show_results
-    from endgrain.custody.linking.results import photo_results
+    from endgrain.custody.answers.results import photo_results
 
     backend = connected()
     changed = change(backend, [photo_id for name in names for photo_id in _photos_meant(backend, name)])
     say(f"{done} {counted(len(changed), 'photo')}.")
     with read_records() as connection:
-        show_results(backend, photo_results(connection, changed), as_json)
+        show_results(photo_results(connection, changed), as_json)
 
 
 def _photos_meant(backend: "Backend", name: str) -> list[int]:

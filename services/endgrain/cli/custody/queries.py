@@ -111,15 +111,16 @@ def _logs_meant(connection: "Connection", text: str) -> "Sequence[str]":
     """A file is found by its bytes, because cameras reuse names."""
     from sqlalchemy import literal
 
-    from endgrain.custody.answers.chain import chain_of, logs_in_photos
+    from endgrain.custody.answers.chain import logs_in_photos
     from endgrain.custody.answers.search import cards_under
     from endgrain.custody.common.log_ids import parse_log_id
     from endgrain.custody.common.naming import names_meant
     from endgrain.custody.common.terms import Term
     from endgrain.custody.common.words import NameKind
+    from endgrain.custody.linking.names import faces_named
     from endgrain.db import tables
 
-    if (log_id := parse_log_id(text)) and chain_of(connection, log_id):
+    if (log_id := parse_log_id(text)) and faces_named(connection, log_id):
         return [log_id]
     which: ColumnElement[bool]
     if Path(text).is_file():

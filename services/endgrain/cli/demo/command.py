@@ -108,9 +108,8 @@ def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: 
     from endgrain.cli.tally_views import save_answers, show_totals
     from endgrain.custody.answers.measuring import save_dimensions
     from endgrain.custody.answers.papers import delivery_named
-    from endgrain.custody.answers.photo_list import photos_numbered
+    from endgrain.custody.answers.results import photo_results, photos_numbered
     from endgrain.custody.answers.tally import tally_of_delivery
-    from endgrain.custody.linking.results import photo_results
     from endgrain.custody.linking.settling import reading
     from endgrain.loads.terms import Dimensions
 
@@ -118,7 +117,7 @@ def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: 
     with reading(backend.database) as connection:
         if as_json:
             for result in photo_results(connection, list(sent)):
-                print_json(result)
+                print_json(result.model_dump(mode="json"))
         else:
             say(f"\nThe truck, delivery {TRUCK}:")
             show_totals(tally_of_delivery(connection, delivery_named(connection, TRUCK)))
@@ -129,17 +128,16 @@ def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: 
 def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> None:
     from endgrain.cli.custody.log_views import show_cards, show_stories
     from endgrain.cli.demo.run import against_truth
-    from endgrain.custody.answers.photo_list import photos_numbered
+    from endgrain.custody.answers.results import photo_results, photos_numbered
     from endgrain.custody.answers.search import cards_of
     from endgrain.custody.answers.story import story_of
-    from endgrain.custody.linking.results import photo_results
     from endgrain.custody.linking.settling import reading
 
     with reading(backend.database) as connection:
         photos = photos_numbered(connection, list(sent))
         if as_json:
             for result in photo_results(connection, list(sent)):
-                print_json(result)
+                print_json(result.model_dump(mode="json"))
         else:
             logs = [face.log for photo in photos for face in photo.faces]
             show_cards(

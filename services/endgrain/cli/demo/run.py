@@ -14,7 +14,7 @@ from endgrain.cli.demo.chain import Case, Shot
 from endgrain.cli.demo.truck import PileShot
 from endgrain.cli.output import say
 from endgrain.cli.session import await_results
-from endgrain.custody.answers.photo_list import Photo
+from endgrain.custody.answers.results import Photo
 from endgrain.custody.common.words import FlagKind
 from endgrain.custody.linking.settling import writing
 from endgrain.custody.registry.catalogue import save_deliveries, save_sites

@@ -7,10 +7,9 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.linking.face_facts import face_facts
 from endgrain.custody.linking.findings import touching
-from endgrain.custody.linking.names import faces_named
-from endgrain.custody.linking.results import face_result
-from endgrain.custody.linking.sightings import Seen, sightings_of, sightings_where
+from endgrain.custody.linking.sightings import Seen
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, photos
 
@@ -64,33 +63,6 @@ class LinkEvidence(TypedDict):
     version: str
 
 
-class Chain(TypedDict):
-    log: str
-    sightings: list[Sighting]
-    candidates: list[Sighting]
-    """Faces of other logs that resemble this one, and are not linked to it."""
-    links: list[LinkEvidence]
-
-
-def chain_of(connection: Connection, log_id: str) -> Chain | None:
-    """The chain of the log that an id stands for today, whatever has merged or split since it was shown."""
-    named = faces_named(connection, log_id)
-    if not named:
-        return None
-    log = named[0].row.log
-    sightings = named if log is None else sightings_where(connection, decisions.c.log == log)
-    face_ids = {seen.row.face for seen in sightings}
-    links = links_of(connection, face_ids)
-    others = {face for link in links for face in link["faces"]} - face_ids
-    candidates = sightings_of(connection, others) if others else []
-    return Chain(
-        log=log or log_id,
-        sightings=[sighting(seen) for seen in sightings],
-        candidates=[sighting(seen) for seen in candidates],
-        links=links,
-    )
-
-
 def logs_in_photos(connection: Connection, which: ColumnElement[bool]) -> Sequence[str] | None:
     """The logs seen in the photos that meet a condition, or None when there is no such photo."""
     photo_ids = connection.scalars(
@@ -110,7 +82,7 @@ def logs_in_photos(connection: Connection, which: ColumnElement[bool]) -> Sequen
 def sighting(seen: Seen) -> Sighting:
     row = seen.row
     return Sighting(
-        **face_result(row),
+        **face_facts(row),
         face=row.face,
         photo=row.name,
         photo_id=row.photo_id,

@@ -10,8 +10,8 @@ from sqlalchemy import select
 from endgrain.backend import Backend
 from endgrain.custody.answers.marked import answer_of, place_of
 from endgrain.custody.answers.measuring import save_dimensions
-from endgrain.custody.answers.photo_list import photos_numbered
 from endgrain.custody.answers.pictures import face_picture, original_of, photo_picture
+from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.settling import reading
 from endgrain.db.actors import Actor

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from sqlalchemy import Connection
 
-from endgrain.custody.answers.photo_list import Photo, photos_numbered
 from endgrain.custody.answers.pictures import face_picture, original_of
+from endgrain.custody.answers.results import Photo, photos_numbered
 from endgrain.custody.answers.tally import tally_of
 from endgrain.custody.linking.names import face_numbered
 from endgrain.loads.numbering import in_runs

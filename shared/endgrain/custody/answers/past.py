@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, cast, func, or_, select
 from sqlalchemy.dialects.postgresql import JSONB
 
-from endgrain.custody.answers.chain import chain_of
+from endgrain.custody.answers.story import story_of
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.naming import names_meant
 from endgrain.custody.common.paging import LARGEST_ID, Page
@@ -16,6 +16,7 @@ from endgrain.custody.common.records import Form
 from endgrain.custody.common.words import Name, NameKind
 from endgrain.custody.history.entries import Entry, is_about, list_history
 from endgrain.custody.linking.findings import touching
+from endgrain.custody.linking.names import faces_named
 from endgrain.custody.linking.review import reviews_of
 from endgrain.db.database import among
 from endgrain.db.records import history
@@ -80,8 +81,8 @@ def _conditions(connection: Connection, wanted: HistoryFilter) -> Iterator[Colum
 
 
 def _about(connection: Connection, name: str) -> ColumnElement[bool]:
-    if chain := chain_of(connection, parse_log_id(name) or ""):
-        seen = chain["sightings"]
+    if faces_named(connection, parse_log_id(name) or ""):
+        seen = story_of(connection, name).sightings
         return _about_photos(connection, [each["photo_id"] for each in seen], [each["face"] for each in seen])
     records = {subject: [name, *names_meant(connection, kind, name)] for kind, subject in RECORDS.items()}
     named = connection.scalars(select(photos.c.id).where(photos.c.name == name)).all()

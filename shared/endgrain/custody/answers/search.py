@@ -76,24 +76,29 @@ class LogFilter(Naming):
         return self.day_term(self.since or ""), self.day_term(self.until or "~")
 
 
-class LogCard(BaseModel):
+class Log(BaseModel):
+    """What is told of a log wherever it is shown. A list adds counts, and a log's own page the evidence."""
+
     log: str
+    stages: list[Stage] = []
+    sites: list[str] = []
+    inherited: bool = False
+    """Its origin rests on a manager's record of its other end or its parent."""
+    origin_grade: OriginGrade = OriginGrade.NONE
+    origin_reasons: list[Reason] = []
+    """Why it is not proven."""
+    deliveries: list[str] = []
+    tags: list[str] = []
+    in_review: bool = False
+    flags: list[Flag] = []
+
+
+class LogCard(Log):
     face: int
     """Its first sighting."""
     sightings: int
-    stages: list[Stage]
-    sites: list[str]
-    inherited: bool
-    """Its origin rests on a manager's record of its other end or its parent."""
-    origin_grade: OriginGrade
-    origin_reasons: list[Reason]
-    """Why it is not proven."""
-    deliveries: list[str]
-    tags: list[str]
     seen_at: datetime.datetime
     last_day: str
-    in_review: bool
-    flags: list[Flag]
     terms: list[str] = Field(exclude=True)
 
     @property
@@ -184,6 +189,12 @@ def cards_of(connection: Connection, logs: Iterable[str | None]) -> dict[str, Lo
         row.log: _card(row)
         for row in connection.execute(select(log_cards).where(one_of(log_cards.c.log, logs)))
     }
+
+
+def list_logs(connection: Connection, after: str, limit: int) -> list[LogCard]:
+    """A page in the order of their ids. Pass a page's last id as `after` for the next."""
+    page = select(log_cards).where(log_cards.c.log > after).order_by(log_cards.c.log).limit(limit)
+    return [_card(row) for row in connection.execute(page)]
 
 
 def cards_under(connection: Connection, terms: Iterable[str]) -> list[LogCard]:

@@ -3,31 +3,22 @@
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from endgrain.custody.answers.chain import LinkEvidence, Sighting, chain_of, links_of, sighting
+from endgrain.custody.answers.chain import LinkEvidence, Sighting, links_of, sighting
 from endgrain.custody.answers.papers import TagReport, tag_report
-from endgrain.custody.answers.search import LogFilter, cards_of, search_logs
-from endgrain.custody.common.log_ids import parse_log_id
+from endgrain.custody.answers.search import Log, LogFilter, cards_of, search_logs
 from endgrain.custody.common.paging import Page
-from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.terms import Term
-from endgrain.custody.common.words import OriginGrade
-from endgrain.custody.linking.flags import Flag
-from endgrain.custody.linking.grade import Reason
+from endgrain.custody.linking.names import face_named
 from endgrain.custody.linking.review import Review, partners_of, reviews_of
-from endgrain.custody.linking.sightings import sightings_by_log
+from endgrain.custody.linking.sightings import sightings_by_log, sightings_of
 from endgrain.domain import Stage, Verdict
 
 
-class Story(BaseModel):
-    log: str
+class Story(Log):
     sightings: list[Sighting]
     candidates: list[Sighting]
+    """Faces of other logs that resemble this one, and are not linked to it."""
     links: list[LinkEvidence]
-    sites: list[str]
-    inherited: bool
-    origin_grade: OriginGrade
-    origin_reasons: list[Reason]
-    flags: list[Flag]
     tagged: list[TagReport]
     """The tagged logs that this is an end of."""
     reviews: list[Review]
@@ -46,19 +37,20 @@ class Doubt(BaseModel):
 
 
 def story_of(connection: Connection, log_id: str) -> Story:
-    chain = chain_of(connection, parse_log_id(log_id) or "")
-    if chain is None:
-        raise NotFound(f"No log is known as {log_id}.")
-    card = cards_of(connection, [chain["log"]]).get(chain["log"])
+    """Of the log that an id stands for today, whatever has merged or split since it was shown."""
+    named = face_named(connection, log_id)
+    log = named.row.log
+    sightings = sightings_by_log(connection, [log])[log] if log else [named]
+    face_ids = {seen.row.face for seen in sightings}
+    links, card = links_of(connection, face_ids), cards_of(connection, [log]).get(log)
+    others = {face for link in links for face in link["faces"]} - face_ids
     return Story(
-        **chain,
-        sites=card.sites if card else [],
-        inherited=bool(card and card.inherited),
-        origin_grade=card.origin_grade if card else OriginGrade.NONE,
-        origin_reasons=card.origin_reasons if card else [],
-        flags=card.flags if card else [],
+        **(card.model_dump(include=set(Log.model_fields)) if card else {"log": named.row.own_log}),
+        sightings=[sighting(seen) for seen in sightings],
+        candidates=[sighting(seen) for seen in (sightings_of(connection, others) if others else ())],
+        links=links,
         tagged=[tag_report(connection, tag) for tag in Term.END.values(card.terms if card else ())],
-        reviews=reviews_of(connection, [each["face"] for each in chain["sightings"]]),
+        reviews=reviews_of(connection, face_ids),
     )
 
 

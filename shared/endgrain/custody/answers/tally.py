@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 
 from endgrain.custody.answers.measuring import dimensions_of
 from endgrain.custody.answers.outcomes import Answer, sentence_of
-from endgrain.custody.answers.photo_list import Face, Photo, photos_numbered
+from endgrain.custody.answers.results import Face, Photo, photos_numbered
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Delivery
 from endgrain.db.database import among

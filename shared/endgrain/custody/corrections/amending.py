@@ -1,8 +1,5 @@
 """Amending a photo's claims, withdrawing it, and bringing it back."""
 
-from endgrain.custody.common.problems import Forbidden
-from endgrain.domain import HOST
-from endgrain.db.actors import actor_of
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import partial
@@ -14,7 +11,7 @@ from sqlalchemy import Connection, select
 from endgrain.backend import Backend
 from endgrain.clocks import time_columns
 from endgrain.custody.common.naming import Names
-from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.records import Record
 from endgrain.custody.common.words import Name, NameKind
 from endgrain.custody.corrections.adopting import adopt_for_new, adopt_freed
@@ -28,11 +25,12 @@ from endgrain.custody.corrections.claims import (
 from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.settling import writing
+from endgrain.db.actors import actor_of
 from endgrain.db.database import AnyRow, among
 from endgrain.db.records import announcements
 from endgrain.db.tables import photos
 from endgrain.db.visibility import own_photos
-from endgrain.domain import Stage
+from endgrain.domain import HOST, Stage
 from endgrain.errors import EndgrainError
 from endgrain.imaging.metadata import Capture, read_capture
 from endgrain.queues.steps import LEAF_STAGE

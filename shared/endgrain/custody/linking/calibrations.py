@@ -1,5 +1,7 @@
 """A site's own calibration. Matchers read it for every photo, so saving one needs no restart."""
 
+from typing import Any
+
 from sqlalchemy import Connection, bindparam, func, insert, select
 
 from endgrain.custody.history.entries import act_as_endgrain
@@ -48,7 +50,7 @@ def _doubt_weak_matches(connection: Connection, version: str, calibration: Calib
         for basis, enough in calibration.agreements_for(policy.threshold(largest)).items()
     ]
     weak = {row.id: row for row in connection.execute(select(findings).where(matches, *may_fall_short))}
-    doubted = []
+    doubted: list[dict[str, Any]] = []
     for latest in touching(connection, {row.first_face_id for row in weak.values()}):
         agreements = {basis: latest.measures.get(f"{basis}_agreement", 0) for basis in calibration.tails}
         score = calibration.best(agreements)

@@ -12,7 +12,7 @@ from endgrain.clocks import is_believable
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.decisions import decided_faces
-from endgrain.custody.linking.results import FACE_COLUMNS
+from endgrain.custody.linking.face_facts import FACE_COLUMNS
 from endgrain.db.actors import actor_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import sites, tagged_logs

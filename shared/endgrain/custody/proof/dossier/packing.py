@@ -13,8 +13,8 @@ from sqlalchemy import Connection, select
 from endgrain.backend import Backend
 from endgrain.custody.answers.costly import LightStore, TooCostly, ask_worker, draw_answer
 from endgrain.custody.answers.marked import answer_of
-from endgrain.custody.answers.photo_list import photos_numbered
 from endgrain.custody.answers.pictures import link_picture
+from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_of

@@ -1,0 +1,186 @@
+"""A photo's result, in the one shape that the commands, the API, the console and the webhook give."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any, cast
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, or_, select
+
+from endgrain.custody.answers.advice import advice_on
+from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
+from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.common.problems import NotFound
+from endgrain.custody.common.terms import UNDELIVERED, Term
+from endgrain.custody.common.words import FlagKind, OriginGrade
+from endgrain.custody.linking.face_facts import face_facts
+from endgrain.custody.linking.grade import Reason
+from endgrain.custody.linking.sightings import is_foreign, sightings_where
+from endgrain.db.database import AnyRow, among
+from endgrain.db.records import deliveries
+from endgrain.db.tables import faces, photos
+from endgrain.domain import PhotoStatus, Stage, Verdict
+from endgrain.loads.numbering import reading_order
+from endgrain.loads.terms import CLAIMED, SMALLEST_PILE, Look, Outcome, ScaledBy
+from endgrain.queues.steps import LEAF_STAGE
+
+AT_ONCE = 500
+
+
+class Face(BaseModel):
+    face: int
+    number: int
+    """As in the answer's picture."""
+    outcome: Outcome
+    note: str
+    """The outcome in words, such as `traced to North ridge`."""
+    advice: list[str]
+    """How to take a better photo of a face that is usable, but dark, oblique or cut off."""
+    log: str | None
+    verdict: Verdict
+    score: float | None
+    reason: str | None
+    polygon: list[list[int]]
+    problems: list[dict[str, Any]]
+    """Every quality gate that it failed, with those that only advise."""
+    diameter_mm: int | None
+    sites: list[str]
+    origin_grade: OriginGrade
+    origin_reasons: list[Reason]
+    proposed_delivery: str | None
+    """The delivery that declares its log, if no photo of the log's receipt names one."""
+    flags: list[FlagKind]
+
+    @property
+    def look(self) -> Look:
+        is_unproven = self.outcome is Outcome.TRACED and self.origin_grade is not OriginGrade.PROVEN
+        return CLAIMED if is_unproven else self.outcome
+
+
+class Photo(BaseModel):
+    id: int
+    photo: str
+    stage: str
+    status: PhotoStatus
+    reason: str | None
+    stored: bool
+    """Whether its original can be had."""
+    suspect: bool
+    withdrawn: bool
+    erased: bool
+    organisation: str
+    sender: str | None
+    channel: str | None
+    upload: int | None
+    """Equal for the photos that were sent together."""
+    site: str | None
+    delivery: str | None
+    tag: str | None
+    camera: str | None
+    received_at: datetime
+    sentence: str | None
+    """Such as `78 of 84 traced; move closer to these 6`. Null until there is a result."""
+    scaled_by: ScaledBy | None
+    faces: list[Face]
+
+    @property
+    def is_pile(self) -> bool:
+        return len(self.faces) >= SMALLEST_PILE
+
+
+def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[Photo]:
+    """In the order of `photo_ids`."""
+    rows = {row.id: row for row in connection.execute(select(photos).where(among(photos.c.id, photo_ids)))}
+    if unknown := set(photo_ids) - rows.keys():
+        raise NotFound(f"There is no photo {min(unknown)}.")
+    originals = among(faces.c.photo_id, {row.duplicate_of or row.id for row in rows.values()})
+    seen = sightings_where(
+        connection, originals & faces.c.number.is_not(None) & (photos.c.status == PhotoStatus.DONE)
+    )
+    cards, found = cards_of(connection, {each.row.log for each in seen}), dict[int, list[AnyRow]]()
+    answers = answers_for(connection, [each.row for each in seen], cards)
+    for face in sorted((each.row for each in seen), key=lambda face: face.number):
+        found.setdefault(face.photo_id, []).append(face)
+    proposed = _proposals(connection, cards.values())
+    return [
+        _photo(
+            connection,
+            row,
+            [] if row.is_withdrawn else found.get(row.duplicate_of or row.id, []),
+            cards,
+            answers,
+            proposed,
+        )
+        for row in (rows[photo_id] for photo_id in photo_ids)
+    ]
+
+
+def _proposals(connection: Connection, cards: Iterable[LogCard]) -> dict[str, str]:
+    """By log. Of two deliveries that declare it, the later is the one that is still on its way."""
+    waiting = [card for card in cards if UNDELIVERED in card.terms]
+    tags = {tag for card in waiting for tag in (card.log, *Term.END.values(card.terms))}
+    if not tags:
+        return {}
+    declaring = or_(*(deliveries.c.declared.contains([{"tag": tag}]) for tag in tags))
+    rows = connection.execute(
+        select(*deliveries.c["name", "declared"]).where(declaring).order_by(deliveries.c.id)
+    )
+    by_tag = {line["tag"]: row.name for row in rows for line in row.declared}
+    return {
+        card.log: name
+        for card in waiting
+        for name in (
+            *Term.LOADED.values(card.terms),
+            *map(by_tag.get, (card.log, *Term.END.values(card.terms))),
+        )
+        if name
+    }
+
+
+def _photo(
+    connection: Connection,
+    row: AnyRow,
+    own: Sequence[AnyRow],
+    cards: Mapping[str, LogCard],
+    answers: Mapping[int, Answer],
+    proposed: Mapping[str, str],
+) -> Photo:
+    described = []
+    for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
+        card = cards.get(face.log)
+        sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
+        more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
+        more["advice"] = advice_on(face.problems) if face.log else []
+        more["origin_reasons"] = card.origin_reasons if card else []
+        more["proposed_delivery"] = None if row.stage == Stage.FOREST else proposed.get(face.log)
+        described.append(Face.model_validate({**face_facts(face), **answers[face.face]._asdict(), **more}))
+    has_result = bool(own) or (
+        row.status == PhotoStatus.DONE and row.stage != LEAF_STAGE and not row.is_withdrawn
+    )
+    return Photo(
+        photo=row.name,
+        stored=row.sha256 is not None and not is_foreign(connection, row),
+        suspect=row.suspect_of is not None,
+        withdrawn=row.is_withdrawn,
+        erased=row.erased_sha256 is not None,
+        upload=row.batch_id,
+        sentence=sentence_of([answers[face.face] for face in own], row.stage == Stage.FOREST)
+        if has_result
+        else None,
+        scaled_by=own[0].scaled_by or (own[0].scale and ScaledBy.CAMERA) if own else None,
+        faces=described,
+        **{**row._mapping, "reason": reason_of(row)},
+    )
+
+
+def reason_of(photo: AnyRow) -> str | None:
+    return f"withdrawn: {photo.correction}" if photo.is_withdrawn else cast(str | None, photo.reason)
+
+
+def photo_results(connection: Connection, photo_ids: Collection[int] | None = None) -> Iterator[Photo]:
+    """These photos' results, or every photo's, in the order of arrival."""
+    query = select(photos.c.id).order_by(photos.c.id).execution_options(yield_per=AT_ONCE)
+    if photo_ids is not None:
+        query = query.where(among(photos.c.id, photo_ids))
+    for page in connection.scalars(query).partitions():
+        yield from photos_numbered(connection, page)
