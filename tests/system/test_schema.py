@@ -1,8 +1,11 @@
+from typing import get_args, get_type_hints
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+from endgrain.db import rows
 from endgrain.db.tables import metadata
 from endgrain.errors import EndgrainError
 
@@ -25,3 +28,16 @@ def test_the_embedded_postgres_has_pgvector(bench):
     with bench.backend.database.transaction() as connection:
         connection.execute(text("CREATE EXTENSION vector"))
         assert connection.scalar(text("SELECT '[0,3]'::vector <-> '[4,0]'::vector")) == 5
+
+
+def test_typed_rows_have_only_their_tables_columns():
+    for row, table in {
+        rows.PhotoRow: "photos",
+        rows.FindingRow: "findings",
+        rows.ReviewRow: "reviews",
+        rows.SiteRow: "sites",
+        rows.RouteRow: "deliveries",
+        rows.TaggedRow: "tagged_logs",
+    }.items():
+        for name, kind in get_type_hints(row).items():
+            assert metadata.tables[table].c[name].nullable == (type(None) in get_args(kind)), (table, name)

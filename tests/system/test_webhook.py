@@ -5,6 +5,7 @@ import json
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
+from uuid import UUID
 
 import pytest
 from sqlalchemy import func, select, update
@@ -76,6 +77,7 @@ def test_each_verdict_arrives_signed_after_a_failure_and_again_when_it_changes(b
         ["forest", "sawmill"],
     )
     assert later[sawmill]["sequence"] > retried["sequence"]
+    assert len({UUID(call["id"]) for call in receiver.calls}) == 4, "only a retry repeats a notice's id"
     assert all(call["signed"] for call in receiver.calls)
 
 

@@ -9,8 +9,9 @@ from sqlalchemy import Connection, bindparam, func, insert, select, update
 from endgrain.custody.common.log_ids import new_log_id
 from endgrain.custody.linking.decisions import Decision, decide
 from endgrain.custody.linking.regroup import regroup
-from endgrain.db.database import IDS, AnyRow, among, with_ids
+from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.locks import Lock, hold
+from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos, templates
 from endgrain.domain import Verdict
 from endgrain.loads.diameters import Diameters
@@ -43,7 +44,7 @@ _ENROL = insert(templates)
 class Reading:
     """All that was computed of one photo."""
 
-    photo: AnyRow
+    photo: PhotoRow
     faces: Sequence[Face]
     diameters: Diameters | None
     templates: Mapping[bytes, bytes]

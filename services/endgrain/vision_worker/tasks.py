@@ -9,8 +9,9 @@ from sqlalchemy import Connection, select
 
 from endgrain.backend import Backend
 from endgrain.custody.answers.measuring import diameters_of, dimensions_of
-from endgrain.db.database import IDS, AnyRow, among, with_ids
+from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.locks import Lock, hold
+from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import photos
 from endgrain.domain import Stage
 from endgrain.imaging.decode import FIRST_SIDE, decode
@@ -57,10 +58,10 @@ class Vision:
         enrol(connection, pipeline, record_faces(connection, readings, pipeline.version))
         return following | {each.photo.id: Step.MATCH if each.templates else None for each in readings}
 
-    def _originals(self, batch: Batch, rows: Mapping[int, AnyRow]) -> Iterator[tuple[AnyRow, bytes]]:
+    def _originals(self, batch: Batch, rows: Mapping[int, PhotoRow]) -> Iterator[tuple[PhotoRow, bytes]]:
         """Each is fetched while the one before it is worked on."""
         get, after = self._backend.store.get, dict(pairwise(batch.photo_ids))
-        fetch = lru_cache(2)(lambda key: self._calls.submit(get, Shelf.ORIGINALS, rows[key].sha256))
+        fetch = lru_cache(2)(lambda key: self._calls.submit(get, Shelf.ORIGINALS, str(rows[key].sha256)))
         for photo_id in batch:
             original = fetch(photo_id).result()
             if photo_id in after:

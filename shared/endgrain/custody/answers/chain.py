@@ -86,7 +86,7 @@ def sighting(seen: Seen) -> Sighting:
         face=row.face,
         photo=row.name,
         photo_id=row.photo_id,
-        sha256=row.sha256 or row.erased_sha256,
+        sha256=row.sha256 or row.erased_sha256 or "",
         stage=row.stage,
         site=min(seen.sites, default=row.site),
         delivery=row.delivery,

@@ -9,8 +9,9 @@ from endgrain.backend import Backend
 from endgrain.custody.answers.pictures import original_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.settling import writing
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import among
 from endgrain.db.records import dimensions
+from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
 from endgrain.domain import PhotoStatus
 from endgrain.loads.terms import SMALLEST_PILE, Dimensions
@@ -38,7 +39,7 @@ def dimensions_of(connection: Connection, photo_ids: Collection[int]) -> dict[in
 
 
 def diameters_of(
-    photo: AnyRow,
+    photo: PhotoRow,
     polygons: Sequence["Polygon"],
     data: bytes,
     given: Dimensions | None,
@@ -52,7 +53,7 @@ def diameters_of(
     return measure_faces(data, polygons, given or Dimensions(), photo.millimetres_per_pixel, first)
 
 
-def measure_photo(connection: Connection, photo: AnyRow, data: bytes) -> None:
+def measure_photo(connection: Connection, photo: PhotoRow, data: bytes) -> None:
     """Once more, from the faces that are stored."""
     rows = connection.execute(_FACES, {"photo": photo.id}).all()
     given = dimensions_of(connection, [photo.id]).get(photo.id)
@@ -80,7 +81,7 @@ def save_dimensions(backend: Backend, photo_id: int, given: Dimensions, who: str
         measure_photo(connection, photo, data)
 
 
-def _original(connection: Connection, photo_id: int) -> AnyRow:
+def _original(connection: Connection, photo_id: int) -> PhotoRow:
     photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one_or_none()
     if photo is None:
         raise NotFound(f"There is no photo {photo_id}.")

@@ -11,8 +11,8 @@ from endgrain.custody.answers.search import LogCard
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.linking.face_facts import FaceRow
 from endgrain.custody.linking.findings import touching
-from endgrain.db.database import AnyRow
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import COPY, Stage, Verdict
 from endgrain.loads.terms import Outcome
@@ -32,7 +32,7 @@ class Answer(NamedTuple):
 
 
 def answers_for(
-    connection: Connection, rows: Sequence[AnyRow], cards: Mapping[str, LogCard]
+    connection: Connection, rows: Sequence[FaceRow], cards: Mapping[str, LogCard]
 ) -> dict[int, Answer]:
     """By face, for the rows of sightings and the cards of their logs."""
     travelled = [log for log, card in cards.items() if Stage.FOREST in card.stages and len(card.stages) > 1]
@@ -45,7 +45,7 @@ def answers_for(
         if card.origin_grade is OriginGrade.CLAIMED and Stage.FOREST not in card.stages
     }
     traced |= {row.face for row in rows if row.log in proven | bought}
-    return {row.face: _answer(row, cards.get(row.log), row.face in traced) for row in rows}
+    return {row.face: _answer(row, cards.get(row.log or ""), row.face in traced) for row in rows}
 
 
 def sentence_of(answers: Sequence[Answer], in_forest: bool) -> str:
@@ -68,7 +68,7 @@ def sentence_of(answers: Sequence[Answer], in_forest: bool) -> str:
     return "; ".join(parts) % {"num": len(retakes)}
 
 
-def _answer(row: AnyRow, card: LogCard | None, is_traced: bool) -> Answer:
+def _answer(row: FaceRow, card: LogCard | None, is_traced: bool) -> Answer:
     if row.log is None:
         return Answer(Outcome.RETAKE, retake_note(row.problems))
     if doubts := [flag for flag in (card.open_flags if card else ()) if flag.kind is not FlagKind.NO_ORIGIN]:

@@ -86,7 +86,7 @@ def link_picture(
 
 
 def _patch(store: ObjectStore, seen: Seen, is_alone: bool) -> bytes:
-    patch = store.get(Shelf.PATCHES, seen.row.patch_sha256)
+    patch = store.get(Shelf.PATCHES, seen.row.patch_sha256 or "")
     return only_face(patch) if is_alone or seen.is_foreign else patch
 
 

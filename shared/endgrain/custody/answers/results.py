@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, cast
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, or_, select
@@ -13,11 +13,12 @@ from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.terms import UNDELIVERED, Term
 from endgrain.custody.common.words import FlagKind, OriginGrade
-from endgrain.custody.linking.face_facts import face_facts
+from endgrain.custody.linking.face_facts import FaceRow, face_facts
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.sightings import is_foreign, sightings_where
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import among
 from endgrain.db.records import deliveries
+from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
 from endgrain.domain import PhotoStatus, Stage, Verdict
 from endgrain.loads.numbering import reading_order
@@ -25,6 +26,19 @@ from endgrain.loads.terms import CLAIMED, SMALLEST_PILE, Look, Outcome, ScaledBy
 from endgrain.queues.steps import LEAF_STAGE
 
 AT_ONCE = 500
+AS_STORED = (
+    "id",
+    "stage",
+    "status",
+    "organisation",
+    "sender",
+    "channel",
+    "site",
+    "delivery",
+    "tag",
+    "camera",
+    "received_at",
+)
 
 
 class Face(BaseModel):
@@ -97,9 +111,9 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
     seen = sightings_where(
         connection, originals & faces.c.number.is_not(None) & (photos.c.status == PhotoStatus.DONE)
     )
-    cards, found = cards_of(connection, {each.row.log for each in seen}), dict[int, list[AnyRow]]()
+    cards, found = cards_of(connection, {each.row.log for each in seen}), dict[int, list[FaceRow]]()
     answers = answers_for(connection, [each.row for each in seen], cards)
-    for face in sorted((each.row for each in seen), key=lambda face: face.number):
+    for face in sorted((each.row for each in seen), key=lambda face: face.number or 0):
         found.setdefault(face.photo_id, []).append(face)
     proposed = _proposals(connection, cards.values())
     return [
@@ -139,20 +153,20 @@ def _proposals(connection: Connection, cards: Iterable[LogCard]) -> dict[str, st
 
 def _photo(
     connection: Connection,
-    row: AnyRow,
-    own: Sequence[AnyRow],
+    row: PhotoRow,
+    own: Sequence[FaceRow],
     cards: Mapping[str, LogCard],
     answers: Mapping[int, Answer],
     proposed: Mapping[str, str],
 ) -> Photo:
     described = []
     for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
-        card = cards.get(face.log)
+        card = cards.get(face.log or "")
         sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
         more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
         more["advice"] = advice_on(face.problems) if face.log else []
         more["origin_reasons"] = card.origin_reasons if card else []
-        more["proposed_delivery"] = None if row.stage == Stage.FOREST else proposed.get(face.log)
+        more["proposed_delivery"] = None if row.stage == Stage.FOREST else proposed.get(face.log or "")
         described.append(Face.model_validate({**face_facts(face), **answers[face.face]._asdict(), **more}))
     has_result = bool(own) or (
         row.status == PhotoStatus.DONE and row.stage != LEAF_STAGE and not row.is_withdrawn
@@ -169,12 +183,13 @@ def _photo(
         else None,
         scaled_by=own[0].scaled_by or (own[0].scale and ScaledBy.CAMERA) if own else None,
         faces=described,
-        **{**row._mapping, "reason": reason_of(row)},
+        **{name: getattr(row, name) for name in AS_STORED},
+        reason=reason_of(row),
     )
 
 
-def reason_of(photo: AnyRow) -> str | None:
-    return f"withdrawn: {photo.correction}" if photo.is_withdrawn else cast(str | None, photo.reason)
+def reason_of(photo: PhotoRow) -> str | None:
+    return f"withdrawn: {photo.correction}" if photo.is_withdrawn else photo.reason
 
 
 def photo_results(connection: Connection, photo_ids: Collection[int] | None = None) -> Iterator[Photo]:

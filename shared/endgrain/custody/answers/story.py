@@ -39,7 +39,7 @@ class Doubt(BaseModel):
 def story_of(connection: Connection, log_id: str) -> Story:
     """Of the log that an id stands for today, whatever has merged or split since it was shown."""
     named = face_named(connection, log_id)
-    log = named.row.log
+    log = named.log
     sightings = sightings_by_log(connection, [log])[log] if log else [named]
     face_ids = {seen.row.face for seen in sightings}
     links, card = links_of(connection, face_ids), cards_of(connection, [log]).get(log)

@@ -26,8 +26,9 @@ from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.settling import writing
 from endgrain.db.actors import actor_of
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import among
 from endgrain.db.records import announcements
+from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import photos
 from endgrain.db.visibility import own_photos
 from endgrain.domain import HOST, Stage
@@ -80,7 +81,9 @@ def withdraw(
     return _correct(backend, photo_ids, whole_upload, who, why, partial(_withdrawn, not undo))
 
 
-def chosen_photos(connection: Connection, photo_ids: Collection[int], whole_upload: bool) -> Sequence[AnyRow]:
+def chosen_photos(
+    connection: Connection, photo_ids: Collection[int], whole_upload: bool
+) -> Sequence[PhotoRow]:
     """Of the actor's organisation. With each come its duplicates, or else all that were sent with it."""
     own = select(photos).where(own_photos(connection)).order_by(photos.c.id)
     named = connection.execute(own.where(among(photos.c.id, photo_ids))).all()
@@ -95,7 +98,7 @@ def chosen_photos(connection: Connection, photo_ids: Collection[int], whole_uplo
     return chosen
 
 
-def _of_logs(chosen: Sequence[AnyRow]) -> Sequence[AnyRow]:
+def _of_logs(chosen: Sequence[PhotoRow]) -> Sequence[PhotoRow]:
     if leaf := next((photo for photo in chosen if photo.stage == LEAF_STAGE), None):
         raise Conflict(f"{leaf.name} is a leaf, which has no claims to correct. It can be erased.")
     return chosen
@@ -107,7 +110,7 @@ def _correct(
     whole_upload: bool,
     who: str,
     why: str,
-    values_for: Callable[[Connection, Names, AnyRow], Values],
+    values_for: Callable[[Connection, Names, PhotoRow], Values],
 ) -> list[int]:
     with writing(backend.database, who, why) as connection:
         chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
@@ -118,13 +121,15 @@ def _correct(
             adopt_for_new(connection, each)
             for kind in NameKind:  # a withdrawn photo keeps no name in use
                 forget_unused(connection, kind, [key for of, key in each.added if of is kind])
-        adopt_freed(connection, {each.delivery for each in chosen if each.stage == Stage.FOREST} - {None})
+        adopt_freed(
+            connection, {each.delivery for each in chosen if each.delivery and each.stage == Stage.FOREST}
+        )
     for message in messages:
         backend.broker.send(message)
     return [photo.id for photo in chosen]
 
 
-def _withdrawn(is_withdrawn: bool, connection: Connection, names: Names, photo: AnyRow) -> Values:
+def _withdrawn(is_withdrawn: bool, connection: Connection, names: Names, photo: PhotoRow) -> Values:
     """The names of one that comes back mean what they would if it were sent now."""
     me = actor_of(connection).organisation
     if me != HOST == photo.withdrawn_by:
@@ -137,7 +142,7 @@ def _withdrawn(is_withdrawn: bool, connection: Connection, names: Names, photo: 
 
 
 def _amended(
-    store: ObjectStore, amendment: Amendment, connection: Connection, names: Names, photo: AnyRow
+    store: ObjectStore, amendment: Amendment, connection: Connection, names: Names, photo: PhotoRow
 ) -> Values:
     given, stage = amendment.model_fields_set, amendment.stage or Stage(photo.stage)
     require_may_attest(connection, photo.organisation, stage)
@@ -148,7 +153,7 @@ def _amended(
     if stage is Stage.FOREST and photo.stage != stage:
         values["announced_at"] = _announced(connection, photo)
     if "taken_at" in given:
-        time = photo.own_time and datetime.fromisoformat(photo.own_time)
+        time = datetime.fromisoformat(photo.own_time) if photo.own_time else None
         if time is None and (time := _unread_file(store, photo).time):
             values["own_time"] = time.isoformat()
         values |= time_columns(amendment.taken_at or time)
@@ -161,7 +166,7 @@ def _amended(
     return values
 
 
-def _announced(connection: Connection, photo: AnyRow) -> datetime | None:
+def _announced(connection: Connection, photo: PhotoRow) -> datetime | None:
     announced: datetime | None = connection.scalar(
         select(announcements.c.announced_at).where(
             announcements.c.organisation == photo.organisation,
@@ -172,7 +177,8 @@ def _announced(connection: Connection, photo: AnyRow) -> datetime | None:
     return announced
 
 
-def _unread_file(store: ObjectStore, photo: AnyRow) -> Capture:
+def _unread_file(store: ObjectStore, photo: PhotoRow) -> Capture:
     """Release 0.1.0 recorded no channel, and did not keep what a file says apart from what was typed."""
-    is_unread = photo.channel is None and photo.sha256
-    return read_capture(store.get(Shelf.ORIGINALS, photo.sha256)) if is_unread else Capture()
+    if photo.channel is None and photo.sha256:
+        return read_capture(store.get(Shelf.ORIGINALS, photo.sha256))
+    return Capture()

@@ -13,8 +13,9 @@ from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.findings import COUNTS
 from endgrain.custody.linking.settling import mark_stale
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import among
 from endgrain.db.records import organisations
+from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos, templates
 from endgrain.domain import HOST, Stage
 from endgrain.queues import jobs
@@ -48,7 +49,7 @@ def stored_names(names: Names, stage: Stage, typed: Mapping[str, str | None], ma
     return {"site": site, "delivery": delivery, "tag": stored(NameKind.TAG, owner)}
 
 
-def names_as_typed(names: Names, photo: AnyRow) -> dict[str, str | None]:
+def names_as_typed(names: Names, photo: PhotoRow) -> dict[str, str | None]:
     """Without the owner that its site or delivery gave them, since that may be about to change."""
     is_forest = photo.stage == Stage.FOREST
     owner = names.owners.of((photo.site if is_forest else photo.delivery) or "")
@@ -73,7 +74,7 @@ def require_may_attest(connection: Connection, organisation: str, stage: Stage) 
         raise Forbidden(f"Only the receiver of a log can send its {stage} photo.")
 
 
-def change_photos(connection: Connection, changes: Sequence[tuple[AnyRow, Values]]) -> list[Lane]:
+def change_photos(connection: Connection, changes: Sequence[tuple[PhotoRow, Values]]) -> list[Lane]:
     """Takes photos with their new values. Returns the jobs to send, which the sweep does otherwise."""
     changes = [(old, new) for old, new in changes if any(getattr(old, name) != new[name] for name in new)]
     if not changes:
@@ -96,7 +97,7 @@ def change_photos(connection: Connection, changes: Sequence[tuple[AnyRow, Values
 
 
 def move_to_delivery(
-    connection: Connection, moved: Sequence[tuple[AnyRow, str | None]], **more: object
+    connection: Connection, moved: Sequence[tuple[PhotoRow, str | None]], **more: object
 ) -> None:
     """Takes photos from after the forest, each with its stored new delivery."""
     changes = []

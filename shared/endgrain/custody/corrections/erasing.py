@@ -36,7 +36,9 @@ def erase(
     with backend.database.connect() as connection:
         chosen = [photo for photo in chosen_photos(connection, photo_ids, whole_upload) if photo.sha256]
     files = {
-        photo.erased_sha256 or photo.sha256: photo for photo in chosen if not (masker and photo.erased_sha256)
+        str(photo.erased_sha256 or photo.sha256): photo
+        for photo in chosen
+        if not (masker and photo.erased_sha256)
     }
     masked = {sha256: masker and masker(photo.duplicate_of or photo.id) for sha256, photo in files.items()}
     erased = set(photo_ids)

@@ -2,14 +2,14 @@
 
 import math
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import Any, Protocol, TypedDict
 
 from sqlalchemy import select
 
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import OriginGrade
-from endgrain.db.database import AnyRow
 from endgrain.db.records import log_cards
+from endgrain.db.rows import Claimed
 from endgrain.db.tables import decisions, faces, photos
 
 
@@ -37,8 +37,29 @@ FACE_COLUMNS = (
 )
 
 
-def face_facts(row: AnyRow) -> FaceFacts:
-    """From a row that has the `FACE_COLUMNS`."""
+class FaceRow(Claimed, Protocol):
+    """A face with its current decision, and its photo's claims."""
+
+    face: int
+    photo_id: int
+    number: int | None
+    own_log: str
+    patch_sha256: str | None
+    spare_of: int | None
+    polygon: list[list[int]]
+    problems: list[dict[str, Any]]
+    diameter_mm: int | None
+    scaled_by: str | None
+    scale: float | None
+    log: str | None
+    terms: list[str] | None
+    verdict: str
+    score: float | None
+    reason: str | None
+    partner_face_id: int | None
+
+
+def face_facts(row: FaceRow) -> FaceFacts:
     return FaceFacts(
         log=row.log,
         verdict=row.verdict,
@@ -51,7 +72,7 @@ def face_facts(row: AnyRow) -> FaceFacts:
     )
 
 
-def _diameter(row: AnyRow) -> int | None:
+def _diameter(row: FaceRow) -> int | None:
     """Of the circle with the face's area. A face that was not measured may still have its camera's scale."""
     if any(problem["gate"] == "cut_off" for problem in row.problems):
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from sqlalchemy import Connection, case, func, select
 
@@ -15,6 +16,7 @@ from endgrain.custody.linking.rulings import Rulings
 from endgrain.custody.linking.sightings import Seen, sightings_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import deliveries, sites, tagged_logs
+from endgrain.db.rows import RouteRow, SiteRow, TaggedRow
 from endgrain.db.tables import faces, photos
 from endgrain.domain import COPY, HOST, Verdict
 from endgrain.matching.links import Pair
@@ -41,20 +43,25 @@ _TAGGED = select(
 )
 
 
+class Piece(TaggedRow, Protocol):
+    pieces_m3: float | None
+    """Of all that was cut from it."""
+
+
 @dataclass(frozen=True)
 class Papers:
     """The records that some logs' photos name. One may be lacking."""
 
-    sites: Mapping[str, AnyRow]
-    deliveries: Mapping[str, AnyRow]
-    tagged: Mapping[str, AnyRow]
-    """With all that they were cut from, and each with the volume of its pieces as `pieces_m3`."""
+    sites: Mapping[str, SiteRow]
+    deliveries: Mapping[str, RouteRow]
+    tagged: Mapping[str, Piece]
+    """With all that they were cut from."""
     species: Mapping[str, SpeciesName]
     owners: Owners
 
     def is_receipt(self, seen: Seen) -> bool:
         """Only its receiver attests that a delivery came. Its sender's photo says that the log was loaded."""
-        delivery = self.deliveries.get(seen.row.delivery)
+        delivery = self.deliveries.get(seen.delivery)
         receiver = delivery.receiver if delivery else None
         return not seen.in_forest and (receiver is None or seen.row.organisation in (HOST, receiver))
 
@@ -80,12 +87,12 @@ class Facts:
         return forest_tags(self.sightings) | self.recorded
 
     @property
-    def lineage(self) -> Iterator[AnyRow]:
+    def lineage(self) -> Iterator[Piece]:
         """The records of those tags, and of all that they were cut from."""
         for tag in sorted(self.ends):
             while record := self.papers.tagged.get(tag):
                 yield record
-                tag = record.parent
+                tag = record.parent or ""
 
 
 def facts_of(

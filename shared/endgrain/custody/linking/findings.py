@@ -1,10 +1,12 @@
 """Which of the stored findings count."""
 
 from collections.abc import Collection, Sequence
+from typing import Protocol
 
 from sqlalchemy import Connection, func, select
 
-from endgrain.db.database import IDS, AnyRow, among, with_ids
+from endgrain.db.database import IDS, among, with_ids
+from endgrain.db.rows import FindingRow
 from endgrain.db.tables import faces, findings, photos
 
 _first, _second = faces.alias("first"), faces.alias("second")
@@ -29,7 +31,11 @@ _TOUCHING = (
 )
 
 
-def touching(connection: Connection, face_ids: Collection[int]) -> Sequence[AnyRow]:
+class WeighedFinding(FindingRow, Protocol):
+    in_force: bool
+
+
+def touching(connection: Connection, face_ids: Collection[int]) -> Sequence[WeighedFinding]:
     """Each model's latest finding for every pair with one of these faces, and whether it is `in_force`.
 
     An older model's finding stands until both its faces have been searched by a newer one.

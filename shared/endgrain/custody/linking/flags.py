@@ -12,7 +12,7 @@ from endgrain.custody.common.words import FlagKind
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.resale import is_one_journey
 from endgrain.custody.linking.sightings import Position, Seen
-from endgrain.db.database import AnyRow
+from endgrain.db.rows import SiteRow, TaggedRow
 from endgrain.domain import Verdict
 
 CLOCK_SLACK = timedelta(hours=25)
@@ -87,7 +87,7 @@ def _two_deliveries(facts: Facts) -> Iterator[Flag]:
         if seen.row.delivery and facts.papers.is_receipt(seen)
     ]
     if not is_one_journey(receipts, facts.papers):
-        detail = f"This end was received in {_listed({seen.row.delivery for seen in receipts})}."
+        detail = f"This end was received in {_listed({seen.delivery for seen in receipts})}."
         yield _of_several(FlagKind.TWO_DELIVERIES, facts, receipts, detail)
 
 
@@ -104,9 +104,7 @@ def _felled_elsewhere(facts: Facts) -> Iterator[Flag]:
     claimed = {site for seen in facts.sightings for site in seen.sites}
     for record in facts.lineage:
         if record.latitude is not None and record.longitude is not None:
-            for where in _outside(
-                facts, {*claimed, record.site} - {None}, (record.latitude, record.longitude)
-            ):
+            for where in _outside(facts, {*claimed, record.site or ""}, (record.latitude, record.longitude)):
                 yield _of_record(
                     FlagKind.OUTSIDE_PLOT, facts, f"By its record, {record.tag} was cut {where}."
                 )
@@ -114,13 +112,13 @@ def _felled_elsewhere(facts: Facts) -> Iterator[Flag]:
 
 def _outside(facts: Facts, names: Iterable[str], position: Position, doubt_m: float = 0) -> Iterator[str]:
     for site in filter(None, map(facts.papers.sites.get, sorted(names))):
-        if site.plot and (metres := metres_beyond_margin(site, position) or 0) > doubt_m:
+        if (metres := metres_beyond_margin(site, position) or 0) > doubt_m:
             yield f"{_distance(metres)} outside the plot of {site.name}"
 
 
-def metres_beyond_margin(site: AnyRow, position: Position) -> float | None:
+def metres_beyond_margin(site: SiteRow, position: Position) -> float | None:
     """How far outside the site's plot it is, if that is more than the site allows."""
-    metres = metres_outside(site.plot, site.area_ha, *position)
+    metres = metres_outside(site.plot, site.area_ha, *position) if site.plot else 0
     return metres if metres > (DEFAULT_MARGIN_M if site.margin_m is None else site.margin_m) else None
 
 
@@ -178,7 +176,7 @@ def _cut_wrongly(facts: Facts) -> Iterator[Flag]:
             yield _of_record(FlagKind.EXCEEDS_PARENT, facts, detail)
     for piece, whole in combinations([record for record in facts.lineage if record.species], 2):
         if _is_cut_from(facts, piece, whole) and not may_be_one_species(
-            piece.species, whole.species, facts.papers.species
+            piece.species or "", whole.species or "", facts.papers.species
         ):
             detail = (
                 f"{piece.tag} is {piece.species}, and was cut from {whole.tag}, which is {whole.species}."
@@ -186,8 +184,8 @@ def _cut_wrongly(facts: Facts) -> Iterator[Flag]:
             yield _of_record(FlagKind.UNLIKE_PARENT, facts, detail)
 
 
-def _is_cut_from(facts: Facts, piece: AnyRow, whole: AnyRow) -> bool:
-    parent = facts.papers.tagged.get(piece.parent)
+def _is_cut_from(facts: Facts, piece: TaggedRow, whole: TaggedRow) -> bool:
+    parent = facts.papers.tagged.get(piece.parent or "")
     return parent is not None and (parent.tag == whole.tag or _is_cut_from(facts, parent, whole))
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from endgrain.custody.common.plots import DEFAULT_MARGIN_M, LARGEST_POINT_PLOT_HA, metres_outside
 from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import Flag
 from endgrain.custody.linking.sightings import Position, Seen
-from endgrain.db.database import AnyRow
+from endgrain.db.rows import Claimed, SiteRow
 from endgrain.domain import HOST, Channel, Stage
 from endgrain.text import N_
 
@@ -106,7 +107,7 @@ def _of_senders(forest: Seen, later: Sequence[Seen]) -> Iterator[Reason]:
         yield Reason.RECEIVED_LATE
 
 
-def _has_one_sender(first: AnyRow, second: AnyRow) -> bool:
+def _has_one_sender(first: Claimed, second: Claimed) -> bool:
     """The host runs the installation, so it may stand at both ends. One of its cameras may not."""
     if first.organisation != second.organisation:
         return False
@@ -114,7 +115,7 @@ def _has_one_sender(first: AnyRow, second: AnyRow) -> bool:
     return bool(first.organisation != HOST or is_one_camera)
 
 
-def _of_place(forest: Seen, sites: Mapping[str, AnyRow]) -> Iterator[Reason]:
+def _of_place(forest: Seen, sites: Mapping[str, SiteRow]) -> Iterator[Reason]:
     drawn = [sites[name] for name in forest.sites if name in sites and sites[name].plot]
     if not forest.sites:
         yield Reason.NO_SITE
@@ -132,12 +133,13 @@ def _of_place(forest: Seen, sites: Mapping[str, AnyRow]) -> Iterator[Reason]:
         yield Reason.OUTSIDE_PLOT
 
 
-def _holds(site: AnyRow, position: Position) -> bool:
+def _holds(site: SiteRow, position: Position) -> bool:
     """Without the site's margin, which only keeps an honest photo from being flagged."""
+    whole: dict[str, Any] = {"plot": site.plot, "area_ha": site.area_ha}
     return any(
         metres_outside(
             each["plot"], min(each["area_ha"] or LARGEST_POINT_PLOT_HA, LARGEST_POINT_PLOT_HA), *position
         )
         == 0
-        for each in site.parcels or [{"plot": site.plot, "area_ha": site.area_ha}]
+        for each in site.parcels or [whole]
     )

@@ -25,7 +25,7 @@ def faces_named(connection: Connection, log_id: str) -> list[Seen]:
 
 def only_face_of(connection: Connection, log_id: str) -> int:
     seen = face_named(connection, log_id).row
-    if len(sightings_by_log(connection, [seen.log]).get(seen.log, ())) > 1:
+    if len(sightings_by_log(connection, [seen.log]).get(seen.log or "", ())) > 1:
         raise Conflict(f"{seen.log} has several faces. Give one's number, as `endgrain custody` shows it.")
     return int(seen.face)
 

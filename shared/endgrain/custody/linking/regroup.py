@@ -11,6 +11,7 @@ from endgrain.custody.linking.findings import COUNTS, touching
 from endgrain.custody.linking.rulings import Rulings, rulings_on
 from endgrain.custody.linking.sightings import claims_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
+from endgrain.db.rows import FindingRow, ReviewRow
 from endgrain.db.tables import faces, photos
 from endgrain.domain import COPY, Relation, Stage, Verdict
 from endgrain.matching.grouping import group
@@ -89,7 +90,7 @@ def _component(connection: Connection, face_ids: Collection[int]) -> tuple[set[i
     """Findings that no longer count are followed too, because their loss changes the far side."""
     reached, frontier = set(face_ids), set(face_ids)
     links: dict[int, Link] = {}
-    ruled: dict[int, AnyRow] = {}
+    ruled: dict[int, ReviewRow] = {}
     while frontier:
         rows, rulings = touching(connection, frontier), rulings_on(connection, frontier)
         for row in rows:
@@ -103,7 +104,7 @@ def _component(connection: Connection, face_ids: Collection[int]) -> tuple[set[i
     return reached, list(links.values()), Rulings(list(ruled.values()))
 
 
-def _link(finding: AnyRow) -> Link:
+def _link(finding: FindingRow) -> Link:
     verdict, relation, is_copy = (
         Verdict(finding.verdict),
         Relation(finding.relation),

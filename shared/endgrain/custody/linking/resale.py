@@ -19,9 +19,9 @@ def is_one_journey(receipts: Collection[Seen], papers: Papers) -> bool:
 
     def rank(seen: Seen) -> tuple[bool, int]:
         """The last stands for its delivery. Its sender's photo does so only if nobody else has one."""
-        return seen.row.organisation != papers.owners.of(seen.row.delivery), -seen.stage.order
+        return seen.row.organisation != papers.owners.of(seen.delivery), -seen.stage.order
 
-    by_delivery = {seen.row.delivery: seen for seen in sorted(receipts, key=rank)}
+    by_delivery = {seen.delivery: seen for seen in sorted(receipts, key=rank)}
     return len(by_delivery) <= MOST_DELIVERIES and any(
         all(_is_sold_on(first, second, papers) for first, second in pairwise(order))
         for order in permutations(by_delivery.values())
@@ -29,12 +29,12 @@ def is_one_journey(receipts: Collection[Seen], papers: Papers) -> bool:
 
 
 def _is_sold_on(first: Seen, second: Seen, papers: Papers) -> bool:
-    earlier_seller, seller = (papers.owners.of(seen.row.delivery) for seen in (first, second))
+    earlier_seller, seller = (papers.owners.of(seen.delivery) for seen in (first, second))
     if first.row.organisation != second.row.organisation and seller == first.row.organisation:
         return True
     if seller == earlier_seller != first.row.organisation or HOST != first.row.organisation != seller != HOST:
         return False  # its seller no longer had it
-    delivery = papers.deliveries.get(second.row.delivery)
+    delivery = papers.deliveries.get(second.delivery)
     if delivery and delivery.sent_from and first.row.site:
         return bool(delivery.sent_from == first.row.site != second.row.site)
     return first.stage is Stage.YARD and second.stage is not Stage.YARD

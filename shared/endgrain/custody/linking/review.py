@@ -163,7 +163,7 @@ def _link(connection: Connection, seen: Seen, ruling: Ruling) -> dict[str, Any]:
     other = _other(connection, seen, ruling)
     by_log = sightings_by_log(connection, {seen.row.log, other.row.log})
     ours, theirs = (
-        [each for each in by_log[side.row.log] if each.row.face != seen.row.face] for side in (seen, other)
+        [each for each in by_log[side.log] if each.row.face != seen.row.face] for side in (seen, other)
     )
     is_linked = seen.row.log == other.row.log
     if ruling.action is Action.CONFIRM:
@@ -206,7 +206,7 @@ def _refuse_contradictions(connection: Connection, face_ids: set[int], review_id
     for row in rulings:
         if (log := log_of.get(row.face_id)) and log in map(log_of.get, row.apart_from):
             against = [
-                each.id for each in rulings if each.id != review_id and log_of.get(each.joined_to) == log
+                each.id for each in rulings if each.id != review_id and log_of.get(each.joined_to or 0) == log
             ]
             culprit = row.id if row.id != review_id else max(against, default=row.id)
             raise Conflict(f"That contradicts review {culprit}. Undo that one first.")

@@ -6,8 +6,9 @@ from typing import Any
 
 from sqlalchemy import BindParameter, ColumnElement, Connection, exists, or_, select
 
-from endgrain.db.database import IDS, AnyRow, among, with_ids
+from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.records import reviews
+from endgrain.db.rows import ReviewRow
 from endgrain.matching.links import Pair
 
 _undo = reviews.alias("undo")
@@ -16,7 +17,7 @@ is_undone = exists().where(_undo.c.undoes == reviews.c.id)
 
 @dataclass(frozen=True)
 class Rulings:
-    rows: Sequence[AnyRow]
+    rows: Sequence[ReviewRow]
 
     @property
     def confirmed(self) -> set[Pair]:

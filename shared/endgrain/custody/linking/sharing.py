@@ -39,7 +39,7 @@ def _may_see(party: str, seen: Seen, facts: Facts) -> bool:
         return True
     if seen.in_forest:
         return False
-    seller = facts.papers.owners.of(seen.row.delivery or "")
+    seller = facts.papers.owners.of(seen.delivery)
     # Without papers that say whose load it was, the host's photo is for the only other party.
     return seller == party or (
         seller == seen.row.organisation == HOST and holders(facts) == growers(facts) == {party}
@@ -48,9 +48,9 @@ def _may_see(party: str, seen: Seen, facts: Facts) -> bool:
 
 def _share(party: str, sightings: Sequence[Seen], facts: Facts, whole: Summary) -> Summary:
     sellers = {
-        facts.papers.owners.of(seen.row.delivery)
+        facts.papers.owners.of(seen.delivery)
         for seen in sightings
-        if (delivery := facts.papers.deliveries.get(seen.row.delivery)) and delivery.receiver == party
+        if (delivery := facts.papers.deliveries.get(seen.delivery)) and delivery.receiver == party
     } - {party}
     has_bought = bool(sellers & holders(facts)) or HOST in sellers
     flags = [_shown(flag, party, sightings, facts) for flag in whole.flags]

@@ -12,10 +12,11 @@ from endgrain.clocks import is_believable
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.decisions import decided_faces
-from endgrain.custody.linking.face_facts import FACE_COLUMNS
+from endgrain.custody.linking.face_facts import FACE_COLUMNS, FaceRow
 from endgrain.db.actors import actor_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.records import sites, tagged_logs
+from endgrain.db.rows import Claimed
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.domain import HOST, Stage
 
@@ -52,8 +53,7 @@ class Claims:
 
 @dataclass(frozen=True)
 class Seen:
-    row: AnyRow
-    """The face's id as `face`, its decision, and its photo's columns."""
+    row: FaceRow
     sites: frozenset[str]
     tags: frozenset[str]
     claimant: str | None
@@ -66,12 +66,22 @@ class Seen:
 
     @property
     def position(self) -> Position | None:
-        return None if self.row.latitude is None else (self.row.latitude, self.row.longitude)
+        return _position(self.row.latitude, self.row.longitude)
 
     @property
     def own_position(self) -> Position | None:
         """The file's, a fixed camera's or the capture app's."""
-        return None if self.row.own_latitude is None else (self.row.own_latitude, self.row.own_longitude)
+        return _position(self.row.own_latitude, self.row.own_longitude)
+
+    @property
+    def log(self) -> str:
+        """Empty for a face that is in none."""
+        return self.row.log or ""
+
+    @property
+    def delivery(self) -> str:
+        """Empty if its photo names none."""
+        return self.row.delivery or ""
 
     @property
     def stage(self) -> Stage:
@@ -88,7 +98,7 @@ class Seen:
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def is_foreign(connection: Connection, photo: AnyRow) -> bool:
+def is_foreign(connection: Connection, photo: Claimed) -> bool:
     return actor_of(connection).organisation not in (HOST, photo.organisation)
 
 
@@ -126,7 +136,7 @@ def _sightings(connection: Connection, rows: Collection[AnyRow]) -> list[Seen]:
 def sightings_by_log(connection: Connection, logs: Iterable[str | None]) -> dict[str, list[Seen]]:
     by_log = defaultdict(list)
     for seen in sightings_where(connection, one_of(decisions.c.log, logs)):
-        by_log[seen.row.log].append(seen)
+        by_log[seen.log].append(seen)
     return dict(by_log)
 
 
@@ -148,6 +158,10 @@ def claims_of(connection: Connection, rows: Collection[AnyRow]) -> dict[int, Cla
     return claims
 
 
+def _position(latitude: float | None, longitude: float | None) -> Position | None:
+    return None if latitude is None or longitude is None else (latitude, longitude)
+
+
 def _named(rows: Iterable[AnyRow]) -> set[str]:
     return {row.site for row in rows if row.site}
 
@@ -166,7 +180,7 @@ def _zones(connection: Connection, names: set[str]) -> dict[str, tzinfo]:
     return {row.name: ZoneInfo(row.time_zone) for row in rows if row.time_zone}
 
 
-def stated_time(photo: AnyRow) -> datetime | None:
+def stated_time(photo: Claimed) -> datetime | None:
     clock: datetime | None = photo.captured_at
     offset = photo.utc_offset_seconds
     return (
@@ -176,7 +190,7 @@ def stated_time(photo: AnyRow) -> datetime | None:
     )
 
 
-def _times(photo: AnyRow, of_site: tzinfo | None) -> Iterator[datetime | None]:
+def _times(photo: Claimed, of_site: tzinfo | None) -> Iterator[datetime | None]:
     for clock in (stated_time(photo), photo.own_time and datetime.fromisoformat(photo.own_time)):
         time = clock and clock.replace(tzinfo=clock.tzinfo or of_site)
         yield time if time and is_believable(time, photo.received_at) else None

@@ -16,7 +16,7 @@ from endgrain.db.records import tagged_logs
 
 
 def card_named(connection: Connection, log_id: str) -> LogCard:
-    log = face_named(connection, log_id).row.log
+    log = face_named(connection, log_id).log
     if (card := cards_of(connection, [log]).get(log)) is None:
         raise NotFound(f"{log_id} is no longer a log.")
     return card

@@ -65,7 +65,7 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
     for story in list(stories.values()):  # an origin by record rests on the photos of another log id
         if story.inherited:
             for seen in inherited_origin(connection, [each.record.tag for each in story.tagged]):
-                stories.setdefault(seen.row.log, story_of(connection, seen.row.log))
+                stories.setdefault(seen.log, story_of(connection, seen.log))
     stories = {log: _alone(story, stories) for log, story in stories.items()}
     delivery = result.delivery.name if result else None
     sightings = [each for story in stories.values() for each in story.sightings]

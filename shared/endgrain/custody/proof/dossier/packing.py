@@ -89,7 +89,7 @@ def _files(connection: Connection, backend: Backend, contents: Contents) -> Iter
         yield originals[sha256], data
     for seen in sightings_of(connection, contents.sightings):
         if seen.row.photo_id in shown:
-            pictures[seen.row.face] = originals[seen.row.sha256]
+            pictures[seen.row.face] = originals[showable[seen.row.photo_id]]
         elif seen.row.patch_sha256:
             pictures[seen.row.face] = f"faces/{seen.row.face}.jpg"
             yield pictures[seen.row.face], only_face(store.get(Shelf.PATCHES, seen.row.patch_sha256))
