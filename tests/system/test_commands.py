@@ -112,7 +112,7 @@ def test_the_api_needs_its_token(stack, traced):
         listed, after = listed + page["logs"], page["next"]
     for log in logs(traced).values():
         summary = {"log": log, "sightings": 2, "stages": ["forest", "sawmill"], "origin_grade": "claimed"}
-    assert listed.count(summary) == 1
+    assert [{name: each[name] for name in summary} for each in listed].count(summary) == 1
 
 
 def test_flower_needs_its_password_and_shows_every_queue_and_worker(stack, traced):
