@@ -36,6 +36,10 @@ def throughput(trial: Path, frames: int) -> None:
             "times_faster": {
                 name: round(system["photos_a_second"] / rate, 1) for name, rate in baselines.items()
             },
+            # Other work on the machine hardly moves this one, and it moves all those by the clock.
+            "times_less_core_time_than_the_paper": round(
+                1000 * cores() / baselines["the same, at their best"] / sum(system["core_ms"].values()), 1
+            ),
         }
     )
 

@@ -18,8 +18,8 @@ from endgrain.vision.template import Features
 LAYOUT = "IMI2x8,PQ20x4fs"
 """65,536 lists, chosen by two small codebooks, which is far quicker than by one large one."""
 WORDS = 256
-QUERY_BY_QUERY = 10
-"""FAISS's default gathers the queries that share a list, and among so many lists hardly any do."""
+QUERY_BY_QUERY, SHORT_LISTS = 10, 1_000_000
+"""FAISS's default scan gathers the queries that share a list. Under so many entries it is slower."""
 CROWDED = {Basis.SURFACE: np.inf, Basis.RINGS: 6}
 """Times the mean list's length. Such a list costs much, and holds the arcs that any tree has."""
 LEAST_MEAN = 100
@@ -38,6 +38,7 @@ class Neighbours:
     def nearest(self, vectors: Array, count: int, probes: int) -> tuple[Array, Array]:
         """(N, count) squared distances and ids, from `probes` lists each. An id of -1 is no neighbour."""
         lists, distances = nearest_lists(_codebooks()[f"{self._basis}.lists"], vectors, probes)
+        self._index.implem = QUERY_BY_QUERY if self._index.ntotal < SHORT_LISTS else 0
         self._index.nprobe, lists = probes, np.where(self._is_crowded[lists], -1, lists)
         return cast(tuple[Array, Array], self._index.search_preassigned(vectors, count, lists, distances))
 
@@ -88,7 +89,6 @@ def _trained_index(basis: Basis) -> faiss.IndexIVFPQFastScan:
     index = empty_index()
     for part, quantiser in quantisers(index).items():
         faiss.copy_array_to_vector(_codebooks()[f"{basis}.{part}"], quantiser.centroids)
-    index.implem = QUERY_BY_QUERY
     index.quantizer.ntotal = index.nlist
     index.is_trained = index.quantizer.is_trained = True
     return index

@@ -26,6 +26,8 @@ STRIP = 0.4
 """This share of a face covers a label, a stamp or a painted number."""
 TENFOLD_TRIES = 0.7
 """What chance gains from ten times as many ways to line up, such as the guesses at a half-hidden face."""
+BEYOND_DOUBT = 12
+"""An agreement that scores 17, six more than a match among ten million. No further way is then tried."""
 UNMOVED_LOG = 3.0
 """The median cell of one log that has not moved. Dirt on a lens stays far below it."""
 
@@ -46,10 +48,13 @@ class SurfaceFit:
 
 
 def fit_surface(first: Template, second: Template, least_lead: float = 0) -> SurfaceFit | None:
-    fits = [_agree(first, second, each) for each in alignments(first, second, least_lead)]
+    cost, fits = TENFOLD_TRIES * log10((1 + len(first.completions)) * (1 + len(second.completions))), []
+    for alignment in alignments(first, second, least_lead):
+        fits.append(_agree(first, second, alignment))
+        if fits[-1].agreement - cost >= BEYOND_DOUBT:
+            break
     best = max(fits, key=lambda fit: fit.agreement, default=None)
-    tries = (1 + len(first.completions)) * (1 + len(second.completions))
-    return best and replace(best, agreement=best.agreement - TENFOLD_TRIES * log10(tries))
+    return best and replace(best, agreement=best.agreement - cost)
 
 
 def _agree(first: Template, second: Template, alignment: Alignment) -> SurfaceFit:
