@@ -13,6 +13,10 @@ STANDING_OUT = 2.5
 """Times the votes of the last face in a full ranking."""
 CLOSE_BEHIND = 0.85
 """Times the votes of the first. Chance may put a few faces before a true one that has few votes."""
+SURFACE_DEPTH = 3
+"""Hard light may leave a true surface no more votes than chance, and one is soon compared."""
+HIDDEN_DEPTH = 15
+"""The steeply tilted oak's partner has ranked 14th. Each costs a try for every guess at the whole face."""
 
 # A face is opened to be searched for, and soon again to be added.
 _opened = lru_cache(32)(Template.from_bytes)
@@ -41,8 +45,11 @@ class KeypointMethod(Method[Template]):
     def is_crowded(self, ranking: Ranking, key: int) -> bool:
         return ranking[key] * STANDING_OUT > max(ranking.values())
 
-    def is_hard_to_find(self, query: Template, basis: Basis) -> bool:
-        return basis is Basis.SURFACE and bool(query.completions)
+    def least_depth(self, query: Template, basis: Basis) -> int:
+        """A face that may be half hidden can rank its true partner below any that are distorted alike."""
+        if basis is not Basis.SURFACE:
+            return 1
+        return HIDDEN_DEPTH if query.completions else SURFACE_DEPTH
 
 
 KEYPOINTS = KeypointMethod()

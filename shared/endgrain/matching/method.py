@@ -69,9 +69,9 @@ class Method(ABC, Generic[Opened]):
         """Whether a key that is not on the shortlist is about as likely as the first."""
         return False
 
-    def is_hard_to_find(self, query: Opened, basis: Basis) -> bool:
-        """Whether its true partner may well rank below faces that are only distorted alike."""
-        return False
+    def least_depth(self, query: Opened, basis: Basis) -> int:
+        """How many of a ranking are compared whatever their strength, for as long as nothing is found."""
+        return 1
 
     def embedding(self, template: bytes) -> list[float] | None:
         return None

@@ -14,7 +14,6 @@ from endgrain.matching.policy import Policy
 
 PATIENCE = 3
 """A shortlist is followed until this many of its faces have come to nothing."""
-LONG_PATIENCE = 10
 NEAR_MISS = 2
 """Real impostors reach this score once in 2,000 pairs. So the face is probably a poor view of the right log,
 and the whole ranking is searched for a better one."""
@@ -98,23 +97,26 @@ class Verifier:
 
     def _follow(self, query: Any, basis: Basis, ranking: Ranking, known: Collection[int]) -> list[int]:
         """The further candidates in one ranking."""
-        is_deep = not known and self._method.is_hard_to_find(query, basis)
-        shortlist = list(ranking) if is_deep else self._method.shortlist(ranking)
-        found, misses, patience = [], 0, LONG_PATIENCE if is_deep else PATIENCE
-        for other in (key for key in ranking if key not in known):
+        shortlist, depth = (
+            self._method.shortlist(ranking),
+            0 if known else self._method.least_depth(query, basis),
+        )
+        found, misses = [], 0
+        for place, other in enumerate(key for key in ranking if key not in known):
             # Many views of one log fill a ranking, and then none of them stands out.
-            if other not in shortlist and (misses or not self._method.is_crowded(ranking, other)):
+            is_likely = other in shortlist or (not misses and self._method.is_crowded(ranking, other))
+            if place >= depth and (misses >= PATIENCE or not is_likely):
                 break
             if not self._load(other):
                 continue
             score = self._hasty_score(query, other, basis)
             if self._policy.verdict(score, self._size) is not Verdict.NO_MATCH:
                 found.append(other)
-                patience = min(patience, misses + PATIENCE)
+                depth = place + 1 + PATIENCE if depth > PATIENCE else 0  # a log's other views lie near
             elif score >= NEAR_MISS and not (known or found):
-                shortlist, patience = list(ranking), len(ranking)
-            elif (misses := misses + 1) == patience:
-                break
+                depth = len(ranking)
+            else:
+                misses += 1
         return found
 
     def _hasty_score(self, query: Any, other: int, picked_by: Basis) -> float:
