@@ -1,92 +1,109 @@
-"""The leaf table: the default model on the splits of the open-set protocol."""
+"""The leaf tables. No leaf or photo that settings were chosen on is tested."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import cv2
+import numpy as np
 import typer
-from leaves_data import cached, distinct_photos, restaged_leaf
+from leaves_data import EARLY, Source, pasted, props_of
+from leaves_restage import restaged
+from numpy.random import Generator
 
-from endgrain.cli.output import track
 from endgrain.cli.runtime import start_models
-from endgrain.leaves.backbones import backbone_for
-from endgrain.leaves.collection import Skipped, Specimen, read_specimen
+from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.protocol import Outcome, Split, draw_split, examine, summary, train_on
 from endgrain.leaves.recipe import Recipe
+from endgrain.leaves.subject import cut_out
+from endgrain.simulate.leaf_scenes import Props, Setting, leaf_scene
 
-CASES = (5, 10)
-Rows = Iterator[tuple[str, Outcome]]
+LATE = 24
+"""Of each species' late phone photos, so that the one with twice as many counts no more than the others."""
+Rows = Iterator[tuple[str, Sequence[Outcome]]]
 
 
-class Bench:
-    def __init__(self, folder: Path, cache: Path, splits: int) -> None:
-        self.folder, self.cache, self.paths = folder, cache, distinct_photos(folder)
-        self.species = [path.parent.name for path in self.paths]
-        self.draws = [(case, seed) for case in CASES for seed in range(splits)]
+def swedish_splits(source: Source, known: int, splits: int, taught: int | None = None) -> list[Split]:
+    drawn = [draw_split(source.species.tolist(), known, seed, taught) for seed in range(splits)]
+    return [replace(split, test=split.test[~source.for_settings[split.test]]) for split in drawn]
 
-    def splits(self, per_species: int | None = None) -> list[Split]:
-        return [draw_split(self.species, *draw, per_species) for draw in self.draws]
 
-    def default(self) -> Rows:
-        backbone, leaves = backbone_for(Recipe()), self._default_leaves()
-        for split, few in zip(self.splits(), self.splits(per_species=10), strict=True):
-            for name, each in (("Default", split), ("Default, 10 training leaves a species", few)):
-                yield name, examine(train_on(each, backbone, leaves), each, leaves)
+def swedish(source: Source, splits: int) -> Rows:
+    leaves = source.leaves(np.arange(len(source.paths)))
+    for taught in (60, 10):
+        for known in (5, 10):
+            drawn = swedish_splits(source, known, splits, taught)
+            outcomes = [examine(train_on(split, source.backbone, leaves), split, leaves) for split in drawn]
+            yield f"Swedish, {known} known, {taught} a species", outcomes
 
-    def restaged(self, style: str, every: int) -> Rows:
-        """Trained on scans, and tested on every `every`th leaf both as scanned and as restaged."""
-        backbone, scans = backbone_for(Recipe()), self._default_leaves()
-        photos = list(scans)
-        for row in track(range(0, len(scans), every), "Restaging"):
-            restage = partial(restaged_leaf, self.paths[row], row, backbone, style == "harsh")
-            photos[row] = cached(self.cache / style / f"{row}.pickle", restage)
-        for split in self.splits():
-            model, part = (
-                train_on(split, backbone, scans),
-                replace(split, test=split.test[split.test % every == 0]),
-            )
-            yield "As scanned", examine(model, part, scans)
-            yield f"Restaged, {style}", examine(model, part, photos)
 
-    def _default_leaves(self) -> list[Specimen | Skipped]:
-        observe = backbone_for(Recipe()).observe
-        read = (read_specimen(self.folder, path, observe, with_copy=True) for path in self.paths)
-        return cached(self.cache / "default.pickle", lambda: list(track(read, "Default", len(self.paths))))
+def swedish_restaged(source: Source, splits: int) -> Rows:
+    """Trained on scans, and tested on a third of the leaves."""
+    scans, rows = source.leaves(np.arange(len(source.paths))), np.flatnonzero(source.places % 3 == 1)
+    photos = source.leaves(rows, "restaged", restaged)
+    for known in (5, 10):
+        drawn = [replace(each, test=np.intersect1d(each.test, rows)) for each in swedish_splits(source, known, splits)]
+        outcomes = [examine(train_on(split, source.backbone, scans), split, photos) for split in drawn]
+        yield f"Swedish restaged, {known} known", outcomes
+
+
+def phone(source: Source, splits: int) -> Rows:
+    is_late = ~source.for_settings & (source.places < EARLY + LATE)
+    leaves = source.leaves(np.flatnonzero(source.for_settings | is_late))
+    for taught in (EARLY, 10):
+        drawn = [source.early_against_late(seed, taught, is_late) for seed in range(splits)]
+        outcomes = [examine(train_on(split, source.backbone, leaves), split, leaves) for split in drawn]
+        yield f"Phone, {taught} a species", outcomes
+
+
+def scenes(source: Source, splits: int, data: Path) -> Rows:
+    """Trained on paper. Every second late leaf is pasted before foliage that the finder has not seen."""
+    tested = ~source.for_settings & (source.places < EARLY + LATE) & (source.places % 2 == 0)
+    on_paper = source.leaves(np.flatnonzero(source.for_settings))
+    drawn = [source.early_against_late(seed, EARLY, tested) for seed in range(splits)]
+    models = [train_on(split, source.backbone, on_paper) for split in drawn]
+    props = props_of(data, held_out=True)
+    for setting in (Setting.HAND, Setting.FLOOR, Setting.TWIG):
+        photos = source.leaves(np.flatnonzero(tested), setting, partial(pasted, [setting], props))
+        yield f"Pasted, {setting}", [examine(*pair, photos) for pair in zip(models, drawn, strict=True)]
+
+
+def print_leafless(data: Path) -> None:
+    """Of photos that the finder has not seen."""
+    folders = {"not-wood": 2, "logs/piles/test": 1, "logs/faces/test": 3, "logs/oak/sawmill": 1}
+    for folder, step in folders.items():
+        paths, refused = sorted((data / folder).glob("*.jpg"))[step - 1 :: step], 0
+        for path in paths:
+            try:
+                cut_out(path.read_bytes())
+            except NoLeaf:
+                refused += 1
+        print(f"{folder}: no leaf in {refused} of {len(paths)}")
 
 
 def print_rows(rows: Rows) -> None:
-    outcomes: dict[str, list[Outcome]] = {}
-    for name, outcome in rows:
-        outcomes.setdefault(name, []).append(outcome)
-    for name, own in outcomes.items():
-        cells = []
-        for case in CASES:
-            mean, worst = summary([each for each in own if len(each.split.known) == case]).values()
-            cells += [mean["f1"], worst["f1"], mean["accuracy"], mean["kappa"], mean["auroc"]]
+    for name, outcomes in rows:
+        mean, worst = summary(outcomes).values()
+        cells = [mean["f1"], worst["f1"], *(mean[each] for each in ("precision", "recall", "accuracy", "kappa"))]
         print(f"| {name} | {' | '.join(f'{cell:.3f}' for cell in cells)} |", flush=True)
 
 
 def main(
-    folder: Annotated[Path, typer.Argument(help="The Swedish Leaf Dataset, in a folder a species.")],
+    data: Annotated[Path, typer.Argument(help="It holds leaves/swedish, leaves/phone and leaves/studio.")],
     cache: Annotated[Path, typer.Option(help="Keeps the features. Empty it when their code changes.")],
-    only: Annotated[list[str] | None, typer.Option(help="default, plain or harsh.")] = None,
-    splits: int = 10,
-    every: Annotated[int, typer.Option(help="Restage only every so many leaves.")] = 1,
+    only: Annotated[list[str] | None, typer.Option(help="phone, swedish, restaged, scenes or leafless.")] = None,
+    splits: int = 20,
+    backbone: str = Recipe.backbone,
 ) -> None:
     start_models()
-    bench = Bench(folder, cache, splits)
-    groups = {"default": bench.default()}
-    groups |= {style: bench.restaged(style, every) for style in ("plain", "harsh")}
-    titles = [
-        f"{title}, {case} known"
-        for case in CASES
-        for title in ("F1", "Worst F1", "Accuracy", "Kappa", "AUROC")
-    ]
-    print(f"| Method | {' | '.join(titles)} |\n{'|---' * (len(titles) + 1)}|")
-    for name in only or groups:
-        print_rows(groups[name])
+    scans, photos = (Source(data, name, cache, Recipe(backbone)) for name in ("swedish", "phone"))
+    groups = {"phone": phone(photos, splits), "swedish": swedish(scans, splits)}
+    groups |= {"restaged": swedish_restaged(scans, splits), "scenes": scenes(photos, splits, data)}
+    print("| Test | F1 | Worst F1 | Precision | Recall | Accuracy | Kappa |\n|---|---|---|---|---|---|---|")
+    for name in only or [*groups, "leafless"]:
+        print_leafless(data) if name == "leafless" else print_rows(groups[name])
 
 
 if __name__ == "__main__":

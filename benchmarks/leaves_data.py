@@ -1,18 +1,36 @@
 """The leaves of a benchmark, with the slow part kept between runs."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import numpy as np
-from leaves_restage import restaged
 
-from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.collection import Skipped, Specimen
+from endgrain.arrays import Array
+from endgrain.imaging.decode import decode
+from endgrain.cli.output import track
+from endgrain.leaves.backbones import backbone_for
+from endgrain.leaves.protocol import UNKNOWN, Split
+from endgrain.leaves.recipe import Recipe
+from endgrain.leaves.collection import Skipped, Specimen, observed_with_copy
 from endgrain.leaves.cutout import NoLeaf
+from endgrain.leaves.masks import cropped, reduced, shrunk, spread_from
+from endgrain.leaves.plain import cut_from_surface
+from endgrain.simulate.leaf_scenes import Props, Setting, Sprite, leaf_scene
 
 Result = TypeVar("Result")
+Stage = Callable[[Path, np.random.Generator], bytes]
+"""Makes another photo of a leaf."""
+
+EARLY = 30
+SCENE = (600, 800)
+SWEDISH_KIN = (
+    *("acer_platanoides", "populus_tremuloides", "quercus_robur"),
+    *("tilia_cordata", "tilia_europaea", "ulmus_glabra", "ulmus_procera"),
+)
 
 
 def distinct_photos(folder: Path) -> list[Path]:
@@ -31,9 +49,69 @@ def cached(path: Path, compute: Callable[[], Result]) -> Result:
     return result
 
 
-def restaged_leaf(path: Path, number: int, backbone: Backbone, harsh: bool) -> Specimen | Skipped:
-    photo = restaged(path.read_bytes(), np.random.default_rng([number, harsh]), harsh)
-    try:
-        return Specimen(path.parent.name, path.name, backbone.observe(photo))
-    except NoLeaf as error:
-        return Skipped(path.parent.name, path.name, str(error))
+class Source:
+    """The Swedish scans or the phone photos. Settings are chosen on some rows, and figures given for the others."""
+
+    def __init__(self, data: Path, name: str, cache: Path, recipe: Recipe) -> None:
+        self.name, self.backbone, self._cache = name, backbone_for(recipe), cache / recipe.backbone / name
+        self.paths = distinct_photos(data / "leaves" / name)
+        self.species = np.array([path.parent.name for path in self.paths])
+        self.places = np.arange(len(self.paths)) - np.searchsorted(self.species, self.species)
+        self.for_settings = self.places < EARLY if name == "phone" else self.places % 3 == 0
+
+    def leaves(self, rows: Array, style: str = "", stage: Stage | None = None) -> list[Specimen | Skipped]:
+        """One for every row of the source. Those that were not asked for are skipped."""
+
+        def read(row: int) -> Specimen | Skipped:
+            path, observe = self.paths[row], self.backbone.observe
+            may_teach = not stage and (self.name != "phone" or self.for_settings[row])
+            try:
+                photo = stage(path, np.random.default_rng([row, *style.encode()])) if stage else path.read_bytes()
+                seen = observed_with_copy(photo, observe) if may_teach else (observe(photo), None)
+            except NoLeaf as error:
+                return Skipped(path.parent.name, path.name, str(error))
+            return Specimen(path.parent.name, path.name, *seen)
+
+        leaves: list[Specimen | Skipped] = [Skipped(path.parent.name, path.name, "") for path in self.paths]
+        for row in track(np.unique(rows).tolist(), f"{self.name} {style}"):
+            leaves[row] = cached(self._cache / style / f"{row}.pickle", partial(read, row))
+        return leaves
+
+    def early_against_late(self, seed: int, taught: int, tested: Array) -> Split:
+        """Six species are taught from their earliest photos, and three others are unknown."""
+        drawn = np.random.default_rng(seed).permutation(np.unique(self.species)).tolist()
+        known = sorted(drawn[:6])
+        labels = np.array([known.index(name) if name in known else UNKNOWN for name in self.species])
+        train = np.flatnonzero((labels != UNKNOWN) & (self.places < taught))
+        return Split(known, train, np.flatnonzero(np.isin(self.species, drawn[:9]) & tested), labels)
+
+
+def studio_photos(data: Path) -> list[Path]:
+    """Without the species that figures are given for: the phone's, and those that the Swedish set may hold."""
+    reported = {*SWEDISH_KIN, *(folder.name for folder in (data / "leaves/phone").iterdir())}
+    return [path for path in distinct_photos(data / "leaves/studio") if path.parent.name not in reported]
+
+
+def sprite_of(path: Path) -> Sprite:
+    """The leaf of a photo on a plain surface, with none of that surface left along its edge."""
+    cutout = cut_from_surface(decode(path.read_bytes()).pixels, keep_shadows=False).cutout
+    left, top, width, height = cv2.boundingRect((cutout.opacity > 0.5).astype(np.uint8))
+    solid = shrunk(cutout.opacity > 0.9, 1)
+    colours = np.where(solid[..., None], cutout.pixels, spread_from(cutout.pixels, solid, 3))
+    box = np.array([top, top + height, left, left + width])
+    return cropped(colours, box).copy(), cropped(cutout.opacity, box).copy()
+
+
+def backdrops(paths: Sequence[Path]) -> list[Array]:
+    return [reduced(decode(path.read_bytes(), 900).pixels, 900) for path in paths]
+
+
+def props_of(data: Path, held_out: bool) -> Props:
+    """The finder has learnt from every second photo of foliage."""
+    foliage = backdrops(sorted((data / "backgrounds").glob("*.jpg"))[held_out::2])
+    return Props(foliage, [sprite_of(path) for path in studio_photos(data)[::8]])
+
+
+def pasted(settings: Sequence[Setting], props: Props, path: Path, rng: np.random.Generator) -> bytes:
+    picture, _ = leaf_scene(sprite_of(path), settings[rng.integers(len(settings))], props, SCENE, rng)
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()

@@ -15,7 +15,7 @@ from endgrain.custody.common.words import NameKind
 from endgrain.custody.corrections.same_bytes import locked_with_bytes
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.db.database import among
-from endgrain.db.tables import decisions, faces, leaf_models, leaves, photos
+from endgrain.db.tables import decisions, faces, leaf_lessons, leaf_models, leaves, photos
 from endgrain.errors import EndgrainError
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
@@ -50,12 +50,12 @@ def activate_stored(backend: Backend, version: str) -> str:
 
 
 def stored_models(connection: Connection) -> list[dict[str, Any]]:
-    rows = connection.execute(select(leaf_models).order_by(leaf_models.c.activated_at.desc()))
+    rows = connection.execute(select(leaf_models).order_by(leaf_models.c.activated_at.desc().nulls_last()))
     return [
         {
             "version": row.version,
-            "active": place == 0,
-            "activated_at": row.activated_at.isoformat(timespec="seconds"),
+            "active": place == 0 and row.activated_at is not None,
+            "activated_at": row.activated_at and row.activated_at.isoformat(timespec="seconds"),
             "species": row.species,
         }
         for place, row in enumerate(rows)
@@ -103,7 +103,9 @@ def leaf_results(
     query = (
         select(photos.c.name, photos.c.status, photos.c.reason, photos.c.sha256, leaves)
         .add_columns(_log_today(leaves.c.log).label("log_today"))
+        .add_columns(leaf_lessons.c.species.label("corrected_to"), leaf_lessons.c.taught_at)
         .join_from(leaves, photos)
+        .outerjoin(leaf_lessons, leaf_lessons.c.photo_id == photos.c.id)
         .order_by(photos.c.id)
     )
     if photo_ids is not None:
@@ -117,8 +119,10 @@ def leaf_results(
     return [
         {"photo": row.name, "species": None, "score": None, "reason": None}
         | (row.answer or {})
+        | {"has_leaf": row.answer and row.answer["closest"] is not None}  # which 0.1.0 did not store
         | {"id": row.photo_id, "sha256": row.sha256, "status": row.status, "version": row.version}
         | {"site": row.site, "log": row.log_today}
+        | {"is_corrected": row.taught_at is not None, "corrected_to": row.corrected_to}
         | ({"reason": row.reason} if row.reason else {})
         for row in connection.execute(query)
     ]

@@ -10,6 +10,7 @@ from endgrain.backend import Backend
 from endgrain.custody.corrections.erasing import remove_erased
 from endgrain.custody.linking.settling import settle
 from endgrain.ingest.feeds.roster import Roster
+from endgrain.ingest.leaf_lessons import wake_forgotten_training
 from endgrain.ingest.metrics import serve_metrics
 from endgrain.ingest.overview import overview
 from endgrain.ingest.own_positions import read_own_positions
@@ -53,6 +54,7 @@ def serve(backend: Backend) -> None:
 def _sweep(backend: Backend) -> None:
     if sent := sweep(backend):
         journal.info("sent again", jobs=sent)
+    wake_forgotten_training(backend)
 
 
 def _note_overview(backend: Backend) -> None:

@@ -1,1 +1,1 @@
-"""The `leaf` task."""
+"""Naming leaves, and learning species."""

@@ -185,7 +185,7 @@ leaf_models = Table(
     Column("version", Text, primary_key=True),
     Column("sha256", Text, nullable=False),
     Column("species", JSONB, nullable=False),
-    _now("activated_at"),
+    Column("activated_at", DateTime(timezone=True), server_default=func.now()),  # null until it has served
 )
 
 leaves = Table(
@@ -196,6 +196,35 @@ leaves = Table(
     Column("log", Text, index=True),  # as it was given; it resolves through its face after a merge
     Column("version", ForeignKey("leaf_models.version")),
     Column("answer", JSONB),
+)
+
+leaf_lessons = Table(
+    "leaf_lessons",
+    metadata,
+    Column("photo_id", ForeignKey("photos.id"), primary_key=True),
+    Column("species", Text, index=True),  # null when a person has said that it teaches nothing
+    Column("who", Text, nullable=False),
+    _now("taught_at"),
+    Column("read_by", Text),  # the backbone that gave the next three
+    Column("observation", ARRAY(REAL)),
+    Column("copy", ARRAY(REAL)),
+    Column("problem", Text),
+)
+
+leaf_trainings = Table(
+    "leaf_trainings",
+    metadata,
+    _id(),
+    Column("who", Text, nullable=False),
+    Column("base", ForeignKey("leaf_models.version")),  # the model that it adds to
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    _now("asked_at"),
+    _now("woken_at"),
+    Column("finished_at", DateTime(timezone=True)),
+    Column("problem", Text),
+    Column("version", ForeignKey("leaf_models.version")),
+    Column("report", JSONB),
+    Index("leaf_trainings_open_idx", "finished_at", unique=True, postgresql_nulls_not_distinct=True),
 )
 
 faces = Table(

@@ -17,3 +17,5 @@ class LeafAnswer:
     model: str
     reason: str | None
     """Why the leaf is unknown."""
+    has_leaf: bool = True
+    """False when no leaf was found to judge."""

@@ -1,6 +1,8 @@
 """How far each pixel's colour is from the plain surface that a leaf lies on."""
 
+import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from endgrain.arrays import Array
 
@@ -19,20 +21,24 @@ def contrast(pixels: Array, seeds: Array) -> Array:
     height, width = seeds.shape
     across = np.linspace(-1, 1, width, dtype=np.float32)
     down = np.linspace(-1, 1, height, dtype=np.float32)
-    x, y = np.meshgrid(across, down)
-    terms = np.stack([np.ones_like(x), x, y, x * y, x * x + y * y]).reshape(5, -1).T
-    colours = pixels.reshape(-1, 3).astype(np.float32)
     chosen = np.flatnonzero(seeds)
     chosen = chosen[:: max(1, len(chosen) // SAMPLES)]
-    lighting, whitening = _fit(terms[chosen], colours[chosen])
-    residuals = (colours - terms @ lighting) @ whitening
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", residuals, residuals))).reshape(height, width)
+    x, y = across[chosen % width], down[chosen // width]
+    terms = np.stack([np.ones_like(x), x, y, x * y, x * x + y * y], axis=1)
+    lighting, whitening = _fit(terms, pixels.reshape(-1, 3)[chosen].astype(np.float32))
+    # Each row of the lit surface is a blend of three rows, so one product draws it.
+    level, by_x, by_y, by_both, bowl = lighting @ whitening
+    x = across[:, None]
+    rows = np.stack([level + x * by_x + x * x * bowl, by_y + x * by_both, 0 * x + bowl]).reshape(3, -1)
+    surface = (np.stack([np.ones_like(down), down, down * down], axis=1) @ rows).reshape(height, width, 3)
+    residuals = cv2.transform(pixels.astype(np.float32, copy=False), whitening.T) - surface
+    return cv2.sqrt(cv2.transform(residuals * residuals, np.ones((1, 3)))).reshape(height, width)
 
 
 def _fit(terms: Array, colours: Array) -> tuple[Array, Array]:
     """Starts from the densest half of the colours, since the rest may be a leaf or a second surface."""
     trials = colours[:: max(1, len(colours) // 24)]
-    distances = np.linalg.norm(trials[:, None] - colours, axis=2)
+    distances = cdist(trials, colours)
     nearest = distances[np.median(distances, axis=1).argmin()]
     inliers = nearest <= np.median(nearest)
     for _ in range(4):

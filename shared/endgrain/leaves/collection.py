@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -38,16 +37,21 @@ class Skipped:
 
 def read_specimen(folder: Path, path: Path, observe: Observer, with_copy: bool = False) -> Specimen | Skipped:
     """The photo's species is the first folder of its path below `folder`."""
-    name, copy = path.relative_to(folder), None
+    name = path.relative_to(folder)
     try:
         photo = read_photo(path)
-        observation = observe(photo)
+        seen = observed_with_copy(photo, observe) if with_copy else (observe(photo), None)
     except (UnreadablePhoto, NoLeaf) as error:
         return Skipped(name.parts[0], name.as_posix(), str(error))
-    if with_copy:
-        with suppress(NoLeaf):  # the leaf may vanish on card of its own colour
-            copy = observe(retaken(photo))
-    return Specimen(name.parts[0], name.as_posix(), observation, copy)
+    return Specimen(name.parts[0], name.as_posix(), *seen)
+
+
+def observed_with_copy(photo: bytes, observe: Observer) -> tuple[Array, Array | None]:
+    observation = observe(photo)
+    try:
+        return observation, observe(retaken(photo))
+    except NoLeaf:  # the leaf may vanish on card of its own colour
+        return observation, None
 
 
 def worth_copying(species: Sequence[str]) -> list[int]:

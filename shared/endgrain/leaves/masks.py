@@ -7,12 +7,12 @@ from endgrain.arrays import Array
 
 
 def grown(mask: Array, radius: int) -> Array:
-    return cv2.dilate(mask.astype(np.uint8), _disc(radius)) > 0
+    return cv2.dilate(mask.view(np.uint8), _disc(radius)).view(bool)
 
 
 def shrunk(mask: Array, radius: int) -> Array:
     """The frame's edge counts as outside."""
-    return cv2.erode(mask.astype(np.uint8), _disc(radius), borderValue=0) > 0
+    return cv2.erode(mask.view(np.uint8), _disc(radius), borderValue=0).view(bool)
 
 
 def outlines(mask: Array) -> list[Array]:
@@ -27,13 +27,24 @@ def filled(outline: Array, shape: tuple[int, ...]) -> Array:
 
 def spread_from(values: Array, mask: Array, radius: int) -> Array:
     """At each pixel, the mean of the nearby `values` inside the mask; far from the mask, the mean of all."""
-    window = (2 * radius + 1,) * 2
-    weight: Array = mask.astype(np.float32)
-    weight = cv2.merge([weight] * 3) if values.ndim == 3 else weight
-    overall = np.array(cv2.mean(values, mask.astype(np.uint8))[: 3 if values.ndim == 3 else 1], np.float32)
-    return np.asarray(
-        (cv2.blur(values * weight, window) + 1e-3 * overall) / (cv2.blur(weight, window) + 1e-3)
-    )
+    window, chosen = (2 * radius + 1,) * 2, mask.view(np.uint8)
+    weight = cv2.boxFilter(chosen, cv2.CV_32F, window) + 1e-3
+    sums = cv2.blur(cv2.copyTo(values, chosen, np.zeros_like(values)), window)
+    sums = cv2.add(sums, 1e-3 * np.array(cv2.mean(values, chosen)))
+    return cv2.divide(sums, cv2.merge([weight] * 3) if values.ndim == 3 else weight)
+
+
+def box_around(mask: Array) -> Array:
+    """Top, bottom, left and right, with a margin."""
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    margin = 4 + max(width, height) // 10
+    box = [top - margin, top + height + margin, left - margin, left + width + margin]
+    return np.clip(box, 0, np.repeat(mask.shape, 2))
+
+
+def cropped(picture: Array, box: Array) -> Array:
+    top, bottom, left, right = np.round(box).astype(int)
+    return picture[top:bottom, left:right]
 
 
 def reduced(pixels: Array, longest_side: float) -> Array:

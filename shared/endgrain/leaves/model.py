@@ -30,7 +30,7 @@ class LeafModel:
     def __init__(self, backbone: Backbone, species: list[str], names: list[str], examples: Examples) -> None:
         """The first rows of `examples` are the photos in `names`, and the others are copies."""
         self.backbone, self.species, self._names, self._examples = backbone, species, names, examples
-        self._gate = gate_for(backbone.recipe)(examples)
+        self.gate = gate_for(backbone.recipe)(examples)
 
     @classmethod
     def train(cls, backbone: Backbone, specimens: Sequence[Specimen]) -> "LeafModel":
@@ -60,7 +60,7 @@ class LeafModel:
 
     @cached_property
     def report(self) -> list[SpeciesReport]:
-        return cross_validated(type(self._gate), self._examples, self.species)
+        return cross_validated(type(self.gate), self._examples, self.species)
 
     @cached_property
     def version(self) -> str:
@@ -101,7 +101,7 @@ class LeafModel:
         return answers
 
     def refusal(self, reason: str) -> LeafAnswer:
-        return LeafAnswer(None, NO_LEAF_SCORE, None, [], self.version, reason)
+        return LeafAnswer(None, NO_LEAF_SCORE, None, [], self.version, reason, has_leaf=False)
 
     def judge(self, seen: Sequence[Array]) -> LeafAnswer:
         """One answer for the backbone's observations of one tree's leaves, by their mean evidence."""
@@ -117,7 +117,7 @@ class LeafModel:
 
     def evidence(self, features: Array) -> Array:
         """The gate's. A backbone with a class layer does the naming itself."""
-        evidence, logits = self._gate.evidence(features), self.backbone.logits(features)
+        evidence, logits = self.gate.evidence(features), self.backbone.logits(features)
         return evidence if logits is None else ranked_by(logits, evidence.max(axis=1))
 
     def _nearest(self, features: Array, label: int) -> list[str]:

@@ -11,11 +11,12 @@ MIN_PHOTOS = 8
 COPIES = 20
 """The most photos of one species that are also learnt from as a poorer copy."""
 RESNET_BLOCKS = 16
+FOR_LEAVES = "dinov2-leaves"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    backbone: str = "dinov2-mobilenet"
+    backbone: str = FOR_LEAVES
     gate: str = "residual"
     epochs: int = 100
     tuned_blocks: int = RESNET_BLOCKS

@@ -5,14 +5,14 @@ import zlib
 import cv2
 import numpy as np
 
-from endgrain.leaves.cutout import cut_out
+from endgrain.leaves.subject import cut_out
 
 LENGTHS = (200, 520)
 MAX_BLUR = 1.0
 
 
 def retaken(photo: bytes) -> bytes:
-    """Turned, reduced, blurred and on card of another colour. One photo always gives the same copy."""
+    """Mirrored, turned, reduced, blurred and on card of another colour. A photo always gives one copy."""
     cutout = cut_out(photo)
     rng = np.random.default_rng(zlib.crc32(cutout.pixels.tobytes()))
     length = rng.uniform(*LENGTHS)
@@ -20,7 +20,7 @@ def retaken(photo: bytes) -> bytes:
     placing = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), length / max(cutout.opacity.shape))
     placing[:, 2] = side / 2 - placing[:, :2] @ cutout.opacity.shape[::-1] / 2
     leaf, opacity = (
-        cv2.warpAffine(layer, placing, (side, side)) for layer in (cutout.pixels, cutout.opacity)
+        cv2.warpAffine(cv2.flip(layer, 1), placing, (side, side)) for layer in (cutout.pixels, cutout.opacity)
     )
     card = np.full_like(leaf, rng.uniform(70, 250, 3))
     scene = cv2.blendLinear(leaf, card, opacity, 1 - opacity)

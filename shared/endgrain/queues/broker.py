@@ -73,6 +73,11 @@ class Broker:
                     priority=urgency.value,
                 )
 
+    def wake(self, task: str, step: Step, seconds: float) -> None:
+        """For work that is no photo's. It never fails either, and the message lapses after `seconds`."""
+        with suppress(ServerUnavailable), _translated_errors():
+            self.celery.send_task(task, queue=step.value, priority=0, expires=seconds)
+
     def drop(self, lane: Lane, count: int) -> int:
         """Takes out the messages of jobs that were done without them. Returns how many are left."""
         with suppress(ServerUnavailable), _translated_errors():

@@ -10,15 +10,14 @@ from endgrain.errors import EndgrainError
 class NoLeafModel(EndgrainError):
     def __init__(self) -> None:
         super().__init__(
-            "No leaf model is active. Make one with `endgrain leaf train DIR --model FILE`, "
-            "then put it in service with `endgrain leaf activate FILE`."
+            "No leaf model is active. Teach the species on the console's Leaves page, "
+            "or with `endgrain leaf train DIR`."
         )
 
 
 def active_model(connection: Connection) -> AnyRow:
-    latest = connection.execute(
-        select(leaf_models).order_by(leaf_models.c.activated_at.desc()).limit(1)
-    ).first()
+    activated = select(leaf_models).where(leaf_models.c.activated_at.is_not(None))
+    latest = connection.execute(activated.order_by(leaf_models.c.activated_at.desc()).limit(1)).first()
     if latest is None:
         raise NoLeafModel
     return latest

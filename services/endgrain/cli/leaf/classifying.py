@@ -65,5 +65,5 @@ def _show_answer(result: dict[str, Any]) -> None:
     elif result.get("closest"):
         text = f"unknown, score {result['score']:.2f}; the closest species is {result['closest']}"
     else:
-        text = f"unknown: {result['reason']}"
+        text = result["reason"]
     print_line(f"{result['photo']}: {text}")

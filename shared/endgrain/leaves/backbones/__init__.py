@@ -2,10 +2,12 @@
 
 from endgrain.leaves.backbones.base import Backbone
 from endgrain.leaves.backbones.frozen import Dino, DinoAndMobileNet, MobileNet, ResNet
+from endgrain.leaves.backbones.learnt import DinoForLeaves
 from endgrain.leaves.backbones.tuned import TunedResNet
-from endgrain.leaves.recipe import Recipe, chosen
+from endgrain.leaves.recipe import FOR_LEAVES, Recipe, chosen
 
 BACKBONES: dict[str, type[Backbone]] = {
+    FOR_LEAVES: DinoForLeaves,
     "dinov2-mobilenet": DinoAndMobileNet,
     "dinov2": Dino,
     "mobilenet": MobileNet,

@@ -8,8 +8,9 @@ from torch.nn import functional
 
 from endgrain.arrays import Array
 from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.cutout import cut_out
-from endgrain.leaves.portrait import SIDE, both_ways_up, portray
+from endgrain.leaves.subject import cut_out
+from endgrain.leaves.portrait import SIDE
+from endgrain.leaves.relief import both_ways_up, portray_in_relief
 from endgrain.leaves.softness import softness
 from endgrain.vision.pretrained import DINO, MOBILENET, RESNET, as_input, frozen
 from endgrain.vision.runtime import precision
@@ -18,7 +19,7 @@ from endgrain.vision.runtime import precision
 class Frozen(Backbone):
     @torch.inference_mode()
     def observe(self, photo: bytes) -> Array:
-        portrait = portray(cut_out(photo))
+        portrait = portray_in_relief(cut_out(photo, keep_shadows=True))
         views = as_input(both_ways_up(portrait.pixels)).to(precision())
         opacity = torch.tensor(both_ways_up(portrait.opacity), device=views.device)
         parts = [functional.normalize(part, dim=0).cpu().numpy() for part in self.describe(views, opacity)]

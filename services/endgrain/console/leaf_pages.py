@@ -1,0 +1,110 @@
+"""Pages about leaves: their answers, and teaching species."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+from fastapi import Form, Request, Response, UploadFile
+from sqlalchemy import Connection
+
+from endgrain.api import leaves
+from endgrain.api.bodies import with_contents
+from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
+from endgrain.api.photos import receipts
+from endgrain.api.turns import UPLOADING
+from endgrain.console.photo_pages import received
+from endgrain.console.rendering import go_to, page
+from endgrain.console.translation import _
+from endgrain.custody.common.words import Name, Right
+from endgrain.custody.linking.settling import writing
+from endgrain.db.database import AnyRow
+from endgrain.ingest import leaf_lessons
+from endgrain.ingest.leaves import activate_stored, stored_models
+from endgrain.leaves.recipe import MIN_PHOTOS
+from endgrain.queues.leaf_models import NoLeafModel, active_model
+
+readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
+senders = guarded(Right.MANAGE, stores=True)
+
+CARDS = 24
+TEACHING = "/leaves/teaching"
+Text = Annotated[Name, Form()]
+
+
+@readers.get("/leaves")
+def leaf_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
+    with backend.database.snapshot() as connection:
+        model = _active(connection)
+    return page(request, "leaves", found=leaves.leaves(backend, after, CARDS), model=model)
+
+
+@senders.post("/leaves", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
+def upload_leaves(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    files: list[UploadFile],
+    site: leaves.Attachment = None,
+    log: leaves.Attachment = None,
+) -> Response:
+    return go_to(request, "/leaves", received(leaves.upload_leaves(backend, caller, files, site, log)))
+
+
+@managers.get(TEACHING)
+def teaching(request: Request, backend: Servers) -> Response:
+    with backend.database.snapshot() as connection:
+        taught, training = leaf_lessons.taught_species(connection), leaf_lessons.latest_training(connection)
+        state = {"model": _active(connection), "models": stored_models(connection)}
+    return page(request, "leaf_teaching", taught=taught, training=training, least=MIN_PHOTOS, **state)
+
+
+@managers.get("/leaves/lessons")
+def lessons(request: Request, backend: Servers, species: Name, after: AfterId = None) -> Response:
+    with backend.database.snapshot() as connection:
+        found = leaf_lessons.list_lessons(connection, species, after, CARDS)
+    return page(request, "leaf_lessons", species=species, found=found)
+
+
+@senders.post("/leaves/lessons", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
+def add_lessons(
+    request: Request, backend: Servers, caller: Caller, files: list[UploadFile], species: Text
+) -> Response:
+    take = partial(leaf_lessons.receive_lesson, backend, species=species, who=caller.name)
+    stored = receipts(backend, [with_contents(backend, file, take) for file in files])
+    return go_to(request, TEACHING, received(stored))
+
+
+@managers.post("/leaves/{photo}/species")
+def correct(
+    request: Request,
+    backend: Servers,
+    caller: Caller,
+    photo: Id,
+    back: Annotated[str, Form()] = "/leaves",
+    species: leaves.Attachment = None,
+) -> Response:
+    with writing(backend.database, caller.name) as connection:
+        leaf_lessons.teach(connection, photo, species, caller.name)
+    said = _("The photo joins the next training.") if species else _("The next training leaves the photo out.")
+    return go_to(request, back, said)
+
+
+@managers.post("/leaves/trainings")
+def train(
+    request: Request, backend: Servers, caller: Caller, keep_active: Annotated[bool, Form()] = False
+) -> Response:
+    leaf_lessons.ask_for_training(backend, caller.name, keep_active)
+    return go_to(request, TEACHING)
+
+
+@managers.post("/leaves/active")
+def activate(request: Request, backend: Servers, version: Text) -> Response:
+    activate_stored(backend, version)
+    return go_to(request, TEACHING, _("The model is active."))
+
+
+def _active(connection: Connection) -> AnyRow | None:
+    with suppress(NoLeafModel):
+        return active_model(connection)
+    return None

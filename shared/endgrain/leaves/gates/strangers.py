@@ -1,0 +1,80 @@
+"""The residual gate for the default backbone, which also knows what other species look like.
+
+A maple has no near neighbour among them and may vary a good deal. An elm has many, and may not.
+"""
+
+import numpy as np
+from scipy.linalg import solve
+from sklearn.preprocessing import normalize
+
+from endgrain.arrays import Array
+from endgrain.leaves.examples import Examples
+from endgrain.leaves.gates.base import ranked_by
+from endgrain.leaves.gates.residual import POOLING, Residual
+from endgrain.leaves.metric import shipped_metric
+
+WEIGHTS = {
+    "misfit": -4.0,
+    "allowance": 3.1,
+    "vote": 9.6,
+    "room": 4.3,
+    "looseness": 1.7,
+    "variety": 15.8,
+    "constant": -6.5,
+}
+"""They give the log odds of a right name. `benchmarks/leaves_gate.py` fits them."""
+CAUTION = 0.8
+"""The log odds from which a leaf is named, for a precision of about 0.98 on the leaves that they were fitted on."""
+ODDS_PER_SCORE = 8
+"""It gives a usual leaf about the score that it has under the other backbones."""
+NEAREST = 4
+MOST_ROOM, MOST_LOOSENESS, VARIETIES = 2.5, 0.4, (-0.6, -0.1)
+"""The weights are not trusted beyond what they were fitted on."""
+KERNEL, RIDGE = 0.5, 0.003
+
+
+class ResidualAmongStrangers(Residual):
+    def __init__(self, examples: Examples) -> None:
+        super().__init__(examples)
+        strangers, self._width = shipped_metric().strangers, sum(examples.parts)
+        misfits = self._misfits(np.split(strangers, self._ends[:-1], axis=1))
+        self._room = np.minimum(np.sort(misfits, axis=0)[:NEAREST].mean(axis=0) - self._usual, MOST_ROOM)
+        self._looseness = (self._usual - self._usual.mean()) / (1 - POOLING)
+        photos, species = examples[examples.is_photo], range(len(self._usual))
+        spreads = [_spread(photos.features[photos.labels == label, : self._width]) for label in species]
+        self._variety = np.clip(np.mean(spreads), *VARIETIES)
+        self._voters = normalize(np.r_[examples.features[:, : self._width], strangers].astype(np.float64))
+        wanted = np.r_[examples.labels, np.full(len(strangers), -1)][:, None] == species
+        likeness = self._likeness(self._voters) + RIDGE * np.eye(len(wanted))
+        self._ballots = solve(likeness, wanted.astype(np.float64), assume_a="pos")
+
+    def evidence(self, features: Array) -> Array:
+        preferences, terms = self.terms(features)
+        odds = sum(WEIGHTS[name] * term for name, term in terms.items())
+        return ranked_by(preferences, np.asarray(odds - CAUTION) / ODDS_PER_SCORE)
+
+    def terms(self, features: Array) -> tuple[Array, dict[str, Array]]:
+        """(leaves, species) preferences, and what is weighed for the species that each leaf prefers."""
+        *parts, softness = np.split(features, self._ends, axis=1)
+        excess, allowance = self._misfits(parts) - self._usual, self._allowance(softness)
+        votes = self._likeness(normalize(features[:, : self._width])) @ self._ballots
+        preferences = 2 * votes - excess - 0.2 * self._looseness
+        chosen, leaves, ones = preferences.argmax(axis=1), np.arange(len(features)), np.ones(len(features))
+        return preferences, {
+            "misfit": excess[leaves, chosen] - allowance,
+            "allowance": allowance,
+            "vote": votes[leaves, chosen],  # 1 among the species' leaves, and 0 among all others
+            "room": self._room[chosen],  # up to the nearest strangers
+            "looseness": self._looseness[chosen].clip(-MOST_LOOSENESS, MOST_LOOSENESS),
+            "variety": self._variety * ones,  # photos that vary widely foretell later ones that stray
+            "constant": ones,
+        }
+
+    def _likeness(self, points: Array) -> Array:
+        return np.asarray(np.exp(KERNEL * (points @ self._voters.T - 1)))
+
+
+def _spread(rows: Array) -> float:
+    """The logarithm of a usual leaf's squared distance from the mean."""
+    distances = ((rows - rows.mean(axis=0)) ** 2).sum(axis=1)
+    return float(np.log(np.median(distances) * len(rows) / (len(rows) - 1) + 1e-9))

@@ -1,0 +1,30 @@
+"""What separates species, and what other species look like, as learnt from leaves that no user has taught."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from endgrain.arrays import Array
+from endgrain.leaves import weights
+
+WIDTH = 128
+
+
+@dataclass(frozen=True)
+class Metric:
+    centres: Array
+    """(parts, values)."""
+    filters: Array
+    """(parts, values, WIDTH). They keep what differs between species, and damp what one leaf's views vary in."""
+    strangers: Array
+    """(leaves, parts * WIDTH): one leaf of each of many species."""
+
+    def apply(self, described: Array) -> Array:
+        return np.asarray(((described - self.centres)[:, None] @ self.filters).ravel())
+
+
+@cache
+def shipped_metric() -> Metric:
+    return Metric(**{name: array.astype(np.float32) for name, array in load_file(weights.METRIC).items()})

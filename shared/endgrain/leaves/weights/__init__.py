@@ -1,0 +1,6 @@
+"""The trained parts of the leaf code that ship in the package. MODEL_CARD.md says how each was made."""
+
+from pathlib import Path
+
+FINDER = Path(__file__).with_name("finder.safetensors")
+METRIC = Path(__file__).with_name("metric.safetensors")
