@@ -6,19 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import numpy as np
 import typer
 from leaves_data import EARLY, Source, pasted, props_of
 from leaves_restage import restaged
-from numpy.random import Generator
 
 from endgrain.cli.runtime import start_models
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.protocol import Outcome, Split, draw_split, examine, summary, train_on
 from endgrain.leaves.recipe import Recipe
 from endgrain.leaves.subject import cut_out
-from endgrain.simulate.leaf_scenes import Props, Setting, leaf_scene
+from endgrain.simulate.leaf_scenes import Setting
 
 LATE = 24
 """Of each species' late phone photos, so that the one with twice as many counts no more than the others."""
@@ -44,7 +42,10 @@ def swedish_restaged(source: Source, splits: int) -> Rows:
     scans, rows = source.leaves(np.arange(len(source.paths))), np.flatnonzero(source.places % 3 == 1)
     photos = source.leaves(rows, "restaged", restaged)
     for known in (5, 10):
-        drawn = [replace(each, test=np.intersect1d(each.test, rows)) for each in swedish_splits(source, known, splits)]
+        drawn = [
+            replace(each, test=np.intersect1d(each.test, rows))
+            for each in swedish_splits(source, known, splits)
+        ]
         outcomes = [examine(train_on(split, source.backbone, scans), split, photos) for split in drawn]
         yield f"Swedish restaged, {known} known", outcomes
 
@@ -86,14 +87,20 @@ def print_leafless(data: Path) -> None:
 def print_rows(rows: Rows) -> None:
     for name, outcomes in rows:
         mean, worst = summary(outcomes).values()
-        cells = [mean["f1"], worst["f1"], *(mean[each] for each in ("precision", "recall", "accuracy", "kappa"))]
+        cells = [
+            mean["f1"],
+            worst["f1"],
+            *(mean[each] for each in ("precision", "recall", "accuracy", "kappa")),
+        ]
         print(f"| {name} | {' | '.join(f'{cell:.3f}' for cell in cells)} |", flush=True)
 
 
 def main(
     data: Annotated[Path, typer.Argument(help="It holds leaves/swedish, leaves/phone and leaves/studio.")],
     cache: Annotated[Path, typer.Option(help="Keeps the features. Empty it when their code changes.")],
-    only: Annotated[list[str] | None, typer.Option(help="phone, swedish, restaged, scenes or leafless.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="phone, swedish, restaged, scenes or leafless.")
+    ] = None,
     splits: int = 20,
     backbone: str = Recipe.backbone,
 ) -> None:

@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 
 from endgrain.arrays import Array
-from endgrain.imaging.decode import decode
 from endgrain.cli.output import track
+from endgrain.imaging.decode import decode
 from endgrain.leaves.backbones import backbone_for
-from endgrain.leaves.protocol import UNKNOWN, Split
-from endgrain.leaves.recipe import Recipe
 from endgrain.leaves.collection import Skipped, Specimen, observed_with_copy
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.masks import cropped, reduced, shrunk, spread_from
 from endgrain.leaves.plain import cut_from_surface
+from endgrain.leaves.protocol import UNKNOWN, Split
+from endgrain.leaves.recipe import Recipe
 from endgrain.simulate.leaf_scenes import Props, Setting, Sprite, leaf_scene
 
 Result = TypeVar("Result")
@@ -50,7 +50,7 @@ def cached(path: Path, compute: Callable[[], Result]) -> Result:
 
 
 class Source:
-    """The Swedish scans or the phone photos. Settings are chosen on some rows, and figures given for the others."""
+    """The scans or the phone photos. Settings are chosen on some rows, and figures given for the others."""
 
     def __init__(self, data: Path, name: str, cache: Path, recipe: Recipe) -> None:
         self.name, self.backbone, self._cache = name, backbone_for(recipe), cache / recipe.backbone / name
@@ -66,7 +66,9 @@ class Source:
             path, observe = self.paths[row], self.backbone.observe
             may_teach = not stage and (self.name != "phone" or self.for_settings[row])
             try:
-                photo = stage(path, np.random.default_rng([row, *style.encode()])) if stage else path.read_bytes()
+                photo = (
+                    stage(path, np.random.default_rng([row, *style.encode()])) if stage else path.read_bytes()
+                )
                 seen = observed_with_copy(photo, observe) if may_teach else (observe(photo), None)
             except NoLeaf as error:
                 return Skipped(path.parent.name, path.name, str(error))
@@ -87,7 +89,7 @@ class Source:
 
 
 def studio_photos(data: Path) -> list[Path]:
-    """Without the species that figures are given for: the phone's, and those that the Swedish set may hold."""
+    """Without the species that figures are given for: the phone's, and any that the scans may show."""
     reported = {*SWEDISH_KIN, *(folder.name for folder in (data / "leaves/phone").iterdir())}
     return [path for path in distinct_photos(data / "leaves/studio") if path.parent.name not in reported]
 

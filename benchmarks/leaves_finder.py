@@ -1,4 +1,4 @@
-"""Trains the shipped leaf finder on pasted scenes. Every second photo of foliage and of other things is kept back."""
+"""Trains the shipped leaf finder on pasted scenes. Half of the foliage and other photos are kept back."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,7 +40,9 @@ def varied(leaf: Sprite, rng: Generator) -> Sprite:
     if rng.random() < 0.15:
         colours = recoloured(leaf, rng.choice(AUTUMN))[0]
     gain = np.exp(rng.uniform(-1.3, 0.5) + rng.normal(0, [0.2, 0.05, 0.35]))
-    colours = shade(cv2.transform(colours, np.diag(gain)), rng.uniform(0, 0.3) * smooth(rng, opacity.shape, 3))
+    colours = shade(
+        cv2.transform(colours, np.diag(gain)), rng.uniform(0, 0.3) * smooth(rng, opacity.shape, 3)
+    )
     size = (np.array(opacity.shape[::-1]) * rng.uniform(0.75, 1.25, 2)).astype(int).tolist()
     return cv2.resize(colours, size), cv2.resize(opacity, size)
 
@@ -93,7 +95,10 @@ def main(data: Path, out: Path = weights.FINDER, scenes: int = 6000, steps: int 
     start_models()
     torch.manual_seed(0)
     drawn = samples(data, np.random.default_rng(0))
-    pictures, subjects = np.empty((scenes, SIDE, SIDE, 3), np.uint8), torch.empty(scenes, 1, SIDE, SIDE).half()
+    pictures, subjects = (
+        np.empty((scenes, SIDE, SIDE, 3), np.uint8),
+        torch.empty(scenes, 1, SIDE, SIDE).half(),
+    )
     tokens, has_leaf = torch.empty(scenes, 1 + GRID**2, 768, dtype=torch.bfloat16), torch.empty(scenes)
     for row in track(range(scenes), "Drawing scenes"):
         picture, subject, has_leaf[row] = next(drawn)

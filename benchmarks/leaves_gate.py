@@ -40,7 +40,9 @@ def cases(source: Source, split: Split, leaves: Sequence[Leaves], strangers_coun
         preferences, terms = gate.terms(np.stack(list(found.values())))
         truth = split.labels[list(found)]
         counts = np.where(truth == UNKNOWN, strangers_count, 1)
-        yield np.stack([*(terms[name] for name in WEIGHTS), preferences.argmax(axis=1) == truth, counts], axis=1)
+        yield np.stack(
+            [*(terms[name] for name in WEIGHTS), preferences.argmax(axis=1) == truth, counts], axis=1
+        )
 
 
 def main(data: Path, cache: Path) -> None:
@@ -54,7 +56,9 @@ def main(data: Path, cache: Path) -> None:
     for seed in SEEDS:
         for taught, styles in ((10, 1), (20, 2)):
             for known in (5, 10):  # the unknown count as much as in the paper's protocol
-                rows += cases(scans, scan_split(scans, known, taught, seed), scanned[:styles], (25 - taught) / 5)
+                rows += cases(
+                    scans, scan_split(scans, known, taught, seed), scanned[:styles], (25 - taught) / 5
+                )
             later = photos.for_settings & (photos.places >= taught)
             rows += cases(photos, photos.early_against_late(seed, taught, later), taken[:styles], 1)
     table = np.concatenate(rows)

@@ -1,4 +1,4 @@
-"""Learns the shipped metric from studio leaves: what differs between species, against what one leaf's views vary in."""
+"""Learns the shipped metric from studio leaves, and from warped views of each."""
 
 from pathlib import Path
 
@@ -27,17 +27,24 @@ DAMPING = 2.0
 
 
 def warped(portrait: Portrait, rng: Generator) -> Portrait:
-    """As another leaf of the tree might be: wider, bent, mirrored, and now and then upside down or badly lit."""
+    """As another leaf of the tree might be: wider, bent, mirrored, and at times upside down or badly lit."""
     y, x = (np.mgrid[:SIDE, :SIDE].astype(np.float32) + 0.5) / (SIDE / 2) - 1
     turn = rng.normal(0, 0.08) + np.pi * (rng.random() < 0.15)
     x, y = x * np.cos(turn) - y * np.sin(turn), x * np.sin(turn) + y * np.cos(turn)
-    x = rng.choice([-1, 1]) * x * np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.15) * y) + rng.normal(0, 0.07) * y**2
-    x, y = (((axis + 0.03 * smooth(rng, x.shape, 3) + 1) * SIDE / 2 - 0.5).astype(np.float32) for axis in (x, y))
+    x = (
+        rng.choice([-1, 1]) * x * np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.15) * y)
+        + rng.normal(0, 0.07) * y**2
+    )
+    x, y = (
+        ((axis + 0.03 * smooth(rng, x.shape, 3) + 1) * SIDE / 2 - 0.5).astype(np.float32) for axis in (x, y)
+    )
     pixels = cv2.remap(portrait.pixels, x, y, cv2.INTER_CUBIC, borderValue=(255, 255, 255))
     opacity = cv2.remap(portrait.opacity, x, y, cv2.INTER_LINEAR)
     if rng.random() < 0.25:
         light = opacity * rng.uniform(0, 0.15) * smooth(rng, x.shape, rng.integers(2, 8))
-        pixels = cv2.convertScaleAbs(cv2.GaussianBlur(shade(pixels.astype(np.float32), light), (0, 0), rng.uniform(0.2, 0.8)))
+        pixels = cv2.convertScaleAbs(
+            cv2.GaussianBlur(shade(pixels.astype(np.float32), light), (0, 0), rng.uniform(0.2, 0.8))
+        )
     return Portrait(pixels, opacity)
 
 
@@ -66,8 +73,12 @@ def learnt(views: Array, shrinkage: float = SHRINKAGE, damping: float = DAMPING)
 def main(data: Path, cache: Path, out: Path = weights.METRIC) -> None:
     start_models()
     rng, paths = np.random.default_rng(0), studio_photos(data)
-    views = cached(cache / "studio.pickle", lambda: np.stack([views_of(path, rng) for path in track(paths, "Views")]))
-    save_file({name: np.ascontiguousarray(array, np.float16) for name, array in vars(learnt(views)).items()}, out)
+    views = cached(
+        cache / "studio.pickle", lambda: np.stack([views_of(path, rng) for path in track(paths, "Views")])
+    )
+    save_file(
+        {name: np.ascontiguousarray(array, np.float16) for name, array in vars(learnt(views)).items()}, out
+    )
 
 
 if __name__ == "__main__":

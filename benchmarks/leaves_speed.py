@@ -12,7 +12,11 @@ from endgrain.leaves.collection import Specimen, read_specimen
 from endgrain.leaves.model import LeafModel
 from endgrain.leaves.recipe import MIN_PHOTOS, Recipe
 
-RECIPES = (Recipe("resnet50-tuned", "weighted-svdd", epochs=1, tuned_blocks=1), Recipe(), Recipe("mobilenet"))
+RECIPES = (
+    Recipe("resnet50-tuned", "weighted-svdd", epochs=1, tuned_blocks=1),
+    Recipe(),
+    Recipe("dinov2-mobilenet"),
+)
 
 
 def small_model(folder: Path, recipe: Recipe) -> LeafModel:

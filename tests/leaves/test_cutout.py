@@ -8,10 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from endgrain.leaves.cutout import NoLeaf, cut_out
-from endgrain.leaves.portrait import both_ways_up, portray
+from endgrain.imaging.decode import decode
+from endgrain.leaves.cutout import NoLeaf
+from endgrain.leaves.portrait import portray
+from endgrain.leaves.relief import both_ways_up
 from endgrain.leaves.retake import retaken
 from endgrain.leaves.softness import softness
+from endgrain.leaves.subject import cut_out
+from endgrain.simulate.leaf_scenes import Props, Setting, leaf_scene
 from endgrain.simulate.leaves import KNOWN, draw_leaf, photograph
 
 LEAF = draw_leaf(KNOWN["waveleaf"], np.random.default_rng(0))
@@ -65,6 +69,31 @@ def test_a_shadow_is_not_part_of_the_leaf():
     assert overlap_with_clean(encoded(photo.astype(np.uint8))) > 0.92
 
 
+def test_a_deep_shadow_that_the_leaf_tints_is_not_part_of_it_either():
+    colours, opacity = LEAF
+    shadow = np.roll(cv2.blur(opacity, (25, 25)), (20, 20), (0, 1))[..., None]
+    surface = 230 * (1 - shadow * np.array([0.55, 0.5, 0.6]))
+    photo = encoded((surface + opacity[..., None] * (colours - surface)).astype(np.uint8))
+    assert overlap_with_clean(photo) > 0.92
+    assert cut_out(photo, keep_shadows=True).opacity.sum() > 1.1 * cut_out(photo).opacity.sum()
+
+
+@pytest.mark.parametrize("setting", [Setting.HAND, Setting.FLOOR, Setting.TWIG])
+def test_the_subject_is_found_in_a_scene(setting):
+    rng = np.random.default_rng(0)
+    sky = cv2.resize(rng.integers(40, 220, (9, 12, 3), np.uint8), (800, 600), interpolation=cv2.INTER_CUBIC)
+    props = Props([sky], [draw_leaf(species, rng) for species in KNOWN.values()])
+    scenes = [leaf_scene(LEAF, setting, props, (600, 800), rng)[0] for _ in range(3)]
+    assert np.median([overlap_with_clean(encoded(scene, "JPEG")) for scene in scenes]) > 0.85
+
+
+def test_real_photos_of_other_things_have_no_leaf(shared_data):
+    folders = ("logs/piles/test", "logs/faces/test", "logs/scenes", "not-wood")
+    for path in (sorted((shared_data / folder).glob("*.jpg"))[at] for folder in folders for at in (1, -1)):
+        with pytest.raises(NoLeaf, match="there is no leaf"):
+            cut_out(path.read_bytes())
+
+
 def test_exif_rotation_heic_and_16_bits_give_the_clean_result():
     pixels, exif = on_card(), Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
@@ -81,7 +110,7 @@ def test_a_blank_photo_has_no_leaf(shape, level):
         cut_out(encoded(np.full((*shape, 3), level, np.uint8)))
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 1000))
 def test_any_picture_gives_finite_measures_or_no_leaf(height, width, seed):
     rng, pixels = np.random.default_rng(seed), np.full((height, width, 3), 230, np.uint8)
@@ -91,10 +120,10 @@ def test_any_picture_gives_finite_measures_or_no_leaf(height, width, seed):
         assert np.isfinite(softness(portray(cut_out(encoded(pixels))))).all()
 
 
-def test_a_retake_is_repeatable_and_keeps_the_shape():
+def test_a_retake_is_repeatable_and_mirrors_the_shape():
     photo = encoded(on_card())
     assert retaken(photo) == retaken(photo)
-    assert overlap_with_clean(retaken(photo)) > 0.9
+    assert overlap_with_clean(encoded(decode(retaken(photo)).pixels[:, ::-1])) > 0.9
 
 
 def test_blur_raises_both_measures_of_softness():

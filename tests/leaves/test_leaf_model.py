@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +17,9 @@ from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.leaves import format as model_format
 from endgrain.leaves.backbones import BACKBONES, backbone_for
+from endgrain.leaves.collection import read_specimen
 from endgrain.leaves.model import LeafModel
-from endgrain.leaves.recipe import Recipe
+from endgrain.leaves.recipe import FOR_LEAVES, Recipe
 from endgrain.vision.pretrained import MOBILENET, pretrained
 
 
@@ -33,7 +35,7 @@ def test_a_taught_species_is_named_and_another_is_refused(model, generated):
 def test_a_photo_without_a_leaf_is_unknown_and_an_unreadable_one_raises(model):
     Image.new("RGB", (300, 200), "skyblue").save(blank := io.BytesIO(), "PNG")
     [answer] = model.classify([blank.getvalue()])
-    assert (answer.species, answer.closest) == (None, None)
+    assert (answer.species, answer.closest, answer.has_leaf) == (None, None, False)
     assert "no leaf" in json.dumps(asdict(answer), allow_nan=False)
     with pytest.raises(UnreadablePhoto):
         model.classify([b"not a photo"])
@@ -45,6 +47,32 @@ def test_real_photos_of_other_things_are_unknown(model, shared_data):
         shared_data / "logs/scenes/partial.jpg",
     ]
     assert [answer.species for answer in model.classify([path.read_bytes() for path in paths])] == [None] * 4
+
+
+def test_a_model_from_release_0_1_0_gives_the_answers_that_it_gave_then_and_can_be_added_to(generated):
+    kept = LeafModel.from_bytes((Path(__file__).parent / "kept_models/0.1.0.model").read_bytes())
+    known, unknown = kept.classify([path.read_bytes() for path in generated[1:]])
+    assert (known.species, unknown.species, known.model) == ("sawleaf", None, "3e96367047f4")
+    assert [known.score, unknown.score] == pytest.approx([0.55, -2.53], abs=0.15)  # processors differ
+    lance = sorted((generated[0] / "lanceleaf").iterdir())[:8]
+    added = [read_specimen(generated[0], path, kept.backbone.observe) for path in lance]
+    assert len(LeafModel.train(kept.backbone, kept.specimens() + added).species) == 3
+
+
+def test_real_phone_photos_are_named_from_the_ten_earliest(shared_data):
+    """It fails if the shipped metric, the gate's weights and the portrait no longer fit each other."""
+    folder, backbone = shared_data / "leaves/phone", backbone_for(Recipe())
+    photos = [
+        sorted((folder / name).iterdir())
+        for name in ("quercus_velutina", "ptelea_trifoliata", "cornus_florida")
+    ]
+    taught = [read_specimen(folder, path, backbone.observe) for own in photos[:2] for path in own[:10]]
+    answers = LeafModel.train(backbone, taught).classify(
+        [path.read_bytes() for own in photos for path in own[-4:]]
+    )
+    named = [answer.species for answer in answers]
+    assert min(named[:4].count("quercus_velutina"), named[4:8].count("ptelea_trifoliata")) >= 3
+    assert named[8:] == [None] * 4
 
 
 def test_a_saved_model_answers_the_same(model, specimens):
@@ -103,7 +131,8 @@ def test_the_report_shows_species_that_are_confused(model, specimens):
 def test_a_backbone_gives_the_parts_that_it_declares(name, generated):
     backbone = backbone_for(Recipe(name))
     *parts, softness = np.split(backbone.observe(generated[1].read_bytes()), np.cumsum(backbone.parts))
-    assert [np.linalg.norm(part) for part in parts] == pytest.approx([1] * len(parts), abs=1e-4)
+    if name != FOR_LEAVES:  # whose metric sets the lengths
+        assert [np.linalg.norm(part) for part in parts] == pytest.approx([1] * len(parts), abs=1e-4)
     assert len(softness) == 2
 
 

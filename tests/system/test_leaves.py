@@ -6,6 +6,7 @@ from sqlalchemy import select
 from endgrain.db.tables import faces
 from endgrain.errors import EndgrainError
 from endgrain.ingest.leaves import leaf_results, receive_leaf, store_model
+from endgrain.leaf_worker.models import Models
 from endgrain.leaf_worker.tasks import LeafNamer
 from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.collection import read_specimen
@@ -65,7 +66,7 @@ def test_a_leaf_needs_a_model_and_follows_its_log_through_a_merge(bench, chain, 
     log = bench.finish()[0]["faces"][0]["log"]
     [merged_away] = {own for (own,) in bench.rows(select(faces.c.own_log))} - {log}
     leaf_id = receive_leaf(bench.backend, known.read_bytes(), "leaf.jpg", log=merged_away.lower())
-    bench.attempt(leaf_id, LeafNamer(bench.backend).name)
+    bench.attempt(leaf_id, LeafNamer(bench.backend, Models(bench.backend)).name)
     with bench.backend.database.connect() as connection:
         [result] = leaf_results(connection, log=log)
         assert leaf_results(connection, log="L-00000000") == []

@@ -25,7 +25,7 @@ from endgrain.leaves.recipe import MIN_PHOTOS
 from endgrain.queues.leaf_models import NoLeafModel, active_model
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
-senders = guarded(Right.MANAGE, stores=True)
+senders, teachers = guarded(Right.DECLARE, stores=True), guarded(Right.MANAGE, stores=True)
 
 CARDS = 24
 TEACHING = "/leaves/teaching"
@@ -66,7 +66,7 @@ def lessons(request: Request, backend: Servers, species: Name, after: AfterId = 
     return page(request, "leaf_lessons", species=species, found=found)
 
 
-@senders.post("/leaves/lessons", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
+@teachers.post("/leaves/lessons", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
 def add_lessons(
     request: Request, backend: Servers, caller: Caller, files: list[UploadFile], species: Text
 ) -> Response:
@@ -86,7 +86,9 @@ def correct(
 ) -> Response:
     with writing(backend.database, caller.name) as connection:
         leaf_lessons.teach(connection, photo, species, caller.name)
-    said = _("The photo joins the next training.") if species else _("The next training leaves the photo out.")
+    said = (
+        _("The photo joins the next training.") if species else _("The next training leaves the photo out.")
+    )
     return go_to(request, back, said)
 
 

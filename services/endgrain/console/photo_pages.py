@@ -1,13 +1,12 @@
-"""Pages about photos: uploads, results, failures and leaves."""
+"""Pages about photos: uploads, results and failures."""
 
-from contextlib import suppress
 from typing import Annotated
 
-from fastapi import Form, Request, Response, UploadFile
+from fastapi import Form, Request, Response
 from pydantic import Field
 from sqlalchemy import select
 
-from endgrain.api import leaves, photos
+from endgrain.api import photos
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
 from endgrain.api.turns import UPLOADING
@@ -21,7 +20,6 @@ from endgrain.custody.corrections.amending import withdraw
 from endgrain.db import tables
 from endgrain.db.database import among
 from endgrain.domain import PhotoStatus
-from endgrain.queues.leaf_models import NoLeafModel, active_model
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 keepers, senders = guarded(Right.DECLARE), guarded(Right.DECLARE, stores=True)
@@ -69,26 +67,6 @@ def clear(
     return go_to(
         request, "/failed", ngettext("%(num)d is cleared.", "%(num)d are cleared.", count) % {"num": count}
     )
-
-
-@readers.get("/leaves")
-def leaf_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
-    model = None
-    with backend.database.snapshot() as connection, suppress(NoLeafModel):
-        model = active_model(connection)
-    return page(request, "leaves", found=leaves.leaves(backend, after, 24), model=model)
-
-
-@senders.post("/leaves", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
-def upload_leaves(
-    request: Request,
-    backend: Servers,
-    caller: Caller,
-    files: list[UploadFile],
-    site: leaves.Attachment = None,
-    log: leaves.Attachment = None,
-) -> Response:
-    return go_to(request, "/leaves", *received(leaves.upload_leaves(backend, caller, files, site, log)))
 
 
 def received(receipts: list[photos.Receipt]) -> tuple[str, str]:

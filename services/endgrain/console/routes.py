@@ -10,6 +10,7 @@ from endgrain.console import (
     form_keys,
     history_pages,
     import_pages,
+    leaf_pages,
     line_pages,
     log_pages,
     phone_pages,
@@ -28,6 +29,7 @@ ROUTERS = (
     *(photo_pages.keepers, photo_pages.senders),
     *(correction_pages.keepers, correction_pages.managers),
     *(find_pages.readers, flag_pages.readers, flag_pages.managers, form_keys.router, history_pages.readers),
+    *(leaf_pages.readers, leaf_pages.senders, leaf_pages.managers, leaf_pages.teachers),
     *(static_files.public, line_pages.displays, capture_app.public, phone_pages.keepers, plot_pages.keepers),
     *(
         router

@@ -11,6 +11,7 @@ from endgrain.backend import Backend
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first
+from endgrain.custody.linking.leaf_changes import after_correcting
 from endgrain.db.tables import leaf_lessons, leaf_trainings, photos
 from endgrain.domain import PhotoStatus
 from endgrain.errors import EndgrainError
@@ -74,6 +75,7 @@ def teach(connection: Connection, photo_id: int, species: str | None, who: str) 
         .values(photo_id=photo_id, **lesson)
         .on_conflict_do_update(index_elements=["photo_id"], set_=lesson)
     )
+    after_correcting(connection, [photo_id])
 
 
 def ask_for_training(backend: Backend, who: str, keep_active: bool) -> None:
@@ -117,7 +119,10 @@ def list_lessons(connection: Connection, species: str, after: str | None, limit:
     own = LESSONS.add_columns(leaf_lessons.c.problem).where(leaf_lessons.c.species == _tidy(species))
     rows = connection.execute(newest_first(own, leaf_lessons.c.photo_id, after, limit)).all()
     return page_of(
-        rows, limit, lambda row: str(row.photo_id), lambda row: Lesson(row.photo_id, row.name, row.species, row.problem)
+        rows,
+        limit,
+        lambda row: str(row.photo_id),
+        lambda row: Lesson(row.photo_id, row.name, row.species, row.problem),
     )
 
 

@@ -75,14 +75,18 @@ class Teacher:
             seen, copy = observed_with_copy(photo, backbone.observe)
         except (UnreadablePhoto, NoLeaf, DamagedObject) as error:
             return {"observation": None, "copy": None, "problem": storable(str(error))}
-        return {"observation": seen.tolist(), "copy": None if copy is None else copy.tolist(), "problem": None}
+        return {
+            "observation": seen.tolist(),
+            "copy": None if copy is None else copy.tolist(),
+            "problem": None,
+        }
 
     def _fit(self, connection: Connection, backbone: "Backbone", earlier: list["Specimen"]) -> dict[str, Any]:
         """A species with too few photos waits for more, and does not hold the others up."""
         from endgrain.leaves.collection import Specimen, distinct
         from endgrain.leaves.model import LeafModel
 
-        readable = LESSONS.add_columns(*leaf_lessons.c["observation", "copy"]).where(
+        readable = LESSONS.add_columns(photos.c.receipt, *leaf_lessons.c["observation", "copy"]).where(
             leaf_lessons.c.read_by == backbone.recipe.backbone, leaf_lessons.c.problem.is_(None)
         )
         taught = [
@@ -95,7 +99,7 @@ class Teacher:
             for row in connection.execute(readable.order_by(leaf_lessons.c.photo_id))
         ]
         # The model that is added to may hold lessons that have since been changed, and their photos.
-        ever_taught = select(leaf_lessons.c.photo_id, photos.c.name).join_from(leaf_lessons, photos)
+        ever_taught = select(leaf_lessons.c.photo_id, photos.c.receipt).join_from(leaf_lessons, photos)
         names = set(map(_name_of, connection.execute(ever_taught)))
         seen = {each.observation.tobytes() for each in taught}
         kept = [each for each in earlier if each.name not in names and each.observation.tobytes() not in seen]
@@ -112,7 +116,8 @@ class Teacher:
 
 
 def _name_of(lesson: AnyRow) -> str:
-    return f"{lesson.name} (photo {lesson.photo_id})"
+    """Every organisation sees it, so it has no file name. The receipt tells two systems' ids apart."""
+    return f"photo {lesson.photo_id} ({lesson.receipt.hex[:6]})"
 
 
 def _note(connection: Connection, training: AnyRow, **values: Any) -> None:

@@ -87,6 +87,7 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     tables.notices: ("false", {}),
     tables.setups: ("true", {}),
     tables.leaf_models: ("true", {}),
+    tables.leaf_lessons: (_own_photo("t.photo_id"), {"who": "NULL"}),
     tables.leaves: (_own_photo("t.photo_id"), {"site": _shown("t.site")}),
     records.organisations: (f"t.name = {ME}", {}),
     records.names: (

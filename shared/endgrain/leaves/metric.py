@@ -17,7 +17,7 @@ class Metric:
     centres: Array
     """(parts, values)."""
     filters: Array
-    """(parts, values, WIDTH). They keep what differs between species, and damp what one leaf's views vary in."""
+    """(parts, values, WIDTH). They keep what differs between species, and damp what varies within one."""
     strangers: Array
     """(leaves, parts * WIDTH): one leaf of each of many species."""
 

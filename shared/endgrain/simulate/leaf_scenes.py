@@ -54,7 +54,9 @@ def leaf_scene(
         hand = _hand(shape, centre if on_palm else tip, heading, side * rng.uniform(0.5, 0.9), on_palm, rng)
         scene = blend(scene, *hand)
     if leaf is not None:
-        shadow = np.roll(cv2.blur(subject, (1 + side // 30,) * 2), rng.integers(-1, 2, 2) * side // 70, (0, 1))
+        shadow = np.roll(
+            cv2.blur(subject, (1 + side // 30,) * 2), rng.integers(-1, 2, 2) * side // 70, (0, 1)
+        )
         scene = shade(scene, -rng.uniform(0, 0.1 if setting is Setting.TWIG else 0.7) * shadow)
         _paste(scene, leaf, centre, length, turn)
     if setting is Setting.HAND and not on_palm:
@@ -78,7 +80,9 @@ def _backdrop(setting: Setting, props: Props, shape: tuple[int, int], rng: Gener
     if setting is Setting.FLOOR or (setting is Setting.HAND and rng.random() < 0.3):
         return _floor(props, shape, rng)
     photo = props.backdrops[rng.integers(len(props.backdrops))]
-    height, width = np.multiply(shape, min(np.divide(photo.shape[:2], shape)) * rng.uniform(0.6, 1)).astype(int)
+    height, width = np.multiply(shape, min(np.divide(photo.shape[:2], shape)) * rng.uniform(0.6, 1)).astype(
+        int
+    )
     top, left = rng.integers(0, np.subtract(photo.shape[:2], (height, width)) + 1)
     view = cv2.resize(photo[top : top + height, left : left + width], shape[::-1])
     view = cv2.flip(view, int(rng.integers(-1, 2))).astype(np.float32)
@@ -103,7 +107,9 @@ def _floor(props: Props, shape: tuple[int, int], rng: Generator) -> Array:
     return floor
 
 
-def _twig(scene: Array, leaf: Sprite | None, tip: Array, heading: float, length: float, rng: Generator) -> Array:
+def _twig(
+    scene: Array, leaf: Sprite | None, tip: Array, heading: float, length: float, rng: Generator
+) -> Array:
     """It passes the subject's end, and bears smaller leaves of the same kind."""
     out = np.array([np.cos(heading), np.sin(heading)])
     along = np.array([-out[1], out[0]]) + rng.normal(0, 0.3) * out
@@ -118,7 +124,9 @@ def _twig(scene: Array, leaf: Sprite | None, tip: Array, heading: float, length:
     return scene
 
 
-def _hand(shape: tuple[int, int], at: Array, heading: float, size: float, is_open: bool, rng: Generator) -> Sprite:
+def _hand(
+    shape: tuple[int, int], at: Array, heading: float, size: float, is_open: bool, rng: Generator
+) -> Sprite:
     """An open one has its palm at the place, and a closed one its fingertips."""
     wrist = np.array([np.cos(heading), np.sin(heading)]) * size
     across = np.array([-wrist[1], wrist[0]]) * rng.choice([-1, 1])
@@ -140,7 +148,9 @@ def _hand(shape: tuple[int, int], at: Array, heading: float, size: float, is_ope
 def _limbs(shape: tuple[int, ...], limbs: Sequence[tuple[Array, Array, float]]) -> Array:
     canvas = np.zeros(shape, np.uint8)
     for start, end, width in limbs:
-        cv2.line(canvas, start.astype(int).tolist(), end.astype(int).tolist(), 255, 1 + int(width), cv2.LINE_AA)
+        cv2.line(
+            canvas, start.astype(int).tolist(), end.astype(int).tolist(), 255, 1 + int(width), cv2.LINE_AA
+        )
     return np.asarray(canvas / np.float32(255))
 
 

@@ -57,6 +57,8 @@ def allowed(method, path):
         return {"admin"}
     if (method, path) in UPLOADS:
         return {"camera", "manager", "admin", *PARTIES}
+    if path.startswith("/leaves/"):
+        return {"manager", "admin"}
     if path == "/api/audit":
         return {"auditor", "manager", "admin"}
     if (method == "GET" and not path.endswith(("/import", "/cut", "/phones", "/plot"))) or (

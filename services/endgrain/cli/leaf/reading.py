@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Photos in a folder a species.")]
 BackboneName = Annotated[
-    str, typer.Option("--backbone", help="dinov2-leaves, dinov2-mobilenet, dinov2, mobilenet, resnet50, resnet50-tuned.")
+    str,
+    typer.Option(
+        "--backbone", help="dinov2-leaves, dinov2-mobilenet, dinov2, mobilenet, resnet50, resnet50-tuned."
+    ),
 ]
 GateName = Annotated[str, typer.Option("--gate", help="residual, svdd or weighted-svdd.")]
 Epochs = Annotated[int, typer.Option(min=1, help="For resnet50-tuned.")]

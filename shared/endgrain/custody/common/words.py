@@ -54,6 +54,7 @@ class FlagKind(StrEnum):
     CONTRADICTS_FILE = "contradicts_file"
     EXCEEDS_PARENT = "exceeds_parent"
     UNLIKE_PARENT = "unlike_parent"
+    UNLIKE_LEAF = "unlike_leaf"
 
     @property
     def label(self) -> str:
@@ -67,6 +68,7 @@ class FlagKind(StrEnum):
             FlagKind.CONTRADICTS_FILE: N_("Contradicts its file"),
             FlagKind.EXCEEDS_PARENT: N_("Exceeds its parent"),
             FlagKind.UNLIKE_PARENT: N_("Not its parent's species"),
+            FlagKind.UNLIKE_LEAF: N_("Not its leaf's species"),
         }[self]
 
 

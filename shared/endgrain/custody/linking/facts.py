@@ -12,6 +12,7 @@ from endgrain.custody.common.species import known_species
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.findings import touching
 from endgrain.custody.linking.kin import forest_tags, inherited_origin
+from endgrain.custody.linking.leaf_evidence import LeafEvidence
 from endgrain.custody.linking.rulings import Rulings
 from endgrain.custody.linking.sightings import Seen, sightings_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
@@ -80,6 +81,7 @@ class Facts:
     recorded: set[str]
     """The tags of which a manager has recorded it as an end."""
     papers: Papers
+    leaves: LeafEvidence
 
     @property
     def ends(self) -> set[str]:
@@ -113,6 +115,7 @@ def facts_of(
     genuine = pairs - edited - copies
     copies |= {(a, b) if known[a].stage.order <= known[b].stage.order else (b, a) for a, b in edited}
     papers, facts = _papers(connection, known.values(), papers_tags), {}
+    leaves = LeafEvidence(connection, known.values())
     for log, sightings in by_log.items():
         own = {seen.row.face for seen in sightings}
         alike = {face for pair in pairs if own.intersection(pair) for face in pair} - own
@@ -129,6 +132,7 @@ def facts_of(
             () if sightings[0].in_forest else inherited_origin(connection, tags),
             tags,
             papers,
+            leaves,
         )
     return facts
 

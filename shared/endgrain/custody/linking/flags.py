@@ -25,6 +25,7 @@ VOLUME_SLACK = 1.05
 WITHOUT_NAMES = {
     FlagKind.TWO_SITES: "This end is also claimed for another site.",
     FlagKind.TWO_DELIVERIES: "This end was also received in another delivery.",
+    FlagKind.UNLIKE_LEAF: "A leaf is not of the species that the papers declare.",
     FlagKind.REUSED_PHOTO: "One picture of it was sent for two stages.",
 }
 """What is left to say of the flags that name other logs' photos, to a reader who may not know of those."""
@@ -47,7 +48,7 @@ class Flag(BaseModel):
 
 def flags_of(facts: Facts) -> list[Flag]:
     of_photos = (_no_origin, _two_sites, _two_deliveries, _outside_plot, _out_of_order, _reused_photo)
-    rules = (_felled_elsewhere, *of_photos, _contradicts_file, _cut_wrongly)
+    rules = (_felled_elsewhere, *of_photos, _contradicts_file, _cut_wrongly, _unlike_leaf)
     return list({(flag.kind, flag.face): flag for rule in rules for flag in rule(facts)}.values())
 
 
@@ -182,6 +183,13 @@ def _cut_wrongly(facts: Facts) -> Iterator[Flag]:
                 f"{piece.tag} is {piece.species}, and was cut from {whole.tag}, which is {whole.species}."
             )
             yield _of_record(FlagKind.UNLIKE_PARENT, facts, detail)
+
+
+def _unlike_leaf(facts: Facts) -> Iterator[Flag]:
+    for detail in facts.leaves.contradictions(facts.sightings, facts.lineage):
+        papers_of = {seen.row.face for seen in facts.sightings if seen.row.delivery}
+        flag = _of_record(FlagKind.UNLIKE_LEAF, facts, detail)
+        yield flag.model_copy(update={"rests_on": flag.rests_on | papers_of})
 
 
 def _is_cut_from(facts: Facts, piece: TaggedRow, whole: TaggedRow) -> bool:

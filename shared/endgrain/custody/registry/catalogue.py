@@ -17,6 +17,7 @@ from endgrain.custody.common.words import NameKind
 from endgrain.custody.corrections.adopting import adopt
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.kin import recorded_ends, with_ancestors, with_descendants
+from endgrain.custody.linking.leaf_changes import after_declaring, after_naming_species
 from endgrain.custody.linking.names import face_named
 from endgrain.custody.linking.settling import mark_stale
 from endgrain.custody.registry.record_names import lines_of, with_stored_names
@@ -163,6 +164,9 @@ def apply(connection: Connection, table: Table, changes: Sequence[Change], is_ch
         connection.execute(write.on_conflict_do_update(index_elements=[key], set_=replacing), kept)
     if removed := [change.key for change in changes if not change.after]:
         connection.execute(delete(table).where(one_of(key, removed)))
+    if table is species_names and changes:
+        after_naming_species(connection)
+    after_declaring(connection, (side for change in changes for side in (change.before, change.after)))
     if table is sites:
         _after_moving(connection, [each.key for each in changes if set(each.fields) & set(BEHIND_FLAGS)])
     elif table is tagged_logs:

@@ -8,10 +8,10 @@ from torch.nn import functional
 
 from endgrain.arrays import Array
 from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.subject import cut_out
 from endgrain.leaves.portrait import SIDE
 from endgrain.leaves.relief import both_ways_up, portray_in_relief
 from endgrain.leaves.softness import softness
+from endgrain.leaves.subject import cut_out
 from endgrain.vision.pretrained import DINO, MOBILENET, RESNET, as_input, frozen
 from endgrain.vision.runtime import precision
 

@@ -15,16 +15,16 @@ from endgrain.leaves.metric import shipped_metric
 
 WEIGHTS = {
     "misfit": -4.0,
-    "allowance": 3.1,
-    "vote": 9.6,
-    "room": 4.3,
-    "looseness": 1.7,
-    "variety": 15.8,
-    "constant": -6.5,
+    "allowance": 2.8,
+    "vote": 10.5,
+    "room": 5.1,
+    "looseness": 1.2,
+    "variety": 17.5,
+    "constant": -7.6,
 }
 """They give the log odds of a right name. `benchmarks/leaves_gate.py` fits them."""
 CAUTION = 0.8
-"""The log odds from which a leaf is named, for a precision of about 0.98 on the leaves that they were fitted on."""
+"""The log odds from which a leaf is named, for a precision of about 0.98 in that fit."""
 ODDS_PER_SCORE = 8
 """It gives a usual leaf about the score that it has under the other backbones."""
 NEAREST = 4

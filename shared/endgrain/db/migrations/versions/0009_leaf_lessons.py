@@ -35,7 +35,11 @@ def upgrade() -> None:
         sa.Column("report", pg.JSONB),
     )
     op.create_index(
-        "leaf_trainings_open_idx", "leaf_trainings", ["finished_at"], unique=True, postgresql_nulls_not_distinct=True
+        "leaf_trainings_open_idx",
+        "leaf_trainings",
+        ["finished_at"],
+        unique=True,
+        postgresql_nulls_not_distinct=True,
     )
 
 

@@ -1,0 +1,154 @@
+"""Teaching species in the console, as a job of the leaf worker."""
+
+import sys
+from datetime import timedelta
+
+import pytest
+from playwright.sync_api import expect
+from sqlalchemy import func, update
+
+from browsing import assert_accessible, browsing
+from endgrain.custody.common.problems import Conflict
+from endgrain.custody.corrections.erasing import erase
+from endgrain.db.tables import leaf_trainings
+from endgrain.errors import ServerUnavailable
+from endgrain.ingest import leaf_lessons
+from endgrain.ingest.leaves import activate_stored
+from endgrain.leaf_worker import teaching
+from endgrain.leaf_worker.models import Models
+from endgrain.queues.leaf_models import NoLeafModel, active_model
+from endgrain.queues.steps import Step, Urgency
+from endgrain.simulate.leaves import write_leaves
+from harness import plain_picture
+
+ODD = "<b>såg</b> & leaf"
+
+
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory):
+    return write_leaves(tmp_path_factory.mktemp("lessons"), seed=2, photos=8)
+
+
+def test_species_are_taught_checked_activated_and_corrected_in_a_browser(stack, generated, tmp_path):
+    folder, known, stranger = generated
+    (blank := tmp_path / "blank.png").write_bytes(plain_picture(200))
+    with browsing(stack.status()["api_url"]) as browser:
+        page = browser.new_page()
+        page.goto("/leaves")
+        page.get_by_label("Your token").fill(stack.system().connect().settings.api_token)
+        page.keyboard.press("Enter")
+        page.get_by_role("link", name="Teach species").click()
+        for name, photos in (
+            (ODD, [*(folder / "sawleaf").iterdir(), blank]),
+            ("wave", (folder / "waveleaf").iterdir()),
+        ):
+            page.get_by_label("Species").fill(name)
+            page.get_by_label("Photos of its leaves").set_input_files(sorted(photos))
+            page.get_by_role("button", name="Add photos").click()
+            expect(page.locator("#taught")).to_contain_text(name)
+
+        def train(photos):
+            page.get_by_role("button", name="Train").click()
+            expect(page.locator("#report [data-label=Photos]")).to_have_text(photos)
+            expect(page.locator("#report [data-label='Named rightly']")).to_contain_text(["%", "%"])
+            assert_accessible(page)
+            page.locator("button.primary", has_text="Activate").click()
+            expect(page.get_by_text("The model is active.")).to_be_visible()
+
+        if (source := page.get_by_label("Learn from")).count():  # another test's model is active
+            source.select_option("false")
+        train(["8", "8"])
+        page.get_by_role("link", name=ODD).click()
+        expect(page.locator(".card", has_text="blank.png")).to_contain_text("no leaf")
+        assert_accessible(page)
+
+        page.goto("/leaves")
+        page.get_by_label("Leaf photos").set_input_files([known, stranger, blank])
+        page.get_by_role("button", name="Name them").click()
+        cards = [
+            page.locator(".gallery .card", has_text=each.name).first for each in (known, stranger, blank)
+        ]
+        for card, heading in zip(cards, (ODD, "Unknown species", "No leaf"), strict=True):
+            expect(card.get_by_role("heading")).to_have_text(heading)
+        cards[1].get_by_text("Correct…").click()
+        cards[1].get_by_label("The right species").fill("wave")
+        assert_accessible(page)
+        cards[1].get_by_role("button", name="Save").click()
+        expect(cards[1].get_by_role("heading")).to_have_text("wave")
+
+        page.get_by_role("link", name="Teach species").click()
+        expect(page.locator("#taught")).to_contain_text("1 new")
+        train(["8", "9"])
+    assert stack.json("leaf", "classify", stranger)[0]["closest"] == "wave"
+
+
+class Classroom:
+    def __init__(self, bench):
+        self.backend, self.teacher = bench.backend, teaching.Teacher(bench.backend, Models(bench.backend))
+
+    def add(self, folder):
+        return [
+            leaf_lessons.receive_lesson(self.backend, path.read_bytes(), path.name, folder.name, "manager")
+            for path in sorted(folder.iterdir())
+        ]
+
+    def ask(self, question, *arguments):
+        with self.backend.database.transaction() as connection:
+            return question(connection, *arguments)
+
+    def finish(self):
+        while (training := self.ask(leaf_lessons.latest_training)).finished_at is None:
+            self.teacher.take_turn()
+        return training
+
+    def train(self, keep_active=False):
+        leaf_lessons.ask_for_training(self.backend, "manager", keep_active)
+        return self.finish()
+
+
+def test_a_training_survives_outages_and_follows_every_change_to_its_photos(bench, generated, monkeypatch):
+    room, backend = Classroom(bench), bench.backend
+    saw = room.add(generated[0] / "sawleaf")
+    leaf_lessons.ask_for_training(backend, "manager", False)
+    with pytest.raises(Conflict, match="under way"):
+        leaf_lessons.ask_for_training(backend, "manager", False)
+
+    def unavailable(*_):
+        raise ServerUnavailable("The object store is not answering.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(backend.store, "get", unavailable)
+        for _ in range(backend.settings.max_attempts + 1):
+            room.teacher.take_turn()
+    messages = backend.broker.queue_length(Step.LEAF, Urgency.PERSON)
+    room.ask(lambda c: c.execute(update(leaf_trainings).values(woken_at=func.now() - timedelta(minutes=1))))
+    for _ in range(2):
+        leaf_lessons.wake_forgotten_training(backend)
+    assert backend.broker.queue_length(Step.LEAF, Urgency.PERSON) == messages + 1
+    monkeypatch.setattr(teaching, "TURN_SECONDS", 0)
+    assert "two species" in room.finish().problem
+
+    wave = room.add(generated[0] / "waveleaf")
+    extra = leaf_lessons.receive_lesson(backend, generated[1].read_bytes(), "a.jpg", "waveleaf", "manager")
+    leaf_lessons.receive_lesson(backend, generated[2].read_bytes(), "b.jpg", "rare", "manager")
+    first = room.train()
+    assert [(row["species"], row["photos"]) for row in first.report] == [("sawleaf", 8), ("waveleaf", 9)]
+    with pytest.raises(NoLeafModel):
+        room.ask(active_model)
+
+    activate_stored(backend, first.version)
+    room.ask(leaf_lessons.teach, extra, "sawleaf", "manager")
+    erase(backend, [saw[0]], "manager", "a face is in it", None)
+    assert [row["photos"] for row in room.train(keep_active=True).report] == [8, 8]
+    room.ask(leaf_lessons.teach, wave[0], None, "manager")
+    assert "two species" in room.train(keep_active=True).problem
+
+
+def test_a_training_that_kills_its_worker_ends(bench, monkeypatch):
+    room = Classroom(bench)
+    monkeypatch.setattr(room.teacher, "_work", lambda *_: sys.exit())
+    leaf_lessons.ask_for_training(bench.backend, "manager", False)
+    for _ in range(bench.backend.settings.max_attempts):
+        with pytest.raises(SystemExit):
+            room.teacher.take_turn()
+    assert "the worker died" in room.finish().problem
