@@ -18,7 +18,7 @@ from endgrain.leaves.protocol import UNKNOWN, Split, train_on
 from endgrain.leaves.recipe import Recipe
 from endgrain.simulate.leaf_scenes import Setting
 
-SEEDS = range(100, 112)
+SEEDS = range(100, 140)
 Leaves = Sequence[Specimen | Skipped]
 
 

@@ -72,7 +72,7 @@ def test_a_shadow_is_not_part_of_the_leaf():
 def test_a_deep_shadow_that_the_leaf_tints_is_not_part_of_it_either():
     colours, opacity = LEAF
     shadow = np.roll(cv2.blur(opacity, (25, 25)), (20, 20), (0, 1))[..., None]
-    surface = 230 * (1 - shadow * np.array([0.55, 0.5, 0.6]))
+    surface = 230 * (1 - shadow * np.array([0.62, 0.55, 0.68]))
     photo = encoded((surface + opacity[..., None] * (colours - surface)).astype(np.uint8))
     assert overlap_with_clean(photo) > 0.92
     assert cut_out(photo, keep_shadows=True).opacity.sum() > 1.1 * cut_out(photo).opacity.sum()
@@ -90,7 +90,7 @@ def test_the_subject_is_found_in_a_scene(setting):
 def test_real_photos_of_other_things_have_no_leaf(shared_data):
     folders = ("logs/piles/test", "logs/faces/test", "logs/scenes", "not-wood")
     for path in (sorted((shared_data / folder).glob("*.jpg"))[at] for folder in folders for at in (1, -1)):
-        with pytest.raises(NoLeaf, match="there is no leaf"):
+        with pytest.raises(NoLeaf, match="no leaf"):
             cut_out(path.read_bytes())
 
 

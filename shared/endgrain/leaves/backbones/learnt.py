@@ -1,5 +1,6 @@
 """DINOv2 on the leaf's own patches, through a metric that was learnt from other species."""
 
+import cv2
 import numpy as np
 import torch
 from torch.nn import functional
@@ -16,6 +17,8 @@ from endgrain.vision.runtime import precision
 PATCH = 14
 LEAST_COVER = 0.02
 """Patches with less leaf than this are left out, which halves the work and costs no accuracy."""
+SLIGHT = 0.12
+"""A needle covers less of its portrait than this. Its ends are alike, so it is seen both ways up."""
 EARLY, MIDDLE = 3, 5
 """The blocks that see veins and teeth. The last sees the kind of leaf."""
 
@@ -25,7 +28,11 @@ class DinoForLeaves(Backbone):
 
     def observe(self, photo: bytes) -> Array:
         portrait = portray(cut_out(photo))
-        return np.concatenate([shipped_metric().apply(describe(portrait)), softness(portrait)])
+        views = [portrait]
+        if portrait.opacity.mean() < SLIGHT:
+            views.append(Portrait(cv2.flip(portrait.pixels, 0), cv2.flip(portrait.opacity, 0)))
+        features = np.mean([shipped_metric().apply(describe(view)) for view in views], axis=0)
+        return np.concatenate([features, softness(portrait)])
 
 
 @torch.inference_mode()

@@ -15,7 +15,6 @@ from endgrain.leaves.metric import shipped_metric
 
 WEIGHTS = {
     "misfit": -4.0,
-    "allowance": 2.8,
     "vote": 10.5,
     "room": 5.1,
     "looseness": 1.2,
@@ -23,13 +22,15 @@ WEIGHTS = {
     "constant": -7.6,
 }
 """They give the log odds of a right name. `benchmarks/leaves_gate.py` fits them."""
-CAUTION = 0.8
+CAUTION = 1.0
 """The log odds from which a leaf is named, for a precision of about 0.98 in that fit."""
 ODDS_PER_SCORE = 8
 """It gives a usual leaf about the score that it has under the other backbones."""
 NEAREST = 4
-MOST_ROOM, MOST_LOOSENESS, VARIETIES = 2.5, 0.4, (-0.6, -0.1)
+MOST_ROOM, MOST_LOOSENESS = 2.5, 0.4
 """The weights are not trusted beyond what they were fitted on."""
+SPREADS, UNSTEADINESS = (-0.25, 0.05), (0.055, 0.085)
+"""Scans lie below the first of each pair, and photos by a hand-held phone near the second or above it."""
 KERNEL, RIDGE = 0.5, 0.003
 
 
@@ -40,9 +41,7 @@ class ResidualAmongStrangers(Residual):
         misfits = self._misfits(np.split(strangers, self._ends[:-1], axis=1))
         self._room = np.minimum(np.sort(misfits, axis=0)[:NEAREST].mean(axis=0) - self._usual, MOST_ROOM)
         self._looseness = (self._usual - self._usual.mean()) / (1 - POOLING)
-        photos, species = examples[examples.is_photo], range(len(self._usual))
-        spreads = [_spread(photos.features[photos.labels == label, : self._width]) for label in species]
-        self._variety = np.clip(np.mean(spreads), *VARIETIES)
+        self._variety, species = _variety(examples[examples.is_photo]), range(len(self._usual))
         self._voters = normalize(np.r_[examples.features[:, : self._width], strangers].astype(np.float64))
         wanted = np.r_[examples.labels, np.full(len(strangers), -1)][:, None] == species
         likeness = self._likeness(self._voters) + RIDGE * np.eye(len(wanted))
@@ -62,16 +61,24 @@ class ResidualAmongStrangers(Residual):
         chosen, leaves, ones = preferences.argmax(axis=1), np.arange(len(features)), np.ones(len(features))
         return preferences, {
             "misfit": excess[leaves, chosen] - allowance,
-            "allowance": allowance,
             "vote": votes[leaves, chosen],  # 1 among the species' leaves, and 0 among all others
             "room": self._room[chosen],  # up to the nearest strangers
             "looseness": self._looseness[chosen].clip(-MOST_LOOSENESS, MOST_LOOSENESS),
-            "variety": self._variety * ones,  # photos that vary widely foretell later ones that stray
+            "variety": self._variety * ones,
             "constant": ones,
         }
 
     def _likeness(self, points: Array) -> Array:
         return np.asarray(np.exp(KERNEL * (points @ self._voters.T - 1)))
+
+
+def _variety(photos: Examples) -> float:
+    """From 0 to 1. Photos that vary in their leaves or their sharpness foretell later ones that stray."""
+    width = sum(photos.parts)
+    species = [photos.features[photos.labels == label] for label in np.unique(photos.labels)]
+    spread = np.mean([_spread(own[:, :width]) for own in species])
+    unsteadiness = np.mean([own[:, width:].std(axis=0) for own in species])
+    return float(max(np.interp(spread, SPREADS, (0, 1)), np.interp(unsteadiness, UNSTEADINESS, (0, 1))))
 
 
 def _spread(rows: Array) -> float:
