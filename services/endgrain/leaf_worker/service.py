@@ -13,5 +13,9 @@ from endgrain.workers.worker import run_worker
 def serve(backend: Backend, node: str) -> None:
     models = Models(backend)
     teacher, naming = Teacher(backend, models), one_by_one(LeafNamer(backend, models).name)
-    backend.broker.celery.task(lambda: teacher.take_turn(), name=leaf_trainings.TASK)
+
+    def teach() -> None:
+        teacher.take_turn()
+
+    backend.broker.celery.task(teach, name=leaf_trainings.TASK)
     run_worker(backend, node, backend.settings.leaf_workers, {Step.LEAF: naming})

@@ -17,7 +17,7 @@ from endgrain.vision.runtime import precision
 PATCH = 14
 LEAST_COVER = 0.02
 """Patches with less leaf than this are left out, which halves the work and costs no accuracy."""
-SLIGHT = 0.12
+SLIGHT = 0.08
 """A needle covers less of its portrait than this. Its ends are alike, so it is seen both ways up."""
 EARLY, MIDDLE = 3, 5
 """The blocks that see veins and teeth. The last sees the kind of leaf."""

@@ -13,19 +13,14 @@ from endgrain.leaves.gates.base import ranked_by
 from endgrain.leaves.gates.residual import POOLING, Residual
 from endgrain.leaves.metric import shipped_metric
 
-WEIGHTS = {
-    "misfit": -4.0,
-    "vote": 10.5,
-    "room": 5.1,
-    "looseness": 1.2,
-    "variety": 17.5,
-    "constant": -7.6,
-}
+WEIGHTS = {"misfit": -5.2, "vote": 8.4, "room": 6.4, "looseness": 1.9, "variety": 7.1, "constant": -14.4}
 """They give the log odds of a right name. `benchmarks/leaves_gate.py` fits them."""
 CAUTION = 1.0
 """The log odds from which a leaf is named, for a precision of about 0.98 in that fit."""
 ODDS_PER_SCORE = 8
 """It gives a usual leaf about the score that it has under the other backbones."""
+MOST_MISFIT = 1.6
+"""However much room a species has. Its own leaves stay below this 99 times in 100, even in scenes."""
 NEAREST = 4
 MOST_ROOM, MOST_LOOSENESS = 2.5, 0.4
 """The weights are not trusted beyond what they were fitted on."""
@@ -50,7 +45,8 @@ class ResidualAmongStrangers(Residual):
     def evidence(self, features: Array) -> Array:
         preferences, terms = self.terms(features)
         odds = sum(WEIGHTS[name] * term for name, term in terms.items())
-        return ranked_by(preferences, np.asarray(odds - CAUTION) / ODDS_PER_SCORE)
+        scores = np.minimum((odds - CAUTION) / ODDS_PER_SCORE, MOST_MISFIT - terms["misfit"])
+        return ranked_by(preferences, scores)
 
     def terms(self, features: Array) -> tuple[Array, dict[str, Array]]:
         """(leaves, species) preferences, and what is weighed for the species that each leaf prefers."""
