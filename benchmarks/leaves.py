@@ -1,4 +1,4 @@
-"""The leaf tables. No leaf or photo that settings were chosen on is tested."""
+"""The leaf tables. The leaves that settings were chosen on may teach, and are never tested."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +12,7 @@ from leaves_data import EARLY, Source, pasted, props_of
 from leaves_restage import restaged
 
 from endgrain.cli.runtime import start_models
+from endgrain.custody.linking.leaf_evidence import CONFIDENT
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.protocol import Outcome, Split, draw_split, examine, summary, train_on
 from endgrain.leaves.recipe import Recipe
@@ -87,11 +88,10 @@ def print_leafless(data: Path) -> None:
 def print_rows(rows: Rows) -> None:
     for name, outcomes in rows:
         mean, worst = summary(outcomes).values()
-        cells = [
-            mean["f1"],
-            worst["f1"],
-            *(mean[each] for each in ("precision", "recall", "accuracy", "kappa")),
+        is_right = [
+            (each.named == each.split.labels[each.split.test])[each.scores >= CONFIDENT] for each in outcomes
         ]
+        cells = [mean["f1"], worst["f1"], mean["precision"], mean["recall"], np.concatenate(is_right).mean()]
         print(f"| {name} | {' | '.join(f'{cell:.3f}' for cell in cells)} |", flush=True)
 
 
@@ -108,7 +108,9 @@ def main(
     scans, photos = (Source(data, name, cache, Recipe(backbone)) for name in ("swedish", "phone"))
     groups = {"phone": phone(photos, splits), "swedish": swedish(scans, splits)}
     groups |= {"restaged": swedish_restaged(scans, splits), "scenes": scenes(photos, splits, data)}
-    print("| Test | F1 | Worst F1 | Precision | Recall | Accuracy | Kappa |\n|---|---|---|---|---|---|---|")
+    print(
+        "| Test | F1 | Worst F1 | Precision | Recall | Precision when confident |\n|---|---|---|---|---|---|"
+    )
     for name in only or [*groups, "leafless"]:
         print_leafless(data) if name == "leafless" else print_rows(groups[name])
 

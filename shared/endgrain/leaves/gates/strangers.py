@@ -13,7 +13,15 @@ from endgrain.leaves.gates.base import ranked_by
 from endgrain.leaves.gates.residual import POOLING, Residual
 from endgrain.leaves.metric import shipped_metric
 
-WEIGHTS = {"misfit": -5.2, "vote": 8.4, "room": 6.4, "looseness": 1.9, "variety": 7.1, "constant": -14.4}
+WEIGHTS = {
+    "misfit": -4.8,
+    "vote": 8.5,
+    "room": 6.4,
+    "looseness": 1.5,
+    "variety": 6.4,
+    "plenty": -2.0,
+    "constant": -14.0,
+}
 """They give the log odds of a right name. `benchmarks/leaves_gate.py` fits them."""
 CAUTION = 1.0
 """The log odds from which a leaf is named, for a precision of about 0.98 in that fit."""
@@ -22,7 +30,7 @@ ODDS_PER_SCORE = 8
 MOST_MISFIT = 1.6
 """However much room a species has. Its own leaves stay below this 99 times in 100, even in scenes."""
 NEAREST = 4
-MOST_ROOM, MOST_LOOSENESS = 2.5, 0.4
+MOST_ROOM, MOST_LOOSENESS, MOST_PHOTOS = 2.5, 0.4, 60
 """The weights are not trusted beyond what they were fitted on."""
 SPREADS, UNSTEADINESS = (-0.25, 0.05), (0.055, 0.085)
 """Scans lie below the first of each pair, and photos by a hand-held phone near the second or above it."""
@@ -37,6 +45,8 @@ class ResidualAmongStrangers(Residual):
         self._room = np.minimum(np.sort(misfits, axis=0)[:NEAREST].mean(axis=0) - self._usual, MOST_ROOM)
         self._looseness = (self._usual - self._usual.mean()) / (1 - POOLING)
         self._variety, species = _variety(examples[examples.is_photo]), range(len(self._usual))
+        photos_each = min(examples.is_photo.sum() / len(species), MOST_PHOTOS)
+        self._plenty = (1 - self._variety) * photos_each / MOST_PHOTOS
         self._voters = normalize(np.r_[examples.features[:, : self._width], strangers].astype(np.float64))
         wanted = np.r_[examples.labels, np.full(len(strangers), -1)][:, None] == species
         likeness = self._likeness(self._voters) + RIDGE * np.eye(len(wanted))
@@ -61,6 +71,7 @@ class ResidualAmongStrangers(Residual):
             "room": self._room[chosen],  # up to the nearest strangers
             "looseness": self._looseness[chosen].clip(-MOST_LOOSENESS, MOST_LOOSENESS),
             "variety": self._variety * ones,
+            "plenty": self._plenty * ones,  # many even photos show nearly all that is to come
             "constant": ones,
         }
 
