@@ -19,6 +19,7 @@ from endgrain.leaves.protocol import Split, draw_split, train_on
 from endgrain.leaves.recipe import Recipe
 from endgrain.simulate.leaf_scenes import Setting
 
+PRECISION = 0.98
 SEEDS = range(100, 160)
 Leaves = Sequence[Specimen | Skipped]
 
@@ -58,6 +59,9 @@ def main(data: Path, cache: Path) -> None:
     table = np.concatenate(rows)
     fit = LogisticRegression(C=3, max_iter=1000).fit(table[:, :-2], table[:, -1])
     print(dict(zip(WEIGHTS, np.r_[fit.coef_[0], fit.intercept_].round(1).tolist(), strict=True)))
+    odds = fit.decision_function(table[:, :-2])
+    caution = next(each for each in np.arange(-2, 4, 0.1) if table[odds >= each, -1].mean() >= PRECISION)
+    print(f"CAUTION = {caution:.1f}")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def upload_leaves(
     site: leaves.Attachment = None,
     log: leaves.Attachment = None,
 ) -> Response:
-    return go_to(request, "/leaves", received(leaves.upload_leaves(backend, caller, files, site, log)))
+    return go_to(request, "/leaves", *received(leaves.upload_leaves(backend, caller, files, site, log)))
 
 
 @managers.get(TEACHING)
@@ -72,7 +72,7 @@ def add_lessons(
 ) -> Response:
     take = partial(leaf_lessons.receive_lesson, backend, species=species, who=caller.name)
     stored = receipts(backend, [with_contents(backend, file, take) for file in files])
-    return go_to(request, TEACHING, received(stored))
+    return go_to(request, TEACHING, *received(stored))
 
 
 @managers.post("/leaves/{photo}/species")

@@ -79,7 +79,7 @@ def _backdrop(setting: Setting, props: Props, shape: tuple[int, int], rng: Gener
         return tinted(card, sun + grain)
     if setting is Setting.FLOOR or (setting is Setting.HAND and rng.random() < 0.3):
         return _floor(props, shape, rng)
-    photo = props.backdrops[rng.integers(len(props.backdrops))]
+    photo = props.backdrops[int(rng.integers(len(props.backdrops)))]
     height, width = np.multiply(shape, min(np.divide(photo.shape[:2], shape)) * rng.uniform(0.6, 1)).astype(
         int
     )
@@ -97,11 +97,11 @@ def _floor(props: Props, shape: tuple[int, int], rng: Generator) -> Array:
     floor = blend(floor, tinted(np.array([70, 95, 35]), 0.35 * smooth(rng, shape, 110)), moss)
     for _ in range(rng.integers(0, 200)):  # needles, grass and sticks
         start = rng.uniform(0, corner)
-        ends = np.array([start, start + rng.normal(0, 0.09 * side, 2)]).astype(int).tolist()
+        first, last = np.array([start, start + rng.normal(0, 0.09 * side, 2)]).astype(int).tolist()
         colour = rng.choice([*LITTER, (90, 125, 55)]) * rng.uniform(0.6, 1.3)
-        cv2.line(floor, *ends, colour.tolist(), 1 + int(rng.exponential(side / 400)))
+        cv2.line(floor, first, last, colour.tolist(), 1 + int(rng.exponential(side / 400)))
     for _ in range(rng.integers(0, 30) if props.leaves else 0):
-        fallen = props.leaves[rng.integers(len(props.leaves))]
+        fallen = props.leaves[int(rng.integers(len(props.leaves)))]
         fallen = recoloured(fallen, rng.choice(LITTER) * rng.uniform(0.6, 1.2))
         _paste(floor, fallen, rng.uniform(0, corner), side * rng.uniform(0.15, 0.45), rng.uniform(0, 360))
     return floor

@@ -23,8 +23,8 @@ WEIGHTS = {
     "constant": -14.0,
 }
 """They give the log odds of a right name. `benchmarks/leaves_gate.py` fits them."""
-CAUTION = 1.0
-"""The log odds from which a leaf is named, for a precision of about 0.98 in that fit."""
+CAUTION = 0.9
+"""The log odds from which a leaf is named, for a precision of 0.98 in that fit."""
 ODDS_PER_SCORE = 8
 """It gives a usual leaf about the score that it has under the other backbones."""
 MOST_MISFIT = 1.6
