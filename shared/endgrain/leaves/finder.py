@@ -107,18 +107,19 @@ def look(pixels: Array) -> tuple[float, Array]:
     return float(marks.presence), marks.fine[0, 0].cpu().numpy()
 
 
-def cut_from_scene(pixels: Array, logits: Array) -> Cutout:
-    """A second, closer look at what `look` has marked."""
+def cut_from_scene(pixels: Array, logits: Array) -> tuple[float, Cutout]:
+    """A second, closer look at what `look` has marked: the logit of its being a leaf, and its cut."""
     box = box_around(_subject(logits)) * np.repeat(np.divide(pixels.shape[:2], SIDE), 2)
     crop = cropped(pixels, box)
     require_length(max(crop.shape[:2]) if crop.size else 0)
     crop = reduced(crop, CUTOUT_SIDE)
-    logits = cv2.resize(look(crop)[1], crop.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    presence, logits = look(crop)
+    logits = cv2.resize(logits, crop.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     subject = _subject(logits)
     if np.count_nonzero(shrunk(np.abs(logits) < 1.5, 3) & grown(subject, 10)) > MOST_DOUBT * subject.sum():
         raise NoLeaf
     opacity = np.clip(0.5 + logits / 3, 0, 1) * grown(subject, 2)
-    return Cutout(crop.astype(np.float32), opacity.astype(np.float32), box)
+    return presence, Cutout(crop.astype(np.float32), opacity.astype(np.float32), box)
 
 
 def _subject(logits: Array) -> Array:

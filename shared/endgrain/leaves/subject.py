@@ -13,6 +13,8 @@ from endgrain.leaves.plain import cut_from_surface
 
 DECODED_SIDE = 1600
 NO_LEAF = "there is no leaf in the picture"
+SURELY_PRESENT = 1.0
+"""From close up, pasted leaves reach this logit, and a log end or the grass beside it seldom does."""
 AGREEMENT = 0.8
 """The overlap at which the finder only confirms the cut by colour, whose edge is the finer."""
 
@@ -27,8 +29,12 @@ def cut_out(photo: bytes, keep_shadows: bool = False) -> Cutout:
     presence, logits = look(pixels)
     if presence < 0:
         raise NoLeaf(NO_LEAF)
-    found = cut_from_scene(pixels, logits)
-    return plain.cutout if plain and _overlap(plain.cutout, found) > AGREEMENT else found
+    presence, found = cut_from_scene(pixels, logits)
+    if plain and _overlap(plain.cutout, found) > AGREEMENT:
+        return plain.cutout
+    if presence < SURELY_PRESENT:
+        raise NoLeaf(NO_LEAF)
+    return found
 
 
 def _overlap(first: Cutout, second: Cutout) -> float:
