@@ -11,11 +11,12 @@ from endgrain.backend import Backend
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first
+from endgrain.custody.corrections.same_bytes import locked_with_bytes
 from endgrain.custody.linking.leaf_changes import after_correcting
 from endgrain.db.tables import leaf_lessons, leaf_trainings, photos
 from endgrain.domain import PhotoStatus
 from endgrain.errors import EndgrainError
-from endgrain.ingest.intake import Recorded, Values, insert_photo, record, store_original
+from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
 from endgrain.queues.leaf_models import active_model
 from endgrain.queues.leaf_trainings import LESSONS, is_forgotten, wake_teacher
@@ -55,7 +56,9 @@ def receive_lesson(backend: Backend, data: bytes, name: str, species: str, who: 
     species, values = _tidy(species), store_original(backend, lambda: data) | {"stage": LEAF_STAGE}
 
     def write(connection: Connection, values: Values) -> Recorded:
-        if "sha256" not in values:
+        if isinstance(sha256 := values.get("sha256"), str):
+            values = values | refuse_erased(connection, sha256, locked_with_bytes(connection, sha256))
+        if not values.get("sha256"):
             return insert_photo(connection, values), None
         photo_id = insert_photo(connection, values | {"status": PhotoStatus.DONE})
         teach(connection, photo_id, species, who)

@@ -12,6 +12,7 @@ from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.sightings import Seen
 from endgrain.db.database import AnyRow
 from endgrain.db.records import deliveries, tagged_logs
+from endgrain.db.rows import TaggedRow
 from endgrain.db.tables import leaf_lessons, leaf_models, leaves, photos
 from endgrain.sheets.headings import plain
 
@@ -47,7 +48,7 @@ class LeafEvidence:
         self._leaves = connection.execute(attached).all()
         self._of_site: dict[str, set[str]] = {}
 
-    def contradictions(self, sightings: Sequence[Seen], lineage: Iterator[AnyRow]) -> Iterator[str]:
+    def contradictions(self, sightings: Sequence[Seen], lineage: Iterator[TaggedRow]) -> Iterator[str]:
         """A site has other trees than those that were felled, so its leaves count only if none agrees."""
         logs, sites = (
             {seen.row.own_log for seen in sightings},
@@ -64,7 +65,7 @@ class LeafEvidence:
         elif around and all(self._contradicts(leaf, of_site) for leaf in (*around, *own)):
             yield _detail("its site", around, of_site)
 
-    def _declared_for_log(self, sightings: Sequence[Seen], lineage: Iterator[AnyRow]) -> set[str]:
+    def _declared_for_log(self, sightings: Sequence[Seen], lineage: Iterator[TaggedRow]) -> set[str]:
         """By its records, or else by its line in a delivery's papers, or else by all their lines."""
         if recorded := {record.species for record in lineage if record.species}:
             return recorded
