@@ -56,7 +56,7 @@ def _leaf_mask(apart: Array, near: Array) -> Array:
     sizes = np.bincount(gaps[~mask], minlength=count)
     showing = np.bincount(gaps[apart < 0.6 * MIN_CONTRAST], minlength=count)
     is_patch = (showing < 0.2 * sizes) | (sizes < 0.0005 * np.count_nonzero(mask))
-    return np.asarray(mask | is_patch[gaps])
+    return np.asarray(mask | is_patch.take(np.asarray(gaps, np.int32)))
 
 
 def _opacity(pixels: Array, mask: Array) -> Array:

@@ -59,4 +59,4 @@ def bites(mask: Array, rim: int) -> Array:
     _, gaps, facts, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
     small = facts[:, cv2.CC_STAT_AREA] < BITE * np.count_nonzero(mask)
     small[0] = False  # the leaf itself
-    return grown(small[gaps], rim)
+    return grown(small.take(np.asarray(gaps, np.int32)), rim)
