@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,21 @@ def test_a_page_speaks_the_first_of_the_browsers_languages_that_has_a_catalogue(
     ]:
         text = browser.get("/sign-in", headers={"Accept-Language": accepted}).text
         assert (f'lang="{language}"' in text, label in text, "Sign in" in text) == (True, True, True)
+
+
+def test_no_page_has_a_word_that_is_not_marked():
+    unmarked = {}
+    for path in (translation.CATALOGUES.parent / "templates").glob("*.html"):
+        markup = re.sub(
+            r"{% trans.*?{% endtrans %}|{#.*?#}|{{.*?}}|{%.*?%}", " ", path.read_text(), flags=re.S
+        )
+        labels = re.findall(r'(?:alt|title|placeholder|label)="([^"]*)"', markup)
+        text = re.sub(r"<code>.*?</code>|<[^>]*>", " ", markup)
+        unmarked[path.name] = set(re.findall(r"[A-Za-z]{2,}", " ".join([text, *labels]))) - {
+            "endgrain",
+            "CSV",
+        }
+    assert {name: words for name, words in unmarked.items() if words} == {}
 
 
 def test_results_and_labels_are_translated_on_a_page_and_not_in_the_api(desk, client, swedish):
