@@ -3,35 +3,67 @@
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
+from unittest.mock import patch
 
 import fang_baselines as baselines
 import numpy as np
 import typer
 from leaves_data import distinct_photos
 
+from endgrain.arrays import Array
 from endgrain.cli.output import track
 from endgrain.cli.runtime import start_models
-from endgrain.leaves.backbones import backbone_for
+from endgrain.leaves.backbones.tuned import TunedResNet
 from endgrain.leaves.collection import Specimen, read_specimen
+from endgrain.leaves.examples import Examples
+from endgrain.leaves.gates import svdd
+from endgrain.leaves.gates.base import ranked_by
 from endgrain.leaves.protocol import Outcome, Split, draw_split, summary, train_on
 from endgrain.leaves.recipe import Recipe
+from endgrain.vision.pretrained import RESNET
 
 CASES = (5, 10)
 HEADER = "| Method | F1, 5 known | Accuracy | Kappa | F1, 10 known | Accuracy | Kappa |\n" + "|---" * 7 + "|"
 Rows = Iterator[tuple[str, Outcome]]
 
 
-def tuned(folder: Path, paths: list[Path], splits: list[Split], recipe: Recipe) -> Rows:
-    backbone = backbone_for(recipe)
+class RadiusOfTrainingLeaves(svdd.WeightedSvdd):
+    """As in a plain SVDD, the sphere leaves out one in `cost` of the leaves that made it."""
+
+    def __init__(self, examples: Examples) -> None:
+        super().__init__(examples)
+        self._edge += np.quantile(self.evidence(examples.features).max(axis=1), 1 / self.kernel.cost) / 2
+
+
+def tuned(folder: Path, paths: list[Path], splits: list[Split], backbone: TunedResNet) -> Rows:
     leaves = [read_specimen(folder, path, backbone.observe) for path in track(paths, "ResNet-50")]
     seen = np.stack([leaf.observation for leaf in leaves if isinstance(leaf, Specimen)])
     for split in track(splits, "Fine-tuning"):
         model = train_on(split, backbone, leaves)
         values = backbone.features(seen)
         train, test = (backbone.logits(values[rows]) for rows in (split.train, split.test))
-        yield "Fine-tuned ResNet-50, weighted SVDD", Outcome.of(split, model.evidence(values[split.test]))
+        yield "Fang et al., as run here", Outcome.of(split, model.evidence(values[split.test]))
+        for name, scores in with_a_step_undone(split, values):
+            yield name, Outcome.of(split, ranked_by(test, scores.max(axis=1)))
         for name, method in baselines.ON_CLASS_LAYER.items():
             yield name, Outcome.of(split, method(train, split.labels[split.train], test))
+
+
+def with_a_step_undone(split: Split, values: Array) -> Iterator[tuple[str, Array]]:
+    train, labels, test = values[split.train], split.labels[split.train], values[split.test]
+    yield (
+        "With the radius of the training leaves",
+        baselines.svdd(train, labels, test, RadiusOfTrainingLeaves),
+    )
+    variants = {
+        "With no damping": {"DAMPING": np.inf},
+        "With gamma 0.5 and cost 7.5, in place of the search": {"GRID": [svdd.Kernel(0.5, 7.5)]},
+    }
+    for name, constants in variants.items():
+        with patch.multiple(svdd, **constants):
+            evidence = baselines.weighted_svdd(train, labels, test)
+        yield name, evidence
+    yield "With equal weights", baselines.svdd(train, labels, test)
 
 
 def hand_made(paths: list[Path], splits: list[Split]) -> Rows:
@@ -62,14 +94,19 @@ def main(
     splits: int = 10,
     epochs: int = Recipe.epochs,
     tuned_blocks: int = Recipe.tuned_blocks,
+    timm_weights: Annotated[bool, typer.Option(help=f"Tune {RESNET}, and leave out LBP and HOG.")] = False,
 ) -> None:
     start_models()
     paths = distinct_photos(folder)
     species = [path.parent.name for path in paths]
     drawn = [draw_split(species, case, seed) for case in CASES for seed in range(splits)]
     print(HEADER)
-    print_rows(tuned(folder, paths, drawn, Recipe("resnet50-tuned", "weighted-svdd", epochs, tuned_blocks)))
-    print_rows(hand_made(paths, drawn))
+    backbone = TunedResNet(Recipe("resnet50-tuned", "weighted-svdd", epochs, tuned_blocks))
+    if timm_weights:
+        backbone.published = RESNET
+    print_rows(tuned(folder, paths, drawn, backbone))
+    if not timm_weights:
+        print_rows(hand_made(paths, drawn))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from scipy.stats import weibull_min
 from skimage.feature import hog, local_binary_pattern
 from sklearn.metrics import pairwise_distances
 from sklearn.preprocessing import normalize
-from sklearn.svm import OneClassSVM
+from sklearn.svm import SVC, OneClassSVM
 
 from endgrain.arrays import Array
 from endgrain.imaging.decode import decode
@@ -54,7 +54,8 @@ def weighted_svdd(train: Array, labels: Array, test: Array) -> Array:
 def one_class_svm(train: Array, labels: Array, test: Array) -> Array:
     """The kernel's width follows the data. With SVDD's width and cost, the two would be one method."""
     scores = OneClassSVM(nu=REFUSED).fit(normalize(train)).decision_function(normalize(test))
-    return ranked_by(svdd(train, labels, test), scores)
+    namer = SVC(kernel="linear", C=100).fit(normalize(train), labels)
+    return ranked_by(namer.decision_function(normalize(test)), scores)
 
 
 def closed_set(train: Array, labels: Array, test: Array) -> Array:

@@ -13,11 +13,13 @@ from endgrain.imaging.decode import decode
 from endgrain.leaves.backbones.base import Backbone
 from endgrain.leaves.recipe import RESNET_BLOCKS
 from endgrain.vision import runtime
-from endgrain.vision.pretrained import RESNET, as_input, pretrained
+from endgrain.vision.pretrained import CLASSIC_RESNET, RESNET, as_input, pretrained
 
 SIDE = 224
 BATCH = 20
 RATE = 3e-4
+CLASSIC = "classic"
+"""Marks a state that was tuned from torchvision's weights. Release 0.1.0 tuned timm's, which do far worse."""
 
 
 class TunedResNet(Backbone):
@@ -25,6 +27,7 @@ class TunedResNet(Backbone):
 
     learns = True
     parts = (1000,)
+    published = CLASSIC_RESNET
     tuned: nn.Module
     class_layer: nn.Linear
 
@@ -69,11 +72,13 @@ class TunedResNet(Backbone):
 
     def state(self) -> dict[str, Array]:
         weights = nn.Sequential(self.tuned, self.class_layer).state_dict()
-        return {name: value.cpu().numpy() for name, value in weights.items()}
+        mark = {CLASSIC: np.ones(1)} if self.published == CLASSIC_RESNET else {}
+        return {name: value.cpu().numpy() for name, value in weights.items()} | mark
 
     def restore(self, state: dict[str, Array]) -> None:
+        self.published = CLASSIC_RESNET if CLASSIC in state else RESNET
         self._start(len(state["1.bias"]))
-        weights = {name: torch.tensor(value) for name, value in state.items()}
+        weights = {name: torch.tensor(value) for name, value in state.items() if name != CLASSIC}
         nn.Sequential(self.tuned, self.class_layer).load_state_dict(weights)
 
     def _start(self, species: int) -> None:
@@ -83,7 +88,7 @@ class TunedResNet(Backbone):
     @cached_property
     def _halves(self) -> tuple[nn.Module, nn.Module]:
         """The layers that stay as published, and those to tune. The stem goes with the first block."""
-        net = pretrained(RESNET)
+        net = pretrained(self.published)
         first, *others = net.layer1 + net.layer2 + net.layer3 + net.layer4
         blocks = [nn.Sequential(net.conv1, net.bn1, net.act1, net.maxpool, first), *others]
         kept = RESNET_BLOCKS - self.recipe.tuned_blocks
