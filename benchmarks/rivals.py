@@ -18,8 +18,11 @@ from endgrain.domain import Stage
 from endgrain.evaluation.labels import Labelled
 from endgrain.evaluation.rates import equal_error_rate
 from endgrain.imaging.decode import UnreadablePhoto
-from endgrain.models import Role, models_in
-from endgrain.pipelines import DEFAULT, Paper, Pipeline
+from endgrain.models import Role
+from endgrain.paper.distances import squared_distance
+from endgrain.paper.embedder import Embedder
+from endgrain.paper.patch import view_of
+from endgrain.pipelines import DEFAULT, Paper, Pipeline, load_pipeline
 
 NO_FACE = -1e9
 Judge = tuple[str, dict[int, Any], Callable[[Any, Any], float]]
@@ -49,12 +52,14 @@ def judge_of(name: str, pipeline: Pipeline, patches: dict[int, bytes]) -> Judge:
     )
 
 
-def judges(photos: list[Labelled], plus: Path, plain: Path) -> Iterator[Judge]:
-    models = models_in(plus, Paper.name)
-    patches = patches_of(photos, Paper(models))
-    yield judge_of("SqNet", Paper({Role.EMBEDDER: models_in(plain, Paper.name)[Role.EMBEDDER]}), patches)
-    yield judge_of("SqNet+", Paper(models), patches)
-    patches = patches_of(photos, DEFAULT)
+def judges(photos: list[Labelled], models: Path | None) -> Iterator[Judge]:
+    paper = load_pipeline(Paper.name, models)
+    patches, embedder = patches_of(photos, paper), Embedder.of(paper.model(Role.EMBEDDER))
+    views = [view_of(each) for each in patches.values()]
+    plain = Embedder(embedder.network, embedder.side)
+    for name, each in (("SqNet+", plain), ("SqNet+, with turns and whitening", embedder)):
+        yield name, dict(zip(patches, each.embed(views), strict=True)), lambda a, b: -squared_distance(a, b)
+    patches = patches if paper.segmenter is DEFAULT.segmenter else patches_of(photos, DEFAULT)
     codes = {row: classical.encode(patch) for row, patch in patches.items()}
     yield from ((name, codes, method) for name, method in classical.METHODS.items())
     yield judge_of("Default", DEFAULT, patches)
@@ -75,8 +80,9 @@ def score_of(judge: Judge, pair: tuple[int, int]) -> float:
 
 def main(
     trials: Annotated[list[Path], typer.Argument(help="Those whose names differ only in digits are pooled.")],
-    plus: Annotated[Path, typer.Option(help="Holds the Mask R-CNN and SqNet+.")],
-    plain: Annotated[Path, typer.Option(help="Holds SqNet.")],
+    models: Annotated[
+        Path | None, typer.Option(help="Holds the paper pipeline's, if not the shipped.")
+    ] = None,
     impostors: Annotated[int, typer.Option(help="For each trial.")] = 500,
 ) -> None:
     start_models()
@@ -84,7 +90,7 @@ def main(
     for trial in trials:
         photos = [photo for photo in labels_in(trial) if photo.stage is not Stage.DISC]
         pairs = pairs_of(photos, impostors)
-        for judge in judges(photos, plus, plain):
+        for judge in judges(photos, models):
             pooled = scores[judge[0]].setdefault(trial.name.rstrip("0123456789"), ([], []))
             for kept, some in zip(pooled, pairs, strict=True):
                 kept.extend(map(partial(score_of, judge), some))

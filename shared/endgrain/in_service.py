@@ -53,20 +53,21 @@ class InService:
                 save_setup(connection, setup)
 
     def _with_models(self, connection: Connection, setup: Setup, settings: Settings) -> Setup:
-        """A model that the pipeline needs and ENDGRAIN_MODELS lacks is the one that it last had."""
+        """A model that the pipeline keeps and ENDGRAIN_MODELS lacks is the one that it last had."""
         name = settings.pipeline or PipelineName(setup.pipeline)
         given = models_in(settings.models, name)
         last = select(*setups.c["segmenter", "embedder"]).where(setups.c.pipeline == name)
         had = connection.execute(last.order_by(setups.c.id.desc()).limit(1)).one_or_none() or ()
         earlier = self._registered(connection, models.c.version.in_(list(had)))
-        chosen = {role: earlier[role] for role in PIPELINES[name].needs if role in earlier} | given
+        chosen = {role: earlier[role] for role in PIPELINES[name].keeps if role in earlier} | given
         pipeline = PIPELINES[name](chosen)
-        pipeline.check()
-        for model in given.values():
+        for model in pipeline.models.values():
             self.register(connection, model)
         if width := pipeline.method.embedding_width:
             make_searchable(connection, width)
-        segmenter, embedder = (chosen[role].version if role in chosen else None for role in Role)
+        segmenter, embedder = (
+            pipeline.models[role].version if role in pipeline.models else None for role in Role
+        )
         return replace(setup, pipeline=name, segmenter=segmenter, embedder=embedder)
 
     def register(self, connection: Connection, model: Model) -> None:

@@ -22,6 +22,11 @@ class Role(StrEnum):
     EMBEDDER = "embedder"
 
 
+class Backbone(StrEnum):
+    SQUEEZENET = "squeezenet"
+    RESNET = "resnet18"
+
+
 class Card(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -29,6 +34,8 @@ class Card(BaseModel):
     role: Role
     side: PositiveInt
     """Of the pictures that it learned from, in pixels."""
+    backbone: Backbone | None = None
+    """An embedder's. One that names none is a SqueezeNet."""
     start: str
     data: dict[str, int]
     """Each folder's name, and how many photos it gave."""
@@ -38,8 +45,10 @@ class Card(BaseModel):
     core_minutes: float = 0
     device: str = ""
     trained_at: datetime | None = None
+    accepts: float | None = None
+    """An embedder's squared distance at its equal error rate."""
     calibration: dict[str, Any] | None = None
-    """An embedder's, from the logs that were held out of its training."""
+    """What an embedder from 0.1.0 has in its place, if it had enough logs."""
 
     @property
     def file_name(self) -> str:

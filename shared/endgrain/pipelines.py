@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -9,40 +10,33 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from endgrain.domain import PipelineName, Stage
 from endgrain.errors import EndgrainError
 from endgrain.models import Model, Role, models_in
+from endgrain.paper import weights
 from endgrain.vision import version
 
 if TYPE_CHECKING:
-    from torchvision.models import SqueezeNet
-
     from endgrain.imaging.decode import Picture
     from endgrain.matching.method import Method
+    from endgrain.paper.embedder import Embedder
     from endgrain.vision.faces import Face, Segmenter
 
 
 class Pipeline(ABC):
     name: ClassVar[PipelineName]
-    needs: ClassVar[tuple[Role, ...]] = ()
-    """The models that do not ship with it."""
+    keeps: ClassVar[tuple[Role, ...]] = ()
+    """The site's own models that stay in service when it is chosen again without them."""
 
     def __init__(self, models: Mapping[Role, Model] | None = None) -> None:
-        self._models = models or {}
+        self.models = models or {}
 
     def model(self, role: Role) -> Model:
-        if role not in self._models:
-            raise EndgrainError(
-                f"The {self.name} pipeline has no {role}. Make one with `endgrain train {role}`, "
-                "and set ENDGRAIN_MODELS to its folder."
-            )
-        return self._models[role]
-
-    def check(self) -> None:
-        for role in self.needs:
-            self.model(role)
+        if role not in self.models:
+            raise EndgrainError(f"The {self.name} pipeline has no {role} of its own.")
+        return self.models[role]
 
     @property
     def version(self) -> str:
         """Of its templates. A new segmenter leaves them comparable."""
-        return self.model(Role.EMBEDDER).version if Role.EMBEDDER in self.needs else version.TEMPLATE_VERSION
+        return version.TEMPLATE_VERSION
 
     def find_faces(
         self, photo: bytes, stage: Stage = Stage.FOREST, first: "Picture | None" = None
@@ -75,7 +69,7 @@ class Default(Pipeline):
     def segmenter(self) -> "Segmenter":
         from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER, FaceSearch
 
-        own = self._models.get(Role.SEGMENTER)
+        own = self.models.get(Role.SEGMENTER)
         return FaceSearch(own.read) if own else SHIPPED_SEGMENTER
 
     def make_templates(self, patches: Sequence[bytes]) -> list[bytes]:
@@ -92,34 +86,52 @@ class Default(Pipeline):
 
 class Paper(Pipeline):
     name = PipelineName.PAPER
-    needs = (Role.SEGMENTER, Role.EMBEDDER)
+    keeps = (Role.SEGMENTER, Role.EMBEDDER)
+
+    def __init__(self, models: Mapping[Role, Model] | None = None) -> None:
+        own = dict(models or {})
+        super().__init__(own if Role.EMBEDDER in own else models_in(weights.FOLDER, self.name) | own)
+
+    @property
+    def version(self) -> str:
+        return self.model(Role.EMBEDDER).version
 
     @cached_property
     def segmenter(self) -> "Segmenter":
-        from endgrain.paper.mask_rcnn import MaskSegmenter
+        if own := self.models.get(Role.SEGMENTER):
+            from endgrain.paper.mask_rcnn import MaskSegmenter
 
-        return MaskSegmenter(self.model(Role.SEGMENTER))
+            return MaskSegmenter(own)
+        return DEFAULT.segmenter  # a Mask R-CNN is too large to ship
 
     def make_templates(self, patches: Sequence[bytes]) -> list[bytes]:
         from endgrain.paper.distances import as_template
         from endgrain.paper.patch import view_of
-        from endgrain.paper.squeezenet import embed
+        from endgrain.vision.template import Template
 
-        return [as_template(each) for each in embed(self._embedder, [view_of(patch) for patch in patches])]
+        embeddings = self._embedder.embed([view_of(patch) for patch in patches])
+        if self.model(Role.EMBEDDER).card.accepts is None:
+            return [as_template(each) for each in embeddings]
+        plain = map(Template.from_bytes, DEFAULT.make_templates(patches))
+        return [replace(own, embedding=each).to_bytes() for own, each in zip(plain, embeddings, strict=True)]
 
     @cached_property
     def method(self) -> "Method[Any]":
         from endgrain.matching.calibration import Calibration
         from endgrain.paper.distances import UNCALIBRATED, DistanceMethod
+        from endgrain.paper.veto import VetoMethod
 
-        fitted = self.model(Role.EMBEDDER).card.calibration
+        card = self.model(Role.EMBEDDER).card
+        if card.accepts is not None:
+            return VetoMethod(card.accepts)
+        fitted = card.calibration
         return DistanceMethod(Calibration.model_validate(fitted) if fitted else UNCALIBRATED)
 
     @cached_property
-    def _embedder(self) -> "SqueezeNet":
-        from endgrain.paper.squeezenet import load_squeezenet
+    def _embedder(self) -> "Embedder":
+        from endgrain.paper.embedder import Embedder
 
-        return load_squeezenet(self.model(Role.EMBEDDER).read())
+        return Embedder.of(self.model(Role.EMBEDDER))
 
 
 PIPELINES: dict[PipelineName, type[Pipeline]] = {Default.name: Default, Paper.name: Paper}

@@ -12,10 +12,15 @@ from endgrain.cli.app import app
 from endgrain.domain import PipelineName, Stage
 from endgrain.errors import EndgrainError
 from endgrain.evaluation.folds import fold_rates, pairs_within, split_by_log
-from endgrain.models import Role, models_in
+from endgrain.evaluation.rates import equal_error_rate
+from endgrain.imaging.decode import decode
+from endgrain.models import Backbone, Role, models_in
+from endgrain.paper import weights as paper_weights
+from endgrain.paper.embedder import Embedder
 from endgrain.paper.mask_rcnn import MaskSegmenter
-from endgrain.paper.patch import VIEW, square_patch
-from endgrain.paper.squeezenet import embed, squeezenet
+from endgrain.paper.networks import network_of
+from endgrain.paper.patch import VIEW, square_patch, view_of
+from endgrain.paper.veto import VetoMethod
 from endgrain.pipelines import DEFAULT, load_pipeline
 from endgrain.simulate.camera import Pose, Scene, to_jpeg
 from endgrain.simulate.chain import log_photos
@@ -23,11 +28,14 @@ from endgrain.simulate.cut import saw
 from endgrain.simulate.tree import Tree
 from endgrain.training import loop
 from endgrain.training.course import Course, start_from, take_weights
-from endgrain.training.embedder import EmbedderCourse, EndView
+from endgrain.training.distilling import DistillingCourse
+from endgrain.training.embedder import EmbedderCourse, EndView, Lessons
 from endgrain.training.loop import Budget, run_course
 from endgrain.training.mask_rcnn import MaskRcnnCourse
 from endgrain.training.scenes import Material, SceneMaker
+from endgrain.training.sources import read_cutouts
 from endgrain.training.triplets import triplet_loss
+from endgrain.training.whitening import fit_whitening
 from endgrain.vision import weights
 from endgrain.vision.outline import Outline
 
@@ -66,8 +74,8 @@ def test_the_loss_is_torchs_own_over_the_triplets_that_violate_the_margin(seed):
 
 
 def test_the_rate_falls_tenfold_every_120_epochs_of_400():
-    one_batch = [EndView(str(number % 2), "", None) for number in range(128)]
-    course = EmbedderCourse([one_batch], "scratch")
+    one_batch = [EndView(str(number % 2), "", np.zeros((8, 8, 3), np.uint8)) for number in range(128)]
+    course = EmbedderCourse([one_batch], Lessons(Backbone.SQUEEZENET, "scratch", 64, 400, None))
     paces = [course.pace(epoch, epoch / 400) for epoch in (0, 119, 121, 239, 241, 399)]
     assert paces == pytest.approx([1, 1, 0.1, 0.1, 0.01, 0.001])
 
@@ -101,6 +109,31 @@ def test_a_patch_is_the_smallest_square_on_black():
     assert np.allclose([columns.min(), columns.max(), rows.min(), rows.max()], [5, 228, 61, 172], atol=1)
 
 
+def squeezenet():
+    return network_of(Backbone.SQUEEZENET)
+
+
+def test_the_papers_square_is_the_same_from_a_stored_patch_as_from_the_photo():
+    _, photo = next(log_photos(5, 1, [Stage.SAWMILL], trimmed=True))
+    pixels, [face] = decode(photo).pixels, DEFAULT.find_faces(photo)
+    direct = square_patch(pixels, Outline(np.array(face.polygon, float)), pixels.shape[1::-1], VIEW).pixels
+    assert np.corrcoef(view_of(face.patch).ravel(), direct.ravel())[0, 1] > 0.98
+
+
+def test_a_link_needs_both_the_embeddings_yes_and_the_check():
+    paper = load_pipeline(PipelineName.PAPER, None)
+    photos = [photo for number in (0, 3) for _, photo in log_photos(5, number, [Stage.FOREST, Stage.SAWMILL])]
+    one, same, other, _ = map(paper.method.open, paper.make_templates(list(map(paper.largest_patch, photos))))
+
+    def evidence(second, accepts):
+        return VetoMethod(accepts).compare(one, second, VetoMethod.calibration).evidence()
+
+    distance = evidence(same, 4).measures["squared_distance"]
+    assert evidence(same, distance + 0.01).score > 7
+    assert evidence(same, distance - 0.01).score == 0
+    assert evidence(other, 4).score < 5
+
+
 def faces_on_black(logs, views):
     rng = np.random.default_rng(3)
     for log in range(logs):
@@ -114,13 +147,45 @@ def faces_on_black(logs, views):
 def test_a_short_run_teaches_the_embedder_and_folding_its_norms_changes_nothing():
     torch.manual_seed(0)
     views, losses = list(faces_on_black(3, 4)), []
-    course = EmbedderCourse([views], "scratch")
+    course = EmbedderCourse([views], Lessons(Backbone.SQUEEZENET, "scratch", 112, 1, None))
     run_course(course, Budget(12), lambda _, loss: losses.append(loss))
     assert losses[0] > 1.5 and np.mean(losses[-2:]) < 0.5
     pictures = [view.pixels for view in views[:3]]
-    before, plain = embed(course.network.eval(), pictures), squeezenet().eval()
+    before, plain = Embedder(course.network.eval(), 112).embed(pictures), squeezenet().eval()
     plain.load_state_dict(course.finished().state_dict())
-    assert np.allclose(embed(plain, pictures), before, atol=1e-3)
+    assert np.allclose(Embedder(plain, 112).embed(pictures), before, atol=1e-3)
+
+
+def test_distilling_brings_squeezenet_towards_its_teacher_and_the_shipped_start_is_nearer():
+    torch.manual_seed(0)
+    course, losses = DistillingCourse([[view.pixels for view in faces_on_black(4, 1)]]), []
+    run_course(course, Budget(25), lambda _, loss: losses.append(loss))
+    assert np.mean(losses[-3:]) < 0.75 * losses[0]
+    start_from(course.finished(), str(paper_weights.START), [])
+    assert course.loss(np.random.default_rng(0), 1) < 0.7 * np.mean(losses[-3:])
+
+
+def test_whitening_finds_what_tells_ends_apart_beneath_what_changes_between_views():
+    rng, ends = np.random.default_rng(0), np.repeat(np.arange(300), 2)
+    noise = rng.normal(size=(600, 20)) * np.r_[[30] * 4, [0.1] * 16]
+    embeddings = np.c_[rng.normal(size=(300, 20))[ends] + noise, np.zeros(600)].astype(np.float32)
+    firsts, seconds = torch.tensor(embeddings[400::2]), torch.tensor(embeddings[401::2])
+    whitening = fit_whitening(embeddings[:400], ends[:400])
+    assert (torch.cdist(firsts, seconds).argmin(dim=1) == torch.arange(100)).sum() < 20
+    assert torch.equal(torch.cdist(whitening(firsts), whitening(seconds)).argmin(dim=1), torch.arange(100))
+
+
+def test_the_shipped_embedder_keeps_to_the_papers_error_rate_on_real_ends_that_it_never_saw(shared_data):
+    rng, cuts = np.random.default_rng(0), read_cutouts(shared_data / "logs/faces/test", VIEW)
+    views = []
+    for cut in cuts * 2:
+        scene = Scene(np.zeros((VIEW, VIEW, 3)))
+        face = scene.place(rng, cut, Pose((VIEW / 2, VIEW / 2), 220, rng.uniform(0, 20)), bark=0)
+        views.append(scene.expose(rng) * face[..., None])
+    embedder = Embedder.of(load_pipeline(PipelineName.PAPER, None).model(Role.EMBEDDER))
+    first, second = np.split(Embedder(embedder.network, embedder.side).embed(views), 2)
+    scores, same = -np.square(first[:, None] - second).sum(axis=2), np.eye(len(cuts), dtype=bool)
+    assert equal_error_rate(scores[same], scores[~same]).value < 0.05
 
 
 def test_a_short_run_teaches_the_mask_rcnn_and_forest_masks_are_the_wider():
@@ -222,13 +287,34 @@ def test_a_card_takes_names_that_are_not_utf8(tmp_path):
     assert (model.card.start, model.card.data) == (r"f\xf6rra.pth", {rf"{tmp_path.name}/s\xe5g": 4})
 
 
-def test_the_commands_train_an_embedder_and_run_the_folds(tmp_path, command, monkeypatch):
+def test_the_commands_distil_a_start_train_an_embedder_and_run_the_folds(tmp_path, command, monkeypatch):
     write_logs(tmp_path / "logs", 4)
-    options = (tmp_path / "logs", "--cut-out", "--start", "scratch", "--epochs", 1)
+    train("start", tmp_path / "logs", "--steps", 2, "--out", tmp_path / "models")
+    start = tmp_path / "models" / paper_weights.START.name
+    options = (tmp_path / "logs", "--cut-out", "--start", start, "--side", 64, "--epochs", 1)
     train("embedder", *options, "--out", tmp_path / "models")
     [model] = models_in(tmp_path / "models", PipelineName.PAPER).values()
-    assert (model.card.role, sum(model.card.data.values()), model.card.calibration) == ("embedder", 8, None)
+    assert (model.card.role, sum(model.card.data.values()), model.card.side) == ("embedder", 8, 64)
+    assert 0 < model.card.accepts < 4
     monkeypatch.setenv("ENDGRAIN_PIPELINE", "paper")
     [figures] = command("evaluate", *options, "--folds", 2)
     assert figures["eer"] == pytest.approx(np.mean([fold["value"] for fold in figures["folds"]]))
     assert [fold["of"] for fold in figures["folds"]] == [2, 2]
+    assert 0 <= figures["whitened_eer"] <= 1
+
+
+@pytest.mark.parametrize(("backbone", "start"), [("squeezenet", "distilled"), ("resnet18", "published")])
+def test_either_backbone_learns_from_whole_photos_and_then_serves(tmp_path, backbone, start):
+    photos = [
+        photo for number in range(2) for _, photo in log_photos(5, number, [Stage.FOREST, Stage.SAWMILL])
+    ]
+    for number, photo in enumerate(photos):
+        (tmp_path / f"logs/{number // 2}").mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"logs/{number // 2}/{number}.jpg").write_bytes(photo)
+    options = ("--backbone", backbone, "--side", 64, "--epochs", 1, "--out", tmp_path / "models")
+    train("embedder", tmp_path / "logs", *options)
+    own = load_pipeline(PipelineName.PAPER, tmp_path / "models")
+    card = own.model(Role.EMBEDDER).card
+    assert (card.backbone, card.start, card.side) == (backbone, start, 64)
+    first, *others = map(own.method.embedding, own.make_templates(list(map(own.largest_patch, photos))))
+    assert np.argmax(np.array(others) @ first) == 0

@@ -6,8 +6,8 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from endgrain.models import Card, Role, read_model
-from endgrain.paper.squeezenet import squeezenet
+from endgrain.models import Backbone, Card, Role, read_model
+from endgrain.paper.networks import network_of
 from endgrain.simulate.chain import log_photos
 from endgrain.simulate.leaves import write_leaves
 from endgrain.training.fitting import save_weights
@@ -32,7 +32,7 @@ def fill(user: User, scratch: Path) -> list[str]:
     user.run("leaf", "train", species, "--backbone", "mobilenet")
     user.run("leaf", "classify", leaf.name, "--site", "Ridge", cwd=leaf.parent)
     card = Card(pipeline="paper", role=Role.EMBEDDER, side=224, start="scratch", data={}, seed=0)
-    save_weights(squeezenet(), scratch / card.file_name, card)
+    save_weights(network_of(Backbone.SQUEEZENET), scratch / card.file_name, card)
     backend = user.system().connect()
     with backend.database.transaction() as connection:
         backend.in_service.register(connection, read_model(scratch / card.file_name))

@@ -16,10 +16,10 @@ from endgrain.ingest.leaves import leaf_results
 from endgrain.ingest.own_positions import read_own_positions
 from endgrain.ingest.reprocess import count_outdated, keep_reprocessing
 from endgrain.leaves.model import LeafModel
-from endgrain.models import Card
+from endgrain.models import Card, Model
 from endgrain.operations.backup import restore
 from endgrain.operations.verify import verify
-from endgrain.paper.squeezenet import load_squeezenet
+from endgrain.paper.embedder import Embedder
 from endgrain.queues.steps import Urgency
 from endgrain.simulate.chain import log_photos
 from endgrain.storage import Shelf
@@ -63,8 +63,9 @@ def test_a_kept_home_opens_whole_and_its_logs_take_new_photos(spare_servers, arc
     [leaves], [embedder] = bench.rows(select(leaf_models)), bench.rows(select(models))
     leaf_model = LeafModel.from_bytes(backend.store.get(Shelf.LEAF_MODELS, leaves.sha256))
     assert leaf_model.species == leaves.species
-    assert Card.model_validate(embedder.card).role == "embedder"
-    load_squeezenet(backend.store.get(Shelf.MODELS, embedder.sha256))
+    stored, card = backend.store.get(Shelf.MODELS, embedder.sha256), Card.model_validate(embedder.card)
+    opened = Embedder.of(Model(embedder.sha256, card, lambda: stored))
+    assert (card.role, opened.side, opened.whitening) == ("embedder", 224, None)
 
     keep_reprocessing(backend)
     assert {job.urgency for job in bench.jobs()} == {Urgency.BULK}

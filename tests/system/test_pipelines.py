@@ -12,20 +12,20 @@ from endgrain.custody.answers.pictures import link_picture
 from endgrain.db.embeddings import make_searchable, nearest
 from endgrain.db.tables import findings, models, setups
 from endgrain.domain import PipelineName
-from endgrain.errors import EndgrainError
 from endgrain.ingest.reprocess import queue_outdated
-from endgrain.models import Card, Role
+from endgrain.models import Backbone, Card, Role
 from endgrain.operations.references import referenced_keys
 from endgrain.paper.mask_rcnn import MaskSegmenter
-from endgrain.paper.squeezenet import squeezenet
+from endgrain.paper.networks import network_of
+from endgrain.simulate.chain import write_chain
 from endgrain.training.fitting import save_weights
 from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
-from harness import groups, logs
+from harness import SURFACE_STAGES, groups, logs
 
 
 @pytest.fixture
 def paper_models(tmp_path, monkeypatch):
-    """An untrained SqueezeNet, which knows a picture only when it is the very same.
+    """An untrained SqueezeNet in the form of 0.1.0, which knows a picture only when it is the very same.
 
     A Mask R-CNN that finds faces takes an hour to train, so the shipped segmenter draws its outlines.
     """
@@ -37,8 +37,25 @@ def paper_models(tmp_path, monkeypatch):
         card = Card(
             pipeline="paper", role=role, side=224, start="", data={}, seed=0, calibration=only_the_same
         )
-        save_weights(squeezenet(), tmp_path / card.file_name, card)
+        save_weights(network_of(Backbone.SQUEEZENET), tmp_path / card.file_name, card)
     return tmp_path
+
+
+def test_the_paper_pipeline_links_logs_as_it_ships_and_none_wrongly(bench, tmp_path):
+    truth = write_chain(tmp_path, logs=7, seed=11, stages=SURFACE_STAGES)  # three carry the same label
+    bench.start_with(pipeline=PipelineName.PAPER)
+    bench.send_files(tmp_path, sorted(truth))
+    linked = {group for group in groups(logs(bench.finish())) if len(group) > 1}
+    assert linked <= groups(truth)
+    assert len(linked) >= 4  # of 6
+    [shipped], links = bench.rows(select(models)), bench.rows(select(findings))
+    assert {link.version for link in links} == {shipped.version}
+    assert all(link.measures["squared_distance"] <= shipped.card["accepts"] for link in links)
+    with bench.backend.database.connect() as connection:
+        picture = link_picture(
+            connection, bench.backend.store, links[0].first_face_id, links[0].second_face_id
+        )
+    assert Image.open(io.BytesIO(picture)).width > 2000
 
 
 def test_running_workers_follow_the_pipeline_there_and_back(bench, chain, paper_models):
@@ -48,11 +65,10 @@ def test_running_workers_follow_the_pipeline_there_and_back(bench, chain, paper_
     bench.send((folder / names[0]).read_bytes() + b"\0", name="copy.jpg")
     assert len(groups(logs(bench.finish()))) == 1
 
-    with pytest.raises(EndgrainError, match="has no segmenter"):
-        bench.start_with(pipeline=PipelineName.PAPER)
     for _ in range(2):
         bench.start_with(pipeline=PipelineName.PAPER, models=paper_models)
     bench.start_with()
+    bench.start_with(pipeline=PipelineName.PAPER)
     assert [row.pipeline for row in bench.rows(select(setups))] == ["paper"]
     for path in paper_models.glob("*.safetensors"):
         path.unlink()  # from here on they come from storage

@@ -9,11 +9,22 @@ import typer
 from rich.table import Table
 
 from endgrain.cli.folds import show_folds
-from endgrain.cli.labelled import CoreMinutes, CutOut, Epochs, Extra, Start, enrolled, labels_in
+from endgrain.cli.labelled import (
+    BackboneName,
+    CoreMinutes,
+    CutOut,
+    EmbedderStart,
+    Epochs,
+    Extra,
+    Side,
+    enrolled,
+    labels_in,
+)
 from endgrain.cli.output import JsonOption, console, print_json, say, track
 from endgrain.cli.runtime import start_models, start_pipeline
 from endgrain.cli.session import home_system
 from endgrain.errors import EndgrainError
+from endgrain.models import Backbone
 
 if TYPE_CHECKING:
     from endgrain.evaluation.figures import StageFigures
@@ -43,7 +54,9 @@ def evaluate(
     ] = None,
     extra: Extra = None,
     cut_out: CutOut = False,
-    start: Start = "published",
+    backbone: BackboneName = Backbone.SQUEEZENET,
+    start: EmbedderStart = None,
+    side: Side = 224,
     epochs: Epochs = 400,
     core_minutes: CoreMinutes = None,
     as_json: JsonOption = False,
@@ -51,9 +64,10 @@ def evaluate(
     """Measure accuracy on labelled photos. It needs no servers."""
     photos = labels_in(folder, leaving_out=report)
     if folds:
-        from endgrain.training.jobs import Lessons
+        from endgrain.training.embedder import Lessons, usual_start
 
-        others, lessons = [labels_in(each) for each in extra or ()], Lessons(start, epochs, core_minutes)
+        others = [labels_in(each) for each in extra or ()]
+        lessons = Lessons(backbone, start or usual_start(backbone), side, epochs, core_minutes)
         return show_folds(photos, others, cut_out, lessons, folds, impostors, as_json)
     from endgrain.evaluation.figures import stage_figures
     from endgrain.evaluation.report import write_plots, write_worst_cases

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache, partial
 from statistics import mean
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
     from endgrain.evaluation.folds import Pair, Scorer
     from endgrain.evaluation.labels import Labelled
     from endgrain.pipelines import Pipeline
-    from endgrain.training.embedder import EndView
-    from endgrain.training.jobs import Lessons
+    from endgrain.training.embedder import EndView, Lessons
 
 
 def show_folds(
@@ -28,24 +28,27 @@ def show_folds(
 ) -> None:
     """Where the pipeline has an embedder, one is trained for each fold, also on the `extra` sets."""
     from endgrain.evaluation.folds import fold_rates, split_by_log
-    from endgrain.models import Role
+    from endgrain.pipelines import Paper
 
     split_by_log(photos, folds)  # too few logs are refused before the slow part
     pipeline, _ = start_pipeline()
-    if Role.EMBEDDER in pipeline.needs:
-        scorer = _learning(
-            [end_views(each, None if cut_out else pipeline) for each in (photos, *extra)], lessons
-        )
+    if isinstance(pipeline, Paper):
+        seen = [end_views(each, None if cut_out else pipeline) for each in (photos, *extra)]
+        scorers = _learning(seen, lessons)
     else:
-        scorer = _as_it_is(photos, pipeline)
-    rates = list(fold_rates(photos, folds, most, scorer))
-    mean_rate = mean(rate.value for rate in rates)
+        scorers = [_as_it_is(photos, pipeline)]
+    rates, *whitened = (list(fold_rates(photos, folds, most, scorer)) for scorer in scorers)
+    figures = {"eer": mean(rate.value for rate in rates)}
+    if whitened:
+        figures["whitened_eer"] = mean(rate.value for rate in whitened[0])
     if as_json:
-        print_json({"eer": mean_rate, "folds": [asdict(rate) for rate in rates]})
-    else:
-        for number, rate in enumerate(rates, 1):
-            console.print(f"Fold {number}: EER {rate}")
-        console.print(f"Mean EER: {mean_rate:.2%}")
+        return print_json(figures | {"folds": [asdict(rate) for rate in rates]})
+    for number, rate in enumerate(rates, 1):
+        console.print(f"Fold {number}: EER {rate}")
+    console.print(f"Mean EER: {figures['eer']:.2%}")
+    if whitened:
+        console.print(f"With the turns and whitening that the pipeline adds: {figures['whitened_eer']:.2%}")
+    return None
 
 
 def _as_it_is(photos: Sequence["Labelled"], pipeline: "Pipeline") -> "Scorer":
@@ -62,23 +65,29 @@ def _as_it_is(photos: Sequence["Labelled"], pipeline: "Pipeline") -> "Scorer":
     return score
 
 
-def _learning(seen: Sequence[Sequence["EndView | None"]], lessons: "Lessons") -> "Scorer":
+def _learning(seen: Sequence[Sequence["EndView | None"]], lessons: "Lessons") -> list["Scorer"]:
+    """Each fold's network as the paper scores it, and then as the pipeline does."""
     from endgrain.domain import Basis
     from endgrain.paper.distances import agreements
-    from endgrain.paper.squeezenet import embed
+    from endgrain.paper.embedder import Embedder
     from endgrain.training.jobs import learn_embedder
 
     views, *others = seen
 
-    def score(rows: list[int], pairs: list["Pair"]) -> list[float]:
+    @cache
+    def learnt_from(*rows: int) -> Embedder:
         sets = [[view for view in each if view] for each in ([views[row] for row in rows], *others)]
         with shown_progress() as on_progress:
-            network, _ = learn_embedder(sets, lessons, on_progress)
+            return learn_embedder(sets, lessons, on_progress)[0]
+
+    def score(rows: list[int], pairs: list["Pair"], plain: bool) -> list[float]:
+        learnt = learnt_from(*rows)
+        embedder = Embedder(learnt.network, learnt.side) if plain else learnt
         tested = {row: view.pixels for pair in pairs for row in pair if (view := views[row])}
-        vectors = dict(zip(tested, embed(network, list(tested.values())) if tested else (), strict=True))
+        vectors = dict(zip(tested, embedder.embed(list(tested.values())), strict=True))
         return [
             agreements(vectors[a], vectors[b])[Basis.EMBEDDING] if vectors.keys() >= {a, b} else 0.0
             for a, b in pairs
         ]
 
-    return score
+    return [partial(score, plain=True), partial(score, plain=False)]

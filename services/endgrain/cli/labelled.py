@@ -12,6 +12,7 @@ import typer
 from endgrain.cli.files import read_all
 from endgrain.cli.output import messages, progress, say
 from endgrain.cli.runtime import command_threads
+from endgrain.models import Backbone
 
 if TYPE_CHECKING:
     from endgrain.evaluation.enrolment import Sample
@@ -21,8 +22,15 @@ if TYPE_CHECKING:
 
 LOG_EVERY_SECONDS = 60
 
-Start = Annotated[
-    str, typer.Option(help="published, scratch, resnet50 (Mask R-CNN only), or a file of weights.")
+EmbedderStart = Annotated[
+    str | None,
+    typer.Option(
+        help="distilled (SqueezeNet's default), published (ResNet's default), scratch, or a file of weights."
+    ),
+]
+BackboneName = Annotated[Backbone, typer.Option(help="An embedder's network.")]
+Side = Annotated[
+    int, typer.Option(min=64, max=512, help="Of the pictures that an embedder takes, in pixels.")
 ]
 Epochs = Annotated[int, typer.Option(min=1, help="Of an embedder's training.")]
 Extra = Annotated[

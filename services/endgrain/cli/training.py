@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from endgrain.cli.labelled import (
+    BackboneName,
     CoreMinutes,
     CutOut,
+    EmbedderStart,
     Epochs,
     Extra,
-    Start,
+    Side,
     end_views,
     labels_in,
     shown_progress,
@@ -22,10 +24,10 @@ from endgrain.cli.output import say, track
 from endgrain.cli.runtime import start_models
 from endgrain.domain import PipelineName
 from endgrain.errors import EndgrainError
+from endgrain.models import Backbone, Card, Role, models_in, read_model
 from endgrain.text import storable
 
 if TYPE_CHECKING:
-    from endgrain.models import Card, Role
     from endgrain.training.loop import OnProgress
 
 Item = TypeVar("Item")
@@ -54,7 +56,9 @@ def segmenter(
     label: Annotated[
         str | None, typer.Option(help="The faces' class, where the labels have several.")
     ] = None,
-    start: Start = "published",
+    start: Annotated[
+        str, typer.Option(help="published, scratch, resnet50 (Mask R-CNN only), or a file of weights.")
+    ] = "published",
     side: Annotated[int | None, typer.Option(min=64, help="Of the training scenes, in pixels.")] = None,
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     core_minutes: CoreMinutes = None,
@@ -63,7 +67,6 @@ def segmenter(
     """Train the network that finds faces, for the pipeline that ENDGRAIN_PIPELINE names."""
     from endgrain.imaging.decode import is_photo_name
     from endgrain.ingest.files import files_in
-    from endgrain.models import Role
     from endgrain.training.annotations import read_annotations
 
     if side and side % 32:
@@ -87,29 +90,63 @@ def segmenter(
 
 
 @train.command()
+def start(
+    folders: Annotated[list[Path], typer.Argument(exists=True, file_okay=False, help="Any photos.")],
+    out: Out,
+    steps: Annotated[int, typer.Option(min=1)] = 4000,
+    core_minutes: CoreMinutes = None,
+    seed: Seed = 0,
+) -> None:
+    """Distil a start for the paper pipeline's SqueezeNet from a pretrained ResNet-18. It needs no labels."""
+    from endgrain.imaging.decode import is_photo_name
+    from endgrain.ingest.files import files_in
+
+    photos = {folder: list(filter(is_photo_name, files_in(folder))) for folder in folders}
+    if empty := [str(folder) for folder, paths in photos.items() if not paths]:
+        raise EndgrainError(f"There are no photos in {', '.join(empty)}.")
+    start_models()
+    from endgrain.training.distilling import PICTURE_SIDE
+    from endgrain.training.jobs import distil_start
+    from endgrain.training.loop import Budget
+    from endgrain.training.sources import read_rgb
+
+    sets = [
+        [read_rgb(path, PICTURE_SIDE) for path in track(each, "Reading photos")] for each in photos.values()
+    ]
+    out.mkdir(parents=True, exist_ok=True)
+    with shown_progress() as on_progress:
+        path = distil_start(sets, Budget(steps, core_minutes), seed, out, on_progress)
+    say(f"Wrote {path}. Give it to `endgrain train embedder` as --start.")
+
+
+@train.command()
 def embedder(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A folder for each log.")],
     out: Out,
     extra: Extra = None,
     cut_out: CutOut = False,
-    start: Start = "published",
+    backbone: BackboneName = Backbone.SQUEEZENET,
+    start: EmbedderStart = None,
+    side: Side = 224,
     epochs: Epochs = 400,
     core_minutes: CoreMinutes = None,
     seed: Seed = 0,
 ) -> None:
-    """Train the paper pipeline's SqueezeNet to tell log ends apart."""
+    """Train the paper pipeline's network to tell log ends apart."""
     folders = [folder, *(extra or ())]
     photos = [labels_in(each) for each in folders]
     settings = start_models()
-    from endgrain.models import Role, models_in
-    from endgrain.paper.squeezenet import CROP
     from endgrain.pipelines import Paper
-    from endgrain.training.jobs import Lessons, train_embedder
+    from endgrain.training.embedder import Lessons, usual_start
+    from endgrain.training.jobs import train_embedder
 
-    pipeline = None if cut_out else Paper(models_in(settings.models or out, Paper.name))
+    lessons = Lessons(backbone, start or usual_start(backbone), side, epochs, core_minutes)
+    own = settings.models or (out if any(out.glob(f"{Paper.name}-*.safetensors")) else None)
+    pipeline = None if cut_out else Paper(models_in(own, Paper.name))
     sets = [[view for view in end_views(each, pipeline) if view] for each in photos]
-    card = _card(Paper.name, Role.EMBEDDER, CROP, start, _counts(*zip(folders, sets, strict=True)), seed)
-    _run(partial(train_embedder, sets, card, Lessons(start, epochs, core_minutes)), out)
+    data = _counts(*zip(folders, sets, strict=True))
+    card = _card(Paper.name, Role.EMBEDDER, side, lessons.start, data, seed)
+    _run(partial(train_embedder, sets, card.model_copy(update={"backbone": backbone}), lessons), out)
 
 
 @train.command()
@@ -151,25 +188,16 @@ def _counts(*found: tuple[Path, Sequence[object]]) -> dict[str, int]:
     return dict(counts)
 
 
-def _card(pipeline: str, role: "Role", side: int, start: str, data: dict[str, int], seed: int) -> "Card":
-    from endgrain.models import Card
-
+def _card(pipeline: str, role: Role, side: int, start: str, data: dict[str, int], seed: int) -> Card:
     return Card(
         pipeline=pipeline, role=role, side=side, start=storable(Path(start).name), data=data, seed=seed
     )
 
 
 def _run(job: Callable[[Path, "OnProgress"], Path], out: Path) -> None:
-    from endgrain.models import Role, read_model
-
     out.mkdir(parents=True, exist_ok=True)
     with shown_progress() as on_progress:
         path = job(out, on_progress)
     model = read_model(path)
     assert model is not None
     say(f"Wrote {path}, version {model.version}. To put it in service, set ENDGRAIN_MODELS to {path.parent}")
-    if model.card.role is Role.EMBEDDER and not model.card.calibration:
-        say(
-            "With too few logs to calibrate on, it links nothing until `endgrain calibrate --loosen`.",
-            "yellow",
-        )

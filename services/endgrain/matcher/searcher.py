@@ -66,7 +66,7 @@ class Searcher:
             return self._parts.rank(connection, self.pipeline, question)
         find = partial(nearest, connection, question.version, most=RANKED)
         return {
-            key: Ranked({method.bases[0]: find(method.open(template).tolist(), range(*scope))}, {})
+            key: Ranked({method.bases[0]: find(method.embedding(template) or [], range(*scope))}, {})
             for key, (template, scope) in question.faces.items()
         }
 

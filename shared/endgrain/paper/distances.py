@@ -1,4 +1,4 @@
-"""Templates that are embeddings, compared by squared Euclidean distance."""
+"""Embeddings, compared by squared Euclidean distance. An embedder from 0.1.0 links by that alone."""
 
 from heapq import nsmallest
 
@@ -23,16 +23,16 @@ def as_template(embedding: Array) -> bytes:
 
 def agreements(first: Array, second: Array) -> Agreements:
     """The chance of a near miss is a power of its distance, so the logarithm has an exponential tail."""
-    return {Basis.EMBEDDING: float(np.log1p(FAR / (_distance(first, second) + 1e-6)))}
+    return {Basis.EMBEDDING: float(np.log1p(FAR / (squared_distance(first, second) + 1e-6)))}
 
 
-def _distance(first: Array, second: Array) -> float:
+def squared_distance(first: Array, second: Array) -> float:
     return float(np.square(first - second).sum())
 
 
 class Distance:
     def __init__(self, first: Array, second: Array, calibration: Calibration) -> None:
-        self.agreements, self._distance = agreements(first, second), _distance(first, second)
+        self.agreements, self._distance = agreements(first, second), squared_distance(first, second)
         self._calibration = calibration
 
     def score(self, basis: Basis, hasty: bool = False) -> float:
@@ -52,7 +52,7 @@ class ExactIndex(Index[Array]):
 
     def rank(self, template: Array, scope: Scope) -> Ranking:
         distances = (
-            (_distance(template, other), key)
+            (squared_distance(template, other), key)
             for key, other in self._embeddings.items()
             if key in range(*scope)
         )

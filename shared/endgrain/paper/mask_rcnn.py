@@ -10,10 +10,8 @@ from torchvision.ops import FrozenBatchNorm2d
 from endgrain.arrays import Array
 from endgrain.domain import Stage
 from endgrain.models import Model
-from endgrain.paper.patch import square_patch
 from endgrain.vision import runtime
 from endgrain.vision.outline import Outline, distinct, largest_outline, warp
-from endgrain.vision.patch import Patch
 
 FULL_SIDE = 800
 BINARISE_AT = {Stage.FOREST: 0.25, Stage.YARD: 0.25, Stage.SAWMILL: 0.5, Stage.DISC: 0.5}
@@ -66,6 +64,3 @@ class MaskSegmenter:
         outlines = map(largest_outline, masks, found["scores"].tolist())
         whole = (outline.scaled(np.array(1 / zoom)) for outline in outlines if outline)
         return distinct(sorted(whole, key=lambda outline: -outline.area))
-
-    def cut(self, pixels: Array, outline: Outline, size: tuple[int, int]) -> Patch:
-        return square_patch(pixels, outline, size)

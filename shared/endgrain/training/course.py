@@ -23,6 +23,7 @@ class Start(StrEnum):
     """Any other start is the path of a file of weights."""
 
     PUBLISHED = "published"
+    DISTILLED = "distilled"
     RESNET = "resnet50"
     SCRATCH = "scratch"
 

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -14,13 +13,16 @@ from torchvision.models import SqueezeNet1_1_Weights
 
 from endgrain.arrays import Array
 from endgrain.errors import EndgrainError
+from endgrain.models import Backbone
+from endgrain.paper import weights
 from endgrain.paper.distances import WIDTH
-from endgrain.paper.patch import VIEW
-from endgrain.paper.squeezenet import CROP, squeezenet
+from endgrain.paper.embedder import cropped, reduced
+from endgrain.paper.networks import network_of
 from endgrain.training.course import Course, Start, published, start_from, take_weights
+from endgrain.training.norms import add_norms, fold_added_norms
 from endgrain.training.triplets import triplet_loss
 from endgrain.vision import runtime
-from endgrain.vision.pretrained import as_input
+from endgrain.vision.pretrained import SMALL_RESNET, as_input, pretrained
 
 RATE = 1e-3
 DECAY_EPOCHS = 120
@@ -38,20 +40,35 @@ class EndView:
     """(VIEW, VIEW, 3)"""
 
 
+@dataclass(frozen=True)
+class Lessons:
+    """How an embedder is trained."""
+
+    backbone: Backbone
+    start: str
+    side: int
+    epochs: int
+    core_minutes: float | None
+
+
+def usual_start(backbone: Backbone) -> Start:
+    return Start.DISTILLED if backbone is Backbone.SQUEEZENET else Start.PUBLISHED
+
+
 class EmbedderCourse(Course):
     batch = 128
 
-    def __init__(self, sets: Sequence[Sequence[EndView]], start: str) -> None:
+    def __init__(self, sets: Sequence[Sequence[EndView]], lessons: Lessons) -> None:
         """Each of the `sets` fills an equal part of every batch, so a large one cannot drown the first."""
-        self._sets = [_by_end(views) for views in sets]
+        self._side = lessons.side
+        self._sets = [
+            by_end([replace(view, pixels=reduced(view.pixels, self._side)) for view in views])
+            for views in sets
+        ]
         if min(len({end[0].log for end in ends}) for ends in self._sets) < 2:
             raise EndgrainError("Each folder needs two logs or more that have two photos of one end.")
-        self.network = squeezenet()
-        start_from(self.network, start, (Start.PUBLISHED, Start.SCRATCH))
-        if start == Start.PUBLISHED:
-            take_weights(self.network, published(SqueezeNet1_1_Weights.IMAGENET1K_V1, Start.SCRATCH), start)
-        elif start == Start.SCRATCH:
-            _add_batch_norm(self.network.get_submodule("features"))
+        self.network = _started(lessons.backbone, lessons.start)
+        if lessons.start == Start.SCRATCH:
             self.network.add_module("naming", _Naming(sum(map(len, self._sets))))
         self._decay_steps = self.steps_for(DECAY_EPOCHS, sum(map(len, sets)))
         self.optimiser = torch.optim.Adam(runtime.placed(self.network).parameters(), RATE, fused=True)
@@ -73,7 +90,7 @@ class EmbedderCourse(Course):
         ]
         with runtime.mixed_precision():
             embeddings = self.network(
-                as_input(np.stack([augmented(rng, view.pixels) for *_, view in chosen]))
+                as_input(np.stack([self._augmented(rng, view.pixels) for *_, view in chosen]))
             )
         logs = np.unique([f"{number}/{view.log}" for number, _, view in chosen], return_inverse=True)[1]
         ends = torch.tensor([end for _, end, _ in chosen], device=runtime.device())
@@ -82,19 +99,33 @@ class EmbedderCourse(Course):
         return loss + naming(embeddings.float(), ends) if naming and share < LAST_DECAYS[0] else loss
 
     def finished(self) -> nn.Module:
-        runtime.fold_norms(self.network.eval())
-        _drop_scaffolding(self.network)
+        fold_added_norms(self.network.eval())
+        if hasattr(self.network, "naming"):
+            del self.network.naming
         return self.network
 
-
-def augmented(rng: Generator, view: Array) -> Array:
-    """Any rotation, and a crop at random."""
-    placing: Array = cv2.getRotationMatrix2D(((VIEW - 1) / 2,) * 2, rng.uniform(0, 360), 1)
-    placing[:, 2] -= rng.integers(0, VIEW - CROP + 1, 2)
-    return cv2.warpAffine(view, placing, (CROP, CROP))
+    def _augmented(self, rng: Generator, view: Array) -> Array:
+        """Any rotation, and a crop at random."""
+        return cropped(view, self._side, rng.uniform(0, 360), rng.integers(0, len(view) - self._side + 1, 2))
 
 
-def _by_end(views: Sequence[EndView]) -> list[list[EndView]]:
+def _started(backbone: Backbone, start: str) -> nn.Module:
+    network = network_of(backbone)
+    if backbone is Backbone.RESNET:
+        start_from(network, start, (Start.PUBLISHED, Start.SCRATCH))
+        if start == Start.PUBLISHED:
+            take_weights(network, pretrained(SMALL_RESNET).state_dict(), start)
+        return network
+    file = str(weights.START) if start == Start.DISTILLED else start
+    start_from(network, file, (Start.DISTILLED, Start.PUBLISHED, Start.SCRATCH))
+    if start == Start.PUBLISHED:
+        take_weights(network, published(SqueezeNet1_1_Weights.IMAGENET1K_V1, Start.DISTILLED), start)
+    elif start == Start.SCRATCH:
+        add_norms(network.get_submodule("features"))
+    return network
+
+
+def by_end(views: Sequence[EndView]) -> list[list[EndView]]:
     ends = defaultdict(list)
     for view in views:
         ends[view.log, view.end].append(view)
@@ -111,25 +142,3 @@ class _Naming(nn.Module):
     def forward(self, embeddings: Tensor, ends: Tensor) -> Tensor:
         cosines = F.normalize(embeddings - embeddings.mean(dim=0)) @ F.normalize(self.centres).T
         return F.cross_entropy(NAMING_SCALE * cosines, ends)
-
-
-class _Normalised(nn.Sequential):
-    """A convolution and a batch norm, which helps random weights to learn and is folded in at the end."""
-
-
-def _add_batch_norm(module: nn.Module) -> None:
-    for name, child in list(module.named_children()):
-        if isinstance(child, nn.Conv2d):
-            setattr(module, name, _Normalised(child, nn.BatchNorm2d(child.out_channels)))
-        else:
-            _add_batch_norm(child)
-
-
-def _drop_scaffolding(module: nn.Module) -> None:
-    for name, child in list(module.named_children()):
-        if isinstance(child, _Normalised):
-            setattr(module, name, child[0])
-        elif isinstance(child, _Naming):
-            delattr(module, name)
-        else:
-            _drop_scaffolding(child)

@@ -26,7 +26,7 @@ class MaskRcnnCourse(SegmenterCourse):
     def __init__(self, scenes: SceneMaker, start: str) -> None:
         self.scenes = scenes
         network = self.network = mask_rcnn(scenes.side, from_scratch=start == Start.SCRATCH)
-        start_from(network, start, list(Start))
+        start_from(network, start, (Start.PUBLISHED, Start.RESNET, Start.SCRATCH))
         if start == Start.PUBLISHED:
             take_weights(network, published(MaskRCNN_ResNet50_FPN_Weights.COCO_V1, Start.RESNET), start)
         elif start == Start.RESNET:

@@ -20,8 +20,6 @@ class Segmenter(Protocol):
     def outlines(self, pixels: Array, stage: Stage, worth_a_close_up: float) -> list[Outline]:
         """Largest first. Faces narrower than `worth_a_close_up` pixels will only be counted."""
 
-    def cut(self, pixels: Array, outline: Outline, size: tuple[int, int]) -> Patch: ...
-
 
 @dataclass(frozen=True)
 class Face:
@@ -54,15 +52,13 @@ def find_faces(
     widths = [face.diameter for face in outlines if face.widths[0] >= SMALLEST_WIDTH]
     if widths and reduction > 1 and min(widths) / reduction < 2 * RADIUS:
         picture = decode(data, int(max(picture.size) * min(1, 2 * RADIUS / min(widths))))
-    return for_each_face(
-        lambda each: _face(segmenter, picture, each, each.area > outlines[0].area / 2), outlines
-    )
+    return for_each_face(lambda each: _face(picture, each, each.area > outlines[0].area / 2), outlines)
 
 
-def _face(segmenter: Segmenter, picture: Picture, outline: Outline, subject: bool) -> Face:
+def _face(picture: Picture, outline: Outline, subject: bool) -> Face:
     problems, patch, clarity = framing_problems(outline, picture.size, subject), None, 0.0
     if not any(problem.blocking for problem in problems):
-        patch = segmenter.cut(picture.pixels, outline, picture.size)
+        patch = Patch.cut(picture.pixels, outline, picture.size)
         exposure = exposure_of(patch)
         problems, clarity = problems + exposure_problems(exposure), exposure.clarity
     corners = cv2.approxPolyDP(outline.points.astype(np.float32), 0.002 * outline.diameter + 0.2, closed=True)

@@ -75,6 +75,8 @@ class Template:
     in_view: Array
     """1 where the photo shows those surroundings."""
     completions: tuple["Completion", ...] = ()
+    embedding: Array | None = None
+    """The paper pipeline's."""
 
     def keypoint_sets(self, basis: Basis) -> list[Features]:
         completed = [each.spots for each in self.completions if basis is Basis.SURFACE]
@@ -105,6 +107,7 @@ class Template:
     def to_bytes(self) -> bytes:
         arrays = {name: _coarse(getattr(self, name), step) for name, step in PICTURE_STEPS.items()}
         arrays |= {"pith": self.pith, "to_photo": self.to_photo}
+        arrays |= {} if self.embedding is None else {"embedding": self.embedding}
         for basis, features in self.features.items():
             arrays |= features.packed(basis)
         arrays["completions"] = np.array([each.affine for each in self.completions]).reshape(-1, 2, 3)
@@ -122,8 +125,9 @@ class Template:
             for number, affine in enumerate(arrays["completions"])
         )
         features = {basis: Features.unpacked(arrays, basis) for basis in BASES}
+        placing = {"pith": arrays["pith"], "to_photo": arrays["to_photo"]}
         return cls(
-            features, pith=arrays["pith"], to_photo=arrays["to_photo"], completions=completions, **pictures
+            features, completions=completions, embedding=arrays.get("embedding"), **placing, **pictures
         )
 
 

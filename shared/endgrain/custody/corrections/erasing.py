@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Connection, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.backend import Backend
@@ -19,7 +19,6 @@ from endgrain.db.setup import template_version
 from endgrain.db.tables import faces, jobs, photos, templates
 from endgrain.imaging.masking import only_face
 from endgrain.storage import Shelf, key_of
-from endgrain.vision.version import TEMPLATE_VERSION
 
 Masker = Callable[[int], str]
 """Stores a photo's original with only its faces left, and gives that object's hash."""
@@ -123,6 +122,7 @@ def _erase_file(
 
 def _blank_surroundings(connection: Connection, face_ids: Collection[int]) -> None:
     """A template keeps the fine detail around its face. One that is out of service is not needed at all."""
+    from endgrain.paper.distances import VALUE, WIDTH
     from endgrain.vision.template import Template
 
     own = among(templates.c.face_id, face_ids)
@@ -130,8 +130,9 @@ def _blank_surroundings(connection: Connection, face_ids: Collection[int]) -> No
         update(templates).where(own, templates.c.version != template_version()).values(RETIRED)
     )
     for row in connection.execute(
-        select(templates).where(own, templates.c.version == TEMPLATE_VERSION)
+        select(templates).where(own, func.octet_length(templates.c.data) > WIDTH * VALUE.itemsize)
     ).all():
+        # A bare embedding, from an embedder of 0.1.0, holds no surroundings.
         blanked = Template.from_bytes(bytes(row.data)).without_surroundings().to_bytes()
         this = (templates.c.face_id == row.face_id) & (templates.c.version == row.version)
         connection.execute(update(templates).where(this).values(data=blanked))

@@ -12,7 +12,6 @@ from endgrain.domain import Stage
 from endgrain.vision import weights
 from endgrain.vision.inference import Network
 from endgrain.vision.outline import Outline, distinct, warp
-from endgrain.vision.patch import Patch
 from endgrain.vision.process import for_each_face
 from endgrain.vision.segmenter.instances import separate
 from endgrain.vision.wood_check import least_logit, wood_logits
@@ -61,9 +60,6 @@ class FaceSearch:
 
     def candidates(self, pixels: Array, worth_a_close_up: float) -> list[Outline]:
         return segment(self._network, pixels, worth_a_close_up)
-
-    def cut(self, pixels: Array, outline: Outline, size: tuple[int, int]) -> Patch:
-        return Patch.cut(pixels, outline, size)
 
 
 SHIPPED_SEGMENTER = FaceSearch((weights.FOLDER / weights.SEGMENTER).read_bytes)
