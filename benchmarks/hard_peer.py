@@ -105,9 +105,9 @@ def by_endgrain(forest: list[Labelled], sawmill: list[Labelled]) -> Iterator[Sou
         if template := enrol(photo).template:
             search = gallery.search(key, template, templates.__getitem__, Policy())
             matches = [
-                each for each in search.findings if each.verdict is Verdict.MATCH and each.second == key
+                each for each in search.findings if each.verdict is Verdict.MATCH and each.first == key
             ]
-        yield _sought(photo, [(forest[each.first].log, each.evidence.score) for each in matches], began)
+        yield _sought(photo, [(forest[each.second].log, each.evidence.score) for each in matches], began)
 
 
 def main(trials: Annotated[list[Path], typer.Argument(help="They share their forest photos.")]) -> None:

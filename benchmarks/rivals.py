@@ -19,6 +19,7 @@ from endgrain.evaluation.labels import Labelled
 from endgrain.evaluation.rates import equal_error_rate
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.models import Role
+from endgrain.pair import USUAL_STAGES
 from endgrain.paper.distances import squared_distance
 from endgrain.paper.embedder import Embedder
 from endgrain.paper.patch import view_of
@@ -66,7 +67,7 @@ def judges(photos: list[Labelled], models: Path | None) -> Iterator[Judge]:
 
 
 def pairs_of(photos: list[Labelled], impostors: int) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-    forest, sawmill = ([row for row, e in enumerate(photos) if e.stage is stage] for stage in list(Stage)[:2])
+    forest, sawmill = ([row for row, e in enumerate(photos) if e.stage is stage] for stage in USUAL_STAGES)
     pairs = [(first, second) for first in forest for second in sawmill]
     false = [pair for pair in pairs if photos[pair[0]].log != photos[pair[1]].log]
     drawn = np.random.default_rng(0).permutation(len(false))[:impostors]
