@@ -118,7 +118,7 @@ def learning_leaves(backend: Backend, folder: Path, seed: int) -> Iterator[None]
         )
         return
     store_model(backend, model.read_bytes())
-    photo_ids = [receive_leaf(backend, leaf.read_bytes(), leaf.name, chain.RIDGE) for leaf in leaves]
+    photo_ids = [receive_leaf(backend, leaf.read_bytes(), leaf.name) for leaf in leaves]
     await_results(backend, photo_ids, "Naming leaves")
     with backend.database.snapshot() as connection:
         for leaf in leaf_results(connection, photo_ids):
