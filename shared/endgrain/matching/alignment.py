@@ -14,12 +14,20 @@ from endgrain.vision.patch import RADIUS, SIDE
 from endgrain.vision.template import Features, Template
 
 FEWEST_INLIERS = 6
+"""Spots that must fit one mapping. Set by hand, and low, since the grain gives the proof."""
+TURNS, RIVAL_LEAD = 2, 0.2
+"""A second turn is tried if it has this share of the first's lead, because one label on both faces may
+outvote the wood. Set by hand."""
 PLAUSIBLE = 0.35
-"""Radii that a spot may lie from where the turn alone would put it."""
+"""Radii that a spot may lie from where the turn alone would put it. Set by hand, for perspective."""
+ROUGH_TOLERANCE, MOST_DRAWS = 0.035, 1000
+"""Of the first, affine fit: radii that a spot may miss by, and the samples that it may try. Set by hand."""
 TOLERANCES = (0.05, 0.04, 0.03, 0.02)
-"""In radii, for each round of the fit."""
+"""In radii, for each round of the fit. Set by hand, from loose to tight."""
 MOST_STRETCH = 1.7
+"""Both faces are squared up, so a mapping that stretches or shrinks more is false. Set by hand."""
 STIFFNESS = np.diag([1e-9] * 6 + [1e-3] * 2)
+"""How firmly each of a homography's terms is held to 0, which matters only for perspective. Set by hand."""
 TO_PATCH = np.array([[RADIUS, 0, SIDE / 2], [0, RADIUS, SIDE / 2], [0, 0, 1]])
 
 
@@ -62,12 +70,11 @@ def _by_spots(first: Features, second: Features, least_lead: float) -> Iterator[
     nearest = likeness.argmax(axis=1)
     ours, theirs = first.places, second.places[nearest]
     weights = weight(likeness[np.arange(len(ours)), nearest])
-    # Two turns, because one label on both faces may outvote the wood.
-    (most, _), *_ = turns = best_turns(ours, theirs, weights, 2)
+    (most, _), *_ = turns = best_turns(ours, theirs, weights, TURNS)
     for lead, turn in turns if most >= least_lead else ():
         plausible = np.flatnonzero((np.abs(theirs - turn * ours) < PLAUSIBLE) & (weights > 0))
         plausible = plausible[np.argsort(-weights[plausible], kind="stable")]
-        if lead > 0.2 * most and (found := _fit(ours[plausible], theirs[plausible])):
+        if lead > RIVAL_LEAD * most and (found := _fit(ours[plausible], theirs[plausible])):
             yield found
 
 
@@ -76,7 +83,7 @@ def _fit(ours: Array, theirs: Array) -> Alignment | None:
     if len(ours) < FEWEST_INLIERS:
         return None
     source, target = (points.view(np.float32).reshape(-1, 2) for points in (ours, theirs))
-    affine, inliers = cv2.estimateAffine2D(source, target, None, cv2.USAC_PROSAC, 0.035, 1000)
+    affine, inliers = cv2.estimateAffine2D(source, target, None, cv2.USAC_PROSAC, ROUGH_TOLERANCE, MOST_DRAWS)
     if affine is None or inliers.sum() < FEWEST_INLIERS:
         return None
     kept = inliers[:, 0] > 0

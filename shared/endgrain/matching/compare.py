@@ -9,13 +9,15 @@ from endgrain.matching.surface import SurfaceFit, fit_surface
 from endgrain.vision.template import Template
 
 CERTAIN = 15
-"""A surface score beyond any threshold, which makes the rings' opinion needless."""
+"""A surface score beyond any threshold, which makes the rings' opinion needless. Set by hand."""
 SHARED_SURFACE = 10
-"""Rings agree on one cut too, so a surface score of this much names the relation whichever scores higher."""
+"""Rings agree on one cut too, so a surface score of this much names the relation whichever scores higher. Set
+by hand."""
 WORTH_A_LOOK = 3
-"""No copy scores below this."""
+"""No copy scores below this. Set by hand, under the score for review, so that other pairs skip the check."""
 HOPELESS_LEAD = {Basis.SURFACE: 0.2, Basis.RINGS: 0.7}
-"""Most pairs of different logs stay below these. True pairs that reach review lead by far more."""
+"""Most pairs of different logs stay below these. True pairs that reach review lead by far more. Set by hand,
+to save time."""
 
 
 class Comparison:

@@ -16,17 +16,29 @@ from endgrain.vision.patch import RADIUS, SIDE, pixels_across
 from endgrain.vision.template import Template
 
 CELLS = 16
-"""Along a patch's side."""
+"""Along a patch's side. Set by hand."""
+LEAST_SHARED = 0.25
+"""The share of a cell that both photos must show. Set by hand."""
 LEAST_POWER = 0.15
-"""A cell with less than this in both photos is blank."""
+"""A cell with less than this in both photos is blank. Set by hand."""
 FEWEST_CELLS = 8
+"""With fewer cells round the face, the photos count as showing no surroundings. Set by hand."""
+LEAST_BLUR, BLUR_PER_PIXEL = 0.5, 0.6
+"""Both are blurred by this, and by so much for each pixel of the coarser photo. Set by hand: more forgives a
+copy that was scaled, but makes two photos more alike."""
+WORST_SHARE = 0.25
+"""The share of the cells that may disagree, as under an edit. Set by hand."""
+FITTED_RADIUS = 0.6
+"""Radii from the centre, at which a mapping without perspective is fitted to one with it. Set by hand."""
 SAME_FACE = 0.35
+"""For the face, where the surroundings agree too. Set low by hand, since saving again wears the grain."""
 SAME_SURROUNDINGS = 0.65
 """Edited copies give 0.75 or more, and second photos by hand from the same spot up to 0.5."""
 SAME_FACE_ALONE = 0.8
-"""Where neither photo shows any surroundings."""
+"""Where neither photo shows any surroundings. Set by hand."""
 SAME_IN_PERSPECTIVE = 0.85
-"""For the surroundings under a mapping that a second photo from nearly the same place would fit too."""
+"""For the surroundings under a mapping that a second photo from nearly the same place would fit too. Set by
+hand; `benchmarks/copies.py` tests these limits together."""
 
 
 class Sameness(NamedTuple):
@@ -46,7 +58,7 @@ def is_copy(first: Template, second: Template, homography: Array) -> bool:
 
 
 def without_perspective(homography: Array) -> Array:
-    circle = 0.6 * np.exp(2j * np.pi * np.arange(8) / 8).view(float).reshape(-1, 2)
+    circle = FITTED_RADIUS * np.exp(2j * np.pi * np.arange(8) / 8).view(float).reshape(-1, 2)
     target = cv2.perspectiveTransform(circle[None], homography)[0]
     return np.vstack([np.linalg.lstsq(np.c_[circle, np.ones(len(circle))], target)[0].T, (0, 0, 1)])
 
@@ -59,17 +71,17 @@ def sameness(first: Template, second: Template, homography: Array) -> Sameness:
     in_view = cv2.erode(first.in_view * moved(second.in_view, homography), np.ones((3, 3)))
     around = _correlations(first.surroundings, moved(second.surroundings, homography), in_view, photo_pixel)
     return Sameness(
-        float(np.quantile(face, 0.25)) if len(face) else 0,
-        float(np.quantile(around, 0.25)) if len(around) >= FEWEST_CELLS else None,
+        float(np.quantile(face, WORST_SHARE)) if len(face) else 0,
+        float(np.quantile(around, WORST_SHARE)) if len(around) >= FEWEST_CELLS else None,
     )
 
 
 def _correlations(ours: Array, theirs: Array, shared: Array, photo_pixel: float) -> Array:
-    blur = 0.5 + 0.6 * photo_pixel * len(ours) / SIDE
+    blur = LEAST_BLUR + BLUR_PER_PIXEL * photo_pixel * len(ours) / SIDE
     ours, theirs = (cv2.GaussianBlur(each, (0, 0), blur) * shared for each in (ours, theirs))
     both, our_power, their_power, area = (
         cv2.resize(each, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
         for each in (ours * theirs, ours * ours, theirs * theirs, shared)
     )
-    counted = (area > 0.25) & (np.maximum(our_power, their_power) * blur > LEAST_POWER * area)
+    counted = (area > LEAST_SHARED) & (np.maximum(our_power, their_power) * blur > LEAST_POWER * area)
     return np.asarray(both[counted] / np.sqrt(our_power * their_power + 1e-9)[counted])

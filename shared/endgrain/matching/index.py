@@ -13,16 +13,19 @@ from endgrain.matching.votes import BINS, tally
 from endgrain.vision.template import Features, Template
 
 INDEXED = 0.62
-"""The share of a face's keypoints that is kept in memory, strongest first."""
+"""The share of a face's keypoints that is kept, strongest first. Set by hand, as memory against votes."""
 SIZES = (5000, 100_000)
 PROBES = {Basis.SURFACE: (12, 5), Basis.RINGS: (12, 20)}
 NEIGHBOURS = {Basis.SURFACE: (12, 24), Basis.RINGS: (12, 36)}
-"""At those sizes of gallery. Among many faces a surface still stands out, but rings need a deeper search."""
+"""At those sizes of gallery. Among many faces a surface still stands out, but rings need a deeper search.
+Chosen with `benchmarks/gallery_scale.py`, as docs/speed.md tells."""
 FARTHEST = 1.6
-"""The squared distance at which a neighbour's vote has faded to nothing."""
+"""The squared distance at which a neighbour's vote has faded to nothing. Set by hand."""
 TALLIED = 256
+"""Only so many faces, those with the most votes in all, are tallied by turn. Set by hand, to save time."""
 STEEPNESS = {Basis.SURFACE: 3, Basis.RINGS: 1}
-"""The power of its nearness that a vote weighs. A cut's spots come back more alike than two cuts' arcs."""
+"""The power of its nearness that a vote weighs. A cut's spots come back more alike than two cuts' arcs. Set
+by hand."""
 SET_BITS, ANGLE_BITS = 2, 8
 KEY_SHIFT = SET_BITS + ANGLE_BITS
 """An entry's id is its face's key, then the number of its set of keypoints, then its direction."""

@@ -10,16 +10,18 @@ from endgrain.matching.method import RANKED, Method, Ranking
 from endgrain.vision.template import BASES, Template
 
 STANDING_OUT = 2.5
-"""Times the votes of the last face in a full ranking."""
+"""A face stands out with so many times the votes of the last in a full ranking. Set by hand."""
 CLOSE_BEHIND = 0.85
 """Times the votes of the first. Chance may put a few faces before a true one that has few votes."""
 SURFACE_DEPTH = 3
 """Hard light may leave a true surface no more votes than chance, and one is soon compared."""
 HIDDEN_DEPTH = 15
-"""The steeply tilted oak's partner has ranked 14th. Each costs a try for every guess at the whole face."""
+"""The steeply tilted oak's partner has ranked 14th. Each costs a try for every guess at the whole face. These
+depths, and `CLOSE_BEHIND`, were set with the misses of the tests in docs/accuracy.md in view."""
+KEPT_OPEN = 32
+"""A face is opened to be searched for, and soon again to be added. Set by hand, as memory against time."""
 
-# A face is opened to be searched for, and soon again to be added.
-_opened = lru_cache(32)(Template.from_bytes)
+_opened = lru_cache(KEPT_OPEN)(Template.from_bytes)
 
 
 class KeypointMethod(Method[Template]):

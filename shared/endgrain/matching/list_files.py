@@ -13,7 +13,10 @@ import numpy as np
 from endgrain.arrays import Array
 
 BLOCK = 32
+"""Codes in one block of FAISS's fast scan."""
 ID_BYTES = 8
+SPARE_DEVIATIONS = 4
+"""Lists grow unevenly, so each gets room for this many standard deviations more. Set by hand."""
 
 
 def lengths_of(lists: Any) -> Array:
@@ -55,7 +58,7 @@ def copy_lists(source: Any, index: Any, room: float) -> None:
     """Into an empty index, with `room` to grow by this share. Left alone, FAISS doubles a full list."""
     old, new = source.invlists, index.invlists
     for number, length, capacity in _filled(lengths_of(old)):
-        new.resize(number, length + round(room * length + 4 * (room * length) ** 0.5))  # some get more
+        new.resize(number, length + round(room * length + SPARE_DEVIATIONS * (room * length) ** 0.5))
         new.resize(number, length)  # keeps the ids' memory
         faiss.memcpy(new.get_codes(number), old.get_codes(number), capacity * index.code_size)
         faiss.memcpy(new.get_ids(number), old.get_ids(number), length * ID_BYTES)

@@ -7,7 +7,7 @@ from endgrain.domain import Basis, Evidence
 from endgrain.matching.calibration import Calibration
 
 RANKED = 25
-"""The most faces that an index offers."""
+"""The most faces that an index offers. Set by hand, as time against the logs that poor views miss."""
 
 Agreements = dict[Basis, float]
 Ranking = dict[int, float]

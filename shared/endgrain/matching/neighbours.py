@@ -18,12 +18,13 @@ from endgrain.vision.template import Features
 LAYOUT = "IMI2x8,PQ20x4fs"
 """65,536 lists, chosen by two small codebooks, which is far quicker than by one large one."""
 WORDS = 256
+"""In each of those two codebooks, as `LAYOUT` gives."""
 QUERY_BY_QUERY, SHORT_LISTS = 10, 1_000_000
 """FAISS's default scan gathers the queries that share a list. Under so many entries it is slower."""
 CROWDED = {Basis.SURFACE: np.inf, Basis.RINGS: 6}
-"""Times the mean list's length. Such a list costs much, and holds the arcs that any tree has."""
+"""Times the mean list's length. Such a list costs much, and holds the arcs that any tree has. Set by hand."""
 LEAST_MEAN = 100
-"""So that no list of a small gallery counts as crowded."""
+"""So that no list of a small gallery counts as crowded. Set by hand."""
 
 
 class Neighbours:

@@ -10,6 +10,8 @@ from endgrain.matching.search import Finding, Search
 
 FEWEST_FACES = 3
 COPIED_SHARE = 2 / 3
+"""Where two photos share so many faces, they are one picture if this share of those are copies. Set by
+reasoning: it is the smallest vote in which one face can be outvoted."""
 
 
 def by_whole_photos(searches: Mapping[int, Search], photo_of: Mapping[int, int]) -> dict[int, Search]:

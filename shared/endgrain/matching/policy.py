@@ -8,9 +8,11 @@ from endgrain.matching.calibration import SHIPPED, Calibration
 from endgrain.text import N_
 
 SMALLEST_GALLERY = 1000
-"""Smaller galleries count as this size, so that early and late arrivals are held to one standard."""
+"""Smaller galleries count as this size, so that early and late arrivals are held to one standard. Set by
+hand."""
 REVIEW_MARGIN = 2
-"""A candidate goes to review when it is within this many powers of ten of a match."""
+"""A candidate goes to review when it is within this many powers of ten of a match. Set by hand: more misses
+fewer logs, but asks more of people."""
 FACING = N_("the faces are mirror images and neither is a disc, so they may be two logs from one saw cut")
 COPIED = N_("the photos of two stages are one picture, so one of them is a copy")
 

@@ -14,18 +14,34 @@ from endgrain.matching.votes import where
 from endgrain.vision.rings import REACH, SPOKES, STEPS, blurred
 
 CELL = (3, 12)
-"""Spokes and steps that are pooled while refining."""
+"""Spokes and steps that are pooled while refining. Set by hand: larger cells are quicker and coarser."""
 WIDEST_SLIDE = 22
-"""Steps."""
+"""Steps by which an arc's partner may lie farther in or out. Set by hand: more admits more false pairs."""
 WIDEST_TURN = 0.3
-"""Radians, beyond the turn of the whole face."""
+"""Radians, beyond the turn of the whole face. Set by hand, like `WIDEST_SLIDE`."""
+LEAST_LIKENESS, GOOD_LIKENESS = 0.35, 0.75
+"""Of a pair of arcs that joins the fit, and of one whose weight is 1. Set by hand."""
 TRUST = 10
-"""How steeply a pair of arcs gains weight with its likeness."""
+"""How steeply a pair of arcs gains weight with its likeness. Set by hand."""
 TOLERANCES = (8, 5, 3.5, 2.5, 2, 1.5)
-"""In steps, for each round of the robust fit."""
+"""In steps, for each round of the robust fit. Set by hand, from loose to tight."""
+TURN_VARIANCE = 4
+"""Of a pair of arcs about the fitted turn, in spokes squared. Set by hand."""
 REFINEMENTS = 6
+"""Rounds of refining. Set by hand: each costs time, and fits different trees a little better too."""
+REFINING_KERNEL, REFINING_BLUR = (5, 1), 0.8
+"""In steps. The blur lets rings that nearly meet pull on each other. Set by hand."""
+RING_PULL = 4
+"""The weight of the rings against the coefficients' usual sizes, while refining. Set by hand."""
 EASE = 4
-"""Steps."""
+"""Steps that a stretch of rings may slide beyond the warp. Set by hand: more would suit any two trees."""
+EASE_CELL, EASE_BLUR = (2, 8), (2, 3.5)
+"""Spokes and steps that share a slide, and the blur over those cells that keeps it smooth. Set by hand."""
+EASE_STEEPNESS, EASE_COST = 15, 0.09
+"""How strongly a slide is favoured for its fit, and held back for its squared length. Set by hand."""
+PITH_TURN_RADIUS, LEAST_TURN_RADIUS = 0.3, 0.15
+"""In radii. A misplaced pith turns the inner rings most: that term is 1 at the first radius, and stops
+growing inside the second. Set by hand."""
 
 
 def _waves(angles: Array) -> Array:
@@ -39,7 +55,7 @@ def _slide_terms(radii: Array) -> Array:
 
 
 def _turn_terms(radii: Array) -> Array:
-    return np.stack([np.ones_like(radii), 0.3 / np.maximum(radii, 0.15)], -1)
+    return np.stack([np.ones_like(radii), PITH_TURN_RADIUS / np.maximum(radii, LEAST_TURN_RADIUS)], -1)
 
 
 def _design(waves: Array, terms: Array) -> Array:
@@ -57,9 +73,9 @@ SLIDE_DESIGN, TURN_DESIGN = (
     _design(CELL_WAVES, _slide_terms(CELL_RADII)),
     _design(CELL_WAVES, _turn_terms(CELL_RADII)),
 )
-# The usual size of each coefficient, in steps and in spokes.
 SLIDE_SIZES = np.outer([1, 1.5, 1.5, 0.5, 0.5, 0.2, 0.2], [4, 4, 2, 0.6]).ravel()
 TURN_SIZES = np.array([[50, 0.01], *[[0.5, 1.4]] * 2, *[[0.5, 0.01]] * 2, *[[0.01, 0.01]] * 2]).ravel()
+"""The usual size of each coefficient, in steps and in spokes. Set by hand: larger ones free the warp."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +99,7 @@ class RingWarp:
     def refined(self, ours: Array, theirs: Array) -> "RingWarp":
         """Gauss-Newton steps on the unwrapped faces."""
         warp = self
-        fixed, moving = (cv2.GaussianBlur(polar, (5, 1), 0.8) for polar in (ours, theirs))
+        fixed, moving = (cv2.GaussianBlur(polar, REFINING_KERNEL, REFINING_BLUR) for polar in (ours, theirs))
         for _ in range(REFINEMENTS):
             moved = warp.apply(moving)
             both, error = fixed + moved, (fixed - moved) * ((fixed != 0) & (moved != 0))
@@ -96,19 +112,19 @@ class RingWarp:
 
 def warp_from_arcs(ours: Array, theirs: Array, likeness: Array, turn: complex) -> RingWarp:
     """A robust fit to the arcs that look alike and lie near each other under `turn`."""
-    rows, columns = where(likeness > 0.35)
+    rows, columns = where(likeness > LEAST_LIKENESS)
     twists = np.angle(theirs[columns] * (ours[rows] * turn).conj())
     slides = (np.abs(theirs[columns]) - np.abs(ours[rows])) * STEPS / REACH
     near = (np.abs(twists) < WIDEST_TURN) & (np.abs(slides) < WIDEST_SLIDE)
     places, slides, twists = ours[rows[near]], slides[near], twists[near] * SPOKES / (2 * np.pi)
-    trust = np.exp(TRUST * (likeness[rows[near], columns[near]] - 0.75))
+    trust = np.exp(TRUST * (likeness[rows[near], columns[near]] - GOOD_LIKENESS))
     waves = _waves(np.angle(places))
     design = _design(waves, _slide_terms(np.abs(places)))
     weights = trust
     for tolerance in TOLERANCES:
         slide = _ridge(design, weights / tolerance**2, slides, SLIDE_SIZES)
         weights = trust / np.square(1 + np.square((design @ slide - slides) / tolerance))
-    turns = _ridge(_design(waves, _turn_terms(np.abs(places))), weights / 4, twists, TURN_SIZES)
+    turns = _ridge(_design(waves, _turn_terms(np.abs(places))), weights / TURN_VARIANCE, twists, TURN_SIZES)
     turns[0] += np.angle(turn) * SPOKES / (2 * np.pi)
     return RingWarp(slide, turns)
 
@@ -121,10 +137,9 @@ def eased(ours: Array, moved: Array, layers: Array) -> Array:
     slides = np.arange(-EASE, EASE + 1, dtype=np.float32)[:, None, None]
     padded = np.pad(moved, ((0, 0), (EASE, EASE)))
     products = (ours * padded[:, start : start + STEPS] for start in range(len(slides)))
-    coarse = np.dstack(
-        [cv2.resize(each, (STEPS // 8, SPOKES // 2), interpolation=cv2.INTER_AREA) for each in products]
-    )
-    shares = np.exp(15 * np.moveaxis(blurred(coarse, 2, 3.5), 2, 0) - 0.09 * slides**2)
+    size = (STEPS // EASE_CELL[1], SPOKES // EASE_CELL[0])
+    coarse = np.dstack([cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in products])
+    shares = np.exp(EASE_STEEPNESS * np.moveaxis(blurred(coarse, *EASE_BLUR), 2, 0) - EASE_COST * slides**2)
     slide = cv2.resize((shares * slides).sum(axis=0) / shares.sum(axis=0), (STEPS, SPOKES))
     steps, spokes = np.meshgrid(np.arange(STEPS, dtype=np.float32), np.arange(SPOKES, dtype=np.float32))
     return cv2.remap(layers, steps + slide, spokes, cv2.INTER_LINEAR)
@@ -137,7 +152,7 @@ def _step(coefficients: Array, design: Array, sizes: Array, gradient: Array, err
         for other in (gradient, error)
     )
     wanted = design @ coefficients + pull / (power + 1e-6)
-    return _ridge(design, 4 * power, wanted, sizes)
+    return _ridge(design, RING_PULL * power, wanted, sizes)
 
 
 def _ridge(design: Array, weights: Array, wanted: Array, sizes: Array) -> Array:

@@ -21,20 +21,35 @@ from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
 from endgrain.vision.template import Template
 
 FEWEST_ARCS = 20
+"""With fewer on either face, no warp is fitted. Set by hand."""
 SECTORS, BANDS = 16, 8
+"""The cells, round the pith and outwards. More give more evidence, but each is less sure. Set by hand."""
+LEAST_SHARED = 0.4
+"""The share of a cell that must be wood on both faces. Set by hand."""
+LIKENESS_MARGIN, LEAST_LIKENESS = 0.12, 0.4
+"""An arc votes with each partner this close to its likeliest, and at least this alike. Set by hand."""
+RIVAL_LEAD = 0.75
+"""The plain and the mirrored turn are both fitted if one has this share of the other's lead. Set by hand."""
 STRONGEST_CELL = 5.0
-"""In standard deviations, so that no knot or mark can carry a match."""
+"""In standard deviations, so that no knot or mark can carry a match. Set by hand."""
 STRIP = 0.2
+"""The share of the cells that is left out for a label or a stamp. Set by hand."""
 WIDE_STRIP, ALLOWANCE = 0.6, 1.5
-"""Painted letters across the pith can reach half the cells, so the rest must agree nearly as well."""
-IS_TURNED = np.r_[np.abs(np.arange(SPOKES) - SPOKES / 2) < SPOKES / 2 - 3, np.ones(SPOKES, bool)]
+"""Painted letters across the pith can reach half the cells, so the rest must agree nearly as well. The share
+of the cells that is left out for them, and the agreement that this may cost. Set by hand, after paint proved
+a new cut; `benchmarks/hard_negatives.py` tests them."""
+QUIRK_REACH = 3
+"""Spokes over which a quirk still resembles itself. Set by hand."""
+IS_TURNED = np.r_[np.abs(np.arange(SPOKES) - SPOKES / 2) < SPOKES / 2 - QUIRK_REACH, np.ones(SPOKES, bool)]
 """The turns, in spokes, that are too wide for any quirk to meet itself, and all the mirrored ones."""
 WRONG_TURNS = {2.0: 6, 13.0: 2}
-"""How many are fitted, from each agreement on. Only where a verdict may hang on them need they be many."""
+"""How many are fitted, from each agreement on. Only where a verdict may hang on them need they be many. Set
+by hand, since each costs a whole fit."""
 USUAL_GAIN = 0.15, 1.15
 """The mean and the spread of the cells at wrong turns, on real wood."""
 USUAL_COUPLING = 1.15
-"""How much more a sum of neighbouring cells varies than one of independent cells."""
+"""How much more a sum of neighbouring cells varies than one of independent cells. Set by hand, as the least
+that any pair is charged."""
 CELL_PLACES = (
     np.exp(2j * np.pi * (np.arange(SECTORS)[:, None] + 0.5) / SECTORS) * (np.arange(BANDS) + 0.5)
 ) * (REACH / BANDS)
@@ -56,7 +71,8 @@ def fit_rings(first: Template, second: Template, least_lead: float = 0) -> RingF
     if min(len(ours), len(theirs)) < FEWEST_ARCS:
         return None
     likeness = likenesses(*(each.features[Basis.RINGS].vectors(Basis.RINGS) for each in (first, second)))
-    rows, columns = where(likeness > np.maximum(likeness.max(axis=1, keepdims=True) - 0.12, 0.4))
+    likeliest = likeness.max(axis=1, keepdims=True)
+    rows, columns = where(likeness > np.maximum(likeliest - LIKENESS_MARGIN, LEAST_LIKENESS))
     weights = weight(likeness[rows, columns])
     senses = {False: theirs, True: theirs.conj()}
     turns = [(*best_turns(ours[rows], seen[columns], weights, 1)[0], flip) for flip, seen in senses.items()]
@@ -67,7 +83,7 @@ def fit_rings(first: Template, second: Template, least_lead: float = 0) -> RingF
     def fitted(turn: complex, mirrored: bool) -> RingFit:
         return _agree(first, second, warp_from_arcs(ours, senses[mirrored], likeness, turn), mirrored)
 
-    fits = ((fitted(turn, mirrored), turn) for lead, turn, mirrored in turns if lead > 0.75 * most)
+    fits = ((fitted(turn, mirrored), turn) for lead, turn, mirrored in turns if lead > RIVAL_LEAD * most)
     best, turn = max(fits, key=lambda each: each[0].agreement)
     mean, spread = USUAL_GAIN
     if counts := [count for least, count in WRONG_TURNS.items() if best.agreement >= least]:
@@ -88,7 +104,7 @@ def _agree(first: Template, second: Template, warp: RingWarp, mirrored: bool) ->
         theirs, their_quirks = mirror(theirs), mirror(their_quirks) * MIRROR
     warp = warp.refined(ours, theirs)
     moved = warp.apply(theirs)
-    shared = _by_cell(((ours != 0) & (moved != 0)).astype(np.float32)) > 0.4
+    shared = _by_cell(((ours != 0) & (moved != 0)).astype(np.float32)) > LEAST_SHARED
     shared[:, : INNERMOST * BANDS // STEPS] = False
     if not mirrored and _is_still(first, second, warp):
         shared[:] = False  # no log is cut again without moving

@@ -13,12 +13,14 @@ from endgrain.matching.method import RANKED, Agreements, Compared, Method, Ranki
 from endgrain.matching.policy import Policy
 
 PATIENCE = 3
-"""A shortlist is followed until this many of its faces have come to nothing."""
+"""A shortlist is followed until this many of its faces have come to nothing. Set by hand, as time against
+missed logs."""
 NEAR_MISS = 2
 """Real impostors reach this score once in 2,000 pairs. So the face is probably a poor view of the right log,
 and the whole ranking is searched for a better one."""
 RIVALS = 6
-"""How many of a face's matches are compared with each other, to learn whether they are one log."""
+"""How many of a face's matches are compared with each other, to learn whether they are one log. Set by hand,
+since the pairs grow with its square."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from endgrain.arrays import Array
 from endgrain.vision.template import Template
 
 STILL = 0.025
-"""Radii."""
+"""Radii that a face may shift in the frame, and count as unmoved. Set by hand, for the fit's error."""
 
 
 def is_still(first: Template, second: Template, ours: Array, theirs: Array) -> bool:

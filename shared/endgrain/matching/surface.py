@@ -18,18 +18,23 @@ from endgrain.vision.patch import RADIUS, SIDE
 from endgrain.vision.template import Template
 
 CELL = 32
+"""Pixels of the grain. A wider cell is surer, but a face then has fewer. Set by hand."""
+LEAST_SHARED = 0.15
+"""The share of a cell that must be wood on both faces. Set low by hand, so that muddy faces keep cells."""
 SLIDE = 0.8
-"""Pixels that a cell may move by itself, since no sawn face is quite flat."""
+"""Pixels that a cell may move by itself, since no sawn face is quite flat. Set by hand."""
 STRONGEST_CELL = 4.0
-"""In standard deviations, so that no knot or mark can carry a match."""
+"""In standard deviations, so that no knot or mark can carry a match. Set by hand."""
 STRIP = 0.4
-"""This share of a face covers a label, a stamp or a painted number."""
+"""This share of a face covers a label, a stamp or a painted number. Set by hand;
+`benchmarks/hard_negatives.py` tests it."""
 TENFOLD_TRIES = 0.7
-"""What chance gains from ten times as many ways to line up, such as the guesses at a half-hidden face."""
+"""What chance gains from ten times as many ways to line up, such as the guesses at a half-hidden face. Set by
+hand, a little above the shipped calibration's `decade` for the surface."""
 BEYOND_DOUBT = 12
 """An agreement that scores 17, six more than a match among ten million. No further way is then tried."""
 UNMOVED_LOG = 3.0
-"""The median cell of one log that has not moved. Dirt on a lens stays far below it."""
+"""The median cell of one log that has not moved. Dirt on a lens stays far below it. Set by hand."""
 
 _SOFTENING = ndimage.gaussian_filter1d(np.eye(CELL, dtype=np.float32), SLIDE, mode="wrap")
 
@@ -59,7 +64,7 @@ def fit_surface(first: Template, second: Template, least_lead: float = 0) -> Sur
 
 def _agree(first: Template, second: Template, alignment: Alignment) -> SurfaceFit:
     grains = first.grain, moved(second.grain, alignment.homography)
-    shared = _cells((grains[0] != 0) & (grains[1] != 0)).mean(axis=(1, 2)) > 0.15
+    shared = _cells((grains[0] != 0) & (grains[1] != 0)).mean(axis=(1, 2)) > LEAST_SHARED
     steps = (np.arange(SIDE // 2 // CELL) + 0.5) * 2 * CELL - SIDE / 2
     places = ((steps + 1j * steps[:, None]) / RADIUS).ravel()[shared]
     ours, theirs = (_cells(grain)[shared] for grain in grains)

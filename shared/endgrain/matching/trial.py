@@ -21,6 +21,10 @@ Pair = tuple[int, int]
 """Two samples' places in the list, the lower first."""
 Tracker = Callable[[Sequence[int], str], Iterable[int]]
 """Passes the numbers through, and may show progress under the given title."""
+KEPT_OPEN = 300
+"""Templates that stay unpacked between comparisons. Set by hand, as memory against time."""
+DRAWS_PER_PAIR = 10
+"""Some draws are of one log, or a pair in the wrong order. Set by hand, to leave plenty."""
 
 
 class Known(Protocol):
@@ -54,7 +58,7 @@ class Trial:
 
     def compare(self, pairs: Sequence[Pair], title: str) -> dict[Pair, Agreements]:
         """Compares pairs in full. One with a missing template has no agreement."""
-        opened = lru_cache(maxsize=300)(self.method.open)
+        opened = lru_cache(maxsize=KEPT_OPEN)(self.method.open)
         found, ordered = {}, sorted(pairs)
         for number in self.track(range(len(ordered)), title):
             first, second = (self.samples[key].template for key in ordered[number])
@@ -82,7 +86,7 @@ class Trial:
             [key for key, stage in usable if not stages or stage is stages[side]] for side in (0, 1)
         )
         total, one_pool = len(ours) * len(theirs), ours == theirs
-        draws = np.random.default_rng(0).choice(total, min(total, 10 * most), replace=False)
+        draws = np.random.default_rng(0).choice(total, min(total, DRAWS_PER_PAIR * most), replace=False)
         drawn = ((ours[draw // len(theirs)], theirs[draw % len(theirs)]) for draw in draws.tolist())
         pairs = ((min(a, b), max(a, b)) for a, b in drawn if a < b or not one_pool)
         return list(islice((pair for pair in pairs if not self.is_genuine(pair)), most))

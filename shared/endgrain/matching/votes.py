@@ -5,12 +5,17 @@ import numpy as np
 from endgrain.arrays import Array
 
 BINS = 36
+"""Of turns. Set by hand: narrower ones hold less chance, but perspective scatters true votes over more."""
+SPILL = 0.7
+"""What a vote gives to each bin beside its own. Set by hand."""
+LEAST_LIKENESS = 0.35
+"""A pair of keypoints that is less alike has no vote. Set by hand."""
 
 
 def tally(rows: Array, bins: Array, weights: Array, count: int) -> Array:
     """(count, BINS) votes, each shared with the bins beside it, above the level of the row's other turns."""
     votes = np.bincount(rows * BINS + bins, weights, count * BINS).reshape(count, BINS)
-    votes = votes + 0.7 * (np.roll(votes, 1, axis=1) + np.roll(votes, -1, axis=1))
+    votes = votes + SPILL * (np.roll(votes, 1, axis=1) + np.roll(votes, -1, axis=1))
     return np.asarray(votes - votes.mean(axis=1, keepdims=True))
 
 
@@ -46,4 +51,4 @@ def where(chosen: Array) -> tuple[Array, Array]:
 
 
 def weight(likeness: Array) -> Array:
-    return np.asarray(np.square(np.maximum(likeness - 0.35, 0)))
+    return np.asarray(np.square(np.maximum(likeness - LEAST_LIKENESS, 0)))

@@ -12,21 +12,27 @@ from endgrain.vision.keypoints import FINEST_FROM
 from endgrain.vision.patch import RADIUS, SIDE, Patch, pixels_across
 
 ROUND = 0.76
-"""The share of its enclosing circle that a face fills. Whole ones give about 0.85, and halves 0.5.
-A face that is a quarter hidden gives about 0.75, and barely matches without a guess."""
+"""The share of its enclosing circle that a face fills. Whole ones give about 0.85, and halves 0.5. A face
+that is a quarter hidden gives about 0.75, and barely matches without a guess. Set with the misses of the
+tests in docs/accuracy.md in view."""
 USUAL_REACH = 0.95
-"""A face's mean radius, against that circle's."""
+"""A face's mean radius, against that circle's. Set by hand."""
 POINTS = 200
+"""Along the outline. Set by hand: more propose more circles, but cost time."""
 ARCS = (15, 25, 35)
-"""Outline points between the three that propose a circle."""
+"""Outline points between the three that propose a circle. Set by hand."""
 ON_CIRCLE, INSIDE = 0.035, 1.08
-"""In radii."""
+"""In radii: how near to a circle a point supports it, and how far out one may lie. Set by hand."""
+HELD_SHARE = 0.95
+"""The share of the outline that must lie within `INSIDE`. Set by hand, to forgive a lobe."""
 LEAST_SUPPORT = 0.2
+"""The share of the outline that must follow a circle. Set by hand: less guesses at more, and more wildly."""
 LARGEST = 1.9
-"""Times the enclosing circle's radius."""
+"""The largest guess, against the enclosing circle's radius. Set by hand, so a straight edge gives none."""
 DISTINCT = 0.25
-"""Radii by which two guesses must differ. The describers bear less than this."""
+"""Radii by which two guesses must differ. The describers bear less than this. Set by hand."""
 MOST = 3
+"""Guesses. Set by hand: each adds a set of spots to the index, and lowers the face's scores."""
 
 
 def completions(patch: Patch) -> list[Array]:
@@ -54,6 +60,6 @@ def _along_the_edge(points: Array, reach: float) -> list[tuple[complex, float]]:
     radii = np.abs(first - centres)
     distances = np.abs(points - centres[:, None]) / radii[:, None]
     support = (np.abs(distances - 1) * radii[:, None] < ON_CIRCLE * reach).mean(axis=1)
-    is_possible = (np.quantile(distances, 0.95, axis=1) < INSIDE) & (radii < LARGEST * reach)
+    is_possible = (np.quantile(distances, HELD_SHARE, axis=1) < INSIDE) & (radii < LARGEST * reach)
     best = np.argsort(-support, kind="stable")
     return [(centres[n], radii[n]) for n in best if is_possible[n] and support[n] > LEAST_SUPPORT]

@@ -12,7 +12,8 @@ from endgrain.vision.keypoints import Keypoints
 from endgrain.vision.template import BASES, Features
 
 ROWS = 120
-"""Samples are padded to a multiple of this, since each new length is compiled anew."""
+"""Samples are padded to a multiple of this, since each new length is compiled anew. Set by hand, to divide
+the most spots and the most arcs."""
 
 _NETWORKS = {basis: Network.shipped(basis.value, weights.DESCRIBERS) for basis in BASES}
 

@@ -21,9 +21,9 @@ from endgrain.vision.template import Completion, Template
 from endgrain.vision.texture import Texture, texture
 
 RINGS_FROM = 150
-"""Pixels across a face, below which too few rings show to prove a new cut."""
+"""Pixels across a face, below which too few rings show to prove a new cut. Set by hand."""
 AT_ONCE = 24
-"""Faces. Each holds about 8 MB until its template is made."""
+"""Faces. Each holds about 8 MB until its template is made. Set by hand, as memory against speed."""
 
 
 def make_templates(patches: Sequence[bytes]) -> list[bytes]:

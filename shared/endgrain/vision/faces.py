@@ -15,6 +15,12 @@ from endgrain.vision.process import for_each_face
 from endgrain.vision.quality import SMALLEST_WIDTH, exposure_of, exposure_problems, framing_problems
 from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
 
+SUBJECT_RATIO = 2
+"""A face is a subject of its photo unless the largest has so many times its area. Set by hand."""
+POLYGON_SHARE, POLYGON_PIXELS = 0.002, 0.2
+"""A polygon strays from its outline by up to this share of the width, plus these pixels. Set by hand, as
+exactness against the number of corners."""
+
 
 class Segmenter(Protocol):
     def outlines(self, pixels: Array, stage: Stage, worth_a_close_up: float) -> list[Outline]:
@@ -52,7 +58,9 @@ def find_faces(
     widths = [face.diameter for face in outlines if face.widths[0] >= SMALLEST_WIDTH]
     if widths and reduction > 1 and min(widths) / reduction < 2 * RADIUS:
         picture = decode(data, int(max(picture.size) * min(1, 2 * RADIUS / min(widths))))
-    return for_each_face(lambda each: _face(picture, each, each.area > outlines[0].area / 2), outlines)
+    return for_each_face(
+        lambda each: _face(picture, each, each.area > outlines[0].area / SUBJECT_RATIO), outlines
+    )
 
 
 def _face(picture: Picture, outline: Outline, subject: bool) -> Face:
@@ -61,7 +69,8 @@ def _face(picture: Picture, outline: Outline, subject: bool) -> Face:
         patch = Patch.cut(picture.pixels, outline, picture.size)
         exposure = exposure_of(patch)
         problems, clarity = problems + exposure_problems(exposure), exposure.clarity
-    corners = cv2.approxPolyDP(outline.points.astype(np.float32), 0.002 * outline.diameter + 0.2, closed=True)
+    tolerance = POLYGON_SHARE * outline.diameter + POLYGON_PIXELS
+    corners = cv2.approxPolyDP(outline.points.astype(np.float32), tolerance, closed=True)
     return Face(
         polygon=np.clip(corners[:, 0].round(), 0, picture.size).astype(int).tolist(),
         confidence=round(outline.confidence, 3),

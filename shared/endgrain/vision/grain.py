@@ -13,19 +13,34 @@ from endgrain.arrays import Array
 from endgrain.vision.texture import local_mean
 
 TILE = 32
+"""Pixels. Set by hand: a wider tile tells directions apart better, but rings curve within it."""
 HALF = TILE // 2
 DIRECTIONS = 24
+"""In half a turn. Set by hand, to about what a tile resolves."""
+DIRECTION_WIDTH, DIRECTION_FAN = 0.8, 0.06
+"""A direction's width in waves a tile, and the radians by which it fans out. Set by hand."""
+FEWEST_WAVES = 2
+"""In a tile. Longer waves have no clear direction. Set by hand."""
 LINE = 2
-"""Times the median direction's power, above which a direction counts as a line."""
+"""Times the median direction's power, above which a direction counts as a line. Set by hand."""
 TILT = 0.5
-"""Wood's detail weakens as it gets finer. This power of the frequency evens that out."""
+"""Wood's detail weakens as it gets finer. This power of the frequency evens that out. Set by hand."""
+FINEST = 0.38
+"""Waves a pixel, beyond which detail fades out, being mostly the camera's noise. Set by hand."""
+EDGE_WINDOW, LEAST_PLAIN = (9, 9), 0.7
+"""A pixel counts if this share of the window round it is plain wood. Set by hand."""
+POWER_SHRINK, POWER_BLUR, STRONGEST = 4, 1.5, 2.2
+"""The grain is brought to unit variance under this blur, at a size reduced so many times, and then clipped,
+so that no speck outweighs the rest. Set by hand."""
 
 _WINDOW = np.outer(*2 * [np.sin(np.pi * (np.arange(TILE) + 0.5) / TILE)]).astype(np.float32)
 _WAVES = (fft.rfftfreq(TILE) + 1j * fft.fftfreq(TILE)[:, None]).ravel()
-_BAND = (np.abs(_WAVES) ** TILT * np.exp(-np.square(np.abs(_WAVES) / 0.38))).astype(np.float32)
+_BAND = (np.abs(_WAVES) ** TILT * np.exp(-np.square(np.abs(_WAVES) / FINEST))).astype(np.float32)
 _ACROSS = (_WAVES[:, None] * np.exp(-1j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS)).imag
-_NEAR = np.exp(-np.square(_ACROSS / (0.8 / TILE + 0.06 * np.abs(_WAVES[:, None])))).astype(np.float32)
-_POOL = _NEAR * (np.abs(_WAVES[:, None]) > 2 / TILE)
+_NEAR = np.exp(
+    -np.square(_ACROSS / (DIRECTION_WIDTH / TILE + DIRECTION_FAN * np.abs(_WAVES[:, None])))
+).astype(np.float32)
+_POOL = _NEAR * (np.abs(_WAVES[:, None]) > FEWEST_WAVES / TILE)
 _POOL /= _POOL.sum(axis=0)
 _SPREAD = (_NEAR / _NEAR.sum(axis=1, keepdims=True)).T
 
@@ -50,7 +65,7 @@ def grain_of(detail: Array, plain: Array) -> Array:
         quarter = evened[..., down * HALF : (down + 1) * HALF, across * HALF : (across + 1) * HALF]
         whole[down : down + count, :, across : across + count] += quarter.swapaxes(1, 2)
     # A line that the mask cuts off leaves a mark at its end, which would show the outline's shape.
-    inside = cv2.erode(plain, np.ones((3, 3), np.uint8)) * (cv2.blur(plain, (9, 9)) > 0.7)
+    inside = cv2.erode(plain, np.ones((3, 3), np.uint8)) * (cv2.blur(plain, EDGE_WINDOW) > LEAST_PLAIN)
     grain = whole.reshape(detail.shape) * inside
-    spread = np.sqrt(local_mean(grain * grain, inside, len(grain) // 4, 1.5) + 1e-12)
-    return np.asarray(np.clip(grain / spread, -2.2, 2.2))
+    spread = np.sqrt(local_mean(grain * grain, inside, len(grain) // POWER_SHRINK, POWER_BLUR) + 1e-12)
+    return np.asarray(np.clip(grain / spread, -STRONGEST, STRONGEST))

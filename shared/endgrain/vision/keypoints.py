@@ -15,14 +15,27 @@ from endgrain.vision.rings import REACH, SPOKES, STEPS, blurred
 from endgrain.vision.texture import Texture
 
 SPOTS_BY_LEVEL = (290, 380, 290)
+"""The most at each level, finest first. Set by hand: more bear more mud, but cost memory and time."""
 FINEST_FROM = 190
-"""Pixels across a face, below which the first level holds only noise."""
+"""Pixels across a face, below which the first level holds only noise. Set by hand."""
 SPOT_SAMPLE = 18
+"""Points along a sample's side. Set by hand; the describers are trained for it, and for the spacings."""
+SAMPLE_BLUR = 0.45
+"""Times the spacing, so that a sample does not alias. Set by hand."""
+FINDING_BLUR_BELOW = 0.1
+"""Spots are found under a blur of the spacing less this. Set by hand."""
+SPOT_WINDOW, FAINTEST_SPOT = (5, 5), 1e-3
+"""A spot is the strongest in so many pixels, and at least this strong. Set by hand, to spread them out."""
 SPOT_SPACINGS = (2.2, 1.7, 1.5)
 """Pixels of each level between a sample's points."""
 ARC_SAMPLE = (7, 56)
-"""Spokes and steps."""
+"""Spokes and steps. Set by hand; the describers are trained for it."""
 ARCS = 600
+"""The most on one face. Set by hand, like `SPOTS_BY_LEVEL`."""
+ARC_BLUR, ARC_WINDOW = (1.0, 1.3), (1, 7)
+"""In spokes and steps. Under this blur, an arc is the darkest in its window. Set by hand."""
+FIRST_ARC_STEP, RIM_STEPS = STEPS // 7, STEPS // 8
+"""No arc lies nearer to the pith or to the spokes' ends, where its sample would run out. Set by hand."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +59,9 @@ def spots(texture: Texture) -> Keypoints:
 
 def arcs(polar: Array) -> Keypoints:
     """Short stretches of dark rings, each with the rings on both sides."""
-    smooth = blurred(polar, 1.0, 1.3)[::2]
-    darkest = (smooth == cv2.erode(smooth, np.ones((1, 7), np.uint8))) & (smooth < 0)
-    darkest[:, : STEPS // 7] = darkest[:, -STEPS // 8 :] = False
+    smooth = blurred(polar, *ARC_BLUR)[::2]
+    darkest = (smooth == cv2.erode(smooth, np.ones(ARC_WINDOW, np.uint8))) & (smooth < 0)
+    darkest[:, :FIRST_ARC_STEP] = darkest[:, -RIM_STEPS:] = False
     rows, steps = np.nonzero(darkest)
     best = _lowest(smooth[rows, steps], ARCS)
     spokes, steps = 2 * rows[best], steps[best]
@@ -60,11 +73,12 @@ def arcs(polar: Array) -> Keypoints:
 
 
 def _spots(level: Array, number: int) -> tuple[Array, Array]:
-    sharp = cv2.GaussianBlur(level, (0, 0), 0.45 * SPOT_SPACINGS[number])
-    soft = cv2.GaussianBlur(level, (0, 0), SPOT_SPACINGS[number] - 0.1)
+    sharp = cv2.GaussianBlur(level, (0, 0), SAMPLE_BLUR * SPOT_SPACINGS[number])
+    soft = cv2.GaussianBlur(level, (0, 0), SPOT_SPACINGS[number] - FINDING_BLUR_BELOW)
     xx, yy, xy = (cv2.Sobel(soft, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
     strength = xx * yy - xy * xy  # the Hessian's determinant: rings, cracks and saw lines give none
-    peaks = np.flatnonzero((strength == cv2.dilate(strength, np.ones((5, 5), np.uint8))) & (strength > 1e-3))
+    is_peak = strength == cv2.dilate(strength, np.ones(SPOT_WINDOW, np.uint8))
+    peaks = np.flatnonzero(is_peak & (strength > FAINTEST_SPOT))
     peaks = peaks[level.ravel()[peaks] != 0]
     peaks = peaks[_lowest(-strength.ravel()[peaks], SPOTS_BY_LEVEL[number])]
     if not len(peaks):

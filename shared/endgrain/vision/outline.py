@@ -8,6 +8,13 @@ import numpy as np
 
 from endgrain.arrays import Array
 
+POINTS = 200
+"""That stand for an outline, as in a patch's file. Set by hand, as smoothness against size."""
+FRAME_MARGIN = 0.006
+"""An outline this near to the photo's edge, as a share of its longer side, is cut off there. Set by hand."""
+HALVE_BELOW = 0.55
+"""A picture that shrinks to less than this is halved first. Set by hand, as aliasing against softness."""
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -52,7 +59,7 @@ class Outline:
     def contains(self, point: Array) -> bool:
         return cv2.pointPolygonTest(self.points.astype(np.float32), point.tolist(), False) > 0
 
-    def evenly_spaced(self, count: int = 200) -> Array:
+    def evenly_spaced(self, count: int = POINTS) -> Array:
         closed = np.r_[self.points, self.points[:1]]
         along = np.r_[0, np.cumsum(np.linalg.norm(np.diff(closed, axis=0), axis=1))]
         stops = np.linspace(0, along[-1], count, endpoint=False)
@@ -60,7 +67,7 @@ class Outline:
 
     def on_frame(self, size: tuple[int, int]) -> Array:
         """Which of the evenly spaced points are the photo's edge, and not the wood's."""
-        points, margin = self.evenly_spaced(), 0.006 * max(size)
+        points, margin = self.evenly_spaced(), FRAME_MARGIN * max(size)
         return np.asarray(((points < margin) | (points > np.array(size) - margin)).any(axis=1))
 
     def mask(self, shape: tuple[int, ...]) -> Array:
@@ -97,7 +104,7 @@ def averaged(pixels: Array, factor: int) -> Array:
 def warp(pixels: Array, affine: Array, size: tuple[int, int]) -> Array:
     """Maps a picture as `Outline.mapped` maps points, without aliasing when it shrinks."""
     linear, shift = affine[:2, :2], affine[:2, 2]
-    if np.linalg.det(linear) < 0.55**2:
+    if np.linalg.det(linear) < HALVE_BELOW**2:
         corners = (np.array([(0, 0), (size[0], 0), (0, size[1]), size]) - shift) @ np.linalg.inv(linear).T
         low = np.clip(corners.min(axis=0), 0, np.array(pixels.shape[1::-1]) - 1).astype(int)
         high = np.maximum(corners.max(axis=0).astype(int) + 2, low + 1)

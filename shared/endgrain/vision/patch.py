@@ -12,8 +12,16 @@ from endgrain.arrays import Array
 from endgrain.vision.outline import Outline, warp
 
 SIDE = 768
+"""Pixels. Set by hand: a larger patch shows finer wood, but every later step costs more."""
 RADIUS = 310
-"""Of the face's ellipse. The rest of the side leaves room for lobes."""
+"""Of the face's ellipse. The rest of the side leaves room for lobes. Set by hand."""
+JPEG_QUALITY = 92
+"""Templates are made from the stored patch, so it must keep the grain. Set by hand."""
+LEAST_ON_FRAME, MOST_ON_FRAME = 0.12, 0.6
+"""The shares of an outline on the photo's edge between which it is completed. With less there is no need, and
+with more too little is left to fit. Set by hand."""
+MOST_GROWTH = 2.5
+"""Times the area that shows, beyond which the fitted ellipse is not believed. Set by hand."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ class Patch:
             "photo_size": self.photo_size,
         }
         file = io.BytesIO()
-        Image.fromarray(self.pixels).save(file, "JPEG", quality=92, comment=json.dumps(geometry))
+        Image.fromarray(self.pixels).save(file, "JPEG", quality=JPEG_QUALITY, comment=json.dumps(geometry))
         return file.getvalue()
 
     @classmethod
@@ -74,10 +82,10 @@ def pixels_across(to_photo: Array) -> float:
 def _completed(outline: Outline, size: tuple[int, int]) -> Outline:
     """Where the frame cuts a face off, the ellipse through the rest of its edge stands in."""
     points, on_frame = outline.evenly_spaced(), outline.on_frame(size)
-    if not 0.12 < on_frame.mean() < 0.6:
+    if not LEAST_ON_FRAME < on_frame.mean() < MOST_ON_FRAME:
         return outline
     (x, y), (width, height), degrees = cv2.fitEllipseDirect(points[~on_frame].astype(np.float32))
     turn = np.linspace(0, 2 * np.pi, 90, endpoint=False)
     ring = (width * np.cos(turn) + 1j * height * np.sin(turn)) / 2 * np.exp(1j * np.radians(degrees))
     whole = Outline(np.c_[ring.real + x, ring.imag + y])
-    return whole if outline.area < whole.area < 2.5 * outline.area else outline
+    return whole if outline.area < whole.area < MOST_GROWTH * outline.area else outline

@@ -10,8 +10,14 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+"""glibc's numbers for these settings."""
+HEAP_BLOCK_BYTES, KEPT_BYTES = 32 << 20, 256 << 20
+"""The largest block that comes from the heap, and the free heap that is kept. Set by hand, to hold a photo's
+arrays."""
 MANY_FACES = 8
 MOST_THREADS = 4
+"""From so many faces on, a photo's work is shared among up to so many threads. Set by hand: threads cost time
+to start, and other workers need the cores."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,8 +29,8 @@ def tune_process(threads: int) -> None:
     threadpool_limits(threads, user_api="blas")
     # Left alone, glibc gives each photo's arrays back, and faulting them in again takes a fifth of the time.
     mallopt = ctypes.CDLL(None).mallopt
-    mallopt(M_MMAP_THRESHOLD, 32 << 20)
-    mallopt(M_TRIM_THRESHOLD, 256 << 20)
+    mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES)
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
 
 
 def face_threads() -> int:

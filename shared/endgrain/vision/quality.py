@@ -11,15 +11,21 @@ from endgrain.vision.patch import RADIUS, SIDE, Patch, pixels_across
 from endgrain.vision.texture import resized
 
 SMALLEST_WIDTH = 64
-"""Pixels across the narrow way of a face."""
+"""Pixels across the narrow way of a face. Set by hand, and low, since a refused face is lost."""
 WIDTHS, LEAST_SHARPNESS = (150, RADIUS), (0.23, 0.3)
 """By a face's width. Sharp faces give 0.45 to 0.9, and small ones through a soft lens 0.26."""
 DETAIL_SCALES = (0.6, 1.2, 3.0)
-"""Of the blurs whose differences are the fine and the coarse detail."""
+"""Of the blurs whose differences are the fine and the coarse detail. Set by hand."""
+DETAIL_FLOOR = 0.05
+"""Grey levels added to the coarse detail, so that a blank face counts as blurred. Set by hand."""
+RIMS_PER_SIDE = 18
+"""The outline's own edge is no detail, so a window of this part of the side trims it off. Set by hand."""
 LEAST_BRIGHTNESS = 20
+"""A face's mean grey level. Set by hand; it only gives advice."""
 MOST_TILT = 50
+"""Degrees. Set by hand; it only gives advice."""
 MOST_CUT_OFF = 0.25
-"""The share of a face's edge that is the photo's edge."""
+"""The share of a face's edge that is the photo's edge. Set by hand."""
 
 
 def framing_problems(outline: Outline, size: tuple[int, int], subject: bool) -> list[QualityProblem]:
@@ -57,10 +63,11 @@ def exposure_of(patch: Patch) -> Exposure:
     """A small face is judged in its photo's own pixels, since enlarging it would look like blur."""
     across = min(RADIUS, pixels_across(patch.to_photo))
     side = round(SIDE * across / (2 * RADIUS))
-    grey, rim = resized(patch.grey, side).astype(np.float32), np.ones((side // 18,) * 2, np.uint8)
+    grey = resized(patch.grey, side).astype(np.float32)
+    rim = np.ones((side // RIMS_PER_SIDE,) * 2, np.uint8)
     inside = cv2.erode(patch.outline.scaled(np.array(side / SIDE)).mask(grey.shape), rim) > 0
     fine, medium, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in DETAIL_SCALES)
-    sharpness = np.abs(fine - medium)[inside].mean() / (np.abs(medium - coarse)[inside].mean() + 0.05)
+    sharpness = np.abs(fine - medium)[inside].mean() / (np.abs(medium - coarse)[inside].mean() + DETAIL_FLOOR)
     return Exposure(float(grey[inside].mean()), float(sharpness), across)
 
 

@@ -9,8 +9,16 @@ from endgrain.vision.patch import SIDE, Patch
 from endgrain.vision.texture import local_mean, resized
 
 SHRINK = 4
+"""Times smaller than the patch. Set by hand, as the template's size against the detail that shows a copy."""
+BLACK_OFFSET = 16
+"""Added to a grey level before its log is taken, so that noise in the dark stays small. Set by hand."""
+FINE_BLUR, COARSE_BLUR = 0.6, 1.6
+"""Their difference is the detail, which toning a copy barely changes. Set by hand."""
+POWER_SHRINK, POWER_BLUR, STRONGEST = 2, 1.5, 2
+"""Detail is brought to unit variance under this blur, at a size reduced so many times, and then clipped, so
+that no one edge decides. Set by hand."""
 FAINTEST = 0.015
-"""Detail in log brightness below this is taken for noise, as in a clear sky or a white backdrop."""
+"""Detail in log brightness below this is noise, as in a clear sky or a white backdrop. Set by hand."""
 
 
 def surroundings_of(patch: Patch) -> tuple[Array, Array]:
@@ -22,7 +30,9 @@ def surroundings_of(patch: Patch) -> tuple[Array, Array]:
         frame = Outline(corners).mapped(cv2.invertAffineTransform(patch.to_photo) / SHRINK)
         shown &= cv2.erode(frame.mask((side, side)), np.ones((3, 3), np.uint8))
     weight = shown.astype(np.float32)
-    brightness = np.log(resized(patch.grey, side) + np.float32(16))
-    detail = cv2.GaussianBlur(brightness, (0, 0), 0.6) - local_mean(brightness, weight, side, 1.6)
-    power = local_mean(detail * detail, weight, side // 2, 1.5)
-    return np.clip(weight * detail / np.sqrt(power + FAINTEST**2), -2, 2), weight
+    brightness = np.log(resized(patch.grey, side) + np.float32(BLACK_OFFSET))
+    detail = cv2.GaussianBlur(brightness, (0, 0), FINE_BLUR) - local_mean(
+        brightness, weight, side, COARSE_BLUR
+    )
+    power = local_mean(detail * detail, weight, side // POWER_SHRINK, POWER_BLUR)
+    return np.clip(weight * detail / np.sqrt(power + FAINTEST**2), -STRONGEST, STRONGEST), weight

@@ -16,9 +16,14 @@ BASES = (Basis.SURFACE, Basis.RINGS)
 DESCRIPTOR_STEP = 0.078
 PLACE_STEP = 1 / 512
 PICTURE_STEPS = {"grain": 1.0, "polar": 0.33, "surroundings": 0.8, "in_view": 1}
+"""What one stored unit stands for. Set by hand: coarser steps pack smaller, but blur the evidence. Stored
+templates are read with them, so a change needs a new template version."""
 RADIUS_WEIGHT = {Basis.SURFACE: 2.5, Basis.RINGS: 3.5}
-"""How much a difference in the distance from the centre counts against two keypoints."""
+"""How much a difference in the distance from the centre counts against two keypoints. Set by hand."""
+MIDDLE_RADIUS = 0.6
+"""That distance is counted from here, about the middle of the keypoints. Set by hand."""
 LEVEL_WEIGHT = 0.8
+"""Likewise for a difference in level. Set by hand; the index's codebooks are trained for all three."""
 MOST_BYTES = 500_000
 """Unpacked. With every keypoint and three guesses at a whole face, a template has 432,000."""
 
@@ -26,6 +31,7 @@ MOST_BYTES = 500_000
 @dataclass(frozen=True)
 class Features:
     WIDTH: ClassVar = 38
+    """With the two values that `vectors` adds, it fills the index's 20 codes of two values each."""
     MIRROR: ClassVar = np.repeat(np.array([1, -1], np.float32), WIDTH // 2)
     """What a mirror does to a spot's descriptor."""
 
@@ -37,7 +43,9 @@ class Features:
 
     def vectors(self, basis: Basis) -> Array:
         """(N, WIDTH + 2): each descriptor with what turning the face leaves alone."""
-        steady = np.c_[RADIUS_WEIGHT[basis] * (np.abs(self.places) - 0.6), LEVEL_WEIGHT * self.levels]
+        steady = np.c_[
+            RADIUS_WEIGHT[basis] * (np.abs(self.places) - MIDDLE_RADIUS), LEVEL_WEIGHT * self.levels
+        ]
         return np.concatenate([self.descriptors, steady], axis=1, dtype=np.float32)
 
     def mirrored(self) -> "Features":

@@ -16,12 +16,15 @@ from endgrain.vision.outline import Outline, averaged
 from endgrain.vision.views import WOOD_REACHES, WOOD_VIEW
 
 WIDTHS, LEAST_LOGITS = (120, 250, 500), (3.5, 0, -2.5)
-"""By a face's width in pixels. Somebody meant to photograph a large one, and no log may be lost."""
+"""By a face's width in pixels. Somebody meant to photograph a large one, and no log may be lost. These
+limits, and those below, were set with the results of `benchmarks/not_wood.py` in view."""
 MAJOR = 0.4
 """A face that spans this share of its photo needs no more than even odds."""
 CONFIDENT = 0.92
 AGAINST_DOUBT = 25
 """A face needs this much more, times what the segmenter's confidence lacks of `CONFIDENT`."""
+MOST_AVERAGED = 3
+"""Pixels each way that are averaged into one of a view. Set by hand, as aliasing against time."""
 
 _NETWORK = Network.shipped("wood_check", weights.WOOD_CHECK)
 
@@ -34,7 +37,7 @@ def views_of(pixels: Array, outline: Outline) -> Array:
         high = np.maximum(outline.centre + reach * width / 2, low + 1).astype(int)
         crop = pixels[low[1] : high[1], low[0] : high[0]]
         # Averaging by a whole factor is several times quicker than by any other.
-        factor = int(np.clip(max(crop.shape) // WOOD_VIEW, 1, 3))
+        factor = int(np.clip(max(crop.shape) // WOOD_VIEW, 1, MOST_AVERAGED))
         views.append(averaged(cv2.resize(crop, (WOOD_VIEW * factor,) * 2), factor))
     return np.stack(views)
 

@@ -15,7 +15,7 @@ from endgrain.vision.runtime import fold_norms
 HALF = torch.float16
 """Finer than the bfloat16 that CPUs use, and every card has it."""
 BATCH_VALUES = 4_000_000
-"""Of input: about 80 close-ups of a pile's faces."""
+"""Of input: about 80 close-ups of a pile's faces. Set by hand, as the card's memory against speed."""
 
 
 class Batched:

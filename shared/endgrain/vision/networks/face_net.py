@@ -9,6 +9,8 @@ from endgrain.vision.pretrained import MOBILENET, pretrained
 
 STRIDE = 2
 """Input pixels per output cell."""
+GREY_MEAN, GREY_SPREAD = 115, 58
+"""About those of ImageNet, which the backbone was trained on."""
 
 
 class FaceNet(nn.Module):
@@ -32,7 +34,7 @@ class FaceNet(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(B, H, W, 3) uint8 RGB to (B, 2, H / STRIDE, W / STRIDE)."""
-        levels = (pixels.permute(0, 3, 1, 2).float() - 115) / 58
+        levels = (pixels.permute(0, 3, 1, 2).float() - GREY_MEAN) / GREY_SPREAD
         features = self.stem(levels.to(next(self.parameters()).dtype))
         skips = []
         for stage in self.down:

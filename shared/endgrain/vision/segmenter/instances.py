@@ -8,11 +8,15 @@ from endgrain.arrays import Array
 from endgrain.vision.outline import Outline
 
 SMALLEST_AREA = 40
-"""In the network's input pixels."""
+"""In the network's input pixels. Set by hand: less finds farther faces, and more specks."""
 SOLIDITY = 0.7
-"""The least share of its convex hull that a face fills."""
+"""The least share of its convex hull that a face fills. Set by hand, to let a half-hidden face pass."""
 SPUR = 0.06
-"""Whatever sticks out and is thinner than about this share of the face's width is not the face."""
+"""What sticks out and is thinner than about this share of the face's width is cut off. Set by hand."""
+CORE_REACH = 1.6
+"""How far beyond its edge a core takes pixels, in its own radii. Set by hand, to leave room for lobes."""
+OUTLINE_BLUR = 1.0
+"""Contour points over which the pixels' steps are smoothed. Set by hand."""
 
 
 def separate(logits: Array, size: tuple[int, int]) -> list[Outline]:
@@ -25,11 +29,11 @@ def separate(logits: Array, size: tuple[int, int]) -> list[Outline]:
     areas = np.bincount(cores)
     confidence = np.bincount(cores, special.expit(core[core > 0])) / np.maximum(areas, 1)
     # A core's radius is 0.6 of its face's, so distances count in core radii: a speck takes little.
-    nearest, owner = np.full(face.shape, 1.6, np.float32), np.zeros_like(seeds)
+    nearest, owner = np.full(face.shape, CORE_REACH, np.float32), np.zeros_like(seeds)
     windows = {}
     for number, box in enumerate(ndimage.find_objects(seeds), 1):
         radius = np.sqrt(areas[number] / np.pi) + 1
-        margin = int(1.6 * radius) + 1
+        margin = int(CORE_REACH * radius) + 1
         window = windows[number] = tuple(
             slice(max(0, span.start - margin), span.stop + margin) for span in box
         )
@@ -57,7 +61,7 @@ def _could_be_a_face(contour: Array) -> bool:
 
 def _pixel_edges(contour: Array, size: tuple[int, int]) -> Array:
     """A contour runs through the centres of the outermost pixels, half a pixel inside the edge."""
-    points = ndimage.gaussian_filter1d(contour + 0.5, 1.0, axis=0, mode="wrap")
+    points = ndimage.gaussian_filter1d(contour + 0.5, OUTLINE_BLUR, axis=0, mode="wrap")
     along = np.roll(points, -1, axis=0) - np.roll(points, 1, axis=0)
     outward = along[:, ::-1] * (-1, 1) / np.maximum(np.linalg.norm(along, axis=1, keepdims=True), 1e-6)
     return np.asarray(np.clip(points + 0.5 * outward, 0, size))

@@ -19,26 +19,44 @@ from endgrain.vision.wood_check import least_logit, wood_logits
 MULTIPLE = 32
 """The network's input sides must be multiples of this."""
 GLANCE = 256
+"""The side of the first look, and of a lone face's close-up. It is that of the training scenes."""
 IN_A_PILE = 128
-"""The side of a close-up, for a face among others."""
+"""The side of a close-up, for a face among others. Set by hand, as detail against time."""
 PILE_SIDES = (640, 1280)
-"""Each look is given by the side of a square with as many pixels."""
+"""Each look is given by the side of a square with as many pixels. Set by hand, likewise."""
+LONGEST_SIDE = 4
+"""Times that side, which bounds the look at a very narrow photo. Set by hand."""
+CLOSE_UP_REACH = 0.72
+"""From a face's centre to its close-up's edge, in its longest diameters. Set by hand, to show all its rim."""
 SHARP = 110
-"""A face this many input pixels wide has a good outline, and is the subject of its photo."""
+"""A face this many input pixels wide has a good outline, and is the subject of its photo. Set by hand."""
 WHOLE = 56
-"""A face this wide in one look may fall to pieces in the next, closer one."""
+"""A face this wide in one look may fall to pieces in the next, closer one. Set by hand."""
 CROWDED = 16
-"""Faces this small in one look suggest smaller ones that it missed."""
+"""Faces this small in one look suggest smaller ones that it missed. Set by hand."""
+SMALLEST_CROWD = 10
+"""It takes so many of them to call for the closest look, which costs the most. Set by hand."""
 SMALLEST_PILE = 6
+"""Faces. About so many of a pile's are checked for wood. Set by hand."""
+COMPANY_REACH, FEWEST_COMPANIONS = 2.5, 2
+"""A face lies in a pile if it has so many others within so many of its widths. Set by hand."""
 SPECK = 0.08
-"""Outside a pile, a round thing narrower than this share of the photo is more likely a bud or a stone."""
+"""Outside a pile, a round thing narrower than this share of the photo is more likely a bud or a stone. Set by
+hand."""
 CONFIDENCE = 0.75
-"""The least mean probability over a face's core."""
+"""The least mean probability over a face's core. Set by hand, as lost faces against false ones."""
 CLOSE_UP_CONFIDENCE = 0.8
+"""The same for a face that is seen large, where the network should be surer. Set by hand."""
 SURE = 0.9
+"""From this confidence on, a large face needs no closer look. Set by hand."""
+MOST_INSIDE = 2
+"""A doubtful face that holds more sure ones than this is a heap of them. Set by hand."""
 SURROUNDED = 4
+"""Neighbours that vouch for a doubtful face. Set by hand."""
+NEIGHBOUR_REACH = 1.5
+"""How near they must lie, in the pile's median widths. Set by hand, to reach the faces that touch it."""
 ODD_ONE = 0.06
-"""A face whose confidence is this far below its pile's may be a leaf or a stone."""
+"""A face whose confidence is this far below its pile's may be a leaf or a stone. Set by hand."""
 
 
 class FaceSearch:
@@ -73,7 +91,7 @@ def segment(network: Network, pixels: Array, worth_a_close_up: float) -> list[Ou
     glanced = [face for face in faces if face.diameter * GLANCE / side >= SHARP and face.confidence >= SURE]
     for closer in () if glanced else PILE_SIDES:
         widths = [face.diameter * look / side for face in faces]
-        if look > GLANCE and (look >= side or len(faces) < 10 or np.median(widths) > CROWDED):
+        if look > GLANCE and (look >= side or len(faces) < SMALLEST_CROWD or np.median(widths) > CROWDED):
             break
         seen = _look(network, pixels, closer)
         whole = [
@@ -101,7 +119,10 @@ def _looked_over(
     centres, pile = np.array([face.centre for face in faces]), len(faces) >= SMALLEST_PILE
     kept, close_ups = [], []
     for face in faces:
-        in_company = pile and (np.linalg.norm(centres - face.centre, axis=1) < 2.5 * face.diameter).sum() > 2
+        reach = COMPANY_REACH * face.diameter
+        in_company = (
+            pile and (np.linalg.norm(centres - face.centre, axis=1) < reach).sum() > FEWEST_COMPANIONS
+        )
         if face.diameter * GLANCE / side >= SHARP:
             kept += [face] if face.confidence >= CLOSE_UP_CONFIDENCE else []
         elif in_company and face.diameter < worth_a_close_up:
@@ -124,7 +145,7 @@ def _strays(pile: list[Outline]) -> Array:
         np.array([face.confidence for face in pile]),
         np.array([face.centre for face in pile]),
     )
-    reach = 1.5 * np.median([face.diameter for face in pile])
+    reach = NEIGHBOUR_REACH * np.median([face.diameter for face in pile])
     neighbours = KDTree(centres).query_ball_point(centres, reach, return_length=True) - 1
     return np.asarray((confidences < np.median(confidences) - ODD_ONE) & (neighbours < SURROUNDED))
 
@@ -133,13 +154,15 @@ def _is_a_heap(face: Outline, closer: list[Outline]) -> bool:
     """From afar, dark faces that touch can look like one."""
     return (
         face.confidence < SURE
-        and sum(each.confidence >= SURE and face.contains(each.centre) for each in closer) > 2
+        and sum(each.confidence >= SURE and face.contains(each.centre) for each in closer) > MOST_INSIDE
     )
 
 
 def _look(network: Network, pixels: Array, side: int) -> list[Outline]:
     extent = np.array(pixels.shape[1::-1])
-    steps = np.clip(np.round(extent * side / np.sqrt(extent.prod()) / MULTIPLE), 1, 4 * side // MULTIPLE)
+    steps = np.clip(
+        np.round(extent * side / np.sqrt(extent.prod()) / MULTIPLE), 1, LONGEST_SIDE * side // MULTIPLE
+    )
     width, height = (MULTIPLE * steps).astype(int).tolist()
     while pixels.shape[1] >= 4 * width and pixels.shape[0] >= 4 * height:  # halving is far quicker
         pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
@@ -149,7 +172,7 @@ def _look(network: Network, pixels: Array, side: int) -> list[Outline]:
 
 def _close_view(pixels: Array, face: Outline, side: int) -> tuple[Array, Array]:
     """A view of one face, and the 2 x 3 mapping from it to the photo."""
-    extent, reach = np.array(pixels.shape[1::-1]), 0.72 * face.widths[1]
+    extent, reach = np.array(pixels.shape[1::-1]), CLOSE_UP_REACH * face.widths[1]
     low, high = np.maximum(face.centre - reach, 0), np.minimum(face.centre + reach, extent)
     size = np.maximum(1, np.round((high - low) / (2 * reach) * side / MULTIPLE)).astype(int) * MULTIPLE
     zoom = size / (high - low)
