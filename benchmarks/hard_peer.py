@@ -7,6 +7,7 @@ gets the best that there is: just above the highest count that two different log
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from heapq import nlargest
 from pathlib import Path
 from typing import Annotated
 
@@ -24,15 +25,16 @@ from endgrain.evaluation.labels import Labelled
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.policy import Policy
 from endgrain.pipelines import DEFAULT
-from endgrain.vision.patch import Patch
+from endgrain.vision.patch import SIDE, Patch
 
-KEYPOINTS = 2000
+KEYPOINTS = 3000
 CONTRAST = 0.01
 """A quarter of OpenCV's threshold, which finds too few keypoints on wood."""
 RATIO = 0.9
 TOLERANCE = 5
 """In pixels of the patch."""
-SCALES = (0.5, 2)
+TRIES = 10_000
+SCALES = (1 / 3, 3)
 """Patches are of one size, so a homography that scales them more is a false one."""
 
 Described = tuple[Array, Array]
@@ -53,10 +55,9 @@ def cut_out(photo: Labelled) -> Patch | None:
 
 
 def root_sift(patch: Patch) -> Described:
-    sift = cv2.SIFT.create(KEYPOINTS, contrastThreshold=CONTRAST)
-    keypoints, values = sift.detectAndCompute(
-        patch.grey, patch.outline.mask(patch.grey.shape).astype(np.uint8)
-    )
+    sift = cv2.SIFT.create(contrastThreshold=CONTRAST)  # its own limit would count keypoints off the face
+    found = sift.detect(patch.grey, patch.outline.mask(patch.grey.shape).astype(np.uint8))
+    keypoints, values = sift.compute(patch.grey, nlargest(KEYPOINTS, found, key=lambda each: each.response))
     return np.array([each.pt for each in keypoints]), np.sqrt(values / values.sum(axis=1, keepdims=True))
 
 
@@ -69,10 +70,13 @@ def inliers(ours: Described, theirs: Described) -> int:
     kept = (best == mutual[nearest]) & (1 - best < RATIO**2 * (1 - alike.max(axis=1)))
     if kept.sum() < 4:
         return 0
-    mapping, fits = cv2.findHomography(ours[0][kept], theirs[0][nearest[kept]], cv2.USAC_MAGSAC, TOLERANCE)
+    mapping, fits = cv2.findHomography(
+        ours[0][kept], theirs[0][nearest[kept]], cv2.USAC_MAGSAC, TOLERANCE, maxIters=TRIES
+    )
     if mapping is None:
         return 0
-    scales = np.linalg.svd(mapping[:2, :2], compute_uv=False)
+    middle, *beside = cv2.perspectiveTransform(SIDE / 2 + np.array([[(0, 0), (1, 0), (0, 1)]]), mapping)[0]
+    scales = np.linalg.svd(np.array(beside) - middle, compute_uv=False)
     return int(fits.sum()) if SCALES[0] < scales[1] <= scales[0] < SCALES[1] else 0
 
 
