@@ -132,6 +132,8 @@ def test_a_link_needs_both_the_embeddings_yes_and_the_check():
     assert evidence(same, distance + 0.01).score > 7
     assert evidence(same, distance - 0.01).score == 0
     assert evidence(other, 4).score < 5
+    erased = paper.method.open(same.without_surroundings().to_bytes())
+    assert evidence(erased, 4).measures["squared_distance"] == distance
 
 
 def faces_on_black(logs, views):
