@@ -68,11 +68,11 @@ def through_the_system(trial: Path, frames: int) -> dict[str, object]:
         batch = photos.c.batch_id == (batch_id := store_order(backend, order, lambda: None, lambda: None))
         list(unfinished_among(backend, batch))
         seconds, spent = time.perf_counter() - began, _core_seconds(user) - before
-        faces = [face for result in results_of(backend, batch_id) for face in result["faces"][:1]]
+        faces = [face for result in results_of(backend, batch_id) for face in result.faces[:1]]
         return {
             "photos_a_second": round(order.count / seconds, 2),
             "core_ms": {name: round(1000 * each / order.count, 1) for name, each in spent.most_common()},
-            "matched": f"{sum(face['verdict'] == 'match' for face in faces)} of {order.count}",
+            "matched": f"{sum(face.verdict == 'match' for face in faces)} of {order.count}",
             "seconds_to_a_verdict": _paced(backend, sorted(trial.glob("sawmill/*"))[:frames]),
         }
 
