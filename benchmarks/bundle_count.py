@@ -11,7 +11,7 @@ import typer
 from endgrain.cli.output import print_json
 from endgrain.cli.runtime import start_pipeline
 from endgrain.loads.counting import count_logs
-from endgrain.loads.overlap import Layout
+from endgrain.loads.overlap import PileView
 
 
 def main(folder: Path) -> None:
@@ -22,7 +22,7 @@ def main(folder: Path) -> None:
     layouts, truth = {}, {}
     for name in sorted({point["photo"] for point in points}):
         polygons = [face.polygon for face in pipeline.find_faces((folder / name).read_bytes())]
-        layouts[name] = Layout(polygons, [None] * len(polygons))
+        layouts[name] = PileView(polygons, [None] * len(polygons))
         truth |= {
             (name, face): point["log"]
             for face, outline in enumerate(layouts[name].outlines)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.patch import SIDE, Patch
 from endgrain.vision.pith import find_piths
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import print_json, track
-from endgrain.domain import Stage
 from endgrain.evaluation.labels import read_labels
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.ingest.files import files_in

@@ -18,12 +18,12 @@ from fastapi.testclient import TestClient
 from sqlalchemy import make_url, select, text
 
 from endgrain.access.tokens import NewToken, create_token
-from endgrain.backend import Backend
 from endgrain.cli.session import home_system
 from endgrain.console.service import create_app
 from endgrain.custody.linking.settling import settle, writing
+from endgrain.db.custody_tables import log_cards
 from endgrain.db.migrate import migrate
-from endgrain.db.records import log_cards
+from endgrain.servers.backend import Backend
 from endgrain.vision import version
 
 LIMIT = 2

@@ -14,7 +14,7 @@ from endgrain.cli.runtime import start_pipeline
 from endgrain.loads.diameters import measure_faces
 from endgrain.loads.terms import Dimensions, KnownLength
 from endgrain.simulate.camera import to_jpeg
-from endgrain.simulate.pile import Camera, Pile, felled_logs
+from endgrain.simulate.pile import Pile, Viewpoint, felled_logs
 from endgrain.vision.outline import Outline
 
 SIZE, WIDTH_MM = (4000, 3000), 2400
@@ -60,14 +60,14 @@ def main(piles: int = 6, logs: int = 40, seed: int = 1) -> None:
         print_json(case | {f"{name}_percent": round(100 * value, 1) for name, value in figures.items()})
 
 
-def _known_length(rng: np.random.Generator, pile: Pile, camera: Camera) -> KnownLength:
+def _known_length(rng: np.random.Generator, pile: Pile, camera: Viewpoint) -> KnownLength:
     """A tape between the middles of the outermost logs."""
     ends = pile.centres[[pile.centres[:, 0].argmin(), pile.centres[:, 0].argmax()]]
     (x1, y1), (x2, y2) = camera.project(ends) + rng.normal(0, CLICK_PIXELS, (2, 2))
     return KnownLength(x1=x1, y1=y1, x2=x2, y2=y2, millimetres=np.linalg.norm(ends[0] - ends[1]))
 
 
-def _true_diameters(pile: Pile, camera: Camera, polygons: list) -> dict[int, float]:
+def _true_diameters(pile: Pile, camera: Viewpoint, polygons: list) -> dict[int, float]:
     return {
         place: log.diameter
         for log, centre in zip(pile.logs, camera.project(pile.centres), strict=True)

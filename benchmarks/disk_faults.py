@@ -20,7 +20,7 @@ from disk_image import DiskImage
 from endgrain.cli.output import print_json
 from endgrain.db.tables import photos
 from endgrain.ingest.feeds.taking import ABANDONED_SECONDS
-from endgrain.storage import DamagedObject, Shelf
+from endgrain.servers.storage import DamagedObject, Shelf
 from harness import User, eventually, groups, write_cameras
 
 FULL_SECONDS = 20

@@ -10,7 +10,7 @@ import numpy as np
 import typer
 from leaves_data import distinct_photos
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.cli.output import track
 from endgrain.cli.runtime import start_models
 from endgrain.leaves.backbones.tuned import TunedResNet
@@ -18,13 +18,13 @@ from endgrain.leaves.collection import Specimen, read_specimen
 from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates import svdd
 from endgrain.leaves.gates.base import ranked_by
-from endgrain.leaves.protocol import Outcome, Split, draw_split, summary, train_on
+from endgrain.leaves.protocol import LeafSplit, TrialResult, draw_split, summary, train_on
 from endgrain.leaves.recipe import Recipe
 from endgrain.vision.pretrained import RESNET
 
 CASES = (5, 10)
 HEADER = "| Method | F1, 5 known | Accuracy | Kappa | F1, 10 known | Accuracy | Kappa |\n" + "|---" * 7 + "|"
-Rows = Iterator[tuple[str, Outcome]]
+Rows = Iterator[tuple[str, TrialResult]]
 
 
 class RadiusOfTrainingLeaves(svdd.WeightedSvdd):
@@ -35,21 +35,21 @@ class RadiusOfTrainingLeaves(svdd.WeightedSvdd):
         self._edge += np.quantile(self.evidence(examples.features).max(axis=1), 1 / self.kernel.cost) / 2
 
 
-def tuned(folder: Path, paths: list[Path], splits: list[Split], backbone: TunedResNet) -> Rows:
+def tuned(folder: Path, paths: list[Path], splits: list[LeafSplit], backbone: TunedResNet) -> Rows:
     leaves = [read_specimen(folder, path, backbone.observe) for path in track(paths, "ResNet-50")]
     seen = np.stack([leaf.observation for leaf in leaves if isinstance(leaf, Specimen)])
     for split in track(splits, "Fine-tuning"):
         model = train_on(split, backbone, leaves)
         values = backbone.features(seen)
         train, test = (backbone.logits(values[rows]) for rows in (split.train, split.test))
-        yield "Fang et al., as run here", Outcome.of(split, model.evidence(values[split.test]))
+        yield "Fang et al., as run here", TrialResult.of(split, model.evidence(values[split.test]))
         for name, scores in with_a_step_undone(split, values):
-            yield name, Outcome.of(split, ranked_by(test, scores.max(axis=1)))
+            yield name, TrialResult.of(split, ranked_by(test, scores.max(axis=1)))
         for name, method in baselines.ON_CLASS_LAYER.items():
-            yield name, Outcome.of(split, method(train, split.labels[split.train], test))
+            yield name, TrialResult.of(split, method(train, split.labels[split.train], test))
 
 
-def with_a_step_undone(split: Split, values: Array) -> Iterator[tuple[str, Array]]:
+def with_a_step_undone(split: LeafSplit, values: Array) -> Iterator[tuple[str, Array]]:
     train, labels, test = values[split.train], split.labels[split.train], values[split.test]
     yield (
         "With the radius of the training leaves",
@@ -66,17 +66,17 @@ def with_a_step_undone(split: Split, values: Array) -> Iterator[tuple[str, Array
     yield "With equal weights", baselines.svdd(train, labels, test)
 
 
-def hand_made(paths: list[Path], splits: list[Split]) -> Rows:
+def hand_made(paths: list[Path], splits: list[LeafSplit]) -> Rows:
     for kind, describe in (("LBP", baselines.lbp_features), ("HOG", baselines.hog_features)):
         features = np.stack([describe(path.read_bytes()) for path in paths])
         for split in splits:
             for name, method in baselines.ON_HAND_MADE_FEATURES.items():
                 evidence = method(features[split.train], split.labels[split.train], features[split.test])
-                yield f"{kind}, {name}", Outcome.of(split, evidence)
+                yield f"{kind}, {name}", TrialResult.of(split, evidence)
 
 
 def print_rows(rows: Rows) -> None:
-    outcomes: dict[str, list[Outcome]] = {}
+    outcomes: dict[str, list[TrialResult]] = {}
     for name, outcome in rows:
         outcomes.setdefault(name, []).append(outcome)
     for name, own in outcomes.items():

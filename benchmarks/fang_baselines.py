@@ -14,7 +14,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, OneClassSVM
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.imaging.decode import decode
 from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import ranked_by

@@ -1,4 +1,4 @@
-"""Search and verification among 1,000 to 1,000,000 ends, through the matcher's volumes."""
+"""Search and verification among 1,000 to 1,000,000 ends, through the matcher's blocks."""
 
 import shutil
 import time
@@ -14,18 +14,18 @@ import numpy as np
 import psutil
 import typer
 
+from endgrain.basics.domain import Stage, Verdict
 from endgrain.cli.labelled import enrolled, labels_in
 from endgrain.cli.output import print_json, track
 from endgrain.cli.runtime import start_pipeline
-from endgrain.domain import Stage, Verdict
 from endgrain.evaluation.enrolment import Sample
-from endgrain.matcher import volumes
+from endgrain.matcher import blocks
 from endgrain.matcher.saved import place_of, save_gallery
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.index import KEY_SHIFT
 from endgrain.matching.keypoint_method import KEYPOINTS
 from endgrain.matching.list_files import ID_BYTES, capacity_for
-from endgrain.matching.method import Scope
+from endgrain.matching.method import KeyRange
 from endgrain.matching.neighbours import WORDS, empty_index
 from endgrain.matching.policy import Policy
 from endgrain.matching.search import Verifier
@@ -34,12 +34,12 @@ from endgrain.vision.template import BASES, Features, Template
 
 SIZES = (1000, 100_000, 1_000_000)
 WARMING = 6
-"""Searches that bring the volumes' pages in before the clock starts."""
+"""Searches that bring the blocks' pages in before the clock starts."""
 ROOM = 60
 """The last positions, which a trial's forest photos take."""
 JITTER = 0.5
 """The length of the noise on a resampled descriptor, so that no two are the same."""
-WHOLE = volumes.Part(1, 1)
+WHOLE = blocks.Part(1, 1)
 NO_ARCHIVE = SimpleNamespace(keep=lambda _: None, remove_unless=lambda _: None)
 
 
@@ -59,7 +59,7 @@ class Positions:
 
 
 def write_distractors(pool: Sequence[bytes], count: int, folder: Path) -> None:
-    """One volume. Each has keypoints drawn at random from all of the pool's, jittered and turned."""
+    """One block. Each has keypoints drawn at random from all of the pool's, jittered and turned."""
     rng, opened = np.random.default_rng(count), [Template.from_bytes(each) for each in pool]
     noise = rng.normal(0, JITTER / Features.WIDTH**0.5, (100_003, Features.WIDTH)).astype(np.float32)
     banks = {
@@ -87,14 +87,14 @@ def write_distractors(pool: Sequence[bytes], count: int, folder: Path) -> None:
     save_gallery(gallery, place(folder, 0, count))
 
 
-def place(folder: Path, volume: int, last: int) -> Path:
-    return place_of(volumes.folder_of(folder, WHOLE, volume), last, str)
+def place(folder: Path, block: int, last: int) -> Path:
+    return place_of(blocks.folder_of(folder, WHOLE, block), last, str)
 
 
 def deal_again(source: Path, count: int, folder: Path) -> None:
-    """Further volumes, each with the source's keypoints dealt anew among faces of its own."""
-    for number, first in enumerate(range(1, count + 1, volumes.VOLUME_FACES)):
-        faces, rng = min(volumes.VOLUME_FACES, count + 1 - first), np.random.default_rng(number)
+    """Further blocks, each with the source's keypoints dealt anew among faces of its own."""
+    for number, first in enumerate(range(1, count + 1, blocks.BLOCK_FACES)):
+        faces, rng = min(blocks.BLOCK_FACES, count + 1 - first), np.random.default_rng(number)
         (target := place(folder, number, first + faces - 1)).mkdir(parents=True)
         for basis in BASES:
             shutil.copyfile(source / basis, target / basis)
@@ -106,15 +106,15 @@ def deal_again(source: Path, count: int, folder: Path) -> None:
                 ids[:] = (first + rng.integers(faces, size=length) << KEY_SHIFT) + ids % (1 << KEY_SHIFT)
 
 
-def opened_volumes(stored: Positions, size: int, folder: Path) -> volumes.Volumes:
-    held = volumes.Volumes(KEYPOINTS, WHOLE, folder, NO_ARCHIVE)
+def opened_blocks(stored: Positions, size: int, folder: Path) -> blocks.Blocks:
+    held = blocks.Blocks(KEYPOINTS, WHOLE, folder, NO_ARCHIVE)
     held.covering(stored, range(1, size), 1, 600)
     return held
 
 
 def restart(count: int, pool: Sequence[bytes], folder: Path) -> dict[str, float]:
     """In a process of its own, with its libraries. It adds the faces that were not saved."""
-    began, _held = time.process_time(), opened_volumes(Positions(pool, {}), count, folder)
+    began, _held = time.process_time(), opened_blocks(Positions(pool, {}), count, folder)
     memory, files = psutil.Process().memory_info(), folder.glob("*/*/*")
     return {
         "restart_core_seconds": round(time.process_time() - began, 1),
@@ -126,10 +126,10 @@ def restart(count: int, pool: Sequence[bytes], folder: Path) -> dict[str, float]
 def searches(samples: Sequence[Sample], pool: Sequence[bytes], size: int, folder: Path) -> Counter[str]:
     forest = dict(enumerate((each for each in samples if each.stage is Stage.FOREST), size - ROOM + 1))
     stored = Positions(pool, {key: each.template for key, each in forest.items() if each.template})
-    logs, held = {key: each.log for key, each in forest.items()}, opened_volumes(stored, size, folder)
+    logs, held = {key: each.log for key, each in forest.items()}, opened_blocks(stored, size, folder)
     later = [each for each in samples if each.stage is not Stage.FOREST]
     queries = {
-        key: volumes.Query(KEYPOINTS.open(each.template), Scope(1, size))
+        key: blocks.Query(KEYPOINTS.open(each.template), KeyRange(1, size))
         for key, each in enumerate(later)
         if each.template
     }
@@ -154,7 +154,7 @@ def searches(samples: Sequence[Sample], pool: Sequence[bytes], size: int, folder
 def main(
     trials: Annotated[list[Path], typer.Argument(help="Those whose names differ only in digits are pooled.")],
     pool: Annotated[list[Path], typer.Option(help="Trials of other logs, to draw the distractors from.")],
-    cache: Annotated[Path, typer.Option(help="Keeps the distractors' volumes: 20 GB.")],
+    cache: Annotated[Path, typer.Option(help="Keeps the distractors' blocks: 20 GB.")],
     largest: int = SIZES[-1],
 ) -> None:
     start_pipeline(threads=1)
@@ -166,7 +166,7 @@ def main(
     )
     for size in (each for each in SIZES if each <= largest):
         folder, totals = cache / str(size), defaultdict(Counter)
-        if not folder.exists() and size > volumes.VOLUME_FACES:
+        if not folder.exists() and size > blocks.BLOCK_FACES:
             deal_again(place(cache / str(SIZES[1]), 0, SIZES[1] - ROOM), size - ROOM, folder)
         elif not folder.exists():
             write_distractors(templates, size - ROOM, folder)

@@ -9,13 +9,13 @@ from typing import Annotated
 
 import typer
 
+from endgrain.basics.domain import Stage, Verdict
 from endgrain.cli.labelled import labels_in
 from endgrain.cli.output import print_json
-from endgrain.domain import Stage, Verdict
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.policy import Policy
 from endgrain.pipelines import DEFAULT
-from endgrain.settings import cores
+from endgrain.running.settings import cores
 from endgrain.simulate.chain import log_photos
 from endgrain.vision import placement
 

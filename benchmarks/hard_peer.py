@@ -15,11 +15,11 @@ import cv2
 import numpy as np
 import typer
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Stage, Verdict
 from endgrain.cli.labelled import labels_in
 from endgrain.cli.output import track
 from endgrain.cli.runtime import start_models
-from endgrain.domain import Stage, Verdict
 from endgrain.evaluation.enrolment import enrol
 from endgrain.evaluation.labels import Labelled
 from endgrain.matching.gallery import Gallery

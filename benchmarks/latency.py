@@ -6,11 +6,11 @@ from statistics import median
 import typer
 from homes import fresh_system
 
+from endgrain.backlog.waiting import unfinished_counts
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import print_json
-from endgrain.domain import Stage
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
-from endgrain.ingest.waiting import unfinished_counts
 from endgrain.queues.jobs import backlog as queued
 from endgrain.queues.steps import Urgency
 from endgrain.simulate.chain import log_photos

@@ -6,9 +6,9 @@ from pathlib import Path
 import typer
 from homes import fresh_system
 
+from endgrain.backlog.waiting import unfinished_counts
 from endgrain.cli.output import print_json
-from endgrain.ingest.leaves import leaf_results, receive_leaf, store_model
-from endgrain.ingest.waiting import unfinished_counts
+from endgrain.leaf_intake.photos import leaf_results, receive_leaf, store_model
 from endgrain.leaves.model import LeafModel
 from endgrain.vision import runtime
 

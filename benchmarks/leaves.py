@@ -14,17 +14,17 @@ from leaves_restage import restaged
 from endgrain.cli.runtime import start_models
 from endgrain.custody.linking.leaf_evidence import CONFIDENT
 from endgrain.leaves.cutout import NoLeaf
-from endgrain.leaves.protocol import Outcome, Split, draw_split, examine, summary, train_on
+from endgrain.leaves.protocol import LeafSplit, TrialResult, draw_split, examine, summary, train_on
 from endgrain.leaves.recipe import Recipe
 from endgrain.leaves.subject import cut_out
 from endgrain.simulate.leaf_scenes import Setting
 
 LATE = 24
 """Of each species' late phone photos, so that the one with twice as many counts no more than the others."""
-Rows = Iterator[tuple[str, Sequence[Outcome]]]
+Rows = Iterator[tuple[str, Sequence[TrialResult]]]
 
 
-def swedish_splits(source: Source, known: int, splits: int, taught: int | None = None) -> list[Split]:
+def swedish_splits(source: Source, known: int, splits: int, taught: int | None = None) -> list[LeafSplit]:
     drawn = [draw_split(source.species.tolist(), known, seed, taught) for seed in range(splits)]
     return [replace(split, test=split.test[~source.for_settings[split.test]]) for split in drawn]
 

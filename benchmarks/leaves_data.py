@@ -9,7 +9,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.cli.output import track
 from endgrain.imaging.decode import decode
 from endgrain.leaves.backbones import backbone_for
@@ -17,7 +17,7 @@ from endgrain.leaves.collection import Skipped, Specimen, observed_with_copy
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.masks import cropped, reduced, shrunk, spread_from
 from endgrain.leaves.plain import cut_from_surface
-from endgrain.leaves.protocol import UNKNOWN, Split
+from endgrain.leaves.protocol import UNKNOWN, LeafSplit
 from endgrain.leaves.recipe import Recipe
 from endgrain.simulate.leaf_scenes import Props, Setting, Sprite, leaf_scene
 
@@ -79,13 +79,13 @@ class Source:
             leaves[row] = cached(self._cache / style / f"{row}.pickle", partial(read, row))
         return leaves
 
-    def early_against_late(self, seed: int, taught: int, tested: Array) -> Split:
+    def early_against_late(self, seed: int, taught: int, tested: Array) -> LeafSplit:
         """Six species are taught from their earliest photos, and three others are unknown."""
         drawn = np.random.default_rng(seed).permutation(np.unique(self.species)).tolist()
         known = sorted(drawn[:6])
         labels = np.array([known.index(name) if name in known else UNKNOWN for name in self.species])
         train = np.flatnonzero((labels != UNKNOWN) & (self.places < taught))
-        return Split(known, train, np.flatnonzero(np.isin(self.species, drawn[:9]) & tested), labels)
+        return LeafSplit(known, train, np.flatnonzero(np.isin(self.species, drawn[:9]) & tested), labels)
 
 
 def studio_photos(data: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from safetensors.torch import save_file
 from torch.nn import functional
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.cli.output import track
 from endgrain.cli.runtime import start_models
 from endgrain.leaves import weights

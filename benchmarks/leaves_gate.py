@@ -11,11 +11,11 @@ from leaves_data import Source, pasted, props_of
 from leaves_restage import restaged
 from sklearn.linear_model import LogisticRegression
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.cli.runtime import start_models
 from endgrain.leaves.collection import Skipped, Specimen
 from endgrain.leaves.gates.strangers import WEIGHTS, ResidualAmongStrangers
-from endgrain.leaves.protocol import Split, draw_split, train_on
+from endgrain.leaves.protocol import LeafSplit, draw_split, train_on
 from endgrain.leaves.recipe import Recipe
 from endgrain.simulate.leaf_scenes import Setting
 
@@ -24,13 +24,13 @@ SEEDS = range(100, 160)
 Leaves = Sequence[Specimen | Skipped]
 
 
-def scan_split(source: Source, known: int, taught: int, seed: int) -> Split:
+def scan_split(source: Source, known: int, taught: int, seed: int) -> LeafSplit:
     """Any leaf may teach, and only those that are set aside are asked about."""
     split = draw_split(source.species.tolist(), known, seed, taught)
     return replace(split, test=split.test[source.for_settings[split.test]])
 
 
-def cases(source: Source, split: Split, leaves: Sequence[Leaves]) -> Iterator[Array]:
+def cases(source: Source, split: LeafSplit, leaves: Sequence[Leaves]) -> Iterator[Array]:
     """Rows of a leaf's terms, and whether its name is right."""
     gate = train_on(split, source.backbone, leaves[0]).gate
     assert isinstance(gate, ResidualAmongStrangers)

@@ -9,7 +9,7 @@ from leaves_data import cached, studio_photos
 from numpy.random import Generator
 from safetensors.numpy import save_file
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.cli.output import track
 from endgrain.cli.runtime import start_models
 from endgrain.leaves import weights

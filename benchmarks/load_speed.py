@@ -17,9 +17,9 @@ import psutil
 import typer
 from homes import fresh_system
 
+from endgrain.backlog.waiting import unfinished_counts
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import print_json
-from endgrain.domain import Stage
-from endgrain.ingest.waiting import unfinished_counts
 from endgrain.simulate.backdrops import conveyor, forest_floor
 from endgrain.simulate.camera import photograph, to_jpeg
 from endgrain.simulate.chain import FRAME

@@ -9,10 +9,10 @@ import numpy as np
 import typer
 from numpy.random import Generator
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import track
 from endgrain.cli.runtime import start_models
-from endgrain.domain import Stage
 from endgrain.paper.patch import square_patch
 from endgrain.simulate.camera import Pose, Scene, to_jpeg
 from endgrain.simulate.cut import Cut, saw

@@ -11,8 +11,8 @@ import typer
 from matplotlib.figure import Figure
 from PIL import Image
 
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import print_json
-from endgrain.domain import Stage
 from endgrain.evaluation.enrolment import Sample, sample_of
 from endgrain.matching.policy import Policy
 from endgrain.matching.trial import Trial

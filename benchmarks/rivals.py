@@ -11,19 +11,19 @@ import classical
 import numpy as np
 import typer
 
+from endgrain.basics.domain import Stage
 from endgrain.cli.labelled import labels_in
 from endgrain.cli.output import track
 from endgrain.cli.runtime import start_models
-from endgrain.domain import Stage
 from endgrain.evaluation.labels import Labelled
 from endgrain.evaluation.rates import equal_error_rate
 from endgrain.imaging.decode import UnreadablePhoto
-from endgrain.models import Role
 from endgrain.pair import USUAL_STAGES
 from endgrain.paper.distances import squared_distance
 from endgrain.paper.embedder import Embedder
 from endgrain.paper.patch import view_of
 from endgrain.pipelines import DEFAULT, Paper, Pipeline, load_pipeline
+from endgrain.vision.model_files import ModelKind
 
 NO_FACE = -1e9
 Judge = tuple[str, dict[int, Any], Callable[[Any, Any], float]]
@@ -55,7 +55,7 @@ def judge_of(name: str, pipeline: Pipeline, patches: dict[int, bytes]) -> Judge:
 
 def judges(photos: list[Labelled], models: Path | None) -> Iterator[Judge]:
     paper = load_pipeline(Paper.name, models)
-    patches, embedder = patches_of(photos, paper), Embedder.of(paper.model(Role.EMBEDDER))
+    patches, embedder = patches_of(photos, paper), Embedder.of(paper.model(ModelKind.EMBEDDER))
     views = [view_of(each) for each in patches.values()]
     plain = Embedder(embedder.network, embedder.side)
     for name, each in (("SqNet+", plain), ("SqNet+, with turns and whitening", embedder)):

@@ -9,10 +9,10 @@ import typer
 from scipy.optimize import linear_sum_assignment
 from torchvision.ops import box_iou
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import print_json
 from endgrain.cli.runtime import start_pipeline
-from endgrain.domain import Stage
 from endgrain.imaging.decode import decode
 from endgrain.pipelines import Pipeline
 from endgrain.training.annotations import read_annotations

@@ -12,8 +12,8 @@ import typer
 from scipy.stats import norm
 from simulated import identical_series, planed_discs, trimmed_logs
 
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import print_json, track
-from endgrain.domain import Stage
 from endgrain.evaluation.enrolment import Sample, enrol
 from endgrain.evaluation.labels import read_labels
 from endgrain.ingest.files import files_in

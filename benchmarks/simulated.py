@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import track
-from endgrain.domain import Stage
 from endgrain.evaluation.enrolment import Sample, sample_of
 from endgrain.simulate.backdrops import bench, conveyor
 from endgrain.simulate.camera import photograph

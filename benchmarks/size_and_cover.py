@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import typer
 
+from endgrain.basics.domain import Stage, Verdict
 from endgrain.cli.output import print_json
-from endgrain.domain import Stage, Verdict
 from endgrain.evaluation.enrolment import enrol, sample_of
 from endgrain.evaluation.labels import read_labels
 from endgrain.ingest.files import files_in

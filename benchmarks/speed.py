@@ -9,11 +9,11 @@ import typer
 from speed_commands import command_times
 from speed_system import through_the_library, through_the_system
 
+from endgrain.basics.domain import Stage
 from endgrain.cli.labelled import labels_in
 from endgrain.cli.output import print_json
 from endgrain.cli.runtime import start_models
-from endgrain.domain import Stage
-from endgrain.settings import cores
+from endgrain.running.settings import cores
 
 
 def throughput(trial: Path, frames: int) -> None:

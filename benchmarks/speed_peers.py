@@ -16,9 +16,9 @@ from torchvision.io import decode_image
 from torchvision.models import squeezenet1_1
 from torchvision.models.detection import maskrcnn_resnet50_fpn
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.evaluation.labels import Labelled
-from endgrain.settings import cores
+from endgrain.running.settings import cores
 from endgrain.vision.faces import largest_patch
 from endgrain.vision.patch import Patch
 

@@ -14,18 +14,17 @@ import psutil
 from homes import fresh_system
 from sqlalchemy import select
 
-from endgrain.backend import Backend
+from endgrain.backlog.waiting import unfinished_among
+from endgrain.basics.domain import Stage
 from endgrain.cli.intake import staged_files
 from endgrain.cli.submitting import order_of, results_of
 from endgrain.db.database import among
 from endgrain.db.tables import photos
-from endgrain.domain import Stage
 from endgrain.imaging.cost import check
 from endgrain.imaging.decode import FIRST_SIDE, decode
 from endgrain.ingest.bulk.batch import store_order
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
-from endgrain.ingest.waiting import unfinished_among
 from endgrain.loads.diameters import measure_faces
 from endgrain.loads.terms import Dimensions
 from endgrain.matcher.watch import ONE_FACE_IN, impostor
@@ -33,7 +32,8 @@ from endgrain.matching.gallery import Gallery
 from endgrain.matching.policy import Policy
 from endgrain.pipelines import DEFAULT
 from endgrain.queues.steps import Urgency
-from endgrain.settings import cores
+from endgrain.running.settings import cores
+from endgrain.servers.backend import Backend
 from endgrain.simulate.chain import log_photos
 from endgrain.vision import placement
 from harness import SURFACE_STAGES, User

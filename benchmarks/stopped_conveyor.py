@@ -9,11 +9,11 @@ import typer
 from homes import fresh_system
 from PIL import Image
 
+from endgrain.backlog.waiting import unfinished_counts
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import print_json
-from endgrain.domain import Stage
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
-from endgrain.ingest.waiting import unfinished_counts
 from endgrain.simulate.camera import to_jpeg
 from endgrain.simulate.chain import log_photos
 

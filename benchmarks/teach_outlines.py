@@ -12,9 +12,9 @@ import torch
 import typer
 from transformers import Sam2Model, Sam2Processor
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Stage
 from endgrain.cli.runtime import start_pipeline
-from endgrain.domain import Stage
 from endgrain.imaging.decode import decode
 from endgrain.vision import runtime
 from endgrain.vision.outline import Outline, distinct, largest_outline

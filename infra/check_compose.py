@@ -12,7 +12,7 @@ import typer
 from endgrain.cli.app import app
 from endgrain.local.https import PIN, caddy_command
 from endgrain.local.install import install_packages
-from endgrain.settings import ENV_PREFIX, LOOPBACK, Settings
+from endgrain.running.settings import ENV_PREFIX, LOOPBACK, Settings
 
 ROOT = Path(__file__).parent.parent
 FILES = (ROOT / "docker-compose.yml", *sorted(ROOT.glob("infra/docker-compose.*.yml")))

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from endgrain.settings import ENV_PREFIX, load_settings
+from endgrain.running.settings import ENV_PREFIX, load_settings
 
 ROOT = Path(__file__).parents[1]
 GUIDES = ROOT / "docs" / "guides"

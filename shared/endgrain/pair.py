@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from endgrain.domain import Evidence, Stage, Verdict
+from endgrain.basics.domain import Evidence, Stage, Verdict
 from endgrain.matching.policy import Policy, Stages
 from endgrain.pipelines import DEFAULT, Pipeline
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from endgrain.domain import PipelineName, Stage
-from endgrain.errors import EndgrainError
-from endgrain.models import Model, Role, models_in
+from endgrain.basics.domain import PipelineName, Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.paper import weights
 from endgrain.vision import version
+from endgrain.vision.model_files import Model, ModelKind, models_in
 
 if TYPE_CHECKING:
     from endgrain.imaging.decode import Picture
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 
 class Pipeline(ABC):
     name: ClassVar[PipelineName]
-    keeps: ClassVar[tuple[Role, ...]] = ()
+    keeps: ClassVar[tuple[ModelKind, ...]] = ()
     """The site's own models that stay in service when it is chosen again without them."""
 
-    def __init__(self, models: Mapping[Role, Model] | None = None) -> None:
+    def __init__(self, models: Mapping[ModelKind, Model] | None = None) -> None:
         self.models = models or {}
 
-    def model(self, role: Role) -> Model:
+    def model(self, role: ModelKind) -> Model:
         if role not in self.models:
             raise EndgrainError(f"The {self.name} pipeline has no {role} of its own.")
         return self.models[role]
@@ -69,7 +69,7 @@ class Default(Pipeline):
     def segmenter(self) -> "Segmenter":
         from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER, FaceSearch
 
-        own = self.models.get(Role.SEGMENTER)
+        own = self.models.get(ModelKind.SEGMENTER)
         return FaceSearch(own.read) if own else SHIPPED_SEGMENTER
 
     def make_templates(self, patches: Sequence[bytes]) -> list[bytes]:
@@ -86,19 +86,19 @@ class Default(Pipeline):
 
 class Paper(Pipeline):
     name = PipelineName.PAPER
-    keeps = (Role.SEGMENTER, Role.EMBEDDER)
+    keeps = (ModelKind.SEGMENTER, ModelKind.EMBEDDER)
 
-    def __init__(self, models: Mapping[Role, Model] | None = None) -> None:
+    def __init__(self, models: Mapping[ModelKind, Model] | None = None) -> None:
         own = dict(models or {})
-        super().__init__(own if Role.EMBEDDER in own else models_in(weights.FOLDER, self.name) | own)
+        super().__init__(own if ModelKind.EMBEDDER in own else models_in(weights.FOLDER, self.name) | own)
 
     @property
     def version(self) -> str:
-        return self.model(Role.EMBEDDER).version
+        return self.model(ModelKind.EMBEDDER).version
 
     @cached_property
     def segmenter(self) -> "Segmenter":
-        if own := self.models.get(Role.SEGMENTER):
+        if own := self.models.get(ModelKind.SEGMENTER):
             from endgrain.paper.mask_rcnn import MaskSegmenter
 
             return MaskSegmenter(own)
@@ -110,7 +110,7 @@ class Paper(Pipeline):
         from endgrain.vision.template import Template
 
         embeddings = self._embedder.embed([view_of(patch) for patch in patches])
-        if self.model(Role.EMBEDDER).card.accepts is None:
+        if self.model(ModelKind.EMBEDDER).card.accepts is None:
             return [as_template(each) for each in embeddings]
         plain = map(Template.from_bytes, DEFAULT.make_templates(patches))
         return [replace(own, embedding=each).to_bytes() for own, each in zip(plain, embeddings, strict=True)]
@@ -121,7 +121,7 @@ class Paper(Pipeline):
         from endgrain.paper.distances import UNCALIBRATED, DistanceMethod
         from endgrain.paper.veto import VetoMethod
 
-        card = self.model(Role.EMBEDDER).card
+        card = self.model(ModelKind.EMBEDDER).card
         if card.accepts is not None:
             return VetoMethod(card.accepts)
         fitted = card.calibration
@@ -131,7 +131,7 @@ class Paper(Pipeline):
     def _embedder(self) -> "Embedder":
         from endgrain.paper.embedder import Embedder
 
-        return Embedder.of(self.model(Role.EMBEDDER))
+        return Embedder.of(self.model(ModelKind.EMBEDDER))
 
 
 PIPELINES: dict[PipelineName, type[Pipeline]] = {Default.name: Default, Paper.name: Paper}

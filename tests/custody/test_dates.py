@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from endgrain.dates import DateOrder, order_shown_by, read_time
+from endgrain.basics.dates import DateOrder, order_shown_by, read_time
 
 
 @pytest.mark.parametrize(

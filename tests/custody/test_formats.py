@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.plots import area_of, metres_outside
 from endgrain.custody.common.records import Site
 from endgrain.custody.formats.cells import read_date, read_number
@@ -16,7 +17,6 @@ from endgrain.custody.formats.plot_files import read_plots
 from endgrain.custody.formats.reading import Options
 from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
 from endgrain.custody.formats.spreadsheet import write_csv
-from endgrain.errors import EndgrainError
 
 SQUARE = [[15, 60], [15.01, 60], [15.01, 60.005], [15, 60.005], [15, 60]]
 

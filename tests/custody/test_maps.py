@@ -15,11 +15,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely.geometry import mapping, shape
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.plots import metres_outside
 from endgrain.custody.formats.eudr import eudr_features, feature_collection, refuse_faults
 from endgrain.custody.formats.plot_files import read_plots
 from endgrain.custody.formats.reading import Options
-from endgrain.errors import EndgrainError
 
 PLOT = shapely.box(15, 60, 15.004, 60.002)
 RING = " ".join(f"{x},{y},0" for x, y in PLOT.exterior.coords)

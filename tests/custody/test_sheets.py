@@ -10,13 +10,13 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from endgrain.custody.common.words import Kind
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import as_shown
+from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
 from endgrain.custody.imports.files import read_records
-from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.manifest import Manifest
-from endgrain.text import as_shown
 
 
 def workbook(*sheets, merge=()):
@@ -65,7 +65,7 @@ def test_the_sample_papers_are_read(shared_data):
             kind, (shared_data / "formats/papers" / name).read_bytes(), name, Options(), Reading()
         )
 
-    notes = {name: read(Kind.DELIVERIES, f"{name}.csv") for name in NOTES}
+    notes = {name: read(ImportKind.DELIVERIES, f"{name}.csv") for name in NOTES}
     assert {name: {each.name: len(each.declared) for each in notes[name]} for name in NOTES} == NOTES
     assert not [each.lots for note in notes.values() for each in note if each.lots]
     assert (notes["note-head"][0].supplier, notes["note-head"][0].date) == ("Tall & Co", date(2026, 12, 30))
@@ -75,14 +75,17 @@ def test_the_sample_papers_are_read(shared_data):
     )
     assert notes["note-dates"][1].date == date(2027, 1, 2)
     for name in ("cp1252.csv", "utf16.txt"):
-        [site] = read(Kind.SITES, name)
+        [site] = read(ImportKind.SITES, name)
         assert (site.name, site.supplier, site.area_ha) == ("Åsele Södra", "Müller", 3.5)
-    assert (read(Kind.SITES, "book.xlsx")[0].name, read(Kind.SITES, "sites-country.csv")[0].country) == (
+    assert (
+        read(ImportKind.SITES, "book.xlsx")[0].name,
+        read(ImportKind.SITES, "sites-country.csv")[0].country,
+    ) == (
         "A",
         "SE",
     )
     with pytest.raises(EndgrainError, match="holds no deliveries"):
-        read(Kind.DELIVERIES, "note-headonly.csv")
+        read(ImportKind.DELIVERIES, "note-headonly.csv")
 
 
 @settings(max_examples=60)
@@ -183,7 +186,7 @@ def test_a_person_says_what_a_heading_means():
     assert tags(text, columns={"Etikett": ""}) == {"D-1": []}
 
 
-@pytest.mark.parametrize("kind", [Kind.SITES, Kind.LOGS, Kind.SPECIES])
+@pytest.mark.parametrize("kind", [ImportKind.SITES, ImportKind.LOGS, ImportKind.SPECIES])
 def test_a_note_is_no_other_kind_of_file(kind):
     with pytest.raises(EndgrainError, match="Import it as deliveries"):
         read_records(kind, b"Delivery,Tag,Site\nD,T,A", "note.csv", Options(), Reading())

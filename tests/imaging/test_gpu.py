@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.vision import placement, runtime
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a machine where CUDA fails")

@@ -15,7 +15,7 @@ import tifffile
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from endgrain.clocks import best_time, is_believable
+from endgrain.basics.clocks import best_time, is_believable
 from endgrain.imaging import decode as decoding
 from endgrain.imaging.cost import check, is_light
 from endgrain.imaging.decode import UnreadablePhoto, decode

@@ -4,10 +4,10 @@ from pathlib import PurePosixPath
 
 import pytest
 
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.records import Site
 from endgrain.custody.formats.sheets import read_tagged_logs
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.manifest import Manifest
 from endgrain.ingest.origin import Origin
 

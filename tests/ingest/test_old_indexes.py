@@ -1,15 +1,21 @@
-from endgrain.matcher.saved import _name, remove_stale
+from pathlib import Path
+
+from endgrain.matcher.saved import place_of, remove_stale
+
+
+def name_of(position, fingerprint):
+    return place_of(Path(), position, fingerprint).name
 
 
 def test_only_the_indexes_that_can_be_read_again_are_kept(tmp_path):
     def fingerprint(position):
         return f"of{position}"
 
-    kept = [f"part-{part}-of-2-volume-1/{_name(part, fingerprint)}" for part in (1, 2)]
+    kept = [f"part-{part}-of-2-block-1/{name_of(part, fingerprint)}" for part in (1, 2)]
     stale = [
-        f"part-1-of-1-volume-1/{_name(1, fingerprint)}",
-        f"part-1-of-2-volume-2/{_name(9, lambda _: 'another model')}",
-        "part-2-of-2-volume-1/unfinished",
+        f"part-1-of-1-block-1/{name_of(1, fingerprint)}",
+        f"part-1-of-2-block-2/{name_of(9, lambda _: 'another model')}",
+        "part-2-of-2-block-1/unfinished",
     ]
     for name in kept + stale:
         (tmp_path / name).mkdir(parents=True)

@@ -2,7 +2,7 @@ from uuid import uuid4
 
 import pytest
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.ingest.feeds.spool import Label, Spool
 
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from endgrain.local.systemd import unit_for, write_environment
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 
 
 def test_the_unit_is_valid_and_the_secrets_stay_out_of_it(tmp_path):

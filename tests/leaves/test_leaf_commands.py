@@ -4,8 +4,8 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.leaf import leaf
-from endgrain.errors import EndgrainError
 
 
 def run(*arguments):

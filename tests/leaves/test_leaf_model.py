@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.leaves import format as model_format
 from endgrain.leaves.backbones import BACKBONES, backbone_for

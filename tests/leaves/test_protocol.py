@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from endgrain.leaves.confusion import confusion_counts
-from endgrain.leaves.protocol import UNKNOWN, Outcome, Split, draw_split
+from endgrain.leaves.protocol import UNKNOWN, LeafSplit, TrialResult, draw_split
 
 SPECIES = [f"{number:02}" for number in range(15) for _ in range(75)]
 
@@ -26,8 +26,8 @@ def test_fewer_training_leaves_keep_the_same_test():
 
 
 def test_a_wrong_name_is_a_miss_and_a_false_claim():
-    split = Split(["a", "b"], np.array([]), np.arange(6), np.array([0, 0, 1, 1, UNKNOWN, UNKNOWN]))
-    outcome = Outcome.of(split, np.array([[3, 0], [0, 3], [0, 3], [-2, -1], [1, 0], [-2, -3]]))
+    split = LeafSplit(["a", "b"], np.array([]), np.arange(6), np.array([0, 0, 1, 1, UNKNOWN, UNKNOWN]))
+    outcome = TrialResult.of(split, np.array([[3, 0], [0, 3], [0, 3], [-2, -1], [1, 0], [-2, -3]]))
     expected = {"precision": 0.5, "recall": 0.5, "f1": 0.5, "accuracy": 0.5, "kappa": 0.25, "auroc": 7 / 8}
     assert outcome.figures() == pytest.approx(expected)
     taught, others = confusion_counts([outcome], list("aabbcc")).tolist()

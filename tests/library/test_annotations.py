@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.ingest.files import files_in
 from endgrain.training.annotations import read_annotations
 

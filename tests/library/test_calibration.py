@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from endgrain.domain import Basis, Verdict
-from endgrain.errors import EndgrainError
+from endgrain.basics.domain import Basis, Verdict
+from endgrain.basics.errors import EndgrainError
 from endgrain.matching.calibration import Tail
 from endgrain.matching.fitting import fit_calibration
 from endgrain.matching.policy import Policy

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 
 @pytest.mark.parametrize("words", [["segment"], ["leaf", "classify"]])

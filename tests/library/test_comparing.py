@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from endgrain.domain import Basis, Relation, Stage, Verdict
-from endgrain.errors import EndgrainError
+from endgrain.basics.domain import Basis, Relation, Stage, Verdict
+from endgrain.basics.errors import EndgrainError
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
 from endgrain.matching.gallery import Gallery

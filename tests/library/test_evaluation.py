@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.evaluation.labels import read_labels
 from endgrain.evaluation.rates import Rate, equal_error_rate
 from endgrain.ingest.files import files_in

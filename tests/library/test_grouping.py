@@ -4,7 +4,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from endgrain.domain import Relation, Stage, Verdict
+from endgrain.basics.domain import Relation, Stage, Verdict
 from endgrain.matching import grouping
 from endgrain.matching.grouping import group
 from endgrain.matching.links import Link, Member

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.local.health import check
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 
 
 @pytest.mark.parametrize("kind", ["api", "flower"])

@@ -12,18 +12,18 @@ import shapely
 from PIL import Image
 from typer.testing import CliRunner
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.app import app
-from endgrain.errors import EndgrainError
 from endgrain.loads.counting import count_logs
 from endgrain.loads.diameters import measure_faces
 from endgrain.loads.marker import marker_pdf
 from endgrain.loads.numbering import in_runs, reading_order
-from endgrain.loads.overlap import Layout
+from endgrain.loads.overlap import PileView
 from endgrain.loads.picture import Mark, answer_picture
 from endgrain.loads.terms import CLAIMED, Dimensions, KnownLength, Outcome
 from endgrain.loads.volume import Piece, sizes_of
 from endgrain.simulate.camera import to_jpeg
-from endgrain.simulate.pile import Camera, Pile, felled_logs
+from endgrain.simulate.pile import Pile, Viewpoint, felled_logs
 
 SIZE = (1600, 1200)
 GREY = to_jpeg(np.full((*SIZE[::-1], 3), 128, np.uint8))
@@ -125,11 +125,11 @@ def test_classes_and_hubers_volume():
 
 def view_of(pile, x, yaw, known=()):
     """A photo's layout, with faces cut by its frame, and which log each face is."""
-    camera = Camera(SIZE, np.array([x, -pile.height / 2, 0]), distance=1900, yaw=yaw)
+    camera = Viewpoint(SIZE, np.array([x, -pile.height / 2, 0]), distance=1900, yaw=yaw)
     shapes = [shapely.Polygon(each).buffer(0) for each in pile.outlines(camera)]
     cut = {n: shape & shapely.box(0, 0, *SIZE) for n, shape in enumerate(shapes)}
     shown = [n for n, shape in cut.items() if shape.area > 0.3 * shapes[n].area]
-    return Layout(
+    return PileView(
         [polygon(cut[n].convex_hull) for n in shown], [f"L{n}" if n in known else None for n in shown]
     ), shown
 

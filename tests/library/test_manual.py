@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from endgrain.cli.app import app
-from endgrain.settings import ENV_PREFIX, Settings
+from endgrain.running.settings import ENV_PREFIX, Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from endgrain.domain import Stage
+from endgrain.basics.domain import Stage
 from endgrain.simulate.chain import log_photos
 from endgrain.vision import weights
 from endgrain.vision.inference import Compiled, Network

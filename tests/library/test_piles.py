@@ -1,6 +1,6 @@
 import pytest
 
-from endgrain.domain import COPY, Basis, Evidence, Relation, Verdict
+from endgrain.basics.domain import COPY, Basis, Evidence, Relation, Verdict
 from endgrain.matching.piles import by_whole_photos
 from endgrain.matching.search import Finding, Search
 

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from endgrain.domain import Basis, Evidence, Relation
+from endgrain.basics.domain import Basis, Evidence, Relation
 from endgrain.evaluation.enrolment import sample_of
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
 from endgrain.matching.index import VotingIndex
 from endgrain.matching.keypoint_method import KEYPOINTS
-from endgrain.matching.method import RANKED, Scope
+from endgrain.matching.method import RANKED, KeyRange
 from endgrain.matching.neighbours import WORDS, nearest_lists
 from endgrain.matching.policy import Policy
 from endgrain.matching.search import Verifier
@@ -60,7 +60,7 @@ def test_a_repacked_or_mapped_index_ranks_and_grows_as_before(faces, basis, tmp_
     packed.neighbours.write(tmp_path / "full")
     packed.neighbours.map(tmp_path / "full")
     for _, template in faces:
-        assert packed.rank(template, Scope(0, 99)) == plain.rank(template, Scope(0, 99)) != {}
+        assert packed.rank(template, KeyRange(0, 99)) == plain.rank(template, KeyRange(0, 99)) != {}
 
 
 def test_haste_drops_most_pairs_of_different_logs_and_changes_no_other_score(faces):

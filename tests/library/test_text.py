@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from endgrain.text import printable, storable
+from endgrain.basics.text import printable, storable
 
 
 @given(st.text(st.characters() | st.characters(categories=["Cs", "Cc"])))

@@ -8,13 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from endgrain.basics.domain import PipelineName, Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.app import app
-from endgrain.domain import PipelineName, Stage
-from endgrain.errors import EndgrainError
 from endgrain.evaluation.folds import fold_rates, pairs_within, split_by_log
 from endgrain.evaluation.rates import equal_error_rate
 from endgrain.imaging.decode import decode
-from endgrain.models import Backbone, Role, models_in
 from endgrain.paper import weights as paper_weights
 from endgrain.paper.embedder import Embedder
 from endgrain.paper.mask_rcnn import MaskSegmenter
@@ -37,6 +36,7 @@ from endgrain.training.sources import read_cutouts
 from endgrain.training.triplets import triplet_loss
 from endgrain.training.whitening import fit_whitening
 from endgrain.vision import weights
+from endgrain.vision.model_files import EmbedderNetwork, ModelKind, models_in
 from endgrain.vision.outline import Outline
 
 photos_of_ends = st.lists(
@@ -75,7 +75,7 @@ def test_the_loss_is_torchs_own_over_the_triplets_that_violate_the_margin(seed):
 
 def test_the_rate_falls_tenfold_every_120_epochs_of_400():
     one_batch = [EndView(str(number % 2), "", np.zeros((8, 8, 3), np.uint8)) for number in range(128)]
-    course = EmbedderCourse([one_batch], Lessons(Backbone.SQUEEZENET, "scratch", 64, 400, None))
+    course = EmbedderCourse([one_batch], Lessons(EmbedderNetwork.SQUEEZENET, "scratch", 64, 400, None))
     paces = [course.pace(epoch, epoch / 400) for epoch in (0, 119, 121, 239, 241, 399)]
     assert paces == pytest.approx([1, 1, 0.1, 0.1, 0.01, 0.001])
 
@@ -110,7 +110,7 @@ def test_a_patch_is_the_smallest_square_on_black():
 
 
 def squeezenet():
-    return network_of(Backbone.SQUEEZENET)
+    return network_of(EmbedderNetwork.SQUEEZENET)
 
 
 def test_the_papers_square_is_the_same_from_a_stored_patch_as_from_the_photo():
@@ -149,7 +149,7 @@ def faces_on_black(logs, views):
 def test_a_short_run_teaches_the_embedder_and_folding_its_norms_changes_nothing():
     torch.manual_seed(0)
     views, losses = list(faces_on_black(3, 4)), []
-    course = EmbedderCourse([views], Lessons(Backbone.SQUEEZENET, "scratch", 112, 1, None))
+    course = EmbedderCourse([views], Lessons(EmbedderNetwork.SQUEEZENET, "scratch", 112, 1, None))
     run_course(course, Budget(12), lambda _, loss: losses.append(loss))
     assert losses[0] > 1.5 and np.mean(losses[-2:]) < 0.5
     pictures = [view.pixels for view in views[:3]]
@@ -184,7 +184,7 @@ def test_the_shipped_embedder_keeps_to_the_papers_error_rate_on_real_ends_that_i
         scene = Scene(np.zeros((VIEW, VIEW, 3)))
         face = scene.place(rng, cut, Pose((VIEW / 2, VIEW / 2), 220, rng.uniform(0, 20)), bark=0)
         views.append(scene.expose(rng) * face[..., None])
-    embedder = Embedder.of(load_pipeline(PipelineName.PAPER, None).model(Role.EMBEDDER))
+    embedder = Embedder.of(load_pipeline(PipelineName.PAPER, None).model(ModelKind.EMBEDDER))
     first, second = np.split(Embedder(embedder.network, embedder.side).embed(views), 2)
     scores, same = -np.square(first[:, None] - second).sum(axis=2), np.eye(len(cuts), dtype=bool)
     assert equal_error_rate(scores[same], scores[~same]).value < 0.05
@@ -264,7 +264,7 @@ def test_the_default_segmenter_retrains_on_a_sites_labels(tmp_path):
     start = weights.FOLDER / weights.SEGMENTER
     train("segmenter", tmp_path, "--out", tmp_path / "models", "--start", start, "--steps", 1)
     own = load_pipeline(None, tmp_path / "models")
-    assert (own.model(Role.SEGMENTER).card.steps, own.version) == (1, DEFAULT.version)
+    assert (own.model(ModelKind.SEGMENTER).card.steps, own.version) == (1, DEFAULT.version)
     [ours], [shipped] = own.find_faces(photo), DEFAULT.find_faces(photo)
     assert ours != shipped
     assert Outline(np.array(ours.polygon)).area == pytest.approx(
@@ -316,7 +316,7 @@ def test_either_backbone_learns_from_whole_photos_and_then_serves(tmp_path, back
     options = ("--backbone", backbone, "--side", 64, "--epochs", 1, "--out", tmp_path / "models")
     train("embedder", tmp_path / "logs", *options)
     own = load_pipeline(PipelineName.PAPER, tmp_path / "models")
-    card = own.model(Role.EMBEDDER).card
+    card = own.model(ModelKind.EMBEDDER).card
     assert (card.backbone, card.start, card.side) == (backbone, start, 64)
     first, *others = map(own.method.embedding, own.make_templates(list(map(own.largest_patch, photos))))
     assert np.argmax(np.array(others) @ first) == 0

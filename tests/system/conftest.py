@@ -5,7 +5,7 @@ import pytest
 import redis
 from sqlalchemy import text
 
-from endgrain.backend import Backend
+from endgrain.servers.backend import Backend
 from endgrain.simulate.chain import write_chain
 from harness import SURFACE_STAGES, Bench, User
 

@@ -17,9 +17,9 @@ from PIL import Image
 from sqlalchemy import func, select
 
 from endgrain.db.tables import jobs, photos, templates
-from endgrain.ingest.leaves import receive_leaf
-from endgrain.patience import patiently
+from endgrain.leaf_intake.photos import receive_leaf
 from endgrain.queues.steps import Urgency
+from endgrain.running.patience import patiently
 from endgrain.simulate.chain import empty_scene, write_chain
 from harness import SURFACE_STAGES, User, eventually, groups, write_cameras
 

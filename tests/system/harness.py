@@ -17,15 +17,15 @@ import psutil
 from PIL import Image
 from sqlalchemy import func, select, update
 
+from endgrain.basics.domain import Stage
 from endgrain.custody.answers.results import photo_results
 from endgrain.db.tables import jobs
-from endgrain.domain import Stage
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.local.home import write_private
 from endgrain.local.system import System
 from endgrain.queues.steps import Lane, Step, Urgency
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 from endgrain.workers.attempt import attempt
 from endgrain.workers.batch import one_by_one
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
+from endgrain.backlog.sweep import sweep
 from endgrain.db.locks import Lock
 from endgrain.db.tables import jobs
-from endgrain.ingest.sweep import sweep
 from endgrain.local.system import System
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 from harness import Bench, eventually
 
 # The servers listen on loopback, so that address is routed over the cable.

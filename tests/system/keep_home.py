@@ -6,11 +6,11 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from endgrain.models import Backbone, Card, Role, read_model
 from endgrain.paper.networks import network_of
 from endgrain.simulate.chain import log_photos
 from endgrain.simulate.leaves import write_leaves
 from endgrain.training.fitting import save_weights
+from endgrain.vision.model_files import EmbedderNetwork, ModelCard, ModelKind, read_model
 from harness import SURFACE_STAGES, User
 
 KEPT = Path(__file__).with_name("kept_homes")
@@ -31,8 +31,8 @@ def fill(user: User, scratch: Path) -> list[str]:
     species, leaf, _ = write_leaves(scratch / "leaves", SEED, photos=8)
     user.run("leaf", "train", species, "--backbone", "mobilenet")
     user.run("leaf", "classify", leaf.name, "--site", "Ridge", cwd=leaf.parent)
-    card = Card(pipeline="paper", role=Role.EMBEDDER, side=224, start="scratch", data={}, seed=0)
-    save_weights(network_of(Backbone.SQUEEZENET), scratch / card.file_name, card)
+    card = ModelCard(pipeline="paper", role=ModelKind.EMBEDDER, side=224, start="scratch", data={}, seed=0)
+    save_weights(network_of(EmbedderNetwork.SQUEEZENET), scratch / card.file_name, card)
     backend = user.system().connect()
     with backend.database.transaction() as connection:
         backend.in_service.register(connection, read_model(scratch / card.file_name))

@@ -12,7 +12,7 @@ from endgrain.local import postgres
 from endgrain.local.home import Home
 from endgrain.local.install import installed
 from endgrain.local.ports import passing_ports
-from endgrain.settings import LOOPBACK, Settings
+from endgrain.running.settings import LOOPBACK, Settings
 
 PACKAGES = ("postgresql=15", "seaweedfs==4.18")
 

@@ -6,15 +6,15 @@ import pytest
 import redis
 from sqlalchemy import func, select, update
 
-from endgrain.backend import Backend
+from endgrain.backlog.sweep import sweep
+from endgrain.backlog.waiting import unfinished_counts
+from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.db.tables import photos
-from endgrain.errors import EndgrainError, ServerUnavailable
-from endgrain.ingest.sweep import sweep
-from endgrain.ingest.waiting import unfinished_counts
-from endgrain.matcher import volumes
+from endgrain.matcher import blocks
 from endgrain.matching.gallery import Gallery
 from endgrain.queues.steps import Lane, Step, Urgency
-from endgrain.storage import ObjectStore, Shelf
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import ObjectStore, Shelf
 from endgrain.workers.attempt import attempt
 from harness import groups, logs, plain_picture
 
@@ -116,7 +116,7 @@ def test_a_matcher_that_is_slow_to_load_its_index_uses_no_tries(bench, chain, mo
     *earlier, last = sorted(truth)
     bench.send_files(folder, earlier)
     bench.finish()
-    monkeypatch.setattr(volumes, "PAGE", 1)
+    monkeypatch.setattr(blocks, "PAGE", 1)
     bench.backend.settings = bench.backend.settings.model_copy(update={"task_seconds": 0, "max_attempts": 1})
     bench.send_files(folder, [last])
     assert len(list(bench.stepwise())) == 1 + len(earlier)
@@ -127,7 +127,7 @@ def test_a_matcher_that_is_slow_to_load_its_index_uses_no_tries(bench, chain, mo
 def test_a_restarted_matcher_uses_its_saved_index_only_if_that_is_sound(bench, chain, monkeypatch, meanwhile):
     folder, truth = chain
     *earlier, last = sorted(truth)
-    monkeypatch.setattr(volumes, "SAVE_EVERY", 1)
+    monkeypatch.setattr(blocks, "SAVE_EVERY", 1)
     bench.send_files(folder, earlier)
     bench.finish()
     [saved] = bench.backend.settings.home.glob("index/*/*")

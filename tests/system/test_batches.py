@@ -5,8 +5,8 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import select, update
 
+from endgrain.basics.domain import Stage
 from endgrain.db.tables import faces, findings, jobs
-from endgrain.domain import Stage
 from endgrain.matching.gallery import Gallery
 from endgrain.queues.steps import Lane, Step, Urgency
 from endgrain.workers import batch

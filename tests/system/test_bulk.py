@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from sqlalchemy import select, text, update
 
-from endgrain.dates import DateOrder, order_shown_by, read_time
+from endgrain.basics.dates import DateOrder, order_shown_by, read_time
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.tables import jobs, photos
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk import sources
 from endgrain.ingest.bulk.batch import store_order
 from endgrain.ingest.bulk.order import order_for

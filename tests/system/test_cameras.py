@@ -13,9 +13,8 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 from sqlalchemy import select
 
-from endgrain.backend import Backend
+from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.db.tables import jobs, photos
-from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.ingest.camera_file import Camera, read_cameras
 from endgrain.ingest.cameras import UnknownCamera, receive_frame, register_cameras
 from endgrain.ingest.feeds import spool, taking, watcher
@@ -23,11 +22,12 @@ from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import Folder, place_of
 from endgrain.ingest.feeds.running import RunningFeed
 from endgrain.ingest.feeds.watcher import Watcher
-from endgrain.ingest.overview import camera_states
+from endgrain.monitoring.overview import camera_states
 from endgrain.queues.steps import Urgency
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf, s3_client
 from endgrain.simulate.camera import to_jpeg
-from endgrain.storage import Shelf, s3_client
 from harness import eventually, logs, plain_picture, write_cameras
 from line import RtspCamera, line_frames, log_sprites, write_video
 

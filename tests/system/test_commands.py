@@ -10,10 +10,10 @@ import urllib3
 from hypothesis import given
 from hypothesis import strategies as st
 
+from endgrain.basics.text import printable, storable
 from endgrain.custody.common.log_ids import new_log_id, parse_log_id
 from endgrain.queues.steps import Step
 from endgrain.simulate.chain import write_chain
-from endgrain.text import printable, storable
 from harness import SURFACE_STAGES, User, eventually, groups, logs, plain_picture
 
 COUNTS = ("done", "duplicate", "rejected", "failed", "pending")
@@ -141,7 +141,7 @@ def test_flower_needs_its_password_and_shows_every_queue_and_worker(stack, trace
 def test_the_commands_and_the_api_load_no_torch(stack, traced, chain):
     script = """
 import sys
-import endgrain.console.service, endgrain.ingest.service
+import endgrain.console.service, endgrain.duties.service
 from endgrain.cli.app import app
 for arguments in (["--help"], ["status"], ["custody", sys.argv[1]], ["trace", sys.argv[2]]):
     app(arguments, standalone_mode=False)

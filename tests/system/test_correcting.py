@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image
 from sqlalchemy import select
 
+from endgrain.basics.domain import Stage
 from endgrain.custody.answers.costly import store_only_faces
 from endgrain.custody.corrections.amending import withdraw
 from endgrain.custody.corrections.erasing import erase
 from endgrain.db.tables import faces, templates
-from endgrain.domain import Stage
 from endgrain.operations.verify import verify
 from endgrain.simulate.camera import to_jpeg
 from endgrain.simulate.chain import STAGES, log_photos

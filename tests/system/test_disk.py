@@ -7,15 +7,15 @@ import subprocess
 import pytest
 
 from disk_image import CannotMount, DiskImage
-from endgrain.domain import Stage
-from endgrain.errors import DiskFull
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import DiskFull
 from endgrain.ingest.feeds.spool import Label, Spool
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.receipts import receipt_for
 from endgrain.local.system import System
 from endgrain.operations.verify import verify
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 from harness import eventually, plain_picture
 
 

@@ -1,4 +1,4 @@
-"""A gallery in parts and volumes, and ends that leave it with age."""
+"""A gallery in parts and blocks, and ends that leave it with age."""
 
 import shutil
 from concurrent.futures import Future
@@ -13,19 +13,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
+from endgrain.backlog.retrying import retry_photos
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.custody.answers.lookup import Lookup, Sought
 from endgrain.db.tables import findings, templates
-from endgrain.errors import ServerUnavailable
-from endgrain.ingest.retrying import retry_photos
-from endgrain.matcher import lookup, parts, volumes, watch
+from endgrain.matcher import blocks, lookup, parts, watch
 from endgrain.matcher.archive import Archive
+from endgrain.matcher.blocks import Blocks, Part
 from endgrain.matcher.tasks import Matcher
-from endgrain.matcher.volumes import Part, Volumes
 from endgrain.matching.keypoint_method import KeypointMethod
 from endgrain.operations.verify import verify
 from endgrain.paper.distances import DistanceMethod
-from endgrain.settings import Settings
-from endgrain.storage import VOLUMES
+from endgrain.running.settings import Settings
+from endgrain.servers.storage import BLOCKS
 from endgrain.vision.version import TEMPLATE_VERSION
 from harness import groups, logs
 
@@ -41,25 +41,25 @@ def test_the_parts_hold_each_position_once(tmp_path_factory, of, faces, first, c
     )
     positions, held = range(first, first + count), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(volumes, "VOLUME_FACES", faces)
-        patch.setattr(volumes, "save_gallery", lambda *_: True)
-        patch.setattr(volumes, "resume_gallery", lambda *_: None)
-        patch.setattr(volumes.Gallery, "add", lambda _, key, data: held.append(key))
+        patch.setattr(blocks, "BLOCK_FACES", faces)
+        patch.setattr(blocks, "save_gallery", lambda *_: True)
+        patch.setattr(blocks, "resume_gallery", lambda *_: None)
+        patch.setattr(blocks.Gallery, "add", lambda _, key, data: held.append(key))
         for number in range(1, of + 1):
-            own = Volumes(DistanceMethod(), Part(number, of), tmp_path_factory.getbasetemp(), NO_ARCHIVE)
+            own = Blocks(DistanceMethod(), Part(number, of), tmp_path_factory.getbasetemp(), NO_ARCHIVE)
             assert all(gallery is not None for gallery in own.covering(stored, positions, first, 60))
     assert sorted(key for key in held if key >= first) == list(positions)
-    assert min(held, default=first) > first - faces * of, "older volumes are not read"
+    assert min(held, default=first) > first - faces * of, "older blocks are not read"
 
 
-def test_an_old_volume_goes_on_loading_between_live_searches_and_then_leaves(tmp_path, monkeypatch):
-    monkeypatch.setattr(volumes, "VOLUME_FACES", 3)
-    monkeypatch.setattr(volumes, "PAGE", 1)
+def test_an_old_block_goes_on_loading_between_live_searches_and_then_leaves(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_FACES", 3)
+    monkeypatch.setattr(blocks, "PAGE", 1)
     read = []
     stored = SimpleNamespace(fingerprint=str, page=lambda page: read.extend(page) or [])
-    own = Volumes(KeypointMethod(), Part(1, 1), tmp_path, NO_ARCHIVE)
+    own = Blocks(KeypointMethod(), Part(1, 1), tmp_path, NO_ARCHIVE)
     for _ in range(4):
-        with suppress(volumes.StillLoading):
+        with suppress(blocks.StillLoading):
             own.covering(stored, range(1, 5), first_live=4, seconds=-1)
         own.covering(stored, range(4, 5), first_live=4, seconds=-1)
     assert read == [1, 4, 2, 3]
@@ -67,35 +67,35 @@ def test_an_old_volume_goes_on_loading_between_live_searches_and_then_leaves(tmp
 
 
 @pytest.mark.parametrize("damaged", [False, True])
-def test_a_new_matcher_maps_a_full_volume_from_the_store_if_it_is_sound(bench, chain, monkeypatch, damaged):
-    monkeypatch.setattr(volumes, "VOLUME_FACES", 3)
+def test_a_new_matcher_maps_a_full_block_from_the_store_if_it_is_sound(bench, chain, monkeypatch, damaged):
+    monkeypatch.setattr(blocks, "BLOCK_FACES", 3)
     keep, store, index = Archive.keep, bench.backend.store, bench.backend.settings.home / "index"
     monkeypatch.setattr(Archive, "keep", lambda *given: keep(*given).result())
     folder, truth = chain
     *earlier, last = sorted(truth)[:5]
-    store.write(f"{VOLUMES}part-1-of-7-volume-1/3-of-another-gallery/rings/0", b"")
+    store.write(f"{BLOCKS}part-1-of-7-volume-1/3-of-another-gallery/rings/0", b"")
     bench.send_files(folder, earlier)
     bench.finish()
-    rings, _ = store.listing(VOLUMES)
+    rings, _ = store.listing(BLOCKS)
     assert verify(bench.backend).orphans == []
     if damaged:
         store.write(rings, store.read(rings)[:-1] + b"?")
     shutil.rmtree(index)
-    added, add = [], volumes.Gallery.add
+    added, add = [], blocks.Gallery.add
     monkeypatch.setattr(
-        volumes.Gallery, "add", lambda self, key, data: (added.append(key), add(self, key, data))
+        blocks.Gallery, "add", lambda self, key, data: (added.append(key), add(self, key, data))
     )
     workers = bench.workers()
     for photo_id in bench.send_files(folder, [last]) * 2:
         bench.advance(photo_id, workers)
     assert bench.results()[-1]["faces"][0]["verdict"] == "match"
     assert added == ([1, 2, 3, 4] if damaged else [4])
-    assert all(store.read(key) for key in store.listing(VOLUMES))
+    assert all(store.read(key) for key in store.listing(BLOCKS))
     assert f"{index}/part-1-of-1-volume-1/" in Path("/proc/self/maps").read_text()
 
 
 def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
-    monkeypatch.setattr(volumes, "VOLUME_FACES", 2)
+    monkeypatch.setattr(blocks, "BLOCK_FACES", 2)
     folder, truth = chain
     *earlier, last = sorted(truth)
     bench.send_files(folder, earlier)
@@ -120,18 +120,18 @@ def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
     assert len(answer.faces[0].hits) == 2
 
 
-def test_a_young_volumes_stray_votes_do_not_hide_a_face_in_an_old_one(bench, chain, monkeypatch):
-    monkeypatch.setattr(volumes, "VOLUME_FACES", 3)
+def test_a_young_blocks_stray_votes_do_not_hide_a_face_in_an_old_one(bench, chain, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_FACES", 3)
     folder, truth = chain
     *earlier, last = sorted(truth, key=lambda name: (name.startswith("sawmill"), truth[name]))[:5]
     bench.send_files(folder, earlier)
     bench.finish()
-    rank, followed = volumes.Gallery.rank, KeypointMethod.shortlist
+    rank, followed = blocks.Gallery.rank, KeypointMethod.shortlist
 
     def drowning(gallery, query, scope):
         return {b: dict.fromkeys(r, 1e6) if 4 in r else r for b, r in rank(gallery, query, scope).items()}
 
-    monkeypatch.setattr(volumes.Gallery, "rank", drowning)
+    monkeypatch.setattr(blocks.Gallery, "rank", drowning)
     monkeypatch.setattr(KeypointMethod, "shortlist", lambda *given: followed(*given)[:1])
     bench.send_files(folder, [last])
     assert bench.finish()[-1]["faces"][0]["verdict"] == "match"
@@ -152,7 +152,7 @@ def test_a_retired_template_that_an_index_still_names_is_passed_over(bench, chai
 
 
 def test_an_old_end_is_found_only_on_request(bench, chain, monkeypatch):
-    monkeypatch.setattr(volumes, "VOLUME_FACES", 1)
+    monkeypatch.setattr(blocks, "BLOCK_FACES", 1)
     folder, truth = chain
     forest, sawmill = sorted(name for name, log in truth.items() if log == "log-0001")
     bench.start_with(live_days=90)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from endgrain.local.install import installed_servers
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 from harness import groups, logs
 
 

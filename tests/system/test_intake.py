@@ -10,15 +10,15 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 from sqlalchemy import select
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.db.tables import photos, templates
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.decode import read_photo
 from endgrain.ingest.files import files_in, stage_folders
 from endgrain.ingest.intake import receive, receive_from
 from endgrain.ingest.origin import Origin
-from endgrain.storage import Shelf
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf
 from harness import plain_picture
 
 

@@ -5,7 +5,7 @@ import sys
 SERVICE = """
 import logging, warnings
 import billiard.util
-from endgrain.journal import start_journal
+from endgrain.running.journal import start_journal
 
 start_journal("vision")
 billiard.util.get_logger().error("a process died")

@@ -7,22 +7,22 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from endgrain.backend import Backend
-from endgrain.custody.answers.story import story_of
+from endgrain.backlog.reprocess import count_outdated, keep_reprocessing
+from endgrain.basics.domain import Stage
+from endgrain.custody.answers.log_chain import chain_of
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import leaf_models, models
-from endgrain.domain import Stage
-from endgrain.ingest.leaves import leaf_results
-from endgrain.ingest.own_positions import read_own_positions
-from endgrain.ingest.reprocess import count_outdated, keep_reprocessing
+from endgrain.duties.own_positions import read_own_positions
+from endgrain.leaf_intake.photos import leaf_results
 from endgrain.leaves.model import LeafModel
-from endgrain.models import Card, Model
 from endgrain.operations.backup import restore
 from endgrain.operations.verify import verify
 from endgrain.paper.embedder import Embedder
 from endgrain.queues.steps import Urgency
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf
 from endgrain.simulate.chain import log_photos
-from endgrain.storage import Shelf
+from endgrain.vision.model_files import Model, ModelCard
 from harness import Bench, logs
 
 
@@ -49,26 +49,29 @@ def test_a_kept_home_opens_whole_and_its_logs_take_new_photos(spare_servers, arc
     assert verify(backend).problems == []
     with backend.database.snapshot() as connection:
         today = {
-            "custody": {log: story_of(connection, log).model_dump(mode="json") for log in kept["custody"]}
+            "custody": {log: chain_of(connection, log).model_dump(mode="json") for log in kept["custody"]}
         }
         today |= {"leaves": leaf_results(connection), "photos": bench.results()}
     assert holds(json.loads(json.dumps(today)), kept)
     read_own_positions(backend)
     assert verify(backend).problems == []
     with reading(backend.database) as connection:
-        graded = [story_of(connection, log) for log in kept["custody"]]
-    assert all(story.origin_grade == "proven" or story.origin_reasons for story in graded)
-    assert {each["organisation"] for story in graded for each in story.sightings} == {"host"}
-    assert not any("position_unread" in story.origin_reasons for story in graded)
+        graded = [chain_of(connection, log) for log in kept["custody"]]
+    assert all(chain.origin_grade == "proven" or chain.origin_reasons for chain in graded)
+    assert {each["organisation"] for chain in graded for each in chain.sightings} == {"host"}
+    assert not any("position_unread" in chain.origin_reasons for chain in graded)
     [leaves], [embedder] = bench.rows(select(leaf_models)), bench.rows(select(models))
     leaf_model = LeafModel.from_bytes(backend.store.get(Shelf.LEAF_MODELS, leaves.sha256))
     assert leaf_model.species == leaves.species
-    stored, card = backend.store.get(Shelf.MODELS, embedder.sha256), Card.model_validate(embedder.card)
+    stored, card = backend.store.get(Shelf.MODELS, embedder.sha256), ModelCard.model_validate(embedder.card)
     opened = Embedder.of(Model(embedder.sha256, card, lambda: stored))
     assert (card.role, opened.side, opened.whitening) == ("embedder", 224, None)
 
+    with backend.database.snapshot() as connection:
+        outdated = count_outdated(connection)
+    assert outdated or not archive.name.startswith("0.1.0")
     keep_reprocessing(backend)
-    assert {job.urgency for job in bench.jobs()} == {Urgency.BULK}
+    assert {job.urgency for job in bench.jobs()} == ({Urgency.BULK} if outdated else set())
     bench.send(next(log_photos(51, 1, [Stage.DISC]))[1], Stage.DISC, "disc.jpg")
     assert logs(bench.finish())["disc.jpg"] == logs(kept["photos"])["forest-1.jpg"]
     assert logs(bench.results()).items() >= logs(kept["photos"]).items()

@@ -8,12 +8,12 @@ from playwright.sync_api import expect
 from sqlalchemy import func, update
 
 from browsing import assert_accessible, browsing
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.corrections.erasing import erase
 from endgrain.db.tables import leaf_trainings
-from endgrain.errors import ServerUnavailable
-from endgrain.ingest import leaf_lessons
-from endgrain.ingest.leaves import activate_stored
+from endgrain.leaf_intake import lessons
+from endgrain.leaf_intake.photos import activate_stored
 from endgrain.leaf_worker import teaching
 from endgrain.leaf_worker.models import Models
 from endgrain.queues.leaf_models import NoLeafModel, active_model
@@ -88,7 +88,7 @@ class Classroom:
 
     def add(self, folder):
         return [
-            leaf_lessons.receive_lesson(self.backend, path.read_bytes(), path.name, folder.name, "manager")
+            lessons.receive_lesson(self.backend, path.read_bytes(), path.name, folder.name, "manager")
             for path in sorted(folder.iterdir())
         ]
 
@@ -97,21 +97,21 @@ class Classroom:
             return question(connection, *arguments)
 
     def finish(self):
-        while (training := self.ask(leaf_lessons.latest_training)).finished_at is None:
+        while (training := self.ask(lessons.latest_training)).finished_at is None:
             self.teacher.take_turn()
         return training
 
     def train(self, keep_active=False):
-        leaf_lessons.ask_for_training(self.backend, "manager", keep_active)
+        lessons.ask_for_training(self.backend, "manager", keep_active)
         return self.finish()
 
 
 def test_a_training_survives_outages_and_follows_every_change_to_its_photos(bench, generated, monkeypatch):
     room, backend = Classroom(bench), bench.backend
     saw = room.add(generated[0] / "sawleaf")
-    leaf_lessons.ask_for_training(backend, "manager", False)
+    lessons.ask_for_training(backend, "manager", False)
     with pytest.raises(Conflict, match="under way"):
-        leaf_lessons.ask_for_training(backend, "manager", False)
+        lessons.ask_for_training(backend, "manager", False)
 
     def unavailable(*_):
         raise ServerUnavailable("The object store is not answering.")
@@ -123,31 +123,31 @@ def test_a_training_survives_outages_and_follows_every_change_to_its_photos(benc
     messages = backend.broker.queue_length(Step.LEAF, Urgency.PERSON)
     room.ask(lambda c: c.execute(update(leaf_trainings).values(woken_at=func.now() - timedelta(minutes=1))))
     for _ in range(2):
-        leaf_lessons.wake_forgotten_training(backend)
+        lessons.wake_forgotten_training(backend)
     assert backend.broker.queue_length(Step.LEAF, Urgency.PERSON) == messages + 1
     monkeypatch.setattr(teaching, "TURN_SECONDS", 0)
     assert "two species" in room.finish().problem
 
     wave = room.add(generated[0] / "waveleaf")
-    extra = leaf_lessons.receive_lesson(backend, generated[1].read_bytes(), "a.jpg", "waveleaf", "manager")
-    leaf_lessons.receive_lesson(backend, generated[2].read_bytes(), "b.jpg", "rare", "manager")
+    extra = lessons.receive_lesson(backend, generated[1].read_bytes(), "a.jpg", "waveleaf", "manager")
+    lessons.receive_lesson(backend, generated[2].read_bytes(), "b.jpg", "rare", "manager")
     first = room.train()
     assert [(row["species"], row["photos"]) for row in first.report] == [("sawleaf", 8), ("waveleaf", 9)]
     with pytest.raises(NoLeafModel):
         room.ask(active_model)
 
     activate_stored(backend, first.version)
-    room.ask(leaf_lessons.teach, extra, "sawleaf", "manager")
+    room.ask(lessons.teach, extra, "sawleaf", "manager")
     erase(backend, [saw[0]], "manager", "a face is in it", None)
     assert [row["photos"] for row in room.train(keep_active=True).report] == [8, 8]
-    room.ask(leaf_lessons.teach, wave[0], None, "manager")
+    room.ask(lessons.teach, wave[0], None, "manager")
     assert "two species" in room.train(keep_active=True).problem
 
 
 def test_a_training_that_kills_its_worker_ends(bench, monkeypatch):
     room = Classroom(bench)
     monkeypatch.setattr(room.teacher, "_work", lambda *_: sys.exit())
-    leaf_lessons.ask_for_training(bench.backend, "manager", False)
+    lessons.ask_for_training(bench.backend, "manager", False)
     for _ in range(bench.backend.settings.max_attempts):
         with pytest.raises(SystemExit):
             room.teacher.take_turn()

@@ -3,9 +3,9 @@
 import pytest
 from sqlalchemy import select
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.tables import faces
-from endgrain.errors import EndgrainError
-from endgrain.ingest.leaves import leaf_results, receive_leaf, store_model
+from endgrain.leaf_intake.photos import leaf_results, receive_leaf, store_model
 from endgrain.leaf_worker.models import Models
 from endgrain.leaf_worker.tasks import LeafNamer
 from endgrain.leaves.backbones import backbone_for

@@ -14,7 +14,7 @@ from sqlalchemy import text
 from browsing import assert_accessible, browsing
 from endgrain.local.https import own_authority
 from endgrain.local.ports import lasting_ports, passing_ports
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 from harness import User, plain_picture
 
 OUTAGE_SECONDS = float(os.environ.get("OUTAGE_SECONDS", "0"))

@@ -9,19 +9,19 @@ import pytest
 from PIL import Image
 from sqlalchemy import select, update
 
-from endgrain.custody.answers.story import story_of
+from endgrain.backlog.reprocess import count_outdated, queue_outdated
+from endgrain.basics.domain import Stage
+from endgrain.custody.answers.log_chain import chain_of
 from endgrain.custody.linking.calibrations import current_calibration, save_calibration
 from endgrain.custody.linking.regroup import regroup
 from endgrain.db.locks import hold
 from endgrain.db.tables import decisions, faces, findings, templates
-from endgrain.domain import Stage
-from endgrain.ingest.reprocess import count_outdated, queue_outdated
 from endgrain.matcher import tasks
 from endgrain.matching.calibration import SHIPPED, Tail
 from endgrain.queues.steps import Lane, Step, Urgency
 from endgrain.simulate.chain import empty_scene
 from endgrain.vision import version
-from endgrain.vision_worker import records
+from endgrain.vision_worker import storing
 from endgrain.vision_worker.successors import pair_faces
 from endgrain.workers.attempt import attempt
 from harness import groups, logs
@@ -34,7 +34,7 @@ def pair_of(truth, log="log-0000"):
 
 def resolve(bench, log_id):
     with bench.backend.database.snapshot() as connection:
-        return story_of(connection, log_id).model_dump(mode="json")
+        return chain_of(connection, log_id).model_dump(mode="json")
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -51,7 +51,7 @@ def test_photos_enrolled_and_matched_at_the_same_moment_find_each_other(bench, c
     folder, truth = chain
     bench.send_files(folder, pair_of(truth))
     together = threading.Barrier(2)
-    for module in (records, tasks):
+    for module in (storing, tasks):
         monkeypatch.setattr(module, "hold", lambda *lock: (together.wait(30), hold(*lock)))
 
     def all_steps(workers):

@@ -9,7 +9,7 @@ from PIL import Image, ImageFilter
 
 from browsing import browsing
 from endgrain.api.capture_setup import Limits
-from endgrain.domain import Stage
+from endgrain.basics.domain import Stage
 from endgrain.simulate.chain import empty_scene, log_photos
 from endgrain.vision.faces import find_faces
 from endgrain.vision.outline import Outline

@@ -8,17 +8,17 @@ import torch
 from PIL import Image
 from sqlalchemy import select, text
 
+from endgrain.backlog.reprocess import queue_outdated
+from endgrain.basics.domain import PipelineName
 from endgrain.custody.answers.pictures import link_picture
 from endgrain.db.embeddings import make_searchable, nearest
 from endgrain.db.tables import findings, models, setups
-from endgrain.domain import PipelineName
-from endgrain.ingest.reprocess import queue_outdated
-from endgrain.models import Backbone, Card, Role
 from endgrain.operations.references import referenced_keys
 from endgrain.paper.mask_rcnn import MaskSegmenter
 from endgrain.paper.networks import network_of
 from endgrain.simulate.chain import write_chain
 from endgrain.training.fitting import save_weights
+from endgrain.vision.model_files import EmbedderNetwork, ModelCard, ModelKind
 from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
 from harness import SURFACE_STAGES, groups, logs
 
@@ -33,11 +33,11 @@ def paper_models(tmp_path, monkeypatch):
     monkeypatch.setattr(MaskSegmenter, "outlines", staticmethod(SHIPPED_SEGMENTER.outlines))
     torch.manual_seed(0)
     only_the_same = {"tails": {"embedding": {"start": 17.5, "rarity": 1, "decade": 0.1}}, "pairs": 1}
-    for role in Role:
-        card = Card(
+    for role in ModelKind:
+        card = ModelCard(
             pipeline="paper", role=role, side=224, start="", data={}, seed=0, calibration=only_the_same
         )
-        save_weights(network_of(Backbone.SQUEEZENET), tmp_path / card.file_name, card)
+        save_weights(network_of(EmbedderNetwork.SQUEEZENET), tmp_path / card.file_name, card)
     return tmp_path
 
 

@@ -15,9 +15,9 @@ from fastapi.testclient import TestClient
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
-from endgrain import disks
 from endgrain.console.service import create_app
 from endgrain.imaging.cost import is_light
+from endgrain.running import disks
 from harness import eventually, plain_picture
 
 ALERTS = Path(__file__).parents[2] / "infra/alerts.yml"

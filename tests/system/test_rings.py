@@ -9,11 +9,11 @@ import pytest
 from PIL import Image, ImageOps
 from sqlalchemy import select
 
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli import evaluating
 from endgrain.custody.linking.calibrations import current_calibration
 from endgrain.db.tables import findings
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
 from endgrain.matching import fitting, policy
 from endgrain.matching.calibration import SHIPPED
 from endgrain.simulate.chain import STAGES, log_photos

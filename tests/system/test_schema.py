@@ -5,9 +5,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.db import rows
 from endgrain.db.tables import metadata
-from endgrain.errors import EndgrainError
 
 
 def test_migrations_give_the_schema(bench):

@@ -14,21 +14,21 @@ from minio import MinioAdmin
 from minio.credentials import StaticProvider
 from sqlalchemy import select, text, update
 
-from endgrain.backend import Backend
+from endgrain.basics.errors import EndgrainError, ServerRefuses, ServerUnavailable
 from endgrain.db.database import Database
 from endgrain.db.tables import faces, jobs, photos
-from endgrain.errors import EndgrainError, ServerRefuses, ServerUnavailable
-from endgrain.ingest.last_backup import last_backup
+from endgrain.monitoring.last_backup import last_backup
 from endgrain.operations.backup import back_up, restore
 from endgrain.operations.doctor import diagnose
 from endgrain.operations.mend import rebuild_patches
 from endgrain.operations.schedule import back_up_if_due
 from endgrain.operations.verify import verify
-from endgrain.patience import patiently
 from endgrain.queues.broker import Broker
 from endgrain.queues.steps import Lane, Step, Urgency
-from endgrain.settings import Settings
-from endgrain.storage import DamagedObject, ObjectStore, Shelf, key_of
+from endgrain.running.patience import patiently
+from endgrain.running.settings import Settings
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import DamagedObject, ObjectStore, Shelf, key_of
 from harness import Bench, plain_picture
 from other_servers import other_servers
 

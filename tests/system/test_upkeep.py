@@ -10,18 +10,18 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import delete, select
 
+from endgrain.backlog.retrying import retry_photos
+from endgrain.basics.domain import PhotoStatus, Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.tables import faces, jobs, photos
-from endgrain.domain import PhotoStatus, Stage
-from endgrain.errors import EndgrainError
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
-from endgrain.ingest.retrying import retry_photos
 from endgrain.operations.backup import back_up, restore
 from endgrain.operations.doctor import diagnose
 from endgrain.operations.verify import verify
 from endgrain.queues.jobs import finish
+from endgrain.servers.storage import Shelf, key_of, s3_client
 from endgrain.simulate.chain import write_chain
-from endgrain.storage import Shelf, key_of, s3_client
 from harness import SURFACE_STAGES, eventually, logs, plain_picture
 
 

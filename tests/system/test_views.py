@@ -7,13 +7,13 @@ import pytest
 from PIL import Image
 from sqlalchemy import event, insert, select
 
-from endgrain.custody.answers.story import review_queue, story_of
+from endgrain.basics.domain import Stage
+from endgrain.custody.answers.log_chain import chain_of, review_queue
 from endgrain.custody.linking.calibrations import current_calibration
 from endgrain.custody.linking.cards import rewrite_cards
 from endgrain.custody.linking.regroup import regroup
-from endgrain.db.records import log_cards, log_terms
+from endgrain.db.custody_tables import log_cards, log_terms
 from endgrain.db.tables import faces, findings, impostors
-from endgrain.domain import Stage
 from endgrain.matcher.watch import check
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.keypoint_method import KEYPOINTS
@@ -38,7 +38,7 @@ def frames_of(photo, count):
 
 def flags_of(bench, log):
     with bench.backend.database.snapshot() as connection:
-        return {flag.kind for flag in story_of(connection, log).flags}
+        return {flag.kind for flag in chain_of(connection, log).flags}
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["copies last", "copies first"])

@@ -11,11 +11,11 @@ import pytest
 from sqlalchemy import func, select, update
 from standardwebhooks import Webhook
 
-from endgrain.backend import Backend
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.tables import notices
-from endgrain.errors import EndgrainError
-from endgrain.ingest.overview import overview
-from endgrain.ingest.webhook import discard_notices, resume_notices, send_notices
+from endgrain.duties.webhook import discard_notices, resume_notices, send_notices
+from endgrain.monitoring.overview import overview
+from endgrain.servers.backend import Backend
 
 SECRET = "a secret of the sorting line"
 

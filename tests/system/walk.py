@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from endgrain.simulate.pile import Camera, Pile
+from endgrain.simulate.pile import Pile, Viewpoint
 
 
 def walk_frames(rng, pile: Pile, size: tuple[int, int], view: float, count: int, blurred: float = 0.3):
@@ -14,7 +14,7 @@ def walk_frames(rng, pile: Pile, size: tuple[int, int], view: float, count: int,
     scale, margin = 1.2 * size[0] / view, 0.3 * view
     extent = np.array([pile.width + 2 * margin, view * size[1] / size[0] + margin])
     middle = np.array([pile.width / 2, -pile.height / 2, 0])
-    whole = Camera(tuple((extent * scale).astype(int).tolist()), middle, 0.75 * extent[0])
+    whole = Viewpoint(tuple((extent * scale).astype(int).tolist()), middle, 0.75 * extent[0])
     photo, polygons = pile.photograph(rng, whole), [np.float32([each]) for each in pile.outlines(whole)]
     corners = middle + np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]) * view / 4
     for camera in pile.walk(rng, size, view, count):

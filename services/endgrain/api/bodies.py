@@ -11,10 +11,10 @@ from fastapi.exceptions import RequestValidationError
 from starlette.requests import ClientDisconnect
 
 from endgrain.api.turns import MEMORY, SPOOLED_BYTES
-from endgrain.backend import Backend
-from endgrain.errors import DiskFull
+from endgrain.basics.errors import DiskFull
 from endgrain.imaging.cost import LIGHT_BYTES
 from endgrain.imaging.decode import MAX_BYTES, read_limited
+from endgrain.servers.backend import Backend
 
 FILE_COPIES = 3
 """Some decoders and the store's client copy the file."""

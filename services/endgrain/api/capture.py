@@ -10,11 +10,12 @@ from sqlalchemy import select
 
 from endgrain.api import logs
 from endgrain.api.bodies import with_contents
-from endgrain.api.capture_setup import Setup, setup_for, stages_of
+from endgrain.api.capture_setup import PhoneSetup, setup_for, stages_of
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH
 from endgrain.api.photos import refuse_stage
 from endgrain.api.turns import SEARCHING, UPLOADING
+from endgrain.basics.domain import PhotoStatus, Stage, Verdict
 from endgrain.custody.answers.lookup import FoundFace
 from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.common import records
@@ -22,7 +23,6 @@ from endgrain.custody.common.words import FlagKind, Name, OriginGrade, Right
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import photos
-from endgrain.domain import PhotoStatus, Stage, Verdict
 from endgrain.imaging.decode import MAX_BYTES
 from endgrain.imaging.metadata import Capture
 from endgrain.ingest.announcing import announce
@@ -88,7 +88,7 @@ class InspectedEnd(BaseModel):
 
 
 @phones.get("/capture/setup")
-def setup(backend: Servers, caller: Caller) -> Setup:
+def setup(backend: Servers, caller: Caller) -> PhoneSetup:
     """What the phone needs while it has no signal."""
     with backend.database.snapshot() as connection:
         return setup_for(connection, caller)

@@ -4,10 +4,10 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
 from endgrain.access.tokens import Token
+from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.plots import DEFAULT_MARGIN_M, Polygons, as_polygons
 from endgrain.custody.common.words import Role
-from endgrain.db.records import deliveries, sites
-from endgrain.domain import HOST, Stage
+from endgrain.db.custody_tables import deliveries, sites
 from endgrain.vision import patch, quality
 
 MOST_SITES, MOST_DELIVERIES = 10_000, 100
@@ -32,7 +32,7 @@ class Plot(BaseModel):
     polygons: Polygons
 
 
-class Setup(BaseModel):
+class PhoneSetup(BaseModel):
     who: str
     organisation: str
     stages: list[Stage]
@@ -46,8 +46,8 @@ def stages_of(token: Token) -> list[Stage]:
     return {Role.FORESTER: [Stage.FOREST], Role.RECEIVER: [Stage.SAWMILL, Stage.YARD]}.get(token.role, [])
 
 
-def setup_for(connection: Connection, token: Token) -> Setup:
-    setup = Setup(who=token.name, organisation=token.organisation, stages=stages_of(token))
+def setup_for(connection: Connection, token: Token) -> PhoneSetup:
+    setup = PhoneSetup(who=token.name, organisation=token.organisation, stages=stages_of(token))
     if token.role is Role.FORESTER:
         own = select(sites).where(sites.c.organisation == token.organisation)
         rows = connection.execute(own.order_by(sites.c.name).limit(MOST_SITES))

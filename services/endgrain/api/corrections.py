@@ -9,6 +9,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.photos import refuse_stage
 from endgrain.api.turns import DRAWING, within_memory
+from endgrain.basics.domain import Stage
 from endgrain.custody.answers.costly import store_only_faces
 from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.common.records import Record
@@ -18,7 +19,6 @@ from endgrain.custody.corrections.amending import Amendment
 from endgrain.custody.corrections.unloading import Unloading, Window
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry import renaming
-from endgrain.domain import Stage
 
 readers, keepers, managers = (
     guarded(right, tags=["Corrections"]) for right in (Right.READ, Right.DECLARE, Right.MANAGE)

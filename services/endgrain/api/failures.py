@@ -10,11 +10,11 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
+from endgrain.basics.errors import DISK_IS_FULL, DiskFull, EndgrainError, ServerRefuses, ServerUnavailable
+from endgrain.basics.text import N_
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
-from endgrain.errors import DISK_IS_FULL, DiskFull, EndgrainError, ServerRefuses, ServerUnavailable
 from endgrain.ingest.cameras import UnknownCamera
-from endgrain.storage import DamagedObject
-from endgrain.text import N_
+from endgrain.servers.storage import DamagedObject
 
 journal = structlog.get_logger(__name__)
 

@@ -2,8 +2,8 @@
 
 import os
 
-from endgrain.backend import Backend
-from endgrain.settings import FLOWER_USER
+from endgrain.running.settings import FLOWER_USER
+from endgrain.servers.backend import Backend
 
 MAX_TASKS = 10_000
 

@@ -12,16 +12,16 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
-from endgrain.access.tokens import Gate, Token
+from endgrain.access.tokens import Credentials, Token
 from endgrain.api.bodies import WHOLE_BODY, full_disk_as_outage
 from endgrain.api.once import once
 from endgrain.api.parameters import MOST_FIELDS
-from endgrain.backend import Backend
+from endgrain.basics.domain import Channel
+from endgrain.basics.text import _
 from endgrain.custody.common.words import PHONE_ROLES, Right, Role
 from endgrain.custody.history.entries import head
 from endgrain.db.actors import Actor
-from endgrain.domain import Channel
-from endgrain.text import _
+from endgrain.servers.backend import Backend
 
 SAFE_METHODS = ("GET", "HEAD")
 SEEN_HEADER = "Endgrain-Seen"
@@ -139,7 +139,7 @@ def identify(request: Request, displays: bool = False) -> Token | None:
     if header is None and not session and not display:
         return None
     with backend.database.transaction() as connection:
-        gate = Gate(connection, backend.settings.required("api_token"))
+        gate = Credentials(connection, backend.settings.required("api_token"))
         request.state.history_head = head(connection)[0]
         if header is None:
             return gate.session_holder(session) or (gate.display_holder(display) if display else None)

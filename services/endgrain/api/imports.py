@@ -7,13 +7,13 @@ from fastapi import Form, UploadFile
 from endgrain.access.organisations import on_behalf_of
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id, Limit
+from endgrain.basics.dates import DateOrder
 from endgrain.custody.common.paging import PAGE, Page
-from endgrain.custody.common.words import Kind, Name, Note, Right
+from endgrain.custody.common.words import ImportKind, Name, Note, Right
 from endgrain.custody.formats.reading import Options, columns_from
 from endgrain.custody.imports import undoing
 from endgrain.custody.imports.importing import LARGEST_FILE, Imported, import_file
 from endgrain.custody.linking.settling import reading, writing
-from endgrain.dates import DateOrder
 
 readers, keepers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.DECLARE))
 
@@ -22,7 +22,7 @@ readers, keepers = (guarded(right, tags=["Records"]) for right in (Right.READ, R
 def import_records(
     backend: Servers,
     caller: Caller,
-    kind: Annotated[Kind, Form()],
+    kind: Annotated[ImportKind, Form()],
     file: UploadFile,
     site: Annotated[Name | None, Form()] = None,
     supplier: Annotated[Name | None, Form(description="Whose file it is")] = None,

@@ -13,7 +13,7 @@ from endgrain.api.turns import UPLOADING
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.words import Name, Right
-from endgrain.ingest.leaves import leaf_results, list_leaves, receive_leaf
+from endgrain.leaf_intake.photos import leaf_results, list_leaves, receive_leaf
 from endgrain.queues.steps import urgency_of
 
 senders, readers = guarded(Right.UPLOAD, stores=True, tags=["Leaves"]), guarded(Right.READ, tags=["Leaves"])

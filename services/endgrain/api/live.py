@@ -10,12 +10,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from endgrain.api.guard import Servers, guarded, identify
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.custody.answers.photo_list import News, feed
 from endgrain.custody.common.paging import LARGEST_ID
 from endgrain.custody.common.words import Right
 from endgrain.custody.linking.settling import reading
-from endgrain.errors import ServerUnavailable
-from endgrain.ingest.overview import overview
+from endgrain.monitoring.overview import overview
 
 router = guarded(Right.READ, tags=["Live"])
 

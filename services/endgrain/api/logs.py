@@ -9,14 +9,14 @@ from endgrain.api.bodies import FILE_COPIES
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH, Limit, LogId, LogQuery
 from endgrain.api.turns import MEMORY, SEARCHING
+from endgrain.basics.domain import Stage
+from endgrain.custody.answers.log_chain import LogChain, chain_of
 from endgrain.custody.answers.lookup import FoundFace, look_up
 from endgrain.custody.answers.places import places_of
 from endgrain.custody.answers.search import LogCard, LogFilter, list_logs, search_logs
-from endgrain.custody.answers.story import Story, story_of
 from endgrain.custody.common.paging import Page
 from endgrain.custody.common.words import Right
 from endgrain.custody.linking.settling import reading
-from endgrain.domain import Stage
 from endgrain.imaging.cost import LIGHT_BYTES
 from endgrain.imaging.decode import read_limited
 
@@ -39,10 +39,10 @@ def all_logs(
 
 
 @router.get("/logs/{log}")
-def one_log(backend: Servers, log: LogId) -> Story:
+def one_log(backend: Servers, log: LogId) -> LogChain:
     """A log's sightings in order, with its links, flags, records and reviews."""
     with reading(backend.database) as connection:
-        return story_of(connection, log)
+        return chain_of(connection, log)
 
 
 @router.get("/search")

@@ -13,7 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from endgrain.access.submits import Submit
-from endgrain.backend import Backend
+from endgrain.servers.backend import Backend
 
 POLL_SECONDS = 0.1
 

@@ -12,9 +12,9 @@ from endgrain.api.bodies import WHOLE_BODY, WHOLE_BODY_SCHEMA, WholeBody, with_c
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
 from endgrain.api.turns import UPLOADING
-from endgrain.backend import Backend
+from endgrain.basics.domain import HOST, PhotoStatus, Stage
 from endgrain.custody.answers.photo_list import IS_TROUBLE, list_photos, needs_retake
-from endgrain.custody.answers.results import Photo, photos_numbered
+from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.common import records
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.problems import Conflict
@@ -22,7 +22,6 @@ from endgrain.custody.common.words import Name, Right, Role
 from endgrain.custody.corrections.claims import require_may_attest
 from endgrain.custody.linking.settling import reading
 from endgrain.db import tables
-from endgrain.domain import HOST, PhotoStatus, Stage
 from endgrain.imaging.decode import MAX_BYTES
 from endgrain.ingest.announcing import announce
 from endgrain.ingest.bulk.batch import new_upload
@@ -32,7 +31,8 @@ from endgrain.ingest.origin import Origin
 from endgrain.ingest.receipts import receipt_for
 from endgrain.queues import jobs
 from endgrain.queues.steps import LEAF_STAGE, Urgency, urgency_of
-from endgrain.storage import sha256_of
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import sha256_of
 
 senders = guarded(Right.UPLOAD, stores=True, tags=["Photos"])
 readers, managers = (guarded(right, tags=["Photos"]) for right in (Right.READ, Right.MANAGE))
@@ -127,7 +127,7 @@ def photos(
     after: AfterId = None,
     limit: Limit = PAGE,
     retake: Annotated[bool, Query(description="Only those that should be taken again")] = False,
-) -> Page[Photo]:
+) -> Page[PhotoResult]:
     """Photos with their results, newest first. Leaves are listed only as trouble."""
     which = IS_TROUBLE if trouble else tables.photos.c.stage != LEAF_STAGE
     with reading(backend.database) as connection:
@@ -135,7 +135,7 @@ def photos(
 
 
 @readers.get("/photos/{photo}")
-def one_photo(backend: Servers, photo: Id) -> Photo:
+def one_photo(backend: Servers, photo: Id) -> PhotoResult:
     """A photo's current result."""
     with reading(backend.database) as connection:
         return photos_numbered(connection, [photo])[0]

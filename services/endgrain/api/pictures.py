@@ -13,12 +13,12 @@ from endgrain.api.downloads import download, file_name, saved_as
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DOWNLOADING, DRAWING, MEMORY, within_memory
-from endgrain.backend import Backend
 from endgrain.custody.answers.costly import draw_answer, draw_face, draw_photo, draw_place, read_size
 from endgrain.custody.answers.pictures import link_picture, original_of
 from endgrain.custody.common.words import Right
 from endgrain.db.tables import photos
 from endgrain.imaging.decode import CHECK_SIDE, MAX_BYTES, open_image
+from endgrain.servers.backend import Backend
 
 router = guarded(Right.READ, tags=["Pictures"], default_response_class=Response)
 displays = guarded(Right.READ, displays=True, tags=["Pictures"], default_response_class=Response)

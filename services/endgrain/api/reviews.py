@@ -2,11 +2,11 @@
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterLog, Id, Limit
-from endgrain.custody.answers.story import Doubt, review_queue
+from endgrain.custody.answers.log_chain import Doubt, review_queue
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.words import Right
 from endgrain.custody.linking import review
-from endgrain.custody.linking.review import Reason, Review, Ruling
+from endgrain.custody.linking.review import Review, Ruling, Undoing
 from endgrain.custody.linking.settling import reading, writing
 
 readers, managers = (guarded(right, tags=["Review"]) for right in (Right.READ, Right.MANAGE))
@@ -34,7 +34,7 @@ def decide(backend: Servers, caller: Caller, ruling: Ruling) -> Review:
 
 
 @managers.post("/reviews/{number}/undo", status_code=201)
-def undo(backend: Servers, caller: Caller, number: Id, reason: Reason) -> Review:
+def undo(backend: Servers, caller: Caller, number: Id, reason: Undoing) -> Review:
     """Take a decision back. Both stay on record."""
     with writing(backend.database, caller.name) as connection:
         return review.undo(connection, number, caller.name, reason.why)

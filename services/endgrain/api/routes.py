@@ -15,7 +15,7 @@ from endgrain.api import (
     photos,
     pictures,
     proofs,
-    records,
+    registry,
     reports,
     reviews,
     tallies,
@@ -27,7 +27,7 @@ from endgrain.custody.common.words import Right
 public, documents = APIRouter(tags=["Live"]), guarded(Right.READ, tags=["Live"])
 ROUTERS = (
     *(logs.router, photos.senders, photos.readers, photos.managers, pictures.router, pictures.displays),
-    *(records.readers, records.keepers, reviews.readers, reviews.managers, proofs.router),
+    *(registry.readers, registry.keepers, reviews.readers, reviews.managers, proofs.router),
     *(imports.readers, imports.keepers, reports.readers, reports.managers),
     *(tallies.readers, tallies.managers, proofs.auditors),
     *(corrections.readers, corrections.keepers, corrections.managers),

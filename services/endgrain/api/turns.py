@@ -11,10 +11,10 @@ import anyio
 from fastapi import Depends, Request
 from starlette.formparsers import MultiPartParser
 
-from endgrain.backend import Backend
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.custody.answers.costly import LIGHT_FILE_BYTES, TooCostly, Work, ask_worker, do_here
-from endgrain.errors import ServerUnavailable
 from endgrain.imaging.cost import LIGHT_BYTES
+from endgrain.servers.backend import Backend
 
 MEMORY_BYTES = 560_000_000
 """For all photos in hand. With the process's own, that stays under 1 GB."""

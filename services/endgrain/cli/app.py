@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli import (
     custody,
     evaluating,
@@ -26,7 +27,6 @@ from endgrain.cli import (
 )
 from endgrain.cli.demo import command as demo
 from endgrain.cli.output import print_error
-from endgrain.errors import EndgrainError
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.folds import show_folds
 from endgrain.cli.labelled import (
     BackboneName,
@@ -23,8 +24,7 @@ from endgrain.cli.labelled import (
 from endgrain.cli.output import JsonOption, console, print_json, say, track
 from endgrain.cli.runtime import start_models, start_pipeline
 from endgrain.cli.session import home_system
-from endgrain.errors import EndgrainError
-from endgrain.models import Backbone
+from endgrain.vision.model_files import EmbedderNetwork
 
 if TYPE_CHECKING:
     from endgrain.evaluation.figures import StageFigures
@@ -54,7 +54,7 @@ def evaluate(
     ] = None,
     extra: Extra = None,
     cut_out: CutOut = False,
-    backbone: BackboneName = Backbone.SQUEEZENET,
+    backbone: BackboneName = EmbedderNetwork.SQUEEZENET,
     start: EmbedderStart = None,
     side: Side = 224,
     epochs: Epochs = 400,

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TypeVar
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.output import track
-from endgrain.errors import EndgrainError
 from endgrain.ingest.files import files_in
 
 Item = TypeVar("Item")

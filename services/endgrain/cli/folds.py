@@ -67,7 +67,7 @@ def _as_it_is(photos: Sequence["Labelled"], pipeline: "Pipeline") -> "Scorer":
 
 def _learning(seen: Sequence[Sequence["EndView | None"]], lessons: "Lessons") -> list["Scorer"]:
     """Each fold's network as the paper scores it, and then as the pipeline does."""
-    from endgrain.domain import Basis
+    from endgrain.basics.domain import Basis
     from endgrain.paper.distances import agreements
     from endgrain.paper.embedder import Embedder
     from endgrain.training.jobs import learn_embedder

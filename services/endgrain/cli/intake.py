@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from endgrain.basics.dates import DateOrder
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.cli.pictures import PicturesOption
 from endgrain.cli.session import await_reprocessing, await_results, home_system
 from endgrain.cli.tables import counted
-from endgrain.dates import DateOrder
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
 from endgrain.ingest.files import files_and_closed_folders, stage_folders
 from endgrain.queues.steps import Urgency
 
@@ -104,9 +104,9 @@ def retry(
     as_json: JsonOption = False,
 ) -> None:
     """Run failed photos again, from their stored originals."""
+    from endgrain.backlog.retrying import retry_photos
     from endgrain.cli.result_views import show_results
     from endgrain.custody.answers.results import photo_results
-    from endgrain.ingest.retrying import retry_photos
 
     backend = home_system().connect()
     photo_ids = retry_photos(backend, names or [], all_ages)
@@ -119,8 +119,8 @@ def retry(
 
 def reprocess(as_json: JsonOption = False) -> None:
     """Wait while faces and templates are rebuilt from the originals after a model change."""
+    from endgrain.backlog.reprocess import count_outdated
     from endgrain.custody.answers.photo_list import status_counts
-    from endgrain.ingest.reprocess import count_outdated
 
     backend = home_system().connect()
 

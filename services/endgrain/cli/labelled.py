@@ -12,7 +12,7 @@ import typer
 from endgrain.cli.files import read_all
 from endgrain.cli.output import messages, progress, say
 from endgrain.cli.runtime import command_threads
-from endgrain.models import Backbone
+from endgrain.vision.model_files import EmbedderNetwork
 
 if TYPE_CHECKING:
     from endgrain.evaluation.enrolment import Sample
@@ -28,7 +28,7 @@ EmbedderStart = Annotated[
         help="distilled (SqueezeNet's default), published (ResNet's default), scratch, or a file of weights."
     ),
 ]
-BackboneName = Annotated[Backbone, typer.Option(help="An embedder's network.")]
+BackboneName = Annotated[EmbedderNetwork, typer.Option(help="An embedder's network.")]
 Side = Annotated[
     int, typer.Option(min=64, max=512, help="Of the pictures that an embedder takes, in pixels.")
 ]

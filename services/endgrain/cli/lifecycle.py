@@ -7,7 +7,7 @@ import typer
 from endgrain.cli.demo.command import demo_settings
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.cli.session import home_system
-from endgrain.settings import FLOWER_USER, load_settings
+from endgrain.running.settings import FLOWER_USER, load_settings
 
 
 def register(app: typer.Typer) -> None:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.cli.custody.asking import DeliveryOption, WhoOption, connected
 from endgrain.cli.files import photos_in, whole_file
 from endgrain.cli.output import JsonOption, print_json, print_line, say
 from endgrain.cli.pictures import PicturesOption
 from endgrain.cli.runtime import start_pipeline
 from endgrain.custody.formats.faults import blaming
-from endgrain.errors import EndgrainError
 from endgrain.loads.terms import Dimensions, KnownLength
-from endgrain.text import storable
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection

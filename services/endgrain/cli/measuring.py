@@ -11,7 +11,7 @@ from endgrain.cli.tables import counted
 from endgrain.imaging.decode import read_photo
 from endgrain.loads.diameters import measure_faces
 from endgrain.loads.numbering import reading_order
-from endgrain.loads.picture import Entry, Mark, answer_picture
+from endgrain.loads.picture import LegendLine, Mark, answer_picture
 from endgrain.loads.terms import Dimensions, ScaledBy
 from endgrain.loads.volume import Piece, Sizes, sizes_of
 from endgrain.pipelines import Pipeline
@@ -75,5 +75,8 @@ def _picture(data: bytes, result: Measured) -> bytes:
             data, [Mark(face.polygon, str(face.number)) for face in result.faces], result.sentence, []
         )
     marks = [Mark(face.polygon, str(face.diameter_mm or "?")) for face in result.faces]
-    legend = [Entry(result.sizes.sentence(len(marks))), Entry("Each face bears its diameter in millimetres.")]
+    legend = [
+        LegendLine(result.sizes.sentence(len(marks))),
+        LegendLine("Each face bears its diameter in millimetres."),
+    ]
     return answer_picture(data, marks, result.sentence, legend)

@@ -3,9 +3,9 @@
 import typer
 from rich.table import Table
 
+from endgrain.basics.text import printable
 from endgrain.cli.output import JsonOption, console, print_json, say
 from endgrain.cli.session import home_system
-from endgrain.text import printable
 
 
 def register(app: typer.Typer) -> None:
@@ -18,10 +18,10 @@ def models(as_json: JsonOption = False) -> None:
     from sqlalchemy import select
 
     from endgrain.db import tables
-    from endgrain.db.setup import current_setup
+    from endgrain.db.shared_settings import current_settings
 
     with home_system().connect().database.snapshot() as connection:
-        setup = current_setup(connection)
+        setup = current_settings(connection)
         rows = connection.execute(select(tables.models).order_by(tables.models.c.registered_at)).all()
     table = Table("Version", "Model", "In service", "Started from", "Steps", "Photos")
     for row in rows:
@@ -39,7 +39,7 @@ def models(as_json: JsonOption = False) -> None:
 
 def migrate() -> None:
     """Bring the servers up to date, and put the site's settings and models in service."""
-    from endgrain.patience import patiently
+    from endgrain.running.patience import patiently
 
     backend = home_system().connect()
     patiently(backend.prepare, backend.settings.patience_seconds)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from endgrain.basics.domain import Stage, Verdict
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.files import photos_in
 from endgrain.cli.output import JsonOption, print_json, print_line, say
 from endgrain.cli.runtime import start_pipeline
 from endgrain.cli.tables import counted
 from endgrain.custody.answers.advice import advice_on, plain_reason, retake_note
-from endgrain.domain import Stage, Verdict
-from endgrain.errors import EndgrainError
 
 if TYPE_CHECKING:
     from endgrain.pipelines import Pipeline

@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from endgrain.text import printable
+from endgrain.basics.text import printable
 
 Item = TypeVar("Item")
 

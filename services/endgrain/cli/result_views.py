@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from endgrain.basics.domain import PhotoStatus, Verdict
 from endgrain.cli.output import print_json, say
 from endgrain.cli.tables import counted, print_table, score_text
-from endgrain.custody.answers.results import Photo
+from endgrain.custody.answers.results import PhotoResult
 from endgrain.custody.answers.search import Log
 from endgrain.custody.common.words import OriginGrade
-from endgrain.domain import PhotoStatus, Verdict
 from endgrain.queues.steps import LEAF_STAGE
 
 TABLE_ROWS = 1000
@@ -19,7 +19,7 @@ Line = tuple[str, str, str, str, str, str]
 
 
 def show_results(
-    results: Iterable[Photo],
+    results: Iterable[PhotoResult],
     as_json: bool,
     by_log: bool = False,
     verbose: bool = False,
@@ -41,7 +41,7 @@ def show_results(
         print_table(("Log", "Photo", "Origin", "Result", "Score", "Measures"), page)
 
 
-def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
+def _lines(photo: PhotoResult, verbose: bool) -> Iterator[Line]:
     """One for each usable face. Unusable faces with the same fault share one."""
     prefix = "duplicate; " * (photo.status is PhotoStatus.DUPLICATE)
     for face in (face for face in photo.faces if face.log):
@@ -61,11 +61,11 @@ def _lines(photo: Photo, verbose: bool) -> Iterator[Line]:
         yield "", photo.photo, "", ": ".join(filter(None, state)), "", ""
 
 
-def _is_faceless(result: Photo) -> bool:
+def _is_faceless(result: PhotoResult) -> bool:
     return result.status == PhotoStatus.DONE and not result.faces and result.stage != LEAF_STAGE
 
 
-class Summary:
+class RunningCount:
     """Counts results as they pass, so that they need not be kept."""
 
     def __init__(self) -> None:
@@ -74,7 +74,7 @@ class Summary:
         self._verdicts: Counter[str] = Counter()
         self._faceless = 0
 
-    def counting(self, results: Iterable[Photo]) -> Iterator[Photo]:
+    def counting(self, results: Iterable[PhotoResult]) -> Iterator[PhotoResult]:
         for result in results:
             self.logs.update(log for face in result.faces if (log := face.log))
             self._statuses[result.status] += 1

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from endgrain.settings import Settings, cores, load_settings
+from endgrain.running.settings import Settings, cores, load_settings
 
 if TYPE_CHECKING:
     from endgrain.pipelines import Pipeline

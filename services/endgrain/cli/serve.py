@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.output import say
-from endgrain.errors import EndgrainError
-from endgrain.settings import load_settings
-from endgrain.starting import importing
+from endgrain.running.settings import load_settings
+from endgrain.running.starting import importing
 
 if TYPE_CHECKING:
-    from endgrain.backend import Backend
+    from endgrain.servers.backend import Backend
 
 
-class Kind(StrEnum):
+class ServiceKind(StrEnum):
     INGEST = "ingest"
     VISION = "vision"
     MATCHER = "matcher"
@@ -26,14 +26,14 @@ class Kind(StrEnum):
 
 
 WORKERS = {
-    Kind.VISION: "endgrain.vision_worker.service",
-    Kind.MATCHER: "endgrain.matcher.service",
-    Kind.LEAF: "endgrain.leaf_worker.service",
+    ServiceKind.VISION: "endgrain.vision_worker.service",
+    ServiceKind.MATCHER: "endgrain.matcher.service",
+    ServiceKind.LEAF: "endgrain.leaf_worker.service",
 }
 OTHERS = {
-    Kind.INGEST: "endgrain.ingest.service",
-    Kind.API: "endgrain.console.service",
-    Kind.FLOWER: "endgrain.api.flower",
+    ServiceKind.INGEST: "endgrain.duties.service",
+    ServiceKind.API: "endgrain.console.service",
+    ServiceKind.FLOWER: "endgrain.api.flower",
 }
 
 NameOption = Annotated[str | None, typer.Option(help="Tells apart two workers of one kind on one host.")]
@@ -44,12 +44,12 @@ def register(app: typer.Typer) -> None:
         app.command(rich_help_panel="Deployment")(command)
 
 
-def serve(kind: Kind, name: NameOption = None) -> None:
+def serve(kind: ServiceKind, name: NameOption = None) -> None:
     """Run one service against the servers that the ENDGRAIN_* URLs name."""
     with importing():
-        from endgrain.backend import Backend
-        from endgrain.journal import start_journal
         from endgrain.local.health import node_name
+        from endgrain.running.journal import start_journal
+        from endgrain.servers.backend import Backend
 
         start_journal(name or kind)
         backend = Backend(load_settings())
@@ -61,21 +61,21 @@ def serve(kind: Kind, name: NameOption = None) -> None:
     run()
 
 
-def _add_duties(backend: "Backend", kind: Kind) -> None:
+def _add_duties(backend: "Backend", kind: ServiceKind) -> None:
     """Those that lie in other layers than the service itself."""
     from endgrain.local.gpu import gpu_problem
 
     settings = backend.settings
     # With `auto`, each worker tries the GPU itself, and does without one that fails.
     if (
-        kind in (Kind.VISION, Kind.LEAF)
+        kind in (ServiceKind.VISION, ServiceKind.LEAF)
         and settings.device.startswith("cuda")
         and (problem := gpu_problem(settings))
     ):
         raise EndgrainError(problem)
-    if kind is Kind.VISION:
+    if kind is ServiceKind.VISION:
         import_module("endgrain.custody.answers.costly").serve_costly_work(backend)
-    if kind is Kind.INGEST and settings.backup_folder is not None:
+    if kind is ServiceKind.INGEST and settings.backup_folder is not None:
         import_module("endgrain.operations.schedule").start_schedule(backend)
 
 
@@ -88,9 +88,9 @@ def systemd() -> None:
     print(unit_for(settings), end="")
 
 
-def health(kind: Kind, name: NameOption = None) -> None:
+def health(kind: ServiceKind, name: NameOption = None) -> None:
     """Exit with 0 if a service on this host is ready."""
-    from endgrain.backend import Backend
     from endgrain.local.health import check
+    from endgrain.servers.backend import Backend
 
     check(Backend(load_settings()), kind, name or kind)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from endgrain.cli.output import progress, say
-from endgrain.settings import Settings, load_settings
+from endgrain.running.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from sqlalchemy import ColumnElement
 
-    from endgrain.backend import Backend
     from endgrain.local.system import System
+    from endgrain.servers.backend import Backend
 
 
 def home_system(settings: Settings | None = None) -> "System":
@@ -27,7 +27,7 @@ def await_results(backend: "Backend", photo_ids: Sequence[int], activity: str = 
 
 
 def await_photos(backend: "Backend", which: "ColumnElement[bool]", activity: str = "Matching") -> None:
-    from endgrain.ingest.waiting import unfinished_among
+    from endgrain.backlog.waiting import unfinished_among
 
     with progress() as bars:
         bar, most = bars.add_task(activity, total=None), 0
@@ -37,8 +37,8 @@ def await_photos(backend: "Backend", which: "ColumnElement[bool]", activity: str
 
 
 def await_reprocessing(backend: "Backend") -> None:
-    from endgrain.ingest.reprocess import BEING_REPROCESSED, count_outdated, queue_outdated
-    from endgrain.ingest.waiting import unfinished_among, unfinished_counts
+    from endgrain.backlog.reprocess import BEING_REPROCESSED, count_outdated, queue_outdated
+    from endgrain.backlog.waiting import unfinished_among, unfinished_counts
 
     with backend.database.snapshot() as connection:
         outdated = count_outdated(connection)

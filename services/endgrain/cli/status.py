@@ -43,7 +43,7 @@ def photos(
 
 def status(as_json: JsonOption = False) -> None:
     """Show the counts of photos, the backlog, the cameras and the services."""
-    from endgrain.ingest.overview import overview
+    from endgrain.monitoring.overview import overview
 
     system = home_system()
     backend = system.connect()

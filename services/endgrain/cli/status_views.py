@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
+from endgrain.basics.domain import PhotoStatus
 from endgrain.cli.output import print_line
 from endgrain.cli.tables import print_table
-from endgrain.domain import PhotoStatus
 
 
 def show_status(state: Mapping[str, Any]) -> None:

@@ -5,23 +5,23 @@ from pathlib import Path, PurePosixPath
 
 from sqlalchemy import select
 
-from endgrain.backend import Backend
+from endgrain.backlog.reprocess import count_outdated
+from endgrain.basics.domain import Stage
 from endgrain.cli.output import progress, say
-from endgrain.cli.result_views import Summary, show_results
+from endgrain.cli.result_views import RunningCount, show_results
 from endgrain.cli.session import await_photos, warn_of_outdated
 from endgrain.cli.tally_views import show_piles
-from endgrain.custody.answers.results import Photo, photo_results
+from endgrain.custody.answers.results import PhotoResult, photo_results
 from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import photos
-from endgrain.domain import Stage
 from endgrain.ingest.bulk.batch import store_order
 from endgrain.ingest.bulk.order import Order
 from endgrain.ingest.bulk.sources import File, file_at
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.receipts import receipt_for
-from endgrain.ingest.reprocess import count_outdated
-from endgrain.patience import patiently
+from endgrain.running.patience import patiently
+from endgrain.servers.backend import Backend
 
 PAGE = 500
 
@@ -49,11 +49,11 @@ def store(backend: Backend, order: Order, wait: bool) -> int:
     return batch_id
 
 
-def results_of(backend: Backend, batch_id: int) -> Iterator[Photo]:
+def results_of(backend: Backend, batch_id: int) -> Iterator[PhotoResult]:
     """A page at a time, so that neither a huge batch nor an outage gets in the way."""
     last = 0
 
-    def page() -> tuple[Sequence[int], list[Photo]]:
+    def page() -> tuple[Sequence[int], list[PhotoResult]]:
         which = select(photos.c.id).where(photos.c.batch_id == batch_id, photos.c.id > last)
         with reading(backend.database) as connection:
             photo_ids = connection.scalars(which.order_by(photos.c.id).limit(PAGE)).all()
@@ -64,7 +64,7 @@ def results_of(backend: Backend, batch_id: int) -> Iterator[Photo]:
         yield from found[1]
 
 
-def _logs_of(backend: Backend, summary: Summary) -> list[LogCard]:
+def _logs_of(backend: Backend, summary: RunningCount) -> list[LogCard]:
     """Where the logs have been seen, in these photos or in earlier ones."""
 
     def read() -> list[LogCard]:
@@ -78,7 +78,7 @@ def _logs_of(backend: Backend, summary: Summary) -> list[LogCard]:
 def show_batch(
     backend: Backend, batch_id: int, as_json: bool, by_log: bool = False, pictures: Path | None = None
 ) -> None:
-    summary = Summary()
+    summary = RunningCount()
     show_results(summary.counting(results_of(backend, batch_id)), as_json, by_log)
     summary.show(_logs_of(backend, summary))
     patiently(lambda: show_piles(backend, batch_id, pictures), backend.settings.patience_seconds)

@@ -7,10 +7,10 @@ from itertools import zip_longest
 from rich.cells import cell_len
 from rich.text import Text
 
+from endgrain.basics.domain import PhotoStatus
+from endgrain.basics.text import printable
 from endgrain.cli.output import console, say
 from endgrain.custody.common.words import OriginGrade
-from endgrain.domain import PhotoStatus
-from endgrain.text import printable
 
 STYLES: dict[str, str] = {
     OriginGrade.PROVEN: "green",

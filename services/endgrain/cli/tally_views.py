@@ -5,7 +5,8 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus, Stage
+from endgrain.basics.text import printable
 from endgrain.cli.output import print_line, say
 from endgrain.cli.pictures import save_picture
 from endgrain.cli.size_views import show_sizes
@@ -15,9 +16,8 @@ from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.answers.tally import Tally, tally_of
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import faces, photos
-from endgrain.domain import PhotoStatus, Stage
 from endgrain.loads.terms import SMALLEST_PILE
-from endgrain.text import printable
+from endgrain.servers.backend import Backend
 
 MOST_PILES = 200
 """A larger batch is an archive, not one load."""

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from endgrain.basics.domain import PipelineName
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.cli.labelled import (
     BackboneName,
     CoreMinutes,
@@ -22,10 +25,7 @@ from endgrain.cli.labelled import (
 )
 from endgrain.cli.output import say, track
 from endgrain.cli.runtime import start_models
-from endgrain.domain import PipelineName
-from endgrain.errors import EndgrainError
-from endgrain.models import Backbone, Card, Role, models_in, read_model
-from endgrain.text import storable
+from endgrain.vision.model_files import EmbedderNetwork, ModelCard, ModelKind, models_in, read_model
 
 if TYPE_CHECKING:
     from endgrain.training.loop import OnProgress
@@ -84,7 +84,7 @@ def segmenter(
     course = SEGMENTER_COURSES[pipeline]
     material = Material(_joined(labelled), _joined(cutouts), _joined(scenery))
     data = _counts(*labelled.items(), *cutouts.items(), *scenery.items())
-    card = _card(pipeline, Role.SEGMENTER, side or course.side, start, data, seed)
+    card = _card(pipeline, ModelKind.SEGMENTER, side or course.side, start, data, seed)
     budget = Budget(steps or course.usual_steps(len(material.labelled) + len(material.cutouts)), core_minutes)
     _run(partial(train_segmenter, material, card, start, budget), out)
 
@@ -125,7 +125,7 @@ def embedder(
     out: Out,
     extra: Extra = None,
     cut_out: CutOut = False,
-    backbone: BackboneName = Backbone.SQUEEZENET,
+    backbone: BackboneName = EmbedderNetwork.SQUEEZENET,
     start: EmbedderStart = None,
     side: Side = 224,
     epochs: Epochs = 400,
@@ -145,7 +145,7 @@ def embedder(
     pipeline = None if cut_out else Paper(models_in(own, Paper.name))
     sets = [[view for view in end_views(each, pipeline) if view] for each in photos]
     data = _counts(*zip(folders, sets, strict=True))
-    card = _card(Paper.name, Role.EMBEDDER, side, lessons.start, data, seed)
+    card = _card(Paper.name, ModelKind.EMBEDDER, side, lessons.start, data, seed)
     _run(partial(train_embedder, sets, card.model_copy(update={"backbone": backbone}), lessons), out)
 
 
@@ -188,8 +188,10 @@ def _counts(*found: tuple[Path, Sequence[object]]) -> dict[str, int]:
     return dict(counts)
 
 
-def _card(pipeline: str, role: Role, side: int, start: str, data: dict[str, int], seed: int) -> Card:
-    return Card(
+def _card(
+    pipeline: str, role: ModelKind, side: int, start: str, data: dict[str, int], seed: int
+) -> ModelCard:
+    return ModelCard(
         pipeline=pipeline, role=role, side=side, start=storable(Path(start).name), data=data, seed=seed
     )
 

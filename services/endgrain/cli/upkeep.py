@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.output import JsonOption, print_json, print_line, say, track
 from endgrain.cli.session import await_results, home_system
-from endgrain.errors import EndgrainError
-from endgrain.settings import load_settings
+from endgrain.running.settings import load_settings
 
 if TYPE_CHECKING:
-    from endgrain.backend import Backend
+    from endgrain.servers.backend import Backend
 
 ORPHANS_SHOWN = 10
 

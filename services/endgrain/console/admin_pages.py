@@ -9,10 +9,10 @@ from endgrain.access.tokens import IssuedToken, NewToken
 from endgrain.api import tokens
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
-from endgrain.backend import Backend
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.common.words import PHONE_ROLES, Name, Right, Role
+from endgrain.servers.backend import Backend
 
 readers, admins = guarded(Right.READ), guarded(Right.ADMINISTER)
 

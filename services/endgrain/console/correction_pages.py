@@ -11,16 +11,16 @@ from endgrain.api.corrections import Amended, Correction, Erasure, Removal, Rena
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DRAWING
-from endgrain.backend import Backend
+from endgrain.basics.dates import zone_named
+from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.console.problems import at_field
 from endgrain.console.rendering import go_to, url
 from endgrain.console.translation import _, ngettext
 from endgrain.custody.common import records
 from endgrain.custody.common.words import Name, NameKind, Note, RecordKind, Right, Role
 from endgrain.custody.corrections.unloading import Window
-from endgrain.dates import zone_named
-from endgrain.domain import HOST, Stage
-from endgrain.errors import EndgrainError
+from endgrain.servers.backend import Backend
 
 keepers, managers = guarded(Right.DECLARE), guarded(Right.MANAGE)
 
@@ -29,7 +29,7 @@ Named = Annotated[Name, Form()]
 Flag = Annotated[bool, Form()]
 
 
-class Claims(records.Form):
+class AmendForm(records.Form):
     why: Note
     whole_upload: bool = False
     stage: Stage | None = None
@@ -57,7 +57,7 @@ def receives(backend: Backend, caller: Token) -> bool:
 
 @keepers.post("/photos/{photo}/amend")
 def amend(
-    request: Request, backend: Servers, caller: Caller, photo: Id, form: Annotated[Claims, Form()]
+    request: Request, backend: Servers, caller: Caller, photo: Id, form: Annotated[AmendForm, Form()]
 ) -> Response:
     """Only what the person has changed is amended, so that the others of an upload keep their own tags."""
     shown = photos.one_photo(backend, photo)

@@ -7,12 +7,12 @@ from fastapi import Form, Query, Request, Response
 from endgrain.api import logs
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LogId, LogQuery
+from endgrain.basics.errors import EndgrainError
 from endgrain.console.rendering import go_to, page, url
 from endgrain.console.translation import _
 from endgrain.custody.common.words import Name, Right
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.cuts import card_named, pieces_of, record_cut, stem_tag
-from endgrain.errors import EndgrainError
 
 managers = guarded(Right.MANAGE)
 

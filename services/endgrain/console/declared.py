@@ -6,18 +6,18 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.console.problems import at_field
 from endgrain.console.translation import _
 from endgrain.custody.common.naming import names_meant
 from endgrain.custody.common.records import Declared
-from endgrain.custody.common.words import Kind, NameKind
+from endgrain.custody.common.words import ImportKind, NameKind
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.rows import read_rows
 from endgrain.custody.registry.catalogue import held_records
-from endgrain.db.records import deliveries
-from endgrain.errors import EndgrainError
-from endgrain.text import storable
+from endgrain.db.custody_tables import deliveries
 
 FIELD = "declared"
 NUMBER_AFTER_SEMICOLON = re.compile(r";(?=\s*\d+[.,]\d+\s*(;|$))")
@@ -30,7 +30,9 @@ def declared_in(connection: Connection, delivery: str, text: str) -> list[Line]:
     held = held_records(connection, deliveries, [delivery]).values()
     known = {line["tag"]: line for each in held for line in each["declared"] or ()}
     lines = storable(text).splitlines()
-    meanings = [LAYOUTS[Kind.LOGS].meaning(cell) for line in lines[:1] for cell in re.split(r"[\t;]", line)]
+    meanings = [
+        LAYOUTS[ImportKind.LOGS].meaning(cell) for line in lines[:1] for cell in re.split(r"[\t;]", line)
+    ]
     has_headings = any(each and each.column == "tag" for each in meanings)
     given = _under_headings("\n".join(lines)) if has_headings else _typed(connection, lines, known)
     return [known.get(line["tag"], {}) | {"site": None} | line for line in given]
@@ -38,7 +40,7 @@ def declared_in(connection: Connection, delivery: str, text: str) -> list[Line]:
 
 def _under_headings(text: str) -> list[Line]:
     try:
-        rows = list(read_rows(text.encode(), _("The list"), Kind.LOGS, Options(), Reading()))
+        rows = list(read_rows(text.encode(), _("The list"), ImportKind.LOGS, Options(), Reading()))
     except EndgrainError as error:
         raise at_field(FIELD, str(error)) from None
     return [{name: row.cells[name] for name in Declared.model_fields if name in row.cells} for row in rows]

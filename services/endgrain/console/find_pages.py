@@ -12,10 +12,10 @@ from endgrain.api import logs
 from endgrain.api.guard import Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH
 from endgrain.api.turns import DRAWING_BYTES, MEMORY, SEARCHING
+from endgrain.basics.domain import Stage
 from endgrain.console.rendering import page
 from endgrain.custody.answers.lookup import FoundFace
 from endgrain.custody.common.words import Right
-from endgrain.domain import Stage
 from endgrain.imaging.cost import decoding_bytes
 from endgrain.imaging.decode import decode, read_limited
 from endgrain.loads.numbering import reading_order

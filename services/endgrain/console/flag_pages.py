@@ -8,12 +8,12 @@ from pydantic import StringConstraints
 from endgrain.api import logs
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LogQuery
+from endgrain.basics.errors import EndgrainError
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _, ngettext
 from endgrain.custody.common.words import Action, FlagKind, Note, Right
 from endgrain.custody.linking.review import Ruling, rule
 from endgrain.custody.linking.settling import writing
-from endgrain.errors import EndgrainError
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 

@@ -16,13 +16,13 @@ readers = guarded(Right.READ)
 LISTS = {"reviews": "/decisions", "species_names": "/species"}
 
 
-class HistoryQuery(proofs.HistoryQuery):
+class HistoryForm(proofs.HistoryQuery):
     verify: bool = False
 
 
 @readers.get("/history")
 def history(
-    request: Request, backend: Servers, caller: Caller, query: Annotated[HistoryQuery, Query()]
+    request: Request, backend: Servers, caller: Caller, query: Annotated[HistoryForm, Query()]
 ) -> Response:
     found = proofs.history(backend, query)
     return page(

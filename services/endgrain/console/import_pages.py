@@ -9,21 +9,21 @@ from endgrain.access.organisations import on_behalf_of
 from endgrain.api import imports, tokens
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
-from endgrain.backend import Backend
+from endgrain.basics.dates import DateOrder
+from endgrain.basics.errors import EndgrainError, ServerUnavailable
+from endgrain.basics.text import storable
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.common import records
 from endgrain.custody.common.problems import Outdated
-from endgrain.custody.common.words import Kind, Name, Right
+from endgrain.custody.common.words import ImportKind, Name, Right
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.imports.importing import LARGEST_FILE, Imported, import_file
 from endgrain.custody.imports.uploads import drop_upload, keep_upload, kept_upload
-from endgrain.dates import DateOrder
-from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.servers.backend import Backend
 from endgrain.sheets.headings import IGNORED
 from endgrain.sheets.tables import Unmapped
-from endgrain.text import storable
 
 keepers = guarded(Right.DECLARE)
 
@@ -34,7 +34,7 @@ class Choices(records.Form):
     """What a person says on the preview."""
 
     upload: Name
-    kind: Kind
+    kind: ImportKind
     site: Name | None = None
     supplier: Name | None = None
     organisation: Name | None = None
@@ -69,7 +69,7 @@ def take_file(
     request: Request,
     backend: Servers,
     caller: Caller,
-    kind: Annotated[Kind, Form()],
+    kind: Annotated[ImportKind, Form()],
     file: UploadFile,
     site: Annotated[Name | None, Form()] = None,
     organisation: Annotated[Name | None, Form()] = None,
@@ -102,7 +102,7 @@ def preview_or_import(
     except EndgrainError as error:
         return _preview(request, backend, caller.name, choices, isinstance(error, Outdated))
     drop_upload(backend.database, choices.upload)
-    has_list = choices.kind in (Kind.SITES, Kind.DELIVERIES)
+    has_list = choices.kind in (ImportKind.SITES, ImportKind.DELIVERIES)
     return go_to(request, f"/{choices.kind}" if has_list else "/import", imported.summary)
 
 

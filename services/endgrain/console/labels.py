@@ -1,6 +1,6 @@
 """What pages call the values that the API gives by their codes."""
 
-from endgrain.text import N_, _
+from endgrain.basics.text import N_, _
 
 WORDS = {
     # Stages

@@ -19,8 +19,8 @@ from endgrain.console.translation import _
 from endgrain.custody.common.words import Name, Right
 from endgrain.custody.linking.settling import writing
 from endgrain.db.database import AnyRow
-from endgrain.ingest import leaf_lessons
-from endgrain.ingest.leaves import activate_stored, stored_models
+from endgrain.leaf_intake import lessons
+from endgrain.leaf_intake.photos import activate_stored, stored_models
 from endgrain.leaves.recipe import MIN_PHOTOS
 from endgrain.queues.leaf_models import NoLeafModel, active_model
 
@@ -54,15 +54,15 @@ def upload_leaves(
 @managers.get(TEACHING)
 def teaching(request: Request, backend: Servers) -> Response:
     with backend.database.snapshot() as connection:
-        taught, training = leaf_lessons.taught_species(connection), leaf_lessons.latest_training(connection)
+        taught, training = lessons.taught_species(connection), lessons.latest_training(connection)
         state = {"model": _active(connection), "models": stored_models(connection)}
     return page(request, "leaf_teaching", taught=taught, training=training, least=MIN_PHOTOS, **state)
 
 
 @managers.get("/leaves/lessons")
-def lessons(request: Request, backend: Servers, species: Name, after: AfterId = None) -> Response:
+def lesson_page(request: Request, backend: Servers, species: Name, after: AfterId = None) -> Response:
     with backend.database.snapshot() as connection:
-        found = leaf_lessons.list_lessons(connection, species, after, CARDS)
+        found = lessons.list_lessons(connection, species, after, CARDS)
     return page(request, "leaf_lessons", species=species, found=found)
 
 
@@ -70,7 +70,7 @@ def lessons(request: Request, backend: Servers, species: Name, after: AfterId = 
 def add_lessons(
     request: Request, backend: Servers, caller: Caller, files: list[UploadFile], species: Text
 ) -> Response:
-    take = partial(leaf_lessons.receive_lesson, backend, species=species, who=caller.name)
+    take = partial(lessons.receive_lesson, backend, species=species, who=caller.name)
     stored = receipts(backend, [with_contents(backend, file, take) for file in files])
     return go_to(request, TEACHING, *received(stored))
 
@@ -85,7 +85,7 @@ def correct(
     species: leaves.Attachment = None,
 ) -> Response:
     with writing(backend.database, caller.name) as connection:
-        leaf_lessons.teach(connection, photo, species, caller.name)
+        lessons.teach(connection, photo, species, caller.name)
     said = (
         _("The photo joins the next training.") if species else _("The next training leaves the photo out.")
     )
@@ -96,7 +96,7 @@ def correct(
 def train(
     request: Request, backend: Servers, caller: Caller, keep_active: Annotated[bool, Form()] = False
 ) -> Response:
-    leaf_lessons.ask_for_training(backend, caller.name, keep_active)
+    lessons.ask_for_training(backend, caller.name, keep_active)
     return go_to(request, TEACHING)
 
 

@@ -8,21 +8,21 @@ from fastapi import Request, Response
 from shapely import Polygon
 from sqlalchemy import ColumnElement, Connection, select, true
 
-from endgrain.access.tokens import DISPLAY_LIFE, Gate
+from endgrain.access.tokens import DISPLAY_LIFE, Credentials
 from endgrain.api.guard import Caller, Servers, display_cookie, guarded
 from endgrain.api.parameters import Named
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.console.rendering import bare_page, set_secret_cookie
-from endgrain.custody.answers.results import Face, Photo, photos_numbered
+from endgrain.custody.answers.results import FaceResult, PhotoResult, photos_numbered
 from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.common.words import OriginGrade, Right
 from endgrain.custody.history.entries import head
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import photos
 from endgrain.db.visibility import own_photos
-from endgrain.domain import PhotoStatus, Stage
 from endgrain.loads.terms import Outcome
 from endgrain.queues.steps import LEAF_STAGE
+from endgrain.servers.backend import Backend
 
 displays = guarded(Right.READ, displays=True)
 
@@ -34,8 +34,8 @@ VERSION = version("endgrain")
 
 @dataclass(frozen=True)
 class Result:
-    photo: Photo
-    face: Face | None
+    photo: PhotoResult
+    face: FaceResult | None
     log: LogCard | None
 
     @property
@@ -113,7 +113,7 @@ def _latest(connection: Connection, which: ColumnElement[bool]) -> list[Result]:
 def _with_pass(request: Request, backend: Backend, caller: Caller, response: Response) -> Response:
     name = display_cookie(backend)
     with backend.database.transaction() as connection:
-        gate = Gate(connection, backend.settings.required("api_token"))
+        gate = Credentials(connection, backend.settings.required("api_token"))
         secret = gate.keep_display(caller, request.cookies.get(name, ""))
     set_secret_cookie(request, response, name, secret, DISPLAY_LIFE)
     return response

@@ -9,15 +9,15 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterLog, Id, LogId, LogQuery
 from endgrain.console.rendering import MOST_COUNTED, go_to, page
 from endgrain.console.translation import _
+from endgrain.custody.answers.log_chain import chain_of
 from endgrain.custody.answers.photo_list import IS_TROUBLE, count_photos, finished_by_hour, recent_retakes
 from endgrain.custody.answers.search import LogFilter, count_under, search_logs
-from endgrain.custody.answers.story import story_of
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import Action, FlagKind, Name, Note, Right
-from endgrain.custody.linking.review import Reason, Ruling, partners_of
+from endgrain.custody.linking.review import Ruling, Undoing, partners_of
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_of
-from endgrain.ingest.leaves import leaf_results
+from endgrain.leaf_intake.photos import leaf_results
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 
@@ -44,17 +44,17 @@ def log_list(request: Request, backend: Servers, query: Annotated[LogQuery, Quer
 @readers.get("/logs/{log}")
 def log_page(request: Request, backend: Servers, log: LogId) -> Response:
     with reading(backend.database) as connection:
-        story = story_of(connection, log)
+        chain = chain_of(connection, log)
         partners = partners_of(
-            connection, sightings_of(connection, [each["face"] for each in story.sightings])
+            connection, sightings_of(connection, [each["face"] for each in chain.sightings])
         )
-        leaves = leaf_results(connection, log=story.log)
-    faces = {each["face"]: each for each in (*story.sightings, *story.candidates)}
-    own = {each["face"] for each in story.sightings}
+        leaves = leaf_results(connection, log=chain.log)
+    faces = {each["face"]: each for each in (*chain.sightings, *chain.candidates)}
+    own = {each["face"] for each in chain.sightings}
     spares = {
-        each["face"] for each in story.sightings if each["spare_of"] in own and each["verdict"] == "match"
+        each["face"] for each in chain.sightings if each["spare_of"] in own and each["verdict"] == "match"
     }
-    return page(request, "log", story=story, faces=faces, partners=partners, leaves=leaves, spares=spares)
+    return page(request, "log", chain=chain, faces=faces, partners=partners, leaves=leaves, spares=spares)
 
 
 @readers.get("/review")
@@ -94,5 +94,5 @@ def undo(
     why: Annotated[Note, Form()],
     back: Back = "/review",
 ) -> Response:
-    reviews.undo(backend, caller, number, Reason(why=why))
+    reviews.undo(backend, caller, number, Undoing(why=why))
     return go_to(request, back, _("Review %(number)d is undone.") % {"number": number})

@@ -10,12 +10,12 @@ from endgrain.access.phones import invite, list_phones, roles_given_by
 from endgrain.access.tokens import NewToken, revoke_token
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
+from endgrain.basics.domain import HOST
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.words import Name, Right, Role
 from endgrain.custody.linking.settling import writing
-from endgrain.domain import HOST
 
 keepers = guarded(Right.DECLARE)
 

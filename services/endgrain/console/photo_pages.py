@@ -10,6 +10,7 @@ from endgrain.api import photos
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
 from endgrain.api.turns import UPLOADING
+from endgrain.basics.domain import PhotoStatus
 from endgrain.console.correction_pages import receives
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _, ngettext
@@ -19,7 +20,6 @@ from endgrain.custody.common.words import Right
 from endgrain.custody.corrections.amending import withdraw
 from endgrain.db import tables
 from endgrain.db.database import among
-from endgrain.domain import PhotoStatus
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 keepers, senders = guarded(Right.DECLARE), guarded(Right.DECLARE, stores=True)

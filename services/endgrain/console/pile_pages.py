@@ -18,7 +18,7 @@ from endgrain.loads.terms import Dimensions, KnownLength
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 
 
-class Sizes(records.Form):
+class SizesForm(records.Form):
     x1: float | None = None
     y1: float | None = None
     x2: float | None = None
@@ -46,7 +46,7 @@ def photo_page(request: Request, backend: Servers, caller: Caller, photo: Id) ->
 
 @managers.post("/photos/{photo}/dimensions", dependencies=[DRAWING])
 def save_dimensions(
-    request: Request, backend: Servers, caller: Caller, photo: Id, form: Annotated[Sizes, Form()]
+    request: Request, backend: Servers, caller: Caller, photo: Id, form: Annotated[SizesForm, Form()]
 ) -> Response:
     """A field that a person has emptied is cleared."""
     points = set(KnownLength.model_fields)

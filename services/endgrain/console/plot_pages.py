@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from endgrain.api import records
+from endgrain.api import registry
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Named
 from endgrain.console.corners import corners_of, plot_from
@@ -42,7 +42,7 @@ def save_plot(
         return refusal
     # A stated area is a point's size. For an outline it would be the old one's.
     area_ha = site.area_ha if "Point" in plot["type"] else None
-    records.save_site(backend, caller, Site(name=site.name, plot=plot, area_ha=area_ha))
+    registry.save_site(backend, caller, Site(name=site.name, plot=plot, area_ha=area_ha))
     return go_to(request, url("/site", name=name), _("The plot is saved."))
 
 

@@ -10,8 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from endgrain.api.failures import Fault, is_api
+from endgrain.basics.text import N_, _, capitalised, storable
 from endgrain.console.rendering import bare_page, go_to, here, is_scripted
-from endgrain.text import N_, _, capitalised, storable
 
 NEEDED, NO_NUMBER, NO_DAY = N_("Fill this in."), N_("Give a number."), N_("Give a date, such as 2026-03-31.")
 BY_TYPE = {

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Form, Request, Response
 
-from endgrain.api import corrections, logs, records, tallies
+from endgrain.api import corrections, logs, registry, tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
+from endgrain.basics.text import storable
 from endgrain.console.correction_pages import receives
 from endgrain.console.declared import declared_in
 from endgrain.console.rendering import go_to, page, url
@@ -17,7 +18,6 @@ from endgrain.custody.common.records import Delivery, Site, TaggedLog
 from endgrain.custody.common.words import Name, Right
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import add_end
-from endgrain.text import storable
 
 readers, keepers, managers = guarded(Right.READ), guarded(Right.DECLARE), guarded(Right.MANAGE)
 
@@ -38,7 +38,7 @@ Fields = Annotated[dict[str, Any], Depends(_fields)]
 
 @readers.get("/sites")
 def site_list(request: Request, backend: Servers, after: AfterName = None) -> Response:
-    return page(request, "sites", sites=records.sites(backend, after, 24))
+    return page(request, "sites", sites=registry.sites(backend, after, 24))
 
 
 @readers.get("/site")
@@ -52,7 +52,7 @@ def site_page(request: Request, backend: Servers, name: Named) -> Response:
 @keepers.post("/site")
 def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     site = Site.model_validate(fields)
-    records.save_site(backend, caller, site)
+    registry.save_site(backend, caller, site)
     return go_to(request, url("/site", name=site.name), _("Saved."))
 
 
@@ -66,7 +66,7 @@ def delivery_list(request: Request, backend: Servers, after: AfterId = None) -> 
 
 @readers.get("/delivery")
 def delivery_page(request: Request, backend: Servers, caller: Caller, name: Named) -> Response:
-    result, tally = records.reconciled_delivery(backend, name), tallies.tally(backend, delivery=name)
+    result, tally = registry.reconciled_delivery(backend, name), tallies.tally(backend, delivery=name)
     return page(
         request,
         "delivery",
@@ -85,19 +85,19 @@ def save_delivery(request: Request, backend: Servers, caller: Caller, fields: Fi
                 connection, storable(fields.get("name") or ""), fields["declared"] or ""
             )
     delivery = Delivery.model_validate(fields)
-    records.save_delivery(backend, caller, delivery)
+    registry.save_delivery(backend, caller, delivery)
     return go_to(request, url("/delivery", name=delivery.name), _("Saved."))
 
 
 @readers.get("/tag")
 def tag_page(request: Request, backend: Servers, name: Named) -> Response:
-    return page(request, "tag", report=records.tagged_log(backend, name))
+    return page(request, "tag", report=registry.tagged_log(backend, name))
 
 
 @keepers.post("/tag")
 def save_tagged_log(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     log = TaggedLog.model_validate(fields)
-    records.save_tagged_log(backend, caller, log)
+    registry.save_tagged_log(backend, caller, log)
     return go_to(request, url("/tag", name=log.tag), _("Saved."))
 
 

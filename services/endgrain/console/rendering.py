@@ -14,6 +14,8 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endgrain.api.guard import backend_of, cookie_name, form_key
+from endgrain.basics.domain import Stage
+from endgrain.basics.text import capitalised
 from endgrain.console.drawing import plot_drawing
 from endgrain.console.labels import grade_words, words
 from endgrain.console.translation import _, language, ngettext
@@ -22,9 +24,7 @@ from endgrain.custody.answers.papers import hectares
 from endgrain.custody.answers.search import count_under
 from endgrain.custody.common.terms import FLAGGED, IN_REVIEW
 from endgrain.custody.common.words import FlagKind, OriginGrade
-from endgrain.domain import Stage
-from endgrain.settings import FLOWER_USER
-from endgrain.text import capitalised
+from endgrain.running.settings import FLOWER_USER
 
 MOST_COUNTED = 100
 SCRIPTED = "Endgrain-Script"

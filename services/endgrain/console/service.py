@@ -10,11 +10,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from endgrain.api.failures import answer_failures
 from endgrain.api.routes import ROUTERS as API
 from endgrain.api.turns import keep_process_small
-from endgrain.backend import Backend
 from endgrain.console.problems import failure_page
 from endgrain.console.rendering import content_policy
 from endgrain.console.routes import ROUTERS as CONSOLE
 from endgrain.console.translation import in_the_browsers_language
+from endgrain.servers.backend import Backend
 
 LARGEST_BODY = 10_000_000
 """For the routes that take no file."""

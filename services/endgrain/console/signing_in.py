@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from endgrain.access.tokens import FAILURE_WINDOW, SESSION_LIFE, Gate, Token
+from endgrain.access.tokens import FAILURE_WINDOW, SESSION_LIFE, Credentials, Token
 from endgrain.api.guard import Servers, backend_of, cookie_name, display_cookie, guarded, session_of
 from endgrain.console.rendering import bare_page, go_to, set_secret_cookie
 from endgrain.console.translation import _
@@ -35,7 +35,7 @@ def sign_in(
 @signed_in.post("/sign-out")
 def sign_out(request: Request, backend: Servers) -> Response:
     with backend.database.transaction() as connection:
-        Gate(connection, backend.settings.required("api_token")).close_session(
+        Credentials(connection, backend.settings.required("api_token")).close_session(
             session_of(request), request.cookies.get(display_cookie(backend), "")
         )
     response = go_to(request, "/sign-in")
@@ -44,10 +44,12 @@ def sign_out(request: Request, backend: Servers) -> Response:
     return response
 
 
-def _sign_in(request: Request, identify: Callable[[Gate], Token | None], back: str, refusal: str) -> Response:
+def _sign_in(
+    request: Request, identify: Callable[[Credentials], Token | None], back: str, refusal: str
+) -> Response:
     backend, address = backend_of(request), request.client.host if request.client else ""
     with backend.database.transaction() as connection:
-        gate = Gate(connection, backend.settings.required("api_token"))
+        gate = Credentials(connection, backend.settings.required("api_token"))
         if not gate.has_tries_left(address):
             response = _form(request, 429, _("Too many tries. Wait a minute."), back)
             response.headers["Retry-After"] = str(FAILURE_WINDOW.seconds)

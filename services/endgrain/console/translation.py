@@ -13,7 +13,7 @@ from babel.messages.pofile import read_po
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from endgrain.text import CATALOGUE, _, ngettext
+from endgrain.basics.text import CATALOGUE, _, ngettext
 
 __all__ = ["_", "in_the_browsers_language", "language", "ngettext"]
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.db.actors import actor_of
-from endgrain.db.records import announcements
+from endgrain.db.custody_tables import announcements
 
 
 def announce(connection: Connection, hashes: Collection[str]) -> None:

@@ -15,14 +15,14 @@ from pydantic import (
     model_validator,
 )
 
-from endgrain.domain import HOST, Stage
-from endgrain.errors import EndgrainError
+from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import as_shown
 from endgrain.imaging.metadata import Capture
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.videos import FRAMES_PER_LOG
 from endgrain.queues.steps import Urgency
-from endgrain.settings import BUCKET_NAME, S3_REGION, S3_URL, Settings
-from endgrain.text import as_shown
+from endgrain.running.settings import BUCKET_NAME, S3_REGION, S3_URL, Settings
 
 
 def _absolute(path: Path) -> Path:

@@ -8,13 +8,13 @@ from uuid import UUID
 from sqlalchemy import Connection, delete, func, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import HOST
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.db.tables import cameras
-from endgrain.domain import HOST
-from endgrain.errors import EndgrainError
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.intake import receive
-from endgrain.text import storable
+from endgrain.servers.backend import Backend
 
 
 class UnknownCamera(EndgrainError):

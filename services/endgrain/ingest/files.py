@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 
 SYSTEM_NAMES = frozenset(
     {

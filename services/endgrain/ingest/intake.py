@@ -6,7 +6,8 @@ from uuid import UUID, uuid4, uuid5
 
 from sqlalchemy import Connection, bindparam, insert, select
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import HOST, Channel, PhotoStatus, Stage
+from endgrain.basics.text import storable
 from endgrain.custody.common.naming import Names
 from endgrain.custody.corrections.adopting import adopt_for_new
 from endgrain.custody.corrections.claims import require_may_attest, stored_names
@@ -15,19 +16,18 @@ from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes, re
 from endgrain.custody.corrections.unloading import covering
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.db.actors import login_name
+from endgrain.db.custody_tables import announcements
 from endgrain.db.locks import Lock, hold
-from endgrain.db.records import announcements
 from endgrain.db.tables import photos
-from endgrain.domain import HOST, Channel, PhotoStatus, Stage
 from endgrain.imaging.cost import check
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.imaging.metadata import read_capture
 from endgrain.ingest.origin import Origin
-from endgrain.patience import patiently
 from endgrain.queues import jobs
 from endgrain.queues.steps import Lane, Step
-from endgrain.storage import Shelf, key_of
-from endgrain.text import storable
+from endgrain.running.patience import patiently
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf, key_of
 
 _WITH_RECEIPT = select(photos.c.id).where(photos.c.receipt == bindparam("receipt"))
 _INSERT = insert(photos).returning(photos.c.id)

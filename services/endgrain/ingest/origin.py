@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from endgrain.clocks import is_believable, time_columns
-from endgrain.dates import zone_named
-from endgrain.domain import Channel, Stage
-from endgrain.errors import EndgrainError
+from endgrain.basics.clocks import is_believable, time_columns
+from endgrain.basics.dates import zone_named
+from endgrain.basics.domain import Channel, Stage
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import as_shown, storable
 from endgrain.imaging.metadata import Capture
 from endgrain.queues.steps import Urgency
-from endgrain.text import as_shown, storable
 
 LONGEST_NAME = 200
 NAMES = ("site", "delivery", "tag", "camera")

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
-from endgrain.backend import Backend
 from endgrain.db.tables import leaf_models
 from endgrain.leaves.recipe import Recipe
-from endgrain.starting import importing
-from endgrain.storage import Shelf
+from endgrain.running.starting import importing
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf
 
 if TYPE_CHECKING:
     from endgrain.leaves.backbones.base import Backbone

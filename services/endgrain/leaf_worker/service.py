@@ -1,11 +1,11 @@
 """The leaf service."""
 
-from endgrain.backend import Backend
 from endgrain.leaf_worker.models import Models
 from endgrain.leaf_worker.tasks import LeafNamer
 from endgrain.leaf_worker.teaching import Teacher
 from endgrain.queues import leaf_trainings
 from endgrain.queues.steps import Step
+from endgrain.servers.backend import Backend
 from endgrain.workers.batch import one_by_one
 from endgrain.workers.worker import run_worker
 

@@ -4,12 +4,12 @@ from dataclasses import asdict
 
 from sqlalchemy import Connection, select, update
 
-from endgrain.backend import Backend
 from endgrain.custody.linking.leaf_changes import after_answer
 from endgrain.db.tables import leaves, photos
 from endgrain.leaf_worker.models import Models
 from endgrain.queues.leaf_models import active_model
-from endgrain.storage import Shelf
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf
 
 
 class LeafNamer:

@@ -8,10 +8,10 @@ import numpy as np
 from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.backend import Backend
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.db.database import AnyRow, is_outage
 from endgrain.db.tables import leaf_lessons, leaf_models, leaf_trainings, photos
-from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.leaf_worker.models import Models
 from endgrain.leaves.cutout import NoLeaf
@@ -19,8 +19,8 @@ from endgrain.leaves.format import describe_model
 from endgrain.leaves.recipe import MIN_PHOTOS
 from endgrain.queues.jobs import WORKER_DIED
 from endgrain.queues.leaf_trainings import IS_OPEN, LESSONS, UNCLAIMED, wake_teacher
-from endgrain.storage import DamagedObject, Shelf
-from endgrain.text import storable
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import DamagedObject, Shelf
 
 if TYPE_CHECKING:
     from endgrain.leaves.backbones.base import Backbone

@@ -3,7 +3,7 @@
 import subprocess
 
 from endgrain.local.plan import PYTHON
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 
 PROBE_SECONDS = 120
 

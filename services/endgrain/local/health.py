@@ -4,9 +4,9 @@ import socket
 
 import urllib3
 
-from endgrain.backend import Backend
-from endgrain.errors import DISK_IS_FULL, ServerUnavailable
-from endgrain.settings import Settings
+from endgrain.basics.errors import DISK_IS_FULL, ServerUnavailable
+from endgrain.running.settings import Settings
+from endgrain.servers.backend import Backend
 
 
 def node_name(service_name: str) -> str:

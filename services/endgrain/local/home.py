@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from endgrain.disks import flush
+from endgrain.running.disks import flush
 
 SECRET_NAMES = ("postgres_password", "redis_password", "s3_secret_key", "api_token", "flower_password")
 

@@ -4,9 +4,9 @@ import socket
 from collections.abc import Callable
 from pathlib import Path
 
-from endgrain.errors import ServerUnavailable
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.local.install import installed
-from endgrain.settings import LOOPBACK, Settings
+from endgrain.running.settings import LOOPBACK, Settings
 
 PIN = "caddy==2.11.2"
 CADDYFILE = Path(__file__).parent / "Caddyfile"

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 PINS = files("endgrain.local").joinpath("servers.txt").read_text().split()
 

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.local import https, postgres
 from endgrain.local.home import Home, write_private
 from endgrain.local.install import installed_servers
 from endgrain.local.ports import lasting_ports, passing_ports
-from endgrain.settings import LOOPBACK, Settings
+from endgrain.running.settings import LOOPBACK, Settings
 
 PYTHON = (sys.executable, "-P", "-m")
 S3_USER = "endgrain"

@@ -5,9 +5,9 @@ import socket
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.local.home import Home, read_json, write_json
-from endgrain.settings import ENV_PREFIX, LOOPBACK, Settings
+from endgrain.running.settings import ENV_PREFIX, LOOPBACK, Settings
 
 LASTING = ("api_port", "flower_port", "metrics_port")
 CHOICES = range(20_000, 32_768)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from endgrain.disks import flush
 from endgrain.local.home import Home
+from endgrain.running.disks import flush
 
 USER = "endgrain"
 

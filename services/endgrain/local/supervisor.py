@@ -13,7 +13,7 @@ from typing import Any, cast
 
 from supervisor.xmlrpc import SupervisorTransport
 
-from endgrain.errors import ServerUnavailable
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.local.home import Home, write_private
 from endgrain.local.plan import PYTHON, Plan, Program
 

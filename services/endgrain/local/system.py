@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from endgrain.backend import Backend
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.local import https, processes, supervisor
 from endgrain.local.home import Home, read_json, write_json
 from endgrain.local.plan import make_plan, service_kinds
-from endgrain.patience import patiently
-from endgrain.settings import ENV_PREFIX, Settings
+from endgrain.running.patience import patiently
+from endgrain.running.settings import ENV_PREFIX, Settings
+from endgrain.servers.backend import Backend
 
 Report = Callable[[str], None]
 

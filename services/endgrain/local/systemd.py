@@ -9,7 +9,7 @@ from pathlib import Path
 from endgrain.local.home import Home, write_private
 from endgrain.local.plan import PYTHON
 from endgrain.local.supervisor import STOP_SECONDS
-from endgrain.settings import ENV_PREFIX, Settings
+from endgrain.running.settings import ENV_PREFIX, Settings
 
 ENVIRONMENT_FILE = "service.env"
 UNIT = """\

@@ -1,4 +1,4 @@
-"""Full volumes in the object store, so that a new matcher need not index them again. They are a cache."""
+"""Full blocks in the object store, so that a new matcher need not index them again. They are a cache."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator
@@ -8,17 +8,17 @@ from pathlib import Path
 
 import structlog
 
-from endgrain.backend import Backend
-from endgrain.disks import require_room
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.matcher.saved import fill
-from endgrain.storage import VOLUMES, DamagedObject
+from endgrain.running.disks import require_room
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import BLOCKS, DamagedObject
 
 journal = structlog.get_logger(__name__)
 
 
 class Archive:
-    """A volume's place in the home names its objects. They move in the background, being gigabytes."""
+    """A block's place in the home names its objects. They move in the background, being gigabytes."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend, self._moves = backend, ThreadPoolExecutor(2)
@@ -27,17 +27,17 @@ class Archive:
         return self._moves.submit(self._keep, place)
 
     def fetch(self, place: Path, files: Collection[str]) -> Future[None]:
-        """Nothing comes if the store lacks the volume, or fails."""
+        """Nothing comes if the store lacks the block, or fails."""
         return self._moves.submit(self._fetch, place, files)
 
     def remove_unless(self, is_wanted: Callable[[Path], bool]) -> None:
-        with _noting("old volumes not removed"):
-            for key in list(self._backend.store.listing(VOLUMES)):
+        with _noting("old blocks not removed"):
+            for key in list(self._backend.store.listing(BLOCKS)):
                 if not is_wanted(Path(key).parents[1]):
                     self._backend.store.remove(key)
 
     def _keep(self, place: Path) -> None:
-        with _noting("volume not archived"):
+        with _noting("block not archived"):
             kept = self._keys(place)
             for file in (each for each in place.iterdir() if each.name not in kept):
                 self._backend.require_room(file.stat().st_size)
@@ -56,7 +56,7 @@ class Archive:
                         self._backend.store.remove(keys[name])  # so that a sound one takes its place
                         raise
 
-        with _noting("volume not fetched"):
+        with _noting("block not fetched"):
             if (keys := self._keys(place)).keys() >= set(files):
                 fill(place, write)
 
@@ -66,7 +66,7 @@ class Archive:
 
 
 def _prefix(place: Path) -> str:
-    return f"{VOLUMES}{place.parent.name}/{place.name}/"
+    return f"{BLOCKS}{place.parent.name}/{place.name}/"
 
 
 @contextmanager

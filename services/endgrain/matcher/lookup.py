@@ -1,10 +1,10 @@
 """The second half of a search by photo: the gallery is searched, and nothing is added to it."""
 
-from endgrain.backend import Backend
 from endgrain.custody.answers.lookup import SEARCH, Hit, Lookup
+from endgrain.matcher.blocks import StillLoading
 from endgrain.matcher.parts import Parts
 from endgrain.matcher.searcher import Searcher
-from endgrain.matcher.volumes import StillLoading
+from endgrain.servers.backend import Backend
 
 
 def register(backend: Backend, parts: Parts) -> None:

@@ -6,15 +6,15 @@ from contextlib import suppress
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 from sqlalchemy import Connection
 
-from endgrain.backend import Backend
-from endgrain.errors import ServerUnavailable
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.matcher.archive import Archive
+from endgrain.matcher.blocks import Blocks, Part, Query, Ranked, StillLoading
 from endgrain.matcher.stored import Stored
-from endgrain.matcher.volumes import Part, Query, Ranked, StillLoading, Volumes
-from endgrain.matching.method import Scope
+from endgrain.matching.method import KeyRange
 from endgrain.matching.search import merged
 from endgrain.pipelines import Pipeline
 from endgrain.queues.steps import Step, queue_of
+from endgrain.servers.backend import Backend
 
 TASK = "rank"
 LOADING_SHARE = 1 / 20
@@ -31,14 +31,14 @@ class Question(BaseModel):
     version: str
     parts: int
     first_live: int
-    faces: Mapping[int, tuple[bytes, Scope]]
+    faces: Mapping[int, tuple[bytes, KeyRange]]
     """Each template by its key, with the positions among which it is searched for."""
 
 
 class Parts:
     def __init__(self, backend: Backend, part: int) -> None:
         self._backend, self._part = backend, part
-        self._volumes: dict[tuple[str, int], Volumes] = {}
+        self._blocks: dict[tuple[str, int], Blocks] = {}
 
     def rank(self, connection: Connection, pipeline: Pipeline, question: Question) -> dict[int, Ranked]:
         """From every part or from none: raises `StillLoading` or `ServerUnavailable`."""
@@ -70,11 +70,11 @@ class Parts:
 
     def _own(self, connection: Connection, pipeline: Pipeline, question: Question) -> dict[int, Ranked]:
         settings, method = self._backend.settings, pipeline.method
-        if (held := (question.version, question.parts)) not in self._volumes:
+        if (held := (question.version, question.parts)) not in self._blocks:
             part, folder = Part(self._part, question.parts), settings.home / "index"
-            self._volumes = {held: Volumes(method, part, folder, Archive(self._backend))}
+            self._blocks = {held: Blocks(method, part, folder, Archive(self._backend))}
         queries = {
             key: Query(method.open(template), scope) for key, (template, scope) in question.faces.items()
         }
         stored, seconds = Stored(connection, question.version), LOADING_SHARE * settings.task_seconds
-        return self._volumes[held].rank(stored, queries, question.first_live, seconds)
+        return self._blocks[held].rank(stored, queries, question.first_live, seconds)

@@ -8,11 +8,11 @@ from pathlib import Path
 import structlog
 from filelock import FileLock
 
-from endgrain.disks import flush
-from endgrain.domain import Basis
-from endgrain.errors import EndgrainError
+from endgrain.basics.domain import Basis
+from endgrain.basics.errors import EndgrainError
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.index import VotingIndex
+from endgrain.running.disks import flush
 
 journal = structlog.get_logger(__name__)
 
@@ -20,7 +20,7 @@ Fingerprint = Callable[[int], str]
 
 
 def place_of(folder: Path, position: int, fingerprint: Fingerprint) -> Path:
-    """Where a volume lies that has seen all up to `position`. It has a file for each basis."""
+    """Where a block lies that has seen all up to `position`. It has a file for each basis."""
     return folder / f"{position}-{fingerprint(position)}-{version('endgrain')}"
 
 
@@ -32,7 +32,7 @@ def is_current(place: Path, parts: int, fingerprint: Fingerprint) -> bool:
 
 
 def fill(place: Path, write: Callable[[Path], None]) -> bool:
-    """`write` fills a folder, which then replaces all that the volume had. Returns whether that worked."""
+    """`write` fills a folder, which then replaces all that the block had. Returns whether that worked."""
     folder = place.parent
     unfinished = folder / "unfinished"
     try:

@@ -5,16 +5,16 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import Stage
 from endgrain.custody.linking.calibrations import current_calibration
 from endgrain.db.embeddings import nearest
-from endgrain.domain import Stage
+from endgrain.matcher.blocks import Ranked
 from endgrain.matcher.parts import Parts, Question
 from endgrain.matcher.stored import Stored
-from endgrain.matcher.volumes import Ranked
-from endgrain.matching.method import RANKED, Scope
+from endgrain.matching.method import RANKED, KeyRange
 from endgrain.matching.policy import Policy
 from endgrain.matching.search import Search, Verifier
+from endgrain.servers.backend import Backend
 
 
 class Searcher:
@@ -40,7 +40,7 @@ class Searcher:
         first_live = stored.first_live(min(templates), self._setup.live_days)
         first = 1 if all_ages else first_live
         faces = {
-            key: (each, Scope(first, _before_siblings(key, templates))) for key, each in templates.items()
+            key: (each, KeyRange(first, _before_siblings(key, templates))) for key, each in templates.items()
         }
         rankings = self._rank(
             Question(

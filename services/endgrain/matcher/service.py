@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from endgrain.backend import Backend
 from endgrain.matcher import lookup, parts
 from endgrain.matcher.tasks import Matcher
 from endgrain.matching import keypoint_method  # noqa: F401  (imported before the first photo waits)
 from endgrain.queues.steps import Step
+from endgrain.servers.backend import Backend
 from endgrain.vision.process import tune_process
 from endgrain.workers.worker import run_worker
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from endgrain.basics.domain import Stage
 from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.tables import faces, photos, templates
-from endgrain.domain import Stage
 
 _VERSION = templates.c.version == bindparam("version")
 _AT = _VERSION & (templates.c.position == bindparam("position"))
@@ -39,7 +39,7 @@ _PLACES = (
 )
 
 
-class Place(NamedTuple):
+class Enrolled(NamedTuple):
     face: int
     photo: int
 
@@ -63,9 +63,9 @@ class Stored:
         given = {"version": self.version, "ids": list(positions), "stage": unless_at}
         return self.connection.scalars(_SPARES, given).all() if positions else ()
 
-    def places(self, positions: Collection[int]) -> dict[int, Place]:
+    def places(self, positions: Collection[int]) -> dict[int, Enrolled]:
         rows = self.connection.execute(_PLACES, {"version": self.version, "ids": list(positions)})
-        return {position: Place(face, photo) for position, face, photo in rows}
+        return {position: Enrolled(face, photo) for position, face, photo in rows}
 
     def last_position(self) -> int:
         last = select(func.max(templates.c.position)).where(_VERSION)

@@ -6,21 +6,21 @@ from dataclasses import asdict, replace
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import Stage, Verdict
 from endgrain.custody.linking.regroup import regroup
 from endgrain.custody.linking.spares import join_quickly, leader_for, may_be_spare
 from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, jobs, photos, templates
-from endgrain.domain import Stage, Verdict
+from endgrain.matcher.blocks import StillLoading
 from endgrain.matcher.parts import Parts
 from endgrain.matcher.searcher import Searcher
-from endgrain.matcher.stored import Place, Stored
-from endgrain.matcher.volumes import StillLoading
+from endgrain.matcher.stored import Enrolled, Stored
 from endgrain.matcher.watch import watch
 from endgrain.matching.piles import by_whole_photos
 from endgrain.matching.search import Finding, Search
 from endgrain.queues.steps import Step
+from endgrain.servers.backend import Backend
 from endgrain.workers.batch import Batch, NextSteps
 
 _OWN = (
@@ -81,7 +81,7 @@ def _search(searcher: Searcher, own: Sequence[AnyRow]) -> dict[int, Search]:
     return by_whole_photos(searches, {key: place.photo for key, place in _places(stored, searches).items()})
 
 
-def _places(stored: Stored, searches: Mapping[int, Search]) -> dict[int, Place]:
+def _places(stored: Stored, searches: Mapping[int, Search]) -> dict[int, Enrolled]:
     return stored.places(
         {*searches, *(each.second for search in searches.values() for each in search.findings)}
     )

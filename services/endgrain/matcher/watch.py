@@ -7,9 +7,9 @@ from typing import Any
 import structlog
 from sqlalchemy import Connection, delete, insert, select
 
+from endgrain.basics.domain import Basis, Relation, Verdict
 from endgrain.custody.linking.calibrations import current_calibration, save_calibration
 from endgrain.db.tables import impostors
-from endgrain.domain import Basis, Relation, Verdict
 from endgrain.matcher.stored import Stored
 from endgrain.matching.fitting import kept_honest
 from endgrain.matching.method import Agreements, Method

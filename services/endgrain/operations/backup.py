@@ -15,19 +15,19 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import func, inspect, select
 
-from endgrain import disks
-from endgrain.backend import Backend
-from endgrain.db.records import erased_objects
+from endgrain.basics.errors import EndgrainError
+from endgrain.db.custody_tables import erased_objects
 from endgrain.db.tables import photos
-from endgrain.errors import EndgrainError
-from endgrain.ingest.last_backup import FILE_NAME, LastBackup
 from endgrain.local.home import read_json, write_json, write_private
+from endgrain.monitoring.last_backup import FILE_NAME, LastBackup
 from endgrain.operations.postgres_clients import Clients
 from endgrain.operations.references import referenced_keys
 from endgrain.operations.verify import Tracker, describe_damage
-from endgrain.patience import patiently
-from endgrain.settings import Settings
-from endgrain.storage import DamagedObject, is_key, sha256_of
+from endgrain.running import disks
+from endgrain.running.patience import patiently
+from endgrain.running.settings import Settings
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import DamagedObject, is_key, sha256_of
 
 INDEX = "backup.json"
 """Written last. Until then, an earlier backup in the folder stays usable."""

@@ -9,22 +9,22 @@ from typing import Any
 
 from sqlalchemy.exc import ProgrammingError
 
-from endgrain.backend import Backend
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.naming import collisions
 from endgrain.custody.common.words import NameKind
-from endgrain.db.setup import current_setup
-from endgrain.disks import room_in
-from endgrain.errors import EndgrainError
+from endgrain.db.shared_settings import current_settings
 from endgrain.ingest.camera_file import read_cameras
-from endgrain.ingest.last_backup import last_backup
-from endgrain.ingest.overview import overview
 from endgrain.local.gpu import gpu_problem
 from endgrain.local.health import answers, health_urls
 from endgrain.local.system import System
-from endgrain.patience import Probe
+from endgrain.monitoring.last_backup import last_backup
+from endgrain.monitoring.overview import overview
 from endgrain.queues.jobs import stuck_photos
 from endgrain.queues.steps import Step, queue_of
-from endgrain.settings import Settings
+from endgrain.running.disks import room_in
+from endgrain.running.patience import Probe
+from endgrain.running.settings import Settings
+from endgrain.servers.backend import Backend
 from endgrain.vision.placement import wants_gpu
 
 LITTLE_ROOM_BYTES = 1_500_000_000
@@ -36,20 +36,20 @@ SERVICE_OF = {Step.SEGMENT: "vision", Step.EMBED: "vision", Step.MATCH: "matcher
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     problem: str | None = None
     mend: str | None = None
     note: str | None = None
 
 
-def diagnose(settings: Settings) -> Iterator[Finding]:
+def diagnose(settings: Settings) -> Iterator[Diagnosis]:
     system = System(settings)
     yield from _home(system)
     try:
         backend = system.connect()
     except EndgrainError as error:
-        yield Finding("system", str(error), "The other checks need a running system.")
+        yield Diagnosis("system", str(error), "The other checks need a running system.")
         return
     yield _trying(
         "cameras file", partial(read_cameras, backend.settings), "Correct it; no restart is needed."
@@ -67,7 +67,7 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
     yield _backup(backend.settings)
     if wants_gpu(backend.settings.device):
         problem = gpu_problem(backend.settings)
-        yield Finding("gpu", problem, problem and "Update the driver, or set ENDGRAIN_DEVICE=cpu.")
+        yield Diagnosis("gpu", problem, problem and "Update the driver, or set ENDGRAIN_DEVICE=cpu.")
     yield _trying("object store", store, mend("minio", "S3_URL, its keys and its region"))
     yield (postgres := _trying("postgres", backend.probe_database, mend("postgres", "DATABASE_URL")))
     yield (redis := _trying("redis", backend.broker.ping, mend("redis", "REDIS_URL")))
@@ -75,7 +75,7 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
         served = backend.broker.served_queues()
         for queue, service in _queues(backend, postgres.problem is None).items():
             problem = None if queue in served else f"No {service} worker takes from it."
-            yield Finding(f"{queue} queue", problem, problem and mend(service, "REDIS_URL"))
+            yield Diagnosis(f"{queue} queue", problem, problem and mend(service, "REDIS_URL"))
     for name, url in health_urls(backend.settings).items():
         if url and system.is_running():  # elsewhere they may be on other hosts
             yield _trying(name, partial(answers, url), mend(name, "LISTEN"))
@@ -87,34 +87,34 @@ def _queues(backend: Backend, has_database: bool) -> dict[str, str]:
     parts = 1
     if has_database:
         with suppress(EndgrainError, ProgrammingError), backend.database.connect() as connection:
-            parts = current_setup(connection).gallery_parts  # `_records` says why, if this fails
+            parts = current_settings(connection).gallery_parts  # `_records` says why, if this fails
     return {queue_of(step, 1 + part): name for step, name in SERVICE_OF.items() for part in range(parts)}
 
 
-def _trying(check: str, action: Callable[[], object], mend: str) -> Finding:
+def _trying(check: str, action: Callable[[], object], mend: str) -> Diagnosis:
     try:
         action()
     except EndgrainError as error:
-        return Finding(check, str(error), mend)
-    return Finding(check)
+        return Diagnosis(check, str(error), mend)
+    return Diagnosis(check)
 
 
-def _home(system: System) -> Iterator[Finding]:
+def _home(system: System) -> Iterator[Diagnosis]:
     if not system.home.root.exists():
         return
     folders = (system.home.root, system.home.root / "postgres", system.home.root / "minio")
     room, folder = min((room_in(folder), folder) for folder in folders if folder.exists())
     if room < LITTLE_ROOM_BYTES:
         mend = "Free some space. New photos are refused on a full disk, and are taken again afterwards."
-        yield Finding("disk", f"{folder} has room for only {max(room, 0) / 10**9:.1f} GB more.", mend)
+        yield Diagnosis("disk", f"{folder} has room for only {max(room, 0) / 10**9:.1f} GB more.", mend)
     else:
-        yield Finding("disk")
+        yield Diagnosis("disk")
     secrets = system.home.secrets_file
     if secrets.exists() and secrets.stat().st_mode & 0o077:
-        yield Finding("secrets", f"Other users may read {secrets}.", "Give it mode 600 with chmod.")
+        yield Diagnosis("secrets", f"Other users may read {secrets}.", "Give it mode 600 with chmod.")
 
 
-def _backup(settings: Settings) -> Finding:
+def _backup(settings: Settings) -> Diagnosis:
     """A site that sets no folder may have backups of its own, so then only a failure is a problem."""
     last, mend = last_backup(settings), "Check ENDGRAIN_BACKUP_FOLDER, and run `endgrain backup` there."
     if (age := last.age_seconds) is None:
@@ -122,25 +122,25 @@ def _backup(settings: Settings) -> Finding:
     else:
         note = f"The last is {age / 3600:.1f} hours old, in {last.folder}."
     if last.error:
-        return Finding("backup", f"{last.error.removesuffix('.')}. {note}", mend, note)
+        return Diagnosis("backup", f"{last.error.removesuffix('.')}. {note}", mend, note)
     if settings.backup_folder and (age or 0) > 2 * 3600 * settings.backup_hours:
-        return Finding("backup", note, mend, note)
-    return Finding("backup", note=note)
+        return Diagnosis("backup", note, mend, note)
+    return Diagnosis("backup", note=note)
 
 
-def _records(backend: Backend, mend: str) -> Iterator[Finding]:
+def _records(backend: Backend, mend: str) -> Iterator[Diagnosis]:
     try:
         with backend.database.snapshot() as connection:
             state, stuck = overview(connection), stuck_photos(connection, STUCK)
             alike = collisions(connection)
     except EndgrainError as error:
-        yield Finding("records", str(error), mend)
+        yield Diagnosis("records", str(error), mend)
     except ProgrammingError:
-        yield Finding("records", "The schema is missing or out of date.", "Restart the ingest service.")
+        yield Diagnosis("records", "The schema is missing or out of date.", "Restart the ingest service.")
     else:
         if stuck:
             problem = f"{stuck.photos} photos wait after an error, such as {stuck.name}: {stuck.error}"
-            yield Finding("waiting photos", problem, "Mend that server. They then go on by themselves.")
+            yield Diagnosis("waiting photos", problem, "Mend that server. They then go on by themselves.")
         for kind, names in alike[:MOST_NAMES]:
             problem = f"These are kept apart, though only case or spaces differ: {names}."
             mend = (
@@ -148,39 +148,39 @@ def _records(backend: Backend, mend: str) -> Iterator[Finding]:
                 if kind is NameKind.TAG
                 else f"Use `endgrain {kind} merge` or `rename`."
             )
-            yield Finding(f"{kind} names", problem, mend)
+            yield Diagnosis(f"{kind} names", problem, mend)
         yield from _work(state, backend.settings)
 
 
-def _work(state: Mapping[str, Any], settings: Settings) -> Iterator[Finding]:
+def _work(state: Mapping[str, Any], settings: Settings) -> Iterator[Diagnosis]:
     for spool in sorted(settings.spools.glob("*")):
         if spool.name not in {camera["name"] for camera in state["cameras"]} and any(spool.glob("*.frame")):
             problem = f"Frames of a camera that is no longer named wait in {spool}."
-            yield Finding(
+            yield Diagnosis(
                 "spool", problem, f"Add a camera named {spool.name} to cameras.toml, with no source."
             )
     if state["failed"]:
         mend = "`endgrain photos` gives each reason, and `endgrain retry` runs them again."
-        yield Finding("photos", f"{state['failed']} have failed.", mend)
+        yield Diagnosis("photos", f"{state['failed']} have failed.", mend)
     if state["outdated"]:
         problem = (
             f"{state['outdated']} photos were read by another model version, and cannot link to new ones."
         )
-        yield Finding("models", problem, "They are being read again; `endgrain reprocess` waits for that.")
+        yield Diagnosis("models", problem, "They are being read again; `endgrain reprocess` waits for that.")
     if (oldest := state["oldest_waiting"]) and oldest["seconds"] > LONG_WAIT_SECONDS:
         problem = f"{state['backlog']} photos wait, the oldest for {oldest['seconds'] / 60:.0f} minutes."
-        yield Finding(
+        yield Diagnosis(
             "backlog",
             problem,
             "Unless an import is running, raise ENDGRAIN_VISION_WORKERS or ENDGRAIN_MATCHERS.",
         )
     if error := state["webhook"]["error"]:
         problem = f"{state['webhook']['waiting']} verdicts wait: {error}."
-        yield Finding(
+        yield Diagnosis(
             "webhook", problem, "Start the receiver, or correct ENDGRAIN_WEBHOOK_URL. None is lost."
         )
     for camera in state["cameras"]:
         silence = f"No frame for {camera['quiet_seconds']} s." if camera["silent"] else None
         fault = camera["problem"] or silence
         mend = "Check the camera, its network, and its source in cameras.toml."
-        yield Finding(f"camera {camera['name']}", fault, fault and mend)
+        yield Diagnosis(f"camera {camera['name']}", fault, fault and mend)

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from sqlalchemy import select, update
 
-from endgrain.backend import Backend
 from endgrain.custody.common.sql import one_of
 from endgrain.db.tables import faces, photos
 from endgrain.queues import jobs
 from endgrain.queues.steps import urgency_of
-from endgrain.storage import Shelf, key_of
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf, key_of
 
 
 def rebuild_patches(backend: Backend, damaged: Collection[str]) -> list[int]:

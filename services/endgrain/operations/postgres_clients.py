@@ -11,9 +11,9 @@ from typing import IO
 
 from sqlalchemy import make_url
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.local.install import installed_servers
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 
 NEWER_SETTING = b"SET transaction_timeout = 0;\n"
 """pg_restore begins with it whatever the server, and those before 17 do not know it."""

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from endgrain.db.tables import faces, leaf_models, models, photos
-from endgrain.storage import Shelf, key_of
+from endgrain.servers.storage import Shelf, key_of
 
 COLUMNS = {
     Shelf.ORIGINALS: photos.c.sha256,

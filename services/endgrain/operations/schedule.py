@@ -4,11 +4,11 @@ from threading import Event
 
 import structlog
 
-from endgrain.backend import Backend
-from endgrain.errors import EndgrainError
-from endgrain.ingest.last_backup import last_backup
-from endgrain.ingest.repeating import Repeater
+from endgrain.basics.errors import EndgrainError
+from endgrain.monitoring.last_backup import last_backup
 from endgrain.operations.backup import back_up, note_backup
+from endgrain.running.repeating import Repeater
+from endgrain.servers.backend import Backend
 
 journal = structlog.get_logger(__name__)
 

@@ -6,13 +6,13 @@ from functools import partial
 
 from sqlalchemy import Connection, exists, func, select
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
 from endgrain.custody.history.audit import verify_history
 from endgrain.db.tables import jobs, photos, templates
-from endgrain.domain import PhotoStatus
 from endgrain.operations.references import photo_names, referenced_keys
-from endgrain.patience import patiently
-from endgrain.storage import DamagedObject
+from endgrain.running.patience import patiently
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import DamagedObject
 
 Tracker = Callable[[Sequence[str], str], Iterable[str]]
 """Passes the keys through, and may show progress under the given title."""

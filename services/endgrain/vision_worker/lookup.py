@@ -1,8 +1,8 @@
 """The first half of a search by photo: from the photo to templates."""
 
-from endgrain.backend import Backend
 from endgrain.custody.answers.lookup import DESCRIBE, Lookup, Sought
 from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.servers.backend import Backend
 
 
 def register(backend: Backend) -> None:

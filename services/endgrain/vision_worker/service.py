@@ -3,8 +3,8 @@
 import os
 from functools import partial
 
-from endgrain.backend import Backend
 from endgrain.queues.steps import Step
+from endgrain.servers.backend import Backend
 from endgrain.vision import describing, faces, placement  # noqa: F401  (imported once, before the fork)
 from endgrain.vision_worker import lookup
 from endgrain.vision_worker.tasks import Vision

@@ -7,17 +7,17 @@ from itertools import pairwise
 
 from sqlalchemy import Connection, select
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import Stage
 from endgrain.custody.answers.measuring import diameters_of, dimensions_of
 from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.locks import Lock, hold
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import photos
-from endgrain.domain import Stage
 from endgrain.imaging.decode import FIRST_SIDE, decode
 from endgrain.queues.steps import Step
-from endgrain.storage import Shelf
-from endgrain.vision_worker.records import Reading, enrol, record_faces
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf
+from endgrain.vision_worker.storing import ReadPhoto, enrol, record_faces
 from endgrain.workers.batch import Batch, NextSteps
 
 STORE_CALLS = 4
@@ -46,7 +46,7 @@ class Vision:
             diameters = diameters_of(
                 photo, [face.polygon for face in found], original, given.get(photo.id), first
             )
-            readings.append(Reading(photo, found, diameters, dict(zip(patches, made, strict=True))))
+            readings.append(ReadPhoto(photo, found, diameters, dict(zip(patches, made, strict=True))))
         for call in storing:
             call.result()
         following: dict[int, Step | None] = {}

@@ -7,14 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.basics.domain import HOST
+from endgrain.basics.text import folded
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.words import Name
+from endgrain.db.custody_tables import names, organisations
 from endgrain.db.database import Database
 from endgrain.db.locks import Lock, hold
-from endgrain.db.records import names, organisations
-from endgrain.domain import HOST
-from endgrain.text import folded
 
 LONGEST_NAME = 60
 

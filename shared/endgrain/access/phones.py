@@ -7,11 +7,11 @@ from sqlalchemy import Connection, func, select, update
 
 from endgrain.access.organisations import organisation_named
 from endgrain.access.tokens import TICKET_LIFE, NewToken, Token, create_token, digest_of, new_secret
+from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.problems import Forbidden
 from endgrain.custody.common.words import PHONE_ROLES, Role
 from endgrain.custody.corrections.claims import require_may_attest
-from endgrain.db.records import tokens
-from endgrain.domain import HOST, Stage
+from endgrain.db.custody_tables import tokens
 
 UNCLAIMED = "code:"
 """Begins a token's digest until a phone takes it. No secret has such a digest, so the code opens nothing."""

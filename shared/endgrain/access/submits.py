@@ -8,8 +8,8 @@ from cryptography.fernet import Fernet
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.db.custody_tables import submits
 from endgrain.db.database import Database
-from endgrain.db.records import submits
 
 KEPT_FOR, ABANDONED = timedelta(hours=24), timedelta(minutes=10)
 

@@ -9,11 +9,11 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select, text, up
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.access.organisations import organisation_named
+from endgrain.basics.domain import HOST
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.words import Name, Right, Role
 from endgrain.custody.history.entries import act_as
-from endgrain.db.records import sessions, sign_in_failures, tokens
-from endgrain.domain import HOST
+from endgrain.db.custody_tables import sessions, sign_in_failures, tokens
 
 SESSION_LIFE, TICKET_LIFE = timedelta(hours=12), timedelta(minutes=10)
 DISPLAY_LIFE = timedelta(days=400)
@@ -85,7 +85,7 @@ def list_tokens(connection: Connection) -> list[Token]:
     return [Token(**row._mapping) for row in connection.execute(select(tokens).order_by(tokens.c.id))]
 
 
-class Gate:
+class Credentials:
     """`configured` is the admin's token from the settings. It stops working when the setting changes."""
 
     def __init__(self, connection: Connection, configured: str) -> None:

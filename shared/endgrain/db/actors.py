@@ -5,7 +5,7 @@ from functools import cache
 
 from sqlalchemy import Connection
 
-from endgrain.domain import HOST, Channel
+from endgrain.basics.domain import HOST, Channel
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,10 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from endgrain.basics.domain import HOST
+from endgrain.basics.errors import ServerRefuses, ServerUnavailable
 from endgrain.db import visibility
 from endgrain.db.actors import Actor, actor_of
-from endgrain.domain import HOST
-from endgrain.errors import ServerRefuses, ServerUnavailable
 
 AnyRow = Row[*tuple[Any, ...]]
 

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import NotSupportedError, ProgrammingError
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 
 def make_searchable(connection: Connection, width: int) -> None:

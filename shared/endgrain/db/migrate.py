@@ -5,8 +5,8 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import Connection
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.locks import Lock, hold
-from endgrain.errors import EndgrainError
 
 
 def alembic_config(connection: Connection) -> Config:

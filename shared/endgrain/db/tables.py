@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from endgrain.domain import HOST
+from endgrain.basics.domain import HOST
 
 metadata = MetaData(
     naming_convention={
@@ -164,7 +164,7 @@ models = Table(
     _now("registered_at"),
 )
 
-# The latest is in force; see db/setup.py.
+# The latest is in force; see db/shared_settings.py.
 setups = Table(
     "setups",
     metadata,

@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import ColumnElement, Connection, Table, column, select, table, true
 
-from endgrain.db import records, tables
+from endgrain.basics.domain import HOST
+from endgrain.db import custody_tables, tables
 from endgrain.db.actors import actor_of
-from endgrain.domain import HOST
 
 SETTING = "endgrain.organisation"
 ME = f"current_setting('{SETTING}')"
@@ -89,20 +89,20 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     tables.leaf_models: ("true", {}),
     tables.leaf_lessons: (_own_photo("t.photo_id"), {"who": "NULL"}),
     tables.leaves: (_own_photo("t.photo_id"), {"site": _shown("t.site")}),
-    records.organisations: (f"t.name = {ME}", {}),
-    records.names: (
+    custody_tables.organisations: (f"t.name = {ME}", {}),
+    custody_tables.names: (
         f"""{MINE} OR t.kind = 'delivery' AND {_delivery("t.name")}""",
         {"name": _shown("t.name")},
     ),
-    records.sites: (f"{MINE} OR {_BOUGHT_FROM}", {"name": _shown("t.name")}),
-    records.deliveries: (
+    custody_tables.sites: (f"{MINE} OR {_BOUGHT_FROM}", {"name": _shown("t.name")}),
+    custody_tables.deliveries: (
         f"{MINE} OR t.receiver = {ME}",
         {
             **{name: _shown(f"t.{name}") for name in ("name", "site", "sent_from")},
             **{name: _lines(f"t.{name}") for name in ("declared", "lots")},
         },
     ),
-    records.tagged_logs: (
+    custody_tables.tagged_logs: (
         f"{MINE} AND t.organisation <> '{HOST}'",
         {
             **{name: _own_name(f"t.{name}") for name in ("tag", "parent")},
@@ -110,19 +110,22 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
             **{end: f"CASE WHEN {_face(f't.{end}')} THEN t.{end} END" for end in ("first_end", "second_end")},
         },
     ),
-    records.unloadings: (MINE, {"delivery": _shown("t.delivery")}),
-    records.species_names: ("true", {}),
-    records.imports: (MINE, {}),
-    records.uploads: ("true", {}),  # encrypted, and only its sender's page has the key
-    records.supplier_headings: (f"t.supplier = {ME}", {}),
-    records.reviews: (_face("t.face_id"), {"why": WITHHELD}),
-    records.dimensions: (_own_photo("t.photo_id"), {}),
-    records.history: (f"{MINE} AND t.organisation <> '{HOST}'", {}),
-    records.epcis_events: (MINE, {}),
-    records.site_counts: (MINE, {}),
+    custody_tables.unloadings: (MINE, {"delivery": _shown("t.delivery")}),
+    custody_tables.species_names: ("true", {}),
+    custody_tables.imports: (MINE, {}),
+    custody_tables.uploads: ("true", {}),  # encrypted, and only its sender's page has the key
+    custody_tables.supplier_headings: (f"t.supplier = {ME}", {}),
+    custody_tables.reviews: (_face("t.face_id"), {"why": WITHHELD}),
+    custody_tables.dimensions: (_own_photo("t.photo_id"), {}),
+    custody_tables.history: (f"{MINE} AND t.organisation <> '{HOST}'", {}),
+    custody_tables.epcis_events: (MINE, {}),
+    custody_tables.site_counts: (MINE, {}),
 }
 """By table: which of its rows, called `t`, are seen, and the columns that are shown otherwise than stored."""
-_OWN_COPIES = {records.log_cards: records.party_cards, records.log_terms: records.party_terms}
+_OWN_COPIES = {
+    custody_tables.log_cards: custody_tables.party_cards,
+    custody_tables.log_terms: custody_tables.party_terms,
+}
 _DERIVED = {
     "history_hashes": "SELECT number, hash FROM history",
     "photo_claims": "SELECT id, site, delivery, tag FROM photos",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from endgrain.domain import Stage
+from endgrain.basics.domain import Stage
 from endgrain.evaluation.labels import Labelled
 from endgrain.imaging.decode import UnreadablePhoto, read_photo
 from endgrain.pipelines import DEFAULT, Pipeline

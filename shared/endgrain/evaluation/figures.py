@@ -6,9 +6,9 @@ from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
-from endgrain.domain import Stage, Verdict
+from endgrain.basics.domain import Stage, Verdict
 from endgrain.evaluation.rates import Rate, equal_error_rate
-from endgrain.matching.links import Outcome
+from endgrain.matching.links import Placement
 from endgrain.matching.method import Agreements
 from endgrain.matching.trial import Pair, Trial
 
@@ -81,11 +81,11 @@ def _by_stages(trial: Trial, compared: dict[Pair, Agreements]) -> dict[Stages, d
     return scores
 
 
-def _joined(outcomes: dict[int, Outcome], first: int, second: int) -> bool:
+def _joined(outcomes: dict[int, Placement], first: int, second: int) -> bool:
     return first in outcomes and second in outcomes and outcomes[first].group == outcomes[second].group
 
 
-def _wrong_links(trial: Trial, outcomes: dict[int, Outcome]) -> dict[Stages, int]:
+def _wrong_links(trial: Trial, outcomes: dict[int, Placement]) -> dict[Stages, int]:
     groups: dict[int, list[int]] = defaultdict(list)
     for key in sorted(outcomes):
         groups[outcomes[key].group].append(key)

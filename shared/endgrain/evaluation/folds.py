@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.evaluation.rates import Rate, equal_error_rate
 
 Pair = tuple[int, int]

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.sheets import Row, read_sheet
 
 TRUTH = "truth.csv"

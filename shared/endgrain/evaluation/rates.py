@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 CONTRAST = 16
 """Levels by which a pixel must differ, in any channel."""
@@ -33,7 +33,7 @@ class Disc:
         return min(x + 1, y + 1, shape[1] - x, shape[0] - y) < self.radius + 1
 
 
-class Scene:
+class Background:
     """Each pixel keeps the colour that it has shown most often of late."""
 
     def __init__(self, first: Array) -> None:

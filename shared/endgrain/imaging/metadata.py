@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from endgrain.clocks import best_time
+from endgrain.basics.clocks import best_time
 from endgrain.imaging import xmp
 from endgrain.imaging.decode import exif_of, open_image
 

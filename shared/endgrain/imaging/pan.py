@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.imaging.foreground import CONTRAST
 
 Frame = TypeVar("Frame")

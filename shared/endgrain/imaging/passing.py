@@ -11,8 +11,8 @@ from typing import Generic, TypeVar
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.imaging.foreground import Disc, Scene
+from endgrain.basics.arrays import Array
+from endgrain.imaging.foreground import Background, Disc
 from endgrain.imaging.pan import Pan
 
 Frame = TypeVar("Frame")
@@ -55,7 +55,7 @@ class _Track(Generic[Frame]):
 class Picker(Generic[Frame]):
     def __init__(self, frames_per_log: int) -> None:
         self._frames_per_log = frames_per_log
-        self._scene: Scene | None = None
+        self._scene: Background | None = None
         self._tracks: list[_Track[Frame]] = []
         self._pan: Pan[Frame] | None = None
 
@@ -86,7 +86,7 @@ class Picker(Generic[Frame]):
         size = [max(1, round(side * scale)) for side in preview.shape[1::-1]]
         thumbnail = cv2.resize(preview, size, interpolation=cv2.INTER_AREA)
         if self._scene is None or self._pan is None or self._scene.shape != thumbnail.shape:
-            ended, self._scene, self._tracks = self.flush(), Scene(thumbnail), []
+            ended, self._scene, self._tracks = self.flush(), Background(thumbnail), []
             self._pan = Pan(frame, thumbnail, preview)
             return [*ended, Passage(frame, [frame])]  # nothing says yet that it is empty
         discs = self._scene.discs(thumbnail)

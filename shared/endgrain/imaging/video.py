@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from endgrain.clocks import is_believable
+from endgrain.basics.clocks import is_believable
 from endgrain.imaging.decode import MAX_PIXELS, UnreadablePhoto
 from endgrain.imaging.metadata import Capture, as_fix, position_block
 from endgrain.imaging.passing import PREVIEW_SIDE

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 SAMPLES = 1500
 SHADOW = 0.12

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.errors import EndgrainError
+from endgrain.basics.arrays import Array
+from endgrain.basics.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto, read_photo
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.recipe import COPIES, MIN_PHOTOS

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from endgrain.arrays import Array
-from endgrain.leaves.protocol import UNKNOWN, Outcome
-from endgrain.text import printable
+from endgrain.basics.arrays import Array
+from endgrain.basics.text import printable
+from endgrain.leaves.protocol import UNKNOWN, TrialResult
 
 
-def confusion_counts(outcomes: Sequence[Outcome], species: Sequence[str]) -> Array:
+def confusion_counts(outcomes: Sequence[TrialResult], species: Sequence[str]) -> Array:
     """(taught or not, true species, answer), summed over the splits. The last answer is unknown."""
     names = sorted(set(species))
     counts = np.zeros((2, len(names), len(names) + 1), int)
@@ -22,7 +22,7 @@ def confusion_counts(outcomes: Sequence[Outcome], species: Sequence[str]) -> Arr
     return counts
 
 
-def plot_confusion(outcomes: Sequence[Outcome], species: Sequence[str], path: Path) -> None:
+def plot_confusion(outcomes: Sequence[TrialResult], species: Sequence[str], path: Path) -> None:
     names = [printable(name) for name in sorted(set(species))]
     side = min(24, 4 + 0.3 * len(names))
     figure = Figure((2 * side - 2, side), layout="constrained")

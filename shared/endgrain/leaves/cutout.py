@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 CUTOUT_SIDE = 512
 MIN_LENGTH = 48

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves import weights
 from endgrain.leaves.cutout import CUTOUT_SIDE, Cutout, NoLeaf, require_length
 from endgrain.leaves.masks import box_around, cropped, filled, grown, outlines, reduced, shrunk

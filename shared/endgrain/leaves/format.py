@@ -8,8 +8,8 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from endgrain.arrays import Array
-from endgrain.errors import EndgrainError
+from endgrain.basics.arrays import Array
+from endgrain.basics.errors import EndgrainError
 
 FORMAT = 3
 """Raised whenever the features or the scores change, since stored ones then mean something else."""

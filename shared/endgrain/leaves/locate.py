@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.backdrop import contrast
 from endgrain.leaves.masks import filled, grown, outlines, shrunk
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 
 def grown(mask: Array, radius: int) -> Array:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from safetensors.numpy import load_file
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves import weights
 
 WIDTH = 128

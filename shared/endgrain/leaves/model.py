@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.errors import EndgrainError
+from endgrain.basics.arrays import Array
+from endgrain.basics.errors import EndgrainError
 from endgrain.leaves.answer import NO_LEAF_SCORE, LeafAnswer
 from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.backbones.base import Backbone

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.backdrop import contrast
 from endgrain.leaves.cutout import CUTOUT_SIDE, MIN_LENGTH, Cutout, NoLeaf, require_length
 from endgrain.leaves.locate import MIN_CONTRAST, locate

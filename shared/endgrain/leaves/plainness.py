@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.masks import grown
 
 MOST_ON_FRAME = 0.02

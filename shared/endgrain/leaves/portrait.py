@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.cutout import Cutout, NoLeaf
 from endgrain.leaves.masks import grown, reduced, shrunk, spread_from
-from endgrain.leaves.pose import Pose
+from endgrain.leaves.pose import LeafPose
 
 SIDE = 224
 POSING_SIDE = 256
@@ -30,7 +30,7 @@ def portray(cutout: Cutout) -> Portrait:
     small = reduced(cutout.opacity, POSING_SIDE) > 0.5
     if not small.any():
         raise NoLeaf
-    placing = Pose(small).stalk_down(SIDE)
+    placing = LeafPose(small).stalk_down(SIDE)
     placing[:, :2] *= np.divide(small.shape, cutout.opacity.shape)[::-1]
     pixels, opacity = placed(cutout.pixels, placing), placed(cutout.opacity, placing)
     mask = opacity > 0.5

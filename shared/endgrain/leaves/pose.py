@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.masks import grown, outlines, shrunk
 
 FILL = 0.9
@@ -15,7 +15,7 @@ SLENDER = 0.4
 """A leaf narrower than this stands on its length, though a bent needle mirrors better across it."""
 
 
-class Pose:
+class LeafPose:
     def __init__(self, mask: Array) -> None:
         self._mask, self._blade = mask, _blade(mask)
         moments = cv2.moments(self._blade.view(np.uint8), binaryImage=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn import metrics
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.answer import NO_LEAF_SCORE
 from endgrain.leaves.backbones.base import Backbone
 from endgrain.leaves.collection import Skipped, Specimen
@@ -20,7 +20,7 @@ MEASURES = ("precision", "recall", "f1", "accuracy", "kappa", "auroc")
 
 
 @dataclass(frozen=True)
-class Split:
+class LeafSplit:
     known: list[str]
     """In order, so that a label is a place in this list."""
     train: Array
@@ -31,14 +31,14 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    split: Split
+class TrialResult:
+    split: LeafSplit
     named: Array
     scores: Array
     """For each test leaf: the label given or UNKNOWN, and the gate's score."""
 
     @classmethod
-    def of(cls, split: Split, evidence: Array) -> "Outcome":
+    def of(cls, split: LeafSplit, evidence: Array) -> "TrialResult":
         scores = evidence.max(axis=1)
         return cls(split, np.where(scores >= 0, evidence.argmax(axis=1), UNKNOWN), scores)
 
@@ -58,7 +58,9 @@ class Outcome:
         return dict(zip(MEASURES, map(float, values), strict=True))
 
 
-def draw_split(species: Sequence[str], known_count: int, seed: int, per_species: int | None = None) -> Split:
+def draw_split(
+    species: Sequence[str], known_count: int, seed: int, per_species: int | None = None
+) -> LeafSplit:
     """`species` names each row's. Known species are split 8:2, and `per_species` thins their 8."""
     rng = np.random.default_rng([seed, known_count])
     names = sorted(set(species))
@@ -70,16 +72,16 @@ def draw_split(species: Sequence[str], known_count: int, seed: int, per_species:
         tested = round(TEST_SHARE * len(rows))
         test.append(rows[:tested])
         train.append(rows[tested:][:per_species])
-    return Split(known, np.concatenate(train), np.concatenate(test), labels)
+    return LeafSplit(known, np.concatenate(train), np.concatenate(test), labels)
 
 
-def train_on(split: Split, backbone: Backbone, leaves: Sequence[Specimen | Skipped]) -> LeafModel:
+def train_on(split: LeafSplit, backbone: Backbone, leaves: Sequence[Specimen | Skipped]) -> LeafModel:
     return LeafModel.train(
         backbone, [leaf for row in split.train if isinstance(leaf := leaves[row], Specimen)]
     )
 
 
-def examine(model: LeafModel, split: Split, leaves: Sequence[Specimen | Skipped]) -> Outcome:
+def examine(model: LeafModel, split: LeafSplit, leaves: Sequence[Specimen | Skipped]) -> TrialResult:
     """A test photo in which no leaf was found is answered as unknown, not left out."""
     tested = [leaves[row] for row in split.test]
     features = model.backbone.features(
@@ -87,10 +89,10 @@ def examine(model: LeafModel, split: Split, leaves: Sequence[Specimen | Skipped]
     )
     evidence = np.full((len(tested), len(split.known)), NO_LEAF_SCORE)
     evidence[[isinstance(each, Specimen) for each in tested]] = model.evidence(features)
-    return Outcome.of(split, evidence)
+    return TrialResult.of(split, evidence)
 
 
-def summary(outcomes: Sequence[Outcome]) -> dict[str, dict[str, float]]:
+def summary(outcomes: Sequence[TrialResult]) -> dict[str, dict[str, float]]:
     """Each measure's mean, and the figures of the split with the lowest F1."""
     figures = [outcome.figures() for outcome in outcomes]
     mean = {name: float(np.mean([each[name] for each in figures])) for name in MEASURES}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 Choice = TypeVar("Choice")
 

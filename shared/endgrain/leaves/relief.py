@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.cutout import Cutout, NoLeaf
 from endgrain.leaves.masks import shrunk, spread_from
 from endgrain.leaves.portrait import GREEN, SIDE, Portrait, bites, on_white, placed
-from endgrain.leaves.pose import Pose
+from endgrain.leaves.pose import LeafPose
 
 RELIEF = 0.2
 
@@ -17,7 +17,7 @@ def portray_in_relief(cutout: Cutout) -> Portrait:
     mask = cutout.opacity > 0.5
     if not mask.any():
         raise NoLeaf
-    placing = Pose(mask).either_way_up(SIDE)
+    placing = LeafPose(mask).either_way_up(SIDE)
     relief = placed(_relief(cutout.pixels, mask), placing)
     opacity = placed(np.maximum(cutout.opacity, bites(mask, rim=2)), placing)
     return on_white(GREEN * (1 + RELIEF * relief[..., None]), opacity)

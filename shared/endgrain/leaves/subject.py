@@ -5,7 +5,7 @@ from contextlib import suppress
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.imaging.decode import decode
 from endgrain.leaves.cutout import Cutout, NoLeaf
 from endgrain.leaves.finder import cut_from_scene, look

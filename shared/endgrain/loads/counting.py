@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from endgrain.loads.overlap import Layout, overlaps
+from endgrain.loads.overlap import PileView, overlaps
 
 Place = tuple[int, int]
 """A photo, and a face in it."""
@@ -20,7 +20,7 @@ class Count:
     """Less than their number if photos that were not lined up may show the same unidentified logs."""
 
 
-def count_logs(layouts: Sequence[Layout]) -> Count:
+def count_logs(layouts: Sequence[PileView]) -> Count:
     """Faces are of one log when they are linked, or lie in the same place in photos that overlap."""
     named = {(photo, face): log for photo, each in enumerate(layouts) for face, log in enumerate(each.logs)}
     logs, views = DisjointSet(named), DisjointSet(range(len(layouts)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.errors import EndgrainError
+from endgrain.basics.arrays import Array
+from endgrain.basics.errors import EndgrainError
 from endgrain.imaging.decode import CHECK_SIDE, Picture, decode
 from endgrain.loads.marker import find_markers
 from endgrain.loads.numbering import Polygon

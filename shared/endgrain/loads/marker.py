@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.imaging.decode import FIRST_SIDE, Picture, decode, open_image
 from endgrain.loads.lettering import font
 from endgrain.vision.outline import Outline, averaged

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.loads.numbering import Polygon
 from endgrain.loads.terms import SMALLEST_PILE
 from endgrain.vision.outline import Outline
@@ -39,7 +39,7 @@ Pairs = Array
 
 
 @dataclass(frozen=True)
-class Layout:
+class PileView:
     """One photo's faces."""
 
     polygons: Sequence[Polygon]
@@ -70,7 +70,7 @@ class Layout:
         return KDTree(self.centres)
 
 
-def overlaps(layouts: Sequence[Layout]) -> Iterator[tuple[int, int, Pairs]]:
+def overlaps(layouts: Sequence[PileView]) -> Iterator[tuple[int, int, Pairs]]:
     """Each two photos that overlap and the faces that they share, the surest first."""
     found = []
     for (first, second), seeds in _seeds(layouts).items():
@@ -84,7 +84,7 @@ def overlaps(layouts: Sequence[Layout]) -> Iterator[tuple[int, int, Pairs]]:
         yield first, second, pairs
 
 
-def _seeds(layouts: Sequence[Layout]) -> dict[tuple[int, int], list[Pairs]]:
+def _seeds(layouts: Sequence[PileView]) -> dict[tuple[int, int], list[Pairs]]:
     """A few faces that may be the same: those that are linked, then quartets of one shape."""
     piles = {number: each for number, each in enumerate(layouts) if len(each.polygons) >= SMALLEST_PILE}
     seeds: dict[tuple[int, int], list[Pairs]] = defaultdict(list)
@@ -106,14 +106,14 @@ def _seeds(layouts: Sequence[Layout]) -> dict[tuple[int, int], list[Pairs]]:
     return seeds
 
 
-def _linked(ours: Layout, theirs: Layout) -> Pairs:
+def _linked(ours: PileView, theirs: PileView) -> Pairs:
     places = {log: place for place, log in enumerate(theirs.logs) if log}
     return np.array([(n, places[log]) for n, log in enumerate(ours.logs) if log in places], int).reshape(
         -1, 2
     )
 
 
-def _quartets(layout: Layout) -> Iterator[list[int]]:
+def _quartets(layout: PileView) -> Iterator[list[int]]:
     """Two whole faces that touch, and their neighbours to the left and right."""
     mesh = Delaunay(layout.centres, qhull_options="QJ")
     corner_of = {
@@ -128,7 +128,7 @@ def _quartets(layout: Layout) -> Iterator[list[int]]:
                 yield quartet
 
 
-def _shape(layout: Layout, quartet: list[int]) -> Array:
+def _shape(layout: PileView, quartet: list[int]) -> Array:
     """Six ratios of areas, which stay the same from wherever the pile is seen."""
     a, b, left, right = layout.centres[quartet] @ (1, 1j)
     areas = (
@@ -143,7 +143,7 @@ def _shape(layout: Layout, quartet: list[int]) -> Array:
     )
 
 
-def _view(ours: Layout, theirs: Layout, pairs: Pairs) -> Array | None:
+def _view(ours: PileView, theirs: PileView, pairs: Pairs) -> Array | None:
     """The homography from one photo to the other, with no more freedom than the pairs can fix."""
     here, there = ours.centres[pairs[:, 0]], theirs.centres[pairs[:, 1]]
     if len(pairs) >= 10:
@@ -155,7 +155,7 @@ def _view(ours: Layout, theirs: Layout, pairs: Pairs) -> Array | None:
     return None if turn is None else np.asarray(np.r_[turn, [(0, 0, 1)]])
 
 
-def _carried(layout: Layout, view: Array) -> tuple[Array, Array]:
+def _carried(layout: PileView, view: Array) -> tuple[Array, Array]:
     """Centres and radii in the other photo. A face beyond its horizon gets a radius of nearly nothing."""
     points = np.c_[layout.centres, np.ones(len(layout.centres))] @ view.T
     depth = np.where(abs(points[:, 2]) < 1e-9, 1e-9, points[:, 2])
@@ -164,14 +164,14 @@ def _carried(layout: Layout, view: Array) -> tuple[Array, Array]:
     )
 
 
-def _nearest(ours: Layout, theirs: Layout, view: Array) -> tuple[Array, Array, Array]:
+def _nearest(ours: PileView, theirs: PileView, view: Array) -> tuple[Array, Array, Array]:
     """For each of our faces: the nearest of theirs, its distance in radii, and their log size ratio."""
     centres, radii = _carried(ours, view)
     distances, places = theirs.tree.query(centres)
     return places, distances / np.maximum(radii, theirs.radii[places]), np.log(radii / theirs.radii[places])
 
 
-def _grown(ours: Layout, theirs: Layout, pairs: Pairs) -> Array | None:
+def _grown(ours: PileView, theirs: PileView, pairs: Pairs) -> Array | None:
     while (view := _view(ours, theirs, pairs)) is not None:
         places, strays, ratios = _nearest(ours, theirs, view)
         near = KDTree(ours.centres[pairs[:, 0]]).query(ours.centres)[0] < REACH * np.median(ours.radii)
@@ -182,7 +182,7 @@ def _grown(ours: Layout, theirs: Layout, pairs: Pairs) -> Array | None:
     return view
 
 
-def _evidence(ours: Layout, theirs: Layout, view: Array) -> float:
+def _evidence(ours: PileView, theirs: PileView, view: Array) -> float:
     """It rests on sizes and links. Places prove nothing, since logs of one size always pack alike."""
     places, strays, ratios = _nearest(ours, theirs, view)
     centres, _ = _carried(ours, view)
@@ -201,7 +201,7 @@ def _evidence(ours: Layout, theirs: Layout, view: Array) -> float:
     return float(np.log(MISSED + (1 - MISSED) * odds * paired)[judged].sum()) + LINK_EVIDENCE * agreed
 
 
-def _shared(ours: Layout, theirs: Layout, view: Array) -> Pairs:
+def _shared(ours: PileView, theirs: PileView, view: Array) -> Pairs:
     """A face that the frame cuts has its centre elsewhere, but still within the whole face."""
     places, strays, _ = _nearest(ours, theirs, view)
     closest_first = [place for place in np.argsort(strays).tolist() if strays[place] < 1]

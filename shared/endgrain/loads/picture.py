@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from endgrain.basics.text import printable
 from endgrain.imaging.decode import decode
 from endgrain.loads.lettering import font
 from endgrain.loads.numbering import Polygon
 from endgrain.loads.terms import CLAIMED, Look, Outcome
-from endgrain.text import printable
 from endgrain.vision.outline import Outline
 
 SIDE = 2048
@@ -53,7 +53,7 @@ class Mark(NamedTuple):
     look: Look | None = None
 
 
-class Entry(NamedTuple):
+class LegendLine(NamedTuple):
     """A line of the legend."""
 
     text: str
@@ -61,7 +61,7 @@ class Entry(NamedTuple):
 
 
 def answer_picture(
-    photo: bytes, marks: Sequence[Mark], sentence: str, legend: Sequence[Entry], side: int = SIDE
+    photo: bytes, marks: Sequence[Mark], sentence: str, legend: Sequence[LegendLine], side: int = SIDE
 ) -> bytes:
     """A JPEG in which the photo's longest side is `side`. Without a sentence, nothing stands under it."""
     picture = decode(photo, side)
@@ -106,7 +106,7 @@ def _badge(
     pen.text((x, y), text, style.ink, font(int(radius * (1.15 if len(text) < 3 else 0.85)), bold=True), "mm")
 
 
-def _with_legend(image: Image.Image, sentence: str, legend: Sequence[Entry]) -> Image.Image:
+def _with_legend(image: Image.Image, sentence: str, legend: Sequence[LegendLine]) -> Image.Image:
     width = max(image.width, NARROWEST)
     size = max(12, width // 70)
     heading = textwrap.wrap(printable(sentence), int(width / size / 0.86))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.loads.marker import Marker
 from endgrain.vision.outline import Outline
 

@@ -6,7 +6,7 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from endgrain.text import N_
+from endgrain.basics.text import N_
 
 SMALLEST_PILE = 6
 """Fewer faces tell neither the camera's slant nor where two photos overlap."""

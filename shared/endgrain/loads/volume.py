@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from endgrain.text import _
+from endgrain.basics.text import _
 
 CLASS_CM = 5
 FORMULA = "Huber"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
 from endgrain.matching.votes import best_turns, likenesses, weight
 from endgrain.vision.patch import RADIUS, SIDE
 from endgrain.vision.template import Features, Template

@@ -4,7 +4,7 @@ from math import log10
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 
-from endgrain.domain import Basis
+from endgrain.basics.domain import Basis
 
 
 class Tail(BaseModel):

@@ -1,6 +1,6 @@
 """Compares two faces, whether they are one cut, a new cut or mirror images."""
 
-from endgrain.domain import COPY, Basis, Evidence, Relation
+from endgrain.basics.domain import COPY, Basis, Evidence, Relation
 from endgrain.matching.calibration import Calibration
 from endgrain.matching.copies import is_copy
 from endgrain.matching.method import Agreements

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.matching.alignment import moved
 from endgrain.vision.patch import RADIUS, SIDE, pixels_across
 from endgrain.vision.template import Template

@@ -6,7 +6,7 @@ from math import log, log10, sqrt
 import numpy as np
 from scipy.special import gammainc
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.matching.calibration import Calibration, Tail
 from endgrain.matching.method import Agreements
 from endgrain.matching.trial import Trial

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from endgrain.domain import Basis
+from endgrain.basics.domain import Basis
 from endgrain.matching.keypoint_method import KEYPOINTS
-from endgrain.matching.method import Index, Method, Rankings, Scope
+from endgrain.matching.method import Index, KeyRange, Method, Rankings
 from endgrain.matching.policy import Policy
 from endgrain.matching.search import Search, Verifier
 
@@ -24,11 +24,11 @@ class Gallery:
             index.add(key, opened)
         self.size += 1
 
-    def rank(self, query: Any, scope: Scope) -> Rankings:
+    def rank(self, query: Any, scope: KeyRange) -> Rankings:
         return {basis: index.rank(query, scope) for basis, index in self.indexes.items()}
 
     def search(self, key: int, template: bytes, load: Callable[[int], bytes], policy: Policy) -> Search:
         """Compares a face with the likeliest of those with lower keys, whose templates `load` fetches."""
         query = self._method.open(template)
-        rankings = self.rank(query, Scope(0, key))
+        rankings = self.rank(query, KeyRange(0, key))
         return Verifier(self._method, load, policy, self.size).search(key, query, rankings)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 
-from endgrain.domain import Stage, Verdict
-from endgrain.matching.links import Link, Member, Outcome, Pair
+from endgrain.basics.domain import Stage, Verdict
+from endgrain.basics.text import N_
+from endgrain.matching.links import Link, Member, Pair, Placement
 from endgrain.matching.policy import COPIED, FACING, objection
-from endgrain.text import N_
 
 DOUBTFUL = N_("the best candidate is too weak to link without a person's decision")
 RIVALS = N_("two different logs match this face")
@@ -22,7 +22,7 @@ def group(
     links: Iterable[Link],
     confirmed: Collection[Pair] = (),
     rejected: Collection[Pair] = (),
-) -> dict[int, Outcome]:
+) -> dict[int, Placement]:
     """Faces in a group of two or more are matches. A face in review shares its group only with its repeats.
 
     A pair that a person `confirmed` is always joined, and no link joins one that a person `rejected`.
@@ -40,9 +40,9 @@ def group(
     outcomes = {face: grouping.outcome(face) for face in grouping.faces}
     for face, link in sorted(spares.items(), key=lambda each: (-each[1].score, faces[each[0]].rank)):
         led = outcomes[leader[face]]
-        outcomes[face] = Outcome(led.group, Verdict.MATCH, link.score, leader[face])
+        outcomes[face] = Placement(led.group, Verdict.MATCH, link.score, leader[face])
         if led.verdict is Verdict.NO_MATCH:
-            outcomes[leader[face]] = Outcome(led.group, Verdict.MATCH, link.score, face)
+            outcomes[leader[face]] = Placement(led.group, Verdict.MATCH, link.score, face)
     return outcomes
 
 
@@ -101,7 +101,7 @@ class _Grouping:
             if sure and not self._obstacle(link.first, link.second):
                 self._join(link.first, link.second)
 
-    def outcome(self, face: int) -> Outcome:
+    def outcome(self, face: int) -> Placement:
         links, own = self.links[face], self.groups[face]
 
         def best(partners: Iterable[int]) -> int:
@@ -115,11 +115,11 @@ class _Grouping:
         if doubts and (len(own) == 1 or speaks_for_all):
             partner = best(doubts)
             reason = self.held.get(face) or self._obstacle(face, partner) or DOUBTFUL
-            return Outcome(head, Verdict.REVIEW, links[partner].score, partner, reason)
+            return Placement(head, Verdict.REVIEW, links[partner].score, partner, reason)
         if len(own) == 1:
-            return Outcome(face, Verdict.NO_MATCH)
+            return Placement(face, Verdict.NO_MATCH)
         partner = best(self.vouched[face] or own & links.keys())
-        return Outcome(head, Verdict.MATCH, links[partner].score if partner in links else None, partner)
+        return Placement(head, Verdict.MATCH, links[partner].score if partner in links else None, partner)
 
     def _answers_for(self, face: int, other: int) -> bool:
         """One doubt makes one review: of the ambiguous face, or else of the later of two lone faces."""

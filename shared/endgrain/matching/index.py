@@ -5,9 +5,9 @@ from operator import itemgetter
 
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
-from endgrain.matching.method import RANKED, Index, Ranking, Scope
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
+from endgrain.matching.method import RANKED, Index, KeyRange, Ranking
 from endgrain.matching.neighbours import Neighbours
 from endgrain.matching.votes import BINS, tally
 from endgrain.vision.template import Features, Template
@@ -51,7 +51,7 @@ class VotingIndex(Index[Template]):
     def repack(self, room: float) -> None:
         self.neighbours.repack(room)
 
-    def rank(self, template: Template, scope: Scope) -> Ranking:
+    def rank(self, template: Template, scope: KeyRange) -> Ranking:
         """By each face's votes for its best turn, under the guesses at whole faces that give most."""
         votes: Ranking = {}
         for features in template.keypoint_sets(self._basis):
@@ -59,7 +59,7 @@ class VotingIndex(Index[Template]):
                 votes[entry >> SET_BITS] = max(own, votes.get(entry >> SET_BITS, own))
         return dict(sorted(votes.items(), key=itemgetter(1), reverse=True)[:RANKED])
 
-    def _votes(self, features: Features, scope: Scope) -> Iterator[tuple[int, float]]:
+    def _votes(self, features: Features, scope: KeyRange) -> Iterator[tuple[int, float]]:
         """By key and set."""
         size = scope.below - scope.first
         count, probes = (round(np.interp(size, SIZES, each[self._basis])) for each in (NEIGHBOURS, PROBES))

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from endgrain.domain import Basis
+from endgrain.basics.domain import Basis
 from endgrain.matching.calibration import SHIPPED, Calibration
 from endgrain.matching.compare import Comparison
 from endgrain.matching.index import VotingIndex

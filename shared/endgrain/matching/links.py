@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from endgrain.domain import Relation, Stage, Verdict
+from endgrain.basics.domain import Relation, Stage, Verdict
 
 Pair = tuple[int, int]
 
@@ -37,7 +37,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Placement:
     group: int
     """The id of one member, equal for all faces of one log."""
     verdict: Verdict

@@ -10,7 +10,7 @@ from typing import Any
 import faiss
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 BLOCK = 32
 """Codes in one block of FAISS's fast scan."""

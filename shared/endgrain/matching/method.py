@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
-from endgrain.domain import Basis, Evidence
+from endgrain.basics.domain import Basis, Evidence
 from endgrain.matching.calibration import Calibration
 
 RANKED = 25
@@ -16,7 +16,7 @@ Rankings = dict[Basis, Ranking]
 Opened = TypeVar("Opened")
 
 
-class Scope(NamedTuple):
+class KeyRange(NamedTuple):
     """The keys that a search may find."""
 
     first: int
@@ -38,7 +38,7 @@ class Index(ABC, Generic[Opened]):
     def add(self, key: int, template: Opened) -> None: ...
 
     @abstractmethod
-    def rank(self, template: Opened, scope: Scope) -> Ranking: ...
+    def rank(self, template: Opened, scope: KeyRange) -> Ranking: ...
 
     def repack(self, room: float) -> None:
         """Gives up spare memory, but for the `room` to grow by this share."""

@@ -8,8 +8,8 @@ import faiss
 import numpy as np
 from safetensors.numpy import load_file
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
 from endgrain.matching.list_files import copy_lists, lengths_of, map_lists, write_lists
 from endgrain.matching.votes import likenesses
 from endgrain.vision import weights

@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from endgrain.arrays import Array
-from endgrain.domain import Evidence
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Evidence
+from endgrain.basics.text import printable
 from endgrain.matching.alignment import TO_PATCH
 from endgrain.matching.calibration import SHIPPED
 from endgrain.matching.compare import Comparison
 from endgrain.matching.rings import STRONGEST_CELL as STRONGEST_RING_CELL
 from endgrain.matching.surface import STRONGEST_CELL
-from endgrain.text import printable
 from endgrain.vision.patch import RADIUS, SIDE, Patch
 from endgrain.vision.rings import REACH, SPOKES, STEPS, to_patch
 from endgrain.vision.template import BASES, Template

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from statistics import mean
 
-from endgrain.domain import COPY, Verdict
+from endgrain.basics.domain import COPY, Verdict
 from endgrain.matching.search import Finding, Search
 
 FEWEST_FACES = 3

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from math import log10
 
-from endgrain.domain import Evidence, Relation, Stage, Verdict
+from endgrain.basics.domain import Evidence, Relation, Stage, Verdict
+from endgrain.basics.text import N_
 from endgrain.matching.calibration import SHIPPED, Calibration
-from endgrain.text import N_
 
 SMALLEST_GALLERY = 1000
 """Smaller galleries count as this size, so that early and late arrivals are held to one standard. Set by

@@ -9,7 +9,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.rings import SPOKES, STEPS, blurred
 from endgrain.vision.template import Template
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.matching.votes import where
 from endgrain.vision.rings import REACH, SPOKES, STEPS, blurred
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
 from endgrain.matching.quirks import INNERMOST, MIRROR, quirks_of
 from endgrain.matching.ring_warp import RingWarp, eased, warp_from_arcs
 from endgrain.matching.spread import beyond_any_strip

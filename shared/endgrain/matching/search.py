@@ -7,7 +7,7 @@ from itertools import combinations, product
 from operator import itemgetter
 from typing import Any
 
-from endgrain.domain import Basis, Evidence, Verdict
+from endgrain.basics.domain import Basis, Evidence, Verdict
 from endgrain.matching.links import Link
 from endgrain.matching.method import RANKED, Agreements, Compared, Method, Ranking, Rankings
 from endgrain.matching.policy import Policy

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 HEADINGS = np.exp(1j * np.linspace(0.05, np.pi + 0.05, 12, endpoint=False))
 """The ways that a strip may run. Set by hand, a little askew so that no row of cells ties along one."""

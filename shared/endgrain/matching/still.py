@@ -6,7 +6,7 @@ Whatever is fixed to the camera, such as dirt on its window, agrees all over suc
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.template import Template
 
 STILL = 0.025

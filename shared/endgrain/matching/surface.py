@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy import fft, ndimage
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.matching.alignment import TO_PATCH, Alignment, alignments, moved
 from endgrain.matching.spread import beyond_any_strip
 from endgrain.matching.still import is_still

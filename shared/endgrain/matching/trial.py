@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from endgrain.domain import Stage
+from endgrain.basics.domain import Stage
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.grouping import group
 from endgrain.matching.keypoint_method import KEYPOINTS
-from endgrain.matching.links import Member, Outcome
+from endgrain.matching.links import Member, Placement
 from endgrain.matching.method import Agreements, Method
 from endgrain.matching.policy import Policy
 
@@ -45,7 +45,7 @@ class Trial:
     searched: dict[Pair, Agreements] = field(default_factory=dict)
     """The comparisons that searches made."""
 
-    def search(self) -> dict[int, Outcome]:
+    def search(self) -> dict[int, Placement]:
         """Enrols the samples in their order, and groups them into logs."""
         templates = {key: sample.template for key, sample in enumerate(self.samples) if sample.template}
         gallery, links = Gallery(self.method), []

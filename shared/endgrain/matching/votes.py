@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 BINS = 36
 """Of turns. Set by hand: narrower ones hold less chance, but perspective scatters true votes over more."""

@@ -4,10 +4,10 @@ from heapq import nsmallest
 
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis, Evidence, Relation
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis, Evidence, Relation
 from endgrain.matching.calibration import Calibration, Tail
-from endgrain.matching.method import RANKED, Agreements, Index, Method, Ranking, Scope
+from endgrain.matching.method import RANKED, Agreements, Index, KeyRange, Method, Ranking
 
 WIDTH = 256
 VALUE = np.dtype("<f4")
@@ -50,7 +50,7 @@ class ExactIndex(Index[Array]):
     def add(self, key: int, template: Array) -> None:
         self._embeddings[key] = template
 
-    def rank(self, template: Array, scope: Scope) -> Ranking:
+    def rank(self, template: Array, scope: KeyRange) -> Ranking:
         distances = (
             (squared_distance(template, other), key)
             for key, other in self._embeddings.items()

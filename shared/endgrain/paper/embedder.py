@@ -9,12 +9,12 @@ from safetensors.torch import load
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from endgrain.arrays import Array
-from endgrain.models import Backbone, Model
+from endgrain.basics.arrays import Array
 from endgrain.paper.distances import WIDTH
 from endgrain.paper.networks import network_of
 from endgrain.paper.patch import CROP, VIEW
 from endgrain.vision import runtime
+from endgrain.vision.model_files import EmbedderNetwork, Model
 from endgrain.vision.pretrained import as_input
 
 BATCH = 32
@@ -46,7 +46,7 @@ class Embedder:
 
     @classmethod
     def of(cls, model: Model) -> "Embedder":
-        weights, network = load(model.read()), network_of(model.card.backbone or Backbone.SQUEEZENET)
+        weights, network = load(model.read()), network_of(model.card.backbone or EmbedderNetwork.SQUEEZENET)
         own = {
             name: weights.pop(WHITENING + name) for name in ("mean", "axes") if WHITENING + name in weights
         }

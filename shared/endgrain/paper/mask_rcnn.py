@@ -7,10 +7,10 @@ from torchvision.models.detection import MaskRCNN
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from torchvision.ops import FrozenBatchNorm2d
 
-from endgrain.arrays import Array
-from endgrain.domain import Stage
-from endgrain.models import Model
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Stage
 from endgrain.vision import runtime
+from endgrain.vision.model_files import Model
 from endgrain.vision.outline import Outline, distinct, largest_outline, warp
 
 FULL_SIDE = 800

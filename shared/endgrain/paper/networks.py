@@ -3,15 +3,15 @@
 from torch import nn
 from torchvision.models import SqueezeNet, resnet18
 
-from endgrain.models import Backbone
 from endgrain.paper.distances import WIDTH
+from endgrain.vision.model_files import EmbedderNetwork
 
 
-def network_of(backbone: Backbone) -> nn.Module:
+def network_of(backbone: EmbedderNetwork) -> nn.Module:
     """With random weights, and its last layer resized to give `WIDTH` values."""
     network: nn.Module = (
         SqueezeNet("1_1", WIDTH, dropout=0)
-        if backbone is Backbone.SQUEEZENET
+        if backbone is EmbedderNetwork.SQUEEZENET
         else resnet18(num_classes=WIDTH)
     )
     return network

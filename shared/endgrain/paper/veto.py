@@ -6,12 +6,12 @@ can afford one in ten million, and no distance that true pairs reach is so rare.
 
 from dataclasses import replace
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis, Evidence, Relation
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis, Evidence, Relation
 from endgrain.matching.calibration import SHIPPED, Calibration, Tail
 from endgrain.matching.compare import Comparison
 from endgrain.matching.keypoint_method import KEYPOINTS
-from endgrain.matching.method import Agreements, Index, Method, Ranking, Scope
+from endgrain.matching.method import Agreements, Index, KeyRange, Method, Ranking
 from endgrain.paper.distances import WIDTH, ExactIndex, squared_distance
 from endgrain.vision.template import BASES, Template
 
@@ -46,7 +46,7 @@ class NearestIndex(Index[Template]):
     def add(self, key: int, template: Template) -> None:
         self._embeddings.add(key, _embedding_of(template))
 
-    def rank(self, template: Template, scope: Scope) -> Ranking:
+    def rank(self, template: Template, scope: KeyRange) -> Ranking:
         return self._embeddings.rank(_embedding_of(template), scope)
 
 

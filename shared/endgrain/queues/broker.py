@@ -13,10 +13,10 @@ from celery import Celery
 from kombu import Queue
 from kombu.exceptions import OperationalError
 
-from endgrain.errors import ServerUnavailable
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.queues.redis_url import read_redis_url
 from endgrain.queues.steps import Lane, Step, Urgency
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 
 TIMEOUT_SECONDS = 5
 REPLY_SECONDS = 60

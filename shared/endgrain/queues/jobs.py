@@ -6,11 +6,11 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.basics.domain import PhotoStatus
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.locks import locked_photos
 from endgrain.db.tables import jobs, photos
-from endgrain.domain import PhotoStatus
-from endgrain.errors import EndgrainError
 from endgrain.queues.steps import Lane, Step, Urgency, first_step
 
 WORKER_DIED = "the worker died or ran out of time"

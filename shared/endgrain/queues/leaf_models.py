@@ -2,9 +2,9 @@
 
 from sqlalchemy import Connection, select
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.database import AnyRow
 from endgrain.db.tables import leaf_models
-from endgrain.errors import EndgrainError
 
 
 class NoLeafModel(EndgrainError):

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from redis.connection import parse_url
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 ADDRESS = {"host", "port", "db", "username", "password", "connection_class"}
 TRANSPORT = {

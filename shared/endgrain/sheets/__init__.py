@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.sheets.headings import Column, Layout
 from endgrain.sheets.tables import Row, grids_for, read_tables
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 SEPARATORS = ",;\t|"
 TOP_LINES = 60

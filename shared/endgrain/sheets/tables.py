@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import as_shown, folded
 from endgrain.sheets.grids import TOP_LINES, Grid, Line, Merged, read_grids
 from endgrain.sheets.headings import Layout, Meaning, plain
 from endgrain.sheets.margins import facts_in, is_label, subtotal_of
-from endgrain.text import as_shown, folded
 
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#{3,})")
 DIGIT = re.compile(r"\d")

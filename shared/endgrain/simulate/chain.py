@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from endgrain.domain import Stage
+from endgrain.basics.domain import Stage
 from endgrain.simulate.backdrops import bench, conveyor, forest_floor
 from endgrain.simulate.camera import Scene, photograph, to_jpeg
 from endgrain.simulate.cut import saw

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.simulate.noise import blend, fractal, shade, smooth, tinted
 
 SIDE = 480

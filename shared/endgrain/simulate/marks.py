@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.simulate.cut import Cut
 from endgrain.simulate.noise import blend, smooth
 
@@ -17,7 +17,7 @@ COLOURS = np.array(
 
 
 @dataclass(frozen=True)
-class Mark:
+class Marking:
     pixels: Array
     """(SIDE, SIDE, 3) float32 RGB."""
     opacity: Array
@@ -36,7 +36,7 @@ class Mark:
         return replace(cut, pixels=blend(cut.pixels, pixels, opacity))
 
 
-def label(rng: Generator) -> Mark:
+def label(rng: Generator) -> Marking:
     """A printed plastic tag with a bar code."""
     ink = np.zeros((SIDE, SIDE), np.uint8)
     for row in (85, 125):
@@ -44,24 +44,26 @@ def label(rng: Generator) -> Mark:
     ink[145:200, 18:238] = 255 * np.repeat(rng.integers(0, 2, 55), 4)
     tag = np.zeros((SIDE, SIDE), np.float32)
     tag[40:216, 2:-2] = 1
-    return Mark(blend(_plain(rng.choice(COLOURS)), np.full(3, 20), ink / 255), tag, rng.uniform(0.15, 0.34))
+    return Marking(
+        blend(_plain(rng.choice(COLOURS)), np.full(3, 20), ink / 255), tag, rng.uniform(0.15, 0.34)
+    )
 
 
-def stamp(rng: Generator) -> Mark:
+def stamp(rng: Generator) -> Marking:
     """An owner's brand, hammered or inked."""
     ink = np.zeros((SIDE, SIDE), np.uint8)
     cv2.circle(ink, (SIDE // 2, SIDE // 2), 118, 255, 9, cv2.LINE_AA)
     for row in (115, 190):
         cv2.putText(ink, _code(rng, 3), (52, row), cv2.FONT_HERSHEY_DUPLEX, 2.4, 255, 7, cv2.LINE_AA)
-    return Mark(_plain(np.array([45, 35, 35])), ink / np.float32(300), rng.uniform(0.2, 0.45))
+    return Marking(_plain(np.array([45, 35, 35])), ink / np.float32(300), rng.uniform(0.2, 0.45))
 
 
-def paint(rng: Generator) -> Mark:
+def paint(rng: Generator) -> Marking:
     """Letters sprayed through a stencil, across most of the face."""
     ink = np.zeros((SIDE, SIDE), np.uint8)
     cv2.putText(ink, _code(rng, 3), (8, 170), cv2.FONT_HERSHEY_SIMPLEX, 3.9, 255, 16, cv2.LINE_AA)
     spray = cv2.GaussianBlur(ink / np.float32(255), (0, 0), 2.5) * (1 + 0.25 * smooth(rng, ink.shape, 70))
-    return Mark(_plain(rng.choice(COLOURS)), np.clip(spray, 0, 0.92), rng.uniform(0.45, 0.75))
+    return Marking(_plain(rng.choice(COLOURS)), np.clip(spray, 0, 0.92), rng.uniform(0.45, 0.75))
 
 
 MARKS = (label, stamp, paint)

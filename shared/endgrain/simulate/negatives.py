@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.simulate import marks
 from endgrain.simulate.backdrops import bench, conveyor, forest_floor
 from endgrain.simulate.camera import lens_dirt, photograph
@@ -18,7 +18,7 @@ from endgrain.simulate.tree import Stand, Tree
 Pair = tuple[bytes, bytes]
 
 
-def same_mark(make: Callable[[Generator], marks.Mark], rng: Generator, first: Cut, second: Cut) -> Pair:
+def same_mark(make: Callable[[Generator], marks.Marking], rng: Generator, first: Cut, second: Cut) -> Pair:
     """The worst case: the mark also lies in the same place on both."""
     mark, seed = make(rng), rng.integers(2**32)
     return _apart(rng, *(mark.put_on(np.random.default_rng(seed), cut) for cut in (first, second)))

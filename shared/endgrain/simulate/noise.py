@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 
 def smooth(rng: Generator, shape: tuple[int, ...], cells: float, cells_down: float | None = None) -> Array:

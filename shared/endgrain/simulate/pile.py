@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.loads.marker import PAGE_MM, marker_sheet
 from endgrain.simulate.backdrops import forest_floor
 from endgrain.simulate.cut import Cut, saw
@@ -24,14 +24,14 @@ STEEL, TYRE, CHASSIS = (52, 78, 112), (22, 22, 24), (60, 62, 66)
 
 
 @dataclass(frozen=True)
-class Log:
+class StackedLog:
     cut: Cut
     diameter: float
     """Of the circle with the area of its wood."""
 
 
 @dataclass(frozen=True)
-class Camera:
+class Viewpoint:
     size: tuple[int, int]
     target: Array
     """The point that it looks at: x to the right, y down and z into the pile."""
@@ -57,10 +57,10 @@ class Camera:
         )
 
 
-def felled_logs(rng: Generator, diameters: Sequence[float], side: int = 320) -> list[Log]:
+def felled_logs(rng: Generator, diameters: Sequence[float], side: int = 320) -> list[StackedLog]:
     """Trees of one stand, each drawn `side` pixels wide."""
     stand = Stand.random(rng)
-    return [Log(saw(rng, Tree(rng, stand), side=side), diameter) for diameter in diameters]
+    return [StackedLog(saw(rng, Tree(rng, stand), side=side), diameter) for diameter in diameters]
 
 
 def stacked(rng: Generator, diameters: Sequence[float], width: float, stagger: float = 0) -> Array:
@@ -77,7 +77,7 @@ def stacked(rng: Generator, diameters: Sequence[float], width: float, stagger: f
 
 
 class Pile:
-    def __init__(self, rng: Generator, logs: Sequence[Log], width: float, stagger: float = 0) -> None:
+    def __init__(self, rng: Generator, logs: Sequence[StackedLog], width: float, stagger: float = 0) -> None:
         self.logs, self.width = logs, width
         self.centres = stacked(rng, [log.diameter for log in logs], width, stagger)
         self.height = float(
@@ -92,25 +92,27 @@ class Pile:
         corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]) * (*PAGE_MM, 0) / 2
         self._sheets.append(centre + corners @ cv2.Rodrigues(np.radians(rng.normal(0, (tilt, tilt, 5))))[0])
 
-    def camera(self, size: tuple[int, int], yaw: float = 0, pitch: float = 0, fill: float = 0.92) -> Camera:
+    def camera(
+        self, size: tuple[int, int], yaw: float = 0, pitch: float = 0, fill: float = 0.92
+    ) -> Viewpoint:
         """Just far enough away for the pile to take up `fill` of the picture."""
         low = 0.3 * self.height if self.on_truck else 0
         corners = np.array([(x, y, 0) for x in (0, self.width) for y in (low, -self.height)])
         for distance in np.geomspace(0.5, 20, 300) * max(self.width, self.height):
-            camera = Camera(size, corners.mean(axis=0), distance, yaw, pitch)
+            camera = Viewpoint(size, corners.mean(axis=0), distance, yaw, pitch)
             if (abs(camera.project(corners) / size - 0.5) < fill / 2).all():
                 break
         return camera
 
-    def walk(self, rng: Generator, size: tuple[int, int], view: float, frames: int) -> Iterator[Camera]:
+    def walk(self, rng: Generator, size: tuple[int, int], view: float, frames: int) -> Iterator[Viewpoint]:
         """Each frame's camera, as a hand carries it from end to end. It sees `view` of the width."""
         distance, sway = view * FOCAL_LENGTH, rng.uniform(0, 2 * np.pi, 4)
         for x in np.linspace(0.4 * view, self.width - 0.4 * view, frames):
             up, back, yaw, pitch = np.sin(sway + x / view * np.array([9, 4, 7, 11]))
             target = np.array([x, -self.height / 2 + 0.01 * view * up, 0])
-            yield Camera(size, target, distance * (1 + 0.03 * back), 2 * yaw, pitch)
+            yield Viewpoint(size, target, distance * (1 + 0.03 * back), 2 * yaw, pitch)
 
-    def outlines(self, camera: Camera) -> list[list[list[int]]]:
+    def outlines(self, camera: Viewpoint) -> list[list[list[int]]]:
         """Each log's true polygon, with the parts that are hidden or beyond the picture."""
         polygons = []
         for number, log in enumerate(self.logs):
@@ -122,7 +124,7 @@ class Pile:
             polygons.append(seen.round().astype(int).tolist())
         return polygons
 
-    def photograph(self, rng: Generator, camera: Camera) -> Array:
+    def photograph(self, rng: Generator, camera: Viewpoint) -> Array:
         """(H, W, 3) uint8 RGB."""
         small = (_yard if self.on_truck else forest_floor)(rng, (camera.size[1] * 960 // camera.size[0], 960))
         pixels = cv2.resize(cv2.convertScaleAbs(small), camera.size)
@@ -155,7 +157,7 @@ class Pile:
         )
         return np.column_stack([flat.real, flat.imag, np.zeros(len(flat))])
 
-    def _draw_log(self, rng: Generator, pixels: Array, camera: Camera, number: int) -> None:
+    def _draw_log(self, rng: Generator, pixels: Array, camera: Viewpoint, number: int) -> None:
         cut = self.logs[number].cut
         height, width = cut.mask.shape
         corners = self._from_centre(number, np.array([0, width, width + 1j * height, 1j * height]))
@@ -166,7 +168,7 @@ class Pile:
         light = self._lights[number] * np.exp(0.06 * smooth(rng, cut.mask.shape, 2))
         _lay(pixels, cut.pixels * light[..., None], cut.mask, camera.project(self.centres[number] + corners))
 
-    def _draw_truck(self, pixels: Array, camera: Camera) -> None:
+    def _draw_truck(self, pixels: Array, camera: Viewpoint) -> None:
         def beam(left: float, top: float, right: float, bottom: float, colour: tuple[int, int, int]) -> None:
             corners = np.array([(left, top, 60), (right, top, 60), (right, bottom, 60), (left, bottom, 60)])
             _fill(pixels, camera.project(corners), colour)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.simulate.cut import Cut
 from endgrain.simulate.noise import blend, fractal, shade, smooth, tinted
 

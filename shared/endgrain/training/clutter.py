@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.simulate.camera import Pose, Scene
 from endgrain.simulate.cut import Cut
 from endgrain.simulate.marks import COLOURS

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from safetensors.numpy import save_file
 
-from endgrain.domain import Basis
+from endgrain.basics.domain import Basis
 from endgrain.matching.neighbours import empty_index, quantisers
 from endgrain.vision import runtime
 from endgrain.vision.keypoints import Keypoints

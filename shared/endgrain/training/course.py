@@ -12,9 +12,9 @@ from numpy.random import Generator
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from endgrain.errors import EndgrainError
-from endgrain.models import SUFFIX
+from endgrain.basics.errors import EndgrainError
 from endgrain.training.scenes import SceneMaker
+from endgrain.vision.model_files import SUFFIX
 
 WARM_UP_STEPS = 50
 

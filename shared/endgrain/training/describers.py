@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 from torch import Tensor
 from torch.nn import functional as F
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
 from endgrain.training.fitting import fit, save_weights
 from endgrain.training.loop import OnProgress
 from endgrain.training.views import View, Views

@@ -9,12 +9,12 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from endgrain.arrays import Array
-from endgrain.models import Backbone
+from endgrain.basics.arrays import Array
 from endgrain.paper.networks import network_of
 from endgrain.training.course import Course
 from endgrain.training.norms import add_norms, fold_added_norms
 from endgrain.vision import runtime
+from endgrain.vision.model_files import EmbedderNetwork
 from endgrain.vision.pretrained import SMALL_RESNET, as_input, pretrained
 
 SIDE = 112
@@ -36,7 +36,7 @@ class DistillingCourse(Course):
         self._teacher = pretrained(SMALL_RESNET, features_only=True, out_indices=(3,))
         runtime.fold_norms(self._teacher)
         self._teacher.to(runtime.precision())
-        self.network = network_of(Backbone.SQUEEZENET)
+        self.network = network_of(EmbedderNetwork.SQUEEZENET)
         add_norms(self.network.get_submodule("features"))
         self.optimiser = torch.optim.AdamW(runtime.placed(self.network).parameters(), RATE, fused=True)
 

@@ -11,9 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.models import SqueezeNet1_1_Weights
 
-from endgrain.arrays import Array
-from endgrain.errors import EndgrainError
-from endgrain.models import Backbone
+from endgrain.basics.arrays import Array
+from endgrain.basics.errors import EndgrainError
 from endgrain.paper import weights
 from endgrain.paper.distances import WIDTH
 from endgrain.paper.embedder import cropped, reduced
@@ -22,6 +21,7 @@ from endgrain.training.course import Course, Start, published, start_from, take_
 from endgrain.training.norms import add_norms, fold_added_norms
 from endgrain.training.triplets import triplet_loss
 from endgrain.vision import runtime
+from endgrain.vision.model_files import EmbedderNetwork
 from endgrain.vision.pretrained import SMALL_RESNET, as_input, pretrained
 
 RATE = 1e-3
@@ -44,15 +44,15 @@ class EndView:
 class Lessons:
     """How an embedder is trained."""
 
-    backbone: Backbone
+    backbone: EmbedderNetwork
     start: str
     side: int
     epochs: int
     core_minutes: float | None
 
 
-def usual_start(backbone: Backbone) -> Start:
-    return Start.DISTILLED if backbone is Backbone.SQUEEZENET else Start.PUBLISHED
+def usual_start(backbone: EmbedderNetwork) -> Start:
+    return Start.DISTILLED if backbone is EmbedderNetwork.SQUEEZENET else Start.PUBLISHED
 
 
 class EmbedderCourse(Course):
@@ -109,9 +109,9 @@ class EmbedderCourse(Course):
         return cropped(view, self._side, rng.uniform(0, 360), rng.integers(0, len(view) - self._side + 1, 2))
 
 
-def _started(backbone: Backbone, start: str) -> nn.Module:
+def _started(backbone: EmbedderNetwork, start: str) -> nn.Module:
     network = network_of(backbone)
-    if backbone is Backbone.RESNET:
+    if backbone is EmbedderNetwork.RESNET:
         start_from(network, start, (Start.PUBLISHED, Start.SCRATCH))
         if start == Start.PUBLISHED:
             take_weights(network, pretrained(SMALL_RESNET).state_dict(), start)

@@ -7,9 +7,9 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from endgrain.models import CARD, Card
 from endgrain.paper.embedder import Embedder
 from endgrain.training.loop import OnProgress
+from endgrain.vision.model_files import CARD, ModelCard
 
 
 def fit(
@@ -26,7 +26,7 @@ def fit(
         on_progress(step / steps, loss.item())
 
 
-def save_weights(network: nn.Module | Embedder, path: Path, card: Card | None = None) -> None:
+def save_weights(network: nn.Module | Embedder, path: Path, card: ModelCard | None = None) -> None:
     """Halves the kernels, which are nearly all of the file. Variances need their full range."""
     state = network.state_dict().items()
     halved = {name: (value.half() if value.dim() > 1 else value).cpu().contiguous() for name, value in state}

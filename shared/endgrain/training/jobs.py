@@ -8,9 +8,8 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from endgrain.arrays import Array
-from endgrain.domain import PipelineName
-from endgrain.models import Card
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import PipelineName
 from endgrain.paper import weights
 from endgrain.paper.embedder import Embedder
 from endgrain.training.course import SegmenterCourse
@@ -24,6 +23,7 @@ from endgrain.training.segmenter import FaceNetCourse
 from endgrain.training.threshold import equal_error_distance
 from endgrain.training.whitening import whitened
 from endgrain.vision import runtime
+from endgrain.vision.model_files import ModelCard
 
 SEGMENTER_COURSES: dict[PipelineName, type[SegmenterCourse]] = {
     PipelineName.DEFAULT: FaceNetCourse,
@@ -37,7 +37,7 @@ Sets = Sequence[Sequence[EndView]]
 
 
 def train_segmenter(
-    material: Material, card: Card, start: str, budget: Budget, out: Path, on_progress: OnProgress
+    material: Material, card: ModelCard, start: str, budget: Budget, out: Path, on_progress: OnProgress
 ) -> Path:
     torch.manual_seed(card.seed)
     scenes = SceneMaker(material, card.side, card.seed)
@@ -59,7 +59,7 @@ def distil_start(
     return path
 
 
-def train_embedder(sets: Sets, card: Card, lessons: Lessons, out: Path, on_progress: OnProgress) -> Path:
+def train_embedder(sets: Sets, card: ModelCard, lessons: Lessons, out: Path, on_progress: OnProgress) -> Path:
     """With too few logs to hold any out, it learns from all, and they also set the distance it accepts."""
     held = [_held_out_logs(views) for views in sets]
     embedder, spent = learn_embedder(
@@ -92,7 +92,7 @@ def learn_embedder(
     return whitened(Embedder(course.finished(), lessons.side), kept), spent
 
 
-def _with_cost(card: Card, spent: Spent, batch: int) -> Card:
+def _with_cost(card: ModelCard, spent: Spent, batch: int) -> ModelCard:
     facts = {"steps": spent.steps, "batch": batch, "core_minutes": round(spent.core_seconds / 60, 1)}
     return card.model_copy(update=facts | {"device": runtime.device().type, "trained_at": datetime.now(UTC)})
 
@@ -103,11 +103,11 @@ def _held_out_logs(views: Sequence[EndView]) -> set[str]:
     return held if len(held & {end[0].log for end in by_end(views)}) >= FEWEST_HELD else set()
 
 
-def _checkpoint(out: Path, card: Card) -> Path:
+def _checkpoint(out: Path, card: ModelCard) -> Path:
     return (out / card.file_name).with_suffix(".checkpoint")
 
 
-def _write(network: nn.Module | Embedder, card: Card, out: Path) -> Path:
+def _write(network: nn.Module | Embedder, card: ModelCard, out: Path) -> Path:
     save_weights(network, out / card.file_name, card)
     _checkpoint(out, card).unlink(missing_ok=True)
     return out / card.file_name

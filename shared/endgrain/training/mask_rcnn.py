@@ -7,7 +7,7 @@ from torch import Tensor
 from torchvision.models.detection import MaskRCNN_ResNet50_FPN_Weights
 from torchvision.ops import masks_to_boxes
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.paper.mask_rcnn import FULL_SIDE, as_image, mask_rcnn
 from endgrain.training.course import SegmenterCourse, Start, published, start_from, take_weights
 from endgrain.training.scenes import SceneMaker

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
 from endgrain.training.codebooks import train_codebooks
 from endgrain.training.describers import arc_pairs, spot_pairs, train_describers
 from endgrain.training.loop import OnProgress

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.training.fitting import fit, save_weights
 from endgrain.training.loop import OnProgress
 from endgrain.training.views import Views

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.simulate import backdrops
 from endgrain.simulate.camera import Pose, Scene
 from endgrain.simulate.cut import Cut, saw

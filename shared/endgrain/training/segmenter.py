@@ -8,7 +8,7 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional as F
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.training.course import SegmenterCourse, Start, start_from
 from endgrain.training.scenes import SceneMaker
 from endgrain.vision import runtime

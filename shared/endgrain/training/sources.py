@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.errors import EndgrainError
+from endgrain.basics.arrays import Array
+from endgrain.basics.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto, decode, open_image, read_photo
 from endgrain.simulate.cut import Cut
 from endgrain.vision.outline import Outline, largest_outline

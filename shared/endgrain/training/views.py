@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.simulate.camera import Pose, homography
 from endgrain.simulate.cut import Cut, saw, surface
 from endgrain.simulate.marks import MARKS

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from scipy.linalg import eigh
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.paper.embedder import Embedder, Whitening
 from endgrain.training.embedder import EndView, by_end
 from endgrain.vision import runtime

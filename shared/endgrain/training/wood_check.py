@@ -11,7 +11,7 @@ import torch
 from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.simulate.noise import blend, smooth, tinted
 from endgrain.training.annotations import CIRCLE
 from endgrain.training.clutter import recolour

@@ -7,7 +7,7 @@ tell a part from an oval or a tilted face, so each guess is kept beside the face
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.keypoints import FINEST_FROM
 from endgrain.vision.patch import RADIUS, SIDE, Patch, pixels_across
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
 from endgrain.vision import weights
 from endgrain.vision.inference import Network
 from endgrain.vision.keypoints import Keypoints

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
 from endgrain.vision.completion import completions
 from endgrain.vision.describers import describe
 from endgrain.vision.grain import grain_of

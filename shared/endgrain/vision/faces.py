@@ -6,8 +6,8 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
-from endgrain.domain import QualityProblem, Stage
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import QualityProblem, Stage
 from endgrain.imaging.decode import FIRST_SIDE, Picture, UnreadablePhoto, decode
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, Patch

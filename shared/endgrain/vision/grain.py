@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.texture import local_mean
 
 TILE = 32

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision import placement, weights
 from endgrain.vision.process import face_threads, for_each_face
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 POINTS = 200
 """That stand for an outline, as in a patch's file. Set by hand, as smoothness against size."""

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.outline import Outline, warp
 
 SIDE = 768

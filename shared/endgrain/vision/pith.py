@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision import weights
 from endgrain.vision.inference import Network
 from endgrain.vision.patch import RADIUS, SIDE

@@ -8,8 +8,8 @@ import torch
 from huggingface_hub import constants, hf_hub_download
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
-from endgrain.arrays import Array
-from endgrain.errors import EndgrainError
+from endgrain.basics.arrays import Array
+from endgrain.basics.errors import EndgrainError
 from endgrain.vision import runtime
 
 DINO = "vit_small_patch14_dinov2.lvd142m"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from endgrain.domain import QualityProblem
+from endgrain.basics.domain import QualityProblem
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, SIDE, Patch, pixels_across
 from endgrain.vision.texture import resized

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load
 from torch import nn
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.vision import placement
 from endgrain.vision.gpu import problem_with
 

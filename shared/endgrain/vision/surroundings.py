@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import SIDE, Patch
 from endgrain.vision.texture import local_mean, resized

@@ -8,8 +8,8 @@ import imagecodecs
 import numpy as np
 from safetensors.numpy import load, save
 
-from endgrain.arrays import Array
-from endgrain.domain import Basis
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Basis
 from endgrain.vision.patch import SIDE
 
 BASES = (Basis.SURFACE, Basis.RINGS)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision import weights
 from endgrain.vision.inference import Network
 from endgrain.vision.outline import Outline, averaged

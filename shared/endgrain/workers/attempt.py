@@ -6,17 +6,17 @@ from functools import partial
 import structlog
 from sqlalchemy import func, update
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
+from endgrain.basics.text import storable
 from endgrain.db.database import among, is_outage
 from endgrain.db.locks import unlock_photos
 from endgrain.db.tables import jobs
-from endgrain.domain import PhotoStatus
 from endgrain.imaging.decode import UnreadablePhoto
-from endgrain.patience import patiently
 from endgrain.queues.claims import claim, mark, release
 from endgrain.queues.jobs import advance, finish
 from endgrain.queues.steps import Lane
-from endgrain.text import storable
+from endgrain.running.patience import patiently
+from endgrain.servers.backend import Backend
 from endgrain.workers.batch import Batch, NextSteps, Work
 
 journal = structlog.get_logger(__name__)

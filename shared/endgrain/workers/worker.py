@@ -9,10 +9,10 @@ from math import ceil
 import structlog
 from celery.signals import setup_logging, worker_process_init
 
-from endgrain.backend import Backend
-from endgrain.errors import ServerUnavailable
+from endgrain.basics.errors import ServerUnavailable
 from endgrain.queues.claims import count_waiting
 from endgrain.queues.steps import Lane, Step, Urgency, queue_of
+from endgrain.servers.backend import Backend
 from endgrain.workers.attempt import attempt
 from endgrain.workers.batch import BATCH_PHOTOS, Work
 

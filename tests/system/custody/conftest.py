@@ -7,13 +7,13 @@ from fastapi.testclient import TestClient
 from sqlalchemy import insert, select, update
 
 from endgrain.access.tokens import NewToken, create_token
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.console.service import create_app
+from endgrain.custody.answers.log_chain import chain_of
 from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.answers.search import LogFilter, search_logs
-from endgrain.custody.answers.story import story_of
-from endgrain.custody.common.words import Kind
+from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.reading import Options
 from endgrain.custody.imports.importing import import_file
 from endgrain.custody.linking import review
@@ -22,11 +22,11 @@ from endgrain.custody.linking.regroup import regroup
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, photos
-from endgrain.domain import PhotoStatus, Stage
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
-from endgrain.storage import Shelf
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf
 from endgrain.vision.version import TEMPLATE_VERSION as VERSION
 from harness import plain_picture
 from trade import Trade
@@ -74,7 +74,7 @@ class Desk:
     def read(self, photo_id, alike_by_face) -> list[int]:
         """Do the workers' part. Each face has a list of (other face, verdict, whether it is a copy)."""
         from endgrain.vision.faces import Face
-        from endgrain.vision_worker.records import Reading, record_faces
+        from endgrain.vision_worker.storing import ReadPhoto, record_faces
 
         with self.database.transaction() as connection:
             photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one()
@@ -86,7 +86,7 @@ class Desk:
                 patch = plain_picture(photo_id % 256, format="JPEG", comment=geometry)
                 self.backend.store.put(Shelf.PATCHES, patch)
                 found = [Face(outline, 1.0, (), patch)] * len(alike_by_face)
-                record_faces(connection, [Reading(photo, found, None, {patch: b"template"})], VERSION)
+                record_faces(connection, [ReadPhoto(photo, found, None, {patch: b"template"})], VERSION)
                 connection.execute(
                     update(faces).where(faces.c.photo_id == photo_id).values(searched_version=VERSION)
                 )
@@ -114,7 +114,7 @@ class Desk:
         return self.ask(face_numbered, face).row.verdict
 
     def story(self, face):
-        return self.ask(story_of, self.log(face))
+        return self.ask(chain_of, self.log(face))
 
     def flags(self, face) -> set[str]:
         return {flag.kind for flag in self.story(face).flags if not flag.dismissed_by}
@@ -133,7 +133,7 @@ class Desk:
     def load(self, kind, text, name="file.csv", site=None, dry_run=False, **options):
         data = text if isinstance(text, bytes) else text.encode()
         return import_file(
-            self.database, Kind(kind), data, name, "manager", Options(site, **options), dry_run=dry_run
+            self.database, ImportKind(kind), data, name, "manager", Options(site, **options), dry_run=dry_run
         )
 
     def reconciled(self, name):

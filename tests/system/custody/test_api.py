@@ -12,15 +12,15 @@ from sqlalchemy import insert, select, update
 
 from endgrain.access.organisations import Organisation, add_organisation
 from endgrain.access.tokens import revoke_token
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
 from endgrain.console.service import create_app
-from endgrain.db.records import history, sessions, tokens
+from endgrain.db.custody_tables import history, sessions, tokens
 from endgrain.db.tables import leaves
-from endgrain.domain import PhotoStatus
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.cameras import register_cameras
 from endgrain.ingest.intake import insert_photo
 from endgrain.queues import jobs
+from endgrain.servers.backend import Backend
 
 ROLES = ("camera", "auditor", "manager", "admin")
 PARTIES = ("supplier", "another's manager")

@@ -370,7 +370,7 @@ def test_erasing_takes_nothing_from_other_photos_and_leaves_their_log_findable(t
 def test_an_erased_file_is_refused_as_a_leaf_too(trade, monkeypatch):
     backend, picture = trade.desk.backend, trade.picture("a")
     answer(trade.correct(trade.mill, trade.send(trade.mill, "forest", picture), "erase"))
-    monkeypatch.setattr("endgrain.ingest.leaves.active_model", lambda connection: None)
+    monkeypatch.setattr("endgrain.leaf_intake.photos.active_model", lambda connection: None)
     [sent] = answer(trade.mill.post("/api/leaves", files=[("files", ("leaf.jpg", picture))]))
     remove_erased(backend)
     assert (sent["reason"], list(backend.store.listing())) == ("this file has been erased", [])

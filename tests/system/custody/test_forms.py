@@ -8,7 +8,7 @@ from sqlalchemy import update
 
 from browsing import assert_accessible, browsing, serving
 from endgrain.console.service import create_app
-from endgrain.db.records import sessions
+from endgrain.db.custody_tables import sessions
 from trade import NORTH, SOUTH, answer
 
 

@@ -7,8 +7,8 @@ from sqlalchemy import insert
 
 from endgrain.custody.corrections.erasing import erase
 from endgrain.db.tables import leaf_models
-from endgrain.ingest.leaf_lessons import teach
-from endgrain.ingest.leaves import receive_leaf
+from endgrain.leaf_intake.lessons import teach
+from endgrain.leaf_intake.photos import receive_leaf
 from endgrain.leaf_worker.tasks import LeafNamer
 from endgrain.leaves.answer import LeafAnswer
 from harness import Bench

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from browsing import assert_accessible, browsing, serving
-from endgrain.backend import Backend
 from endgrain.console.corners import corners_of, plot_from
 from endgrain.console.service import create_app
 from endgrain.custody.common.plots import clean_plot
+from endgrain.servers.backend import Backend
 
 MARKUP = "<img id=injected src=x>"
 

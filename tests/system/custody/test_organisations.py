@@ -9,7 +9,7 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import insert
 
 from endgrain.custody.common.naming import collisions
-from endgrain.db.records import names, sites
+from endgrain.db.custody_tables import names, sites
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.cameras import register_cameras
 from trade import FAR, NORTH, SOUTH, answer

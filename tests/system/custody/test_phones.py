@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from sqlalchemy import select, update
 
-from endgrain.db.records import tokens
+from endgrain.db.custody_tables import tokens
 from endgrain.db.tables import photos
 from trade import NORTH, SOUTH, answer
 

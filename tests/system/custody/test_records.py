@@ -5,12 +5,12 @@ from functools import partial
 import pytest
 from sqlalchemy import select
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.answers.papers import site_report, tag_report
 from endgrain.custody.answers.search import LogFilter, search_logs
 from endgrain.custody.common.paging import every
 from endgrain.custody.history.entries import head
-from endgrain.db.records import history
-from endgrain.errors import EndgrainError
+from endgrain.db.custody_tables import history
 
 HARVESTS = {
     "HPR_V0201_MaxiXplorer_0310_20170309.hpr": (9, 40),

@@ -3,15 +3,15 @@ import random
 import pytest
 from sqlalchemy import func, select, update
 
-from endgrain.custody.answers.story import review_queue
+from endgrain.backlog.reprocess import queue_outdated
+from endgrain.basics.domain import Basis
+from endgrain.custody.answers.log_chain import review_queue
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.linking.calibrations import save_calibration
 from endgrain.custody.linking.regroup import regroup
-from endgrain.db.records import log_cards, log_terms
+from endgrain.db.custody_tables import log_cards, log_terms
 from endgrain.db.tables import findings
-from endgrain.domain import Basis
-from endgrain.ingest.reprocess import queue_outdated
 from endgrain.matching.calibration import SHIPPED
 from endgrain.vision import version
 from endgrain.vision.version import TEMPLATE_VERSION

@@ -9,17 +9,17 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
+from endgrain.basics.domain import PhotoStatus, QualityProblem, Stage
 from endgrain.custody.answers.measuring import diameters_of
 from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.linking.names import face_numbered
 from endgrain.db.tables import photos
-from endgrain.domain import PhotoStatus, QualityProblem, Stage
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
 from endgrain.simulate.camera import to_jpeg
 from endgrain.simulate.pile import Pile, felled_logs
-from endgrain.vision_worker.records import Reading, record_faces
+from endgrain.vision_worker.storing import ReadPhoto, record_faces
 
 TOO_SMALL = QualityProblem("too_small", 50, 90, "move closer", blocking=True)
 
@@ -68,7 +68,7 @@ def send(desk, pile, yaw, **claims):
         if not photo.duplicate_of:
             found = [Face(polygon, 1.0, (TOO_SMALL,), None) for polygon in pile.outlines(camera)]
             diameters = diameters_of(photo, [face.polygon for face in found], data, None)
-            record_faces(connection, [Reading(photo, found, diameters, {})], "any")
+            record_faces(connection, [ReadPhoto(photo, found, diameters, {})], "any")
             jobs.finish(connection, [photo_id], PhotoStatus.DONE)
     return photo_id
 

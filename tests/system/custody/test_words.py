@@ -10,18 +10,18 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
-from endgrain.cli.custody.log_views import show_stories
+from endgrain.basics.domain import PhotoStatus, QualityProblem, Stage
+from endgrain.cli.custody.log_views import show_chains
 from endgrain.cli.output import console
 from endgrain.cli.result_views import show_results
 from endgrain.cli.tables import print_table
 from endgrain.custody.answers.results import photo_results
 from endgrain.custody.linking.regroup import regroup
 from endgrain.db.tables import faces, photos
-from endgrain.domain import PhotoStatus, QualityProblem, Stage
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
-from endgrain.storage import Shelf
+from endgrain.servers.storage import Shelf
 from trade import NORTH, answer
 
 BLURRED = QualityProblem("blurred", 0.12, 0.3, "focus", blocking=True)
@@ -32,7 +32,7 @@ DARK = QualityProblem("dark", 9, 20, "add light", blocking=False)
 def send(desk, *problems, **claims) -> int:
     """A forest photo with a face for each of the `problems`. None is a good one."""
     from endgrain.vision.faces import Face
-    from endgrain.vision_worker.records import Reading, record_faces
+    from endgrain.vision_worker.storing import ReadPhoto, record_faces
 
     photo_id, patch = receive(desk.backend, desk.picture(), "a.png", Origin(Stage.FOREST, **claims)), b"patch"
     desk.backend.store.put(Shelf.PATCHES, patch)
@@ -47,7 +47,7 @@ def send(desk, *problems, **claims) -> int:
     ]
     with desk.database.transaction() as connection:
         photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one()
-        record_faces(connection, [Reading(photo, found, None, {patch: b"template"})], "any")
+        record_faces(connection, [ReadPhoto(photo, found, None, {patch: b"template"})], "any")
         connection.execute(faces.update().values(searched_version="any"))
         regroup(connection, connection.scalars(select(faces.c.id).where(faces.c.matchable)).all())
         jobs.finish(connection, [photo_id], PhotoStatus.DONE)
@@ -178,5 +178,5 @@ def test_a_table_fits_80_columns_with_every_word_whole_and_measures_need_verbose
         assert sorted(re.findall("w+", shown)) == sorted(re.findall("w+", str(rows)))
     story = desk.story(desk.see("sawmill", [desk.see("forest")]))
     for verbose in (False, True):
-        show_stories([story], verbose)
+        show_chains([story], verbose)
         assert ("copy 0" in capsys.readouterr().out) == verbose

@@ -2,9 +2,9 @@
 
 import typer
 
-from endgrain.cli.custody import access, corrections, imports, proofs, queries, records, reports, reviewing
+from endgrain.cli.custody import access, corrections, imports, proofs, queries, registry, reports, reviewing
 
 
 def register(app: typer.Typer) -> None:
-    for commands in (queries, imports, records, reports, reviewing, corrections, proofs, access):
+    for commands in (queries, imports, registry, reports, reviewing, corrections, proofs, access):
         commands.register(app)

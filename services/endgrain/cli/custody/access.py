@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.custody.asking import (
     PANEL,
     OrgOption,
@@ -16,10 +17,9 @@ from endgrain.cli.custody.asking import (
 )
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.common.words import Role
-from endgrain.errors import EndgrainError
 
 if TYPE_CHECKING:
-    from endgrain.backend import Backend
+    from endgrain.servers.backend import Backend
 
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens for the API and the console.")
 
@@ -42,12 +42,12 @@ def console(as_json: JsonOption = False) -> None:
 
 
 def sign_in_link(backend: "Backend") -> str:
-    from endgrain.access.tokens import Gate
+    from endgrain.access.tokens import Credentials
 
     secret = backend.settings.required("api_token")
     backend.settings.required("api_port")
     with backend.database.transaction() as connection:
-        gate = Gate(connection, secret)
+        gate = Credentials(connection, secret)
         if (admin := gate.holder(secret)) is None:
             raise EndgrainError(
                 "The first admin token is revoked. Sign in with one from `endgrain token create`."

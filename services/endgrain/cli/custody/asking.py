@@ -9,19 +9,19 @@ from typing import IO, TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from pydantic import BaseModel, TypeAdapter
 
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.files import whole_file
 from endgrain.cli.output import print_json
 from endgrain.cli.session import home_system
 from endgrain.custody.common.words import FlagKind, Name, Note, OriginGrade
 from endgrain.custody.formats.faults import blaming
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from endgrain.backend import Backend
     from endgrain.custody.answers.search import LogFilter
+    from endgrain.servers.backend import Backend
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.cli.custody.asking import (
     PANEL,
     StageOption,
@@ -22,12 +24,10 @@ from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.cli.tables import counted, print_table
 from endgrain.custody.common.words import NameKind
 from endgrain.custody.formats.faults import blaming
-from endgrain.errors import EndgrainError
-from endgrain.text import storable
 
 if TYPE_CHECKING:
-    from endgrain.backend import Backend
     from endgrain.custody.corrections.unloading import Unloading
+    from endgrain.servers.backend import Backend
 
 photo = typer.Typer(no_args_is_help=True, help="Amend, withdraw, restore or erase photos.")
 site = typer.Typer(no_args_is_help=True, help="Rename, merge or delete a site.")
@@ -73,8 +73,8 @@ def amend(
     as_json: JsonOption = False,
 ) -> None:
     """Replace some of the claims that photos were sent with. Links and flags follow."""
+    from endgrain.basics.dates import read_time
     from endgrain.custody.corrections import amending
-    from endgrain.dates import read_time
     from endgrain.ingest.bulk.positions import read_angle, split_position
 
     typed = {"stage": stage, "site": site, "delivery": delivery, "tag": tag}
@@ -245,8 +245,8 @@ def unload(
     as_json: JsonOption = False,
 ) -> None:
     """Count line cameras' frames for this delivery: from now until the next one, or between two times."""
+    from endgrain.basics.dates import read_time
     from endgrain.custody.corrections import unloading
-    from endgrain.dates import read_time
 
     def zoned(text: str | None) -> datetime | None:
         return read_time(text, None).astimezone() if text else None

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from endgrain.basics.dates import DateOrder
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.custody import asking
 from endgrain.cli.custody.asking import PANEL, connected, read_records, show, write_records
 from endgrain.cli.output import JsonOption, print_json, print_line, say
 from endgrain.cli.tables import print_table
-from endgrain.custody.common.words import Kind
-from endgrain.dates import DateOrder
-from endgrain.errors import EndgrainError
+from endgrain.custody.common.words import ImportKind
 
 if TYPE_CHECKING:
     from endgrain.custody.imports.importing import Imported
@@ -30,7 +30,7 @@ def register(app: typer.Typer) -> None:
 
 
 def import_records(
-    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
+    kind: Annotated[ImportKind, typer.Argument(case_sensitive=False)],
     files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)],
     site: asking.SiteOption = None,
     supplier: asking.SupplierOption = None,

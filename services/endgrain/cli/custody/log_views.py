@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from endgrain.cli.output import print_line
 from endgrain.cli.tables import counted, print_table, score_text
 from endgrain.custody.answers.advice import advice_on, plain_reason
-from endgrain.custody.answers.chain import Sighting
+from endgrain.custody.answers.evidence import Sighting
+from endgrain.custody.answers.log_chain import Doubt, LogChain
 from endgrain.custody.answers.search import LogCard
-from endgrain.custody.answers.story import Doubt, Story
 from endgrain.custody.linking.review import Review
 
 if TYPE_CHECKING:
@@ -18,22 +18,22 @@ LINKS = {"match": "linked", "review": "in review", "no_match": "recorded", "unus
 """By verdict."""
 
 
-def show_stories(stories: Iterable[Story], verbose: bool = False) -> None:
-    for story in stories:
+def show_chains(chains: Iterable[LogChain], verbose: bool = False) -> None:
+    for chain in chains:
         origin = (
-            f", from {', '.join(story.sites)}{' by record' if story.inherited else ''}" if story.sites else ""
+            f", from {', '.join(chain.sites)}{' by record' if chain.inherited else ''}" if chain.sites else ""
         )
-        print_line(f"Log {story.log}: {counted(len(story.sightings), 'sighting')}{origin}", "bold")
-        reasons = "".join(f" {reason.label}" for reason in story.origin_reasons)
-        print_line(f"Origin grade: {story.origin_grade}.{reasons}")
-        for flag in story.flags:
+        print_line(f"Log {chain.log}: {counted(len(chain.sightings), 'sighting')}{origin}", "bold")
+        reasons = "".join(f" {reason.label}" for reason in chain.origin_reasons)
+        print_line(f"Origin grade: {chain.origin_grade}.{reasons}")
+        for flag in chain.flags:
             dismissal = f" Dismissed in review {flag.dismissed_by}." if flag.dismissed_by else ""
             print_line(f"{flag.kind.label}. {flag.detail}{dismissal}", "yellow" if dismissal else "red")
         print_table(
             ("Face", "Stage", "Photo", "Result", "Claims", "Note"),
             [
-                *(_about(each, LINKS[each["verdict"]], _remark(each, verbose)) for each in story.sightings),
-                *(_about(each, "not linked", f"log {each['log']}") for each in story.candidates),
+                *(_about(each, LINKS[each["verdict"]], _remark(each, verbose)) for each in chain.sightings),
+                *(_about(each, "not linked", f"log {each['log']}") for each in chain.candidates),
             ],
         )
         print_table(
@@ -46,10 +46,10 @@ def show_stories(stories: Iterable[Story], verbose: bool = False) -> None:
                     f"by its {link['basis']}, {link['relation'].replace('_', ' ')}",
                     _measures(link["measures"]) if verbose else None,
                 )
-                for link in story.links
+                for link in chain.links
             ),
         )
-        show_reviews(story.reviews, None)
+        show_reviews(chain.reviews, None)
 
 
 def show_cards(cards: Iterable[LogCard], if_empty: str | None = "No log meets that search.") -> None:

@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.custody import asking
 from endgrain.cli.custody.asking import PANEL, connected, log_filter, new_file, read_records, show
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.common.words import Format
-from endgrain.errors import EndgrainError
 
 MOST_TOLD = 20
 SIGNER_UNKNOWN = 3

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.cli.custody import asking
 from endgrain.cli.custody.asking import PANEL, connected, log_filter, read_records, show
 from endgrain.cli.output import JsonOption, VerboseOption, say
-from endgrain.errors import EndgrainError
-from endgrain.text import storable
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -33,14 +33,14 @@ def custody(
     as_json: JsonOption = False,
 ) -> None:
     """Show a log's sightings in order, with the evidence for each link."""
-    from endgrain.cli.custody.log_views import show_stories
-    from endgrain.custody.answers.story import story_of
+    from endgrain.cli.custody.log_views import show_chains
+    from endgrain.custody.answers.log_chain import chain_of
 
     with read_records() as connection:
-        stories = [story_of(connection, log) for log in _logs_meant(connection, log_or_photo)]
-    if not stories:
+        chains = [chain_of(connection, log) for log in _logs_meant(connection, log_or_photo)]
+    if not chains:
         say(f"{log_or_photo} has no log: it is not finished, or shows no usable face. See `endgrain photos`.")
-    show(stories, as_json, partial(show_stories, verbose=verbose))
+    show(chains, as_json, partial(show_chains, verbose=verbose))
 
 
 def search(
@@ -111,7 +111,7 @@ def _logs_meant(connection: "Connection", text: str) -> "Sequence[str]":
     """A file is found by its bytes, because cameras reuse names."""
     from sqlalchemy import literal
 
-    from endgrain.custody.answers.chain import logs_in_photos
+    from endgrain.custody.answers.evidence import logs_in_photos
     from endgrain.custody.answers.search import cards_under
     from endgrain.custody.common.log_ids import parse_log_id
     from endgrain.custody.common.naming import names_meant

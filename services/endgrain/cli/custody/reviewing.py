@@ -34,7 +34,7 @@ def register(app: typer.Typer) -> None:
 def waiting(as_json: JsonOption = False) -> None:
     """List the faces that wait for a person."""
     from endgrain.cli.custody.log_views import show_doubts
-    from endgrain.custody.answers.story import review_queue
+    from endgrain.custody.answers.log_chain import review_queue
     from endgrain.custody.common.paging import every
 
     with read_records() as connection:
@@ -82,7 +82,7 @@ def undo(
     from endgrain.custody.linking import review
 
     with blaming("The undo is not recorded"):
-        reason = review.Reason(why=why)
+        reason = review.Undoing(why=why)
     with write_records(who) as connection:
         done = review.undo(connection, number, who, reason.why)
     show([done], as_json, show_reviews)

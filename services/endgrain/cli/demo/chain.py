@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from endgrain.basics.domain import Stage
 from endgrain.custody.common.records import Declared, Delivery, Site
 from endgrain.custody.common.words import FlagKind
-from endgrain.domain import Stage
 from endgrain.imaging.metadata import Capture, position_block
 from endgrain.ingest.origin import Origin
 from endgrain.simulate.backdrops import conveyor, forest_floor

@@ -14,17 +14,17 @@ from urllib.parse import urlencode
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.custody.access import sign_in_link
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.cli.session import await_results, home_system
-from endgrain.errors import EndgrainError
-from endgrain.settings import ENV_PREFIX, FLOWER_USER, Settings, load_settings
+from endgrain.running.settings import ENV_PREFIX, FLOWER_USER, Settings, load_settings
 
 if TYPE_CHECKING:
-    from endgrain.backend import Backend
     from endgrain.cli.demo.chain import Case
     from endgrain.cli.demo.truck import PileShot
     from endgrain.local.system import System
+    from endgrain.servers.backend import Backend
 
 MARKER = "simulated-logs-only"
 NOT_SHARED = (
@@ -126,11 +126,11 @@ def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: 
 
 
 def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> None:
-    from endgrain.cli.custody.log_views import show_cards, show_stories
+    from endgrain.cli.custody.log_views import show_cards, show_chains
     from endgrain.cli.demo.run import against_truth
+    from endgrain.custody.answers.log_chain import chain_of
     from endgrain.custody.answers.results import photo_results, photos_numbered
     from endgrain.custody.answers.search import cards_of
-    from endgrain.custody.answers.story import story_of
     from endgrain.custody.linking.settling import reading
 
     with reading(backend.database) as connection:
@@ -143,7 +143,7 @@ def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> No
             show_cards(
                 sorted(cards_of(connection, logs).values(), key=lambda card: card.seen_at, reverse=True)
             )
-            show_stories(story_of(connection, face.log) for face in photos[0].faces if face.log)
+            show_chains(chain_of(connection, face.log) for face in photos[0].faces if face.log)
     say("\n".join(against_truth(photos, sent)))
 
 

@@ -8,21 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from endgrain.backend import Backend
 from endgrain.cli.demo import chain, truck
 from endgrain.cli.demo.chain import Case, Shot
 from endgrain.cli.demo.truck import PileShot
 from endgrain.cli.output import say
 from endgrain.cli.session import await_results
-from endgrain.custody.answers.results import Photo
+from endgrain.custody.answers.results import PhotoResult
 from endgrain.custody.common.words import FlagKind
 from endgrain.custody.linking.settling import writing
 from endgrain.custody.registry.catalogue import save_deliveries, save_sites
 from endgrain.ingest.camera_file import read_cameras
 from endgrain.ingest.cameras import receive_frame, register_cameras
 from endgrain.ingest.intake import receive
-from endgrain.ingest.leaves import leaf_results, receive_leaf, store_model
+from endgrain.leaf_intake.photos import leaf_results, receive_leaf, store_model
 from endgrain.local.plan import PYTHON
+from endgrain.servers.backend import Backend
 from endgrain.simulate.leaves import write_leaves
 from endgrain.vision.outline import Outline
 
@@ -58,7 +58,7 @@ def send_truck(backend: Backend, folder: Path, seed: int, count: int) -> dict[in
     return {_send(backend, folder, each.shot): each for each in truck.photos(seed, count)}
 
 
-def truck_against_truth(photos: Sequence[Photo], sent: Mapping[int, PileShot]) -> str:
+def truck_against_truth(photos: Sequence[PhotoResult], sent: Mapping[int, PileShot]) -> str:
     in_pile, on_truck = (
         {
             face.log: number
@@ -83,7 +83,7 @@ def _send(backend: Backend, folder: Path, shot: Shot) -> int:
     return receive(backend, shot.jpeg, shot.name, shot.origin)
 
 
-def against_truth(photos: Sequence[Photo], sent: Mapping[int, Case]) -> Iterator[str]:
+def against_truth(photos: Sequence[PhotoResult], sent: Mapping[int, Case]) -> Iterator[str]:
     faces = {photo.id: photo.faces[0] for photo in photos if photo.faces and photo.faces[0].log}
     linked = {(a, b) for a, b in combinations(sorted(faces), 2) if faces[a].log == faces[b].log}
     true = {(a, b) for a, b in combinations(sorted(sent), 2) if sent[a] is sent[b]}

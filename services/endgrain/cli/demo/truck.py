@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Stage
 from endgrain.cli.demo.chain import RIDGE, Shot, ago, in_forest, sites, with_position
 from endgrain.custody.common.records import Delivery
-from endgrain.domain import Stage
 from endgrain.ingest.origin import Origin
 from endgrain.simulate.camera import to_jpeg
-from endgrain.simulate.pile import Log, Pile, felled_logs
+from endgrain.simulate.pile import Pile, StackedLog, felled_logs
 from endgrain.simulate.weather import weather
 
 TRUCK = "D-1044"
@@ -52,7 +52,7 @@ def photos(seed: int, count: int) -> tuple[PileShot, PileShot]:
 
 
 def _photograph(
-    rng: np.random.Generator, logs: dict[int, Log], on_truck: bool
+    rng: np.random.Generator, logs: dict[int, StackedLog], on_truck: bool
 ) -> tuple[bytes, dict[int, Array]]:
     order = rng.permutation(list(logs)).tolist()
     pile = Pile(rng, [logs[number] for number in order], 430 * math.sqrt(len(logs)), stagger=15)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.files import photos_in
 from endgrain.cli.leaf.reading import load_model
 from endgrain.cli.leaf.service import classify_on_queue
 from endgrain.cli.output import JsonOption, print_json, print_line
-from endgrain.errors import EndgrainError
 
 if TYPE_CHECKING:
     from endgrain.leaves.model import LeafModel

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.leaf.reading import (
     BackboneName,
     Blocks,
@@ -18,7 +19,6 @@ from endgrain.cli.leaf.reading import (
     start_backbone,
 )
 from endgrain.cli.output import JsonOption, console, print_json, say, track
-from endgrain.errors import EndgrainError
 from endgrain.leaves.recipe import MIN_PHOTOS, Recipe
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.files import read_all
 from endgrain.cli.output import say
 from endgrain.cli.runtime import start_models
-from endgrain.errors import EndgrainError
 from endgrain.ingest.files import files_in
 from endgrain.leaves.recipe import RESNET_BLOCKS, Recipe
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.output import JsonOption, print_json, say, track
 from endgrain.cli.session import await_results, home_system
 from endgrain.cli.tables import print_table
-from endgrain.errors import EndgrainError
 from endgrain.queues.steps import urgency_of
 
 
@@ -18,13 +18,13 @@ def activate(
     as_json: JsonOption = False,
 ) -> None:
     """Put a model in service. The leaf worker needs no restart."""
-    from endgrain.ingest import leaves
+    from endgrain.leaf_intake import photos
 
     backend = home_system().connect()
     if Path(model).is_file():
-        version = leaves.store_model(backend, Path(model).read_bytes())
+        version = photos.store_model(backend, Path(model).read_bytes())
     else:
-        version = leaves.activate_stored(backend, model)
+        version = photos.activate_stored(backend, model)
     say(f"Leaf model {version} is active.")
     if as_json:
         print_json({"version": version})
@@ -32,7 +32,7 @@ def activate(
 
 def models(as_json: JsonOption = False) -> None:
     """List the stored models, the active one first."""
-    from endgrain.ingest.leaves import stored_models
+    from endgrain.leaf_intake.photos import stored_models
 
     with home_system().connect().database.snapshot() as connection:
         _show(stored_models(connection), as_json, "version", "active", "activated_at", "species")
@@ -44,7 +44,7 @@ def results(
     as_json: JsonOption = False,
 ) -> None:
     """List what the leaf worker has answered."""
-    from endgrain.ingest.leaves import leaf_results
+    from endgrain.leaf_intake.photos import leaf_results
 
     with home_system().connect().database.snapshot() as connection:
         found = leaf_results(connection, site=site, log=log)
@@ -70,7 +70,7 @@ def _show(records: list[dict[str, Any]], as_json: bool, *fields: str) -> None:
 def classify_on_queue(paths: list[str], site: str | None, log: str | None) -> Iterable[dict[str, Any]]:
     """A photo that was refused or failed has a `status` and `reason` in place of an answer."""
     from endgrain.imaging.decode import read_limited
-    from endgrain.ingest.leaves import leaf_results, receive_leaf
+    from endgrain.leaf_intake.photos import leaf_results, receive_leaf
 
     if missing := [path for path in paths if not Path(path).is_file()]:
         raise EndgrainError(f"There is no file named {missing[0]!r}.")
@@ -85,6 +85,6 @@ def classify_on_queue(paths: list[str], site: str | None, log: str | None) -> It
 
 
 def store_model(data: bytes) -> None:
-    from endgrain.ingest import leaves
+    from endgrain.leaf_intake import photos
 
-    leaves.store_model(home_system().connect(), data)
+    photos.store_model(home_system().connect(), data)

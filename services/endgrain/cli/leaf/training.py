@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import printable
 from endgrain.cli.files import whole_file
 from endgrain.cli.leaf.reading import (
     BackboneName,
@@ -21,9 +23,7 @@ from endgrain.cli.leaf.reading import (
 )
 from endgrain.cli.leaf.service import store_model
 from endgrain.cli.output import JsonOption, console, print_json
-from endgrain.errors import EndgrainError
 from endgrain.leaves.recipe import Recipe
-from endgrain.text import printable
 
 
 def train(

@@ -9,7 +9,6 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from endgrain.backend import Backend
 from endgrain.db.locks import Lock
 from endgrain.db.tables import batches
 from endgrain.imaging.decode import UnreadablePhoto
@@ -18,8 +17,9 @@ from endgrain.ingest.intake import receive, receive_from, refuse
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.receipts import on_record, receipt_for
 from endgrain.ingest.videos import kept_frames
-from endgrain.patience import patiently
 from endgrain.queues.steps import Urgency, urgency_of
+from endgrain.running.patience import patiently
+from endgrain.servers.backend import Backend
 
 
 def store_order(

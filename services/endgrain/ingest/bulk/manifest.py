@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from endgrain.basics.dates import DateOrder, UnknownOrder, order_of_column, read_time
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import as_shown
 from endgrain.custody.formats.cells import ROUNDED
 from endgrain.custody.formats.layouts import DELIVERY, MAY_BE_TAGS, SITE, TAG
-from endgrain.dates import DateOrder, UnknownOrder, order_of_column, read_time
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
 from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
 from endgrain.sheets.headings import Column, Layout
 from endgrain.sheets.tables import Row, grids_for, read_tables
-from endgrain.text import as_shown
 
 LAYOUT = Layout(
     {
@@ -39,7 +39,7 @@ Parts = tuple[str, ...]
 
 
 @dataclass
-class Entry:
+class ManifestRow:
     line: int
     photo: str
     facts: dict[str, Any]
@@ -63,10 +63,10 @@ class Manifest:
                     f"{name}: {suspects[0]!r} may hold tags. Name that column tag, or remove it."
                 )
         order = order or order_of_column(map(_time_text, rows))
-        self._entries: dict[Parts, Entry] = {}
+        self._entries: dict[Parts, ManifestRow] = {}
         for row in rows:
             try:
-                self._add(Entry(row.line, row.cells["photo"], _facts(row, order)))
+                self._add(ManifestRow(row.line, row.cells["photo"], _facts(row, order)))
             except (ValueError, EndgrainError) as error:
                 raise self._error(row.line, str(error)) from None
 
@@ -83,7 +83,7 @@ class Manifest:
             else:
                 for _, entry in fitting:
                     entry.files.append(file)
-        claimed: dict[PurePosixPath, Entry] = {}
+        claimed: dict[PurePosixPath, ManifestRow] = {}
         for parts, entry in self._entries.items():
             files = [file for file in entry.files if _parts(str(file)) == parts] or entry.files
             if not files:
@@ -96,7 +96,7 @@ class Manifest:
                 raise self._error(entry.line, f"line {other.line} is also about {files[0]}")
         return {file: entry.facts for file, entry in claimed.items()}
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: ManifestRow) -> None:
         if not (parts := _parts(entry.photo)):
             raise ValueError("it names no photo")
         if (other := self._entries.setdefault(parts, entry)).facts != entry.facts:

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import UUID
 
-from endgrain.dates import DateOrder
-from endgrain.domain import Stage
-from endgrain.errors import EndgrainError
+from endgrain.basics.dates import DateOrder
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto, is_photo_name
 from endgrain.ingest.bulk.manifest import Manifest
 from endgrain.ingest.bulk.sources import File, file_at, files_of

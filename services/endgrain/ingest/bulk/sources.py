@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto, check_length, read_photo
 from endgrain.ingest.files import files_and_closed_folders, is_hidden
 from endgrain.ingest.videos import is_video

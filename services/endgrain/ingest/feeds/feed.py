@@ -4,11 +4,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from threading import Event
 
-from endgrain.backend import Backend
 from endgrain.custody.common.problems import Forbidden
 from endgrain.ingest.camera_file import Camera, Profile
 from endgrain.ingest.feeds.spool import Label, Spool
 from endgrain.ingest.intake import receive, refuse
+from endgrain.servers.backend import Backend
 
 FORWARD_AT_ONCE = 50
 

@@ -9,13 +9,13 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 from endgrain.ingest.camera_file import Bucket, Camera
 from endgrain.ingest.files import files_in
-from endgrain.storage import s3_client, translated_errors
+from endgrain.servers.storage import s3_client, translated_errors
 
 
-class Entry(NamedTuple):
+class FoundFile(NamedTuple):
     """One state of a file. Overwriting it makes another."""
 
     name: str
@@ -24,11 +24,11 @@ class Entry(NamedTuple):
     mark: str = ""
 
 
-class Place(Protocol):
-    def entries(self) -> Iterator[Entry]:
+class WatchedPlace(Protocol):
+    def entries(self) -> Iterator[FoundFile]:
         """Gives all that it can before it raises an error."""
 
-    def now(self, name: str) -> Entry | None: ...
+    def now(self, name: str) -> FoundFile | None: ...
     def open(self, name: str) -> AbstractContextManager[BinaryIO]: ...
     def has_holes(self, file: BinaryIO) -> bool:
         """Whether parts of an open file have never been written."""
@@ -36,7 +36,7 @@ class Place(Protocol):
     def remove(self, name: str) -> None: ...
 
 
-def place_of(camera: Camera) -> Place | None:
+def place_of(camera: Camera) -> WatchedPlace | None:
     if camera.bucket is not None:
         return BucketPrefix(camera.bucket)
     path = camera.folder or camera.video
@@ -53,7 +53,7 @@ class Folder:
     def _root(self) -> Path:
         return self._path if self._path.is_dir() else self._path.parent
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[FoundFile]:
         if not self._path.exists():
             raise EndgrainError(f"{self._path} is not there. Is its share mounted?")
         root, errors = self._root, list[OSError]()
@@ -64,7 +64,7 @@ class Folder:
         if errors:
             raise errors[0]
 
-    def now(self, name: str) -> Entry | None:
+    def now(self, name: str) -> FoundFile | None:
         return self._entry(self._root / name, name)
 
     def open(self, name: str) -> BinaryIO:
@@ -83,10 +83,10 @@ class Folder:
         (self._root / name).unlink(missing_ok=True)
 
     @staticmethod
-    def _entry(path: Path, name: str) -> Entry | None:
+    def _entry(path: Path, name: str) -> FoundFile | None:
         with suppress(FileNotFoundError):
             if stat.S_ISREG((facts := path.stat()).st_mode):
-                return Entry(name, facts.st_size, facts.st_mtime)
+                return FoundFile(name, facts.st_size, facts.st_mtime)
         return None
 
 
@@ -95,10 +95,10 @@ class BucketPrefix:
         self._name, self._prefix = bucket.name, bucket.prefix
         self._client = s3_client(bucket.url, bucket.access_key, bucket.secret_key, bucket.region)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[FoundFile]:
         return self._listing(self._prefix)
 
-    def now(self, name: str) -> Entry | None:
+    def now(self, name: str) -> FoundFile | None:
         return next((entry for entry in self._listing(name) if entry.name == name), None)
 
     @contextmanager
@@ -119,10 +119,10 @@ class BucketPrefix:
         with translated_errors():
             self._client.remove_object(bucket_name=self._name, object_name=name)
 
-    def _listing(self, prefix: str) -> Iterator[Entry]:
+    def _listing(self, prefix: str) -> Iterator[FoundFile]:
         with translated_errors():
             for each in self._client.list_objects(bucket_name=self._name, prefix=prefix, recursive=True):
                 if each.object_name and each.last_modified:
-                    yield Entry(
+                    yield FoundFile(
                         each.object_name, each.size or 0, each.last_modified.timestamp(), each.etag or ""
                     )

@@ -2,10 +2,10 @@
 
 import structlog
 
-from endgrain.backend import Backend
 from endgrain.ingest.camera_file import Camera, read_cameras
 from endgrain.ingest.cameras import register_cameras
 from endgrain.ingest.feeds.running import RunningFeed
+from endgrain.servers.backend import Backend
 
 journal = structlog.get_logger(__name__)
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import cache, partial
 
-from endgrain.backend import Backend
 from endgrain.ingest.camera_file import Camera
 from endgrain.ingest.cameras import note_state
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import place_of
-from endgrain.ingest.repeating import Repeater
+from endgrain.running.repeating import Repeater
+from endgrain.servers.backend import Backend
 
 
 class RunningFeed(Feed):

@@ -9,11 +9,11 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from endgrain.disks import flush, require_room
-from endgrain.errors import EndgrainError, ServerUnavailable
+from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.metadata import Capture
 from endgrain.ingest.camera_file import Profile
 from endgrain.queues.steps import Urgency
+from endgrain.running.disks import flush, require_room
 
 HEADROOM_BYTES = 250_000_000
 """The spool stops before the store does, so that a full one can still be emptied onto the same disk."""

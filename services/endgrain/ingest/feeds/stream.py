@@ -3,9 +3,9 @@
 from datetime import datetime
 from itertools import takewhile
 
-from endgrain.arrays import Array
-from endgrain.dates import zone_named
-from endgrain.errors import EndgrainError
+from endgrain.basics.arrays import Array
+from endgrain.basics.dates import zone_named
+from endgrain.basics.errors import EndgrainError
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.imaging.passing import Picker
 from endgrain.imaging.video import VideoFrame, video_frames

@@ -8,19 +8,19 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from endgrain.dates import zone_named
-from endgrain.domain import Stage
+from endgrain.basics.dates import zone_named
+from endgrain.basics.domain import Stage
+from endgrain.basics.text import storable
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, check_length, decode
 from endgrain.imaging.metadata import Capture
 from endgrain.imaging.passing import PREVIEW_SIDE, Passage, Picker
 from endgrain.ingest.feeds.feed import Feed
-from endgrain.ingest.feeds.places import Entry, Place
+from endgrain.ingest.feeds.places import FoundFile, WatchedPlace
 from endgrain.ingest.feeds.spool import Label
 from endgrain.ingest.feeds.writing import Writing
 from endgrain.ingest.receipts import receipt_for
 from endgrain.ingest.videos import is_video, kept_frames
 from endgrain.queues.steps import Urgency
-from endgrain.text import storable
 
 ABANDONED_SECONDS = 10.0
 """A file that has not changed for so long is no longer being written."""
@@ -29,12 +29,12 @@ BURST_GAP_SECONDS = 1
 
 
 class Still(NamedTuple):
-    entry: Entry
+    entry: FoundFile
     data: bytes
 
 
 class Taker:
-    def __init__(self, feed: Feed, place: Place, urgency: Urgency, writing: Writing) -> None:
+    def __init__(self, feed: Feed, place: WatchedPlace, urgency: Urgency, writing: Writing) -> None:
         self._feed, self._place, self._urgency = feed, place, urgency
         self._picker = Picker[Still](feed.camera.frames_per_log)
         self._ready: list[Passage[Still]] = []
@@ -42,14 +42,14 @@ class Taker:
         self._last_still = time.monotonic()
         self.dropped: set[UUID] = set()
         """Files that are dealt with and have no photo of their own."""
-        self.grown: dict[str, tuple[Entry, UUID]] = {}
+        self.grown: dict[str, tuple[FoundFile, UUID]] = {}
         """Of those, the ones whose photo was taken before a trailer was added, with that photo's receipt."""
         self._writing = writing
 
-    def receipt(self, entry: Entry) -> UUID:
+    def receipt(self, entry: FoundFile) -> UUID:
         return receipt_for(self._feed.name, *entry)
 
-    def take(self, entry: Entry, unchanged_seconds: float) -> bool:
+    def take(self, entry: FoundFile, unchanged_seconds: float) -> bool:
         """False if it may still be being written."""
         camera = self._feed.camera
         as_video = camera.video is not None or is_video(entry.name)
@@ -70,7 +70,7 @@ class Taker:
         if time.monotonic() - self._last_still > BURST_GAP_SECONDS:
             self._keep(self._picker.flush())
 
-    def _take_video(self, entry: Entry) -> bool:
+    def _take_video(self, entry: FoundFile) -> bool:
         with self._place.open(entry.name) as file:
             for name, passage, data, stated in kept_frames(
                 file, entry.name, self._feed.camera.frames_per_log
@@ -83,7 +83,7 @@ class Taker:
         self.dropped.add(self.receipt(entry))
         return True
 
-    def _take_still(self, entry: Entry, is_abandoned: bool) -> bool:
+    def _take_still(self, entry: FoundFile, is_abandoned: bool) -> bool:
         check_length(entry.size)
         if self._writing.is_held(entry) and not is_abandoned:
             return False
@@ -111,7 +111,7 @@ class Taker:
         self._writing.note_taken(entry, data)
         return True
 
-    def _dated(self, entry: Entry) -> Capture:
+    def _dated(self, entry: FoundFile) -> Capture:
         """A forest photo that was copied here days later must not seem to be taken after the mill's."""
         camera = self._feed.camera
         with suppress(OverflowError, ValueError):

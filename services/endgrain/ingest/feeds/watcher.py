@@ -10,11 +10,11 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.tables import sifted_files
-from endgrain.errors import EndgrainError
 from endgrain.imaging.decode import is_photo_name
 from endgrain.ingest.feeds.feed import Feed
-from endgrain.ingest.feeds.places import Entry, Place
+from endgrain.ingest.feeds.places import FoundFile, WatchedPlace
 from endgrain.ingest.feeds.taking import ABANDONED_SECONDS, Taker
 from endgrain.ingest.feeds.writing import Writing
 from endgrain.ingest.files import is_hidden
@@ -32,7 +32,7 @@ OLD_FILES_AHEAD = 20
 """How many files of a backlog may be in the spool at a time."""
 
 
-class State(Enum):
+class FileState(Enum):
     UNCHECKED = auto()
     """It is part of a backlog, so it may have been taken before."""
     WANTED = auto()
@@ -42,14 +42,14 @@ class State(Enum):
 
 @dataclass(slots=True)
 class Watched:
-    entry: Entry
+    entry: FoundFile
     since: float
-    state: State
+    state: FileState
     urgency: Urgency
 
 
 class Watcher:
-    def __init__(self, feed: Feed, place: Place) -> None:
+    def __init__(self, feed: Feed, place: WatchedPlace) -> None:
         self._feed, self._place = feed, place
         writing = Writing()
         self._takers = {
@@ -88,7 +88,7 @@ class Watcher:
         is_backlog = not self._has_listed or len(new) > LIVE_AT_ONCE
         for place, entry in enumerate(sorted(new, key=lambda entry: -entry.modified)):
             is_live = not is_backlog or (place < LIVE_AT_ONCE and time.time() - entry.modified < LIVE_SECONDS)
-            state = State.UNCHECKED if is_backlog else State.WANTED
+            state = FileState.UNCHECKED if is_backlog else FileState.WANTED
             files[entry.name] = Watched(
                 entry, time.monotonic(), state, Urgency.CAMERA if is_live else Urgency.BULK
             )
@@ -104,20 +104,20 @@ class Watcher:
         is_ignored = any(fnmatchcase(text, each) for each in patterns for text in (path.name, str(path)))
         return (is_photo_name(path) or is_video(name)) and not is_ignored and not is_hidden(path.name)
 
-    def _in(self, state: State) -> list[Watched]:
+    def _in(self, state: FileState) -> list[Watched]:
         found = (file for file in self._files.values() if file.state is state)
         return sorted(found, key=lambda file: (file.urgency, file.entry.modified, file.entry.name))
 
     def _take(self, urgency: Urgency, most: int, listed_at: float) -> list[Exception]:
         """One file's error does not hold up the others."""
         taker, errors = self._takers[urgency], list[Exception]()
-        wanted = [file for file in self._in(State.WANTED) if file.urgency is urgency]
+        wanted = [file for file in self._in(FileState.WANTED) if file.urgency is urgency]
         for file in wanted:
             if most <= 0 or self._feed.stopping.is_set():
                 break
             try:
                 if taker.take(file.entry, listed_at - file.since):
-                    file.state, most = State.TAKEN, most - 1
+                    file.state, most = FileState.TAKEN, most - 1
             except (OSError, EndgrainError) as error:
                 errors.append(error)
         if len(errors) == len(wanted):  # no file is left that could go on with a burst
@@ -139,10 +139,10 @@ class Watcher:
             return on_record(connection, list(map(self._photo_receipt, files))), set(sifted)
 
     def _check_old_files(self) -> None:
-        if files := self._in(State.UNCHECKED)[:AT_ONCE]:
+        if files := self._in(FileState.UNCHECKED)[:AT_ONCE]:
             known = set[UUID]().union(*self._records(files))
             for file in files:
-                file.state = State.TAKEN if self._receipt(file) in known else State.WANTED
+                file.state = FileState.TAKEN if self._receipt(file) in known else FileState.WANTED
 
     def _close_taken_files(self) -> None:
         camera = self._feed.camera
@@ -152,7 +152,7 @@ class Watcher:
                     rows = [{"receipt": receipt} for receipt in taker.dropped]
                     connection.execute(insert(sifted_files).on_conflict_do_nothing(), rows)
                 taker.dropped.clear()
-        taken = self._in(State.TAKEN)
+        taken = self._in(FileState.TAKEN)
         if not (camera.remove or camera.remove_dropped):
             for file in taken:
                 self._close(file)
@@ -175,5 +175,5 @@ class Watcher:
             self._close(file)
 
     def _close(self, file: Watched) -> None:
-        file.state = State.CLOSED
+        file.state = FileState.CLOSED
         self._takers[file.urgency].grown.pop(file.entry.name, None)

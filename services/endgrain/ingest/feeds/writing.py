@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from endgrain.imaging.decode import UnreadablePhoto, require_whole
 from endgrain.imaging.mending import JPEG_START, jpeg_length
-from endgrain.ingest.feeds.places import Entry
+from endgrain.ingest.feeds.places import FoundFile
 
 Value = TypeVar("Value")
 
@@ -19,7 +19,7 @@ REMEMBERED_FILES = 5000
 class Beginning(NamedTuple):
     """The first bytes of one state of a file."""
 
-    entry: Entry
+    entry: FoundFile
     length: int
     digest: bytes
 
@@ -35,11 +35,11 @@ class Writing:
         self._held: dict[str, Beginning] = {}
         self._ending_in_black: dict[str, None] = {}
 
-    def is_held(self, entry: Entry) -> bool:
+    def is_held(self, entry: FoundFile) -> bool:
         """Whether this very state has been found unfinished, so that it need not be read again."""
         return (held := self._held.get(entry.name)) is not None and held.entry == entry
 
-    def is_whole(self, entry: Entry, data: bytes, has_holes: bool, is_abandoned: bool) -> bool:
+    def is_whole(self, entry: FoundFile, data: bytes, has_holes: bool, is_abandoned: bool) -> bool:
         """Windows sizes a file before it fills it, and most formats decode from zeros without complaint."""
         require_whole(data)
         if has_holes and BLANK in data:
@@ -51,16 +51,16 @@ class Writing:
         _remember(self._held, entry.name, _beginning(entry, data, len(data.rstrip(b"\0"))))
         return False
 
-    def shorter_state(self, entry: Entry, data: bytes) -> Entry | None:
+    def shorter_state(self, entry: FoundFile, data: bytes) -> FoundFile | None:
         """The state in which this photo was taken, if it has only grown since, as by a phone's clip."""
         taken = self._taken.get(entry.name)
         return taken.entry if taken and taken.entry.size < entry.size and taken.begins(data) else None
 
-    def note_taken(self, entry: Entry, data: bytes) -> None:
+    def note_taken(self, entry: FoundFile, data: bytes) -> None:
         if length := jpeg_length(data) if data.startswith(JPEG_START) else len(data):
             _remember(self._taken, entry.name, _beginning(entry, data, length))
 
-    def _may_be_unfilled(self, entry: Entry, data: bytes) -> bool:
+    def _may_be_unfilled(self, entry: FoundFile, data: bytes) -> bool:
         """A camera that overwrites one name cannot be kept waiting because its backdrop is black."""
         if not data.endswith(BLANK):
             return False
@@ -69,7 +69,7 @@ class Writing:
         return entry.name not in self._ending_in_black
 
 
-def _beginning(entry: Entry, data: bytes, length: int) -> Beginning:
+def _beginning(entry: FoundFile, data: bytes, length: int) -> Beginning:
     return Beginning(entry, length, _digest(data, length))
 
 

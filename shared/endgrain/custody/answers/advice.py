@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from endgrain.text import N_, _
+from endgrain.basics.text import N_, _
 
 RETAKES = {
     "cut_off": N_("retake, because the frame cuts it off: step back"),  # first, as a sliver is small too

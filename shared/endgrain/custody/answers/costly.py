@@ -7,7 +7,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
+from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.custody.answers.marked import answer_of, place_of
 from endgrain.custody.answers.measuring import save_dimensions
 from endgrain.custody.answers.pictures import face_picture, original_of, photo_picture
@@ -16,15 +17,14 @@ from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.settling import reading
 from endgrain.db.actors import Actor
 from endgrain.db.tables import faces
-from endgrain.domain import PhotoStatus
-from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.cost import is_light
 from endgrain.imaging.decode import CHECK_SIDE, UnreadablePhoto, decode
 from endgrain.imaging.masking import only_faces
 from endgrain.loads.terms import Dimensions
 from endgrain.queues.steps import Step
-from endgrain.settings import Settings
-from endgrain.storage import DamagedObject, ObjectStore, Shelf
+from endgrain.running.settings import Settings
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import DamagedObject, ObjectStore, Shelf
 
 Work = Callable[..., bytes]
 """Takes a backend, and arguments that are fit for JSON."""

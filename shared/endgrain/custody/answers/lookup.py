@@ -5,16 +5,16 @@ import time
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Connection
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import Basis, Relation, Stage, Verdict
+from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_of
-from endgrain.domain import Basis, Relation, Stage, Verdict
-from endgrain.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.cost import check
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.matching.policy import Stages, upheld
 from endgrain.queues.steps import Step
+from endgrain.servers.backend import Backend
 
 DESCRIBE, SEARCH = "lookup_faces", "lookup_logs"
 """Celery tasks. Each shares the queue of the step whose worker has the models or the index in memory."""

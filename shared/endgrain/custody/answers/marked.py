@@ -4,14 +4,14 @@ from collections import defaultdict
 
 from sqlalchemy import Connection
 
+from endgrain.basics.text import capitalised
 from endgrain.custody.answers.pictures import face_picture, original_of
-from endgrain.custody.answers.results import Photo, photos_numbered
+from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.answers.tally import tally_of
 from endgrain.custody.linking.names import face_numbered
 from endgrain.loads.numbering import in_runs
 from endgrain.loads.terms import CLAIMED, Look, Outcome
-from endgrain.storage import ObjectStore
-from endgrain.text import capitalised
+from endgrain.servers.storage import ObjectStore
 
 LEGEND_ORDER = (
     Outcome.TRACED,
@@ -24,7 +24,7 @@ LEGEND_ORDER = (
 )
 
 
-def legend_of(photo: Photo) -> list[tuple[str, Look]]:
+def legend_of(photo: PhotoResult) -> list[tuple[str, Look]]:
     """A line for the faces that share a note, such as `Traced to North ridge (5): 1-4, 7`."""
     numbers = defaultdict(list)
     for face in sorted(photo.faces, key=lambda face: (LEGEND_ORDER.index(face.look), face.note)):
@@ -37,13 +37,13 @@ def legend_of(photo: Photo) -> list[tuple[str, Look]]:
 
 def answer_of(connection: Connection, store: ObjectStore, photo_id: int, side: int = 2048) -> bytes:
     """A JPEG with every face numbered and marked by its outcome, over the sentence and a legend."""
-    from endgrain.loads.picture import Entry, Mark, answer_picture
+    from endgrain.loads.picture import LegendLine, Mark, answer_picture
 
     data, tally = original_of(connection, store, photo_id), tally_of(connection, [photo_id])
     [photo] = tally.photos
     marks = [Mark(face.polygon, str(face.number), face.look) for face in photo.faces]
-    legend = [Entry(*line) for line in legend_of(photo)]
-    legend += [Entry(tally.sizes.sentence(tally.count))] if tally.sizes else []
+    legend = [LegendLine(*line) for line in legend_of(photo)]
+    legend += [LegendLine(tally.sizes.sentence(tally.count))] if tally.sizes else []
     return answer_picture(data, marks, photo.sentence or f"This photo is {photo.status}", legend, side)
 
 

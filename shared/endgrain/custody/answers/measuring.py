@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
 from endgrain.custody.answers.pictures import original_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.settling import writing
+from endgrain.db.custody_tables import dimensions
 from endgrain.db.database import among
-from endgrain.db.records import dimensions
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
-from endgrain.domain import PhotoStatus
 from endgrain.loads.terms import SMALLEST_PILE, Dimensions
+from endgrain.servers.backend import Backend
 
 if TYPE_CHECKING:
     from endgrain.imaging.decode import Picture

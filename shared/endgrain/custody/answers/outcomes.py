@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from endgrain.basics.domain import COPY, Stage, Verdict
+from endgrain.basics.text import N_, _, ngettext
 from endgrain.custody.answers.advice import note_on, retake_note
 from endgrain.custody.answers.search import LogCard
 from endgrain.custody.common.sql import one_of
@@ -14,9 +16,7 @@ from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.face_facts import FaceRow
 from endgrain.custody.linking.findings import touching
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.domain import COPY, Stage, Verdict
 from endgrain.loads.terms import Outcome
-from endgrain.text import N_, _, ngettext
 
 COUNTED = {
     Outcome.BY_RECORD: N_("%(count)d with an origin by record"),

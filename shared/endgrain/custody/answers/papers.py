@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, func, select, true
 
+from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.answers.search import LogCard, cards_under
 from endgrain.custody.common.naming import name_meant
 from endgrain.custody.common.paging import PAGE, Page, page_of
@@ -16,9 +17,8 @@ from endgrain.custody.common.terms import FLAGGED, Term
 from endgrain.custody.common.words import NameKind, OriginGrade, VolumeBasis
 from endgrain.custody.linking.names import own_id
 from endgrain.db.actors import actor_of
+from endgrain.db.custody_tables import deliveries, site_counts, sites, tagged_logs
 from endgrain.db.database import AnyRow
-from endgrain.db.records import deliveries, site_counts, sites, tagged_logs
-from endgrain.domain import HOST, Stage
 
 
 class SiteReport(BaseModel):

@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, cast, func, or_, select
 from sqlalchemy.dialects.postgresql import JSONB
 
-from endgrain.custody.answers.story import story_of
+from endgrain.custody.answers.log_chain import chain_of
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.naming import names_meant
 from endgrain.custody.common.paging import LARGEST_ID, Page
@@ -18,8 +18,8 @@ from endgrain.custody.history.entries import Entry, is_about, list_history
 from endgrain.custody.linking.findings import touching
 from endgrain.custody.linking.names import faces_named
 from endgrain.custody.linking.review import reviews_of
+from endgrain.db.custody_tables import history
 from endgrain.db.database import among
-from endgrain.db.records import history
 from endgrain.db.tables import decisions, faces, photos
 
 
@@ -82,7 +82,7 @@ def _conditions(connection: Connection, wanted: HistoryFilter) -> Iterator[Colum
 
 def _about(connection: Connection, name: str) -> ColumnElement[bool]:
     if faces_named(connection, parse_log_id(name) or ""):
-        seen = story_of(connection, name).sightings
+        seen = chain_of(connection, name).sightings
         return _about_photos(connection, [each["photo_id"] for each in seen], [each["face"] for each in seen])
     records = {subject: [name, *names_meant(connection, kind, name)] for kind, subject in RECORDS.items()}
     named = connection.scalars(select(photos.c.id).where(photos.c.name == name)).all()

@@ -6,22 +6,22 @@ from datetime import timedelta
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
-from endgrain.custody.answers.results import Photo, photos_numbered
+from endgrain.basics.domain import PhotoStatus
+from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.sql import newest_first
 from endgrain.custody.history.entries import head
+from endgrain.db.custody_tables import history
 from endgrain.db.database import among
-from endgrain.db.records import history
 from endgrain.db.tables import faces, photos
 from endgrain.db.visibility import own_photos
-from endgrain.domain import PhotoStatus
 from endgrain.queues.steps import LEAF_STAGE
 
 IS_TROUBLE = photos.c.status.in_([PhotoStatus.FAILED, PhotoStatus.REJECTED]) & ~photos.c.is_withdrawn
 
 
 class News(BaseModel):
-    items: list[Photo]
+    items: list[PhotoResult]
     next: int
     """Pass it as `after` to get what happens from here on."""
 
@@ -50,7 +50,7 @@ def needs_retake() -> ColumnElement[bool]:
 
 def list_photos(
     connection: Connection, which: ColumnElement[bool], after: str | None = None, limit: int = PAGE
-) -> Page[Photo]:
+) -> Page[PhotoResult]:
     """Newest first."""
     query = newest_first(select(photos.c.id).where(own_photos(connection), which), photos.c.id, after, limit)
     page = page_of(connection.scalars(query).all(), limit, str, int)

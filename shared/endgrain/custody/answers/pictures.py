@@ -5,16 +5,16 @@ import io
 from PIL import Image, ImageDraw
 from sqlalchemy import Connection, select
 
-from endgrain.custody.answers.chain import links_of
+from endgrain.basics.domain import Basis, Evidence, Relation
+from endgrain.custody.answers.evidence import links_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.linking.names import face_numbered
 from endgrain.custody.linking.sightings import Seen, is_foreign
-from endgrain.db.setup import template_version
+from endgrain.db.shared_settings import template_version
 from endgrain.db.tables import faces, photos, templates
-from endgrain.domain import Basis, Evidence, Relation
 from endgrain.imaging.decode import decode
 from endgrain.imaging.masking import only_face
-from endgrain.storage import ObjectStore, Shelf
+from endgrain.servers.storage import ObjectStore, Shelf
 
 OUTLINE = (255, 255, 255)
 """Not green, which means proven."""

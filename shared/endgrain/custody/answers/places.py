@@ -10,7 +10,7 @@ from endgrain.custody.common.plots import as_polygons
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import FlagKind
 from endgrain.custody.linking.sightings import sightings_by_log
-from endgrain.db.records import deliveries, sites
+from endgrain.db.custody_tables import deliveries, sites
 
 Feature = dict[str, Any]
 

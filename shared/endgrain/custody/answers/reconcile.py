@@ -8,6 +8,8 @@ from enum import StrEnum
 from pydantic import BaseModel, computed_field
 from sqlalchemy import Connection, exists, select
 
+from endgrain.basics.domain import HOST, PhotoStatus, Stage
+from endgrain.basics.text import N_, _
 from endgrain.custody.answers.search import LogCard, cards_of, cards_under
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.records import Delivery
@@ -19,8 +21,6 @@ from endgrain.custody.linking.findings import COUNTS
 from endgrain.custody.linking.grade import Reason
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.db.visibility import photos_naming
-from endgrain.domain import HOST, PhotoStatus, Stage
-from endgrain.text import N_, _
 
 UNFINISHED = (PhotoStatus.PENDING, PhotoStatus.FAILED)
 WAITING = N_("A link waits for a person's decision.")

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection, or_, select
 
+from endgrain.basics.domain import PhotoStatus, Stage, Verdict
 from endgrain.custody.answers.advice import advice_on
 from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.answers.search import LogCard, cards_of
@@ -16,11 +17,10 @@ from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.face_facts import FaceRow, face_facts
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.sightings import is_foreign, sightings_where
+from endgrain.db.custody_tables import deliveries
 from endgrain.db.database import among
-from endgrain.db.records import deliveries
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
-from endgrain.domain import PhotoStatus, Stage, Verdict
 from endgrain.loads.numbering import reading_order
 from endgrain.loads.terms import CLAIMED, SMALLEST_PILE, Look, Outcome, ScaledBy
 from endgrain.queues.steps import LEAF_STAGE
@@ -41,7 +41,7 @@ AS_STORED = (
 )
 
 
-class Face(BaseModel):
+class FaceResult(BaseModel):
     face: int
     number: int
     """As in the answer's picture."""
@@ -71,7 +71,7 @@ class Face(BaseModel):
         return CLAIMED if is_unproven else self.outcome
 
 
-class Photo(BaseModel):
+class PhotoResult(BaseModel):
     id: int
     photo: str
     stage: str
@@ -95,14 +95,14 @@ class Photo(BaseModel):
     sentence: str | None
     """Such as `78 of 84 traced; move closer to these 6`. Null until there is a result."""
     scaled_by: ScaledBy | None
-    faces: list[Face]
+    faces: list[FaceResult]
 
     @property
     def is_pile(self) -> bool:
         return len(self.faces) >= SMALLEST_PILE
 
 
-def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[Photo]:
+def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[PhotoResult]:
     """In the order of `photo_ids`."""
     rows = {row.id: row for row in connection.execute(select(photos).where(among(photos.c.id, photo_ids)))}
     if unknown := set(photo_ids) - rows.keys():
@@ -158,7 +158,7 @@ def _photo(
     cards: Mapping[str, LogCard],
     answers: Mapping[int, Answer],
     proposed: Mapping[str, str],
-) -> Photo:
+) -> PhotoResult:
     described = []
     for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
         card = cards.get(face.log or "")
@@ -167,11 +167,13 @@ def _photo(
         more["advice"] = advice_on(face.problems) if face.log else []
         more["origin_reasons"] = card.origin_reasons if card else []
         more["proposed_delivery"] = None if row.stage == Stage.FOREST else proposed.get(face.log or "")
-        described.append(Face.model_validate({**face_facts(face), **answers[face.face]._asdict(), **more}))
+        described.append(
+            FaceResult.model_validate({**face_facts(face), **answers[face.face]._asdict(), **more})
+        )
     has_result = bool(own) or (
         row.status == PhotoStatus.DONE and row.stage != LEAF_STAGE and not row.is_withdrawn
     )
-    return Photo(
+    return PhotoResult(
         photo=row.name,
         stored=row.sha256 is not None and not is_foreign(connection, row),
         suspect=row.suspect_of is not None,
@@ -192,7 +194,7 @@ def reason_of(photo: PhotoRow) -> str | None:
     return f"withdrawn: {photo.correction}" if photo.is_withdrawn else photo.reason
 
 
-def photo_results(connection: Connection, photo_ids: Collection[int] | None = None) -> Iterator[Photo]:
+def photo_results(connection: Connection, photo_ids: Collection[int] | None = None) -> Iterator[PhotoResult]:
     """These photos' results, or every photo's, in the order of arrival."""
     query = select(photos.c.id).order_by(photos.c.id).execution_options(yield_per=AT_ONCE)
     if photo_ids is not None:

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from sqlalchemy import ColumnElement, Connection, Table, and_, exists, false, func, literal, select, tuple_
 
+from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.naming import name_meant
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import NotFound
@@ -17,10 +19,8 @@ from endgrain.custody.common.words import FlagKind, Name, NameKind, Note, Origin
 from endgrain.custody.linking.flags import Flag
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.names import face_named
+from endgrain.db.custody_tables import deliveries, log_cards, log_terms, sites
 from endgrain.db.database import AnyRow
-from endgrain.db.records import deliveries, log_cards, log_terms, sites
-from endgrain.domain import HOST, Stage
-from endgrain.errors import EndgrainError
 
 Cursor = Annotated[str, StringConstraints(pattern=r"^([0-9-]{10})?_-?[0-9]{1,17}_L-[0-9A-Z]{8}$")]
 SAMPLE = 5000

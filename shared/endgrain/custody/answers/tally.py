@@ -8,19 +8,19 @@ from typing import NamedTuple
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
+from endgrain.basics.domain import PhotoStatus, Stage
+from endgrain.basics.text import _, ngettext
 from endgrain.custody.answers.measuring import dimensions_of
 from endgrain.custody.answers.outcomes import Answer, sentence_of
-from endgrain.custody.answers.results import Face, Photo, photos_numbered
+from endgrain.custody.answers.results import FaceResult, PhotoResult, photos_numbered
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Delivery
 from endgrain.db.database import among
 from endgrain.db.tables import photos
 from endgrain.db.visibility import photos_naming
-from endgrain.domain import PhotoStatus, Stage
 from endgrain.loads.numbering import in_runs
 from endgrain.loads.terms import Dimensions, Outcome
 from endgrain.loads.volume import Piece, Sizes, sizes_of
-from endgrain.text import _, ngettext
 
 
 class Retake(BaseModel):
@@ -50,14 +50,14 @@ class Tally(BaseModel):
     retakes: list[Retake]
     unfinished: int
     """Photos that are pending or failed, and so not counted."""
-    photos: list[Photo]
+    photos: list[PhotoResult]
     dimensions: dict[int, Dimensions]
     """What people gave, by photo."""
 
 
 class _View(NamedTuple):
-    photo: Photo
-    face: Face
+    photo: PhotoResult
+    face: FaceResult
 
 
 def tally_of_delivery(connection: Connection, delivery: Delivery, declared: int | None = None) -> Tally:
@@ -112,16 +112,16 @@ def _originals(connection: Connection, photo_ids: Collection[int]) -> list[int]:
     return list(dict.fromkeys(original[photo_id] for photo_id in photo_ids))
 
 
-def _logs_in(shown: Sequence[Photo]) -> tuple[list[list[_View]], int]:
+def _logs_in(shown: Sequence[PhotoResult]) -> tuple[list[list[_View]], int]:
     """Each log's views, and how many logs there are at least."""
     if len(shown) < 2:
         logs = [[_View(photo, face)] for photo in shown for face in photo.faces]
         return logs, len(logs)
     from endgrain.loads.counting import count_logs
-    from endgrain.loads.overlap import Layout
+    from endgrain.loads.overlap import PileView
 
     count = count_logs(
-        [Layout([face.polygon for face in each.faces], [face.log for face in each.faces]) for each in shown]
+        [PileView([face.polygon for face in each.faces], [face.log for face in each.faces]) for each in shown]
     )
     logs = [[_View(shown[photo], shown[photo].faces[face]) for photo, face in log] for log in count.logs]
     return logs, count.at_least

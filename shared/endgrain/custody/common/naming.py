@@ -13,16 +13,16 @@ from typing import Any
 from sqlalchemy import Connection, Select, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.basics.domain import HOST
+from endgrain.basics.text import folded
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import NameKind
 from endgrain.db.actors import actor_of
+from endgrain.db.custody_tables import deliveries, log_terms, names, organisations, sites, tagged_logs
 from endgrain.db.database import AnyRow
 from endgrain.db.locks import Lock, hold
-from endgrain.db.records import deliveries, log_terms, names, organisations, sites, tagged_logs
-from endgrain.domain import HOST
-from endgrain.text import folded
 
 
 def key_of(owner: str, name: str) -> str:

@@ -1,6 +1,6 @@
 """Errors that the API tells apart."""
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 
 class NotFound(EndgrainError):

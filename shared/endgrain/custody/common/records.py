@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from endgrain.basics.dates import zone_named
 from endgrain.custody.common.countries import country_code
 from endgrain.custody.common.plots import Geometry, clean_plot
 from endgrain.custody.common.words import Name, Note, VolumeBasis
-from endgrain.dates import zone_named
 
 
 def _iso_time(text: str) -> str:

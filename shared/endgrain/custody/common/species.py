@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, select
 
 from endgrain.custody.common.records import SpeciesName
-from endgrain.db.records import species_names
+from endgrain.db.custody_tables import species_names
 from endgrain.sheets.headings import plain
 
 # A name that the trade uses for several species gives only the genus.

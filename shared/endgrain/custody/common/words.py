@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 
-from endgrain.text import N_, as_shown
+from endgrain.basics.text import N_, as_shown
 
 
 def _storable(text: str) -> str:
@@ -79,7 +79,7 @@ class Action(StrEnum):
     DISMISS = "dismiss"
 
 
-class Kind(StrEnum):
+class ImportKind(StrEnum):
     SITES = "sites"
     DELIVERIES = "deliveries"
     LOGS = "logs"

@@ -5,15 +5,15 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, exists, func, select, update
 
+from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.text import folded
 from endgrain.custody.common.naming import Names, Owners
 from endgrain.custody.common.words import NameKind
 from endgrain.custody.corrections.claims import move_to_delivery
 from endgrain.custody.corrections.unused import forget_unused, is_empty
 from endgrain.custody.history.entries import act_as_endgrain
-from endgrain.db.records import deliveries, names, unloadings
+from endgrain.db.custody_tables import deliveries, names, unloadings
 from endgrain.db.tables import photos
-from endgrain.domain import HOST, Stage
-from endgrain.text import folded
 
 AWAITED = timedelta(days=30)
 """Suppliers use their numbers again, so an older load of that name is another load."""

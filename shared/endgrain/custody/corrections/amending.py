@@ -8,8 +8,9 @@ from typing import Self
 from pydantic import Field, model_validator
 from sqlalchemy import Connection, select
 
-from endgrain.backend import Backend
-from endgrain.clocks import time_columns
+from endgrain.basics.clocks import time_columns
+from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.records import Record
@@ -26,16 +27,15 @@ from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.settling import writing
 from endgrain.db.actors import actor_of
+from endgrain.db.custody_tables import announcements
 from endgrain.db.database import among
-from endgrain.db.records import announcements
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import photos
 from endgrain.db.visibility import own_photos
-from endgrain.domain import HOST, Stage
-from endgrain.errors import EndgrainError
 from endgrain.imaging.metadata import Capture, read_capture
 from endgrain.queues.steps import LEAF_STAGE
-from endgrain.storage import ObjectStore, Shelf
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import ObjectStore, Shelf
 
 
 class Amendment(Record):

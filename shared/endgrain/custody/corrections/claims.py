@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select, update
 
+from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.problems import Forbidden
 from endgrain.custody.common.words import NameKind
@@ -13,11 +14,10 @@ from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.findings import COUNTS
 from endgrain.custody.linking.settling import mark_stale
+from endgrain.db.custody_tables import organisations
 from endgrain.db.database import among
-from endgrain.db.records import organisations
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos, templates
-from endgrain.domain import HOST, Stage
 from endgrain.queues import jobs
 from endgrain.queues.steps import Lane, urgency_of
 

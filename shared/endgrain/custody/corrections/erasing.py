@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from sqlalchemy import Connection, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.backend import Backend
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.corrections.amending import chosen_photos
@@ -13,12 +12,13 @@ from endgrain.custody.corrections.claims import RETIRED, WHY, search_spares_anew
 from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes
 from endgrain.custody.linking.leaf_changes import after_correcting
 from endgrain.custody.linking.settling import mark_stale, writing
+from endgrain.db.custody_tables import erased_objects, former_patches
 from endgrain.db.database import among
-from endgrain.db.records import erased_objects, former_patches
-from endgrain.db.setup import template_version
+from endgrain.db.shared_settings import template_version
 from endgrain.db.tables import faces, jobs, photos, templates
 from endgrain.imaging.masking import only_face
-from endgrain.storage import Shelf, key_of
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf, key_of
 
 Masker = Callable[[int], str]
 """Stores a photo's original with only its faces left, and gives that object's hash."""

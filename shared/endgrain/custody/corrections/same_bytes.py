@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, select, update
 
+from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.custody.linking.settling import mark_stale
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, photos
-from endgrain.domain import PhotoStatus, Stage
 from endgrain.queues import jobs
 from endgrain.queues.steps import LEAF_STAGE, Lane
 
@@ -22,7 +22,7 @@ _SAME_BYTES = (
 )
 
 
-class Standing(NamedTuple):
+class Twinship(NamedTuple):
     duplicate_of: int | None
     suspect_of: int | None
 
@@ -38,7 +38,7 @@ def locked_with_bytes(connection: Connection, sha256: str) -> list[Photo]:
     return list(connection.execute(_SAME_BYTES, {"sha256": sha256}).mappings())
 
 
-def standings(alike: Sequence[Photo]) -> dict[int, Standing]:
+def standings(alike: Sequence[Photo]) -> dict[int, Twinship]:
     """The same bytes for another delivery or site, or from another organisation, are a sighting of their own.
 
     Of a file that was sent for two stages, only the earlier stage's photo can be linked.
@@ -51,8 +51,8 @@ def standings(alike: Sequence[Photo]) -> dict[int, Standing]:
         if repeated[photo["id"]] is None:
             originals.append(photo)
     first = min(originals, key=_precedence, default={})
-    return {each["id"]: Standing(each["duplicate_of"], None) for each in alike} | {
-        each["id"]: Standing(repeated[each["id"]], None if each["stage"] == first["stage"] else first["id"])
+    return {each["id"]: Twinship(each["duplicate_of"], None) for each in alike} | {
+        each["id"]: Twinship(repeated[each["id"]], None if each["stage"] == first["stage"] else first["id"])
         for each in counted
     }
 

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, BaseModel, Field, model_validator
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, true, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.common.naming import Names
@@ -20,9 +20,9 @@ from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_by_log
 from endgrain.db.actors import actor_of
-from endgrain.db.records import deliveries, tokens, unloadings
+from endgrain.db.custody_tables import deliveries, tokens, unloadings
 from endgrain.db.tables import cameras, photos
-from endgrain.domain import HOST, Stage
+from endgrain.servers.backend import Backend
 
 LONGEST_OPEN = timedelta(hours=2)
 """An unloading that nobody stops ends by itself, before it takes in a whole shift's logs."""

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, o
 
 from endgrain.custody.common.sql import one_of, texts
 from endgrain.custody.common.words import NameKind
-from endgrain.db.records import deliveries, names, sites, tagged_logs, unloadings
+from endgrain.db.custody_tables import deliveries, names, sites, tagged_logs, unloadings
 from endgrain.db.tables import leaves, photos
 
 RECORDS = {NameKind.SITE: sites, NameKind.DELIVERY: deliveries, NameKind.TAG: tagged_logs}

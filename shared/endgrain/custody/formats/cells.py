@@ -5,7 +5,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import date
 
-from endgrain.dates import DateOrder, order_shown_by, read_time
+from endgrain.basics.dates import DateOrder, order_shown_by, read_time
 from endgrain.sheets.grids import Number
 
 SPACES = re.compile(r"[\s'\u2019]")

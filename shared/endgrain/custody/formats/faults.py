@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from pydantic import ValidationError
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 
 @contextmanager

@@ -4,11 +4,11 @@ import json
 import re
 from typing import Any
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.plots import shape_of
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.features import CoordinateSystem, Feature
 from endgrain.custody.formats.reading import Reading
-from endgrain.errors import EndgrainError
 
 
 def read_geojson(data: bytes, name: str, reading: Reading) -> list[Feature]:

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.records import TaggedLog
 from endgrain.custody.formats.faults import blaming
-from endgrain.errors import EndgrainError
 
 UNITS = {"diameterUnit": "mm", "lengthUnit": "cm", "volumeUnit": "m3"}
 

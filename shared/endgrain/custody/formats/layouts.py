@@ -2,7 +2,7 @@
 
 import re
 
-from endgrain.custody.common.words import Kind
+from endgrain.custody.common.words import ImportKind
 from endgrain.sheets.headings import Column, Layout
 
 _METRES = {
@@ -59,7 +59,7 @@ _SIZE = {
 _POSITION = {"latitude": Column(("lat",)), "longitude": Column(("lon", "lng", "long"))}
 
 LAYOUTS = {
-    Kind.SITES: Layout(
+    ImportKind.SITES: Layout(
         {
             # A Shapefile cuts a property's name to ten letters.
             "site": Column(
@@ -77,7 +77,7 @@ LAYOUTS = {
         },
         required=("site",),
     ),
-    Kind.DELIVERIES: Layout(
+    ImportKind.DELIVERIES: Layout(
         {
             "delivery": _name(*DELIVERY.headings, "name"),
             "tag": TAG,
@@ -98,7 +98,7 @@ LAYOUTS = {
         required=("delivery",),
         item="tag",
     ),
-    Kind.LOGS: Layout(
+    ImportKind.LOGS: Layout(
         {
             "tag": TAG,
             "site": SITE,
@@ -113,7 +113,7 @@ LAYOUTS = {
         },
         required=("tag",),
     ),
-    Kind.SPECIES: Layout(
+    ImportKind.SPECIES: Layout(
         {
             "name": Column(("species", "code", *_SPECIES)),
             "scientific_name": Column(("scientific", "latin name", "latin", "botanical name")),

@@ -20,10 +20,10 @@ from typing import Any
 
 import shapely
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.features import NAMES_A_FILE, CoordinateSystem, Feature
 from endgrain.custody.formats.reading import Reading
-from endgrain.errors import EndgrainError
 
 FORMS = {".shp": "Shapefile", ".gpkg": "GeoPackage", ".kml": "KML", ".gpx": "GPX"}
 DRIVERS = {"ESRI Shapefile", "GPKG", "LIBKML", "GPX", "MEM"}

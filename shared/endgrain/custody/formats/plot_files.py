@@ -6,6 +6,7 @@ from typing import Any
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from endgrain.basics.text import as_shown, folded
 from endgrain.custody.common.plots import (
     LARGEST_POINT_PLOT_HA,
     agrees,
@@ -15,7 +16,7 @@ from endgrain.custody.common.plots import (
     outline_of,
 )
 from endgrain.custody.common.records import Parcel, Site
-from endgrain.custody.common.words import Kind
+from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.features import Feature
 from endgrain.custody.formats.geojson import read_geojson
@@ -26,7 +27,6 @@ from endgrain.custody.formats.rows import layout_of
 from endgrain.sheets.grids import Number
 from endgrain.sheets.headings import Layout
 from endgrain.sheets.tables import Unmapped
-from endgrain.text import as_shown, folded
 
 Fields = dict[str, Any]
 
@@ -43,7 +43,7 @@ def read_plots(
     """With `options.site`, the result is that one site, under the name that the file gives it."""
     options, reading = options or Options(), reading or Reading()
     features = (read_geojson if name.lower().endswith("json") else read_map)(data, name, reading)
-    layout = layout_of(Kind.SITES, options)
+    layout = layout_of(ImportKind.SITES, options)
     by_site: dict[str | None, list[tuple[Feature, Fields]]] = {}
     spelled: dict[str, str] = {}
     for feature in features:

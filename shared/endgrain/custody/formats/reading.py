@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from endgrain.dates import DateOrder
-from endgrain.errors import EndgrainError
+from endgrain.basics.dates import DateOrder
+from endgrain.basics.errors import EndgrainError
 
 MOST_NOTES = 100
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from endgrain.custody.common.words import Kind
+from endgrain.basics.dates import DateOrder, UnknownOrder, order_of_column, order_shown_by, read_time
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import as_shown
+from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.cells import ROUNDED, read_date
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.quantities import NOTHING, PLAUSIBLE, Quantities
 from endgrain.custody.formats.reading import Heading, Options, Reading
-from endgrain.dates import DateOrder, UnknownOrder, order_of_column, order_shown_by, read_time
-from endgrain.errors import EndgrainError
 from endgrain.sheets.grids import Grid
 from endgrain.sheets.headings import Layout
 from endgrain.sheets.tables import Table, Unmapped, grids_for, likely_headings, read_tables, recognised
-from endgrain.text import as_shown
 
 Reader = Callable[[str], object]
 
@@ -30,7 +30,7 @@ class Values:
     """By heading, the cells of which nobody has said what they mean."""
 
 
-def layout_of(kind: Kind, options: Options) -> Layout:
+def layout_of(kind: ImportKind, options: Options) -> Layout:
     layout = LAYOUTS[kind]
     for heading, column in options.columns.items():
         if column and column not in layout.columns:
@@ -40,7 +40,9 @@ def layout_of(kind: Kind, options: Options) -> Layout:
     return replace(layout, chosen=options.columns) if options.columns else layout
 
 
-def read_rows(data: bytes, name: str, kind: Kind, options: Options, reading: Reading) -> Iterator[Values]:
+def read_rows(
+    data: bytes, name: str, kind: ImportKind, options: Options, reading: Reading
+) -> Iterator[Values]:
     layout = layout_of(kind, options)
     grids = grids_for(data, name, layout)
     reading.form = grids[0].form if grids else "workbook"
@@ -59,8 +61,8 @@ def read_rows(data: bytes, name: str, kind: Kind, options: Options, reading: Rea
         yield from _values(table, layout, options, reading)
 
 
-def _other_kind(grid: Grid, kind: Kind, layout: Layout) -> Kind | None:
-    counts = {each: recognised(grid.lines, LAYOUTS[each]) for each in Kind if each is not kind}
+def _other_kind(grid: Grid, kind: ImportKind, layout: Layout) -> ImportKind | None:
+    counts = {each: recognised(grid.lines, LAYOUTS[each]) for each in ImportKind if each is not kind}
     for heading in layout.chosen:  # a person has said that it is not the other kind's
         counts = {each: count - bool(LAYOUTS[each].meaning(heading)) for each, count in counts.items()}
     likeliest = max(counts, key=counts.__getitem__)

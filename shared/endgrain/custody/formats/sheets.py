@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from endgrain.basics.text import folded
 from endgrain.custody.common.records import Declared, Delivery, Lot, Site, SpeciesName, TaggedLog
-from endgrain.custody.common.words import Kind, VolumeBasis
+from endgrain.custody.common.words import ImportKind, VolumeBasis
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.layouts import MAY_BE_TAGS
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.rows import Values, read_rows
 from endgrain.sheets.tables import Unmapped
-from endgrain.text import folded
 
 Cells = dict[str, Any]
 
@@ -24,7 +24,7 @@ def read_sites(
 ) -> list[Site]:
     found: dict[str, Cells] = {}
     sites, spelled = {}, dict[str, str]()
-    for row in read_rows(data, name, Kind.SITES, options, reading or Reading()):
+    for row in read_rows(data, name, ImportKind.SITES, options, reading or Reading()):
         with blaming(row.place):
             cells = row.cells
             key = cells["name"] = spelled.setdefault(folded(cells["site"]), cells["site"])
@@ -43,7 +43,7 @@ def read_tagged_logs(
 ) -> list[TaggedLog]:
     found: dict[str, Cells] = {}
     logs = {}
-    for row in read_rows(data, name, Kind.LOGS, options, reading or Reading()):
+    for row in read_rows(data, name, ImportKind.LOGS, options, reading or Reading()):
         with blaming(row.place):
             cells = dict(_agreeing(found, row.cells["tag"], row.cells))
             if "measured_volume_m3" in cells:
@@ -57,7 +57,7 @@ def read_species(
 ) -> list[SpeciesName]:
     found: dict[str, Cells] = {}
     names = {}
-    for row in read_rows(data, name, Kind.SPECIES, options, reading or Reading()):
+    for row in read_rows(data, name, ImportKind.SPECIES, options, reading or Reading()):
         with blaming(row.place):
             key = row.cells["name"] = row.cells["name"].casefold()
             names[key] = SpeciesName(**_agreeing(found, key, row.cells))
@@ -70,7 +70,7 @@ def read_deliveries(
     """One row for each declared log or lot."""
     reading = reading or Reading()
     by_delivery: dict[str, list[Values]] = {}
-    for row in read_rows(data, name, Kind.DELIVERIES, options, reading):
+    for row in read_rows(data, name, ImportKind.DELIVERIES, options, reading):
         by_delivery.setdefault(row.cells["delivery"], []).append(row)
     return [_delivery(name, key, rows, reading) for key, rows in by_delivery.items()]
 

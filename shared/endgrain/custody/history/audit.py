@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select, text
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.history.entries import anchor_now
-from endgrain.db.records import history
-from endgrain.errors import EndgrainError
+from endgrain.db.custody_tables import history
 
 SUBJECTS = {
     **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens", "dimensions"), "id"),

@@ -10,15 +10,15 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, Select, column, func, or_, select, table
 
+from endgrain.basics.text import _
 from endgrain.custody.common.naming import key_of
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.history.wording import CHANGES, NOUNS, OUTCOMES, VERDICTS
 from endgrain.db.actors import actor_of, is_host
+from endgrain.db.custody_tables import history
 from endgrain.db.database import AnyRow
-from endgrain.db.records import history
-from endgrain.text import _
 
 
 class Entry(BaseModel):

@@ -1,6 +1,6 @@
 """The words of an entry's summary."""
 
-from endgrain.text import N_
+from endgrain.basics.text import N_
 
 NOUNS = {
     "photos": N_("Photo"),

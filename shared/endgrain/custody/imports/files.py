@@ -3,36 +3,38 @@
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.records import Delivery, Record, TaggedLog
-from endgrain.custody.common.words import Kind
+from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.hpr import read_harvest
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_species, read_tagged_logs
-from endgrain.errors import EndgrainError
 
 MAPS = (".geojson", ".json", ".zip", ".shp", ".gpkg", ".kml", ".kmz", ".gpx")
 HARVESTS = (".hpr", ".xml")
-SHEET_READERS: dict[Kind, Callable[[bytes, str, Options, Reading], Sequence[Record]]] = {
-    Kind.SITES: read_sites,
-    Kind.DELIVERIES: read_deliveries,
-    Kind.LOGS: read_tagged_logs,
-    Kind.SPECIES: read_species,
+SHEET_READERS: dict[ImportKind, Callable[[bytes, str, Options, Reading], Sequence[Record]]] = {
+    ImportKind.SITES: read_sites,
+    ImportKind.DELIVERIES: read_deliveries,
+    ImportKind.LOGS: read_tagged_logs,
+    ImportKind.SPECIES: read_species,
 }
 
 
-def format_kind(name: str) -> Kind | None:
+def format_kind(name: str) -> ImportKind | None:
     """The only kind that a file of this format can hold. A sheet can hold any."""
     suffix = PurePath(f"_{name}").suffix.lower()
-    return Kind.SITES if suffix in MAPS else Kind.LOGS if suffix in HARVESTS else None
+    return ImportKind.SITES if suffix in MAPS else ImportKind.LOGS if suffix in HARVESTS else None
 
 
-def read_records(kind: Kind, data: bytes, name: str, options: Options, reading: Reading) -> Sequence[Record]:
+def read_records(
+    kind: ImportKind, data: bytes, name: str, options: Options, reading: Reading
+) -> Sequence[Record]:
     records: Sequence[Record]
     if (only := format_kind(name)) is None:
         records = SHEET_READERS[kind](data, name, options, reading)
     elif only is not kind:
         raise EndgrainError(f"{name} is a file of {only}, not of {kind}. Import it as {only}.")
-    elif kind is Kind.LOGS:
+    elif kind is ImportKind.LOGS:
         reading.form, records = "StanForD 2010", read_harvest(data, name, options.site)
     else:
         from endgrain.custody.formats.plot_files import read_plots
@@ -43,11 +45,11 @@ def read_records(kind: Kind, data: bytes, name: str, options: Options, reading: 
     return [_completed(record, options) for record in records]
 
 
-def counts_of(kind: Kind, records: Sequence[Record]) -> dict[str, int]:
-    if kind is Kind.DELIVERIES:
+def counts_of(kind: ImportKind, records: Sequence[Record]) -> dict[str, int]:
+    if kind is ImportKind.DELIVERIES:
         declared = sum(len(each.declared or ()) for each in records if isinstance(each, Delivery))
         return {"deliveries": len(records), "declared": declared}
-    if kind is Kind.LOGS:
+    if kind is ImportKind.LOGS:
         kinds = {each.tag: each.kind for each in records if isinstance(each, TaggedLog)}
         stems = sum(each == "stem" for each in kinds.values())
         return {"stems": stems, "logs": len(kinds) - stems}

@@ -9,11 +9,14 @@ from typing import Any
 from pydantic import Field
 from sqlalchemy import Connection, insert, select
 
+from endgrain.basics.domain import HOST
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import folded, storable
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.records import Site
 from endgrain.custody.common.sql import one_of
-from endgrain.custody.common.words import Kind, NameKind
+from endgrain.custody.common.words import ImportKind, NameKind
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.imports.differences import Difference, difference
@@ -23,12 +26,9 @@ from endgrain.custody.linking.flags import metres_beyond_margin
 from endgrain.custody.linking.settling import writing
 from endgrain.custody.registry import catalogue
 from endgrain.custody.registry.catalogue import Saved, held_records
+from endgrain.db.custody_tables import imports, sites
 from endgrain.db.database import Database
-from endgrain.db.records import imports, sites
-from endgrain.domain import HOST
-from endgrain.errors import EndgrainError
 from endgrain.sheets.headings import plain
-from endgrain.text import folded, storable
 
 LARGEST_FILE = 100_000_000
 MOST_SHOWN = 200
@@ -59,7 +59,7 @@ class Imported(Saved):
 
 def import_file(
     database: Database,
-    kind: Kind,
+    kind: ImportKind,
     data: bytes,
     name: str,
     who: str,
@@ -126,7 +126,7 @@ def _checked(options: Options) -> Options:
 
 
 def _with_remembered(
-    database: Database, kind: Kind, data: bytes, name: str, given: Options
+    database: Database, kind: ImportKind, data: bytes, name: str, given: Options
 ) -> tuple[Options, str | None]:
     with database.snapshot() as connection:
         by_supplier = remembered(connection, kind)
@@ -138,9 +138,9 @@ def _with_remembered(
 
 
 def _save(
-    connection: Connection, kind: Kind, records: Sequence[Any], site: str | None, reading: Reading
+    connection: Connection, kind: ImportKind, records: Sequence[Any], site: str | None, reading: Reading
 ) -> Saved:
-    if kind is Kind.SITES:
+    if kind is ImportKind.SITES:
         names = Names(connection)
         intended = [names.intended(site or each.name) for each in records]
         stored = names.all_stored(NameKind.SITE, intended)
@@ -150,9 +150,11 @@ def _save(
             for each, key in zip(records, intended, strict=True)
         ]
         return catalogue.save_sites(connection, fitted)
-    if kind is Kind.DELIVERIES:
+    if kind is ImportKind.DELIVERIES:
         return catalogue.save_deliveries(connection, records)
-    return (catalogue.save_tagged_logs if kind is Kind.LOGS else catalogue.save_species)(connection, records)
+    return (catalogue.save_tagged_logs if kind is ImportKind.LOGS else catalogue.save_species)(
+        connection, records
+    )
 
 
 def _note_strays(connection: Connection, saved: Saved, reading: Reading) -> None:

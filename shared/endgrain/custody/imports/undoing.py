@@ -5,21 +5,21 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy import Connection, Table, select, update
 
+from endgrain.basics.domain import HOST
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first
-from endgrain.custody.common.words import Kind
+from endgrain.custody.common.words import ImportKind
 from endgrain.custody.corrections.unused import RECORDS, forget_unused, in_use
 from endgrain.custody.imports.differences import NOUNS
 from endgrain.custody.registry.catalogue import TABLES, Change, apply, held_records
 from endgrain.db.actors import actor_of
-from endgrain.db.records import deliveries, imports, sites
-from endgrain.domain import HOST
+from endgrain.db.custody_tables import deliveries, imports, sites
 
 
 class PastImport(BaseModel):
     id: int
-    kind: Kind
+    kind: ImportKind
     file: str
     who: str
     imported_at: datetime

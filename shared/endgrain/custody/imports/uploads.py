@@ -11,10 +11,10 @@ from uuid import UUID
 from cryptography.fernet import Fernet
 from sqlalchemy import delete, func, insert, select
 
+from endgrain.basics.text import storable
 from endgrain.custody.common.problems import NotFound
+from endgrain.db.custody_tables import uploads
 from endgrain.db.database import Database
-from endgrain.db.records import uploads
-from endgrain.text import storable
 
 KEPT_FOR = timedelta(hours=12)
 _IS_OLD = uploads.c.uploaded_at < func.now() - KEPT_FOR

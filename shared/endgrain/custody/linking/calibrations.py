@@ -4,13 +4,13 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, insert, select
 
+from endgrain.basics.domain import Verdict
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.findings import touching
 from endgrain.custody.linking.settling import mark_stale
 from endgrain.db.database import among
-from endgrain.db.setup import current_setup
+from endgrain.db.shared_settings import current_settings
 from endgrain.db.tables import calibrations, faces, findings, photos
-from endgrain.domain import Verdict
 from endgrain.matching.calibration import Calibration
 from endgrain.matching.policy import Policy
 
@@ -41,7 +41,7 @@ def current_calibration(connection: Connection, version: str, by_hand: bool = Fa
 
 
 def _doubt_weak_matches(connection: Connection, version: str, calibration: Calibration) -> None:
-    chance = current_setup(connection).wrong_link_chance
+    chance = current_settings(connection).wrong_link_chance
     policy = Policy(chance, calibration) if chance else Policy(calibration=calibration)
     matches = (findings.c.version == version) & (findings.c.verdict == Verdict.MATCH)
     largest = connection.scalar(select(func.max(findings.c.gallery_size)).where(matches)) or 1

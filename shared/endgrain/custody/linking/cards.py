@@ -9,12 +9,20 @@ from sqlalchemy.dialects.postgresql import insert
 from endgrain.custody.common.terms import Term
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.facts import facts_of
-from endgrain.custody.linking.kin import forest_tags, recorded_ends, recorded_tags, with_descendants
 from endgrain.custody.linking.rulings import rulings_on
 from endgrain.custody.linking.sharing import shares_of
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.custody.linking.summary import Summary, summary_of
-from endgrain.db.records import deliveries, log_cards, log_terms, party_cards, party_faces, party_terms, sites
+from endgrain.custody.linking.tag_ties import forest_tags, recorded_ends, recorded_tags, with_descendants
+from endgrain.db.custody_tables import (
+    deliveries,
+    log_cards,
+    log_terms,
+    party_cards,
+    party_faces,
+    party_terms,
+    sites,
+)
 
 Rows = dict[Table, list[dict[str, object]]]
 
@@ -36,10 +44,12 @@ def rewrite_cards(connection: Connection, face_ids: Collection[int]) -> None:
         if seen.row.log is not None:
             by_log.setdefault(seen.row.log, []).append(seen)
     recorded = recorded_tags(connection, face_ids)
-    if tags := forest_tags(sightings).union(*recorded.values()):  # their kin inherit an origin from them
-        kin = recorded_ends(connection, with_descendants(connection, tags)) - set(face_ids)
-        if kin:
-            logs = {seen.row.log for seen in sightings_of(connection, kin)}
+    if tags := forest_tags(sightings).union(
+        *recorded.values()
+    ):  # their other ends and pieces inherit an origin from them
+        tied = recorded_ends(connection, with_descendants(connection, tags)) - set(face_ids)
+        if tied:
+            logs = {seen.row.log for seen in sightings_of(connection, tied)}
             by_log |= sightings_by_log(connection, logs)
             recorded = recorded_tags(connection, [seen.row.face for each in by_log.values() for seen in each])
     connection.execute(_REMOVAL, {"logs": [*by_log, *(seen.row.own_log for seen in sightings)]})

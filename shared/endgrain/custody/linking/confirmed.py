@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from endgrain.basics.domain import Stage, Verdict
 from endgrain.custody.linking.decisions import decided_faces
-from endgrain.db.setup import template_version
+from endgrain.db.shared_settings import template_version
 from endgrain.db.tables import decisions, faces, photos, templates
-from endgrain.domain import Stage, Verdict
 
 MOST_FACES = 3000
 

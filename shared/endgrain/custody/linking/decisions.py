@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, fields
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.basics.domain import Verdict
 from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.tables import current_decisions, decisions, faces
-from endgrain.domain import Verdict
 
 decided_faces = faces.join(current_decisions).join(
     decisions, decisions.c.id == current_decisions.c.decision_id

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import OriginGrade
-from endgrain.db.records import log_cards
+from endgrain.db.custody_tables import log_cards
 from endgrain.db.rows import Claimed
 from endgrain.db.tables import decisions, faces, photos
 

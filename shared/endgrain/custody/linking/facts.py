@@ -6,20 +6,20 @@ from typing import Protocol
 
 from sqlalchemy import Connection, case, func, select
 
+from endgrain.basics.domain import COPY, HOST, Verdict
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.species import known_species
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.findings import touching
-from endgrain.custody.linking.kin import forest_tags, inherited_origin
 from endgrain.custody.linking.leaf_evidence import LeafEvidence
 from endgrain.custody.linking.rulings import Rulings
 from endgrain.custody.linking.sightings import Seen, sightings_of
+from endgrain.custody.linking.tag_ties import forest_tags, inherited_origin
+from endgrain.db.custody_tables import deliveries, sites, tagged_logs
 from endgrain.db.database import IDS, AnyRow, among, with_ids
-from endgrain.db.records import deliveries, sites, tagged_logs
 from endgrain.db.rows import RouteRow, SiteRow, TaggedRow
 from endgrain.db.tables import faces, photos
-from endgrain.domain import COPY, HOST, Verdict
 from endgrain.matching.links import Pair
 
 _twin, _twin_photo = faces.alias("twin"), photos.alias("twin_photo")
@@ -44,7 +44,7 @@ _TAGGED = select(
 )
 
 
-class Piece(TaggedRow, Protocol):
+class CutRecord(TaggedRow, Protocol):
     pieces_m3: float | None
     """Of all that was cut from it."""
 
@@ -55,7 +55,7 @@ class Papers:
 
     sites: Mapping[str, SiteRow]
     deliveries: Mapping[str, RouteRow]
-    tagged: Mapping[str, Piece]
+    tagged: Mapping[str, CutRecord]
     """With all that they were cut from."""
     species: Mapping[str, SpeciesName]
     owners: Owners
@@ -89,7 +89,7 @@ class Facts:
         return forest_tags(self.sightings) | self.recorded
 
     @property
-    def lineage(self) -> Iterator[Piece]:
+    def lineage(self) -> Iterator[CutRecord]:
         """The records of those tags, and of all that they were cut from."""
         for tag in sorted(self.ends):
             while record := self.papers.tagged.get(tag):

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from pydantic import BaseModel, Field
 
+from endgrain.basics.domain import Verdict
 from endgrain.custody.common.plots import DEFAULT_MARGIN_M, metres_between, metres_outside
 from endgrain.custody.common.species import may_be_one_species
 from endgrain.custody.common.words import FlagKind
@@ -13,7 +14,6 @@ from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.resale import is_one_journey
 from endgrain.custody.linking.sightings import Position, Seen
 from endgrain.db.rows import SiteRow, TaggedRow
-from endgrain.domain import Verdict
 
 CLOCK_SLACK = timedelta(hours=25)
 """A camera's clock can be a day off, and an hour more for summer time."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from endgrain.basics.domain import HOST, Channel, Stage
+from endgrain.basics.text import N_
 from endgrain.custody.common.plots import DEFAULT_MARGIN_M, LARGEST_POINT_PLOT_HA, metres_outside
 from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import Flag
 from endgrain.custody.linking.sightings import Position, Seen
 from endgrain.db.rows import Claimed, SiteRow
-from endgrain.domain import HOST, Channel, Stage
-from endgrain.text import N_
 
 
 class Reason(StrEnum):

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, select, true
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.leaf_evidence import SURE_LEAVES
 from endgrain.custody.linking.settling import mark_stale
+from endgrain.db.custody_tables import tagged_logs
 from endgrain.db.database import AnyRow, among
-from endgrain.db.records import tagged_logs
 from endgrain.db.tables import faces, leaves, photos
 
 

@@ -10,8 +10,8 @@ from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.species import known_species, may_be_one_species, species_of
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.sightings import Seen
+from endgrain.db.custody_tables import deliveries, tagged_logs
 from endgrain.db.database import AnyRow
-from endgrain.db.records import deliveries, tagged_logs
 from endgrain.db.rows import TaggedRow
 from endgrain.db.tables import leaf_lessons, leaf_models, leaves, photos
 from endgrain.sheets.headings import plain
@@ -114,8 +114,10 @@ def surely_differ(
     if scientific is None:
         return False
     genus = scientific.split()[0]
-    kin = (name for name, each in known.items() if each.scientific_name.split()[0] == genus and len(name) > 2)
-    return not any(word in plain(leaf) for word in (*kin, plain(genus), plain(common.split()[-1])))
+    tied = (
+        name for name, each in known.items() if each.scientific_name.split()[0] == genus and len(name) > 2
+    )
+    return not any(word in plain(leaf) for word in (*tied, plain(genus), plain(common.split()[-1])))
 
 
 def _lines(delivery: AnyRow) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, case, func, select
 
+from endgrain.basics.domain import COPY, Relation, Stage, Verdict
 from endgrain.custody.linking.cards import rewrite_cards
 from endgrain.custody.linking.decisions import Decision, decide
 from endgrain.custody.linking.facts import same_files
@@ -13,7 +14,6 @@ from endgrain.custody.linking.sightings import claims_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.rows import FindingRow, ReviewRow
 from endgrain.db.tables import faces, photos
-from endgrain.domain import COPY, Relation, Stage, Verdict
 from endgrain.matching.grouping import group
 from endgrain.matching.links import Link, Member, Pair
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from itertools import pairwise, permutations
 
+from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.linking.facts import Papers
 from endgrain.custody.linking.sightings import Seen
-from endgrain.domain import HOST, Stage
 
 MOST_DELIVERIES = 6
 """Every order of them is tried, and no honest log changes hands more often."""

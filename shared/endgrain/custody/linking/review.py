@@ -18,8 +18,8 @@ from endgrain.custody.linking.names import face_named, face_numbered
 from endgrain.custody.linking.regroup import regroup
 from endgrain.custody.linking.rulings import concerning, is_undone, rulings_on
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
+from endgrain.db.custody_tables import log_cards, reviews
 from endgrain.db.database import IDS, AnyRow
-from endgrain.db.records import log_cards, reviews
 from endgrain.db.tables import faces
 
 _own_log = select(faces.c.own_log).where(faces.c.id == reviews.c.face_id).scalar_subquery()
@@ -40,7 +40,7 @@ class Ruling(BaseModel):
     why: Note
 
 
-class Reason(BaseModel):
+class Undoing(BaseModel):
     why: Note
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import BindParameter, ColumnElement, Connection, exists, or_, select
 
+from endgrain.db.custody_tables import reviews
 from endgrain.db.database import IDS, among, with_ids
-from endgrain.db.records import reviews
 from endgrain.db.rows import ReviewRow
 from endgrain.matching.links import Pair
 

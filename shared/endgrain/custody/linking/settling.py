@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 from endgrain.custody.history.entries import act_as
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.regroup import regroup
+from endgrain.db.custody_tables import stale_photos
 from endgrain.db.database import Database, among
 from endgrain.db.locks import Lock, hold
-from endgrain.db.records import stale_photos
 from endgrain.db.tables import faces, photos
 
 BATCH = 200

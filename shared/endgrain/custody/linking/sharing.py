@@ -6,6 +6,7 @@ One that has bought it also learns its origin. None learns who else has claimed 
 
 from collections.abc import Collection, Iterator, Sequence
 
+from endgrain.basics.domain import HOST
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.linking.facts import Facts
@@ -21,7 +22,6 @@ from endgrain.custody.linking.summary import (
     origin_terms,
     sighting_terms,
 )
-from endgrain.domain import HOST
 
 OF_DELIVERIES = (Term.DELIVERY, Term.LOADED, Term.RECEIVED)
 OF_ORIGIN = (Term.SITE, Term.TAG, Term.END, Term.RECORDED)

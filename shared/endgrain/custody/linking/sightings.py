@@ -8,17 +8,17 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from endgrain.clocks import is_believable
+from endgrain.basics.clocks import is_believable
+from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.face_facts import FACE_COLUMNS, FaceRow
 from endgrain.db.actors import actor_of
+from endgrain.db.custody_tables import sites, tagged_logs
 from endgrain.db.database import IDS, AnyRow, among, with_ids
-from endgrain.db.records import sites, tagged_logs
 from endgrain.db.rows import Claimed
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.domain import HOST, Stage
 
 Position = tuple[float, float]
 """Latitude and longitude."""

@@ -8,15 +8,15 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, select, update
 
+from endgrain.basics.domain import COPY, Evidence, Relation, Verdict
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import FlagKind
 from endgrain.custody.linking.decisions import Decision, decide
 from endgrain.custody.linking.flags import contradictions
 from endgrain.custody.linking.sightings import Seen, sightings_of
+from endgrain.db.custody_tables import log_cards, log_terms
 from endgrain.db.database import AnyRow, among
-from endgrain.db.records import log_cards, log_terms
 from endgrain.db.tables import current_decisions, decisions, faces, findings, photos
-from endgrain.domain import COPY, Evidence, Relation, Verdict
 
 KEPT_VIEWS = 3
 AS_CLEAR = 0.85

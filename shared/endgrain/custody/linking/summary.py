@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from endgrain.basics.domain import HOST, Stage, Verdict
 from endgrain.custody.common.terms import FLAGGED, IN_REVIEW, INHERITED, UNDELIVERED, Term
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import Flag, flags_of
 from endgrain.custody.linking.grade import Graded, grade_of
 from endgrain.custody.linking.rulings import Rulings
 from endgrain.custody.linking.sightings import Seen
-from endgrain.domain import HOST, Stage, Verdict
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import IO
 
 from sqlalchemy import Connection
 
-from endgrain.custody.answers.chain import sighting
+from endgrain.custody.answers.evidence import sighting
 from endgrain.custody.answers.papers import delivery_named, list_sites, site_named
 from endgrain.custody.answers.reconcile import Reconciliation, reconcile
 from endgrain.custody.answers.search import LogCard, LogFilter, search_logs

@@ -8,6 +8,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Table, delete, exists, select
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.basics.domain import HOST
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import folded
 from endgrain.custody.common.naming import Owners, name_meant
 from endgrain.custody.common.plots import outline_of
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
@@ -16,18 +19,15 @@ from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import NameKind
 from endgrain.custody.corrections.adopting import adopt
 from endgrain.custody.history.entries import refuse_outdated
-from endgrain.custody.linking.kin import recorded_ends, with_ancestors, with_descendants
 from endgrain.custody.linking.leaf_changes import after_declaring, after_naming_species
 from endgrain.custody.linking.names import face_named
 from endgrain.custody.linking.settling import mark_stale
+from endgrain.custody.linking.tag_ties import recorded_ends, with_ancestors, with_descendants
 from endgrain.custody.registry.record_names import lines_of, with_stored_names
 from endgrain.db.actors import actor_of, is_host
+from endgrain.db.custody_tables import deliveries, organisations, sites, species_names, tagged_logs
 from endgrain.db.database import among
-from endgrain.db.records import deliveries, organisations, sites, species_names, tagged_logs
 from endgrain.db.tables import faces, photos
-from endgrain.domain import HOST
-from endgrain.errors import EndgrainError
-from endgrain.text import folded
 
 Fields = dict[str, Any]
 TABLES = {table.name: table for table in (sites, deliveries, tagged_logs, species_names)}

@@ -9,10 +9,10 @@ from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.records import TaggedLog
 from endgrain.custody.common.terms import Term
-from endgrain.custody.linking.kin import with_ancestors
 from endgrain.custody.linking.names import face_named
+from endgrain.custody.linking.tag_ties import with_ancestors
 from endgrain.custody.registry.catalogue import add_end, held_records, save_tagged_logs
-from endgrain.db.records import tagged_logs
+from endgrain.db.custody_tables import tagged_logs
 
 
 def card_named(connection: Connection, log_id: str) -> LogCard:

@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Table
 
+from endgrain.basics.domain import HOST
+from endgrain.basics.text import folded
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.words import NameKind
-from endgrain.db.records import deliveries, sites
-from endgrain.domain import HOST
-from endgrain.text import folded
+from endgrain.db.custody_tables import deliveries, sites
 
 Fields = dict[str, Any]
 

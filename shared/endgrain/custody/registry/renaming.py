@@ -4,6 +4,8 @@ from copy import deepcopy
 
 from sqlalchemy import Connection, delete, exists, select, update
 
+from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.text import folded
 from endgrain.custody.common.naming import Names, name_meant
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.words import NameKind
@@ -12,10 +14,8 @@ from endgrain.custody.corrections.unused import RECORDS, forget_unused, in_use
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.registry.catalogue import Change, Fields, apply, held_records, is_attested
 from endgrain.custody.registry.record_names import lines_of
-from endgrain.db.records import deliveries, names, tagged_logs, unloadings
+from endgrain.db.custody_tables import deliveries, names, tagged_logs, unloadings
 from endgrain.db.tables import leaves, photos
-from endgrain.domain import HOST, Stage
-from endgrain.text import folded
 
 OF_THE_PLOT = ("plot", "parcels", "area_ha")
 

@@ -9,7 +9,7 @@ from endgrain.custody.common.naming import name_meant
 from endgrain.custody.common.words import Grouping, NameKind
 from endgrain.custody.reports.totals import Split, totals
 from endgrain.custody.reports.wood import Scope
-from endgrain.db.records import sites, tagged_logs
+from endgrain.db.custody_tables import sites, tagged_logs
 
 Limit = Literal["permit", "harvester"]
 LITRE = 0.001

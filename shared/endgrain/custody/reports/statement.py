@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
+from endgrain.basics.text import _
 from endgrain.custody.answers.papers import site_named
 from endgrain.custody.answers.reconcile import Reconciliation, State
 from endgrain.custody.common.records import Delivery
@@ -16,7 +17,6 @@ from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.formats.eudr import eudr_features, feature_collection
 from endgrain.custody.reports.totals import Amount, Split
 from endgrain.custody.reports.wood import Scope, Wood, reconciled_in, wood_in
-from endgrain.text import _
 
 ROUNDWOOD = "4403"
 MOST_NAMED = 200
@@ -63,7 +63,7 @@ class Source(Split):
     eudr_reference: str | None = None
 
 
-class Papers(BaseModel):
+class DeliveryNote(BaseModel):
     name: str
     date: datetime.date | None
     supplier: str | None
@@ -80,7 +80,7 @@ class Statement(BaseModel):
     commodities: list[Commodity]
     countries: list[str]
     earlier_statements: list[str]
-    deliveries: list[Papers]
+    deliveries: list[DeliveryNote]
     sites: list[Source]
     not_covered: list[Gap]
     features: list[dict[str, Any]] = Field(exclude=True)
@@ -151,7 +151,8 @@ def statement(connection: Connection, scope: Scope) -> Statement:
         countries=sorted({each["properties"]["ProducerCountry"] for each in features}),
         earlier_statements=sorted(set(references)),
         deliveries=[
-            Papers(**loads[name].model_dump(include=set(Papers.model_fields))) for name in sorted(loads)
+            DeliveryNote(**loads[name].model_dump(include=set(DeliveryNote.model_fields)))
+            for name in sorted(loads)
         ],
         sites=[
             sources[site.name].model_copy(

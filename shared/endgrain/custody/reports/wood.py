@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pydantic import ConfigDict, Field
 from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
+from endgrain.basics.domain import Stage
 from endgrain.custody.answers.papers import deliveries_where, delivery_named
 from endgrain.custody.answers.reconcile import Line, Reconciliation, State, reconcile
 from endgrain.custody.answers.search import LogCard, LogFilter, Naming, cards_of, supplier_of
@@ -16,9 +17,8 @@ from endgrain.custody.common.species import known_species, species_of
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import UNDELIVERED, Term
 from endgrain.custody.common.words import Name, Note, OriginGrade, VolumeBasis
+from endgrain.db.custody_tables import deliveries, log_cards, log_terms, sites, tagged_logs
 from endgrain.db.database import AnyRow
-from endgrain.db.records import deliveries, log_cards, log_terms, sites, tagged_logs
-from endgrain.domain import Stage
 
 LOADS_AT_ONCE = 50
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.backbones.base import Backbone
 from endgrain.leaves.portrait import SIDE
 from endgrain.leaves.relief import both_ways_up, portray_in_relief

@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.backbones.base import Backbone
 from endgrain.leaves.metric import WIDTH, shipped_metric
 from endgrain.leaves.portrait import SIDE, Portrait, portray

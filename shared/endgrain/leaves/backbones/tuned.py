@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.imaging.decode import decode
 from endgrain.leaves.backbones.base import Backbone
 from endgrain.leaves.recipe import RESNET_BLOCKS

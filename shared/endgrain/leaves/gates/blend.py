@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 
 RIDGE = 0.2
 

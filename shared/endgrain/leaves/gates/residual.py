@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import Gate
 from endgrain.leaves.gates.blend import Blend

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve
 from sklearn.preprocessing import normalize
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import ranked_by
 from endgrain.leaves.gates.residual import POOLING, Residual

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load
 from torch import Tensor
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.networks.catalogue import BY_NAME
 from endgrain.vision.runtime import fold_norms
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from endgrain.domain import Basis
+from endgrain.basics.domain import Basis
 from endgrain.vision import weights
 from endgrain.vision.keypoints import ARC_SAMPLE, SPOT_SAMPLE
 from endgrain.vision.networks.describers import Describers
@@ -18,7 +18,7 @@ from endgrain.vision.networks.wood_net import WoodCheck
 from endgrain.vision.views import PITH_VIEW, WOOD_REACHES, WOOD_VIEW
 
 
-class Entry(NamedTuple):
+class ShippedNetwork(NamedTuple):
     make: Callable[[], nn.Module]
     example: Tensor
     free_axes: tuple[int, ...] = ()
@@ -26,14 +26,16 @@ class Entry(NamedTuple):
 
 
 BY_NAME = {
-    "segmenter": Entry(FaceNet, torch.zeros(1, 64, 96, 3, dtype=torch.uint8), (1, 2)),
-    "wood_check": Entry(
+    "segmenter": ShippedNetwork(FaceNet, torch.zeros(1, 64, 96, 3, dtype=torch.uint8), (1, 2)),
+    "wood_check": ShippedNetwork(
         WoodCheck,
         torch.zeros(1, len(WOOD_REACHES), WOOD_VIEW, WOOD_VIEW, 3, dtype=torch.uint8),
     ),
-    "pith": Entry(PithNet, torch.zeros(2, 2, PITH_VIEW, PITH_VIEW)),
-    "surface": Entry(partial(Describers, Basis.SURFACE), torch.zeros(4, SPOT_SAMPLE, SPOT_SAMPLE), (0,)),
-    "rings": Entry(partial(Describers, Basis.RINGS), torch.zeros(4, *ARC_SAMPLE), (0,)),
+    "pith": ShippedNetwork(PithNet, torch.zeros(2, 2, PITH_VIEW, PITH_VIEW)),
+    "surface": ShippedNetwork(
+        partial(Describers, Basis.SURFACE), torch.zeros(4, SPOT_SAMPLE, SPOT_SAMPLE), (0,)
+    ),
+    "rings": ShippedNetwork(partial(Describers, Basis.RINGS), torch.zeros(4, *ARC_SAMPLE), (0,)),
 }
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from endgrain.domain import Basis
+from endgrain.basics.domain import Basis
 from endgrain.vision.keypoints import ARC_SAMPLE, SPOT_SAMPLE
 from endgrain.vision.template import Features
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy import ndimage, special
 
-from endgrain.arrays import Array
+from endgrain.basics.arrays import Array
 from endgrain.vision.outline import Outline
 
 SMALLEST_AREA = 40

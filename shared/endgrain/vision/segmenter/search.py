@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from endgrain.arrays import Array
-from endgrain.domain import Stage
+from endgrain.basics.arrays import Array
+from endgrain.basics.domain import Stage
 from endgrain.vision import weights
 from endgrain.vision.inference import Network
 from endgrain.vision.outline import Outline, distinct, warp

@@ -8,11 +8,11 @@ from importlib.metadata import version
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from endgrain.custody.answers.chain import Sighting
+from endgrain.custody.answers.evidence import Sighting
+from endgrain.custody.answers.log_chain import LogChain, chain_of
 from endgrain.custody.answers.papers import delivery_named, site_named
 from endgrain.custody.answers.reconcile import Reconciliation, reconcile
 from endgrain.custody.answers.search import cards_under
-from endgrain.custody.answers.story import Story, story_of
 from endgrain.custody.answers.tally import Tally, tally_of_delivery
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.records import Site
@@ -21,11 +21,11 @@ from endgrain.custody.common.terms import Term
 from endgrain.custody.history.entries import Entry, anchor_now, entries_about
 from endgrain.custody.linking.findings import touching
 from endgrain.custody.linking.flags import WITHOUT_NAMES
-from endgrain.custody.linking.kin import inherited_origin
+from endgrain.custody.linking.tag_ties import inherited_origin
 from endgrain.custody.reports.statement import Statement, statement
 from endgrain.custody.reports.wood import Scope
+from endgrain.db.custody_tables import dimensions, sites
 from endgrain.db.database import among
-from endgrain.db.records import dimensions, sites
 from endgrain.db.tables import decisions, photos
 
 
@@ -43,12 +43,12 @@ class Contents(BaseModel):
     statement: Statement | None
     """A delivery's figures, and what is not covered."""
     sites: list[Site]
-    logs: list[Story]
+    logs: list[LogChain]
     history: list[Entry]
 
     @property
     def sightings(self) -> dict[int, Sighting]:
-        return {each["face"]: each for story in self.logs for each in story.sightings}
+        return {each["face"]: each for chain in self.logs for each in chain.sightings}
 
     @property
     def authors(self) -> dict[tuple[str, str], str]:
@@ -61,15 +61,15 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         raise Conflict("A dossier is for one log or for one delivery.")
     result = None if delivery is None else reconcile(connection, [delivery_named(connection, delivery)])[0]
     named = [log or ""] if result is None else _logs_of(connection, result)
-    stories = {story.log: story for story in (story_of(connection, each) for each in named)}
-    for story in list(stories.values()):  # an origin by record rests on the photos of another log id
-        if story.inherited:
-            for seen in inherited_origin(connection, [each.record.tag for each in story.tagged]):
-                stories.setdefault(seen.log, story_of(connection, seen.log))
-    stories = {log: _alone(story, stories) for log, story in stories.items()}
+    chains = {chain.log: chain for chain in (chain_of(connection, each) for each in named)}
+    for chain in list(chains.values()):  # an origin by record rests on the photos of another log id
+        if chain.inherited:
+            for seen in inherited_origin(connection, [each.record.tag for each in chain.tagged]):
+                chains.setdefault(seen.log, chain_of(connection, seen.log))
+    chains = {log: _alone(chain, chains) for log, chain in chains.items()}
     delivery = result.delivery.name if result else None
-    sightings = [each for story in stories.values() for each in story.sightings]
-    site_names = {name for story in stories.values() for name in story.sites}
+    sightings = [each for chain in chains.values() for each in chain.sightings]
+    site_names = {name for chain in chains.values() for name in chain.sites}
     site_names |= {result.delivery.site} if result and result.delivery.site else set()
     site_names = set(connection.scalars(select(sites.c.name).where(one_of(sites.c.name, site_names))))
     face_ids, photo_ids = {each["face"] for each in sightings}, {each["photo_id"] for each in sightings}
@@ -90,41 +90,41 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         "decisions": connection.scalars(
             select(decisions.c.id).where(among(decisions.c.face_id, face_ids))
         ).all(),
-        "reviews": [review.id for story in stories.values() for review in story.reviews],
-        "tagged_logs": [each.record.tag for story in stories.values() for each in story.tagged],
+        "reviews": [review.id for chain in chains.values() for review in chain.reviews],
+        "tagged_logs": [each.record.tag for chain in chains.values() for each in chain.tagged],
         "sites": site_names,
         # Another delivery's papers are not this reader's business.
         "deliveries": [delivery] if delivery else [],
     }
     contents = Contents(
-        subject=f"Delivery {delivery}" if delivery else f"Log {next(iter(stories))}",
+        subject=f"Delivery {delivery}" if delivery else f"Log {next(iter(chains))}",
         made_at=datetime.now(UTC),
         made_by=who,
         signer=signer,
         software=f"endgrain {version('endgrain')}",
         models=sorted(
-            versions - {None} | {link["version"] for story in stories.values() for link in story.links}
+            versions - {None} | {link["version"] for chain in chains.values() for link in chain.links}
         ),
         history_head=anchor_now(connection),
         reconciliation=result,
         tally=tally,
         statement=statement(connection, Scope(delivery=delivery)) if delivery else None,
         sites=[site_named(connection, name) for name in sorted(site_names)],
-        logs=list(stories.values()),
+        logs=list(chains.values()),
         history=entries_about(connection, keys),
     )
     return _without_strangers(contents)
 
 
-def _alone(story: Story, included: Collection[str]) -> Story:
+def _alone(chain: LogChain, included: Collection[str]) -> LogChain:
     """Without the logs that only resemble it or share its tag. They may be another supplier's."""
-    own = {each["face"] for each in story.sightings}
+    own = {each["face"] for each in chain.sightings}
     tagged = [
         each.model_copy(update={"ends": [card for card in each.ends if card.log in included], "claims": []})
-        for each in story.tagged
+        for each in chain.tagged
     ]
-    links = [link for link in story.links if own.issuperset(link["faces"])]
-    return story.model_copy(update={"candidates": [], "links": links, "tagged": tagged})
+    links = [link for link in chain.links if own.issuperset(link["faces"])]
+    return chain.model_copy(update={"candidates": [], "links": links, "tagged": tagged})
 
 
 def _without_strangers(contents: Contents) -> Contents:
@@ -132,9 +132,9 @@ def _without_strangers(contents: Contents) -> Contents:
     lines = contents.reconciliation.lines if contents.reconciliation else []
     cards = [
         *(line.log for line in lines if line.log),
-        *(end for story in contents.logs for each in story.tagged for end in each.ends),
+        *(end for chain in contents.logs for each in chain.tagged for end in each.ends),
     ]
-    lists = (*(story.flags for story in contents.logs), *(card.flags for card in cards))
+    lists = (*(chain.flags for chain in contents.logs), *(card.flags for card in cards))
     flags = [flag for each in lists for flag in each if flag.kind in WITHOUT_NAMES]
     told = {flag.detail: WITHOUT_NAMES[flag.kind] for flag in flags}
 

@@ -4,8 +4,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
+from endgrain.db.custody_tables import signing_keys
 from endgrain.db.database import Database
-from endgrain.db.records import signing_keys
 
 PURPOSE = "dossier"
 

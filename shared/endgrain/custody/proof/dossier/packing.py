@@ -10,7 +10,6 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import Connection, select
 
-from endgrain.backend import Backend
 from endgrain.custody.answers.costly import LightStore, TooCostly, ask_worker, draw_answer
 from endgrain.custody.answers.marked import answer_of
 from endgrain.custody.answers.pictures import link_picture
@@ -25,7 +24,8 @@ from endgrain.db.database import among
 from endgrain.db.tables import photos
 from endgrain.imaging.decode import open_image
 from endgrain.imaging.masking import only_face
-from endgrain.storage import Shelf
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf
 
 ANSWER_SIDE = 2048
 
@@ -64,7 +64,7 @@ def _showable(connection: Connection, contents: Contents) -> dict[int, str]:
     """The hashes, by id, of the photos that show no log but the dossier's own."""
     counted = {photo.id for photo in contents.tally.photos} if contents.tally else set()
     photo_ids = counted | {each["photo_id"] for each in contents.sightings.values()}
-    own = {None, *(story.log for story in contents.logs)}
+    own = {None, *(chain.log for chain in contents.logs)}
     whole = [
         photo.id
         for photo in photos_numbered(connection, photo_ids)
@@ -94,7 +94,7 @@ def _files(connection: Connection, backend: Backend, contents: Contents) -> Iter
             pictures[seen.row.face] = f"faces/{seen.row.face}.jpg"
             yield pictures[seen.row.face], only_face(store.get(Shelf.PATCHES, seen.row.patch_sha256))
     for first, second in sorted(
-        {(link["faces"][0], link["faces"][1]) for story in contents.logs for link in story.links}
+        {(link["faces"][0], link["faces"][1]) for chain in contents.logs for link in chain.links}
     ):
         is_alone = any(contents.sightings[face]["photo_id"] not in shown for face in (first, second))
         with suppress(NotFound):  # an older model's link has no picture until it is reprocessed

@@ -12,7 +12,7 @@ from typing import IO
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 SIGNATURE_DIGITS, CHUNK = 128, 1 << 20
 SEAL = re.compile(rb"endgrain-dossier-1 ([0-9a-f]{64}) ([0-9a-f]{128})")

@@ -12,7 +12,7 @@ from endgrain.custody.proof.epcis.events import Subject, subjects_named, subject
 from endgrain.custody.proof.epcis.ledger import publish
 from endgrain.custody.proof.epcis.vocabulary import Event
 from endgrain.db.actors import actor_of
-from endgrain.db.records import epcis_events
+from endgrain.db.custody_tables import epcis_events
 
 CONTEXT = ["https://ref.gs1.org/standards/epcis/2.0.0/epcis-context.jsonld", {"endgrain": "urn:endgrain:"}]
 BATCH = 500

@@ -11,13 +11,13 @@ from datetime import UTC
 
 from sqlalchemy import Connection
 
+from endgrain.basics.domain import Stage
 from endgrain.custody.answers.search import LogCard, cards_of, cards_under
 from endgrain.custody.common.terms import Term
-from endgrain.custody.linking.kin import forest_tags, with_ancestors, with_descendants
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
+from endgrain.custody.linking.tag_ties import forest_tags, with_ancestors, with_descendants
 from endgrain.custody.proof.epcis.lineage import Lineage
 from endgrain.custody.proof.epcis.vocabulary import Event, cutting, observation, present, uri, when, where
-from endgrain.domain import Stage
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ def subjects_of_logs(connection: Connection, cards: Sequence[LogCard]) -> list[S
     """Their sightings and cuts, and the forest photos of their other ends and of what they were cut from."""
     tags = _tags_of(cards)
     line, asked = with_ancestors(connection, tags), {card.log for card in cards}
-    kin = [card for card in _ends(connection, line) if card.log not in asked]
-    sighted = _sighted(connection, [*kin, *cards], asked)
+    tied = [card for card in _ends(connection, line) if card.log not in asked]
+    sighted = _sighted(connection, [*tied, *cards], asked)
     lineage, terms = Lineage(connection, below := with_descendants(connection, tags)), defaultdict(set)
     for card in cards:
         for tag in {each for own in _tags_of([card]) for each in lineage.line(own)}:

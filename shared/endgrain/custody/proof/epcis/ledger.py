@@ -17,8 +17,8 @@ from endgrain.custody.common.sql import one_of
 from endgrain.custody.proof.epcis.events import Subject
 from endgrain.custody.proof.epcis.vocabulary import Event
 from endgrain.db.actors import actor_of
+from endgrain.db.custody_tables import epcis_events
 from endgrain.db.locks import Lock, hold
-from endgrain.db.records import epcis_events
 
 _AMEND = update(epcis_events).where(epcis_events.c.id == bindparam("number"))
 

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import Connection, select
 
 from endgrain.custody.common.sql import one_of
-from endgrain.custody.linking.kin import with_ancestors
+from endgrain.custody.linking.tag_ties import with_ancestors
 from endgrain.custody.proof.epcis.vocabulary import Event, cutting, observation, present, uri, when, where
+from endgrain.db.custody_tables import sites, tagged_logs
 from endgrain.db.database import AnyRow
-from endgrain.db.records import sites, tagged_logs
 
 
 class Lineage:

@@ -15,9 +15,9 @@ import urllib3
 from minio import Minio
 from minio.error import MinioException, S3Error
 
-from endgrain.disks import flush
-from endgrain.errors import EndgrainError, ServerRefuses, ServerUnavailable
-from endgrain.settings import Settings
+from endgrain.basics.errors import EndgrainError, ServerRefuses, ServerUnavailable
+from endgrain.running.disks import flush
+from endgrain.running.settings import Settings
 
 CHUNK_BYTES = 1 << 20
 BUSY = ("SlowDown", "ServiceUnavailable", "RequestTimeout", "TooManyRequests")
@@ -26,7 +26,7 @@ REFUSALS = ("AccessDenied", "EntityTooLarge", "InvalidArgument", "InvalidRequest
 """Answers to a write that only a change of the store's rules would end."""
 NEVER_STORED = "originals/never-stored"
 WRITING_CHECK = "writing-check"
-VOLUMES = "volumes/"
+BLOCKS = "blocks/"
 """The matchers' cache, which no record names and no backup holds."""
 PART_BYTES = 32 << 20
 
@@ -131,11 +131,11 @@ class ObjectStore:
             raise DamagedObject(f"the stored object {key} no longer has the bytes that were received")
 
     def listing(self, prefix: str = "") -> Iterator[str]:
-        """Every key in the bucket, in order. Those of `VOLUMES` come only when they are asked for."""
+        """Every key in the bucket, in order. Those of `BLOCKS` come only when they are asked for."""
         with translated_errors():
             for each in self._client.list_objects(bucket_name=self._bucket, prefix=prefix, recursive=True):
                 key = str(each.object_name)
-                if not key.endswith(f"/{WRITING_CHECK}") and (prefix or not key.startswith(VOLUMES)):
+                if not key.endswith(f"/{WRITING_CHECK}") and (prefix or not key.startswith(BLOCKS)):
                     yield key
 
     def write_file(self, key: str, path: Path) -> None:

@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select
 
+from endgrain.basics.domain import PipelineName
 from endgrain.db.tables import setups
-from endgrain.domain import PipelineName
 from endgrain.vision import version
 
 
 @dataclass(frozen=True)
-class Setup:
+class SharedSettings:
     pipeline: str = PipelineName.DEFAULT
     segmenter: str | None = None
     embedder: str | None = None
@@ -21,14 +21,16 @@ class Setup:
     wrong_link_chance: float | None = None
 
 
-_LATEST = select(*(setups.c[field.name] for field in fields(Setup))).order_by(setups.c.id.desc()).limit(1)
+_LATEST = (
+    select(*(setups.c[field.name] for field in fields(SharedSettings))).order_by(setups.c.id.desc()).limit(1)
+)
 
 
-def current_setup(connection: Connection) -> Setup:
-    return Setup(*connection.execute(_LATEST).one_or_none() or ())
+def current_settings(connection: Connection) -> SharedSettings:
+    return SharedSettings(*connection.execute(_LATEST).one_or_none() or ())
 
 
-def save_setup(connection: Connection, setup: Setup) -> None:
+def save_settings(connection: Connection, setup: SharedSettings) -> None:
     connection.execute(select(func.set_config("endgrain.who", "endgrain", True)))  # for the history
     connection.execute(insert(setups), asdict(setup))
 

@@ -19,8 +19,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from endgrain.domain import PipelineName
-from endgrain.errors import EndgrainError
+from endgrain.basics.domain import PipelineName
+from endgrain.basics.errors import EndgrainError
 
 ENV_PREFIX = "ENDGRAIN_"
 LOOPBACK = "127.0.0.1"

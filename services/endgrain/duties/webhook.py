@@ -11,14 +11,14 @@ import urllib3
 from sqlalchemy import Connection, delete, exists, func, insert, select, update
 from standardwebhooks import Webhook
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.answers.results import photo_results
 from endgrain.custody.answers.search import cards_of
 from endgrain.db.database import AnyRow, among
 from endgrain.db.tables import jobs, notices, photos
-from endgrain.domain import PhotoStatus
-from endgrain.errors import EndgrainError
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
+from endgrain.servers.backend import Backend
 
 AT_ONCE = 200
 TIMEOUT_SECONDS = 5

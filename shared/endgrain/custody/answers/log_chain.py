@@ -3,7 +3,8 @@
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from endgrain.custody.answers.chain import LinkEvidence, Sighting, links_of, sighting
+from endgrain.basics.domain import Stage, Verdict
+from endgrain.custody.answers.evidence import LinkEvidence, Sighting, links_of, sighting
 from endgrain.custody.answers.papers import TagReport, tag_report
 from endgrain.custody.answers.search import Log, LogFilter, cards_of, search_logs
 from endgrain.custody.common.paging import Page
@@ -11,10 +12,9 @@ from endgrain.custody.common.terms import Term
 from endgrain.custody.linking.names import face_named
 from endgrain.custody.linking.review import Review, partners_of, reviews_of
 from endgrain.custody.linking.sightings import sightings_by_log, sightings_of
-from endgrain.domain import Stage, Verdict
 
 
-class Story(Log):
+class LogChain(Log):
     sightings: list[Sighting]
     candidates: list[Sighting]
     """Faces of other logs that resemble this one, and are not linked to it."""
@@ -36,7 +36,7 @@ class Doubt(BaseModel):
         return sorted(both, key=lambda each: (Stage(each["stage"]).order, each["face"]))
 
 
-def story_of(connection: Connection, log_id: str) -> Story:
+def chain_of(connection: Connection, log_id: str) -> LogChain:
     """Of the log that an id stands for today, whatever has merged or split since it was shown."""
     named = face_named(connection, log_id)
     log = named.log
@@ -44,7 +44,7 @@ def story_of(connection: Connection, log_id: str) -> Story:
     face_ids = {seen.row.face for seen in sightings}
     links, card = links_of(connection, face_ids), cards_of(connection, [log]).get(log)
     others = {face for link in links for face in link["faces"]} - face_ids
-    return Story(
+    return LogChain(
         **(card.model_dump(include=set(Log.model_fields)) if card else {"log": named.row.own_log}),
         sightings=[sighting(seen) for seen in sightings],
         candidates=[sighting(seen) for seen in (sightings_of(connection, others) if others else ())],

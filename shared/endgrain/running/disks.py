@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from endgrain.errors import DiskFull
+from endgrain.basics.errors import DiskFull
 
 RESERVE_BYTES = 500_000_000
 """Lets Postgres and the workers finish the photos that are already acknowledged."""

@@ -11,30 +11,30 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 CARD = "card"
 SUFFIX = ".safetensors"
 
 
-class Role(StrEnum):
+class ModelKind(StrEnum):
     SEGMENTER = "segmenter"
     EMBEDDER = "embedder"
 
 
-class Backbone(StrEnum):
+class EmbedderNetwork(StrEnum):
     SQUEEZENET = "squeezenet"
     RESNET = "resnet18"
 
 
-class Card(BaseModel):
+class ModelCard(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     pipeline: str
-    role: Role
+    role: ModelKind
     side: PositiveInt
     """Of the pictures that it learned from, in pixels."""
-    backbone: Backbone | None = None
+    backbone: EmbedderNetwork | None = None
     """An embedder's. One that names none is a SqueezeNet."""
     start: str
     data: dict[str, int]
@@ -58,7 +58,7 @@ class Card(BaseModel):
 @dataclass(frozen=True)
 class Model:
     sha256: str
-    card: Card = field(compare=False)
+    card: ModelCard = field(compare=False)
     read: Callable[[], bytes] = field(compare=False)
 
     @property
@@ -79,15 +79,15 @@ def read_model(path: Path) -> Model | None:
             return None
         with path.open("rb") as stream:
             sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
-        return Model(sha256, Card.model_validate_json(card), path.read_bytes)
+        return Model(sha256, ModelCard.model_validate_json(card), path.read_bytes)
     except (SafetensorError, ValidationError) as error:
         raise EndgrainError(f"{path} is damaged, or is not a model from `endgrain train`.") from error
 
 
-def models_in(folder: Path | None, pipeline: str) -> dict[Role, Model]:
+def models_in(folder: Path | None, pipeline: str) -> dict[ModelKind, Model]:
     if folder is None:
         return {}
-    found: dict[Role, Model] = {}
+    found: dict[ModelKind, Model] = {}
     for model in map(read_model, sorted(folder.glob(f"*{SUFFIX}"))):
         if model and model.card.pipeline == pipeline and found.setdefault(model.card.role, model) != model:
             raise EndgrainError(f"{folder} holds two {model.card.role}s for the {pipeline} pipeline.")

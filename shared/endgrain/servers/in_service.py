@@ -2,22 +2,19 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, Connection, insert, select
 
+from endgrain.basics.domain import PipelineName
+from endgrain.db.database import Database
 from endgrain.db.embeddings import make_searchable
 from endgrain.db.locks import Lock, hold
-from endgrain.db.setup import Setup, current_setup, save_setup
+from endgrain.db.shared_settings import SharedSettings, current_settings, save_settings
 from endgrain.db.tables import models, setups
-from endgrain.domain import PipelineName
-from endgrain.models import Card, Model, Role, models_in
 from endgrain.pipelines import DEFAULT, PIPELINES, Pipeline
-from endgrain.settings import Settings
-from endgrain.storage import Shelf
-
-if TYPE_CHECKING:
-    from endgrain.backend import Backend
+from endgrain.running.settings import Settings
+from endgrain.servers.storage import ObjectStore, Shelf
+from endgrain.vision.model_files import Model, ModelCard, ModelKind, models_in
 
 COPIED = {"gallery_parts", "live_days", "wrong_link_chance"}
 
@@ -25,12 +22,12 @@ COPIED = {"gallery_parts", "live_days", "wrong_link_chance"}
 class InService:
     """One process's copy. Its networks stay loaded for as long as they are in service."""
 
-    def __init__(self, backend: "Backend") -> None:
-        self._backend = backend
+    def __init__(self, database: Database, store: ObjectStore) -> None:
+        self._database, self._store = database, store
         self._loaded: tuple[tuple[str | None, ...], Pipeline] = (DEFAULT.name, None, None), DEFAULT
 
-    def current(self, connection: Connection) -> tuple[Setup, Pipeline]:
-        setup = current_setup(connection)
+    def current(self, connection: Connection) -> tuple[SharedSettings, Pipeline]:
+        setup = current_settings(connection)
         if (wanted := (setup.pipeline, setup.segmenter, setup.embedder)) != self._loaded[0]:
             chosen = self._registered(connection, models.c.version.in_([setup.segmenter, setup.embedder]))
             self._loaded = wanted, PIPELINES[PipelineName(setup.pipeline)](chosen)
@@ -41,18 +38,20 @@ class InService:
 
     def follow(self, settings: Settings) -> None:
         """What the settings leave unset stays as it is."""
-        with self._backend.database.transaction() as connection:
+        with self._database.transaction() as connection:
             hold(connection, Lock.MIGRATIONS)
-            before = current_setup(connection)
+            before = current_settings(connection)
             setup = replace(
                 before, **settings.model_dump(include=COPIED, exclude_unset=True, exclude_none=True)
             )
             if settings.pipeline or settings.models:
                 setup = self._with_models(connection, setup, settings)
             if setup != before:
-                save_setup(connection, setup)
+                save_settings(connection, setup)
 
-    def _with_models(self, connection: Connection, setup: Setup, settings: Settings) -> Setup:
+    def _with_models(
+        self, connection: Connection, setup: SharedSettings, settings: Settings
+    ) -> SharedSettings:
         """A model that the pipeline keeps and ENDGRAIN_MODELS lacks is the one that it last had."""
         name = settings.pipeline or PipelineName(setup.pipeline)
         given = models_in(settings.models, name)
@@ -66,21 +65,19 @@ class InService:
         if width := pipeline.method.embedding_width:
             make_searchable(connection, width)
         segmenter, embedder = (
-            pipeline.models[role].version if role in pipeline.models else None for role in Role
+            pipeline.models[role].version if role in pipeline.models else None for role in ModelKind
         )
         return replace(setup, pipeline=name, segmenter=segmenter, embedder=embedder)
 
     def register(self, connection: Connection, model: Model) -> None:
         if connection.scalar(select(models.c.version).where(models.c.version == model.version)) is None:
-            sha256 = self._backend.store.put(Shelf.MODELS, model.read())
+            sha256 = self._store.put(Shelf.MODELS, model.read())
             card = model.card.model_dump(mode="json")
             connection.execute(insert(models).values(version=model.version, sha256=sha256, card=card))
 
-    def _registered(self, connection: Connection, which: ColumnElement[bool]) -> dict[Role, Model]:
+    def _registered(self, connection: Connection, which: ColumnElement[bool]) -> dict[ModelKind, Model]:
         found = {}
         for row in connection.execute(select(models).where(which)):
-            card = Card.model_validate(row.card)
-            found[card.role] = Model(
-                row.sha256, card, partial(self._backend.store.get, Shelf.MODELS, row.sha256)
-            )
+            card = ModelCard.model_validate(row.card)
+            found[card.role] = Model(row.sha256, card, partial(self._store.get, Shelf.MODELS, row.sha256))
         return found

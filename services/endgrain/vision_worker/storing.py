@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
+from endgrain.basics.domain import Verdict
 from endgrain.custody.common.log_ids import new_log_id
 from endgrain.custody.linking.decisions import Decision, decide
 from endgrain.custody.linking.regroup import regroup
@@ -13,10 +14,9 @@ from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.locks import Lock, hold
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos, templates
-from endgrain.domain import Verdict
 from endgrain.loads.diameters import Diameters
 from endgrain.pipelines import Pipeline
-from endgrain.storage import sha256_of
+from endgrain.servers.storage import sha256_of
 from endgrain.vision.faces import Face
 from endgrain.vision_worker.successors import Polygon, pair_faces
 
@@ -41,7 +41,7 @@ _ENROL = insert(templates)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadPhoto:
     """All that was computed of one photo."""
 
     photo: PhotoRow
@@ -51,7 +51,7 @@ class Reading:
     """By patch."""
 
 
-def record_faces(connection: Connection, readings: Sequence[Reading], version: str) -> dict[int, bytes]:
+def record_faces(connection: Connection, readings: Sequence[ReadPhoto], version: str) -> dict[int, bytes]:
     """Store the faces, and decide those that will not be searched. Returns the others' templates, by face.
 
     The caller holds `Lock.GROUPING` if any of the photos has been read before.
@@ -100,7 +100,7 @@ def enrol(connection: Connection, pipeline: Pipeline, made: Mapping[int, bytes])
 
 
 def _write(
-    connection: Connection, readings: Sequence[Reading], known: Mapping[int, Mapping[int, Polygon]]
+    connection: Connection, readings: Sequence[ReadPhoto], known: Mapping[int, Mapping[int, Polygon]]
 ) -> None:
     new, again = [], []
     for reading in readings:

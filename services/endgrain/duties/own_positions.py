@@ -2,13 +2,13 @@
 
 from sqlalchemy import select, update
 
-from endgrain.backend import Backend
 from endgrain.custody.linking.settling import mark_stale, writing
 from endgrain.db.database import AnyRow, among
 from endgrain.db.tables import cameras, photos
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.imaging.metadata import Capture, read_capture
-from endgrain.storage import DamagedObject, Shelf
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import DamagedObject, Shelf
 
 BATCH = 50
 _UNREAD = (

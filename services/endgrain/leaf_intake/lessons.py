@@ -7,20 +7,20 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
+from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first
 from endgrain.custody.corrections.same_bytes import locked_with_bytes
 from endgrain.custody.linking.leaf_changes import after_correcting
 from endgrain.db.tables import leaf_lessons, leaf_trainings, photos
-from endgrain.domain import PhotoStatus
-from endgrain.errors import EndgrainError
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
 from endgrain.queues.leaf_models import active_model
 from endgrain.queues.leaf_trainings import LESSONS, is_forgotten, wake_teacher
 from endgrain.queues.steps import LEAF_STAGE
+from endgrain.servers.backend import Backend
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A matcher's part of the gallery, in volumes. A full one never changes, and is mapped from its file."""
+"""A matcher's part of the gallery, in blocks. A full one never changes, and is mapped from its file."""
 
 import time
 from collections.abc import Mapping
@@ -10,12 +10,12 @@ from endgrain.matcher.archive import Archive
 from endgrain.matcher.saved import is_current, place_of, remove_stale, resume_gallery, save_gallery
 from endgrain.matcher.stored import Stored
 from endgrain.matching.gallery import Gallery
-from endgrain.matching.method import Method, Rankings, Scope
+from endgrain.matching.method import KeyRange, Method, Rankings
 from endgrain.matching.search import merged
 from endgrain.vision.process import give_back_memory, in_threads
 
-VOLUME_FACES = 100_000
-"""The open volume is in the matcher's own memory, so this bounds it."""
+BLOCK_FACES = 100_000
+"""The open block is in the matcher's own memory, so this bounds it."""
 PAGE = 100
 SAVE_EVERY = 4000
 
@@ -29,24 +29,24 @@ class Part(NamedTuple):
 
 class Query(NamedTuple):
     opened: Any
-    scope: Scope
+    scope: KeyRange
 
 
 class Ranked(NamedTuple):
     settled: Rankings
     young: Rankings
-    """Of a volume that is under half full, whose few faces share its stray votes."""
+    """Of a block that is under half full, whose few faces share its stray votes."""
 
 
 class StillLoading(Exception):
     """A large index loads over many tasks, so that none meets its time limit."""
 
 
-def folder_of(root: Path, part: Part, volume: int) -> Path:
-    return root / f"part-{part.number}-of-{part.of}-volume-{volume + 1}"
+def folder_of(root: Path, part: Part, block: int) -> Path:
+    return root / f"part-{part.number}-of-{part.of}-volume-{block + 1}"
 
 
-class Volume:
+class Block:
     def __init__(
         self, stored: Stored, method: Method[Any], positions: range, folder: Path, archive: Archive
     ) -> None:
@@ -89,7 +89,7 @@ class Volume:
             self._resume(stored)
 
     def _resume(self, stored: Stored) -> bool:
-        """From the volume's file, which another matcher in this home may have written."""
+        """From the block's file, which another matcher in this home may have written."""
         onward = self.positions[max(0, self._held - 1) :]
         if (saved := resume_gallery(self.gallery, onward, self._folder, stored.fingerprint)) is None:
             return False
@@ -111,11 +111,11 @@ class Volume:
             give_back_memory()
 
 
-class Volumes:
+class Blocks:
     def __init__(self, method: Method[Any], part: Part, folder: Path, archive: Archive) -> None:
         self._method, self._part, self._folder, self._archive = method, part, folder, archive
-        self._span = VOLUME_FACES * part.of
-        self._open: dict[int, Volume] = {}
+        self._span = BLOCK_FACES * part.of
+        self._open: dict[int, Block] = {}
 
     def rank(
         self, stored: Stored, queries: Mapping[int, Query], first_live: int, seconds: float
@@ -133,7 +133,7 @@ class Volumes:
         """Those before `first_live` are closed once the caller is done with them."""
         deadline, galleries = time.monotonic() + seconds, []
         for number in range(self._number(positions.start), self._number(positions.stop - 1) + 1):
-            self._volume(stored, number).catch_up(stored, positions.stop, deadline)
+            self._block(stored, number).catch_up(stored, positions.stop, deadline)
             galleries.append(self._open[number].gallery)
         self._drop_before(self._number(first_live))
         return galleries
@@ -141,17 +141,17 @@ class Volumes:
     def _number(self, position: int) -> int:
         return (position - 1) // self._span
 
-    def _volume(self, stored: Stored, number: int) -> Volume:
+    def _block(self, stored: Stored, number: int) -> Block:
         if not self._open:
             remove_stale(self._folder, self._part.of, stored.fingerprint)
             self._archive.remove_unless(lambda place: is_current(place, self._part.of, stored.fingerprint))
         if number not in self._open:
             own = range(number * self._span + self._part.number, (number + 1) * self._span + 1, self._part.of)
             folder = folder_of(self._folder, self._part, number)
-            self._open[number] = Volume(stored, self._method, own, folder, self._archive)
+            self._open[number] = Block(stored, self._method, own, folder, self._archive)
         return self._open[number]
 
     def _drop_before(self, live: int) -> None:
-        for number, volume in list(self._open.items()):
-            if number < live and not volume.is_loading and not volume.is_unsaved:
+        for number, block in list(self._open.items()):
+            if number < live and not block.is_loading and not block.is_unsaved:
                 del self._open[number]

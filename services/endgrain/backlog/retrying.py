@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from sqlalchemy import select, update
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.db import tables
 from endgrain.db.database import among
 from endgrain.db.tables import photos
-from endgrain.domain import PhotoStatus
-from endgrain.errors import EndgrainError
 from endgrain.queues import jobs
 from endgrain.queues.steps import urgency_of
-from endgrain.text import storable
+from endgrain.servers.backend import Backend
 
 
 def retry_photos(backend: Backend, names: Sequence[str], all_ages: bool = False) -> list[int]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
-from endgrain.backend import Backend
+from endgrain.basics.domain import PhotoStatus
 from endgrain.db import tables
-from endgrain.db.setup import template_version
+from endgrain.db.shared_settings import template_version
 from endgrain.db.tables import photos
-from endgrain.domain import PhotoStatus
 from endgrain.queues import jobs
 from endgrain.queues.steps import Step, Urgency
+from endgrain.servers.backend import Backend
 
 BATCH = 32
 BEING_REPROCESSED = photos.c.status == PhotoStatus.DONE

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import ColumnElement
 
-from endgrain.backend import Backend
+from endgrain.basics.errors import EndgrainError
 from endgrain.db.database import among
 from endgrain.db.tables import photos
-from endgrain.errors import EndgrainError
-from endgrain.patience import patiently
 from endgrain.queues import jobs
 from endgrain.queues.steps import Step
+from endgrain.running.patience import patiently
+from endgrain.servers.backend import Backend
 
 
 def unfinished_counts(backend: Backend, photo_ids: Collection[int]) -> Iterator[int]:

@@ -9,13 +9,13 @@ from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from endgrain.backend import Backend
-from endgrain.disks import room_in
-from endgrain.domain import PhotoStatus
-from endgrain.ingest.last_backup import last_backup
-from endgrain.ingest.overview import overview
-from endgrain.patience import Probe
-from endgrain.settings import Settings
+from endgrain.basics.domain import PhotoStatus
+from endgrain.monitoring.last_backup import last_backup
+from endgrain.monitoring.overview import overview
+from endgrain.running.disks import room_in
+from endgrain.running.patience import Probe
+from endgrain.running.settings import Settings
+from endgrain.servers.backend import Backend
 
 OVERVIEW_SECONDS = 6
 

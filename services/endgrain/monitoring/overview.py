@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from endgrain.backlog.reprocess import count_outdated
 from endgrain.custody.answers.photo_list import status_counts
 from endgrain.db.tables import cameras, jobs, notices, photos
 from endgrain.db.visibility import own_photos
-from endgrain.ingest.reprocess import count_outdated
 from endgrain.queues.jobs import backlog
 
 RATE_WINDOW = timedelta(minutes=1)

@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.backend import Backend
+from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import storable
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.naming import Names, name_meant
 from endgrain.custody.common.paging import Page, page_of
@@ -16,16 +17,15 @@ from endgrain.custody.corrections.same_bytes import locked_with_bytes
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, leaf_lessons, leaf_models, leaves, photos
-from endgrain.errors import EndgrainError
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
 from endgrain.leaves.format import describe_model
-from endgrain.patience import patiently
 from endgrain.queues import jobs
 from endgrain.queues.leaf_models import active_model
 from endgrain.queues.steps import LEAF_STAGE, Step, Urgency
-from endgrain.storage import Shelf
-from endgrain.text import storable
+from endgrain.running.patience import patiently
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf
 
 
 def store_model(backend: Backend, data: bytes) -> str:

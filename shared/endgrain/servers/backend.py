@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from endgrain.db.actors import Actor
 from endgrain.db.database import Database
-from endgrain.disks import require_room
-from endgrain.patience import Probe
-from endgrain.settings import Settings
+from endgrain.running.disks import require_room
+from endgrain.running.patience import Probe
+from endgrain.running.settings import Settings
 
 if TYPE_CHECKING:
-    from endgrain.in_service import InService
     from endgrain.queues.broker import Broker
-    from endgrain.storage import ObjectStore
+    from endgrain.servers.in_service import InService
+    from endgrain.servers.storage import ObjectStore
 
 
 class Backend:
@@ -31,7 +31,7 @@ class Backend:
 
     @cached_property
     def store(self) -> "ObjectStore":
-        from endgrain.storage import ObjectStore
+        from endgrain.servers.storage import ObjectStore
 
         return ObjectStore(self.settings)
 
@@ -43,9 +43,9 @@ class Backend:
 
     @cached_property
     def in_service(self) -> "InService":
-        from endgrain.in_service import InService
+        from endgrain.servers.in_service import InService
 
-        return InService(self)
+        return InService(self.database, self.store)
 
     def acting_as(self, actor: Actor) -> "Backend":
         """The same connections, on another's behalf."""

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from endgrain.errors import ServerUnavailable
+from endgrain.basics.errors import ServerUnavailable
 
 Result = TypeVar("Result")
 

@@ -6,19 +6,19 @@ from threading import Event
 
 import structlog
 
-from endgrain.backend import Backend
+from endgrain.backlog.reprocess import keep_reprocessing
+from endgrain.backlog.sweep import sweep
 from endgrain.custody.corrections.erasing import remove_erased
 from endgrain.custody.linking.settling import settle
+from endgrain.duties.own_positions import read_own_positions
+from endgrain.duties.webhook import discard_notices, resume_notices, send_notices
 from endgrain.ingest.feeds.roster import Roster
-from endgrain.ingest.leaf_lessons import wake_forgotten_training
-from endgrain.ingest.metrics import serve_metrics
-from endgrain.ingest.overview import overview
-from endgrain.ingest.own_positions import read_own_positions
-from endgrain.ingest.repeating import Repeater
-from endgrain.ingest.reprocess import keep_reprocessing
-from endgrain.ingest.sweep import sweep
-from endgrain.ingest.webhook import discard_notices, resume_notices, send_notices
-from endgrain.patience import patiently
+from endgrain.leaf_intake.lessons import wake_forgotten_training
+from endgrain.monitoring.metrics import serve_metrics
+from endgrain.monitoring.overview import overview
+from endgrain.running.patience import patiently
+from endgrain.running.repeating import Repeater
+from endgrain.servers.backend import Backend
 
 journal = structlog.get_logger(__name__)
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from endgrain.settings import Settings
+from endgrain.running.settings import Settings
 
 FILE_NAME = "last-backup.json"
 

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from sqlalchemy import func, select
 
-from endgrain.backend import Backend
 from endgrain.db.locks import locked_photos
 from endgrain.db.tables import jobs
 from endgrain.queues.steps import Lane, Step, Urgency
+from endgrain.servers.backend import Backend
 
 
 def sweep(backend: Backend) -> int:

@@ -5,7 +5,7 @@ from threading import Event, Thread
 
 import structlog
 
-from endgrain.errors import EndgrainError
+from endgrain.basics.errors import EndgrainError
 
 journal = structlog.get_logger(__name__)
 

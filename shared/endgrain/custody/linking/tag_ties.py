@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import Connection, func, select
 
+from endgrain.basics.domain import Stage
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
+from endgrain.db.custody_tables import tagged_logs
 from endgrain.db.database import IDS, among, with_ids
-from endgrain.db.records import tagged_logs
 from endgrain.db.tables import faces, photos
 from endgrain.db.visibility import photos_naming
-from endgrain.domain import Stage
 
 _WITH_ENDS = select(*tagged_logs.c["tag", "first_end", "second_end"]).where(
     among(tagged_logs.c.first_end, IDS) | among(tagged_logs.c.second_end, IDS)

@@ -1,0 +1,1 @@
+"""Photos that wait for a worker: waking workers, running photos again, and waiting for them."""

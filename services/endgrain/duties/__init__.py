@@ -1,0 +1,1 @@
+"""The ingest service, and the duties that it repeats beside the cameras."""

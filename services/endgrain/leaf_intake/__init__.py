@@ -1,0 +1,1 @@
+"""Taking in leaf photos and lessons, and reading their answers."""

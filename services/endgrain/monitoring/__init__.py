@@ -1,0 +1,1 @@
+"""How the work stands, for people and for Prometheus."""

@@ -1,0 +1,1 @@
+"""The words, errors and small tools that every part of endgrain uses."""

@@ -1,0 +1,1 @@
+"""One process's way to Postgres, Redis and the object store, and to the models that are in service."""
