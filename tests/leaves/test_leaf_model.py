@@ -59,6 +59,15 @@ def test_a_model_from_release_0_1_0_gives_the_answers_that_it_gave_then_and_can_
     assert len(LeafModel.train(kept.backbone, kept.specimens() + added).species) == 3
 
 
+@pytest.mark.parametrize("gate", ["svdd", "weighted-svdd"])
+def test_a_sphere_from_release_0_1_0_gives_the_scores_that_it_gave_then(gate):
+    manifest, arrays = model_format.unpack((Path(__file__).parent / "kept_models/0.1.0.model").read_bytes())
+    kept = LeafModel.from_bytes(model_format.pack(manifest | {"gate": gate}, arrays))
+    for model in (kept, LeafModel.from_bytes(kept.to_bytes())):
+        scores = model.evidence(arrays["features"][[0, 5, -1]]).max(axis=1)
+        assert scores == pytest.approx([0, 0, -0.2818], abs=1e-3)
+
+
 def test_real_phone_photos_are_named_from_the_ten_earliest(shared_data):
     """It fails if the shipped metric, the gate's weights and the portrait no longer fit each other."""
     folder, backbone = shared_data / "leaves/phone", backbone_for(Recipe())
@@ -93,9 +102,10 @@ def test_any_damage_is_a_clear_error(model, where, in_header, cut):
         LeafModel.from_bytes(bytes(data[:at] if cut else data))
 
 
-def test_another_format_says_to_train_again(model, monkeypatch):
-    data = model.to_bytes()
-    monkeypatch.setattr(model_format, "FORMAT", model_format.FORMAT + 1)
+@pytest.mark.parametrize("other", [2, model_format.FORMAT + 1])
+def test_another_format_says_to_train_again(model, other):
+    manifest, arrays = model_format.unpack(model.to_bytes())
+    data = model_format.pack(manifest | {"format": other}, arrays)
     with pytest.raises(EndgrainError, match="leaf train"):
         LeafModel.from_bytes(data)
 

@@ -73,7 +73,7 @@ def test_a_new_matcher_maps_a_full_block_from_the_store_if_it_is_sound(bench, ch
     monkeypatch.setattr(Archive, "keep", lambda *given: keep(*given).result())
     folder, truth = chain
     *earlier, last = sorted(truth)[:5]
-    store.write(f"{BLOCKS}part-1-of-7-volume-1/3-of-another-gallery/rings/0", b"")
+    store.write(f"{BLOCKS}part-1-of-7-block-1/3-of-another-gallery/rings/0", b"")
     bench.send_files(folder, earlier)
     bench.finish()
     rings, _ = store.listing(BLOCKS)
@@ -91,7 +91,7 @@ def test_a_new_matcher_maps_a_full_block_from_the_store_if_it_is_sound(bench, ch
     assert bench.results()[-1]["faces"][0]["verdict"] == "match"
     assert added == ([1, 2, 3, 4] if damaged else [4])
     assert all(store.read(key) for key in store.listing(BLOCKS))
-    assert f"{index}/part-1-of-1-volume-1/" in Path("/proc/self/maps").read_text()
+    assert f"{index}/part-1-of-1-block-1/" in Path("/proc/self/maps").read_text()
 
 
 def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):

@@ -43,7 +43,7 @@ class StillLoading(Exception):
 
 
 def folder_of(root: Path, part: Part, block: int) -> Path:
-    return root / f"part-{part.number}-of-{part.of}-volume-{block + 1}"
+    return root / f"part-{part.number}-of-{part.of}-block-{block + 1}"
 
 
 class Block:

@@ -11,8 +11,9 @@ from safetensors.numpy import load, save
 from endgrain.basics.arrays import Array
 from endgrain.basics.errors import EndgrainError
 
-FORMAT = 3
+FORMAT = 4
 """Raised whenever the features or the scores change, since stored ones then mean something else."""
+READ = (3, FORMAT)
 
 
 def pack(manifest: dict[str, Any], arrays: dict[str, Array]) -> bytes:
@@ -31,9 +32,9 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
     if checksum != _checksum(arrays):
         raise EndgrainError("The leaf model is damaged: its checksum does not match.")
     manifest = json.loads(arrays.pop("manifest").tobytes())
-    if manifest["format"] != FORMAT:
+    if manifest["format"] not in READ:
         raise EndgrainError(
-            f"The leaf model has format {manifest['format']}, and this version reads format {FORMAT}. "
+            f"The leaf model has format {manifest['format']}, and this version reads {READ[0]} to {FORMAT}. "
             "Make it again with `endgrain leaf train`."
         )
     return manifest | {"version": checksum.hex()[:12]}, arrays

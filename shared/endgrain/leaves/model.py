@@ -15,7 +15,7 @@ from endgrain.leaves.backbones.base import Backbone
 from endgrain.leaves.collection import Specimen, check_enough, distinct, labelled, worth_copying
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.examples import Examples
-from endgrain.leaves.format import pack, unpack
+from endgrain.leaves.format import FORMAT, pack, unpack
 from endgrain.leaves.gates import gate_for
 from endgrain.leaves.gates.base import ranked_by
 from endgrain.leaves.recipe import Recipe
@@ -27,10 +27,18 @@ TUNED = "backbone."
 
 
 class LeafModel:
-    def __init__(self, backbone: Backbone, species: list[str], names: list[str], examples: Examples) -> None:
+    def __init__(
+        self,
+        backbone: Backbone,
+        species: list[str],
+        names: list[str],
+        examples: Examples,
+        file_format: int = FORMAT,
+    ) -> None:
         """The first rows of `examples` are the photos in `names`, and the others are copies."""
         self.backbone, self.species, self._names, self._examples = backbone, species, names, examples
-        self.gate = gate_for(backbone.recipe)(examples)
+        self.gate = gate_for(backbone.recipe, file_format)(examples)
+        self._format = file_format
 
     @classmethod
     def train(cls, backbone: Backbone, specimens: Sequence[Specimen]) -> "LeafModel":
@@ -70,7 +78,9 @@ class LeafModel:
         manifest = asdict(self.backbone.recipe) | {"species": self.species, "names": self._names}
         weights = {TUNED + name: array for name, array in self.backbone.state().items()}
         arrays = {name: getattr(self._examples, name) for name in STORED} | weights
-        return pack(manifest | {"report": [asdict(each) for each in self.report]}, arrays)
+        return pack(
+            manifest | {"format": self._format, "report": [asdict(each) for each in self.report]}, arrays
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "LeafModel":
@@ -83,6 +93,7 @@ class LeafModel:
             manifest["species"],
             manifest["names"],
             Examples(features, labels, leaves, backbone.parts),
+            manifest["format"],
         )
         model.version, model.report = (
             manifest["version"],
