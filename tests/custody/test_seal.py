@@ -1,5 +1,6 @@
 import io
 import zipfile
+from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -31,6 +32,12 @@ def test_no_byte_can_be_changed_dropped_or_added():
         ):
             with pytest.raises(BrokenSeal):
                 signer_of(io.BytesIO(before + middle + after))
+
+
+def test_a_dossier_from_release_0_1_0_still_verifies():
+    key = "89f55d0f10e415a1bb480de11d6ce3209bf7b03ef175086d316479c8946a9a2e"
+    with (Path(__file__).parent / "kept_dossiers/0.1.0.zip").open("rb") as kept:
+        assert signer_of(kept, key) == key
 
 
 def test_a_forger_who_signs_anew_shows_by_the_key():

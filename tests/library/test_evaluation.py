@@ -58,7 +58,7 @@ def test_truth_reads_as_spreadsheets_save_it(tmp_path, truth):
         (b"photo,log\nforest/a.jpg,\n", "has no log"),
         (b"photo,log\nforest/a.jpg,1,5\n", "more cells"),
         (b"photo,log\nforest/a.jpg,1\nforest/a.jpg,2\n", "listed before"),
-        (b"photo,log,stage\nforest/a.jpg,1,yard\n", "'yard' is not one of"),
+        (b"photo,log,stage\nforest/a.jpg,1,harbour\n", "'harbour' is not one of"),
         (b"photo,log\nforest/a.jpg,\xe5\n", "CSV UTF-8"),
     ],
 )

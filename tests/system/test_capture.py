@@ -106,8 +106,10 @@ def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_proven(stack
         expect(page.get_by_label("Site")).to_have_value("Kettle hill")
         page.get_by_label("Delivery").fill("K-load")
         page.get_by_label("Count up").check()
-        lens.show(qr_code(TAGS[0]))
         page.get_by_role("button", name="Scan", exact=True).click()
+        lens.show(codes["spare phone"], page)  # which is no tag
+        page.wait_for_timeout(1000)
+        lens.show(qr_code(TAGS[0]))
         expect(page.get_by_label("Tag", exact=True)).to_have_value(TAGS[0])
 
         take(page, blurred(logs[TAGS[0]]["forest"]), "RetakeBlurred")

@@ -36,13 +36,13 @@ function showViewfinder() {
 }
 
 // A second press stops it.
-async function scanWith(button) {
+async function scanWith(button, isWanted = () => true) {
   if (scanning) return scanning.abort();
   scanning = new AbortController();
   part("taken").hidden = true;
   button.setAttribute("aria-pressed", true);
   tell("plain", say("scanning"));
-  const text = await scan(scanning.signal).catch(cameraFailed);
+  const text = await scan(scanning.signal, isWanted).catch(cameraFailed);
   if (scanning.signal.aborted) tell("plain", say("not_scanned"));
   scanning = null;
   button.setAttribute("aria-pressed", false);
@@ -76,7 +76,7 @@ function takeCode() {
 
 part("shutter").onclick = shoot;
 part("scan-tag").onclick = async () => {
-  const text = await scanWith(part("scan-tag"));
+  const text = await scanWith(part("scan-tag"), (seen) => !codeIn(seen)); // a sign-in code is a secret
   if (text) await setTag(text).then(() => tell("plain", say("tag_read"), text));
 };
 part("scan-code").onclick = async () => {

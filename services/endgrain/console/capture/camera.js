@@ -37,12 +37,12 @@ export async function takePhoto() {
   return camera.takePhoto(imageWidth?.max ? { imageWidth: Math.min(imageWidth.max, LONGEST_SIDE) } : {});
 }
 
-// The text of the first bar code or QR code that it sees, or nothing once it is told to `stop`.
-export async function scan(stop) {
+// The text of the first bar code or QR code that it sees and that `isWanted`, or nothing once it is told to `stop`.
+export async function scan(stop, isWanted) {
   await openCamera();
   while (!stop.aborted) {
     const canvas = frame(SCAN_SIDE), text = await readCode(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height));
-    if (text && !stop.aborted) return text;
+    if (text && isWanted(text) && !stop.aborted) return text;
     await new Promise((resume) => setTimeout(resume, 100));
   }
 }
