@@ -60,10 +60,10 @@ def teaching(request: Request, backend: Servers) -> Response:
 
 
 @managers.get("/leaves/lessons")
-def lesson_page(request: Request, backend: Servers, species: Name, after: AfterId = None) -> Response:
+def lesson_page(request: Request, backend: Servers, name: Name, after: AfterId = None) -> Response:
     with backend.database.snapshot() as connection:
-        found = lessons.list_lessons(connection, species, after, CARDS)
-    return page(request, "leaf_lessons", species=species, found=found)
+        found = lessons.list_lessons(connection, name, after, CARDS)
+    return page(request, "leaf_lessons", species=name, found=found)
 
 
 @teachers.post("/leaves/lessons", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
