@@ -51,6 +51,8 @@ def hard_negatives(faces: Path, pairs: int, seed: int) -> dict[str, list[Sample]
         rng, kinds[kind] = np.random.default_rng([seed, number]), []
         for pair in track(range(pairs), kind):
             first, second = rng.choice(len(cuts), 2, replace=False)
-            for stage, jpeg in zip(Stage, make(rng, cuts[first], cuts[second]), strict=False):
+            for stage, jpeg in zip(
+                (Stage.FOREST, Stage.SAWMILL), make(rng, cuts[first], cuts[second]), strict=True
+            ):
                 kinds[kind].append(sample_of(jpeg, f"{stage}/{pair}", f"{stage}/{pair}", stage))
     return kinds
