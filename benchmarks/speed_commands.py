@@ -39,8 +39,15 @@ review list
 export csv
 export eudr
 export epcis
+export statement --delivery load
+totals month
+allowances
+species
+tally --delivery load
+measure {photo}
+marker {scratch}/marker-{size}.pdf
 dossier {scratch}/{size}.zip --delivery load
-verify-dossier {scratch}/{size}.zip
+verify-dossier {scratch}/{size}.zip --key {key}
 key
 history
 audit
@@ -102,7 +109,8 @@ def _times(user: User, folder: Path, scratch: Path) -> dict[str, float]:
     photos = sorted(folder.glob("sawmill/*"))
     (scratch / "sites.csv").write_text("site,country,latitude,longitude\nridge,SE,59.3,18.1\n")
     (scratch / "logs.csv").write_text("tag\n" + "".join(f"{n}\n" for n in range(TAGS_A_PHOTO * len(photos))))
-    times = dict(_commands(user, folder=folder, scratch=scratch, photo=photos[0], size=len(photos)))
+    key = user.json("key")[0]["key"]
+    times = dict(_commands(user, folder=folder, scratch=scratch, photo=photos[0], size=len(photos), key=key))
     log = user.json("photos")[-1]["faces"][0]["log"]
     for command in (["--help"], ["status"], ["custody", log]):
         times[command[0]] = _seconds(partial(user.run, *command), REPEATS)
