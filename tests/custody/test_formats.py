@@ -134,6 +134,16 @@ def test_a_fault_in_a_plot_is_named(document, message):
         plots(document)
 
 
+@pytest.mark.parametrize("column", ["receiver", "supplier", "sent_from", "vehicle"])
+def test_rows_of_one_delivery_agree_whatever_their_letter_case(column):
+    def read(second):
+        return read_deliveries(f"delivery,tag,{column}\nD,1,North mill\nD,2,{second}".encode(), "note.csv")
+
+    assert read("NORTH  MILL") == read("North mill")
+    with pytest.raises(EndgrainError, match=f"another {column}"):
+        read("South mill")
+
+
 def test_eudr_refuses_a_large_plot_given_as_a_point():
     point = {"name": "B", "country": "SE", "plot": {"type": "Point", "coordinates": [15, 60]}}
     assert "[15.000000, 60.000000]" in feature_collection(eudr_features([Site(**point, area_ha=4)])[0])

@@ -151,6 +151,10 @@ def _agreeing(found: dict[str, Cells], key: str, cells: Cells) -> Cells:
     """Rows about one thing may add to each other, and must not contradict. Returns all that they say."""
     earlier = found.setdefault(key, {})
     for column, value in cells.items():
-        if earlier.setdefault(column, value) != value:
+        if _meant(earlier.setdefault(column, value)) != _meant(value):
             raise ValueError(f"an earlier row gives {key} another {column}, {earlier[column]}")
     return earlier
+
+
+def _meant(value: object) -> object:
+    return folded(value) if isinstance(value, str) else value
