@@ -8,7 +8,7 @@ from pathlib import Path
 from endgrain.vision import weights
 from endgrain.vision.version import TEMPLATE_VERSION
 
-RECORDED = ("3", "89a75cca37b1fd91")
+RECORDED = ("3", "7f4bbaba522b8532")
 MAKERS = """patch outline describing keypoints texture grain rings pith completion surroundings template
 describers views"""
 WEIGHTS = ("describers.safetensors", "pith.safetensors", "codebooks.safetensors")

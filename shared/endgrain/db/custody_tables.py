@@ -1,5 +1,7 @@
 """The custody tables. Their triggers, which write `history`, are in the migrations."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -24,6 +26,26 @@ from endgrain.db.tables import metadata, owner, photos
 
 Json = JSONB(none_as_null=True)
 BytewiseText = Text(collation="C")
+
+
+def _card_columns() -> list[Column[Any]]:
+    """The host's and the parties' must be alike, since a view lets one stand for the other."""
+    return [
+        Column("face_id", BigInteger, nullable=False),
+        Column("sightings", Integer, nullable=False),
+        Column("seen_at", DateTime(timezone=True), nullable=False),
+        Column("terms", ARRAY(Text), nullable=False),
+        Column("flags", Json, nullable=False),
+    ]
+
+
+def _term_columns() -> list[Column[Any]]:
+    return [
+        Column("term", BytewiseText, primary_key=True),
+        Column("seen_at", DateTime(timezone=True), primary_key=True),
+        Column("log", Text, primary_key=True, index=True),
+    ]
+
 
 # Those beside the host.
 organisations = Table(
@@ -237,19 +259,13 @@ log_cards = Table(
     "log_cards",
     metadata,
     Column("log", Text, primary_key=True),
-    Column("face_id", BigInteger, nullable=False),
-    Column("sightings", Integer, nullable=False),
-    Column("seen_at", DateTime(timezone=True), nullable=False),
-    Column("terms", ARRAY(Text), nullable=False),
-    Column("flags", Json, nullable=False),
+    *_card_columns(),
 )
 
 log_terms = Table(
     "log_terms",
     metadata,
-    Column("term", BytewiseText, primary_key=True),
-    Column("seen_at", DateTime(timezone=True), primary_key=True),
-    Column("log", Text, primary_key=True, index=True),
+    *_term_columns(),
 )
 
 # How many of a site's logs have each grade, stage and delivery. Triggers on the cards keep it.
@@ -268,20 +284,14 @@ party_cards = Table(
     metadata,
     Column("organisation", Text, primary_key=True),
     Column("log", Text, primary_key=True, index=True),
-    Column("face_id", BigInteger, nullable=False),
-    Column("sightings", Integer, nullable=False),
-    Column("seen_at", DateTime(timezone=True), nullable=False),
-    Column("terms", ARRAY(Text), nullable=False),
-    Column("flags", Json, nullable=False),
+    *_card_columns(),
 )
 
 party_terms = Table(
     "party_terms",
     metadata,
     Column("organisation", Text, primary_key=True),
-    Column("term", BytewiseText, primary_key=True),
-    Column("seen_at", DateTime(timezone=True), primary_key=True),
-    Column("log", Text, primary_key=True, index=True),
+    *_term_columns(),
 )
 
 party_faces = Table(

@@ -34,10 +34,6 @@ def make_templates(patches: Sequence[bytes]) -> list[bytes]:
     return made
 
 
-def make_template(patch: Patch) -> Template:
-    return templates_of([patch])[0]
-
-
 def templates_of(patches: Sequence[Patch]) -> list[Template]:
     """Step by step for all the faces, so that each network gets them in one batch."""
     woods = for_each_face(texture, patches)
