@@ -12,7 +12,7 @@ from leaves_data import EARLY, Source, pasted, props_of
 from leaves_restage import restaged
 
 from endgrain.cli.runtime import start_models
-from endgrain.custody.linking.leaf_evidence import CONFIDENT
+from endgrain.custody.linking.ledger import CONFIDENT
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.protocol import LeafSplit, TrialResult, draw_split, examine, summary, train_on
 from endgrain.leaves.recipe import Recipe

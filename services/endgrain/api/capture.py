@@ -13,7 +13,6 @@ from endgrain.api.bodies import with_contents
 from endgrain.api.capture_setup import PhoneSetup, setup_for, stages_of
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH
-from endgrain.api.photos import refuse_stage
 from endgrain.api.turns import SEARCHING, UPLOADING
 from endgrain.basics.domain import PhotoStatus, Stage, Verdict
 from endgrain.custody.answers.lookup import FoundFace
@@ -72,7 +71,7 @@ class Sent(BaseModel):
 
 
 class InspectedEnd(BaseModel):
-    """The fields after `reason` are those of the one log that matches."""
+    """The fields after `reason` are the matching log's. An end in review may have the flag `two_sites`."""
 
     number: int
     polygon: list[list[int]]
@@ -109,7 +108,6 @@ def send_photo(
     """Store one photo, with the phone's own time and position."""
     if form.stage not in stages_of(caller):
         raise HTTPException(403, f"The {caller.role} role may not send a {form.stage} photo.")
-    refuse_stage(backend, caller, form.stage)
     origin = Origin(
         **form.model_dump(include={"stage", "site", "delivery", "tag", "accuracy_m"}),
         device=Capture(form.taken_at, form.latitude, form.longitude),
@@ -148,7 +146,7 @@ def inspect(backend: Servers, file: UploadFile) -> list[InspectedEnd]:
 def _inspected(face: FoundFace, number: int) -> InspectedEnd:
     end = InspectedEnd(number=number, polygon=face.polygon, verdict=face.verdict, reason=face.reason)
     if face.verdict is not Verdict.MATCH:
-        return end
+        return end.model_copy(update={"flags": [FlagKind.TWO_SITES] * face.claimed_twice})
     log = next(each.log for each in face.candidates if each.verdict is Verdict.MATCH)
     known = {name: getattr(log, name) for name in InspectedEnd.model_fields.keys() & type(log).model_fields}
     return end.model_copy(update=known | {"flags": list(dict.fromkeys(flag.kind for flag in log.open_flags))})

@@ -36,14 +36,15 @@ class PhoneSetup(BaseModel):
     who: str
     organisation: str
     stages: list[Stage]
-    """Those that it may take photos for. An inspector has none."""
+    """Those that it may take photos for. A supplier's inspector has none."""
     limits: Limits = Limits()
     sites: list[Plot] = []
     deliveries: list[str] = []
 
 
 def stages_of(token: Token) -> list[Stage]:
-    return {Role.FORESTER: [Stage.FOREST], Role.RECEIVER: [Stage.SAWMILL, Stage.YARD]}.get(token.role, [])
+    offered = (Stage.FOREST, Stage.SAWMILL, Stage.YARD, Stage.STUMP)
+    return [stage for stage in offered if stage in token.stages]
 
 
 def setup_for(connection: Connection, token: Token) -> PhoneSetup:

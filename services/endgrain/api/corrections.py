@@ -3,25 +3,24 @@
 from typing import Annotated
 
 from fastapi import Query
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
-from endgrain.api.photos import refuse_stage
 from endgrain.api.turns import DRAWING, within_memory
-from endgrain.basics.domain import Stage
 from endgrain.custody.answers.costly import store_only_faces
 from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.common.records import Record
 from endgrain.custody.common.words import Name, NameKind, Note, RecordKind, Right
 from endgrain.custody.corrections import amending, erasing, unloading
-from endgrain.custody.corrections.amending import Amendment
+from endgrain.custody.corrections.amending import Amendment, Corrected
 from endgrain.custody.corrections.unloading import Unloading, Window
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry import renaming
+from endgrain.custody.registry.renaming import Renamed
 
-readers, keepers, managers = (
-    guarded(right, tags=["Corrections"]) for right in (Right.READ, Right.DECLARE, Right.MANAGE)
+readers, keepers, receivers, managers = (
+    guarded(right, tags=["Corrections"]) for right in (Right.READ, Right.DECLARE, Right.RECEIVE, Right.MANAGE)
 )
 
 FULL_SIZE = 65_535
@@ -40,10 +39,6 @@ class Erasure(Correction):
     keep_faces: bool = Field(False, description="Only what lies around the log ends is erased")
 
 
-class Corrected(BaseModel):
-    photos: list[int]
-
-
 class Removal(Record):
     name: Name
     why: Note
@@ -53,31 +48,22 @@ class Renaming(Removal):
     to: Name
 
 
-class Renamed(BaseModel):
-    name: str
-
-
 @keepers.patch("/photos/{photo}")
 def amend_photo(backend: Servers, caller: Caller, photo: Id, given: Amended) -> Corrected:
     """Replace some of a photo's claims. Its links and flags follow."""
-    if given.stage:
-        refuse_stage(backend, caller, given.stage)
-    return Corrected(
-        photos=amending.amend(backend, [photo], given, caller.name, given.why, given.whole_upload)
-    )
+    return amending.amend(backend, [photo], given, caller.name, given.why, given.whole_upload)
 
 
 @keepers.post("/photos/{photo}/withdraw")
 def withdraw_photo(backend: Servers, caller: Caller, photo: Id, given: Correction) -> Corrected:
     """The photo stops counting, until it is restored."""
-    return Corrected(photos=amending.withdraw(backend, [photo], caller.name, given.why, given.whole_upload))
+    return amending.withdraw(backend, [photo], caller.name, given.why, given.whole_upload)
 
 
 @keepers.post("/photos/{photo}/restore")
 def restore_photo(backend: Servers, caller: Caller, photo: Id, given: Correction) -> Corrected:
     """A withdrawn photo counts again."""
-    restored = amending.withdraw(backend, [photo], caller.name, given.why, given.whole_upload, undo=True)
-    return Corrected(photos=restored)
+    return amending.withdraw(backend, [photo], caller.name, given.why, given.whole_upload, undo=True)
 
 
 @managers.post("/photos/{photo}/erase", dependencies=[DRAWING])
@@ -97,14 +83,14 @@ def erase_photo(backend: Servers, caller: Caller, photo: Id, given: Erasure) -> 
 def rename(backend: Servers, caller: Caller, kind: RecordKind, given: Renaming) -> Renamed:
     """Give a site or a delivery another name."""
     with writing(backend.database, caller.name, given.why) as connection:
-        return Renamed(name=renaming.rename(connection, NameKind(kind), given.name, given.to))
+        return renaming.rename(connection, NameKind(kind), given.name, given.to)
 
 
 @keepers.post("/{kind}/merge")
 def merge(backend: Servers, caller: Caller, kind: RecordKind, given: Renaming) -> Renamed:
     """Make a site or a delivery part of another."""
     with writing(backend.database, caller.name, given.why) as connection:
-        return Renamed(name=renaming.merge(connection, NameKind(kind), given.name, given.to))
+        return renaming.merge(connection, NameKind(kind), given.name, given.to)
 
 
 @keepers.post("/{kind}/delete", status_code=204)
@@ -114,7 +100,7 @@ def remove(backend: Servers, caller: Caller, kind: RecordKind, given: Removal) -
         renaming.remove(connection, NameKind(kind), given.name)
 
 
-@keepers.post("/delivery/accept")
+@receivers.post("/delivery/accept")
 def accept_proposed(backend: Servers, caller: Caller, given: Removal) -> Corrected:
     """Give a delivery the photos that have none and show logs which it declares."""
     return Corrected(photos=unloading.accept_proposed(backend, given.name, caller.name, given.why))
@@ -127,25 +113,22 @@ def unloadings(backend: Servers, delivery: Name | None = None) -> list[Unloading
         return unloading.list_unloadings(connection, delivery and delivery_named(connection, delivery).name)
 
 
-@keepers.post("/unloadings", status_code=201)
+@receivers.post("/unloadings", status_code=201)
 def unload(backend: Servers, caller: Caller, window: Window) -> Unloading:
     """Line cameras' frames belong to this delivery from now on, or between two times."""
-    refuse_stage(backend, caller, Stage.SAWMILL)
     with writing(backend.database, caller.name) as connection:
         return unloading.unload(connection, window)
 
 
-@keepers.post("/unloadings/stop", status_code=204)
+@receivers.post("/unloadings/stop", status_code=204)
 def stop_unloading(backend: Servers, caller: Caller, camera: Annotated[Name | None, Query()] = None) -> None:
     """Frames from now on belong to no delivery."""
-    refuse_stage(backend, caller, Stage.SAWMILL)
     with writing(backend.database, caller.name) as connection:
         unloading.stop_unloading(connection, camera)
 
 
-@keepers.delete("/unloadings/{number}", status_code=204)
+@receivers.delete("/unloadings/{number}", status_code=204)
 def cancel_unloading(backend: Servers, caller: Caller, number: Id) -> None:
     """Take an unloading back, and with it the delivery that it gave its frames."""
-    refuse_stage(backend, caller, Stage.SAWMILL)
     with writing(backend.database, caller.name) as connection:
         unloading.cancel_unloading(connection, number)

@@ -18,6 +18,7 @@ from endgrain.api.once import once
 from endgrain.api.parameters import MOST_FIELDS
 from endgrain.basics.domain import Channel
 from endgrain.basics.text import _
+from endgrain.custody.common.permissions import GRANTS, refusal
 from endgrain.custody.common.words import PHONE_ROLES, Right, Role
 from endgrain.custody.history.entries import head
 from endgrain.db.actors import Actor
@@ -71,10 +72,9 @@ def guarded(right: Right, stores: bool = False, displays: bool = False, **option
 
             return checked
 
-    roles = ", ".join(right.roles) + ", at the host" * right.is_hosts
     refusals: dict[int | str, dict[str, Any]] = {
         401: {"description": "No valid credential"},
-        403: {"description": f"It needs one of the roles {roles}"},
+        403: {"description": f"It needs one of the roles {GRANTS[right]}"},
     }
     documented = [Depends(HTTPBearer(auto_error=False))]
     return APIRouter(
@@ -115,9 +115,7 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any], display
         raise HTTPException(401, "Send a valid token, or sign in.", headers={"WWW-Authenticate": "Bearer"})
     request.state.caller = caller
     if not caller.may(right):
-        is_hosts = caller.role in right.roles
-        refusal = _("Only the host may do this.") if is_hosts else _("The %(role)s role may not do this.")
-        raise HTTPException(403, refusal % {"role": caller.role})
+        raise HTTPException(403, refusal(right, caller.role))
     is_browser, seen = "authorization" not in request.headers, request.headers.get(SEEN_HEADER)
     if request.method not in SAFE_METHODS and is_browser:
         sent = str((await request.form(**limits)).get("form_key"))
@@ -129,7 +127,7 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any], display
     if seen is not None and not re.fullmatch(r"[0-9]{1,18}", seen):
         raise HTTPException(400, f"{SEEN_HEADER} is the number that an earlier answer gave under that name.")
     channel = CHANNELS.get(caller.role, Channel.CONSOLE if is_browser else Channel.API)
-    actor = Actor(caller.name, caller.organisation, channel, None if seen is None else int(seen))
+    actor = Actor(caller.name, caller.organisation, channel, None if seen is None else int(seen), caller.role)
     request.state.backend = request.app.state.backend.acting_as(actor)
 
 

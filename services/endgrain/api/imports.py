@@ -57,7 +57,7 @@ def past_imports(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -
 
 
 @keepers.post("/imports/{number}/undo")
-def undo_import(backend: Servers, caller: Caller, number: Id) -> undoing.PastImport:
+def undo_import(backend: Servers, caller: Caller, number: Id) -> undoing.Undone:
     """Give every field that an import changed its earlier value. 409 if one has been changed since."""
     with writing(backend.database, caller.name) as connection:
         return undoing.undo_import(connection, number, caller.name)

@@ -12,14 +12,14 @@ from endgrain.api.bodies import WHOLE_BODY, WHOLE_BODY_SCHEMA, WholeBody, with_c
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
 from endgrain.api.turns import UPLOADING
-from endgrain.basics.domain import HOST, PhotoStatus, Stage
+from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.custody.answers.photo_list import IS_TROUBLE, list_photos, needs_retake
 from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.common import records
 from endgrain.custody.common.paging import PAGE, Page
+from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.words import Name, Right, Role
-from endgrain.custody.corrections.claims import require_may_attest
 from endgrain.custody.linking.settling import reading
 from endgrain.db import tables
 from endgrain.imaging.decode import MAX_BYTES
@@ -68,7 +68,7 @@ def upload(
 ) -> list[Receipt]:
     """Store photos and queue them. A refused photo is a result, not an error."""
     refuse_tied_camera(caller)
-    refuse_stage(backend, caller, form.stage)
+    refuse_stage(backend, form.stage)
     is_camera = caller.role is Role.CAMERA
     origin = Origin(
         **form.model_dump(exclude={"files"}),
@@ -158,12 +158,10 @@ def receipts(backend: Backend, photo_ids: list[int]) -> list[Receipt]:
         return [Receipt(**photo.model_dump()) for photo in photos_numbered(connection, photo_ids)]
 
 
-def refuse_stage(backend: Backend, caller: Token, stage: Stage) -> None:
-    if caller.role is Role.SUPPLIER and stage is not Stage.FOREST:
-        raise HTTPException(403, f"Only the receiver of a log can send its {stage} photo.")
-    if caller.organisation != HOST:
-        with backend.database.snapshot() as connection:
-            require_may_attest(connection, caller.organisation, stage)
+def refuse_stage(backend: Backend, stage: Stage) -> None:
+    """Before any file is stored."""
+    with backend.database.snapshot() as connection:
+        require_stage(connection, stage)
 
 
 def refuse_tied_camera(caller: Token, camera: str | None = None) -> None:

@@ -1,17 +1,37 @@
 """Routes for sites, deliveries and tagged logs. A name goes in the query, since it may hold any character."""
 
+from pydantic import Field
+
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, Limit, Named
 from endgrain.custody.answers import papers
 from endgrain.custody.answers.reconcile import Reconciliation, reconcile
 from endgrain.custody.common.paging import PAGE, Page
-from endgrain.custody.common.records import Delivery, Site, TaggedLog
-from endgrain.custody.common.words import Right
+from endgrain.custody.common.records import Delivery, Record, Site, TaggedLog
+from endgrain.custody.common.words import Note, Right
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry import catalogue
 from endgrain.custody.registry.catalogue import Saved
 
 readers, keepers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.DECLARE))
+
+
+class Reasoned(Record):
+    why: Note | None = Field(
+        None, exclude=True, description="For the history, and for whoever must accept it"
+    )
+
+
+class SiteChange(Reasoned, Site):
+    pass
+
+
+class DeliveryChange(Reasoned, Delivery):
+    pass
+
+
+class TaggedLogChange(Reasoned, TaggedLog):
+    pass
 
 
 @readers.get("/sites")
@@ -29,9 +49,9 @@ def one_site(backend: Servers, name: Named) -> papers.SiteReport:
 
 
 @keepers.patch("/site")
-def save_site(backend: Servers, caller: Caller, site: Site) -> Saved:
+def save_site(backend: Servers, caller: Caller, site: SiteChange) -> Saved:
     """Add or change a site. A field that is left out stays, and null clears one."""
-    with writing(backend.database, caller.name) as connection:
+    with writing(backend.database, caller.name, site.why) as connection:
         return catalogue.save_sites(connection, [site])
 
 
@@ -50,9 +70,9 @@ def reconciled_delivery(backend: Servers, name: Named) -> Reconciliation:
 
 
 @keepers.patch("/delivery")
-def save_delivery(backend: Servers, caller: Caller, delivery: Delivery) -> Saved:
+def save_delivery(backend: Servers, caller: Caller, delivery: DeliveryChange) -> Saved:
     """Add or change a delivery. `declared` replaces the earlier list."""
-    with writing(backend.database, caller.name) as connection:
+    with writing(backend.database, caller.name, delivery.why) as connection:
         return catalogue.save_deliveries(connection, [delivery])
 
 
@@ -64,7 +84,7 @@ def tagged_log(backend: Servers, name: Named) -> papers.TagReport:
 
 
 @keepers.patch("/tag")
-def save_tagged_log(backend: Servers, caller: Caller, log: TaggedLog) -> Saved:
+def save_tagged_log(backend: Servers, caller: Caller, log: TaggedLogChange) -> Saved:
     """Add or change a tagged log."""
-    with writing(backend.database, caller.name) as connection:
+    with writing(backend.database, caller.name, log.why) as connection:
         return catalogue.save_tagged_logs(connection, [log])

@@ -7,6 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from endgrain.api.downloads import download, file_name, scope_words
 from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.custody.answers.spot_checks import AllChecks, all_checks
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.species import list_species
 from endgrain.custody.common.words import Grouping, Right, SheetFormat
@@ -55,6 +56,13 @@ def allowances_sheet(backend: Servers, form: SheetFormat) -> StreamingResponse:
     return download(
         lambda out: write_allowances(out, form, found), file_name(f"allowances.{form}"), form.media_type
     )
+
+
+@readers.get("/spot-checks")
+def spot_checks(backend: Servers) -> AllChecks:
+    """For each supplier and site, how many stumps were checked and what they showed."""
+    with reading(backend.database) as connection:
+        return all_checks(connection)
 
 
 @readers.get("/species")

@@ -6,6 +6,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request
 
 from endgrain.api import (
+    approvals,
     capture,
     corrections,
     imports,
@@ -30,7 +31,8 @@ ROUTERS = (
     *(registry.readers, registry.keepers, reviews.readers, reviews.managers, proofs.router),
     *(imports.readers, imports.keepers, reports.readers, reports.managers),
     *(tallies.readers, tallies.managers, proofs.auditors),
-    *(corrections.readers, corrections.keepers, corrections.managers),
+    *(corrections.readers, corrections.keepers, corrections.receivers, corrections.managers),
+    *(approvals.readers, approvals.keepers, approvals.receivers, approvals.managers),
     *(capture.phones, capture.recorders, capture.senders, capture.inspectors),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )

@@ -13,7 +13,8 @@ from endgrain.cli.output import console, say
 from endgrain.custody.common.words import OriginGrade
 
 STYLES: dict[str, str] = {
-    OriginGrade.PROVEN: "green",
+    OriginGrade.PROVEN: "bold green",
+    OriginGrade.ATTESTED: "green",
     "review": "yellow",
     "in review": "yellow",
     PhotoStatus.REJECTED: "red",

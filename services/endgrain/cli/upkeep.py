@@ -58,7 +58,7 @@ def verify(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Check every object's hash and the history, and look for missing objects and orphans."""
+    """Check every object's hash, the history and each stored answer, and look for missing objects."""
     _verify(home_system().connect(), as_json, mend)
 
 
@@ -81,12 +81,17 @@ def doctor(as_json: JsonOption = False) -> None:
 
 
 def _verify(backend: "Backend", as_json: bool, mend: bool = False) -> None:
+    from endgrain.custody.linking.rebuilding import rebuild
+    from endgrain.custody.linking.settling import writing
     from endgrain.operations.mend import rebuild_patches
     from endgrain.operations.verify import verify
 
     damaged: set[str] = set()
-    report = verify(backend, track, damaged.add)
-    if mend and damaged:
+    outdated: set[int] = set()
+    report = verify(backend, track, damaged.add, outdated.update)
+    if mend and report.problems:
+        with writing(backend.database, "endgrain") as connection:
+            rebuild(connection, outdated)
         await_results(backend, rebuild_patches(backend, damaged), "Mending")
         report = verify(backend, track)
     if as_json:
@@ -96,7 +101,7 @@ def _verify(backend: "Backend", as_json: bool, mend: bool = False) -> None:
         say(f"  {key} belongs to no record, and does no harm.", "yellow")
     _fail_on(
         report.problems,
-        "Sending a photo's file again mends its original, and `endgrain verify --mend` its patches. "
+        "Sending a photo's file again mends its original. `endgrain verify --mend` mends patches and answers. "
         "Otherwise restore a backup.",
     )
 

@@ -5,24 +5,22 @@ from typing import Annotated, Literal
 
 from fastapi import Form, Request, Response
 
-from endgrain.access.tokens import Token
-from endgrain.api import corrections, photos, tokens
+from endgrain.api import corrections, photos
 from endgrain.api.corrections import Amended, Correction, Erasure, Removal, Renaming
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DRAWING
 from endgrain.basics.dates import zone_named
-from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.domain import Stage
 from endgrain.basics.errors import EndgrainError
 from endgrain.console.problems import at_field
 from endgrain.console.rendering import go_to, url
 from endgrain.console.translation import _, ngettext
 from endgrain.custody.common import records
-from endgrain.custody.common.words import Name, NameKind, Note, RecordKind, Right, Role
+from endgrain.custody.common.words import Name, NameKind, Note, RecordKind, Right
 from endgrain.custody.corrections.unloading import Window
-from endgrain.servers.backend import Backend
 
-keepers, managers = guarded(Right.DECLARE), guarded(Right.MANAGE)
+keepers, receivers, managers = guarded(Right.DECLARE), guarded(Right.RECEIVE), guarded(Right.MANAGE)
 
 Why = Annotated[Note, Form()]
 Named = Annotated[Name, Form()]
@@ -46,13 +44,6 @@ class Times(records.Form):
     since: datetime | None = None
     until: datetime | None = None
     time_zone: Name = "UTC"
-
-
-def receives(backend: Backend, caller: Token) -> bool:
-    """Whether they may attest that wood came."""
-    if caller.role is Role.SUPPLIER:
-        return False
-    return caller.organisation == HOST or any(each.receives for each in tokens.organisations(backend))
 
 
 @keepers.post("/photos/{photo}/amend")
@@ -129,13 +120,13 @@ def correct_record(
     )
 
 
-@keepers.post("/delivery/accept")
+@receivers.post("/delivery/accept")
 def accept(request: Request, backend: Servers, caller: Caller, name: Named) -> Response:
     corrections.accept_proposed(backend, caller, Removal(name=name, why="the delivery declares its logs"))
     return go_to(request, url("/delivery", name=name), _("Saved."))
 
 
-@keepers.post("/delivery/unload")
+@receivers.post("/delivery/unload")
 def unload(request: Request, backend: Servers, caller: Caller, form: Annotated[Times, Form()]) -> Response:
     try:
         zone = zone_named(form.time_zone)
@@ -148,7 +139,7 @@ def unload(request: Request, backend: Servers, caller: Caller, form: Annotated[T
     return go_to(request, url("/delivery", name=form.name), _("Its frames are counted for this delivery."))
 
 
-@keepers.post("/delivery/unload/stop")
+@receivers.post("/delivery/unload/stop")
 def stop(
     request: Request,
     backend: Servers,
@@ -160,7 +151,7 @@ def stop(
     return go_to(request, url("/delivery", name=name), _("The unloading has ended."))
 
 
-@keepers.post("/delivery/unload/{number}/cancel")
+@receivers.post("/delivery/unload/{number}/cancel")
 def cancel(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
     corrections.cancel_unloading(backend, caller, number)
     return go_to(request, "/deliveries", _("The unloading is taken back."))

@@ -16,7 +16,7 @@ from endgrain.custody.common.words import ImportKind, NameKind
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.rows import read_rows
-from endgrain.custody.registry.catalogue import held_records
+from endgrain.custody.registry.changes import held_records
 from endgrain.db.custody_tables import deliveries
 
 FIELD = "declared"

@@ -5,6 +5,7 @@ from endgrain.basics.text import N_, _
 WORDS = {
     # Stages
     "forest": N_("forest"),
+    "stump": N_("stump"),
     "yard": N_("yard"),
     "sawmill": N_("sawmill"),
     "disc": N_("disc"),
@@ -80,6 +81,7 @@ WORDS = {
 }
 GRADES = {
     "proven": N_("origin proven"),
+    "attested": N_("origin attested"),
     "claimed": N_("origin claimed"),
     "recorded": N_("origin by record"),
     "none": N_("no known origin"),

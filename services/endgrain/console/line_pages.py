@@ -11,11 +11,11 @@ from sqlalchemy import ColumnElement, Connection, select, true
 from endgrain.access.tokens import DISPLAY_LIFE, Credentials
 from endgrain.api.guard import Caller, Servers, display_cookie, guarded
 from endgrain.api.parameters import Named
-from endgrain.basics.domain import PhotoStatus, Stage
+from endgrain.basics.domain import AFTER_FOREST, PhotoStatus
 from endgrain.console.rendering import bare_page, set_secret_cookie
 from endgrain.custody.answers.results import FaceResult, PhotoResult, photos_numbered
 from endgrain.custody.answers.search import LogCard, cards_of
-from endgrain.custody.common.words import OriginGrade, Right
+from endgrain.custody.common.words import Right
 from endgrain.custody.history.entries import head
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import photos
@@ -46,7 +46,7 @@ class Result:
             return "bad"
         if self.face.outcome is Outcome.REVIEW:
             return "wait"
-        return "good" if self.log.origin_grade is OriginGrade.PROVEN else "plain"
+        return "good" if self.log.origin_grade.needs_no_action else "plain"
 
 
 @displays.get("/line")
@@ -66,7 +66,7 @@ def line_results(
             return Response(status_code=204)
         which = true() if camera is None else photos.c.camera == camera
         # Forest photos come in bursts from phones, and are never the log on the line.
-        passing = _latest(connection, which & (photos.c.stage != Stage.FOREST))
+        passing = _latest(connection, which & (photos.c.stage.in_(AFTER_FOREST)))
         others = _latest(connection, which)
     now = next(iter(passing), None)
     by_log = {each.log.log: each for each in reversed(passing[1:]) if each.log and each.tone == "bad"}

@@ -11,7 +11,6 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
 from endgrain.api.turns import UPLOADING
 from endgrain.basics.domain import PhotoStatus
-from endgrain.console.correction_pages import receives
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _, ngettext
 from endgrain.custody.answers.photo_list import IS_TROUBLE, recent_retakes
@@ -34,7 +33,7 @@ def photo_list(
     found = photos.photos(backend, False, after, retake=retake)
     with backend.database.snapshot() as connection:
         retakes = recent_retakes(connection) if retake else None
-    return page(request, "photos", found=found, retakes=retakes, receives=receives(backend, caller))
+    return page(request, "photos", found=found, retakes=retakes)
 
 
 @senders.post("/photos", max_body_size=LARGEST_UPLOAD, dependencies=[UPLOADING])
@@ -63,7 +62,7 @@ def clear(
     with backend.database.snapshot() as connection:
         query = select(tables.photos.c.id).where(among(tables.photos.c.id, photo), IS_TROUBLE)
         still_failed = connection.scalars(query).all()
-    count = len(withdraw(backend, still_failed, caller.name, "cleared from the failed photos"))
+    count = len(withdraw(backend, still_failed, caller.name, "cleared from the failed photos").photos)
     return go_to(
         request, "/failed", ngettext("%(num)d is cleared.", "%(num)d are cleared.", count) % {"num": count}
     )

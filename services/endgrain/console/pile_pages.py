@@ -8,7 +8,6 @@ from endgrain.api import photos, tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.api.turns import DRAWING
-from endgrain.console.correction_pages import receives
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.common import records
@@ -40,7 +39,6 @@ def photo_page(request: Request, backend: Servers, caller: Caller, photo: Id) ->
         photo=shown,
         given=tally.dimensions.get(shown.id, Dimensions()),
         asked=asked,
-        receives=receives(backend, caller),
     )
 
 

@@ -42,7 +42,7 @@ def save_plot(
         return refusal
     # A stated area is a point's size. For an outline it would be the old one's.
     area_ha = site.area_ha if "Point" in plot["type"] else None
-    registry.save_site(backend, caller, Site(name=site.name, plot=plot, area_ha=area_ha))
+    registry.save_site(backend, caller, registry.SiteChange(name=site.name, plot=plot, area_ha=area_ha))
     return go_to(request, url("/site", name=name), _("The plot is saved."))
 
 

@@ -8,13 +8,11 @@ from endgrain.api import corrections, logs, registry, tallies
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.basics.text import storable
-from endgrain.console.correction_pages import receives
 from endgrain.console.declared import declared_in
 from endgrain.console.rendering import go_to, page, url
 from endgrain.console.translation import _
 from endgrain.custody.answers.papers import list_deliveries, site_report
 from endgrain.custody.answers.reconcile import reconcile
-from endgrain.custody.common.records import Delivery, Site, TaggedLog
 from endgrain.custody.common.words import Name, Right
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import add_end
@@ -51,7 +49,7 @@ def site_page(request: Request, backend: Servers, name: Named) -> Response:
 
 @keepers.post("/site")
 def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
-    site = Site.model_validate(fields)
+    site = registry.SiteChange.model_validate(fields)
     registry.save_site(backend, caller, site)
     return go_to(request, url("/site", name=site.name), _("Saved."))
 
@@ -73,7 +71,6 @@ def delivery_page(request: Request, backend: Servers, caller: Caller, name: Name
         result=result,
         tally=tally,
         unloadings=corrections.unloadings(backend, name),
-        receives=receives(backend, caller),
     )
 
 
@@ -84,7 +81,7 @@ def save_delivery(request: Request, backend: Servers, caller: Caller, fields: Fi
             fields["declared"] = declared_in(
                 connection, storable(fields.get("name") or ""), fields["declared"] or ""
             )
-    delivery = Delivery.model_validate(fields)
+    delivery = registry.DeliveryChange.model_validate(fields)
     registry.save_delivery(backend, caller, delivery)
     return go_to(request, url("/delivery", name=delivery.name), _("Saved."))
 
@@ -96,7 +93,7 @@ def tag_page(request: Request, backend: Servers, name: Named) -> Response:
 
 @keepers.post("/tag")
 def save_tagged_log(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
-    log = TaggedLog.model_validate(fields)
+    log = registry.TaggedLogChange.model_validate(fields)
     registry.save_tagged_log(backend, caller, log)
     return go_to(request, url("/tag", name=log.tag), _("Saved."))
 

@@ -27,7 +27,7 @@ ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
     *(import_pages.keepers, record_pages.keepers, cut_pages.managers),
     *(photo_pages.keepers, photo_pages.senders),
-    *(correction_pages.keepers, correction_pages.managers),
+    *(correction_pages.keepers, correction_pages.receivers, correction_pages.managers),
     *(find_pages.readers, flag_pages.readers, flag_pages.managers, form_keys.router, history_pages.readers),
     *(leaf_pages.readers, leaf_pages.senders, leaf_pages.managers, leaf_pages.teachers),
     *(static_files.public, line_pages.displays, capture_app.public, phone_pages.keepers, plot_pages.keepers),

@@ -2,8 +2,8 @@
 
 from sqlalchemy import select, update
 
-from endgrain.custody.linking.settling import mark_stale, writing
-from endgrain.db.database import AnyRow, among
+from endgrain.custody.linking.settling import writing
+from endgrain.db.database import AnyRow
 from endgrain.db.tables import cameras, photos
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.imaging.metadata import Capture, read_capture
@@ -32,7 +32,6 @@ def read_own_positions(backend: Backend) -> None:
             for photo_id, own in found.items():
                 values = {"is_unread": False, "own_latitude": own.latitude, "own_longitude": own.longitude}
                 connection.execute(update(photos).where(photos.c.id == photo_id).values(values))
-            mark_stale(connection, among(photos.c.id, found))
 
 
 def _own_position(backend: Backend, photo: AnyRow) -> Capture:

@@ -15,6 +15,7 @@ from endgrain.basics.domain import PhotoStatus
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.answers.results import photo_results
 from endgrain.custody.answers.search import cards_of
+from endgrain.custody.linking.settling import settle
 from endgrain.db.database import AnyRow, among
 from endgrain.db.tables import jobs, notices, photos
 from endgrain.running.settings import Settings
@@ -49,6 +50,7 @@ def resume_notices(backend: Backend) -> None:
 
 def send_notices(backend: Backend) -> None:
     """Stops at the first failure. Untried notices go first, because a sorting line needs the fresh ones."""
+    settle(backend.database)
     with backend.database.transaction() as connection:
         _write_out(connection)
         if connection.scalar(select(exists().where(_HOLDS_ALL))):

@@ -1,6 +1,7 @@
 """Receiving one photo. Once its id is returned, it is safely stored, or its refusal is on record."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import partial
 from uuid import UUID, uuid4, uuid5
 
@@ -9,8 +10,9 @@ from sqlalchemy import Connection, bindparam, insert, select
 from endgrain.basics.domain import HOST, Channel, PhotoStatus, Stage
 from endgrain.basics.text import storable
 from endgrain.custody.common.naming import Names
+from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.corrections.adopting import adopt_for_new
-from endgrain.custody.corrections.claims import require_may_attest, stored_names
+from endgrain.custody.corrections.claims import stored_names
 from endgrain.custody.corrections.erasing import list_for_removal
 from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes, restand, standings
 from endgrain.custody.corrections.unloading import covering
@@ -118,15 +120,32 @@ def refuse_erased(connection: Connection, sha256: str, alike: Sequence[Photo]) -
     return _refusal("this file has been erased") | {"sha256": None}
 
 
+def _refuse_withdrawn(values: Values, alike: Sequence[Photo]) -> Values:
+    """Only the host can bring back what it has withdrawn. A photo that had failed was only cleared away."""
+    sender = values["organisation"]
+    alike = [each for each in alike if each["status"] not in (PhotoStatus.FAILED, PhotoStatus.REJECTED)]
+    if sender != HOST and any(
+        (each["organisation"], each["withdrawn_by"]) == (sender, HOST) for each in alike
+    ):
+        return _refusal("the host has withdrawn this file") | {"sha256": None}
+    return {}
+
+
+def _taken_at(origin: Origin) -> datetime | None:
+    """A phone or a camera may have waited offline, with names that have changed since."""
+    times = (origin.taken_at, *(each.time for each in (origin.device, origin.fallback) if each))
+    return next((time for time in times if time and time.tzinfo), None)
+
+
 def _refusal(reason: str) -> Values:
     return {"status": PhotoStatus.REJECTED, "reason": storable(reason)}
 
 
 def _admit(connection: Connection, values: Values, origin: Origin) -> Recorded:
     names = Names(connection, str(values["organisation"]))
-    require_may_attest(connection, names.me, origin.stage)
+    require_stage(connection, origin.stage, names.me)
     typed = {"site": origin.site, "delivery": origin.delivery, "tag": origin.tag}
-    claims = stored_names(names, origin.stage, typed, may_ask=values["channel"] != Channel.CAMERA)
+    claims = stored_names(names, origin.stage, typed, values["channel"] != Channel.CAMERA, _taken_at(origin))
     adopt_for_new(connection, names)
     passed_at = None if claims["delivery"] else values.get("passed_at")
     if passed_at and (unloaded := connection.scalar(select(covering(names.me, origin.camera, passed_at)))):
@@ -143,7 +162,7 @@ def _admit(connection: Connection, values: Values, origin: Origin) -> Recorded:
 def _admit_stored(connection: Connection, values: Values, origin: Origin) -> Recorded:
     sha256 = str(values["sha256"])
     earlier = locked_with_bytes(connection, sha256)
-    if refused := refuse_erased(connection, sha256, earlier):
+    if refused := refuse_erased(connection, sha256, earlier) or _refuse_withdrawn(values, earlier):
         return insert_photo(connection, values | refused), None
     standing = standings([*earlier, values | {"id": NEW, "is_withdrawn": False, "duplicate_of": None}])[NEW]
     if first := next((each for each in earlier if each["id"] == standing.duplicate_of), None):

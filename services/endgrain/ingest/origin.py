@@ -62,7 +62,7 @@ class Origin:
             name: getattr(self, name)
             for name in ("stage", *NAMES, "millimetres_per_pixel", "passage", "batch_id")
         }
-        if self.camera and self.stage is not Stage.FOREST:
+        if self.camera and not self.stage.is_at_origin:
             times = map(self._zoned, (self.taken_at, (self.fallback or Capture()).time))
             given["passed_at"] = next((time for time in times if time and time.tzinfo), datetime.now(UTC))
         if self.organisation:

@@ -13,7 +13,6 @@ from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first
 from endgrain.custody.corrections.same_bytes import locked_with_bytes
-from endgrain.custody.linking.leaf_changes import after_correcting
 from endgrain.db.tables import leaf_lessons, leaf_trainings, photos
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
@@ -78,7 +77,6 @@ def teach(connection: Connection, photo_id: int, species: str | None, who: str) 
         .values(photo_id=photo_id, **lesson)
         .on_conflict_do_update(index_elements=["photo_id"], set_=lesson)
     )
-    after_correcting(connection, [photo_id])
 
 
 def ask_for_training(backend: Backend, who: str, keep_active: bool) -> None:

@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 from sqlalchemy import Connection, select, update
 
-from endgrain.custody.linking.leaf_changes import after_answer
 from endgrain.db.tables import leaves, photos
 from endgrain.leaf_worker.models import Models
 from endgrain.queues.leaf_models import active_model
@@ -22,4 +21,3 @@ class LeafNamer:
         [answer] = model.classify([self._backend.store.get(Shelf.ORIGINALS, sha256)])
         this = update(leaves).where(leaves.c.photo_id == photo_id)
         connection.execute(this.values(version=model.version, answer=asdict(answer)))
-        after_answer(connection, photo_id)

@@ -1,6 +1,6 @@
-"""Checking that the records and the objects are whole, and agree. It changes nothing."""
+"""Checking that the records and the objects are whole, and agree. It changes no record."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,6 +8,8 @@ from sqlalchemy import Connection, exists, func, select
 
 from endgrain.basics.domain import PhotoStatus
 from endgrain.custody.history.audit import verify_history
+from endgrain.custody.linking.rebuilding import miscounted_sites, outdated_logs
+from endgrain.custody.linking.settling import is_settled, reading
 from endgrain.db.tables import jobs, photos, templates
 from endgrain.operations.references import photo_names, referenced_keys
 from endgrain.running.patience import patiently
@@ -30,11 +32,13 @@ def verify(
     backend: Backend,
     track: Tracker = lambda keys, _: keys,
     on_damage: Callable[[str], None] = lambda key: None,
+    on_outdated: Callable[[Collection[int]], None] = lambda faces: None,
 ) -> Report:
     listed = set(backend.store.listing())  # first, so that an object which is just arriving is no orphan
     with backend.database.snapshot() as connection:
         keys = referenced_keys(connection)
         problems = [*_broken_records(connection), *verify_history(connection)]
+    problems += _outdated_answers(backend, on_outdated)
     for key in track(sorted(keys), "Checking"):
         try:
             patiently(partial(backend.store.read, key), backend.settings.patience_seconds)
@@ -49,6 +53,20 @@ def describe_damage(backend: Backend, key: str, error: DamagedObject) -> str:
     with backend.database.snapshot() as connection:
         names = photo_names(connection, key)
     return f"{error} (of {', '.join(names)})" if names else str(error)
+
+
+def _outdated_answers(backend: Backend, on_outdated: Callable[[Collection[int]], None]) -> list[str]:
+    """It waits for a moment at which no change is on its way to the logs."""
+    while True:
+        with reading(backend.database) as connection:
+            if is_settled(connection):
+                logs, sites = outdated_logs(connection), miscounted_sites(connection)
+                break
+    on_outdated(logs.values())
+    return [
+        *(f"the stored answer for {log} is not what a rebuild from the facts gives" for log in sorted(logs)),
+        *(f"the stored counts for the site {site} are not those of its logs" for site in sites),
+    ]
 
 
 def _broken_records(connection: Connection) -> Iterator[str]:

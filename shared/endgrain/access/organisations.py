@@ -69,6 +69,5 @@ def on_behalf_of(database: Database, organisation: str | None) -> Database:
     if database.actor.organisation != HOST:
         raise Forbidden("Only the host can keep another organisation's records.")
     with database.snapshot() as connection:
-        return database.acting_as(
-            replace(database.actor, organisation=organisation_named(connection, organisation))
-        )
+        named = organisation_named(connection, organisation)
+    return database.acting_as(replace(database.actor, organisation=named, is_hosts_proxy=True))

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, func, select, update
 from endgrain.access.organisations import organisation_named
 from endgrain.access.tokens import TICKET_LIFE, NewToken, Token, create_token, digest_of, new_secret
 from endgrain.basics.domain import HOST, Stage
+from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.common.problems import Forbidden
-from endgrain.custody.common.words import PHONE_ROLES, Role
-from endgrain.custody.corrections.claims import require_may_attest
+from endgrain.custody.common.words import PHONE_ROLES, Right, Role
 from endgrain.db.custody_tables import tokens
 
 UNCLAIMED = "code:"
@@ -32,8 +32,16 @@ _is_fresh = tokens.c.created_at > func.now() - TICKET_LIFE
 
 
 def roles_given_by(giver: Token) -> list[Role]:
-    """A supplier cannot attest a receipt, and so cannot let a phone do it."""
-    return [role for role in PHONE_ROLES if (giver.role, role) != (Role.SUPPLIER, Role.RECEIVER)]
+    """Nobody lets a phone attest what they may not attest themselves."""
+
+    def gains(role: Role) -> bool:
+        return not set(giver.model_copy(update={"role": role}).stages) <= set(giver.stages)
+
+    return [
+        role
+        for role in PHONE_ROLES
+        if not gains(role) and (role is not Role.RECEIVER or giver.may(Right.ATTEST_RECEIPT))
+    ]
 
 
 def invite(connection: Connection, giver: Token, asked: NewToken) -> str:
@@ -44,7 +52,7 @@ def invite(connection: Connection, giver: Token, asked: NewToken) -> str:
         raise Forbidden("Only the host can sign in another organisation's phone.")
     organisation = organisation_named(connection, asked.organisation or giver.organisation)
     if asked.role is Role.RECEIVER:
-        require_may_attest(connection, organisation, Stage.SAWMILL)
+        require_stage(connection, Stage.SAWMILL, organisation)
     asked = asked.model_copy(update={"organisation": organisation})
     code = secrets.token_urlsafe(24)
     this = tokens.c.id == create_token(connection, asked).id

@@ -1,19 +1,20 @@
-"""Who may do what. Tokens and sessions are long random secrets, stored only as their SHA-256."""
+"""Who a caller is. Tokens and sessions are long random secrets, stored only as their SHA-256."""
 
 import hashlib
 import secrets
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, Connection, delete, func, select, text, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.access.organisations import organisation_named
-from endgrain.basics.domain import HOST
+from endgrain.basics.domain import HOST, Stage
+from endgrain.custody.common.permissions import TO_ATTEST, is_granted
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.words import Name, Right, Role
 from endgrain.custody.history.entries import act_as
-from endgrain.db.custody_tables import sessions, sign_in_failures, tokens
+from endgrain.db.custody_tables import organisations, sessions, sign_in_failures, tokens
 
 SESSION_LIFE, TICKET_LIFE = timedelta(hours=12), timedelta(minutes=10)
 DISPLAY_LIFE = timedelta(days=400)
@@ -39,9 +40,16 @@ class Token(BaseModel):
     organisation: str
     created_at: datetime
     revoked_at: datetime | None
+    receives: bool = Field(False, exclude=True)
+    """Its organisation has a yard or a mill. It is known for a caller's token."""
+
+    @property
+    def stages(self) -> list[Stage]:
+        """Those that it may attest."""
+        return [stage for stage in Stage if self.may(TO_ATTEST[stage])]
 
     def may(self, right: str) -> bool:
-        return self.role in Right(right).roles and (self.organisation == HOST or not Right(right).is_hosts)
+        return is_granted(Right(right), self.role, self.organisation, self.receives)
 
 
 class IssuedToken(Token):
@@ -155,8 +163,9 @@ class Credentials:
 
     def _valid(self, which: ColumnElement[bool]) -> Token | None:
         is_current = ~tokens.c.configured | (tokens.c.digest == self._configured)
+        receives = exists().where(organisations.c.name == tokens.c.organisation, organisations.c.receives)
         row = self._connection.execute(
-            select(tokens).where(which, is_current, tokens.c.revoked_at.is_(None))
+            select(tokens, receives.label("receives")).where(which, is_current, tokens.c.revoked_at.is_(None))
         ).first()
         return Token(**row._mapping) if row else None
 

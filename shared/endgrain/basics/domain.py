@@ -10,16 +10,25 @@ HOST = "host"
 
 
 class Stage(StrEnum):
-    """Where a photo was taken, in the order that a log travels."""
+    """Where a photo was taken, in the order that a log travels. A stump is checked afterwards."""
 
     FOREST = "forest"
     YARD = "yard"
     SAWMILL = "sawmill"
     DISC = "disc"
+    STUMP = "stump"
+
+    @property
+    def is_at_origin(self) -> bool:
+        """It is taken in the plot, and so does not show that a log arrived."""
+        return self in (Stage.FOREST, Stage.STUMP)
 
     @property
     def order(self) -> int:
         return list(Stage).index(self)
+
+
+AFTER_FOREST = tuple(stage for stage in Stage if not stage.is_at_origin)
 
 
 class Channel(StrEnum):

@@ -16,6 +16,15 @@ class Actor:
     channel: Channel = Channel.COMMAND
     last_seen: int | None = None
     """The latest history entry when they read what they are now changing."""
+    role: str = "admin"
+    """Their token's. Commands and services have every right."""
+    is_hosts_proxy: bool = False
+    """They are the host's, and keep this organisation's records for it."""
+
+    @property
+    def speaks_for_host(self) -> bool:
+        """What they enter needs nobody's approval."""
+        return self.organisation == HOST or self.is_hosts_proxy
 
 
 def actor_of(connection: Connection) -> Actor:

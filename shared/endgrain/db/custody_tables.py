@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Computed,
     Date,
     DateTime,
     Double,
@@ -36,6 +37,7 @@ def _card_columns() -> list[Column[Any]]:
         Column("seen_at", DateTime(timezone=True), nullable=False),
         Column("terms", ARRAY(Text), nullable=False),
         Column("flags", Json, nullable=False),
+        Column("views", ARRAY(BigInteger)),  # the faces that can stand for all its sightings
     ]
 
 
@@ -45,6 +47,11 @@ def _term_columns() -> list[Column[Any]]:
         Column("seen_at", DateTime(timezone=True), primary_key=True),
         Column("log", Text, primary_key=True, index=True),
     ]
+
+
+def _stated_at() -> Column[Any]:
+    """When a supplier gave the record's figures. Null if the host gave them, or a receiver accepted them."""
+    return Column("stated_at", DateTime(timezone=True), info={"is_bookkeeping": True})
 
 
 # Those beside the host.
@@ -65,6 +72,21 @@ names = Table(
     Column("folded", Text, nullable=False, index=True),
 )
 
+# What a site or a delivery was called before it was renamed or merged. See common/renames.py.
+renames = Table(
+    "renames",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("kind", Text, nullable=False),
+    owner(),
+    Column("record_id", BigInteger, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("folded", Text, nullable=False, index=True),
+    Column("new_name", Text, nullable=False, index=True),
+    Column("is_merge", Boolean, nullable=False),
+    Column("renamed_at", DateTime(timezone=True), nullable=False, index=True),
+)
+
 # A trigger gives each site, delivery and tagged log the organisation that its name begins with.
 # Photos name sites, deliveries and tags freely, so a record may come before or after its photos.
 sites = Table(
@@ -82,6 +104,8 @@ sites = Table(
     Column("parcels", Json),  # [{"plot", "area_ha", "supplier", "country"}], where `plot` is made of several
     Column("permit_volume_m3", Double),
     owner(),
+    Column("id", BigInteger, Identity(), nullable=False, unique=True),
+    Column("approved_by", Text),  # who accepted its plot and permit. The host's own sites need nobody
 )
 
 deliveries = Table(
@@ -103,6 +127,7 @@ deliveries = Table(
     owner(),
     Column("receiver", Text, index=True),
     Column("sent_from", Text),
+    _stated_at(),
     Index(None, "organisation"),
     Index(None, "declared", postgresql_using="gin", postgresql_ops={"declared": "jsonb_path_ops"}),
 )
@@ -166,6 +191,7 @@ tagged_logs = Table(
     Column("second_end", ForeignKey("faces.id"), index=True),
     Column("recorded_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     owner(),
+    _stated_at(),
 )
 
 # What users add to the species that endgrain knows.
@@ -190,6 +216,28 @@ imports = Table(
     Column("imported_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Column("undone_by", Text),
     owner(),
+)
+
+# A supplier's change to something that a receiver has relied on. See corrections/proposing.py.
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    owner(),
+    Column("receiver", Text, nullable=False),  # the organisation that may decide it, beside the host
+    Column("subject", Text, nullable=False),  # site, delivery, tag or photo
+    Column("key", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("before", Json, nullable=False),  # only the fields that would change
+    Column("after", Json, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("why", Text),
+    Column("made_at", DateTime(timezone=True), nullable=False, server_default=func.clock_timestamp()),
+    Column("state", Text, nullable=False, index=True),
+    Column("decided_by", Text),
+    Column("decided_why", Text),
+    Column("decided_at", DateTime(timezone=True)),
+    Index(None, "subject", "key"),
 )
 
 # A file between its preview and its import.
@@ -225,6 +273,9 @@ reviews = Table(
     Column("who", Text, nullable=False),
     Column("why", Text, nullable=False),
     Column("decided_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
+    Column("evidence", Json),  # of the flags that it dismisses
+    # The history holds this in its place, since evidence may name a rival, and dossiers quote the history.
+    Column("evidence_digest", Text, Computed("md5(evidence::text)")),
     Index(None, "apart_from", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
 )
 
@@ -303,6 +354,18 @@ party_faces = Table(
     Column("log", Text, nullable=False, index=True),
 )
 
+# The facts that each log's card was worked out from. See linking/settling.py.
+log_reads = Table(
+    "log_reads",
+    metadata,
+    Column("fact", Text, primary_key=True),
+    Column("log", Text, primary_key=True, index=True),
+    Column("version", Text),  # for a fact that is often written and seldom changes
+)
+
+# Triggers fill this table and the next, and settling empties them.
+changed_facts = Table("changed_facts", metadata, Column("fact", Text, nullable=False))
+
 stale_photos = Table(
     "stale_photos",
     metadata,
@@ -378,3 +441,8 @@ for _column in tagged_logs.c["tag", "parent"]:  # for the names as their owner s
         text(f"substr({_column.name}, length(organisation) + 2)"),
         postgresql_where=text("organisation <> 'host'"),
     )
+
+
+def given_columns(table: Table) -> list[Column[Any]]:
+    """Of a record: those that people fill in."""
+    return [each for each in table.c if each.server_default is None and not each.info.get("is_bookkeeping")]

@@ -31,6 +31,10 @@ class Claimed(Protocol):
     own_longitude: float | None
     own_accuracy_m: float | None
     is_unread: bool
+    is_withdrawn: bool
+    withdrawn_by: str | None
+    corrected_at: datetime | None
+    corrected_by: str | None
 
 
 class PhotoRow(Claimed, Protocol):
@@ -40,8 +44,6 @@ class PhotoRow(Claimed, Protocol):
     duplicate_of: int | None
     batch_id: int | None
     millimetres_per_pixel: float | None
-    is_withdrawn: bool
-    withdrawn_by: str | None
     correction: str | None
 
 
@@ -64,6 +66,7 @@ class ReviewRow(Protocol):
     joined_to: int | None
     apart_from: list[int]
     flag: str | None
+    evidence: list[dict[str, Any]] | None
     decided_at: datetime
 
 
@@ -73,6 +76,8 @@ class SiteRow(Protocol):
     parcels: list[dict[str, Any]] | None
     area_ha: float | None
     margin_m: float | None
+    organisation: str
+    approved_by: str | None
 
 
 class RouteRow(Protocol):

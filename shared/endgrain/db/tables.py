@@ -100,6 +100,8 @@ photos = Table(
     Column("withdrawn_by", Text),  # an organisation
     Column("erased_sha256", Text),  # of the file as it came. `sha256` is then null, or that of what is left
     Column("correction", Text),  # why it was last corrected
+    Column("corrected_at", DateTime(timezone=True)),  # when a person last amended, withdrew or restored it
+    Column("corrected_by", Text),  # the organisation that made that correction, or accepted it
     _now("received_at"),
     Column("finished_at", DateTime(timezone=True), index=True),  # when a worker last finished it
     Index("photos_name_idx", "name", postgresql_using="hash"),  # a B-tree refuses very long paths

@@ -94,6 +94,14 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
         f"""{MINE} OR t.kind = 'delivery' AND {_delivery("t.name")}""",
         {"name": _shown("t.name")},
     ),
+    custody_tables.renames: (MINE, {name: _shown(f"t.{name}") for name in ("name", "new_name")}),
+    custody_tables.proposals: (
+        f"{MINE} OR t.receiver = {ME}",
+        {
+            "key": f"CASE WHEN t.subject = 'photo' THEN t.key ELSE {_shown('t.key')} END",
+            "receiver": f"CASE WHEN t.receiver = {ME} THEN t.receiver END",
+        },
+    ),
     custody_tables.sites: (f"{MINE} OR {_BOUGHT_FROM}", {"name": _shown("t.name")}),
     custody_tables.deliveries: (
         f"{MINE} OR t.receiver = {ME}",
@@ -115,7 +123,7 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     custody_tables.imports: (MINE, {}),
     custody_tables.uploads: ("true", {}),  # encrypted, and only its sender's page has the key
     custody_tables.supplier_headings: (f"t.supplier = {ME}", {}),
-    custody_tables.reviews: (_face("t.face_id"), {"why": WITHHELD}),
+    custody_tables.reviews: (_face("t.face_id"), {"why": WITHHELD, "evidence": "NULL::jsonb"}),
     custody_tables.dimensions: (_own_photo("t.photo_id"), {}),
     custody_tables.history: (f"{MINE} AND t.organisation <> '{HOST}'", {}),
     custody_tables.epcis_events: (MINE, {}),

@@ -7,7 +7,7 @@ from itertools import combinations
 from endgrain.basics.domain import Stage, Verdict
 from endgrain.basics.text import N_
 from endgrain.matching.links import Link, Member, Pair, Placement
-from endgrain.matching.policy import COPIED, FACING, objection
+from endgrain.matching.policy import COPIED, FACING, NOT_A_STUMP, Stages, is_reversed, objection
 
 DOUBTFUL = N_("the best candidate is too weak to link without a person's decision")
 RIVALS = N_("two different logs match this face")
@@ -83,10 +83,10 @@ class _Grouping:
                 self.links[link.first][link.second] = self.links[link.second][link.first] = link
         self.groups = {face: {face} for face in self.faces}
         self.reversed = dict.fromkeys(self.faces, False)
-        """Faces of one group that differ in this are mirror images."""
+        """Faces of one group that differ in this stand for opposite sides of a saw cut."""
         for first, second in sorted(confirmed):
             self._join(first, second)
-        self.facing, self.copied = (self._objected(reason) for reason in (FACING, COPIED))
+        self.facing, self.copied = self._objected(FACING, NOT_A_STUMP), self._objected(COPIED)
         self.tainted = self._tainted()
         self.held = {face: reason for face in self.faces if (reason := self._ambiguity(face))}
 
@@ -130,14 +130,22 @@ class _Grouping:
         is_settled = len(self.groups[other]) > 1 and other not in self.copied[face]
         return is_settled or self._place(other) < self._place(face)
 
-    def _objected(self, reason: str) -> dict[int, set[int]]:
+    def _objected(self, *reasons: str) -> dict[int, set[int]]:
         return _both_ways(
             (face, other)
             for face, partners in self.links.items()
             for other, link in partners.items()
-            if objection(link.relation, link.is_copy, (self.faces[face].stage, self.faces[other].stage))
-            == reason
+            if self._objection(link) in reasons
         )
+
+    def _objection(self, link: Link) -> str | None:
+        return objection(link.relation, link.is_copy, self._stages(link))
+
+    def _reverses(self, link: Link) -> bool:
+        return is_reversed(link.relation, self._stages(link))
+
+    def _stages(self, link: Link) -> Stages:
+        return self.faces[link.first].stage, self.faces[link.second].stage
 
     def _tainted(self) -> set[int]:
         """Every repeat of a picture that two stages share. Nothing shows at which of them it was taken."""
@@ -156,7 +164,10 @@ class _Grouping:
             return None
         links = self.links[face]
         matches = sorted(self._sure(face) - self.facing[face] - self.tainted, key=self._place)
-        if len({links[other].mirrored for other in matches if self.faces[other].stage is not Stage.DISC}) > 1:
+        sides = {
+            self._reverses(links[other]) for other in matches if self.faces[other].stage is not Stage.DISC
+        }
+        if len(sides) > 1:
             return FACING
         clusters = {other: {other} for other in matches}
         for first, second in combinations(matches, 2):
@@ -184,13 +195,16 @@ class _Grouping:
         ours, theirs, link = self.groups[face], self.groups[other], self.links[face][other]
         if ours is theirs:
             return None
-        if other in self.copied[face]:
-            return COPIED
+        if (objected := self._objection(link)) in (COPIED, NOT_A_STUMP):
+            return objected
         if self.tainted & {face, other} and not link.is_copy:
             return RESTS_ON_COPY
         here, there = (
             {self.reversed[each] ^ flip for each in side if self.faces[each].stage is not Stage.DISC}
-            for side, flip in ((ours, self.reversed[face]), (theirs, self.reversed[other] ^ link.mirrored))
+            for side, flip in (
+                (ours, self.reversed[face]),
+                (theirs, self.reversed[other] ^ self._reverses(link)),
+            )
         )
         return self._conflict(ours, theirs) or (FACING if here and there and not here & there else None)
 
@@ -212,7 +226,7 @@ class _Grouping:
     def _join(self, first: int, second: int) -> None:
         if self.groups[first] is not self.groups[second]:
             link = self.links[first].get(second)
-            flip = self.reversed[first] ^ self.reversed[second] ^ bool(link and link.mirrored)
+            flip = self.reversed[first] ^ self.reversed[second] ^ bool(link and self._reverses(link))
             for face in self.groups[second]:
                 self.reversed[face] ^= flip
             _merge(self.groups, first, second)

@@ -14,6 +14,7 @@ REVIEW_MARGIN = 2
 """A candidate goes to review when it is within this many powers of ten of a match. Set by hand: more misses
 fewer logs, but asks more of people."""
 FACING = N_("the faces are mirror images and neither is a disc, so they may be two logs from one saw cut")
+NOT_A_STUMP = N_("a stump is the mirror image of its log's end, and these two faces are not")
 COPIED = N_("the photos of two stages are one picture, so one of them is a copy")
 
 Stages = tuple[Stage | None, Stage | None]
@@ -24,7 +25,14 @@ def objection(relation: Relation, is_copy: bool, stages: Stages) -> str | None:
     """Why two faces that agree must still wait for a person."""
     if is_copy and None not in stages and stages[0] is not stages[1]:
         return COPIED
-    return FACING if relation is Relation.MIRRORED and Stage.DISC not in stages else None
+    if Stage.DISC in stages or not is_reversed(relation, stages):
+        return None
+    return FACING if relation is Relation.MIRRORED else NOT_A_STUMP
+
+
+def is_reversed(relation: Relation, stages: Stages) -> bool:
+    """Whether the two stand for opposite sides of a saw cut. A stump stands for the end that it mirrors."""
+    return (relation is Relation.MIRRORED) ^ (stages.count(Stage.STUMP) == 1)
 
 
 def upheld(verdict: Verdict, relation: Relation, is_copy: bool, stages: Stages) -> tuple[Verdict, str | None]:

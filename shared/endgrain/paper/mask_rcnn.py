@@ -14,7 +14,7 @@ from endgrain.vision.model_files import Model
 from endgrain.vision.outline import Outline, distinct, largest_outline, warp
 
 FULL_SIDE = 800
-BINARISE_AT = {Stage.FOREST: 0.25, Stage.YARD: 0.25, Stage.SAWMILL: 0.5, Stage.DISC: 0.5}
+BINARISE_AT = dict.fromkeys(Stage, 0.25) | {Stage.SAWMILL: 0.5, Stage.DISC: 0.5}
 CONFIDENCE = 0.5
 MASK_SIDE = 2
 """Times the network's input. Masks are drawn at this size, however large the photo."""

@@ -92,7 +92,7 @@ def amend(
         photos,
         "Amended",
         as_json,
-        lambda backend, ids: amending.amend(backend, ids, amendment, who, why, whole_upload),
+        lambda backend, ids: amending.amend(backend, ids, amendment, who, why, whole_upload).photos,
     )
 
 
@@ -113,7 +113,7 @@ def withdraw(
         photos,
         done,
         as_json,
-        lambda backend, ids: amending.withdraw(backend, ids, who, why, whole_upload, undo),
+        lambda backend, ids: amending.withdraw(backend, ids, who, why, whole_upload, undo).photos,
     )
 
 
@@ -206,7 +206,7 @@ def _add_renaming(commands: typer.Typer, kind: NameKind) -> None:
 
         with write_records(who, why) as connection:
             stored = renaming.rename(connection, kind, name, new_name)
-        tell(stored, as_json)
+        tell(stored.name, as_json)
 
     @commands.command(help=f"Make a {kind} part of another, whose record wins where the two differ.")
     def merge(
@@ -220,7 +220,7 @@ def _add_renaming(commands: typer.Typer, kind: NameKind) -> None:
 
         with write_records(who, why) as connection:
             stored = renaming.merge(connection, kind, name, into)
-        tell(stored, as_json)
+        tell(stored.name, as_json)
 
     @commands.command(help=f"Delete a {kind} that no photo or other record names.")
     def delete(name: NameArgument, why: WhyOption, who: WhoOption = "") -> None:

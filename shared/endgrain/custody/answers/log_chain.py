@@ -1,17 +1,33 @@
 """All that is known of one log, and the doubts that wait for a person."""
 
+from collections.abc import Collection
+
 from pydantic import BaseModel
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from endgrain.basics.domain import Stage, Verdict
 from endgrain.custody.answers.evidence import LinkEvidence, Sighting, links_of, sighting
 from endgrain.custody.answers.papers import TagReport, tag_report
+from endgrain.custody.answers.proposals import Proposal, proposals_about
 from endgrain.custody.answers.search import Log, LogFilter, cards_of, search_logs
 from endgrain.custody.common.paging import Page
 from endgrain.custody.common.terms import Term
+from endgrain.custody.common.words import Subject
+from endgrain.custody.linking.findings import touching
 from endgrain.custody.linking.names import face_named
 from endgrain.custody.linking.review import Review, partners_of, reviews_of
-from endgrain.custody.linking.sightings import sightings_by_log, sightings_of
+from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
+from endgrain.custody.linking.tag_ties import with_ancestors
+from endgrain.db.tables import photos
+
+
+class Withdrawn(BaseModel):
+    sighting: Sighting | None
+    """Null in a dossier, if it was a rival's claim."""
+    stage: Stage
+    by: str | None
+    """The organisation that withdrew it."""
+    why: str | None
 
 
 class LogChain(Log):
@@ -22,6 +38,10 @@ class LogChain(Log):
     tagged: list[TagReport]
     """The tagged logs that this is an end of."""
     reviews: list[Review]
+    withdrawn: list[Withdrawn]
+    """Photos that show this end, and no longer count."""
+    proposals: list[Proposal]
+    """For its photos, records, sites and papers, in any state."""
 
 
 class Doubt(BaseModel):
@@ -44,14 +64,36 @@ def chain_of(connection: Connection, log_id: str) -> LogChain:
     face_ids = {seen.row.face for seen in sightings}
     links, card = links_of(connection, face_ids), cards_of(connection, [log]).get(log)
     others = {face for link in links for face in link["faces"]} - face_ids
+    withdrawn, ends = _withdrawn(connection, face_ids), Term.END.values(card.terms if card else ())
+    about: dict[Subject, Collection[object]] = {
+        Subject.PHOTO: [seen.row.photo_id for seen in (*sightings, *withdrawn)],
+        Subject.TAG: with_ancestors(connection, ends) if ends else (),
+        Subject.SITE: card.sites if card else (),
+        Subject.DELIVERY: card.deliveries if card else (),
+    }
     return LogChain(
         **(card.model_dump(include=set(Log.model_fields)) if card else {"log": named.row.own_log}),
         sightings=[sighting(seen) for seen in sightings],
         candidates=[sighting(seen) for seen in (sightings_of(connection, others) if others else ())],
         links=links,
-        tagged=[tag_report(connection, tag) for tag in Term.END.values(card.terms if card else ())],
+        tagged=[tag_report(connection, tag) for tag in ends],
         reviews=reviews_of(connection, face_ids),
+        withdrawn=[_told(connection, seen) for seen in withdrawn],
+        proposals=proposals_about(connection, about, [*ends, log]),
     )
+
+
+def _withdrawn(connection: Connection, face_ids: Collection[int]) -> list[Seen]:
+    lapsed = [
+        row for row in touching(connection, face_ids) if row.verdict == Verdict.MATCH and not row.in_force
+    ]
+    others = {face for row in lapsed for face in (row.first_face_id, row.second_face_id)}.difference(face_ids)
+    return [seen for seen in (sightings_of(connection, others) if others else ()) if seen.row.is_withdrawn]
+
+
+def _told(connection: Connection, seen: Seen) -> Withdrawn:
+    why = connection.scalar(select(photos.c.correction).where(photos.c.id == seen.row.photo_id))
+    return Withdrawn(sighting=sighting(seen), stage=seen.stage, by=seen.row.withdrawn_by, why=why)
 
 
 def review_queue(connection: Connection, after: str | None = None, limit: int = 10) -> Page[Doubt]:

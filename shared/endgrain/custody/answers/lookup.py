@@ -7,7 +7,9 @@ from sqlalchemy import Connection
 
 from endgrain.basics.domain import Basis, Relation, Stage, Verdict
 from endgrain.basics.errors import EndgrainError, ServerUnavailable
+from endgrain.basics.text import N_
 from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.common.words import FlagKind
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_of
 from endgrain.imaging.cost import check
@@ -16,6 +18,7 @@ from endgrain.matching.policy import Stages, upheld
 from endgrain.queues.steps import Step
 from endgrain.servers.backend import Backend
 
+CLAIMED_TWICE = N_("this end is claimed twice, for different sites")
 DESCRIBE, SEARCH = "lookup_faces", "lookup_logs"
 """Celery tasks. Each shares the queue of the step whose worker has the models or the index in memory."""
 
@@ -65,6 +68,8 @@ class FoundFace(BaseModel):
     verdict: Verdict
     """`match` only if exactly one log matches."""
     reason: str | None
+    claimed_twice: bool
+    """It matches an end that two sites claim."""
     candidates: list[Candidate]
 
 
@@ -116,10 +121,18 @@ def _found(connection: Connection, face: Sought, stage: Stage | None) -> FoundFa
     ranked = sorted(best.values(), key=lambda each: -each.score)
     matches = sum(each.verdict is Verdict.MATCH for each in ranked)
     verdict = Verdict.MATCH if matches == 1 else Verdict.REVIEW if ranked else Verdict.NO_MATCH
+    is_contested = any(
+        flag.kind is FlagKind.TWO_SITES
+        for each in ranked
+        if each.verdict is Verdict.MATCH
+        for flag in each.log.open_flags
+    )
+    doubt = CLAIMED_TWICE if is_contested else ranked[0].reason if ranked else None
     return FoundFace(
         polygon=face.polygon,
         verdict=Verdict.UNUSABLE if face.reason else verdict,
-        reason=face.reason or (ranked[0].reason if verdict is Verdict.REVIEW else None),
+        reason=face.reason or (doubt if verdict is Verdict.REVIEW else None),
+        claimed_twice=is_contested,
         candidates=ranked,
     )
 

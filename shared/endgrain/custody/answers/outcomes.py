@@ -35,16 +35,18 @@ def answers_for(
     connection: Connection, rows: Sequence[FaceRow], cards: Mapping[str, LogCard]
 ) -> dict[int, Answer]:
     """By face, for the rows of sightings and the cards of their logs."""
-    travelled = [log for log, card in cards.items() if Stage.FOREST in card.stages and len(card.stages) > 1]
+    sides = {log: {stage.is_at_origin for stage in card.stages} for log, card in cards.items()}
+    travelled = [log for log in cards if len(sides[log]) > 1]
     traced = _traced_faces(connection, travelled) if travelled else set()
     # A buyer does not see the forest photo, and a seller may not see the later ones.
-    proven = {log for log, card in cards.items() if card.origin_grade is OriginGrade.PROVEN} - set(travelled)
-    bought = {
+    partly_seen = {
         log
         for log, card in cards.items()
-        if card.origin_grade is OriginGrade.CLAIMED and Stage.FOREST not in card.stages
+        if len(sides[log]) == 1
+        if card.origin_grade.needs_no_action
+        or (card.origin_grade is OriginGrade.CLAIMED and False in sides[log])
     }
-    traced |= {row.face for row in rows if row.log in proven | bought}
+    traced |= {row.face for row in rows if row.log in partly_seen}
     return {row.face: _answer(row, cards.get(row.log or ""), row.face in traced) for row in rows}
 
 
@@ -82,6 +84,8 @@ def _answer(row: FaceRow, card: LogCard | None, is_traced: bool) -> Answer:
         )
     elif row.stage == Stage.FOREST:
         outcome, notes = Outcome.NEW, (_("recorded at %(sites)s"), _("recorded"))
+    elif row.stage == Stage.STUMP:
+        return Answer(Outcome.NEW, _("stump recorded; no received log fits it yet"))
     elif card and card.origin_grade is not OriginGrade.NONE:
         outcome, notes = Outcome.BY_RECORD, (_("origin by record: %(sites)s"), _("origin by record"))
     else:
@@ -90,7 +94,7 @@ def _answer(row: FaceRow, card: LogCard | None, is_traced: bool) -> Answer:
 
 
 def _traced_faces(connection: Connection, logs: Sequence[str]) -> set[int]:
-    """Those that matches join to a forest photo and a later one. A person's link or a copy is no match."""
+    """Those that matches join to a photo in the plot and a later one, and not a person's link or a copy."""
     members = select(faces.c.id, decisions.c.log, photos.c.stage).select_from(
         decided_faces.join(photos, photos.c.id == faces.c.photo_id)
     )
@@ -100,7 +104,7 @@ def _traced_faces(connection: Connection, logs: Sequence[str]) -> set[int]:
         first, second = known.get(link.first_face_id), known.get(link.second_face_id)
         if not (first and second and first.log == second.log and link.in_force):
             continue
-        crosses = (first.stage == Stage.FOREST) != (second.stage == Stage.FOREST)
+        crosses = Stage(first.stage).is_at_origin != Stage(second.stage).is_at_origin
         if link.verdict == Verdict.MATCH and not (crosses and link.measures.get(COPY)):
             partners[first.id].add(second.id)
             partners[second.id].add(first.id)

@@ -6,15 +6,18 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from endgrain.basics.domain import HOST, Stage
+from endgrain.custody.answers.proposals import Proposal, proposals_about
 from endgrain.custody.answers.search import LogCard, cards_under
+from endgrain.custody.answers.spot_checks import SpotChecks, checks_of_site
 from endgrain.custody.common.naming import name_meant
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.plots import agrees, area_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Declared, Delivery, Lot, Parcel, Site, TaggedLog
+from endgrain.custody.common.renames import earlier_names
 from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.common.terms import FLAGGED, Term
-from endgrain.custody.common.words import NameKind, OriginGrade, VolumeBasis
+from endgrain.custody.common.words import NameKind, OriginGrade, Subject, VolumeBasis
 from endgrain.custody.linking.names import own_id
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, site_counts, sites, tagged_logs
@@ -32,6 +35,9 @@ class SiteReport(BaseModel):
     """How many of its logs each delivery received, the last by name first."""
     stems: int
     tagged_logs: int
+    spot_checks: SpotChecks
+    former_names: list[str]
+    proposals: list[Proposal]
 
 
 class TagReport(BaseModel):
@@ -90,6 +96,9 @@ def site_report(connection: Connection, name: str, most_deliveries: int | None =
         deliveries={each.removeprefix(Term.RECEIVED.of("")): logs for each, logs in received},
         stems=kinds.get("stem", 0),
         tagged_logs=kinds.get("log", 0),
+        spot_checks=checks_of_site(connection, name),
+        former_names=[each.name for each in earlier_names(connection, NameKind.SITE, name)],
+        proposals=proposals_about(connection, {Subject.SITE: [name]}),
     )
 
 

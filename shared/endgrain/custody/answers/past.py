@@ -37,8 +37,8 @@ SUBJECTS = {
     Topic.PHOTOS: ("photos", "outcomes", "dimensions"),
     Topic.CORRECTIONS: ("photos",),
     Topic.LINKS: ("faces", "findings", "decisions"),
-    Topic.REVIEWS: ("reviews",),
-    Topic.RECORDS: (*RECORDS.values(), "species_names", "unloadings"),
+    Topic.REVIEWS: ("reviews", "proposals"),
+    Topic.RECORDS: (*RECORDS.values(), "species_names", "unloadings", "renames"),
     Topic.ADMINISTRATION: ("tokens", "organisations", "calibrations", "setups"),
 }
 

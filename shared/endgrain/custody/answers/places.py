@@ -25,13 +25,16 @@ def places_of(connection: Connection, wanted: LogFilter) -> dict[str, Any]:
     names = {name for card in found.items for name in card.sites} | {wanted.site, declared}
     seen, photos = sightings_by_log(connection, [card.log for card in found.items]), dict[int, Feature]()
     for card in found.items:
-        is_outside = any(flag.kind is FlagKind.OUTSIDE_PLOT for flag in card.open_flags)
-        for row in (each.row for each in seen.get(card.log, ()) if each.in_forest):
+        is_outside = any(
+            flag.kind in (FlagKind.OUTSIDE_PLOT, FlagKind.STUMP_ELSEWHERE) for flag in card.open_flags
+        )
+        for row in (each.row for each in seen.get(card.log, ()) if each.stage.is_at_origin):
             if row.latitude is not None and (is_outside or row.photo_id not in photos):
                 about = {
                     "log": card.log,
                     "tags": card.tags,
                     "photo": row.photo_id,
+                    "stage": row.stage,
                     "outside_plot": is_outside,
                 }
                 photos[row.photo_id] = _feature("Point", [row.longitude, row.latitude], about)

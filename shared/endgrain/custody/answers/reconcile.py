@@ -10,12 +10,13 @@ from sqlalchemy import Connection, exists, select
 
 from endgrain.basics.domain import HOST, PhotoStatus, Stage
 from endgrain.basics.text import N_, _
+from endgrain.custody.answers.proposals import Proposal, proposals_about
 from endgrain.custody.answers.search import LogCard, cards_of, cards_under
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.records import Delivery
 from endgrain.custody.common.sql import one_of
-from endgrain.custody.common.terms import UNDELIVERED, Term
-from endgrain.custody.common.words import FlagKind, OriginGrade
+from endgrain.custody.common.terms import BY_PAPERS, UNDELIVERED, Term
+from endgrain.custody.common.words import FlagKind, OriginGrade, Subject
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.findings import COUNTS
 from endgrain.custody.linking.grade import Reason
@@ -24,6 +25,7 @@ from endgrain.db.visibility import photos_naming
 
 UNFINISHED = (PhotoStatus.PENDING, PhotoStatus.FAILED)
 WAITING = N_("A link waits for a person's decision.")
+TWICE = N_("It was received, and is claimed twice: also for another site. The host decides whose it is.")
 NOT_HELD = N_("%(sender)s has neither grown nor received it.")
 
 
@@ -44,12 +46,18 @@ class Line(BaseModel):
     note: str | None = None
     proposed: bool = False
     """It is missing here, and was received in photos that name no delivery."""
+    claimed_twice: bool = False
+    """It came, and waits for review because another site claims it too."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def origin_grade(self) -> OriginGrade:
         """That of the log which was received. Nothing was, if it is missing."""
-        return self.log.origin_grade if self.log and self.state is not State.MISSING else OriginGrade.NONE
+        return (
+            self.log.origin_grade
+            if self.log and self.state is not State.MISSING and not self.claimed_twice
+            else OriginGrade.NONE
+        )
 
 
 class Reconciliation(BaseModel):
@@ -60,6 +68,8 @@ class Reconciliation(BaseModel):
     unusable: int
     """Its photos that were refused or show no usable end. Each may hide a log."""
     lines: list[Line]
+    proposals: list[Proposal]
+    """For its papers, in any state."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +93,11 @@ def reconcile(connection: Connection, deliveries: Sequence[Delivery]) -> list[Re
     without_log = select(photos.c.delivery, photos.c.status).where(
         photos_naming(connection, "delivery", names),
         COUNTS,
+        photos.c.stage != Stage.STUMP,
         (photos.c.status != PhotoStatus.DONE) | ~has_log,
     )
     uncounted = Counter((name, status in UNFINISHED) for name, status in connection.execute(without_log))
-    results = []
+    results, proposed = [], proposals_about(connection, {Subject.DELIVERY: names})
     for delivery in deliveries:
         lines = sorted(_lines(delivery, under), key=lambda line: line.state is State.MATCHED)
         counts = Counter(line.state for line in lines)
@@ -97,6 +108,7 @@ def reconcile(connection: Connection, deliveries: Sequence[Delivery]) -> list[Re
                 unfinished=uncounted[delivery.name, True],
                 unusable=uncounted[delivery.name, False],
                 lines=lines,
+                proposals=[each for each in proposed if each.key == delivery.name],
             )
         )
     return results
@@ -141,6 +153,11 @@ def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterat
                 log=arrived[0],
                 note=_("The same end is declared twice."),
             )
+        elif contested := _contested(delivery, each, received):
+            accounted.add(contested.log)
+            yield Line(
+                state=State.REVIEW, declared=each.name, log=contested, note=_(TWICE), claimed_twice=True
+            )
         else:
             yield _missing(delivery, each)
     declared = {card.log: each.name for each in expected for card in each.ends}
@@ -156,6 +173,14 @@ def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterat
             if line.state in (State.MATCHED, State.FLAGGED) and (expected or not delivery.site):
                 line = _line(State.EXTRA, card, None, _("It is not in the papers."))
             yield line
+
+
+def _contested(delivery: Delivery, expected: _Expected, received: Mapping[str, LogCard]) -> LogCard | None:
+    """The face that came, or for a reader who cannot see that, the end that was declared."""
+    for card in expected.ends:
+        if Term.CONTESTED.of(delivery.name) in card.terms:
+            return next((received[log] for log in Term.RIVAL.values(card.terms) if log in received), card)
+    return None
 
 
 def _expected(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> list[_Expected]:
@@ -191,11 +216,13 @@ def _arrived(delivery: Delivery, card: LogCard, declared: str | None, site: str 
         return line(State.OTHER_SITE, _("It comes from %(sites)s; the papers say %(site)s.") % named)
     if _is_anothers(delivery, card):
         return line(State.OTHER_SITE, _(NOT_HELD) % {"sender": delivery.organisation})
-    if site and not card.sites and not declared:
+    if site and not card.sites and not declared and BY_PAPERS not in card.terms:
         return line(State.EXTRA, _("Its forest photo names no site."))
     if card.in_review:
         return line(State.REVIEW, _(WAITING))
     state = State.FLAGGED if _doubts(card) else State.MATCHED
+    if BY_PAPERS in card.terms:
+        return line(state, _(Reason.BY_PAPERS.label))
     if site and not card.sites:
         return line(state, _("Its forest photo names no site."))
     return line(state, _("Its origin rests on a record, not on a photo.") if card.inherited else None)

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection, or_, select
 
-from endgrain.basics.domain import PhotoStatus, Stage, Verdict
+from endgrain.basics.domain import AFTER_FOREST, PhotoStatus, Verdict
 from endgrain.custody.answers.advice import advice_on
 from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.answers.search import LogCard, cards_of
@@ -67,7 +67,7 @@ class FaceResult(BaseModel):
 
     @property
     def look(self) -> Look:
-        is_unproven = self.outcome is Outcome.TRACED and self.origin_grade is not OriginGrade.PROVEN
+        is_unproven = self.outcome is Outcome.TRACED and not self.origin_grade.needs_no_action
         return CLAIMED if is_unproven else self.outcome
 
 
@@ -166,7 +166,7 @@ def _photo(
         more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
         more["advice"] = advice_on(face.problems) if face.log else []
         more["origin_reasons"] = card.origin_reasons if card else []
-        more["proposed_delivery"] = None if row.stage == Stage.FOREST else proposed.get(face.log or "")
+        more["proposed_delivery"] = proposed.get(face.log or "") if row.stage in AFTER_FOREST else None
         described.append(
             FaceResult.model_validate({**face_facts(face), **answers[face.face]._asdict(), **more})
         )
@@ -180,7 +180,7 @@ def _photo(
         withdrawn=row.is_withdrawn,
         erased=row.erased_sha256 is not None,
         upload=row.batch_id,
-        sentence=sentence_of([answers[face.face] for face in own], row.stage == Stage.FOREST)
+        sentence=sentence_of([answers[face.face] for face in own], row.stage not in AFTER_FOREST)
         if has_result
         else None,
         scaled_by=own[0].scaled_by or (own[0].scale and ScaledBy.CAMERA) if own else None,

@@ -15,14 +15,16 @@ from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Form
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import FLAGGED, IN_REVIEW, INHERITED, Term
-from endgrain.custody.common.words import FlagKind, Name, NameKind, Note, OriginGrade
-from endgrain.custody.linking.flags import Flag
+from endgrain.custody.common.words import CheckResult, FlagKind, Name, NameKind, Note, OriginGrade
+from endgrain.custody.linking.flags import WITHOUT_NAMES, Flag
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.names import face_named
 from endgrain.db.custody_tables import deliveries, log_cards, log_terms, sites
 from endgrain.db.database import AnyRow
 
 Cursor = Annotated[str, StringConstraints(pattern=r"^([0-9-]{10})?_-?[0-9]{1,17}_L-[0-9A-Z]{8}$")]
+WITHHOLDS_RIVALS = "withholds_rivals"
+"""An execution option, for answers that go to an outsider. Flags then name no other claim."""
 SAMPLE = 5000
 """How far to count, to learn whether a span of days or a term holds fewer logs."""
 EPOCH, MICROSECOND = datetime.datetime.fromtimestamp(0, datetime.UTC), datetime.timedelta(microseconds=1)
@@ -86,7 +88,9 @@ class Log(BaseModel):
     """Its origin rests on a manager's record of its other end or its parent."""
     origin_grade: OriginGrade = OriginGrade.NONE
     origin_reasons: list[Reason] = []
-    """Why it is not proven."""
+    """Why it is neither proven nor attested."""
+    spot_check: CheckResult | None = None
+    """What a buyer's photo of its stump showed."""
     deliveries: list[str] = []
     tags: list[str] = []
     in_review: bool = False
@@ -105,6 +109,10 @@ class LogCard(Log):
     def is_paired(self) -> bool:
         """A record makes it one of a tagged log's two ends."""
         return bool(Term.RECORDED.values(self.terms))
+
+    @property
+    def received_at(self) -> datetime.datetime | None:
+        return min(map(datetime.datetime.fromisoformat, Term.CAME.values(self.terms)), default=None)
 
     @property
     def open_flags(self) -> list[Flag]:
@@ -186,7 +194,7 @@ def supplier_of(table: Table) -> ColumnElement[str]:
 
 def cards_of(connection: Connection, logs: Iterable[str | None]) -> dict[str, LogCard]:
     return {
-        row.log: _card(row)
+        row.log: _card(connection, row)
         for row in connection.execute(select(log_cards).where(one_of(log_cards.c.log, logs)))
     }
 
@@ -194,7 +202,7 @@ def cards_of(connection: Connection, logs: Iterable[str | None]) -> dict[str, Lo
 def list_logs(connection: Connection, after: str, limit: int) -> list[LogCard]:
     """A page in the order of their ids. Pass a page's last id as `after` for the next."""
     page = select(log_cards).where(log_cards.c.log > after).order_by(log_cards.c.log).limit(limit)
-    return [_card(row) for row in connection.execute(page)]
+    return [_card(connection, row) for row in connection.execute(page)]
 
 
 def cards_under(connection: Connection, terms: Iterable[str]) -> list[LogCard]:
@@ -233,7 +241,11 @@ def _place(cursor: str) -> tuple[str, datetime.datetime, str]:
         raise EndgrainError("`after` is not the `next` of an earlier page.") from None
 
 
-def _card(row: AnyRow) -> LogCard:
+def _card(connection: Connection, row: AnyRow) -> LogCard:
+    flags, withholds = (
+        map(Flag.model_validate, row.flags),
+        connection.get_execution_options().get(WITHHOLDS_RIVALS),
+    )
     return LogCard(
         log=row.log,
         face=row.face_id,
@@ -243,11 +255,14 @@ def _card(row: AnyRow) -> LogCard:
         inherited=INHERITED in row.terms,
         origin_grade=min(Term.GRADE.values(row.terms), default=OriginGrade.NONE),
         origin_reasons=[reason for reason in Reason if Term.LACKS.of(reason) in row.terms],
+        spot_check=min(Term.CHECK.values(row.terms), default=None),
         deliveries=Term.DELIVERY.values(row.terms),
         tags=Term.TAG.values(row.terms),
         seen_at=row.seen_at,
         last_day=Term.DAY.values(row.terms)[-1],
         in_review=IN_REVIEW in row.terms,
-        flags=row.flags,
+        flags=[
+            flag.without_evidence() if withholds and flag.kind in WITHOUT_NAMES else flag for flag in flags
+        ],
         terms=row.terms,
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 from sqlalchemy import Connection, func, select
 
-from endgrain.basics.domain import PhotoStatus, Stage
+from endgrain.basics.domain import AFTER_FOREST, PhotoStatus, Stage
 from endgrain.basics.text import _, ngettext
 from endgrain.custody.answers.measuring import dimensions_of
 from endgrain.custody.answers.outcomes import Answer, sentence_of
@@ -64,7 +64,7 @@ def tally_of_delivery(connection: Connection, delivery: Delivery, declared: int 
     """From the photos of the load as it was received or, until there are any, as it was loaded."""
     its_own = select(*photos.c["id", "stage"]).where(
         photos_naming(connection, "delivery", [delivery.name]),
-        photos.c.stage != Stage.DISC,
+        photos.c.stage.not_in([Stage.DISC, Stage.STUMP]),
         func.coalesce(photos.c.sha256, photos.c.erased_sha256).is_not(None),
         ~photos.c.is_withdrawn,
     )
@@ -83,7 +83,7 @@ def tally_of(connection: Connection, photo_ids: Collection[int], declared: int |
     best = [min(views, key=_precedence) for views in logs]
     outcomes, in_forest = (
         Counter(view.face.outcome for view in best),
-        {p.stage for p in shown} == {Stage.FOREST},
+        bool(shown) and not any(photo.stage in AFTER_FOREST for photo in shown),
     )
     unfinished = sum(photo.status in (PhotoStatus.PENDING, PhotoStatus.FAILED) for photo in shown)
     may_agree = declared is None or (at_least <= declared and (declared <= len(logs) or unfinished > 0))

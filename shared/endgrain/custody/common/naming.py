@@ -7,6 +7,7 @@ count, and a name keeps the spelling that it was first given.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from sqlalchemy.dialects.postgresql import insert
 from endgrain.basics.domain import HOST
 from endgrain.basics.text import folded
 from endgrain.custody.common.problems import Conflict
+from endgrain.custody.common.renames import formerly_named, name_today
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import NameKind
@@ -87,6 +89,33 @@ class Names:
             raise _ambiguous(NameKind.DELIVERY, typed, found)
         return found[0] if len(found) == 1 else self.stored(NameKind.DELIVERY, self.intended(typed))
 
+    def known(self, kind: NameKind, typed: str) -> str:
+        """For the host: as in a question, so the owner may be left out."""
+        return name_meant(self._connection, kind, typed)
+
+    def followed(self, kind: NameKind, key: str) -> str:
+        """Today's name for a stored one, unless a new record has taken that since it was given up."""
+        for rename in formerly_named(self._connection, kind, key):
+            if (rename.organisation, rename.folded) == (
+                self.owners.of(key),
+                folded(self.owners.own_name(key)),
+            ):
+                is_taken = (rename.organisation, rename.folded) in self._known(kind, [("", rename.folded)])
+                today = None if is_taken else _still_named(self._connection, rename)
+                if today and (self.me == HOST or self.owners.of(today) == rename.organisation):
+                    return today
+        return key
+
+    def renamed_after(self, typed: str, time: datetime) -> str | None:
+        """Today's name for a delivery that went by this one at that time. A later load may use it anew."""
+        then = [
+            row for row in formerly_named(self._connection, NameKind.DELIVERY, typed) if row.renamed_at > time
+        ]
+        meant = _meant(then, typed, self.me)
+        today = {_still_named(self._connection, row) for row in then if row.name in meant}
+        ours = {key for key in today if key and key in (row.name for row in self._coming(key))}
+        return ours.pop() if len(ours) == 1 and not self._coming(typed) else None
+
     def on_their_way(self, name: str) -> list[str]:
         """Other organisations' deliveries of this name."""
         return _meant([row for row in self._coming(name) if row.organisation != self.me], name, self.me)
@@ -148,10 +177,16 @@ def name_meant(connection: Connection, kind: NameKind, typed: str) -> str:
 
 
 def names_meant(connection: Connection, kind: NameKind, typed: str) -> list[str]:
-    rows = connection.execute(_alike(kind, typed)).all()
+    rows, me = connection.execute(_alike(kind, typed)).all(), actor_of(connection).organisation
+    if not _meant(rows, typed, me):
+        former = formerly_named(connection, kind, typed)
+        meant = _meant(former, typed, me)
+        return sorted(
+            set(filter(None, (_still_named(connection, row) for row in former if row.name in meant)))
+        )
     if len({row.organisation for row in rows}) > 1:
         rows = [row for row in rows if _is_written_out(row, typed) or _is_used(connection, row)] or rows
-    return _meant(rows, typed, actor_of(connection).organisation)
+    return _meant(rows, typed, me)
 
 
 def collisions(connection: Connection) -> list[tuple[NameKind, list[str]]]:
@@ -162,6 +197,13 @@ def collisions(connection: Connection) -> list[tuple[NameKind, list[str]]]:
         .having(func.count() > 1)
     )
     return sorted((NameKind(kind), sorted(alike)) for kind, alike in connection.execute(query))
+
+
+def _still_named(connection: Connection, rename: AnyRow) -> str | None:
+    """None if the record has been deleted since."""
+    today = name_today(connection, rename)
+    is_named = exists().where(names.c.kind == rename.kind, names.c.name == today)
+    return today if connection.scalar(select(is_named)) else None
 
 
 def _alike(kind: NameKind, typed: str) -> Select[*tuple[Any, ...]]:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from endgrain.basics.dates import zone_named
+from endgrain.basics.domain import HOST
 from endgrain.custody.common.countries import country_code
 from endgrain.custody.common.plots import Geometry, clean_plot
 from endgrain.custody.common.words import Name, Note, VolumeBasis
@@ -33,6 +34,11 @@ Hectares = Annotated[float, Field(gt=0, le=1e6)]
 Length = Annotated[float, Field(ge=0, le=15_000)]
 Diameter = Annotated[float, Field(ge=0, le=12_000)]
 Volume = Annotated[float, Field(ge=0, le=500)]
+RecordId = Annotated[
+    int | None, Field(description="It outlasts a rename", json_schema_extra={"readOnly": True})
+]
+READ_ONLY = {"id", "approved_by", "stated_at"}
+"""A program may send a record back as it got it. These fields are then passed over."""
 MOST_PARCELS = 5000
 MOST_DECLARED = 20_000
 
@@ -77,6 +83,14 @@ class Site(Owned):
     )
     area_ha: Hectares | None = Field(None, description="Left out, it is measured from the plot")
     margin_m: float | None = Field(None, ge=0, le=1e5, description="How far outside a photo may be taken")
+    id: RecordId = None
+    approved_by: Note | None = Field(
+        None, description="Who accepted a supplier's plot and permit", json_schema_extra={"readOnly": True}
+    )
+
+    @property
+    def awaits_approval(self) -> bool:
+        return bool(self.plot and self.organisation not in (None, HOST) and not self.approved_by)
 
 
 class Declared(Record):
@@ -115,6 +129,12 @@ class Delivery(Owned):
     log_count: int | None = Field(None, ge=1, le=1_000_000, description="Left out, `declared` gives it")
     declared: list[Declared] | None = Field(None, max_length=MOST_DECLARED)
     lots: list[Lot] | None = Field(None, max_length=MOST_DECLARED)
+    id: RecordId = None
+    stated_at: datetime.datetime | None = Field(
+        None,
+        description="When its supplier gave its date and lines, unless a receiver has accepted them",
+        json_schema_extra={"readOnly": True},
+    )
 
 
 class TaggedLog(Owned):

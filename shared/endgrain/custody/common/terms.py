@@ -23,11 +23,23 @@ class Term(StrEnum):
     """A manager's record gives it this tag, and so vouches that the tag's two ends are one log."""
     HOLDER = "holder"
     """An organisation beside the host that has grown or received it."""
+    RELIED = "relied"
+    """An organisation that has received it, or a face that matches it. Only the host's cards have this."""
+    CAME = "came"
+    """When it was first received."""
+    CONTESTED = "contested"
+    """A delivery that received a face which matches it, and which another claims too."""
+    RIVAL = "rival"
+    """The log id of such a face."""
+    CHECK = "check"
+    """What the photos of its stump showed."""
+    CHECKED = "checked"
+    """A site of which they showed it."""
     FLAG = "flag"
     STATE = "state"
     GRADE = "grade"
     LACKS = "lacks"
-    """A reason why its origin is not proven."""
+    """A reason why its origin is neither proven nor attested."""
     LOG = "log"
     """Only exported events stand under this."""
 
@@ -41,5 +53,9 @@ class Term(StrEnum):
 IN_REVIEW = Term.STATE.of("review")
 FLAGGED = Term.STATE.of("flagged")
 INHERITED = Term.STATE.of("inherited")
+BY_PAPERS = Term.STATE.of("by_papers")
+"""Only its delivery's papers give it an origin."""
 UNDELIVERED = Term.STATE.of("undelivered")
 """It was received, and no photo says in which delivery."""
+NOT_INDEXED = tuple(term.of("") for term in (Term.LACKS, Term.RELIED, Term.CAME, Term.CONTESTED, Term.RIVAL))
+"""They stand on a card, and no search begins with them."""

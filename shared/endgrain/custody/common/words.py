@@ -44,6 +44,15 @@ class RecordKind(StrEnum):
     DELIVERY = "delivery"
 
 
+class Subject(StrEnum):
+    """What a proposal would change."""
+
+    SITE = "site"
+    DELIVERY = "delivery"
+    TAG = "tag"
+    PHOTO = "photo"
+
+
 class FlagKind(StrEnum):
     NO_ORIGIN = "no_origin"
     TWO_SITES = "two_sites"
@@ -55,6 +64,11 @@ class FlagKind(StrEnum):
     EXCEEDS_PARENT = "exceeds_parent"
     UNLIKE_PARENT = "unlike_parent"
     UNLIKE_LEAF = "unlike_leaf"
+    TWO_TAGS = "two_tags"
+    TWO_POSITIONS = "two_positions"
+    SENT_AGAIN = "sent_again"
+    CHANGED_LATE = "changed_late"
+    STUMP_ELSEWHERE = "stump_elsewhere"
 
     @property
     def label(self) -> str:
@@ -69,6 +83,11 @@ class FlagKind(StrEnum):
             FlagKind.EXCEEDS_PARENT: N_("Exceeds its parent"),
             FlagKind.UNLIKE_PARENT: N_("Not its parent's species"),
             FlagKind.UNLIKE_LEAF: N_("Not its leaf's species"),
+            FlagKind.TWO_TAGS: N_("One end under two tags"),
+            FlagKind.TWO_POSITIONS: N_("One picture with two positions"),
+            FlagKind.SENT_AGAIN: N_("Withdrawn photo sent again"),
+            FlagKind.CHANGED_LATE: N_("Changed after the receipt"),
+            FlagKind.STUMP_ELSEWHERE: N_("Its stump is elsewhere"),
         }[self]
 
 
@@ -97,9 +116,45 @@ class OriginGrade(StrEnum):
     """The strongest first."""
 
     PROVEN = "proven"
+    ATTESTED = "attested"
     CLAIMED = "claimed"
     RECORDED = "recorded"
     NONE = "none"
+
+    @property
+    def rank(self) -> int:
+        return list(OriginGrade).index(self)
+
+    @property
+    def needs_no_action(self) -> bool:
+        """These are shown in green."""
+        return self in (OriginGrade.PROVEN, OriginGrade.ATTESTED)
+
+
+class CheckResult(StrEnum):
+    """What a photographed stump showed."""
+
+    PROVED = "proved"
+    ELSEWHERE = "elsewhere"
+    INCONCLUSIVE = "inconclusive"
+    UNMATCHED = "unmatched"
+
+    @property
+    def label(self) -> str:
+        return {
+            CheckResult.PROVED: N_("Proved its log"),
+            CheckResult.ELSEWHERE: N_("Stands elsewhere than claimed"),
+            CheckResult.INCONCLUSIVE: N_("Fits a log, and does not prove it"),
+            CheckResult.UNMATCHED: N_("Fits no log yet"),
+        }[self]
+
+
+class ProposalState(StrEnum):
+    OPEN = "open"
+    ACCEPTED = "accepted"
+    REFUSED = "refused"
+    RETRACTED = "retracted"
+    """Its sender took it back, or sent another in its place."""
 
 
 class Grouping(StrEnum):
@@ -159,6 +214,8 @@ PHONE_ROLES = (Role.FORESTER, Role.RECEIVER, Role.INSPECTOR)
 
 
 class Right(StrEnum):
+    """`permissions.py` says who has each."""
+
     UPLOAD = "upload"
     READ = "read"
     """Whatever the organisation may see."""
@@ -170,22 +227,8 @@ class Right(StrEnum):
     USE_APP = "use_app"
     CAPTURE = "capture"
     INSPECT = "inspect"
-
-    @property
-    def roles(self) -> list[Role]:
-        return {
-            Right.UPLOAD: [Role.CAMERA, Role.SUPPLIER, Role.MANAGER, Role.ADMIN],
-            Right.READ: [Role.SUPPLIER, Role.AUDITOR, Role.MANAGER, Role.ADMIN],
-            Right.DECLARE: [Role.SUPPLIER, Role.MANAGER, Role.ADMIN],
-            Right.AUDIT: [Role.AUDITOR, Role.MANAGER, Role.ADMIN],
-            Right.MANAGE: [Role.MANAGER, Role.ADMIN],
-            Right.ADMINISTER: [Role.ADMIN],
-            Right.USE_APP: list(PHONE_ROLES),
-            Right.CAPTURE: [Role.FORESTER, Role.RECEIVER],
-            Right.INSPECT: [Role.INSPECTOR],
-        }[self]
-
-    @property
-    def is_hosts(self) -> bool:
-        """These reach across organisations, so no other has them."""
-        return self in (Right.AUDIT, Right.MANAGE, Right.ADMINISTER)
+    ATTEST_FOREST = "attest_forest"
+    ATTEST_RECEIPT = "attest_receipt"
+    ATTEST_STUMP = "attest_stump"
+    RECEIVE = "receive"
+    """Say which delivery is being unloaded, and decide the proposals of those who deliver."""

@@ -1,41 +1,50 @@
 """Amending a photo's claims, withdrawing it, and bringing it back."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from functools import partial
-from typing import Self
+from types import SimpleNamespace
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import Connection, select
 
 from endgrain.basics.clocks import time_columns
 from endgrain.basics.domain import HOST, Stage
 from endgrain.basics.errors import EndgrainError
+from endgrain.custody.answers.proposals import Proposed
 from endgrain.custody.common.naming import Names
-from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
+from endgrain.custody.common.permissions import require_stage
+from endgrain.custody.common.problems import Conflict, Forbidden, NotFound, Outdated
 from endgrain.custody.common.records import Record
-from endgrain.custody.common.words import Name, NameKind
+from endgrain.custody.common.renames import Renames
+from endgrain.custody.common.words import Name, NameKind, Subject
 from endgrain.custody.corrections.adopting import adopt_for_new, adopt_freed
 from endgrain.custody.corrections.claims import (
     Values,
     change_photos,
     names_as_typed,
-    require_may_attest,
     stored_names,
+    would_change,
 )
+from endgrain.custody.corrections.proposing import propose
+from endgrain.custody.corrections.reliance import decider, on_photo
 from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.settling import writing
+from endgrain.custody.linking.sightings import stated_time
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import announcements
-from endgrain.db.database import among
+from endgrain.db.database import AnyRow, among
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import photos
 from endgrain.db.visibility import own_photos
 from endgrain.imaging.metadata import Capture, read_capture
-from endgrain.queues.steps import LEAF_STAGE
+from endgrain.queues.steps import LEAF_STAGE, Lane
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import ObjectStore, Shelf
+
+POSITION = ("latitude", "longitude")
+CLAIM_COLUMNS = ("stage", *NameKind, *POSITION, "captured_at", "utc_offset_seconds", "is_withdrawn")
 
 
 class Amendment(Record):
@@ -56,6 +65,11 @@ class Amendment(Record):
         return self
 
 
+class Corrected(BaseModel):
+    photos: list[int]
+    proposed: list[int] = Field([], description="The proposals for the photos that a receiver has relied on")
+
+
 def amend(
     backend: Backend,
     photo_ids: Collection[int],
@@ -63,11 +77,10 @@ def amend(
     who: str,
     why: str,
     whole_upload: bool = False,
-) -> list[int]:
-    """Returns the photos that it was for."""
+) -> Corrected:
     if not amendment.model_fields_set & Amendment.model_fields.keys():
         raise EndgrainError("Say what to amend: the stage, site, delivery, tag, time or position.")
-    return _correct(backend, photo_ids, whole_upload, who, why, partial(_amended, backend.store, amendment))
+    return _correct(backend, photo_ids, whole_upload, who, why, Proposed.CHANGE, amendment)
 
 
 def withdraw(
@@ -77,8 +90,31 @@ def withdraw(
     why: str,
     whole_upload: bool = False,
     undo: bool = False,
-) -> list[int]:
-    return _correct(backend, photo_ids, whole_upload, who, why, partial(_withdrawn, not undo))
+) -> Corrected:
+    return _correct(
+        backend, photo_ids, whole_upload, who, why, Proposed.RESTORE if undo else Proposed.WITHDRAW
+    )
+
+
+def carry_out(connection: Connection, store: ObjectStore, proposal: AnyRow) -> None:
+    """For a photo's proposal that is accepted. The sweep sends the jobs that follow from it."""
+    photo = connection.execute(select(photos).where(photos.c.id == int(proposal.key))).one()
+    names, action = Names(connection, photo.organisation), Proposed(proposal.action)
+    renames = Renames(connection, proposal.made_at)
+    before, after = (
+        {
+            name: value and renames.today(NameKind(name), value) if name in tuple(NameKind) else value
+            for name, value in each.items()
+        }
+        for each in (proposal.before, proposal.after)
+    )
+    if any(_claims(photo)[name] != value for name, value in before.items()):
+        raise Outdated(f"{photo.name} has been corrected since proposal {proposal.id} was made. Refuse it.")
+    amendment = Amendment(**after) if action is Proposed.CHANGE else None
+    values = _values(connection, store, names, photo, action, amendment)
+    if action is Proposed.WITHDRAW:
+        values["withdrawn_by"] = proposal.organisation
+    _change(connection, [(photo, values)], [names])
 
 
 def chosen_photos(
@@ -110,23 +146,79 @@ def _correct(
     whole_upload: bool,
     who: str,
     why: str,
-    values_for: Callable[[Connection, Names, PhotoRow], Values],
-) -> list[int]:
+    action: Proposed,
+    amendment: Amendment | None = None,
+) -> Corrected:
+    changes, proposed = [], []
     with writing(backend.database, who, why) as connection:
         chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
         names = {each: Names(connection, each) for each in {photo.organisation for photo in chosen}}
-        changes = [(photo, values_for(connection, names[photo.organisation], photo)) for photo in chosen]
-        messages = change_photos(connection, changes)
-        for each in names.values():
-            adopt_for_new(connection, each)
-            for kind in NameKind:  # a withdrawn photo keeps no name in use
-                forget_unused(connection, kind, [key for of, key in each.added if of is kind])
-        adopt_freed(
-            connection, {each.delivery for each in chosen if each.delivery and each.stage == Stage.FOREST}
-        )
+        for stage in {photo.stage for photo in chosen}:
+            require_stage(connection, Stage(stage))
+        for photo in chosen:
+            values = _values(connection, backend.store, names[photo.organisation], photo, action, amendment)
+            if number := _proposed(connection, photo, values, action, amendment):
+                proposed.append(number)
+            else:
+                changes.append((photo, values))
+        messages = _change(connection, changes, names.values())
     for message in messages:
         backend.broker.send(message)
-    return [photo.id for photo in chosen]
+    return Corrected(photos=[photo.id for photo, _ in changes], proposed=proposed)
+
+
+def _proposed(
+    connection: Connection, photo: PhotoRow, values: Values, action: Proposed, amendment: Amendment | None
+) -> int | None:
+    """The proposal that it becomes, if a receiver has relied on the photo."""
+    if actor_of(connection).speaks_for_host or not would_change(photo, values):
+        return None
+    if (receiver := decider(on_photo(connection, photo), photo.organisation)) is None:
+        return None
+    before = _claims(photo)
+    after = _claims(SimpleNamespace(**{name: getattr(photo, name) for name in CLAIM_COLUMNS} | values))
+    changed = {name for name in before if before[name] != after[name]}
+    if amendment:  # null asks for the file's own time or position, which must not come back as typed
+        given = amendment.model_dump(mode="json", include={"taken_at", *POSITION})
+        changed |= set(POSITION) if changed.intersection(POSITION) else set()
+        after |= {name: value for name, value in given.items() if name in changed}
+    before, after = ({name: each[name] for name in sorted(changed)} for each in (before, after))
+    return propose(connection, Subject.PHOTO, photo.id, receiver, before, after, action) if changed else None
+
+
+def _claims(photo: Any) -> dict[str, Any]:
+    """As an amendment names them."""
+    time = stated_time(photo)
+    plain = {name: getattr(photo, name) for name in ("stage", *NameKind, *POSITION)}
+    return {**plain, "taken_at": time and time.isoformat(), "withdrawn": photo.is_withdrawn}
+
+
+def _values(
+    connection: Connection,
+    store: ObjectStore,
+    names: Names,
+    photo: PhotoRow,
+    action: Proposed,
+    amendment: Amendment | None,
+) -> Values:
+    if amendment:
+        return _amended(store, amendment, connection, names, photo)
+    return _withdrawn(action is Proposed.WITHDRAW, connection, names, photo)
+
+
+def _change(
+    connection: Connection, changes: Sequence[tuple[PhotoRow, Values]], used: Iterable[Names]
+) -> list[Lane]:
+    messages = change_photos(connection, changes, by=actor_of(connection).organisation)
+    for names in used:
+        if changes:
+            adopt_for_new(connection, names)
+        for kind in NameKind:  # neither a withdrawn photo nor a proposal keeps a name in use
+            forget_unused(connection, kind, [key for of, key in names.added if of is kind])
+    adopt_freed(
+        connection, {each.delivery for each, _ in changes if each.delivery and each.stage == Stage.FOREST}
+    )
+    return messages
 
 
 def _withdrawn(is_withdrawn: bool, connection: Connection, names: Names, photo: PhotoRow) -> Values:
@@ -145,7 +237,7 @@ def _amended(
     store: ObjectStore, amendment: Amendment, connection: Connection, names: Names, photo: PhotoRow
 ) -> Values:
     given, stage = amendment.model_fields_set, amendment.stage or Stage(photo.stage)
-    require_may_attest(connection, photo.organisation, stage)
+    require_stage(connection, stage, photo.organisation)
     typed = names_as_typed(names, photo) | amendment.model_dump(include=given & set(NameKind))
     values = {"stage": stage, **stored_names(names, stage, typed)}
     if values["delivery"] != photo.delivery:

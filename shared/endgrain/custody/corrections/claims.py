@@ -1,20 +1,18 @@
 """A photo's claims as they are stored, and changing them. The history keeps each earlier state."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, func, select, update
 
 from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.naming import Names
-from endgrain.custody.common.problems import Forbidden
 from endgrain.custody.common.words import NameKind
 from endgrain.custody.corrections.same_bytes import hold_bytes, locked_with_bytes, restand
 from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.findings import COUNTS
-from endgrain.custody.linking.settling import mark_stale
-from endgrain.db.custody_tables import organisations
 from endgrain.db.database import among
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos, templates
@@ -28,7 +26,13 @@ RETIRED = {"face_id": None, "data": b"", "embedding": None}
 """A template that keeps only its place in the gallery."""
 
 
-def stored_names(names: Names, stage: Stage, typed: Mapping[str, str | None], may_ask: bool = True) -> Values:
+def stored_names(
+    names: Names,
+    stage: Stage,
+    typed: Mapping[str, str | None],
+    may_ask: bool = True,
+    taken_at: datetime | None = None,
+) -> Values:
     """A tag is its site's owner's in the forest, and afterwards its delivery's.
 
     Unless it `may_ask`, a delivery that could be either of two suppliers' is filed as the receiver's own.
@@ -37,22 +41,32 @@ def stored_names(names: Names, stage: Stage, typed: Mapping[str, str | None], ma
     def stored(kind: NameKind, owner: str | None = None) -> str | None:
         return (name := typed[kind]) and names.stored(kind, names.intended(name, owner))
 
-    site = stored(NameKind.SITE)
+    site = (name := typed[NameKind.SITE]) and names.stored(NameKind.SITE, _site_meant(names, stage, name))
+    load = typed[NameKind.DELIVERY]
+    renamed = names.renamed_after(load, taken_at) if load and taken_at else None
     if stage is Stage.FOREST:
         owner = site and names.owners.of(site)
-        delivery = stored(NameKind.DELIVERY, owner)
+        delivery = renamed or stored(NameKind.DELIVERY, owner)
     else:
-        if typed[NameKind.DELIVERY] and typed[NameKind.TAG]:
+        if load and typed[NameKind.TAG]:
             names.wait_for_others()  # not later, with the delivery's name held
-        delivery = (name := typed[NameKind.DELIVERY]) and names.received(name, may_ask)
-        owner = delivery and names.owners.of(delivery)
+        delivery = renamed or (load and names.received(load, may_ask))
+        owner = (named := site if stage is Stage.STUMP else delivery) and names.owners.of(named)
     return {"site": site, "delivery": delivery, "tag": stored(NameKind.TAG, owner)}
+
+
+def _site_meant(names: Names, stage: Stage, typed: str) -> str:
+    """A buyer may photograph at its sellers' sites. A stump is as a rule at one of those."""
+    if stage is Stage.STUMP and names.me == HOST:
+        typed = names.known(NameKind.SITE, typed)
+    key = names.referred(NameKind.SITE, typed) if stage.is_at_origin else names.intended(typed)
+    return names.followed(NameKind.SITE, key)
 
 
 def names_as_typed(names: Names, photo: PhotoRow) -> dict[str, str | None]:
     """Without the owner that its site or delivery gave them, since that may be about to change."""
     is_forest = photo.stage == Stage.FOREST
-    owner = names.owners.of((photo.site if is_forest else photo.delivery) or "")
+    owner = names.owners.of((photo.site if Stage(photo.stage).is_at_origin else photo.delivery) or "")
 
     def typed(key: str | None, owner: str) -> str | None:
         return names.owners.own_name(key) if key and names.owners.of(key) == owner else key
@@ -64,19 +78,19 @@ def names_as_typed(names: Names, photo: PhotoRow) -> dict[str, str | None]:
     }
 
 
-def require_may_attest(connection: Connection, organisation: str, stage: Stage) -> None:
-    if organisation == HOST:
-        return
-    receives = connection.scalar(select(organisations.c.receives).where(organisations.c.name == organisation))
-    if receives is None:
-        raise Forbidden(f"There is no organisation named {organisation}.")
-    if stage is not Stage.FOREST and not receives:
-        raise Forbidden(f"Only the receiver of a log can send its {stage} photo.")
+def would_change(photo: PhotoRow, values: Values) -> bool:
+    return any(getattr(photo, name) != value for name, value in values.items())
 
 
-def change_photos(connection: Connection, changes: Sequence[tuple[PhotoRow, Values]]) -> list[Lane]:
-    """Takes photos with their new values. Returns the jobs to send, which the sweep does otherwise."""
-    changes = [(old, new) for old, new in changes if any(getattr(old, name) != new[name] for name in new)]
+def change_photos(
+    connection: Connection, changes: Sequence[tuple[PhotoRow, Values]], by: str | None = None
+) -> list[Lane]:
+    """Takes photos with their new values. Returns the jobs to send, which the sweep does otherwise.
+
+    `by` is the organisation that answers for the change, if it alters what the photos say.
+    """
+    changes = [(old, new) for old, new in changes if would_change(old, new)]
+    noted = {"correction": WHY} | ({"corrected_at": func.now(), "corrected_by": by} if by else {})
     if not changes:
         return []
     act_as_endgrain(connection)
@@ -84,9 +98,8 @@ def change_photos(connection: Connection, changes: Sequence[tuple[PhotoRow, Valu
     for sha256 in hashes:  # before their rows, as intake does
         hold_bytes(connection, sha256)
     for old, new in changes:
-        connection.execute(update(photos).where(photos.c.id == old.id).values(new | {"correction": WHY}))
+        connection.execute(update(photos).where(photos.c.id == old.id).values(new | noted))
     changed = [old.id for old, _ in changes]
-    mark_stale(connection, among(photos.c.id, changed))
     messages = [
         each for sha256 in hashes for each in restand(connection, locked_with_bytes(connection, sha256))
     ]

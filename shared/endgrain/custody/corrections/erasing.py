@@ -10,8 +10,7 @@ from endgrain.custody.common.sql import one_of
 from endgrain.custody.corrections.amending import chosen_photos
 from endgrain.custody.corrections.claims import RETIRED, WHY, search_spares_anew
 from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes
-from endgrain.custody.linking.leaf_changes import after_correcting
-from endgrain.custody.linking.settling import mark_stale, writing
+from endgrain.custody.linking.settling import writing
 from endgrain.db.custody_tables import erased_objects, former_patches
 from endgrain.db.database import among
 from endgrain.db.shared_settings import template_version
@@ -116,8 +115,6 @@ def _erase_file(
     never_again = {} if left else {"version": None}  # no newer model can read it
     values = {"sha256": left, "erased_sha256": sha256, "correction": WHY, **never_again}
     connection.execute(update(photos).where(among(photos.c.id, ids)).values(values))
-    mark_stale(connection, among(photos.c.id, ids))
-    after_correcting(connection, ids)
 
 
 def _blank_surroundings(connection: Connection, face_ids: Collection[int]) -> None:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, exists, select, update
 
 from endgrain.basics.domain import PhotoStatus, Stage
-from endgrain.custody.linking.settling import mark_stale
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, photos
 from endgrain.queues import jobs
@@ -74,8 +73,6 @@ def restand(connection: Connection, alike: Sequence[Photo]) -> Iterator[Lane]:
         must_be_read = photo["sha256"] and photo["duplicate_of"] and not now[photo["id"]].duplicate_of
         if must_be_read and not connection.scalar(select(is_searched)):
             yield jobs.retry(connection, photo["id"])
-    if moved:
-        mark_stale(connection, photos.c.id.in_([each["id"] for each in alike]))
 
 
 def _repeats(photo: Photo, first: Photo) -> bool:

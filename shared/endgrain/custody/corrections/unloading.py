@@ -7,15 +7,16 @@ from pydantic import AwareDatetime, BaseModel, Field, model_validator
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, true, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.domain import AFTER_FOREST, HOST, Stage
 from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.common.naming import Names
+from endgrain.custody.common.permissions import require
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.records import Record
-from endgrain.custody.common.words import Name, NameKind
+from endgrain.custody.common.words import Name, NameKind, Right
 from endgrain.custody.corrections.amending import Amendment, amend
-from endgrain.custody.corrections.claims import move_to_delivery, require_may_attest
+from endgrain.custody.corrections.claims import move_to_delivery
 from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_by_log
@@ -76,7 +77,7 @@ def covering(organisation: Any, camera: Any, time: Any) -> ColumnElement[str]:
 def unload(connection: Connection, window: Window) -> Unloading:
     """Frames that were sent with a delivery keep it. Call it inside `writing`."""
     names, now = Names(connection), datetime.now(UTC)
-    require_may_attest(connection, names.me, Stage.SAWMILL)
+    require(connection, Right.RECEIVE)
     if window.camera and window.camera not in _cameras(connection, names.me):
         raise NotFound(f"No camera or camera's token is named {window.camera}.")
     delivery = names.received(window.delivery, may_ask=True)
@@ -93,6 +94,7 @@ def unload(connection: Connection, window: Window) -> Unloading:
 
 def stop_unloading(connection: Connection, camera: str | None = None, at: datetime | None = None) -> int:
     """Returns how many it stopped."""
+    require(connection, Right.RECEIVE)
     now = at or datetime.now(UTC)
     which = true() if camera is None else unloadings.c.camera == camera
     is_open = _is_own(connection) & which & (unloadings.c.since <= now) & (unloadings.c.until > now)
@@ -101,6 +103,7 @@ def stop_unloading(connection: Connection, camera: str | None = None, at: dateti
 
 def cancel_unloading(connection: Connection, number: int) -> None:
     """Its frames are as if it had never been."""
+    require(connection, Right.RECEIVE)
     removed = delete(unloadings).where(_is_own(connection), unloadings.c.id == number).returning(unloadings)
     if (row := connection.execute(removed).one_or_none()) is None:
         raise NotFound(f"There is no unloading {number}.")
@@ -131,7 +134,7 @@ def accept_proposed(backend: Backend, delivery: str, who: str, why: str) -> list
     }
     if not found:
         raise Conflict(f"No log that {result.delivery.name} declares was received without a delivery.")
-    return amend(backend, found, Amendment.model_construct(delivery=result.delivery.name), who, why)
+    return amend(backend, found, Amendment.model_construct(delivery=result.delivery.name), who, why).photos
 
 
 def _share_out(connection: Connection, organisation: str, since: datetime, until: datetime) -> None:
@@ -140,7 +143,7 @@ def _share_out(connection: Connection, organisation: str, since: datetime, until
     ).where(
         photos.c.organisation == organisation,
         photos.c.passed_at.between(since, until),
-        photos.c.stage != Stage.FOREST,
+        photos.c.stage.in_(AFTER_FOREST),
         or_(photos.c.delivery.is_(None), photos.c.by_unloading),
     )
     rows = [row for row in connection.execute(frames.order_by(photos.c.id)) if row.unloaded != row.delivery]

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, o
 
 from endgrain.custody.common.sql import one_of, texts
 from endgrain.custody.common.words import NameKind
-from endgrain.db.custody_tables import deliveries, names, sites, tagged_logs, unloadings
+from endgrain.db.custody_tables import deliveries, given_columns, names, sites, tagged_logs, unloadings
 from endgrain.db.tables import leaves, photos
 
 RECORDS = {NameKind.SITE: sites, NameKind.DELIVERY: deliveries, NameKind.TAG: tagged_logs}
@@ -55,5 +55,5 @@ def forget_unused(connection: Connection, kind: NameKind, keys: Collection[str])
 
 
 def is_empty(table: Table) -> ColumnElement[bool]:
-    given = [column for column in table.c if column.server_default is None and not column.primary_key]
+    given = [column for column in given_columns(table) if not column.primary_key]
     return func.num_nonnulls(*given) == 0

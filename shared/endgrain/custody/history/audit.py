@@ -15,7 +15,7 @@ from endgrain.db.custody_tables import history
 
 SUBJECTS = {
     **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens", "dimensions"), "id"),
-    **dict.fromkeys(("unloadings", "calibrations", "setups"), "id"),
+    **dict.fromkeys(("unloadings", "calibrations", "setups", "proposals", "renames"), "id"),
     **{"organisations": "name"},
     **{"sites": "name", "deliveries": "name", "tagged_logs": "tag", "species_names": "name"},
 }

@@ -8,14 +8,17 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, Select, column, func, or_, select, table
+from sqlalchemy import ColumnElement, Connection, Select, cast, column, func, or_, select, table
+from sqlalchemy.dialects.postgresql import JSONB
 
 from endgrain.basics.text import _
 from endgrain.custody.common.naming import key_of
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import Outdated
+from endgrain.custody.common.renames import earlier_names
 from endgrain.custody.common.sql import newest_first, one_of
-from endgrain.custody.history.wording import CHANGES, NOUNS, OUTCOMES, VERDICTS
+from endgrain.custody.common.words import NameKind
+from endgrain.custody.history.wording import CHANGES, NOUNS, OUTCOMES, PROPOSALS, VERDICTS
 from endgrain.db.actors import actor_of, is_host
 from endgrain.db.custody_tables import history
 from endgrain.db.database import AnyRow
@@ -48,6 +51,10 @@ class Entry(BaseModel):
             return _("Dimensions given for photo %(photo_id)s") % row
         if self.subject == "setups":
             return _("Settings saved")
+        if self.subject == "proposals":
+            return _(PROPOSALS[row["state"]]) % row
+        if self.subject == "renames":
+            return _("%(name)s is now %(new_name)s") % row
         is_correction = self.subject == "photos" and self.change == "update"
         change = _correction(row) if is_correction else row.get("action", self.change)
         noun = _(NOUNS.get(self.subject, self.subject))
@@ -64,6 +71,14 @@ def act_as_endgrain(connection: Connection) -> None:
     """For what follows by itself. It leaves an author who is already named."""
     author = func.coalesce(func.nullif(func.current_setting("endgrain.who", True), ""), "endgrain")
     connection.execute(select(func.set_config("endgrain.who", author, True)))
+
+
+def author_and_reason(connection: Connection) -> tuple[str, str | None]:
+    """As `act_as` gave them."""
+    who, why = connection.execute(
+        select(*(func.current_setting(f"endgrain.{each}", True) for each in ("who", "why")))
+    ).one()
+    return who or "endgrain", why or None
 
 
 def refuse_outdated(connection: Connection, subject: str, keys: Iterable[object], noun: str) -> None:
@@ -104,14 +119,21 @@ def entries_about(connection: Connection, keys: Mapping[str, Collection[object]]
 
 
 def is_about(connection: Connection, keys: Mapping[str, Collection[object]]) -> ColumnElement[bool]:
-    """One of the given keys of its subject."""
+    """One of the given keys of its subject. A site or a delivery is also known by its earlier names."""
     own = key_of(actor_of(connection).organisation, "")  # entries have names as they are stored
-    about = [
-        (history.c.subject == subject)
-        & one_of(history.c.key, (f"{start}{key}" for key in each for start in {"", own}))
-        for subject, each in keys.items()
+
+    def has_key(subject: str, each: Iterable[object]) -> ColumnElement[bool]:
+        stored = (f"{start}{key}" for key in each for start in {"", own})
+        return (history.c.subject == subject) & one_of(history.c.key, stored)
+
+    record_id = cast(history.c.entry, JSONB)["row"]["id"].as_string()
+    earlier = [
+        has_key(subject, [each.name]) & (func.coalesce(record_id, str(each.record_id)) == str(each.record_id))
+        for subject, kind in (("sites", NameKind.SITE), ("deliveries", NameKind.DELIVERY))
+        for name in keys.get(subject, ())
+        for each in earlier_names(connection, kind, str(name))
     ]
-    return or_(*about)
+    return or_(*(has_key(*each) for each in keys.items()), *earlier)
 
 
 def _correction(row: Mapping[str, Any]) -> str:

@@ -41,3 +41,9 @@ VERDICTS = {
     "no_match": N_("Face %(face_id)s is recorded as %(log)s"),
     "unusable": N_("Face %(face_id)s cannot be used"),
 }
+PROPOSALS = {
+    "open": N_("Proposal %(id)s made for %(key)s"),
+    "accepted": N_("Proposal %(id)s for %(key)s accepted"),
+    "refused": N_("Proposal %(id)s for %(key)s refused"),
+    "retracted": N_("Proposal %(id)s for %(key)s retracted"),
+}

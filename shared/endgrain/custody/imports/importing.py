@@ -22,10 +22,11 @@ from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.imports.differences import Difference, difference
 from endgrain.custody.imports.files import counts_of, format_kind, read_records
 from endgrain.custody.imports.remembering import remember, remembered, supplier_named_in
-from endgrain.custody.linking.flags import metres_beyond_margin
+from endgrain.custody.linking.placing import metres_beyond_margin
 from endgrain.custody.linking.settling import writing
 from endgrain.custody.registry import catalogue
-from endgrain.custody.registry.catalogue import Saved, held_records
+from endgrain.custody.registry.catalogue import Saved
+from endgrain.custody.registry.changes import held_records
 from endgrain.db.custody_tables import imports, sites
 from endgrain.db.database import Database
 from endgrain.sheets.headings import plain
@@ -46,7 +47,7 @@ class Imported(Saved):
     notes: list[str]
     supplier: str | None = Field(description="For whom a heading's meaning is remembered")
     changes: list[Difference] = Field(
-        description=f"The first {MOST_SHOWN}, with those that replace a value first"
+        description=f"The first {MOST_SHOWN}, with the proposed and those that replace a value first"
     )
     digest: str = Field(description="Of all the changes. Pass a dry run's as `expect` to make only those")
 
@@ -54,6 +55,7 @@ class Imported(Saved):
     def summary(self) -> str:
         held = ", ".join(f"{name} {count}" for name, count in self.counts.items())
         saved = f"added {self.added}, changed {self.changed}, unchanged {self.unchanged}"
+        saved += f", proposed to the receiver or the host {self.proposed}" * bool(self.proposed)
         return f"{self.file}: {held}. Records {'that would be ' * self.dry_run}{saved}."
 
 
@@ -84,7 +86,10 @@ def import_file(
         saved = _save(connection, kind, records, options.site if format_kind(name) else None, reading)
         _note_strays(connection, saved, reading)
         changes = [change.model_dump() for change in saved.made]
-        digest, number = hashlib.sha256(json.dumps(changes, sort_keys=True).encode()).hexdigest(), None
+        everything = json.dumps(
+            [*changes, *(change.model_dump() for change in saved.waiting)], sort_keys=True
+        )
+        digest, number = hashlib.sha256(everything.encode()).hexdigest(), None
         if expect not in (None, digest):
             raise Outdated(f"{name} would now make other changes than its preview showed.")
         if dry_run:
@@ -102,7 +107,8 @@ def import_file(
                 }
                 counts = saved.model_dump(include={"added", "changed"})
                 number = connection.scalar(insert(imports).values(**entry, **counts).returning(imports.c.id))
-    shown = sorted(saved.made, key=lambda change: change.before is None)[:MOST_SHOWN]
+    waiting = [difference(change, is_proposed=True) for change in saved.waiting[:MOST_SHOWN]]
+    shown = sorted(saved.made, key=lambda change: change.before is None)[: MOST_SHOWN - len(waiting)]
     return Imported(
         **saved.model_dump(),
         id=number,
@@ -113,7 +119,7 @@ def import_file(
         headings=list(reading.headings.values()),
         notes=reading.notes,
         supplier=supplier,
-        changes=sorted(map(difference, shown), key=lambda each: each.action != "replaced"),
+        changes=[*waiting, *sorted(map(difference, shown), key=lambda each: each.action != "replaced")],
         digest=digest,
     )
 

@@ -2,17 +2,19 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Table, select, update
 
 from endgrain.basics.domain import HOST
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.common.renames import Renames
 from endgrain.custody.common.sql import newest_first
-from endgrain.custody.common.words import ImportKind
+from endgrain.custody.common.words import ImportKind, NameKind
 from endgrain.custody.corrections.unused import RECORDS, forget_unused, in_use
 from endgrain.custody.imports.differences import NOUNS
-from endgrain.custody.registry.catalogue import TABLES, Change, apply, held_records
+from endgrain.custody.registry.changes import TABLES, Change, held_records
+from endgrain.custody.registry.submitting import submit
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, imports, sites
 
@@ -28,6 +30,12 @@ class PastImport(BaseModel):
     undone_by: str | None
 
 
+class Undone(PastImport):
+    proposed: int = Field(
+        description="The records whose undoing waits for a decision. Until then it is not undone"
+    )
+
+
 KINDS = {table: kind for kind, table in RECORDS.items()}
 _LISTED = imports.c[tuple(PastImport.model_fields)]
 
@@ -38,23 +46,40 @@ def list_imports(connection: Connection, after: str | None = None, limit: int = 
     return page_of(rows.all(), limit, lambda row: row.id, lambda row: PastImport(**row._mapping))
 
 
-def undo_import(connection: Connection, number: int, who: str) -> PastImport:
+def undo_import(connection: Connection, number: int, who: str) -> Undone:
     """Every field that it changed gets its earlier value. What others have changed since is never lost."""
     row = connection.execute(select(imports).where(imports.c.id == number)).one_or_none()
     if row is None or actor_of(connection).organisation not in (HOST, row.organisation):
         raise NotFound(f"There is no import {number}.")
     if row.undone_by is not None:
         raise Conflict(f"Import {number} is already undone.")
-    made = [Change(**change) for change in row.changes]
+    renames, proposed, is_found = Renames(connection, row.imported_at), 0, False
+    made = [_as_named_today(Change(**change), renames) for change in row.changes]
     for table in reversed(TABLES.values()):  # sites last, when nothing of it names them
         if changes := [change for change in made if change.table == table.name]:
-            apply(connection, table, _reversed(connection, table, changes))
+            is_found |= bool(held_records(connection, table, [change.key for change in changes]))
+            proposed += len(submit(connection, table, _reversed(connection, table, changes))[1])
             if table in KINDS:
                 forget_unused(
                     connection, KINDS[table], [change.key for change in changes if not change.before]
                 )
-    undone = update(imports).where(imports.c.id == number).values(undone_by=who).returning(*_LISTED)
-    return PastImport(**connection.execute(undone).one()._mapping)
+    if not is_found:
+        raise Conflict(f"None of the records of import {number} is left, so there is nothing to undo.")
+    undone = update(imports).where(imports.c.id == number).values(undone_by=None if proposed else who)
+    return Undone(**connection.execute(undone.returning(*_LISTED)).one()._mapping, proposed=proposed)
+
+
+def _as_named_today(change: Change, renames: Renames) -> Change:
+    before, after = (each and renames.in_record(each) for each in (change.before, change.after))
+    if (kind := KINDS.get(TABLES[change.table])) not in (NameKind.SITE, NameKind.DELIVERY):
+        return change.model_copy(update={"before": before, "after": after})
+    name = renames.today(kind, change.key)
+    if renames.was_merged(kind, change.key) and set(change.fields) - {"name"}:
+        raise Conflict(
+            f"The {kind} {change.key} has been merged into {name} since. Edit that record instead."
+        )
+    before, after = (each and each | {"name": name} for each in (before, after))
+    return Change(table=change.table, key=name, before=before, after=after)
 
 
 def _reversed(connection: Connection, table: Table, changes: list[Change]) -> list[Change]:
@@ -68,12 +93,15 @@ def _reversed(connection: Connection, table: Table, changes: list[Change]) -> li
         now, fields = held.get(change.key), [name for name in change.fields if name != key]
         if now is None:
             continue
-        if moved_on := [name for name in fields if now[name] != (change.after or {})[name]]:
+        states = (change.after or {}, change.before or {})
+        if moved_on := [name for name in fields if now[name] not in [each.get(name) for each in states]]:
             raise Conflict(
                 f"The {moved_on[0].replace('_', ' ')} of the {NOUNS[table.name]} {change.key} has been "
                 "changed since. Undo the later import first, or edit the record."
             )
         earlier = now | {name: (change.before or {}).get(name) for name in fields}
+        if table is sites and not earlier["plot"]:
+            earlier["approved_by"] = None
         is_empty = all(value in (None, []) for name, value in earlier.items() if name != key)
         is_needed = change.before is not None or change.key in named or not is_empty
         if not is_needed or earlier != now:

@@ -7,10 +7,9 @@ from sqlalchemy import Connection, bindparam, func, insert, select
 from endgrain.basics.domain import Verdict
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.findings import touching
-from endgrain.custody.linking.settling import mark_stale
-from endgrain.db.database import among
+from endgrain.custody.linking.settling import regroup_later
 from endgrain.db.shared_settings import current_settings
-from endgrain.db.tables import calibrations, faces, findings, photos
+from endgrain.db.tables import calibrations, findings
 from endgrain.matching.calibration import Calibration
 from endgrain.matching.policy import Policy
 
@@ -67,7 +66,4 @@ def _doubt_weak_matches(connection: Connection, version: str, calibration: Calib
             doubted.append(kept | {"verdict": Verdict.REVIEW, "score": round(score, 2)})
     if doubted:
         connection.execute(insert(findings), doubted)
-        their_photos = select(faces.c.photo_id).where(
-            among(faces.c.id, [row["first_face_id"] for row in doubted])
-        )
-        mark_stale(connection, photos.c.id.in_(their_photos))
+        regroup_later(connection, [row["first_face_id"] for row in doubted])

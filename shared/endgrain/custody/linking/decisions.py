@@ -1,6 +1,6 @@
 """Appending decisions, and pointing at each face's current one."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import Connection, select
@@ -36,10 +36,14 @@ _POINT = _pointers.on_conflict_do_update(
 )
 
 
+def held_decisions(connection: Connection, face_ids: Collection[int]) -> dict[int, Decision]:
+    rows = with_ids(connection, _HELD, face_ids) if face_ids else ()
+    return {face_id: Decision(*values) for face_id, *values in rows}
+
+
 def decide(connection: Connection, by_face: Mapping[int, Decision]) -> None:
     """Record those of the decisions that change something."""
-    held = with_ids(connection, _HELD, by_face) if by_face else ()
-    current = {face_id: Decision(*values) for face_id, *values in held}
+    current = held_decisions(connection, by_face)
     changed = [{"face_id": face, **asdict(new)} for face, new in by_face.items() if current.get(face) != new]
     if changed:
         connection.execute(_POINT, [dict(row) for row in connection.execute(_APPEND, changed).mappings()])

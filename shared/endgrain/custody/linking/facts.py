@@ -1,70 +1,48 @@
-"""What the flags and the grade of some logs depend on, gathered in a few queries for all of them."""
+"""All that a log's standing may depend on. What it asks for is noted, so that a change runs it again."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
 
-from sqlalchemy import Connection, case, func, select
-
-from endgrain.basics.domain import COPY, HOST, Verdict
+from endgrain.basics.domain import HOST
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.records import SpeciesName
-from endgrain.custody.common.species import known_species
-from endgrain.custody.common.sql import one_of
-from endgrain.custody.linking.findings import touching
-from endgrain.custody.linking.leaf_evidence import LeafEvidence
-from endgrain.custody.linking.rulings import Rulings
-from endgrain.custody.linking.sightings import Seen, sightings_of
-from endgrain.custody.linking.tag_ties import forest_tags, inherited_origin
-from endgrain.db.custody_tables import deliveries, sites, tagged_logs
-from endgrain.db.database import IDS, AnyRow, among, with_ids
-from endgrain.db.rows import RouteRow, SiteRow, TaggedRow
-from endgrain.db.tables import faces, photos
+from endgrain.custody.common.renames import Renames
+from endgrain.custody.linking.ledger import CutRecord, Ledger, Line, leaves_version
+from endgrain.custody.linking.sightings import Position, Seen
+from endgrain.custody.linking.tag_ties import forest_tags
+from endgrain.db.database import AnyRow
+from endgrain.db.rows import ReviewRow, RouteRow, SiteRow
 from endgrain.matching.links import Pair
 
-_twin, _twin_photo = faces.alias("twin"), photos.alias("twin_photo")
-_we_copy, _they_copy = photos.c.suspect_of == _twin_photo.c.id, _twin_photo.c.suspect_of == photos.c.id
-_SAME_FILES = (
-    select(faces.c.id, _twin.c.id, _we_copy)
-    .join_from(faces, photos, photos.c.id == faces.c.photo_id)
-    .join(
-        _twin_photo,
-        (_twin_photo.c.sha256 == photos.c.sha256) | (_twin_photo.c.erased_sha256 == photos.c.erased_sha256),
-    )
-    .join(_twin, (_twin.c.photo_id == _twin_photo.c.id) & (_twin.c.number == faces.c.number))
-    .where(
-        among(faces.c.id, IDS),
-        case((_we_copy, _twin.c.searched_version), (_they_copy, faces.c.searched_version)).is_not(None),
-    )
-)
-_piece = tagged_logs.alias("piece")
-_TAGGED = select(
-    tagged_logs,
-    select(func.sum(_piece.c.volume_m3)).where(_piece.c.parent == tagged_logs.c.tag).label("pieces_m3"),
-)
 
+class Fact(StrEnum):
+    """What a log can depend on, beside the photos and findings that are connected to its faces.
 
-class CutRecord(TaggedRow, Protocol):
-    pieces_m3: float | None
-    """Of all that was cut from it."""
+    Triggers note the changes to the first kinds, by these names. `cards.py` sees to the last three.
+    """
 
+    PHOTO = "photo"
+    SITE = "site"
+    PLOTS = "plots"
+    DELIVERY = "delivery"
+    TAG = "tag"
+    """Its record, or those of the pieces that were cut from it."""
+    DECLARED = "declared"
+    """What records and papers declare for a site."""
+    SPECIES = "species"
+    LEAVES = "leaves"
+    LOG = "log"
+    """Another log's sightings."""
+    END = "end"
+    """Which logs are a tag's ends."""
+    LOAD = "load"
+    """That no log of a delivery has a forest photo."""
 
-@dataclass(frozen=True)
-class Papers:
-    """The records that some logs' photos name. One may be lacking."""
-
-    sites: Mapping[str, SiteRow]
-    deliveries: Mapping[str, RouteRow]
-    tagged: Mapping[str, CutRecord]
-    """With all that they were cut from."""
-    species: Mapping[str, SpeciesName]
-    owners: Owners
-
-    def is_receipt(self, seen: Seen) -> bool:
-        """Only its receiver attests that a delivery came. Its sender's photo says that the log was loaded."""
-        delivery = self.deliveries.get(seen.delivery)
-        receiver = delivery.receiver if delivery else None
-        return not seen.in_forest and (receiver is None or seen.row.organisation in (HOST, receiver))
+    def of(self, name: object) -> str:
+        return f"{self}:{name}"
 
 
 @dataclass(frozen=True)
@@ -73,93 +51,136 @@ class Facts:
     """One log's, in order."""
     lookalikes: Sequence[Seen]
     """Faces of other logs that match one of these or share its file, unless a person held them apart."""
+    withdrawn: Sequence[Seen]
+    """Faces that match one of these, in photos that are withdrawn."""
     copies: Sequence[tuple[Seen, Seen]]
-    """Pairs that are one picture, with the sighting to blame last."""
+    """Pairs that are one picture, with its own sighting last. The first may be withdrawn."""
     matches: Collection[Pair]
     """The pairs of its own faces that photos link."""
-    inherited: Sequence[Seen]
+    rulings: Sequence[ReviewRow]
     recorded: set[str]
     """The tags of which a manager has recorded it as an end."""
-    papers: Papers
-    leaves: LeafEvidence
+    _ledger: Ledger
+    reads: dict[str, str | None] = field(default_factory=dict)
+    """The facts that were asked for, some with the version that was seen."""
+
+    def __post_init__(self) -> None:
+        self._note_sightings([*self.sightings, *self.lookalikes, *self.withdrawn])
+
+    @property
+    def owners(self) -> Owners:
+        return self._ledger.owners
+
+    @cached_property
+    def forest(self) -> list[Seen]:
+        return [seen for seen in self.sightings if seen.in_forest]
+
+    @cached_property
+    def stumps(self) -> list[Seen]:
+        return [seen for seen in self.sightings if seen.is_stump]
+
+    @cached_property
+    def later(self) -> list[Seen]:
+        return [seen for seen in self.sightings if seen.has_left_forest]
 
     @property
     def ends(self) -> set[str]:
         """The tags that it is an end of."""
         return forest_tags(self.sightings) | self.recorded
 
-    @property
-    def lineage(self) -> Iterator[CutRecord]:
-        """The records of those tags, and of all that they were cut from."""
-        for tag in sorted(self.ends):
-            while record := self.papers.tagged.get(tag):
-                yield record
-                tag = record.parent or ""
+    def site(self, name: str) -> SiteRow | None:
+        self._note(Fact.SITE, [name])
+        return self._ledger.sites.get(name)
 
+    def sites_near(self, position: Position) -> Sequence[SiteRow]:
+        self.reads[Fact.PLOTS] = None
+        return self._ledger.sites_near(position)
 
-def facts_of(
-    connection: Connection,
-    by_log: Mapping[str, Sequence[Seen]],
-    rulings: Rulings,
-    recorded: Mapping[int, set[str]],
-) -> dict[str, Facts]:
-    known = {seen.row.face: seen for sightings in by_log.values() for seen in sightings}
-    papers_tags = forest_tags(known.values()).union(*(recorded.get(face, ()) for face in known))
-    matches = [row for row in touching(connection, known) if row.in_force and row.verdict == Verdict.MATCH]
-    copies = same_files(connection, known)
-    pairs = {(row.first_face_id, row.second_face_id) for row in matches} | copies
-    if others := {face for pair in pairs for face in pair} - known.keys():
-        known |= {seen.row.face: seen for seen in sightings_of(connection, others)}
-    pairs, copies = ({pair for pair in each if known.keys() >= set(pair)} for each in (pairs, copies))
-    edited = {(row.first_face_id, row.second_face_id) for row in matches if row.measures.get(COPY)} & pairs
-    genuine = pairs - edited - copies
-    copies |= {(a, b) if known[a].stage.order <= known[b].stage.order else (b, a) for a, b in edited}
-    papers, facts = _papers(connection, known.values(), papers_tags), {}
-    leaves = LeafEvidence(connection, known.values())
-    for log, sightings in by_log.items():
-        own = {seen.row.face for seen in sightings}
-        alike = {face for pair in pairs if own.intersection(pair) for face in pair} - own
-        tags = {tag for face in own for tag in recorded.get(face, ())}
-        facts[log] = Facts(
-            sightings,
-            [
-                known[face]
-                for face in sorted(alike)
-                if known[face].row.log and not rulings.hold_apart(own, [face])
-            ],
-            [(known[original], known[copy]) for original, copy in sorted(copies) if copy in own],
-            {pair for pair in genuine if own.issuperset(pair)},
-            () if sightings[0].in_forest else inherited_origin(connection, tags),
-            tags,
-            papers,
-            leaves,
-        )
-    return facts
+    def delivery(self, name: str) -> RouteRow | None:
+        self._note(Fact.DELIVERY, [name])
+        return self._ledger.deliveries.get(name)
 
+    def lines(self, delivery: str) -> Sequence[Line]:
+        self._note(Fact.DELIVERY, [delivery])
+        return self._ledger.lines(delivery)
 
-def same_files(connection: Connection, face_ids: Collection[int]) -> set[Pair]:
-    """Pairs with one of these faces: a searched face, and its twin in the file as sent for a later stage."""
-    rows = with_ids(connection, _SAME_FILES, face_ids)
-    return {(theirs, ours) if is_copy else (ours, theirs) for ours, theirs, is_copy in rows}
+    def is_receipt(self, seen: Seen) -> bool:
+        """Only its receiver attests that a delivery came. Its sender's photo says that the log was loaded."""
+        if not seen.has_left_forest:
+            return False
+        receiver = delivery.receiver if (delivery := self.delivery(seen.delivery)) else None
+        return receiver is None or seen.row.organisation in (HOST, receiver)
 
+    @cached_property
+    def received_in(self) -> list[str]:
+        return sorted({seen.delivery for seen in self.later if seen.delivery and self.is_receipt(seen)})
 
-def _papers(connection: Connection, sightings: Collection[Seen], tags: set[str]) -> Papers:
-    tagged: dict[str, AnyRow] = {}
-    while tags:
-        rows = connection.execute(_TAGGED.where(one_of(tagged_logs.c.tag, tags))).all()
-        tagged |= {row.tag: row for row in rows}
-        tags = {row.parent for row in rows if row.parent} - tagged.keys()
-    places = {site for seen in sightings for site in seen.sites} | {
-        row.site for row in tagged.values() if row.site
-    }
-    loads = {seen.row.delivery for seen in sightings if seen.row.delivery}
-    routes = select(*deliveries.c["name", "receiver", "sent_from"]).where(one_of(deliveries.c.name, loads))
-    plots = connection.execute(select(sites).where(one_of(sites.c.name, places))) if places else ()
-    has_two_species = len({row.species for row in tagged.values() if row.species}) > 1
-    return Papers(
-        {row.name: row for row in plots},
-        {row.name: row for row in connection.execute(routes)} if loads else {},
-        tagged,
-        known_species(connection) if has_two_species else {},
-        Owners(connection),
-    )
+    def papers_sites(self, delivery: str) -> frozenset[str]:
+        self._note(Fact.DELIVERY, [delivery])
+        return self._ledger.papers_sites(delivery)
+
+    def has_forest_photos(self, delivery: str) -> bool:
+        """One such log settles it, so only that one is watched."""
+        log = self._ledger.photographed(delivery)
+        self._note(Fact.DELIVERY, [delivery])
+        self.reads[Fact.LOG.of(log) if log else Fact.LOAD.of(delivery)] = None
+        return log is not None
+
+    def line_of(self, tag: str) -> list[str]:
+        """The tag, what it was cut from, and so on up to the stem."""
+        line = [tag]
+        while (record := self.record(line[-1])) and record.parent:
+            line.append(record.parent)
+        return line
+
+    def record(self, tag: str) -> CutRecord | None:
+        self._note(Fact.TAG, [tag])
+        return self._ledger.tagged.get(tag)
+
+    @cached_property
+    def lineage(self) -> list[CutRecord]:
+        """The records of its tags, and of all that they were cut from."""
+        tags = dict.fromkeys(each for tag in sorted(self.ends) for each in self.line_of(tag))
+        return list(filter(None, map(self.record, tags)))
+
+    @cached_property
+    def inherited(self) -> list[Seen]:
+        """With no forest photo of its own: those of its tag's other end, and of what it was cut from."""
+        if self.forest or not self.recorded:
+            return []
+        tags = frozenset(each for tag in self.recorded for each in self.line_of(tag))
+        ends = self._ledger.ends(tags)
+        self._note(Fact.END, tags)
+        self._note(Fact.LOG, ends)
+        found = [seen for _, sightings in sorted(ends.items()) for seen in sightings if seen.in_forest]
+        self._note_sightings(found)
+        return found
+
+    def species(self) -> Mapping[str, SpeciesName]:
+        self.reads[Fact.SPECIES] = None
+        return self._ledger.species
+
+    def species_felled(self, site: str) -> set[str]:
+        self._note(Fact.DECLARED, [site])
+        return self._ledger.species_felled(site)
+
+    def leaves(self) -> tuple[list[AnyRow], list[AnyRow]]:
+        """Those that are attached to it, and those that are attached to its site."""
+        logs, found = {seen.row.own_log for seen in self.sightings}, self._ledger.leaves
+        sites = {site for seen in self.sightings for site in seen.sites}
+        self.reads.update({Fact.LEAVES.of(site): leaves_version(found, site) for site in sites})
+        around = [leaf for leaf in found if leaf.log is None and leaf.site in sites]
+        return [leaf for leaf in found if leaf.log in logs], around
+
+    def renames(self, since: datetime) -> Renames:
+        """A rename also changes the photos or records that hold the name, so it needs no note of its own."""
+        return self._ledger.renames(since)
+
+    def _note(self, kind: Fact, names: Iterable[str | None]) -> None:
+        self.reads.update({kind.of(name): None for name in names if name})
+
+    def _note_sightings(self, sightings: Iterable[Seen]) -> None:
+        """A sighting has its time zone from its site, and may have its site from its tag's record."""
+        for seen in sightings:
+            self._note(Fact.SITE, [seen.row.site, *seen.sites])
+            self._note(Fact.TAG, seen.tags if seen.in_forest else ())

@@ -31,15 +31,20 @@ _TOUCHING = (
 )
 
 
+_BETWEEN = _TOUCHING.where(among(findings.c.first_face_id, IDS), among(findings.c.second_face_id, IDS))
+
+
 class WeighedFinding(FindingRow, Protocol):
     in_force: bool
 
 
-def touching(connection: Connection, face_ids: Collection[int]) -> Sequence[WeighedFinding]:
+def touching(
+    connection: Connection, face_ids: Collection[int], at_both_ends: bool = False
+) -> Sequence[WeighedFinding]:
     """Each model's latest finding for every pair with one of these faces, and whether it is `in_force`.
 
     An older model's finding stands until both its faces have been searched by a newer one.
     By then the newer one has compared them, so a log stays whole while templates are rebuilt.
     """
-    rows = with_ids(connection, _TOUCHING, face_ids)
+    rows = with_ids(connection, _BETWEEN if at_both_ends else _TOUCHING, face_ids)
     return list({(row.first_face_id, row.second_face_id, row.version): row for row in rows}.values())

@@ -1,37 +1,48 @@
-"""How far a log's origin is proven, and what it lacks if it is not."""
+"""Whose word a log's origin rests on, and what it lacks."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import StrEnum
-from typing import Any
 
-from endgrain.basics.domain import HOST, Channel, Stage
+from endgrain.basics.domain import Channel, Stage
 from endgrain.basics.text import N_
-from endgrain.custody.common.plots import DEFAULT_MARGIN_M, LARGEST_POINT_PLOT_HA, metres_outside
+from endgrain.custody.common.plots import DEFAULT_MARGIN_M
 from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import Flag
-from endgrain.custody.linking.sightings import Position, Seen
-from endgrain.db.rows import Claimed, SiteRow
+from endgrain.custody.linking.origins import Origin, Source
+from endgrain.custody.linking.placing import holds, is_approved
+from endgrain.custody.linking.sightings import Seen
+from endgrain.matching.links import Pair
+
+LONGEST_STORAGE = timedelta(days=3 * 365)
+"""Storm wood is kept wet for a year or two. An older photo has a wrong date, or a wrong story."""
 
 
 class Reason(StrEnum):
-    """Why an origin is not proven."""
+    """Why an origin is neither proven nor attested."""
 
     NO_FOREST_PHOTO = "no_forest_photo"
     BY_RECORD = "by_record"
+    BY_PAPERS = "by_papers"
     BY_PERSON = "by_person"
+    STUMP_ONLY = "stump_only"
+    THROUGH_SELLER = "through_seller"
     NOT_SEEN_AGAIN = "not_seen_again"
     ONE_SENDER = "one_sender"
     NOT_FROM_OWNER = "not_from_owner"
     NO_SITE = "no_site"
     NO_PLOT = "no_plot"
+    PLOT_NOT_APPROVED = "plot_not_approved"
     NO_POSITION = "no_position"
     POSITION_UNREAD = "position_unread"
     POSITION_TYPED = "position_typed"
     POSITION_VAGUE = "position_vague"
     OUTSIDE_PLOT = "outside_plot"
     RECEIVED_LATE = "received_late"
+    TOO_OLD = "too_old"
     ERASED = "erased"
     FLAGGED = "flagged"
     UNDISCLOSED = "undisclosed"
@@ -41,10 +52,15 @@ class Reason(StrEnum):
         return {
             Reason.NO_FOREST_PHOTO: N_("No forest photo is linked to it."),
             Reason.BY_RECORD: N_("Its origin rests on a record of its other end or its parent."),
+            Reason.BY_PAPERS: N_("Only its delivery's papers say where it is from."),
+            Reason.STUMP_ONLY: N_("It is a stump, and no log's end mirrors it yet."),
+            Reason.THROUGH_SELLER: N_("Only a seller's photo links the buyer's two photos."),
+            Reason.PLOT_NOT_APPROVED: N_("The host has not approved its site's plot."),
+            Reason.TOO_OLD: N_("Its forest photo is dated over three years before its receipt."),
             Reason.BY_PERSON: N_("A person made the link to its forest photo."),
             Reason.NOT_SEEN_AGAIN: N_("No later photo is linked to its forest photo yet."),
             Reason.ONE_SENDER: N_("The same supplier or camera sent its forest photo and the later ones."),
-            Reason.NOT_FROM_OWNER: N_("Its forest photo did not come from the site's owner."),
+            Reason.NOT_FROM_OWNER: N_("Its forest photo came from neither its seller nor its buyer."),
             Reason.NO_SITE: N_("Its forest photo names no site."),
             Reason.NO_PLOT: N_("Its site has no plot."),
             Reason.NO_POSITION: N_("Its forest photo has no position."),
@@ -63,83 +79,102 @@ class Reason(StrEnum):
 class Graded:
     grade: OriginGrade
     reasons: Sequence[Reason]
+    by: Seen | None = None
+    """The photo in the plot that it rests on."""
 
 
-def grade_of(facts: Facts, flags: Collection[Flag], is_linked_by_hand: bool) -> Graded:
-    forest = [seen for seen in facts.sightings if seen.in_forest]
-    later = [seen for seen in facts.sightings if not seen.in_forest]
-    if not forest and facts.inherited:
-        return Graded(OriginGrade.RECORDED, [Reason.BY_RECORD])
-    if not forest:
-        return Graded(OriginGrade.NONE, [Reason.NO_FOREST_PHOTO])
-    linked = [
-        seen for seen in forest if not is_linked_by_hand or _reaches_every_receipt(seen, later, facts.matches)
-    ]
-    if not linked:
-        return Graded(OriginGrade.RECORDED, [Reason.BY_PERSON])
-    reasons = min(
-        ([*_of_senders(seen, later), *_of_place(seen, facts.papers.sites)] for seen in linked), key=len
+def grade_of(facts: Facts, origin: Origin, flags: Collection[Flag]) -> Graded:
+    """The best that any one photo in the plot gives."""
+    if origin.source is Source.NONE:
+        return Graded(OriginGrade.NONE, [Reason.STUMP_ONLY if facts.stumps else Reason.NO_FOREST_PHOTO])
+    if origin.source is not Source.PHOTOS:
+        reason = Reason.BY_RECORD if origin.source is Source.RECORD else Reason.BY_PAPERS
+        return Graded(OriginGrade.RECORDED, [reason])
+    is_flagged = any(flag.dismissed_by is None or flag.kind is FlagKind.REUSED_PHOTO for flag in flags)
+    return min(
+        (_by_photo(seen, facts, origin, is_flagged) for seen in (*facts.stumps, *facts.forest)),
+        key=lambda graded: (graded.grade.rank, len(graded.reasons)),
     )
-    if any(flag.dismissed_by is None or flag.kind is FlagKind.REUSED_PHOTO for flag in flags):
-        reasons.append(Reason.FLAGGED)
-    return Graded(OriginGrade.CLAIMED if reasons else OriginGrade.PROVEN, reasons)
 
 
-def _reaches_every_receipt(forest: Seen, later: Sequence[Seen], matches: Collection[tuple[int, int]]) -> bool:
-    """A photo of a disc proves nothing of the log that was received, unless photos link that too."""
-    reached, size = {forest.row.face}, 0
-    while size < (size := len(reached)):
-        reached |= {face for pair in matches if reached.intersection(pair) for face in pair}
+def _by_photo(photo: Seen, facts: Facts, origin: Origin, is_flagged: bool) -> Graded:
+    is_linked_by_hand = any(row.joined_to for row in facts.rulings)
+    if is_linked_by_hand and not _reaches(photo, facts.later, facts.matches):
+        return Graded(OriginGrade.RECORDED, [Reason.BY_PERSON])
+    is_buyers = photo.row.organisation in origin.buyers
+    reasons = [
+        *_of_later_photos(photo, facts.later, is_buyers),
+        *(_of_buyer(photo, facts, origin) if is_buyers else _of_seller(photo, facts, origin)),
+        *_of_place(photo, origin.sites if photo.is_stump else photo.sites, facts),
+        *[Reason.FLAGGED] * is_flagged,
+    ]
+    best = OriginGrade.PROVEN if is_buyers else OriginGrade.ATTESTED
+    return Graded(OriginGrade.CLAIMED if reasons else best, reasons, photo)
+
+
+def _reaches(photo: Seen, later: Sequence[Seen], matches: Collection[Pair]) -> bool:
+    """Whether these matches lead to each receipt. A disc proves nothing of the log that was received."""
+    partners = defaultdict(set)
+    for first, second in matches:
+        partners[first].add(second)
+    reached, frontier = set[int](), {photo.row.face}
+    while frontier:
+        reached |= frontier
+        frontier = {other for face in frontier for other in partners[face]} - reached
     receipts = [seen for seen in later if seen.stage is not Stage.DISC] or later
     shown = {(seen.stage, seen.row.delivery) for seen in receipts if seen.row.face in reached}
     return all((seen.stage, seen.row.delivery) in shown for seen in receipts)
 
 
-def _of_senders(forest: Seen, later: Sequence[Seen]) -> Iterator[Reason]:
-    witnesses = [seen for seen in later if not _has_one_sender(forest.row, seen.row)]
+def _of_later_photos(photo: Seen, later: Sequence[Seen], is_buyers: bool) -> Iterator[Reason]:
+    """A buyer may stand at both ends. One of its cameras may not, and nor may a seller."""
+
+    def has_same_sender(seen: Seen) -> bool:
+        ours, theirs = photo.row, seen.row
+        is_one_camera = ours.channel == theirs.channel == Channel.CAMERA and ours.sender == theirs.sender
+        return ours.organisation == theirs.organisation and (is_one_camera or not is_buyers)
+
+    witnesses = [seen for seen in later if not has_same_sender(seen)]
     if not witnesses:
         yield Reason.ONE_SENDER if later else Reason.NOT_SEEN_AGAIN
-    elif forest.row.sha256 is None or all(seen.row.sha256 is None for seen in witnesses):
+    elif photo.row.sha256 is None or all(seen.row.sha256 is None for seen in witnesses):
         yield Reason.ERASED
-    if forest.sites and forest.claimant != forest.row.organisation:
+
+
+def _of_buyer(photo: Seen, facts: Facts, origin: Origin) -> Iterator[Reason]:
+    """A seller's picture may be put together from two logs, and so must not be the bridge."""
+    sellers_faces = {seen.row.face for seen in facts.sightings if seen.row.organisation not in origin.buyers}
+    receipts = [seen for seen in facts.later if seen.row.face not in sellers_faces]
+    direct = [pair for pair in facts.matches if not sellers_faces.intersection(pair)]
+    if sellers_faces and not _reaches(photo, receipts, direct):
+        yield Reason.THROUGH_SELLER
+
+
+def _of_seller(photo: Seen, facts: Facts, origin: Origin) -> Iterator[Reason]:
+    receipts = [seen for seen in facts.later if seen.row.organisation != photo.row.organisation]
+    if photo.row.organisation not in origin.sellers:
         yield Reason.NOT_FROM_OWNER
-    if any(seen.row.received_at <= (forest.row.announced_at or forest.row.received_at) for seen in later):
+    if any(seen.row.received_at <= photo.came_at for seen in receipts):
         yield Reason.RECEIVED_LATE
+    if receipts and min(seen.moment for seen in receipts) - photo.moment > LONGEST_STORAGE:
+        yield Reason.TOO_OLD
 
 
-def _has_one_sender(first: Claimed, second: Claimed) -> bool:
-    """The host runs the installation, so it may stand at both ends. One of its cameras may not."""
-    if first.organisation != second.organisation:
-        return False
-    is_one_camera = first.channel == second.channel == Channel.CAMERA and first.sender == second.sender
-    return bool(first.organisation != HOST or is_one_camera)
-
-
-def _of_place(forest: Seen, sites: Mapping[str, SiteRow]) -> Iterator[Reason]:
-    drawn = [sites[name] for name in forest.sites if name in sites and sites[name].plot]
-    if not forest.sites:
+def _of_place(photo: Seen, names: Collection[str], facts: Facts) -> Iterator[Reason]:
+    drawn = [site for site in map(facts.site, sorted(names)) if site and site.plot]
+    if not names:
         yield Reason.NO_SITE
-    elif len(drawn) < len(forest.sites):
+    elif len(drawn) < len(names):
         yield Reason.NO_PLOT
-    if forest.position is None:
+    elif not all(map(is_approved, drawn)):
+        yield Reason.PLOT_NOT_APPROVED
+    if photo.position is None:
         yield Reason.NO_POSITION
-    elif forest.row.is_unread:
+    elif photo.row.is_unread:
         yield Reason.POSITION_UNREAD
-    elif forest.own_position is None:
+    elif photo.own_position is None:
         yield Reason.POSITION_TYPED
-    elif (forest.row.own_accuracy_m or 0) > DEFAULT_MARGIN_M:
+    elif (photo.row.own_accuracy_m or 0) > DEFAULT_MARGIN_M:
         yield Reason.POSITION_VAGUE
-    elif not all(_holds(site, forest.own_position) for site in drawn):
+    elif not all(holds(site, photo.own_position) for site in drawn):
         yield Reason.OUTSIDE_PLOT
-
-
-def _holds(site: SiteRow, position: Position) -> bool:
-    """Without the site's margin, which only keeps an honest photo from being flagged."""
-    whole: dict[str, Any] = {"plot": site.plot, "area_ha": site.area_ha}
-    return any(
-        metres_outside(
-            each["plot"], min(each["area_ha"] or LARGEST_POINT_PLOT_HA, LARGEST_POINT_PLOT_HA), *position
-        )
-        == 0
-        for each in site.parcels or [whole]
-    )

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, case, func, select
 from endgrain.basics.domain import COPY, Relation, Stage, Verdict
 from endgrain.custody.linking.cards import rewrite_cards
 from endgrain.custody.linking.decisions import Decision, decide
-from endgrain.custody.linking.facts import same_files
 from endgrain.custody.linking.findings import COUNTS, touching
+from endgrain.custody.linking.gathering import same_files
 from endgrain.custody.linking.rulings import Rulings, rulings_on
 from endgrain.custody.linking.sightings import claims_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
@@ -44,6 +44,14 @@ def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
 
     The caller holds `Lock.GROUPING`.
     """
+    connected, decided = decisions_for(connection, face_ids)
+    decide(connection, decided)
+    rewrite_cards(connection, connected)
+    return connected
+
+
+def decisions_for(connection: Connection, face_ids: Collection[int]) -> tuple[set[int], dict[int, Decision]]:
+    """The faces that are connected to these, and what the findings and reviews make of the usable ones."""
     connected, links, rulings = _component(connection, face_ids)
     usable = with_ids(connection, _MEMBERS, connected)
     rows = [row for row in usable if row.counts]
@@ -75,9 +83,7 @@ def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
         log = logs.setdefault(outcome.group, row.own_log)
         score = row.best_score if outcome.score is None else outcome.score
         decided[row.face] = Decision(log, outcome.verdict, score, outcome.partner, outcome.reason)
-    decide(connection, decided)
-    rewrite_cards(connection, connected)
-    return connected
+    return connected, decided
 
 
 def _suspicion(row: AnyRow) -> str:

@@ -4,14 +4,14 @@ from collections.abc import Collection
 from itertools import pairwise, permutations
 
 from endgrain.basics.domain import HOST, Stage
-from endgrain.custody.linking.facts import Papers
+from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.sightings import Seen
 
 MOST_DELIVERIES = 6
 """Every order of them is tried, and no honest log changes hands more often."""
 
 
-def is_one_journey(receipts: Collection[Seen], papers: Papers) -> bool:
+def is_one_journey(receipts: Collection[Seen], facts: Facts) -> bool:
     """Whether in some order each delivery took the log on from where the one before left it.
 
     Clocks and times of receipt play no part, so neither does the order in which photos come.
@@ -19,22 +19,22 @@ def is_one_journey(receipts: Collection[Seen], papers: Papers) -> bool:
 
     def rank(seen: Seen) -> tuple[bool, int]:
         """The last stands for its delivery. Its sender's photo does so only if nobody else has one."""
-        return seen.row.organisation != papers.owners.of(seen.delivery), -seen.stage.order
+        return seen.row.organisation != facts.owners.of(seen.delivery), -seen.stage.order
 
     by_delivery = {seen.delivery: seen for seen in sorted(receipts, key=rank)}
     return len(by_delivery) <= MOST_DELIVERIES and any(
-        all(_is_sold_on(first, second, papers) for first, second in pairwise(order))
+        all(_is_sold_on(first, second, facts) for first, second in pairwise(order))
         for order in permutations(by_delivery.values())
     )
 
 
-def _is_sold_on(first: Seen, second: Seen, papers: Papers) -> bool:
-    earlier_seller, seller = (papers.owners.of(seen.delivery) for seen in (first, second))
+def _is_sold_on(first: Seen, second: Seen, facts: Facts) -> bool:
+    earlier_seller, seller = (facts.owners.of(seen.delivery) for seen in (first, second))
     if first.row.organisation != second.row.organisation and seller == first.row.organisation:
         return True
     if seller == earlier_seller != first.row.organisation or HOST != first.row.organisation != seller != HOST:
         return False  # its seller no longer had it
-    delivery = papers.deliveries.get(second.delivery)
+    delivery = facts.delivery(second.delivery)
     if delivery and delivery.sent_from and first.row.site:
         return bool(delivery.sent_from == first.row.site != second.row.site)
     return first.stage is Stage.YARD and second.stage is not Stage.YARD

@@ -13,7 +13,8 @@ from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first
 from endgrain.custody.common.words import Action, FlagKind, Name, Note
 from endgrain.custody.history.entries import refuse_outdated
-from endgrain.custody.linking.facts import same_files
+from endgrain.custody.linking.flags import Flag
+from endgrain.custody.linking.gathering import same_files
 from endgrain.custody.linking.names import face_named, face_numbered
 from endgrain.custody.linking.regroup import regroup
 from endgrain.custody.linking.rulings import concerning, is_undone, rulings_on
@@ -37,6 +38,9 @@ class Ruling(BaseModel):
         None, description="The other log. Left out, it is the one that the face resembles"
     )
     flag: FlagKind | None = Field(None, description="The flag to dismiss")
+    digest: Name | None = Field(
+        None, description="That flag's `digest`. Left out, it is for all of the face's flags of that kind"
+    )
     why: Note
 
 
@@ -78,11 +82,11 @@ def rule(connection: Connection, ruling: Ruling, who: str) -> Review:
     seen = face_numbered(connection, ruling.face)
     if seen.row.log is None:
         raise Conflict(f"Face {ruling.face} is unusable, so it is in no log.")
-    if same := _already_ruled(connection, ruling, who):
+    if not _open_flags(connection, seen, ruling) and (same := _already_ruled(connection, ruling, who)):
         return same
     refuse_outdated(connection, "reviews", (row.id for row in _reviews(connection, _on(ruling.face))), "log")
     values = (
-        _dismissal(connection, seen, ruling.flag)
+        _dismissal(connection, seen, ruling)
         if ruling.action is Action.DISMISS
         else _link(connection, seen, ruling)
     )
@@ -150,13 +154,22 @@ def _already_ruled(connection: Connection, ruling: Ruling, who: str) -> Review |
     )
 
 
-def _dismissal(connection: Connection, seen: Seen, kind: FlagKind | None) -> dict[str, Any]:
-    flags = connection.scalar(select(log_cards.c.flags).where(log_cards.c.log == seen.row.log)) or []
-    if not any(
-        (each["kind"], each["face"], each["dismissed_by"]) == (kind, seen.row.face, None) for each in flags
-    ):
-        raise Conflict(f"Face {seen.row.face} has no open flag of that kind.")
-    return {"flag": kind, "apart_from": []}
+def _open_flags(connection: Connection, seen: Seen, ruling: Ruling) -> list[Flag]:
+    """Those that the ruling would dismiss."""
+    stored = connection.scalar(select(log_cards.c.flags).where(log_cards.c.log == seen.row.log)) or []
+    return [
+        flag
+        for flag in map(Flag.model_validate, stored if ruling.action is Action.DISMISS else ())
+        if (flag.kind, flag.face, flag.dismissed_by) == (ruling.flag, seen.row.face, None)
+        if ruling.digest in (None, flag.digest)
+    ]
+
+
+def _dismissal(connection: Connection, seen: Seen, ruling: Ruling) -> dict[str, Any]:
+    if not (flags := _open_flags(connection, seen, ruling)):
+        as_seen = ", as you saw it. Load it again" if ruling.digest else ""
+        raise Conflict(f"Face {seen.row.face} has no open flag of that kind{as_seen}.")
+    return {"flag": ruling.flag, "apart_from": [], "evidence": [flag.stored()["evidence"] for flag in flags]}
 
 
 def _link(connection: Connection, seen: Seen, ruling: Ruling) -> dict[str, Any]:

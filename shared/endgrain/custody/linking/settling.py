@@ -1,44 +1,75 @@
-"""Bringing logs up to date with a change that no matcher saw, such as a new plot or a photo sent twice."""
+"""Bringing logs up to date with a change that no matcher saw, such as a new plot or a photo sent twice.
 
-from collections.abc import Iterator
+Triggers note each fact that changes, and each log has noted the facts that it read. So nothing that makes a
+change needs to know what depends on it.
+"""
+
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
+from sqlalchemy import BigInteger, Connection, cast, delete, exists, func, insert, select
 
+from endgrain.custody.common.sql import one_of, texts
 from endgrain.custody.history.entries import act_as
 from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.linking.facts import Fact
+from endgrain.custody.linking.ledger import leaves_version_now
 from endgrain.custody.linking.regroup import regroup
-from endgrain.db.custody_tables import stale_photos
+from endgrain.db.actors import Actor
+from endgrain.db.custody_tables import changed_facts, log_reads, stale_photos
 from endgrain.db.database import Database, among
 from endgrain.db.locks import Lock, hold
-from endgrain.db.tables import faces, photos
+from endgrain.db.tables import faces
 
 BATCH = 200
+_IS_UNSETTLED = select(exists().select_from(stale_photos) | exists().select_from(changed_facts))
 
 
-def mark_stale(connection: Connection, which: ColumnElement[bool]) -> None:
-    own, repeated = (
-        select(column).where(which, column.is_not(None)) for column in photos.c["id", "duplicate_of"]
-    )
-    connection.execute(insert(stale_photos).from_select(["photo_id"], own.union(repeated)))
+def regroup_later(connection: Connection, face_ids: Collection[int]) -> None:
+    theirs = select(faces.c.photo_id).where(among(faces.c.id, face_ids)).distinct()
+    connection.execute(insert(stale_photos).from_select(["photo_id"], theirs))
+
+
+def is_settled(connection: Connection) -> bool:
+    return not connection.scalar(_IS_UNSETTLED)
 
 
 def settle(database: Database) -> None:
-    """In batches, so that the matchers never wait long for the lock."""
+    """In batches, so that the matchers never wait long for the lock. Whoever asks, it acts for the host."""
     while True:
-        with database.transaction() as connection:
-            if not connection.scalar(select(exists().select_from(stale_photos))):
+        with database.acting_as(Actor()).transaction() as connection:
+            if is_settled(connection):
                 return
             hold(connection, Lock.GROUPING)
+            _mark_readers(connection)
             oldest = select(stale_photos.c.id).order_by(stale_photos.c.id).limit(BATCH)
             taken = (
                 delete(stale_photos).where(stale_photos.c.id.in_(oldest)).returning(stale_photos.c.photo_id)
             )
             theirs = among(faces.c.photo_id, connection.scalars(taken))
-            regroup(
-                connection,
-                connection.scalars(select(faces.c.id).select_from(decided_faces).where(theirs)).all(),
-            )
+            if face_ids := connection.scalars(
+                select(faces.c.id).select_from(decided_faces).where(theirs)
+            ).all():
+                regroup(connection, face_ids)
+
+
+def _mark_readers(connection: Connection) -> None:
+    changed = set(connection.scalars(delete(changed_facts).returning(changed_facts.c.fact)))
+    if not changed:
+        return
+    photo, leaves = Fact.PHOTO.of(""), Fact.LEAVES.of("")
+    readers = [one_of(log_reads.c.fact, changed) & log_reads.c.version.is_(None)] + [
+        (log_reads.c.fact == fact)
+        & (log_reads.c.version != leaves_version_now(connection, fact.removeprefix(leaves)))
+        for fact in changed
+        if fact.startswith(leaves)
+    ]
+    for which in readers:
+        theirs = select(faces.c.photo_id).join(log_reads, log_reads.c.log == faces.c.own_log).where(which)
+        connection.execute(insert(stale_photos).from_select(["photo_id"], theirs.distinct()))
+    if own := [fact.removeprefix(photo) for fact in changed if fact.startswith(photo)]:
+        numbers = select(cast(func.unnest(texts(own)), BigInteger))
+        connection.execute(insert(stale_photos).from_select(["photo_id"], numbers))
 
 
 @contextmanager

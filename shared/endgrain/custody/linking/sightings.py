@@ -32,6 +32,7 @@ _SIGHTINGS = select(
     *photos.c["captured_at", "utc_offset_seconds", "received_at", "latitude", "longitude"],
     *photos.c["organisation", "sender", "channel", "announced_at", "erased_sha256"],
     *photos.c["own_time", "own_latitude", "own_longitude", "own_accuracy_m", "is_unread"],
+    *photos.c["is_withdrawn", "withdrawn_by", "corrected_at", "corrected_by"],
 ).select_from(decided_faces.join(photos, photos.c.id == faces.c.photo_id))
 _OF_FACES = _SIGHTINGS.where(among(faces.c.id, IDS))
 _REPEATS = select(*photos.c["duplicate_of", "site", "tag"]).where(
@@ -90,6 +91,19 @@ class Seen:
     @property
     def in_forest(self) -> bool:
         return self.stage is Stage.FOREST
+
+    @property
+    def is_stump(self) -> bool:
+        return self.stage is Stage.STUMP
+
+    @property
+    def has_left_forest(self) -> bool:
+        return not self.stage.is_at_origin
+
+    @property
+    def came_at(self) -> datetime:
+        """When its photo, or that photo's hash, was put on record."""
+        return self.row.announced_at or self.row.received_at
 
     @property
     def moment(self) -> datetime:

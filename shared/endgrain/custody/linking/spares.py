@@ -6,15 +6,12 @@ not grow.
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, select
 
 from endgrain.basics.domain import COPY, Evidence, Relation, Verdict
-from endgrain.custody.common.terms import Term
-from endgrain.custody.common.words import FlagKind
+from endgrain.custody.linking.cards import add_view
 from endgrain.custody.linking.decisions import Decision, decide
-from endgrain.custody.linking.flags import contradictions
-from endgrain.custody.linking.sightings import Seen, sightings_of
-from endgrain.db.custody_tables import log_cards, log_terms
+from endgrain.custody.linking.sightings import sightings_of
 from endgrain.db.database import AnyRow, among
 from endgrain.db.tables import current_decisions, decisions, faces, findings, photos
 
@@ -69,39 +66,13 @@ def leader_for(
 def join_quickly(connection: Connection, face_id: int, leader_id: int, score: float) -> bool:
     """Decides a new spare view as `regroup` would. Returns False, with nothing done, if more would change."""
     [leader] = sightings_of(connection, [leader_id])
-    card = connection.execute(select(log_cards).where(log_cards.c.log == leader.row.log)).one()
-    has_only_shared_flags = all(flag["kind"] == FlagKind.NO_ORIGIN for flag in card.flags)
-    if (
-        leader.row.verdict == Verdict.NO_MATCH
-        or Term.HOLDER.values(card.terms)  # others have cards of their own
-        or not has_only_shared_flags
-        or sightings_of(connection, [face_id])
-    ):
+    if leader.row.verdict == Verdict.NO_MATCH or sightings_of(connection, [face_id]):
         return False
     with connection.begin_nested() as trial:
-        decide(connection, {face_id: Decision(card.log, Verdict.MATCH, score, leader_id)})
-        first, *_ = both = sightings_of(connection, [card.face_id, face_id])
-        [own] = (seen for seen in both if seen.row.face == face_id)
-        if (
-            own is first
-            or not _says_the_same(own, leader)
-            or Term.SEEN.of(f"{own.stage}:{own.moment.date()}") not in card.terms
-        ):
+        decide(connection, {face_id: Decision(leader.log, Verdict.MATCH, score, leader_id)})
+        if not (has_joined := add_view(connection, leader.log, face_id)):
             trial.rollback()
-            return False
-    seen_at = max(card.seen_at, own.moment)
-    counted = {"sightings": card.sightings + 1, "seen_at": seen_at}
-    connection.execute(update(log_cards).where(log_cards.c.log == card.log).values(counted))
-    connection.execute(update(log_terms).where(log_terms.c.log == card.log).values(seen_at=seen_at))
-    return True
-
-
-def _says_the_same(ours: Seen, theirs: Seen) -> bool:
-    def said(seen: Seen) -> object:
-        place = seen.in_forest and (seen.position, seen.own_position)
-        return seen.sites, seen.tags, place, seen.row.sender, any(contradictions(seen))
-
-    return said(ours) == said(theirs)
+    return has_joined
 
 
 def _views(connection: Connection, face_ids: list[int]) -> dict[int, AnyRow]:

@@ -25,7 +25,7 @@ SIGHTING_COLUMNS = (
     *("latitude", "longitude", "diameter_mm", "photo", "sha256"),
 )
 GRADE_COLUMNS = ("origin_grade", "origin_reasons")
-NOT_OF_PLOTS = (GapKind.NO_SPECIES, GapKind.NO_VOLUME, GapKind.NO_PLOT)
+NOT_OF_PLOTS = (GapKind.NO_SPECIES, GapKind.NO_VOLUME, GapKind.NO_PLOT, GapKind.NOT_APPROVED)
 PAGE = 500
 
 
@@ -110,6 +110,10 @@ def _write_plots(
     # Part of one load's plots would pass for all of them. One site must not hold up all the others.
     if not features or wanted.delivery or wanted.log or wanted.tag:
         refuse_faults(faults)
+    gaps = [
+        *(f"The host has not approved the plot of {site.name}." for site in sites if site.awaits_approval),
+        *gaps,
+    ]
     gaps = [*(f"{fault}, so it is left out." for fault in faults.values()), *gaps]
     out.write(feature_collection(features, **({"not_covered": gaps} if gaps else {})).encode())
     return gaps
@@ -121,5 +125,5 @@ def _unproven(cards: Mapping[tuple[str, ...], int]) -> Iterator[str]:
         ends = f"{count} log end{'s' * (count != 1)}"
         if not sites:
             yield f"No site is known for {ends} with the origin grade {grade}."
-        elif grade != OriginGrade.PROVEN:
-            yield f"The origin of {ends} from {', '.join(sites)} is {grade}, and not proven."
+        elif not OriginGrade(grade).needs_no_action:
+            yield f"The origin of {ends} from {', '.join(sites)} is only {grade}."

@@ -11,7 +11,8 @@ from endgrain.custody.common.records import TaggedLog
 from endgrain.custody.common.terms import Term
 from endgrain.custody.linking.names import face_named
 from endgrain.custody.linking.tag_ties import with_ancestors
-from endgrain.custody.registry.catalogue import add_end, held_records, save_tagged_logs
+from endgrain.custody.registry.catalogue import add_end, save_tagged_logs
+from endgrain.custody.registry.changes import held_records
 from endgrain.db.custody_tables import tagged_logs
 
 

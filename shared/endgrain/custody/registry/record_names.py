@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import Connection, Table
@@ -27,6 +28,7 @@ def with_stored_names(connection: Connection, table: Table, given: Iterable[Fiel
     own_kind = NameKind.SITE if table is sites else NameKind.DELIVERY if table is deliveries else NameKind.TAG
     names, rows = Names(connection), list(given)
     places: dict[NameKind, list[tuple[Fields, str]]] = defaultdict(list)
+    followed = cache(partial(names.followed, NameKind.SITE))
     for row in rows:
         row[key] = names.intended(row[key], _owner(names, row.pop("organisation", None)))
         places[own_kind].append((row, key))
@@ -40,6 +42,7 @@ def with_stored_names(connection: Connection, table: Table, given: Iterable[Fiel
                         if is_paper
                         else names.intended(part[field], owner)
                     )
+                    part[field] = followed(part[field]) if kind is NameKind.SITE else part[field]
                     places[kind].append((part, field))
         if owner != HOST and row.get("parent") and names.owners.of(row["parent"]) != owner:
             raise Conflict(f"{row[key]} cannot be cut from another organisation's {row['parent']}.")

@@ -2,31 +2,42 @@
 
 from copy import deepcopy
 
-from sqlalchemy import Connection, delete, exists, select, update
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
-from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.domain import AFTER_FOREST, HOST
 from endgrain.basics.text import folded
-from endgrain.custody.common.naming import Names, name_meant
-from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
-from endgrain.custody.common.words import NameKind
+from endgrain.custody.answers.proposals import Proposed, is_for
+from endgrain.custody.common.naming import Names, Owners, name_meant
+from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.common.words import NameKind, ProposalState, Subject
 from endgrain.custody.corrections.claims import change_photos, move_to_delivery
+from endgrain.custody.corrections.proposing import close, open_proposals, propose
+from endgrain.custody.corrections.reliance import on_sites
 from endgrain.custody.corrections.unused import RECORDS, forget_unused, in_use
-from endgrain.custody.history.entries import refuse_outdated
-from endgrain.custody.registry.catalogue import Change, Fields, apply, held_records, is_attested
+from endgrain.custody.history.entries import author_and_reason, refuse_outdated
+from endgrain.custody.registry.changes import Change, Fields, held_records, write
+from endgrain.custody.registry.fixing import refuse_if_received
 from endgrain.custody.registry.record_names import lines_of
-from endgrain.db.custody_tables import deliveries, names, tagged_logs, unloadings
+from endgrain.db.actors import actor_of
+from endgrain.db.custody_tables import deliveries, names, proposals, renames, sites, tagged_logs, unloadings
 from endgrain.db.tables import leaves, photos
 
-OF_THE_PLOT = ("plot", "parcels", "area_ha")
+OF_THE_PLOT = ("plot", "parcels", "area_ha", "approved_by")
 
 
-def rename(connection: Connection, kind: NameKind, name: str, new_name: str) -> str:
-    """Returns the new name. Call each of these inside `writing`."""
+class Renamed(BaseModel):
+    name: str
+    proposed: int | None = Field(None, description="The proposal, if the merge waits for the host")
+
+
+def rename(connection: Connection, kind: NameKind, name: str, new_name: str) -> Renamed:
+    """Call each of these inside `writing`."""
     used = Names(connection)
     old = _own_record(connection, used, kind, name)
     new = used.intended(new_name, used.owners.of(old))
     if new == old:
-        return used.shown(new)
+        return Renamed(name=used.shown(new))
     connection.execute(
         delete(names).where(names.c.kind == kind, names.c.name == old)
     )  # so it can be respelled
@@ -34,18 +45,21 @@ def rename(connection: Connection, kind: NameKind, name: str, new_name: str) -> 
         raise Conflict(
             f"There is already a {kind} named {used.shown(stored)}. Merge the two, if they are one."
         )
-    _move(connection, used, kind, old, new)
-    return used.shown(new)
+    move(connection, kind, old, new)
+    return Renamed(name=used.shown(new))
 
 
-def merge(connection: Connection, kind: NameKind, name: str, into: str) -> str:
+def merge(connection: Connection, kind: NameKind, name: str, into: str) -> Renamed:
     """What the other's record lacks it takes from this one, and a delivery's lists are put together."""
     used = Names(connection)
     old, new = (_own_record(connection, used, kind, each) for each in (name, into))
     if new == old:
         raise Conflict(f"{name} and {into} are the same {kind}.")
-    _move(connection, used, kind, old, new)
-    return used.shown(new)
+    if kind is NameKind.SITE and _needs_approval(connection, old, new):
+        number = propose(connection, Subject.SITE, old, HOST, {"name": old}, {"name": new}, Proposed.MERGE)
+        return Renamed(name=used.shown(old), proposed=number)
+    move(connection, kind, old, new)
+    return Renamed(name=used.shown(new))
 
 
 def remove(connection: Connection, kind: NameKind, name: str) -> None:
@@ -54,7 +68,10 @@ def remove(connection: Connection, kind: NameKind, name: str) -> None:
         raise Conflict(
             f"Photos or records still name {name}. Amend or withdraw them first, or merge it into another."
         )
-    _replace(connection, kind, key, None)
+    table = RECORDS[kind]
+    write(connection, table, [Change(table=table.name, key=key, before=None, after=None)])
+    waiting = open_proposals(connection, Subject(kind), [key]).values()
+    close(connection, [row.id for row in waiting], ProposalState.RETRACTED)
     forget_unused(connection, kind, [key])
 
 
@@ -71,32 +88,57 @@ def _own_record(connection: Connection, used: Names, kind: NameKind, name: str) 
     return key
 
 
-def _move(connection: Connection, used: Names, kind: NameKind, old: str, new: str) -> None:
-    owner, table = used.owners.of(old), RECORDS[kind]
-    if kind is NameKind.DELIVERY and used.me != HOST and is_attested(connection, old):
-        raise Forbidden(
-            f"{used.owners.own_name(old)} has been received, so only the host can rename or merge it."
-        )
+def _needs_approval(connection: Connection, old: str, new: str) -> bool:
+    """A merge moves photos to another plot, and may give a site another's permit."""
+    actor, held = actor_of(connection), held_records(connection, sites, [old, new])
+    relied = {name: each - {actor.organisation} for name, each in on_sites(connection, [old, new]).items()}
+    is_fixed = relied[new] or any(each["approved_by"] for each in held.values())
+    alters = _merged(held[old], held[new]) != held[new]
+    return not actor.speaks_for_host and bool(relied[old] or (alters and is_fixed))
+
+
+def move(connection: Connection, kind: NameKind, old: str, new: str) -> None:
+    """Between stored names. A record that is not merged keeps its id."""
+    owners, table, me = Owners(connection), RECORDS[kind], actor_of(connection).organisation
+    owner = owners.of(old)
+    for name in (old, new) if kind is NameKind.DELIVERY else ():
+        refuse_if_received(connection, name, "rename or merge it")
     its_own = exists().where(photos.c[kind] == old, photos.c.organisation == owner)
-    if HOST != owner != used.owners.of(new) and connection.scalar(select(its_own)):
+    if HOST != owner != owners.of(new) and connection.scalar(select(its_own)):
         raise Conflict(f"{owner} has sent photos for {old}, so it cannot become another organisation's.")
     held = held_records(connection, table, [old, new])
     merged = _merged(held[old], held.get(new, {})) | {"name": new}
-    if table is deliveries and used.owners.of(new) != HOST:
+    if table is deliveries and owners.of(new) != HOST:
         merged["receiver"] = merged["receiver"] or HOST
-    _replace(connection, kind, old, None)
-    _replace(connection, kind, new, merged, is_checked=kind is NameKind.SITE)
+    if table is sites and owner == HOST != owners.of(new) and not held.get(new, {}).get("plot"):
+        merged["approved_by"] = merged["plot"] and author_and_reason(connection)[0]
+    kept = connection.execute(select(table).where(table.c.name == old)).one()._mapping
+    carried = {name: kept[name] for name in ("id", "stated_at") if name in kept and new not in held}
+    write(connection, table, [Change(table=table.name, key=old, before=held[old], after=None)])
+    write(connection, table, [Change(table=table.name, key=new, before=held.get(new), after=merged)], carried)
+    former = {"kind": kind, "organisation": owner, "name": old, "folded": folded(owners.own_name(old))}
+    now = {"new_name": new, "is_merge": new in held, "renamed_at": func.clock_timestamp()}
+    connection.execute(insert(renames).values(record_id=kept["id"], **former, **now))
+    _repoint_proposals(connection, Subject(kind), old, new, new in held)
     if kind is NameKind.SITE:
         _repoint_records(connection, old, new)
         connection.execute(update(leaves).where(leaves.c.site == old).values(site=new))
     else:
         connection.execute(update(unloadings).where(unloadings.c.delivery == old).values(delivery=new))
     named = connection.execute(select(photos).where(photos.c[kind] == old).order_by(photos.c.id)).all()
-    received = [photo for photo in named if kind is NameKind.DELIVERY and photo.stage != Stage.FOREST]
+    received = [photo for photo in named if kind is NameKind.DELIVERY and photo.stage in AFTER_FOREST]
     move_to_delivery(connection, [(photo, new) for photo in received])
-    others = [photo for photo in named if kind is NameKind.SITE or photo.stage == Stage.FOREST]
-    change_photos(connection, [(photo, {kind.value: new}) for photo in others])
+    others = [photo for photo in named if kind is NameKind.SITE or photo.stage not in AFTER_FOREST]
+    is_other_plot = kind is NameKind.SITE and new in held and me != HOST
+    change_photos(connection, [(photo, {kind.value: new}) for photo in others], me if is_other_plot else None)
     forget_unused(connection, kind, [old])
+
+
+def _repoint_proposals(connection: Connection, subject: Subject, old: str, new: str, is_merge: bool) -> None:
+    if is_merge:  # they were for a record that is no more
+        waiting = open_proposals(connection, subject, [old]).values()
+        close(connection, [row.id for row in waiting], ProposalState.RETRACTED)
+    connection.execute(update(proposals).where(is_for({subject: [old]})).values(key=new))
 
 
 def _merged(old: Fields, new: Fields) -> Fields:
@@ -117,14 +159,6 @@ def _placed(delivery: Fields, lines: str) -> list[Fields]:
     return [line | {"site": line.get("site") or delivery["site"]} for line in delivery[lines]]
 
 
-def _replace(
-    connection: Connection, kind: NameKind, key: str, after: Fields | None, is_checked: bool = True
-) -> None:
-    before = held_records(connection, RECORDS[kind], [key]).get(key)
-    change = Change(table=RECORDS[kind].name, key=key, before=before, after=after)
-    apply(connection, RECORDS[kind], [change], is_checked)
-
-
 def _repoint_records(connection: Connection, old: str, new: str) -> None:
     line = [{"site": old}]
     papers = select(deliveries.c.name).where(
@@ -143,4 +177,4 @@ def _repoint_records(connection: Connection, old: str, new: str) -> None:
             for part in (after, *lines_of(after)):
                 part.update({field: new for field in ("site", "sent_from") if part.get(field) == old})
             changes.append(Change(table=table.name, key=key, before=before, after=after))
-        apply(connection, table, changes, is_checked=True)
+        write(connection, table, changes)

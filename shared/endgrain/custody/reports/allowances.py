@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
+from endgrain.basics.domain import HOST
 from endgrain.custody.common.naming import name_meant
 from endgrain.custody.common.words import Grouping, NameKind
 from endgrain.custody.reports.totals import Split, totals
@@ -24,6 +25,7 @@ class Allowance(BaseModel):
     unseen_m3: float = Field(description="Declared, and shown by no photo of its delivery")
     logs_without_volume: int
     exceeds: list[Limit]
+    approved: bool = Field(description="The host has entered or accepted its plot and permit")
 
 
 def allowances(connection: Connection, site: str | None = None) -> list[Allowance]:
@@ -36,7 +38,9 @@ def allowances(connection: Connection, site: str | None = None) -> list[Allowanc
     harvested = dict(connection.execute(of_harvester.group_by(tagged_logs.c.site)).all())
     found = []
     for row in connection.execute(
-        select(*sites.c["name", "permit", "permit_volume_m3"]).order_by(sites.c.name)
+        select(*sites.c["name", "permit", "permit_volume_m3", "organisation", "approved_by"]).order_by(
+            sites.c.name
+        )
     ):
         cut = harvested.get(row.name) and round(harvested[row.name], 6)
         if site in (None, row.name) and (row.name in received or cut or row.permit_volume_m3 is not None):
@@ -52,6 +56,7 @@ def allowances(connection: Connection, site: str | None = None) -> list[Allowanc
                     received_m3=volume,
                     unseen_m3=wood.unseen.volume_m3,
                     logs_without_volume=wood.received.logs_without_volume,
+                    approved=row.organisation == HOST or row.approved_by is not None,
                     exceeds=[
                         name for name, most in limits.items() if most is not None and volume > most + LITRE
                     ],

@@ -29,6 +29,7 @@ class GapKind(StrEnum):
     UNSEEN = "unseen"
     DISPUTED = "disputed"
     NO_PLOT = "no_plot"
+    NOT_APPROVED = "not_approved"
     NO_SPECIES = "no_species"
     NO_VOLUME = "no_volume"
     NO_LOGS = "no_logs"
@@ -141,6 +142,10 @@ def statement(connection: Connection, scope: Scope) -> Statement:
     features, faults = eudr_features(sites)
     for name, fault in faults.items():
         note(GapKind.NO_PLOT, None, f"{fault}. It is not among the plots.").amount = sources[name].received
+    for site in sites:
+        if site.awaits_approval:
+            detail = _("The host has not approved the plot of %(site)s.") % {"site": site.name}
+            note(GapKind.NOT_APPROVED, None, detail).amount = sources[site.name].received
     references = [each for load in loads.values() for each in load.eudr_references or ()]
     references += [each for site in sites for each in (site.eudr_reference or "").split(", ") if each]
     return Statement(
@@ -181,11 +186,11 @@ def _gaps_of(wood: Wood) -> Iterator[tuple[GapKind, str]]:
         )
     elif wood.grade is OriginGrade.NONE:
         yield GapKind.NO_ORIGIN, _("It is traced to no forest photo.") + by_papers
-    elif wood.grade is not OriginGrade.PROVEN:
+    elif not wood.grade.needs_no_action:
         reasons = " ".join(_(reason.label) for reason in card.origin_reasons)
         yield (
             GapKind.NOT_PROVEN,
-            _("Its origin is %(grade)s, and not proven. %(why)s") % {"grade": _(wood.grade), "why": reasons},
+            _("Its origin is only %(grade)s. %(why)s") % {"grade": _(wood.grade), "why": reasons},
         )
     if not wood.site:
         yield GapKind.NO_SITE, _("No site is known for it, so it has no plot.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pydantic import ConfigDict, Field
 from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
-from endgrain.basics.domain import Stage
+from endgrain.basics.domain import AFTER_FOREST
 from endgrain.custody.answers.papers import deliveries_where, delivery_named
 from endgrain.custody.answers.reconcile import Line, Reconciliation, State, reconcile
 from endgrain.custody.answers.search import LogCard, LogFilter, Naming, cards_of, supplier_of
@@ -15,7 +15,7 @@ from endgrain.custody.common.paging import pages
 from endgrain.custody.common.records import Declared, Delivery, SpeciesName
 from endgrain.custody.common.species import known_species, species_of
 from endgrain.custody.common.sql import one_of
-from endgrain.custody.common.terms import UNDELIVERED, Term
+from endgrain.custody.common.terms import BY_PAPERS, UNDELIVERED, Term
 from endgrain.custody.common.words import Name, Note, OriginGrade, VolumeBasis
 from endgrain.db.custody_tables import deliveries, log_cards, log_terms, sites, tagged_logs
 from endgrain.db.database import AnyRow
@@ -98,9 +98,10 @@ def _in_period(connection: Connection, scope: Scope) -> ColumnElement[bool]:
         select(seen.c.term).where(seen.c.term.startswith(Term.RECEIVED.of(""))).distinct()
     )
     has_received = exists().where(log_terms.c.term == Term.RECEIVED.of("") + deliveries.c.name)
-    by_photos = one_of(deliveries.c.name, Term.RECEIVED.values(received)) | ~has_received
+    is_seen = one_of(deliveries.c.name, Term.RECEIVED.values(received))
     by_papers = deliveries.c.date.between(scope.since or datetime.date.min, scope.until or datetime.date.max)
-    return by_papers | (deliveries.c.date.is_(None) & by_photos)
+    may_be_late = deliveries.c.stated_at.is_not(None) & is_seen
+    return by_papers | may_be_late | (deliveries.c.date.is_(None) & (is_seen | ~has_received))
 
 
 def _named(
@@ -162,11 +163,22 @@ def _of_load(result: Reconciliation, records: Mapping[str, AnyRow]) -> Iterator[
     received = []
     for line in _once([line for line in result.lines if line.state is not State.MISSING]):
         name = line.declared
-        if name is None and line.log and line.origin_grade is OriginGrade.NONE:
+        if (
+            name is None
+            and line.log
+            and (line.origin_grade is OriginGrade.NONE or BY_PAPERS in line.log.terms)
+        ):
             # Its tag proves nothing of its origin, but says which of the declared logs it is meant to be.
             name = next((tag for tag in line.log.tags if missing.pop(tag, None)), None)
         received.append(_log(load, line, declared.get(name or ""), records))
-    day = load.date or min((wood.day for wood in received if wood.day), default=None)
+    came = [
+        time
+        for line in result.lines
+        if line.state is not State.MISSING and line.log and (time := line.log.received_at)
+    ]
+    seen_on = min((wood.day for wood in received if wood.day), default=None)
+    is_late = bool(came and load.stated_at and load.stated_at > min(came))
+    day = (seen_on if is_late else None) or load.date or seen_on
     yield from (replace(wood, day=day) for wood in received)
     for name, line in missing.items():
         yield replace(_log(load, line, declared.get(name or ""), records), day=day)
@@ -199,15 +211,29 @@ def _lots(load: Delivery, day: datetime.date | None, received: Sequence[Wood]) -
 def _log(load: Delivery | None, line: Line, papers: Declared | None, records: Mapping[str, AnyRow]) -> Wood:
     """A measured volume goes before a declared one. A stem's is not that of a log which was cut from it."""
     card = line.log if line.state is not State.MISSING else None
+    came, of_papers = card.received_at if card else None, load.stated_at if load else None
+
+    def turn(stated_at: datetime.datetime | None) -> float:
+        """What a supplier states after the receipt may fill a gap, and never replaces a figure."""
+        return stated_at.timestamp() if stated_at and came and stated_at > came else 0
+
     own = [records[tag] for tag in _tags(line) if tag in records]
-    volumes = [(VolumeBasis.DECLARED, papers.volume_m3)] if papers else []
-    volumes += [(VolumeBasis(row.volume_basis or "declared"), row.volume_m3) for row in own if not row.is_cut]
-    basis, volume = min(
-        (each for each in volumes if each[1] is not None),
-        key=lambda each: each[0] is not VolumeBasis.MEASURED,
-        default=(VolumeBasis.DECLARED, None),
+    if load and not papers and any(lot.volume_m3 for lot in load.lots or ()):
+        own = [row for row in own if turn(row.stated_at) <= turn(of_papers)]
+    volumes = [(turn(of_papers), VolumeBasis.DECLARED, papers.volume_m3)] if papers else []
+    volumes += [
+        (turn(row.stated_at), VolumeBasis(row.volume_basis or "declared"), row.volume_m3)
+        for row in own
+        if not row.is_cut
+    ]
+    _, basis, volume = min(
+        (each for each in volumes if each[2] is not None),
+        key=lambda each: (each[0], each[1] is not VolumeBasis.MEASURED),
+        default=(0, VolumeBasis.DECLARED, None),
     )
-    species = next(filter(None, (papers.species if papers else None, *(row.species for row in own))), None)
+    named = [(turn(of_papers), papers.species)] if papers else []
+    named += [(turn(row.stated_at), row.species) for row in own]
+    _, species = min((each for each in named if each[1]), key=lambda each: each[0], default=(0, None))
     site = next(
         filter(
             None,
@@ -224,5 +250,5 @@ def _log(load: Delivery | None, line: Line, papers: Declared | None, records: Ma
 def _day_of_receipt(card: LogCard) -> datetime.date | None:
     seen = (each.split(":") for each in Term.SEEN.values(card.terms))
     return min(
-        (datetime.date.fromisoformat(day) for stage, day in seen if stage != Stage.FOREST), default=None
+        (datetime.date.fromisoformat(day) for stage, day in seen if stage in AFTER_FOREST), default=None
     )

@@ -2,25 +2,25 @@
 
 from collections.abc import Collection
 from datetime import UTC, datetime
-from functools import reduce
 from importlib.metadata import version
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
+from endgrain.basics.domain import HOST
 from endgrain.custody.answers.evidence import Sighting
-from endgrain.custody.answers.log_chain import LogChain, chain_of
+from endgrain.custody.answers.log_chain import LogChain, Withdrawn, chain_of
 from endgrain.custody.answers.papers import delivery_named, site_named
 from endgrain.custody.answers.reconcile import Reconciliation, reconcile
-from endgrain.custody.answers.search import cards_under
+from endgrain.custody.answers.search import WITHHOLDS_RIVALS, cards_under
 from endgrain.custody.answers.tally import Tally, tally_of_delivery
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.records import Site
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
+from endgrain.custody.common.words import Subject
 from endgrain.custody.history.entries import Entry, anchor_now, entries_about
 from endgrain.custody.linking.findings import touching
-from endgrain.custody.linking.flags import WITHOUT_NAMES
 from endgrain.custody.linking.tag_ties import inherited_origin
 from endgrain.custody.reports.statement import Statement, statement
 from endgrain.custody.reports.wood import Scope
@@ -59,6 +59,7 @@ class Contents(BaseModel):
 def gather(connection: Connection, log: str | None, delivery: str | None, who: str, signer: str) -> Contents:
     if (log is None) == (delivery is None):
         raise Conflict("A dossier is for one log or for one delivery.")
+    connection.execution_options(**{WITHHOLDS_RIVALS: True})
     result = None if delivery is None else reconcile(connection, [delivery_named(connection, delivery)])[0]
     named = [log or ""] if result is None else _logs_of(connection, result)
     chains = {chain.log: chain for chain in (chain_of(connection, each) for each in named)}
@@ -66,8 +67,8 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         if chain.inherited:
             for seen in inherited_origin(connection, [each.record.tag for each in chain.tagged]):
                 chains.setdefault(seen.log, chain_of(connection, seen.log))
-    chains = {log: _alone(chain, chains) for log, chain in chains.items()}
     delivery = result.delivery.name if result else None
+    chains = {log: _alone(chain, chains, result) for log, chain in chains.items()}
     sightings = [each for chain in chains.values() for each in chain.sightings]
     site_names = {name for chain in chains.values() for name in chain.sites}
     site_names |= {result.delivery.site} if result and result.delivery.site else set()
@@ -76,8 +77,11 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
     versions = set(connection.scalars(select(photos.c.version).where(among(photos.c.id, photo_ids))))
     tally = None if result is None else tally_of_delivery(connection, result.delivery)
     counted = {photo.id for photo in tally.photos} if tally else set()
+    withdrawn = {
+        each.sighting["photo_id"] for chain in chains.values() for each in chain.withdrawn if each.sighting
+    }
     keys = {
-        "photos": photo_ids | counted,
+        "photos": photo_ids | counted | withdrawn,
         "dimensions": connection.scalars(
             select(dimensions.c.id).where(among(dimensions.c.photo_id, counted))
         ).all(),
@@ -96,7 +100,7 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         # Another delivery's papers are not this reader's business.
         "deliveries": [delivery] if delivery else [],
     }
-    contents = Contents(
+    return Contents(
         subject=f"Delivery {delivery}" if delivery else f"Log {next(iter(chains))}",
         made_at=datetime.now(UTC),
         made_by=who,
@@ -113,10 +117,9 @@ def gather(connection: Connection, log: str | None, delivery: str | None, who: s
         logs=list(chains.values()),
         history=entries_about(connection, keys),
     )
-    return _without_strangers(contents)
 
 
-def _alone(chain: LogChain, included: Collection[str]) -> LogChain:
+def _alone(chain: LogChain, included: Collection[str], load: Reconciliation | None) -> LogChain:
     """Without the logs that only resemble it or share its tag. They may be another supplier's."""
     own = {each["face"] for each in chain.sightings}
     tagged = [
@@ -124,28 +127,26 @@ def _alone(chain: LogChain, included: Collection[str]) -> LogChain:
         for each in chain.tagged
     ]
     links = [link for link in chain.links if own.issuperset(link["faces"])]
-    return chain.model_copy(update={"candidates": [], "links": links, "tagged": tagged})
-
-
-def _without_strangers(contents: Contents) -> Contents:
-    """Some flags name other logs' sites, deliveries and photos, and notes and gaps quote them."""
-    lines = contents.reconciliation.lines if contents.reconciliation else []
-    cards = [
-        *(line.log for line in lines if line.log),
-        *(end for chain in contents.logs for each in chain.tagged for end in each.ends),
+    parties = {HOST, *(each["organisation"] for each in chain.sightings), load and load.delivery.organisation}
+    withdrawn = [
+        each
+        if each.sighting and each.sighting["organisation"] in parties
+        else Withdrawn(sighting=None, stage=each.stage, by=None, why=None)
+        for each in chain.withdrawn
     ]
-    lists = (*(chain.flags for chain in contents.logs), *(card.flags for card in cards))
-    flags = [flag for each in lists for flag in each if flag.kind in WITHOUT_NAMES]
-    told = {flag.detail: WITHOUT_NAMES[flag.kind] for flag in flags}
-
-    def retold(text: str) -> str:
-        return reduce(lambda text, each: text.replace(*each), told.items(), text)
-
-    for each in (*flags, *(contents.statement.not_covered if contents.statement else ())):
-        each.detail = retold(each.detail)
-    for line in lines:
-        line.note = line.note and retold(line.note)
-    return contents
+    proposals = [
+        each
+        for each in chain.proposals
+        if each.organisation in parties and not (load and each.subject is Subject.DELIVERY)
+    ]
+    kept = {
+        "candidates": [],
+        "links": links,
+        "tagged": tagged,
+        "withdrawn": withdrawn,
+        "proposals": proposals,
+    }
+    return chain.model_copy(update=kept)
 
 
 def _logs_of(connection: Connection, result: Reconciliation) -> list[str]:

@@ -111,6 +111,8 @@ def _identified(card: LogCard, sightings: Sequence[Seen], lineage: Lineage) -> I
     first = min(tags, key=lambda tag: tag not in photographed, default=None)
     line = [tag for tag in tags if first in lineage.line(tag)]
     for seen in sightings:
+        if seen.is_stump:  # it is no part of the log. What it proves shows in the receipt's grade
+            continue
         if first is None:
             yield _Shown(seen, card, uri("log", card.log), None)
         elif seen.in_forest:

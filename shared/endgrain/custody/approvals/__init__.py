@@ -1,0 +1,1 @@
+"""What a receiver or the host decides: proposals, and suppliers' plots."""

@@ -1,0 +1,122 @@
+"""Who has relied on what a supplier said, by receiving the wood. Its later changes are then proposals."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from sqlalchemy import ARRAY, Connection, any_, cast, literal, select
+from sqlalchemy.dialects.postgresql import JSONB
+
+from endgrain.basics.domain import AFTER_FOREST, HOST, PhotoStatus, Stage
+from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.terms import Term
+from endgrain.custody.linking.findings import touching
+from endgrain.custody.linking.sightings import sightings_by_log, sightings_of
+from endgrain.custody.linking.tag_ties import with_ancestors, with_descendants
+from endgrain.db.custody_tables import deliveries, log_cards, log_terms, tagged_logs
+from endgrain.db.rows import PhotoRow
+from endgrain.db.tables import faces, photos
+
+Receivers = dict[str, set[str]]
+"""Organisations, by the name of what they have relied on. The supplier itself may be among them."""
+
+
+def decider(receivers: Iterable[str], sender: str) -> str | None:
+    """The one who has relied on it, or the host if several have. None if nobody has."""
+    others = set(receivers) - {sender}
+    return others.pop() if len(others) == 1 else HOST if others else None
+
+
+def have_photographed(connection: Connection, names: Collection[str]) -> Receivers:
+    """The organisations whose photos after the forest name each delivery."""
+    named = select(*photos.c["delivery", "organisation"]).where(
+        one_of(photos.c.delivery, names), photos.c.stage.in_(AFTER_FOREST), ~photos.c.is_withdrawn
+    )
+    return _grouped(connection.execute(named.distinct()).tuples())
+
+
+def on_deliveries(connection: Connection, names: Collection[str]) -> Receivers:
+    """Its logs may have come in photos that do not name it yet."""
+    found = have_photographed(connection, names)
+    listed = connection.execute(
+        select(*deliveries.c["name", "declared"]).where(one_of(deliveries.c.name, names))
+    )
+    terms = {
+        row.name: [Term.LOADED.of(row.name), *(Term.END.of(line["tag"]) for line in row.declared or ())]
+        for row in listed
+    }
+    by_term = _under(connection, [term for own in terms.values() for term in own])
+    return {name: found[name].union(*(by_term[term] for term in terms.get(name, ()))) for name in names}
+
+
+def on_sites(connection: Connection, names: Collection[str]) -> Receivers:
+    by_term = _under(connection, map(Term.SITE.of, names))
+    return {name: by_term[Term.SITE.of(name)] for name in names}
+
+
+def on_tags(connection: Connection, tags: Collection[str]) -> Receivers:
+    """The logs of one stem are held against each other, so one receipt fixes all their records."""
+    family = with_descendants(connection, with_ancestors(connection, tags)) if tags else set()
+    records = select(*tagged_logs.c["tag", "parent"]).where(one_of(tagged_logs.c.tag, family))
+    parents: Mapping[str, str | None] = dict(connection.execute(records).tuples().all())
+
+    def stem(tag: str) -> str:
+        while parent := parents.get(tag):
+            tag = parent
+        return tag
+
+    by_term, by_papers = _under(connection, map(Term.END.of, family)), _declaring(connection, family)
+    by_stem = _grouped(
+        (stem(tag), each) for tag in family for each in by_term[Term.END.of(tag)] | by_papers[tag]
+    )
+    return {tag: by_stem[stem(tag)] for tag in tags}
+
+
+def on_photo(connection: Connection, photo: PhotoRow) -> set[str]:
+    """By any face that resembles one of its own, since a withdrawn photo or a copy is in no log."""
+    its_faces = select(faces.c.id).where(faces.c.photo_id == (photo.duplicate_of or photo.id))
+    own = connection.scalars(its_faces).all()
+    near = {face for row in touching(connection, own) for face in (row.first_face_id, row.second_face_id)}
+    around = sightings_of(connection, {*own, *near})
+    if photo.status != PhotoStatus.PENDING and not any(
+        seen.row.patch_sha256 or seen.row.log for seen in around
+    ):
+        return set()  # it shows no usable end, so it says nothing
+    logs = sightings_by_log(connection, {seen.row.log for seen in around})
+    receipts = [seen.row for sightings in logs.values() for seen in sightings if seen.has_left_forest]
+    if not Stage(photo.stage).is_at_origin:  # a receipt is relied on only by those who bought the log next
+        return {each.organisation for each in receipts if each.received_at > photo.received_at}
+    found = {each.organisation for each in receipts}
+    by_papers = [
+        *have_photographed(connection, [photo.delivery or ""]).values(),
+        *on_tags(connection, [photo.tag] if photo.tag else []).values(),
+    ]
+    return found.union(*by_papers)
+
+
+def _under(connection: Connection, terms: Iterable[str]) -> Receivers:
+    cards = (
+        select(log_terms.c.term, log_cards.c.terms)
+        .join(log_cards, log_cards.c.log == log_terms.c.log)
+        .where(one_of(log_terms.c.term, terms))
+    )
+    return _grouped(
+        (term, each) for term, own in connection.execute(cards) for each in Term.RELIED.values(own)
+    )
+
+
+def _declaring(connection: Connection, tags: Collection[str]) -> Receivers:
+    """By tag, those who have received a delivery that declares it."""
+    wanted = cast(literal([[{"tag": tag}] for tag in tags], ARRAY(JSONB, dimensions=1)), ARRAY(JSONB))
+    query = select(*deliveries.c["name", "declared"]).where(deliveries.c.declared.op("@>")(any_(wanted)))
+    rows = connection.execute(query).all() if tags else []
+    received = have_photographed(connection, [row.name for row in rows])
+    return _grouped(
+        (line["tag"], each) for row in rows for each in received[row.name] for line in row.declared
+    )
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> Receivers:
+    grouped = defaultdict(set)
+    for name, organisation in pairs:
+        grouped[name].add(organisation)
+    return grouped
