@@ -15,7 +15,7 @@ def no_outside_settings():
     """The tests never touch the servers or the home of whoever runs them."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("ENDGRAIN_") and name != "ENDGRAIN_DOWNLOADS":
+            if name.startswith("ENDGRAIN_") and name not in ("ENDGRAIN_DOWNLOADS", "ENDGRAIN_PRECISION"):
                 patch.delenv(name)
         yield
 

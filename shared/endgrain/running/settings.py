@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
 import platformdirs
@@ -55,6 +55,7 @@ class Settings(BaseSettings):
 
     wrong_link_chance: float = Field(1e-4, gt=0, lt=1)
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    precision: Literal["auto", "float32"] = "auto"
     threads: PositiveInt = 1
 
     # Capped, because each vision process holds its own model and, on a GPU, its own CUDA context.

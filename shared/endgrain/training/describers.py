@@ -69,7 +69,7 @@ def train_describers(
         samples = samples.flip([axis for axis in (2, 3) if rng.random() < 0.5])
         if basis is Basis.SURFACE and rng.random() < 0.5:
             samples = samples.transpose(2, 3)
-        with torch.autocast(runtime.device().type, torch.bfloat16):
+        with runtime.mixed_precision():
             first, second = network(samples.flatten(0, 1), basis).unflatten(0, (BATCH, 2)).unbind(1)
         likeness = first.float() @ second.float().T / TEMPERATURE
         return F.cross_entropy(likeness, truth)

@@ -50,7 +50,7 @@ class Network:
 
 
 class Compiled:
-    """In bfloat16 where the processor has it. Inputs run one by one, which keeps each in the cache."""
+    """Inputs run one by one, which keeps each in the cache."""
 
     def __init__(self, name: str, weights_file: bytes) -> None:
         core, values = openvino.Core(), load(weights_file)
@@ -61,7 +61,8 @@ class Compiled:
             graph.remove_parameter(parameter)
         # A stream of one thread for each caller, so that no result depends on the number of cores.
         streams = {"NUM_STREAMS": face_threads(), "INFERENCE_NUM_THREADS": face_threads()}
-        self._model = core.compile_model(graph, "CPU", streams | {"ENABLE_CPU_PINNING": False})
+        numbers = {"INFERENCE_PRECISION_HINT": "bf16" if placement.cpu_uses_bfloat16() else "f32"}
+        self._model = core.compile_model(graph, "CPU", streams | numbers | {"ENABLE_CPU_PINNING": False})
         self._idle: list[Any] = []
 
     def __call__(self, inputs: Sequence[Array]) -> list[Array]:

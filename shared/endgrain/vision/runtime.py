@@ -43,9 +43,7 @@ def _device(requested: str) -> torch.device:
 
 
 def precision() -> torch.dtype:
-    """bfloat16 is over twice as quick on a CPU that has it, and many times slower on one that does not."""
-    native = device().type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-    return torch.bfloat16 if native else torch.float32
+    return torch.bfloat16 if device().type == "cpu" and placement.cpu_uses_bfloat16() else torch.float32
 
 
 def mixed_precision() -> torch.autocast:

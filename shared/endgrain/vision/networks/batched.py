@@ -10,6 +10,7 @@ from torch import Tensor
 
 from endgrain.basics.arrays import Array
 from endgrain.vision.networks.catalogue import BY_NAME
+from endgrain.vision.placement import forces_float32
 from endgrain.vision.runtime import fold_norms
 
 HALF = torch.float16
@@ -23,9 +24,10 @@ class Batched:
 
     def __init__(self, name: str, weights_file: bytes, device: torch.device) -> None:
         self._network, self._device = BY_NAME[name].make().eval(), device
+        self._numbers = torch.float32 if forces_float32() else HALF
         self._network.load_state_dict(load(weights_file))
         fold_norms(self._network)
-        self._network.requires_grad_(False).to(device, HALF, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network.requires_grad_(False).to(device, self._numbers, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def __call__(self, inputs: Sequence[Array]) -> list[Array]:
         groups = list(_groups(inputs))
@@ -41,7 +43,8 @@ class Batched:
 
     @torch.no_grad()
     def start(self, batch: Tensor) -> Tensor:
-        output: Tensor = self._network(batch.to(self._device, HALF if batch.is_floating_point() else None))
+        numbers = self._numbers if batch.is_floating_point() else None
+        output: Tensor = self._network(batch.to(self._device, numbers))
         return output.float()
 
 
