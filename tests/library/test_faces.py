@@ -65,7 +65,7 @@ def test_a_blank_picture_of_any_shape_has_no_face(height, width, level):
     ("gate", "pose", "spoil", "blocking"),
     [
         ("too_small", Pose((400, 300), 60), None, True),
-        ("blurred", Pose((400, 300), 500), lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 6), True),
+        ("blurred", Pose((400, 300), 500), lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 4), True),
         ("dark", Pose((400, 300), 500), lambda pixels: pixels // 8, False),
         ("oblique", Pose((400, 300), 520, tilt=58), None, False),
         ("cut_off", Pose((90, 300), 500), None, False),
@@ -78,6 +78,15 @@ def test_a_gate_gives_its_value_its_limit_and_advice(gate, pose, spoil, blocking
     assert (problem.gate, problem.blocking, face.patch is None) == (gate, blocking, blocking)
     assert (problem.value > problem.limit) == (gate in ("oblique", "cut_off"))
     assert problem.advice in str(problem)
+
+
+@pytest.mark.parametrize("sigma", [5, 6, 7])
+def test_an_end_that_is_almost_too_blurred_to_find_is_refused_either_way(sigma):
+    """Rounding decides whether the segmenter is sure enough of it. Both answers ask for a retake."""
+    pixels, _ = scene_with(Pose((400, 300), 500))
+    faces = find_faces(to_jpeg(cv2.GaussianBlur(pixels, (0, 0), sigma)))
+    found = [(face.patch, [problem.gate for problem in face.problems]) for face in faces]
+    assert found in ([], [(None, ["blurred"])])
 
 
 def test_the_polygon_is_in_pixels_of_the_upright_full_photo():
