@@ -1,3 +1,4 @@
+import copy
 import itertools
 from types import SimpleNamespace
 
@@ -33,7 +34,7 @@ from endgrain.training.loop import Budget, run_course
 from endgrain.training.mask_rcnn import MaskRcnnCourse
 from endgrain.training.scenes import Material, SceneMaker
 from endgrain.training.sources import read_cutouts
-from endgrain.training.triplets import triplet_loss
+from endgrain.training.triplets import MARGIN, triplet_loss
 from endgrain.training.whitening import fit_whitening
 from endgrain.vision import weights
 from endgrain.vision.model_files import EmbedderNetwork, ModelKind, models_in
@@ -146,12 +147,23 @@ def faces_on_black(logs, views):
             yield EndView(str(log), "", scene.pixels.clip(0, 255).astype(np.uint8))
 
 
+def share_within_margin(network, views):
+    """Of all triplets. A step's loss is no measure: it is the mean of those that fail, however few."""
+    in_training = copy.deepcopy(network).train()  # a few steps do not settle the norms' running means
+    embeddings = Embedder(in_training, 112).embed([view.pixels for view in views])
+    distances, logs = np.square(embeddings[:, None] - embeddings).sum(axis=2), [view.log for view in views]
+    same = np.array(logs)[:, None] == logs
+    anchors, positives = np.nonzero(same & ~np.eye(len(views), dtype=bool))
+    return np.mean((distances[anchors] - distances[anchors, positives, None])[~same[anchors]] >= MARGIN)
+
+
 def test_a_short_run_teaches_the_embedder_and_folding_its_norms_changes_nothing():
     torch.manual_seed(0)
     views, losses = list(faces_on_black(3, 4)), []
     course = EmbedderCourse([views], Lessons(EmbedderNetwork.SQUEEZENET, "scratch", 112, 1, None))
+    assert share_within_margin(course.network, views) < 0.05
     run_course(course, Budget(12), lambda _, loss: losses.append(loss))
-    assert losses[0] > 1.5 and np.mean(losses[-2:]) < 0.5
+    assert losses[0] > 1.5 and share_within_margin(course.network, views) > 0.95
     pictures = [view.pixels for view in views[:3]]
     before, plain = Embedder(course.network.eval(), 112).embed(pictures), squeezenet().eval()
     plain.load_state_dict(course.finished().state_dict())
