@@ -11,9 +11,12 @@ from safetensors.torch import load
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
+from endgrain.running.settings import Settings, load_settings
 from endgrain.simulate.chain import log_photos
-from endgrain.vision import weights
+from endgrain.vision import placement, runtime, weights
 from endgrain.vision.inference import Compiled, Network
+from endgrain.vision.networks import batched
 from endgrain.vision.networks.batched import Batched
 from endgrain.vision.networks.catalogue import BY_NAME
 
@@ -36,8 +39,9 @@ def inputs():
 
 
 @pytest.mark.parametrize("name", BY_NAME)
-def test_the_shipped_graph_and_a_batch_in_half_precision_give_what_the_layers_give(name, inputs):
+def test_the_shipped_graph_and_a_batch_in_half_precision_give_what_the_layers_give(name, inputs, monkeypatch):
     """If the first fails after a change of layers, run `python -m endgrain.vision.networks.catalogue`."""
+    monkeypatch.setattr(batched, "forces_float32", lambda: False)
     layers, given = BY_NAME[name].make().eval(), [*inputs[name], inputs[name][0]]
     layers.load_state_dict(load(weights_of(name)))
     with torch.no_grad():
@@ -50,6 +54,27 @@ def test_the_shipped_graph_and_a_batch_in_half_precision_give_what_the_layers_gi
         for ours, theirs in zip(run(given), wanted, strict=True):
             assert (ours.shape, ours.dtype) == (theirs.shape, np.float32)
             assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
+
+
+@pytest.mark.parametrize("name", BY_NAME)
+def test_float32_can_be_forced_on_every_way_of_running(name, inputs, monkeypatch):
+    monkeypatch.setenv("ENDGRAIN_PRECISION", "float32")
+    layers, given = BY_NAME[name].make().eval(), inputs[name][:1]
+    layers.load_state_dict(load(weights_of(name)))
+    with torch.no_grad(), runtime.mixed_precision():
+        wanted = layers(torch.from_numpy(given[0])).numpy()
+    for run in (Compiled(name, weights_of(name)), Batched(name, weights_of(name), torch.device("cpu"))):
+        assert np.linalg.norm(run(given)[0] - wanted) < 1e-4 * np.linalg.norm(wanted)
+
+
+def test_the_precision_reaches_a_child_process_and_a_wrong_one_is_refused(monkeypatch):
+    code = "import sys; from endgrain.vision import placement; sys.exit(not placement.forces_float32())"
+    given = Settings(precision="float32").as_environment()
+    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | given)
+    monkeypatch.setenv("ENDGRAIN_PRECISION", "float16")
+    for read in (load_settings, placement.cpu_uses_bfloat16):
+        with pytest.raises(EndgrainError, match="ENDGRAIN_PRECISION"):
+            read()
 
 
 @pytest.mark.parametrize("name", BY_NAME)
