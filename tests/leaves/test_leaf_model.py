@@ -53,7 +53,7 @@ def test_a_model_from_release_0_1_0_gives_the_answers_that_it_gave_then_and_can_
     kept = LeafModel.from_bytes((Path(__file__).parent / "kept_models/0.1.0.model").read_bytes())
     known, unknown = kept.classify([path.read_bytes() for path in generated[1:]])
     assert (known.species, unknown.species, known.model) == ("sawleaf", None, "3e96367047f4")
-    assert [known.score, unknown.score] == pytest.approx([0.55, -2.53], abs=0.15)  # processors differ
+    assert [known.score, unknown.score] == pytest.approx([0.55, -2.53], abs=0.05)
     lance = sorted((generated[0] / "lanceleaf").iterdir())[:8]
     added = [read_specimen(generated[0], path, kept.backbone.observe) for path in lance]
     assert len(LeafModel.train(kept.backbone, kept.specimens() + added).species) == 3

@@ -58,11 +58,11 @@ class Teacher:
     def _work(self, connection: Connection, training: AnyRow) -> dict[str, Any]:
         base = self._models.stored(connection, training.base) if training.base else None
         backbone, earlier = (base.backbone, base.specimens()) if base else (self._models.backbone(), [])
-        unread = LESSONS.where(leaf_lessons.c.read_by.is_distinct_from(backbone.recipe.backbone))
+        unread = LESSONS.where(leaf_lessons.c.read_by.is_distinct_from(backbone.name))
         deadline = time.monotonic() + TURN_SECONDS
         for lesson in connection.execute(unread).all():
             this = update(leaf_lessons).where(leaf_lessons.c.photo_id == lesson.photo_id)
-            connection.execute(this.values(read_by=backbone.recipe.backbone, **self._read(lesson, backbone)))
+            connection.execute(this.values(read_by=backbone.name, **self._read(lesson, backbone)))
             if time.monotonic() > deadline:
                 return {}
         return self._fit(connection, backbone, earlier) | {"finished_at": func.now()}
@@ -87,7 +87,7 @@ class Teacher:
         from endgrain.leaves.model import LeafModel
 
         readable = LESSONS.add_columns(photos.c.receipt, *leaf_lessons.c["observation", "copy"]).where(
-            leaf_lessons.c.read_by == backbone.recipe.backbone, leaf_lessons.c.problem.is_(None)
+            leaf_lessons.c.read_by == backbone.name, leaf_lessons.c.problem.is_(None)
         )
         taught = [
             Specimen(

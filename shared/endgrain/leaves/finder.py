@@ -83,8 +83,9 @@ def squared(pixels: Array) -> Array:
 
 def tokens_of(pictures: torch.Tensor) -> torch.Tensor:
     """(N, 1 + GRID * GRID, 384 a depth), with the class token first."""
-    layers = frozen(DINO, img_size=SIDE).forward_intermediates(
-        pictures.to(runtime.precision()),
+    # Never bfloat16: a few pixels more or less of the mark can change the crop, or turn the leaf over.
+    layers = frozen(DINO, torch.float32, img_size=SIDE).forward_intermediates(
+        pictures,
         list(DEPTHS),
         return_prefix_tokens=True,
         norm=True,
@@ -103,7 +104,7 @@ def _head() -> FinderHead:
 def look(pixels: Array) -> tuple[float, Array]:
     """The logit of there being a leaf, and (SIDE, SIDE) logits of the subject."""
     picture = as_input(squared(pixels)[None])
-    marks: Marks = _head()(picture, tokens_of(picture).float())
+    marks: Marks = _head()(picture, tokens_of(picture))
     return float(marks.presence), marks.fine[0, 0].cpu().numpy()
 
 

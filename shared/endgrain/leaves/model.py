@@ -87,7 +87,7 @@ class LeafModel:
         manifest, arrays = unpack(data)
         features, labels, leaves = map(arrays.pop, STORED)
         backbone = backbone_for(Recipe(**{name: manifest[name] for name in asdict(Recipe())}))
-        backbone.restore({name.removeprefix(TUNED): array for name, array in arrays.items()})
+        backbone.restore({name.removeprefix(TUNED): array for name, array in arrays.items()}, features)
         model = cls(
             backbone,
             manifest["species"],

@@ -41,9 +41,9 @@ def pretrained(name: str, **options: Any) -> Any:
 
 
 @cache
-def frozen(name: str, **options: Any) -> Any:
+def frozen(name: str, numbers: torch.dtype, **options: Any) -> Any:
     """One copy for the process, shared by every model that it loads."""
-    return pretrained(name, **options).to(runtime.precision())
+    return pretrained(name, **options).to(numbers)
 
 
 def as_input(pictures: Array) -> torch.Tensor:

@@ -17,6 +17,11 @@ class Backbone(ABC):
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
 
+    @property
+    def name(self) -> str:
+        """Observations can be mixed only if their backbones have one name."""
+        return self.recipe.backbone
+
     @abstractmethod
     def observe(self, photo: bytes) -> Array:
         """Raises `UnreadablePhoto` or `NoLeaf`."""
@@ -35,5 +40,5 @@ class Backbone(ABC):
     def state(self) -> dict[str, Array]:
         return {}
 
-    def restore(self, state: dict[str, Array]) -> None:  # noqa: B027
-        """Take up what `state` gave."""
+    def restore(self, state: dict[str, Array], features: Array) -> None:  # noqa: B027
+        """Take up what `state` gave, for a stored model with these `features`."""

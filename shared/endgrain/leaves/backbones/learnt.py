@@ -38,7 +38,7 @@ class DinoForLeaves(Backbone):
 @torch.inference_mode()
 def describe(portrait: Portrait) -> Array:
     """(5, 384) unit rows: the leaf at three depths, its margin, and the class token."""
-    network = frozen(DINO, img_size=SIDE)
+    network = frozen(DINO, precision(), img_size=SIDE)
     patches = network.patch_embed(as_input(portrait.pixels[None]).to(precision()))
     cover = functional.avg_pool2d(torch.tensor(portrait.opacity[None], device=patches.device), PATCH)
     cover = functional.pad(cover.flatten(), (1, 0))  # the class token comes first

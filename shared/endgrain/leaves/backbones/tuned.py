@@ -75,7 +75,7 @@ class TunedResNet(Backbone):
         mark = {CLASSIC: np.ones(1)} if self.published == CLASSIC_RESNET else {}
         return {name: value.cpu().numpy() for name, value in weights.items()} | mark
 
-    def restore(self, state: dict[str, Array]) -> None:
+    def restore(self, state: dict[str, Array], features: Array) -> None:
         self.published = CLASSIC_RESNET if CLASSIC in state else RESNET
         self._start(len(state["1.bias"]))
         weights = {name: torch.tensor(value) for name, value in state.items() if name != CLASSIC}

@@ -4,3 +4,4 @@ from pathlib import Path
 
 FINDER = Path(__file__).with_name("finder.safetensors")
 METRIC = Path(__file__).with_name("metric.safetensors")
+ROUNDING = Path(__file__).with_name("rounding.safetensors")
