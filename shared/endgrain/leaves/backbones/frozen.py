@@ -76,11 +76,7 @@ class Dino(Frozen):
     def describe(self, views: torch.Tensor, opacity: torch.Tensor) -> list[torch.Tensor]:
         network, views = frozen(DINO, precision(), img_size=SIDE), views.to(precision())
         (early, _), (middle, _), (late, whole), (last, _) = network.forward_intermediates(
-            views.to(precision()),
-            [3, 5, 9, 11],
-            return_prefix_tokens=True,
-            norm=True,
-            intermediates_only=True,
+            views, [3, 5, 9, 11], return_prefix_tokens=True, norm=True, intermediates_only=True
         )
         cover = functional.adaptive_avg_pool2d(opacity, last.shape[-1])
         regions = ((cover**4, (early, middle, last)), (cover * (1 - cover), (middle, late, last)))
