@@ -87,7 +87,7 @@ def outline_of(parcels: Sequence[tuple[Geometry, float | None]]) -> Geometry:
     shapes = [shapely.geometry.shape(plot) for plot, _ in parcels]
     if any(shape.area for shape in shapes):
         shapes = [
-            shape if shape.area else _circles(shape, area_ha)
+            shape if shape.area else circles(shape, area_ha)
             for shape, (_, area_ha) in zip(shapes, parcels, strict=True)
         ]
     return clean_plot(shapely.geometry.mapping(shapely.union_all(shapes, grid_size=STEP)))
@@ -101,20 +101,20 @@ def as_polygons(plot: Geometry | None, area_ha: float | None) -> Polygons:
         return []
     shape = shapely.geometry.shape(plot)
     land = (
-        shape if shape.area else _circles(shape, min(area_ha or LARGEST_POINT_PLOT_HA, LARGEST_POINT_PLOT_HA))
+        shape if shape.area else circles(shape, min(area_ha or LARGEST_POINT_PLOT_HA, LARGEST_POINT_PLOT_HA))
     )
     parts = shapely.get_parts(_rounded(land.simplify(10 * STEP)))
     return [[list(ring.coords) for ring in shapely.get_rings(part)] for part in parts]
 
 
-def _circles(points: "BaseGeometry", area_ha: float | None) -> "BaseGeometry":
+def circles(points: "BaseGeometry", area_ha: float | None) -> "BaseGeometry":
     import shapely.affinity
 
-    circles = []
+    discs = []
     for point in shapely.get_parts(points):
         east, north = in_metres(shapely.Point(point.x + 1, point.y + 1), point).coords[0]
-        circles.append(shapely.affinity.scale(point.buffer(max(_radius(area_ha), 1)), 1 / east, 1 / north))
-    return shapely.union_all(circles)
+        discs.append(shapely.affinity.scale(point.buffer(max(_radius(area_ha), 1)), 1 / east, 1 / north))
+    return shapely.union_all(discs)
 
 
 def _radius(area_ha: float | None) -> float:
