@@ -38,7 +38,7 @@ SUBJECTS = {
     Topic.CORRECTIONS: ("photos",),
     Topic.LINKS: ("faces", "findings", "decisions"),
     Topic.REVIEWS: ("reviews",),
-    Topic.RECORDS: (*RECORDS.values(), "species_names", "unloadings"),
+    Topic.RECORDS: (*RECORDS.values(), "species_names", "unloadings", "map_layers"),
     Topic.ADMINISTRATION: ("tokens", "organisations", "calibrations", "setups"),
 }
 

@@ -37,7 +37,7 @@ DRAWING_PROPERTIES = {"tessellate", "extrude", "visibility", "drawOrder", "altit
 Files = dict[PurePosixPath, bytes]
 
 
-def read_map(data: bytes, name: str, reading: Reading) -> list[Feature]:
+def read_map(data: bytes, name: str, reading: Reading, most_features: int = MOST_FEATURES) -> list[Feature]:
     is_packed = data.startswith(b"PK") or name.lower().endswith((".zip", ".kmz"))
     files = _unpacked(data, name) if is_packed else {_lowered(name): data}
     maps = [path for path in files if path.suffix in FORMS]
@@ -45,7 +45,7 @@ def read_map(data: bytes, name: str, reading: Reading) -> list[Feature]:
         raise EndgrainError(f"{name} must hold 1 to {MOST_MAPS} Shapefile, GeoPackage, KML or GPX files.")
     with tempfile.TemporaryDirectory() as folder, blaming(name):
         copies = [_copied(files, path, Path(folder, str(number))) for number, path in enumerate(maps)]
-        layers_by_map = _through_gdal(copies, folder)
+        layers_by_map = _through_gdal(copies, folder, most_features)
     features = []
     for path, layers in zip(maps, layers_by_map, strict=True):
         layers = [layer for layer in layers if layer["features"]]
@@ -119,12 +119,12 @@ def _check_package(path: Path) -> None:
         raise ValueError(f"it is not a GeoPackage: {error}") from None
 
 
-def _through_gdal(copies: list[Path], folder: str) -> list[list[dict[str, Any]]]:
+def _through_gdal(copies: list[Path], folder: str, most_features: int) -> list[list[dict[str, Any]]]:
     import pyogrio
 
     skipped = ",".join(sorted(pyogrio.list_drivers().keys() - DRIVERS))
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("LIBKML", "OGR_"))}
-    command = [sys.executable, "-P", "-m", f"{__package__}.gdal_process", str(MOST_FEATURES + 1)]
+    command = [sys.executable, "-P", "-m", f"{__package__}.gdal_process", str(most_features + 1)]
     try:
         done = subprocess.run(
             [*command, *map(str, copies)],
@@ -140,8 +140,8 @@ def _through_gdal(copies: list[Path], folder: str) -> list[list[dict[str, Any]]]
         cause = re.sub(rf"'?{re.escape(folder)}/\d+\.\w+'?", "it is", cause)
         raise ValueError(f"it cannot be read as a map: {cause[:300].removesuffix('.') or 'it is damaged'}")
     layers: list[list[dict[str, Any]]] = json.loads(done.stdout)
-    if sum(len(layer["features"]) for each in layers for layer in each) > MOST_FEATURES:
-        raise ValueError(f"it has over {MOST_FEATURES:,} features")
+    if sum(len(layer["features"]) for each in layers for layer in each) > most_features:
+        raise ValueError(f"it has over {most_features:,} features")
     return layers
 
 

@@ -1,0 +1,19 @@
+"""The kinds of layers and objections. It loads quickly, so that commands can be declared with it."""
+
+from enum import StrEnum
+
+LARGEST_LAYER_FILE = 500_000_000
+LARGEST_HARVEST_HA = 10_000.0
+
+
+class LayerKind(StrEnum):
+    PROTECTED = "protected"
+    FOREST_LOSS = "forest_loss"
+
+
+class ObjectionKind(StrEnum):
+    VERY_LARGE = "very_large"
+    OUTSIDE_COUNTRY = "outside_country"
+    NO_COUNTRY = "no_country"
+    OVERLAP = "overlap"
+    LAYER = "layer"
