@@ -62,6 +62,9 @@ WORDS = {
     "year": N_("year"),
     "day-first": N_("day first"),
     "month-first": N_("month first"),
+    # Map layers
+    "protected": N_("protected areas"),
+    "forest_loss": N_("forest loss"),
     # Roles
     "camera": N_("camera"),
     "auditor": N_("auditor"),

@@ -10,6 +10,7 @@ from endgrain.console import (
     form_keys,
     history_pages,
     import_pages,
+    layer_pages,
     leaf_pages,
     line_pages,
     log_pages,
@@ -25,7 +26,7 @@ from endgrain.console import (
 
 ROUTERS = (
     *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
-    *(import_pages.keepers, record_pages.keepers, cut_pages.managers),
+    *(import_pages.keepers, record_pages.keepers, cut_pages.managers, layer_pages.managers),
     *(photo_pages.keepers, photo_pages.senders),
     *(correction_pages.keepers, correction_pages.managers),
     *(find_pages.readers, flag_pages.readers, flag_pages.managers, form_keys.router, history_pages.readers),

@@ -57,7 +57,7 @@ def allowed(method, path):
         return {"admin"}
     if (method, path) in UPLOADS:
         return {"camera", "manager", "admin", *PARTIES}
-    if path.startswith("/leaves/"):
+    if path.startswith(("/leaves/", "/layers", "/api/layers")):
         return {"manager", "admin"}
     if path == "/api/audit":
         return {"auditor", "manager", "admin"}

@@ -2,9 +2,19 @@
 
 import typer
 
-from endgrain.cli.custody import access, corrections, imports, proofs, queries, registry, reports, reviewing
+from endgrain.cli.custody import (
+    access,
+    corrections,
+    imports,
+    layers,
+    proofs,
+    queries,
+    registry,
+    reports,
+    reviewing,
+)
 
 
 def register(app: typer.Typer) -> None:
-    for commands in (queries, imports, registry, reports, reviewing, corrections, proofs, access):
+    for commands in (queries, imports, layers, registry, reports, reviewing, corrections, proofs, access):
         commands.register(app)

@@ -53,7 +53,7 @@ def import_records(
     options = Options(site, supplier, columns_from(column or ()), date_order)
     database = on_behalf_of(connected().database, org)
     for path in files:
-        name, data = _read(path, LARGEST_FILE + 1)
+        name, data = read_with_parts(path, LARGEST_FILE + 1)
         try:
             imported = import_file(database, kind, data, name, who, options, dry_run=dry_run)
         except Unmapped as error:
@@ -89,7 +89,7 @@ def undo_import(
     show([undone], as_json, _show_past)
 
 
-def _read(path: Path, most: int) -> tuple[str, bytes]:
+def read_with_parts(path: Path, most: int) -> tuple[str, bytes]:
     """A Shapefile is several files, which go in as one ZIP file."""
     if path.suffix.lower() != ".shp":
         with path.open("rb") as file:
