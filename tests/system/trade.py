@@ -34,15 +34,18 @@ class Trade:
         self.north = client("supplier", name="norther", organisation="Nordskog")
         self.south = client("supplier", name="souther", organisation="Sydvirke")
         self.yard = client("manager", name="yarder", organisation="Kajen")
-        self._shows, self._faces = {}, {}
+        self._shows, self._faces, self._pictures = {}, {}, {}
 
-    def picture(self, *logs, at=None, time=None):
+    def picture(self, *logs, at=None, time=None, copy_of=None):
+        """A log's name with a `~` before it is its mirror image, as its stump shows it."""
         exif = Image.Exif()
         exif.load(position_block(Capture(None, *at)) if at else b"")
         if time:
             exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = time
         data = plain_picture(format="JPEG", comment=str(next(self._numbers)), exif=exif.tobytes())
-        self._shows[hashlib.sha256(data).hexdigest()] = logs
+        sha256 = hashlib.sha256(data).hexdigest()
+        self._shows[sha256] = logs
+        self._pictures[sha256] = self._pictures[hashlib.sha256(copy_of).hexdigest()] if copy_of else sha256
         return data
 
     def post(self, who, stage, *pictures, name="photo.jpg", **claims):
@@ -62,19 +65,38 @@ class Trade:
             logs = self._shows[photo.sha256]
             earlier = [
                 [
-                    (face, "match", int(sha256 == photo.sha256))
-                    for face, sha256, of in self._faces.get(log, ())
+                    (face, "match", int(self._pictures[sha256] == self._pictures[photo.sha256]), side != log)
+                    for face, sha256, of, side in self._faces.get(log.lstrip("~"), ())
                     if of != photo.id
                 ]
                 for log in logs
             ]
             for log, face in zip(logs, self.desk.read(photo.id, earlier), strict=True):
-                self._faces.setdefault(log, set()).add((face, photo.sha256, photo.id))
+                self._faces.setdefault(log.lstrip("~"), set()).add((face, photo.sha256, photo.id, log))
 
-    def site(self, who, name, position, **more):
-        return answer(
-            who.patch("/api/site", json={"name": name, "plot": plot(position), "country": "SE", **more})
+    def site(self, who, name, position, approved=True, **more):
+        record = {"name": name, "plot": plot(position), "country": "SE", **more}
+        saved = answer(who.patch("/api/site", json=record))
+        if approved and who is not self.mill:
+            self.approve(
+                f"{answer(who.get('/api/site', params={'name': name}))['site']['organisation']}/{name}"
+            )
+        return saved
+
+    def approve(self, *names):
+        return answer(self.mill.post("/api/site/approve", json={"names": names, "why": "seen on the map"}))
+
+    def proposals(self, who=None, state="open"):
+        return answer((who or self.mill).get("/api/proposals", params={"state": state}))["items"]
+
+    def decide(self, action, who=None, proposals=None):
+        """Left out, it is every open one."""
+        numbers = [each["id"] for each in (self.proposals(who) if proposals is None else proposals)]
+        response = (who or self.mill).post(
+            f"/api/proposals/{action}", json={"proposals": numbers, "why": "checked"}
         )
+        self.work()
+        return response
 
     def declare(self, who, name, *tags, **more):
         papers = {"name": name, "declared": [{"tag": tag} for tag in tags], **more}

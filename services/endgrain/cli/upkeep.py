@@ -101,8 +101,8 @@ def _verify(backend: "Backend", as_json: bool, mend: bool = False) -> None:
         say(f"  {key} belongs to no record, and does no harm.", "yellow")
     _fail_on(
         report.problems,
-        "Sending a photo's file again mends its original. `endgrain verify --mend` mends patches and answers. "
-        "Otherwise restore a backup.",
+        "Sending a photo's file again mends its original. "
+        "`endgrain verify --mend` mends patches and answers. Otherwise restore a backup.",
     )
 
 

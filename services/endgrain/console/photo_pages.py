@@ -27,9 +27,7 @@ PhotoId = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 
 
 @readers.get("/photos")
-def photo_list(
-    request: Request, backend: Servers, caller: Caller, after: AfterId = None, retake: bool = False
-) -> Response:
+def photo_list(request: Request, backend: Servers, after: AfterId = None, retake: bool = False) -> Response:
     found = photos.photos(backend, False, after, retake=retake)
     with backend.database.snapshot() as connection:
         retakes = recent_retakes(connection) if retake else None

@@ -29,7 +29,7 @@ class SizesForm(records.Form):
 
 
 @readers.get("/photos/{photo}")
-def photo_page(request: Request, backend: Servers, caller: Caller, photo: Id) -> Response:
+def photo_page(request: Request, backend: Servers, photo: Id) -> Response:
     tally, asked = tallies.tally(backend, [photo]), photos.one_photo(backend, photo)
     [shown] = [asked] if asked.withdrawn else tally.photos
     return page(

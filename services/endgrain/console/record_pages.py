@@ -63,7 +63,7 @@ def delivery_list(request: Request, backend: Servers, after: AfterId = None) -> 
 
 
 @readers.get("/delivery")
-def delivery_page(request: Request, backend: Servers, caller: Caller, name: Named) -> Response:
+def delivery_page(request: Request, backend: Servers, name: Named) -> Response:
     result, tally = registry.reconciled_delivery(backend, name), tallies.tally(backend, delivery=name)
     return page(
         request,

@@ -18,6 +18,7 @@ from endgrain.custody.formats.reading import Options
 from endgrain.custody.imports.importing import import_file
 from endgrain.custody.linking import review
 from endgrain.custody.linking.names import face_numbered
+from endgrain.custody.linking.rebuilding import miscounted_sites, outdated_logs
 from endgrain.custody.linking.regroup import regroup
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.db.locks import Lock, hold
@@ -32,9 +33,13 @@ from harness import plain_picture
 from trade import Trade
 
 
-def _finding(first, second, verdict, copy):
+def _finding(first, second, verdict, copy, is_mirrored=False):
     pair = {"first_face_id": first, "second_face_id": second, "version": VERSION, "gallery_size": 1}
-    evidence = {"basis": "surface", "relation": "same_cut", "measures": {"copy": copy}}
+    evidence = {
+        "basis": "surface",
+        "relation": "mirrored" if is_mirrored else "same_cut",
+        "measures": {"copy": copy},
+    }
     return pair | evidence | {"verdict": verdict, "score": 30 if verdict == "match" else 6}
 
 
@@ -72,7 +77,7 @@ class Desk:
         return self.read(photo_id, [alike, *[()] * (faces_in_it - 1)])[0]
 
     def read(self, photo_id, alike_by_face) -> list[int]:
-        """Do the workers' part. Each face has a list of (other face, verdict, whether it is a copy)."""
+        """Do the workers' part. Each face has a list of (other face, verdict, is a copy, is mirrored)."""
         from endgrain.vision.faces import Face
         from endgrain.vision_worker.storing import ReadPhoto, record_faces
 
@@ -93,8 +98,8 @@ class Desk:
             face_ids = connection.scalars(own.order_by(faces.c.number)).all()
             if not photo.duplicate_of:
                 for face, alike in zip(face_ids, alike_by_face, strict=True):
-                    for other, verdict, copy in alike:
-                        connection.execute(insert(findings).values(_finding(other, face, verdict, copy)))
+                    for other, *found in alike:
+                        connection.execute(insert(findings).values(_finding(other, face, *found)))
                 regroup(connection, face_ids)
                 jobs.finish(connection, [photo_id], PhotoStatus.DONE)
         return face_ids
@@ -106,6 +111,9 @@ class Desk:
     def change(self, action, *arguments):
         with writing(self.database, "manager") as connection:
             return action(connection, *arguments)
+
+    def outdated(self):
+        return self.ask(outdated_logs) | dict.fromkeys(self.ask(miscounted_sites))
 
     def log(self, face) -> str:
         return self.ask(face_numbered, face).row.log
@@ -147,8 +155,12 @@ class Desk:
 def desk(spare_servers):
     backend = Backend(spare_servers.model_copy(update={"patience_seconds": 2}))
     backend.prepare()
-    yield Desk(backend)
-    backend.database.engine.dispose()
+    desk = Desk(backend)
+    yield desk
+    try:
+        assert desk.outdated() == {}, "every test also holds the stored answers to a rebuild"
+    finally:
+        backend.database.engine.dispose()
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ SUBJECTS = {
     Topic.CORRECTIONS: ("photos",),
     Topic.LINKS: ("faces", "findings", "decisions"),
     Topic.REVIEWS: ("reviews", "proposals"),
-    Topic.RECORDS: (*RECORDS.values(), "species_names", "unloadings", "renames"),
+    Topic.RECORDS: (*RECORDS.values(), "species_names", "unloadings", "renames", "map_layers"),
     Topic.ADMINISTRATION: ("tokens", "organisations", "calibrations", "setups"),
 }
 
