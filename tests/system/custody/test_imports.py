@@ -13,7 +13,7 @@ from endgrain.custody.common.problems import Conflict
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.history.entries import head
 from endgrain.custody.imports.undoing import undo_import
-from endgrain.custody.registry.catalogue import TABLES, held_records
+from endgrain.custody.registry.changes import TABLES, held_records
 
 OUTLINE = {
     "type": "Polygon",
