@@ -48,6 +48,9 @@ class Trade:
         self._pictures[sha256] = self._pictures[hashlib.sha256(copy_of).hexdigest()] if copy_of else sha256
         return data
 
+    def shown_in(self, picture):
+        return self._shows[hashlib.sha256(picture).hexdigest()]
+
     def post(self, who, stage, *pictures, name="photo.jpg", **claims):
         files = [("files", (name, each)) for each in pictures]
         return who.post("/api/photos", data={"stage": stage, **claims}, files=files)
@@ -88,6 +91,10 @@ class Trade:
 
     def proposals(self, who=None, state="open"):
         return answer((who or self.mill).get("/api/proposals", params={"state": state}))["items"]
+
+    def accept_all(self):
+        if self.proposals():
+            answer(self.decide("accept"))
 
     def decide(self, action, who=None, proposals=None):
         """Left out, it is every open one."""

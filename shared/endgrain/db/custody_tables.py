@@ -275,7 +275,7 @@ reviews = Table(
     Column("decided_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
     Column("evidence", Json),  # of the flags that it dismisses
     # The history holds this in its place, since evidence may name a rival, and dossiers quote the history.
-    Column("evidence_digest", Text, Computed("md5(evidence::text)")),
+    Column("evidence_digest", Text, Computed("md5(evidence::text)", persisted=True)),
     Index(None, "apart_from", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
 )
 

@@ -76,7 +76,7 @@ class Desk:
         alike = [*((face, "match", copy) for face in like), *((face, "review", copy) for face in maybe)]
         return self.read(photo_id, [alike, *[()] * (faces_in_it - 1)])[0]
 
-    def read(self, photo_id, alike_by_face) -> list[int]:
+    def read(self, photo_id, alike_by_face, join=None) -> list[int]:
         """Do the workers' part. Each face has a list of (other face, verdict, is a copy, is mirrored)."""
         from endgrain.vision.faces import Face
         from endgrain.vision_worker.storing import ReadPhoto, record_faces
@@ -100,7 +100,8 @@ class Desk:
                 for face, alike in zip(face_ids, alike_by_face, strict=True):
                     for other, *found in alike:
                         connection.execute(insert(findings).values(_finding(other, face, *found)))
-                regroup(connection, face_ids)
+                if not (join and join(connection, face_ids)):
+                    regroup(connection, face_ids)
                 jobs.finish(connection, [photo_id], PhotoStatus.DONE)
         return face_ids
 

@@ -50,9 +50,7 @@ FILTERS = {
 def allowed(method, path):
     """The rules as the manual gives them, apart from how the routes are built."""
     if path.startswith("/api/capture/"):
-        return {"setup": {*PHONES}, "search": {"inspector"}}.get(
-            path.split("/")[-1], {"forester", "receiver"}
-        )
+        return {"search": {"inspector"}}.get(path.split("/")[-1], {*PHONES})
     if "/tokens" in path or "/organisations" in path:
         return {"admin"}
     if (method, path) in UPLOADS:
@@ -66,7 +64,9 @@ def allowed(method, path):
         path,
     ) in CHANGE_NOTHING:
         return {"auditor", "manager", "admin", *PARTIES}
-    if re.search(r"/unloadings/|/cancel", path):
+    if "/approve" in path:
+        return {"manager", "admin"}
+    if re.search(r"/unload|/accept|/refuse", path):
         return {"manager", "admin", "another's manager"}
     if re.search(HOSTS_OWN, path):
         return {"manager", "admin"}

@@ -43,8 +43,10 @@ def test_each_mistake_once_corrected_leaves_the_answers_as_they_were(trade):
     right = trade.answers(), trade.answers(north)
 
     def mended(mend):
+        trade.accept_all()
         assert (trade.answers(), trade.answers(north)) != right
         answer(mend())
+        trade.accept_all()
         assert (trade.answers(), trade.answers(north)) == right
 
     for who, photo, wrong, back in (
@@ -62,6 +64,7 @@ def test_each_mistake_once_corrected_leaves_the_answers_as_they_were(trade):
         answer(trade.correct(who, photo, **wrong))
         mended(partial(trade.correct, who, photo, **back))
     answer(trade.correct(north, felled[0], "withdraw"))
+    trade.accept_all()
     assert trade.verdict(received[0]) == ("none", "no_origin")
     mended(partial(trade.correct, north, felled[0], "restore"))
 
@@ -122,6 +125,7 @@ def test_links_and_flags_are_the_same_for_any_order_of_photos_claims_and_correct
             for action, given in then:
                 yield
                 answer(trade.correct(who, photo, action, **given))
+                trade.accept_all()
 
         def once(action, *arguments, **options):
             yield
@@ -251,6 +255,7 @@ def test_a_repeated_submit_acts_once_and_a_stale_form_is_refused(trade):
     )
     trade.declare(trade.north, "D-1", "1", "2", "3")
     answer(trade.correct(trade.north, felled[0], tag="3"))
+    trade.accept_all()
     assert browser.post("/delivery", data=old).status_code == 409
     assert browser.post(f"/photos/{felled[0]}/amend", data=amendment).status_code == 409
     stale = trade.mill.patch(
@@ -315,7 +320,7 @@ def test_a_suppliers_load_that_was_sent_as_forest_photos_still_finds_its_papers(
     else:
         answer(trade.correct(mill, wrong, stage="sawmill"))
     trade.send(mill, "sawmill", "2", delivery="D-1")
-    assert trade.lines("D-1") == [("matched", f"Nordskog/{tag}", "proven") for tag in "12"]
+    assert trade.lines("D-1") == [("matched", f"Nordskog/{tag}", "attested") for tag in "12"]
     assert answer(mill.get("/api/site?name=Ridge"))["logs"] == 2
 
 
@@ -336,7 +341,8 @@ def test_an_amended_photo_gets_what_it_would_have_had_on_arrival(trade):
     trade.send(trade.mill, "sawmill", "a")
     photo = trade.send(trade.yard, "yard", announced, site="Copse")
     answer(trade.correct(trade.yard, photo, stage="forest"))
-    assert trade.verdict(photo) == ("proven",)
+    trade.accept_all()
+    assert trade.verdict(photo) == ("attested",)
 
     old = trade.send(trade.mill, "forest", trade.picture("b", at=SOUTH, time="2026:03:01 12:00:00"))
     unknown = dict.fromkeys(("sender", "channel", "own_time", "own_latitude", "own_longitude"))
@@ -445,7 +451,7 @@ def test_a_suppliers_note_that_the_host_took_for_its_own_can_be_imported_anew(tr
     trade.send(trade.mill, "sawmill", "1", delivery="D-1")
     answer(trade.mill.post(f"/api/imports/{wrong['id']}/undo"))
     load(organisation="Nordskog")
-    assert trade.lines("D-1") == [("matched", "Nordskog/1", "proven")]
+    assert trade.lines("D-1") == [("matched", "Nordskog/1", "attested")]
     assert len(answer(trade.mill.get("/api/search?tag=1&site=Ridge"))["items"]) == 1
 
 

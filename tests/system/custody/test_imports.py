@@ -70,6 +70,7 @@ def test_a_plot_outlasts_a_point_and_an_undo_loses_nothing_that_came_later(desk)
     desk.change(undo_import, pointed.id, "manager")
     desk.change(undo_import, drawn.id, "manager")
     assert desk.ask(site_named, "A").model_dump(exclude_none=True) == {
+        "id": 1,
         "name": "A",
         "country": "SE",
         "organisation": "host",

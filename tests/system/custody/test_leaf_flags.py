@@ -79,6 +79,7 @@ def test_a_deliverys_lines_declare_too_and_a_supplier_sees_only_its_own_leaves(t
         trade.declare(
             trade.north, "D-1", declared=[{"tag": "1", "species": species}, {"tag": "2", "species": "oak"}]
         )
+        trade.accept_all()
         assert trade.verdict(felled)[1:] == trade.verdict(felled, trade.north)[1:] == flags
     trade.desk.change(teach, hosts, "oak", "manager")
     assert [len(answer(who.get("/api/leaves"))["items"]) for who in (trade.mill, trade.north)] == [1, 0]

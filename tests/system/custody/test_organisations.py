@@ -36,13 +36,13 @@ def test_a_week_with_two_suppliers_a_yard_and_a_mill(trade):
         in trade.post(mill, "sawmill", trade.picture("s101"), delivery="D-1").text
     )
     late = trade.send(mill, "sawmill", "s101", delivery="sydvirke/D-1")
-    assert {trade.verdict(photo) for photo in (*early, late)} == {("proven",)}
-    assert trade.lines("D-1", north) == [("matched", "101", "proven"), ("matched", "102", "proven")]
-    assert trade.lines("D-1", south) == [("matched", "101", "proven")]
-    assert trade.lines("Sydvirke/D-1") == [("matched", "Sydvirke/101", "proven")]
+    assert {trade.verdict(photo) for photo in (*early, late)} == {("attested",)}
+    assert trade.lines("D-1", north) == [("matched", "101", "attested"), ("matched", "102", "attested")]
+    assert trade.lines("D-1", south) == [("matched", "101", "attested")]
+    assert trade.lines("Sydvirke/D-1") == [("matched", "Sydvirke/101", "attested")]
     for who, name in ((north, "ridge"), (mill, "Nordskog/Ridge")):
         report = answer(who.get("/api/site", params={"name": name}))
-        assert (report["logs"], report["origin_grades"]["proven"], [*report["deliveries"].values()]) == (
+        assert (report["logs"], report["origin_grades"]["attested"], [*report["deliveries"].values()]) == (
             4,
             2,
             [2],
@@ -54,8 +54,8 @@ def test_a_week_with_two_suppliers_a_yard_and_a_mill(trade):
     at_yard = trade.send(yard, "yard", "n103", delivery="D-2", site="Quay")
     trade.declare(yard, "K-1", "Nordskog/103")
     resold = trade.send(mill, "sawmill", "n103", delivery="K-1")
-    assert trade.verdict(resold) == trade.verdict(at_yard, yard) == ("proven",)
-    assert trade.lines("D-2", yard) == trade.lines("K-1", yard) == [("matched", "Nordskog/103", "proven")]
+    assert trade.verdict(resold) == trade.verdict(at_yard, yard) == ("attested",)
+    assert trade.lines("D-2", yard) == trade.lines("K-1", yard) == [("matched", "Nordskog/103", "attested")]
     assert answer(yard.get("/api/exports/eudr?delivery=K-1"))["features"]
     assert answer(north.get("/api/search?tag=103"))["items"][0]["stages"] == ["forest", "yard"]
     assert answer(mill.get("/api/search?flagged=true"))["items"] == []
@@ -95,7 +95,7 @@ def test_a_week_with_two_suppliers_a_yard_and_a_mill(trade):
         assert south.post("/api/reviews", json=dismissal).status_code == 403
         answer(trade.correct(mill, rival, "withdraw"))
         assert trade.correct(south, rival, "restore").status_code == 403
-        assert trade.verdict(felled["n102"], north) == ("proven",)
+        assert trade.verdict(felled["n102"], north) == ("attested",)
     typed = trade.send(south, "forest", "x2", FAR, site="Ridge", latitude=SOUTH[0], longitude=SOUTH[1])
     assert trade.verdict(typed) == ("claimed", "contradicts_file", "outside_plot")
     stem = f"tag,site,latitude,longitude\n102,Ridge,{FAR[0]},{FAR[1]}"
@@ -126,13 +126,13 @@ def test_a_week_with_two_suppliers_a_yard_and_a_mill(trade):
     assert sent == {(who, "api") for who in ("norther", "souther", "yarder", "miller")}
 
 
-def test_one_camera_at_both_ends_or_a_photo_for_anothers_site_proves_nothing(trade):
+def test_one_camera_at_both_ends_proves_nothing_and_the_hosts_photo_at_a_suppliers_site_does(trade):
     camera = trade.client("camera", name="gate")
     trade.site(trade.mill, "Own", NORTH), trade.site(trade.north, "Ridge", NORTH)
     trade.send(camera, "forest", "a", NORTH, site="Own")
     trade.send(trade.mill, "forest", "b", NORTH, site="Nordskog/Ridge")
     assert trade.face(trade.send(camera, "sawmill", "a"))["origin_reasons"] == ["one_sender"]
-    assert trade.face(trade.send(camera, "sawmill", "b"))["origin_reasons"] == ["not_from_owner"]
+    assert trade.verdict(trade.send(camera, "sawmill", "b")) == ("proven",)
     assert trade.verdict(trade.send(trade.mill, "sawmill", "a")) == ("proven",)
 
 
@@ -373,10 +373,10 @@ def test_a_yards_photos_and_papers_may_come_in_any_order(trade):
         trade.send(north, "forest", log, NORTH, site="Ridge", tag=log)
         trade.send(yard, "yard", log, delivery="D-2")
         trade.send(yard, "yard", log, delivery=f"K-{log}")
-        assert trade.verdict(trade.send(mill, "sawmill", log, delivery=f"K-{log}")) == ("proven",)
+        assert trade.verdict(trade.send(mill, "sawmill", log, delivery=f"K-{log}")) == ("attested",)
     trade.declare(yard, "K-1", "Nordskog/1", sent_from="Quay")
     for log in "12":
-        assert trade.lines(f"K-{log}") == [("matched", f"Nordskog/{log}", "proven")]
+        assert trade.lines(f"K-{log}") == [("matched", f"Nordskog/{log}", "attested")]
 
 
 def test_a_supplier_cannot_reroute_a_received_delivery_in_any_way(trade):

@@ -113,7 +113,8 @@ def test_one_end_cannot_answer_for_two_declared_logs(desk):
     desk.see("forest", data=data, site="A", tag="T2")
     desk.see("sawmill", [forest], delivery="D")
     desk.load("deliveries", "delivery,tag\nD,T1\nD,T2")
-    assert [line.state for line in desk.reconciled("D").lines] == ["missing", "matched"]
+    assert [line.state for line in desk.reconciled("D").lines] == ["flagged", "missing"]
+    assert desk.flags(forest) == {"two_tags"}
 
 
 def test_neither_a_much_used_tag_nor_an_unreadable_photo_hides_a_log(desk, client):

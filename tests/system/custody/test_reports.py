@@ -66,7 +66,7 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
         received(site="undrawn"): "claimed no_plot no_position",
         received(site=None, data=placed()): "claimed no_site",
         desk.see("forest", site="A", data=placed()): "claimed not_seen_again",
-        early: "claimed received_late",
+        early: "proven",
         confirmed: "recorded by_person",
         other_end: "recorded by_record",
         desk.see("sawmill", tag="T"): "none no_forest_photo",
@@ -76,8 +76,8 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
     assert {
         face: " ".join([each["origin_grade"], *each["origin_reasons"]]) for face, each in stories.items()
     } == expected
-    assert sum(each["origin_grade"] == "proven" for each in auditor.get("/api/logs").json()["logs"]) == 2
-    assert auditor.get("/logs").text.count('class="pill good') == 2
+    assert sum(each["origin_grade"] == "proven" for each in auditor.get("/api/logs").json()["logs"]) == 3
+    assert auditor.get("/logs").text.count('class="pill good') == 3
     desk.load("sites", json.dumps(OUTLINE).replace("15", "16"), "moved.geojson", site="A")
     assert desk.found(origin_grade="proven") == []
     for path in ("/api/search", "/logs", "/api/exports/csv", "/api/totals"):

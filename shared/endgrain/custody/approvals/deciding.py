@@ -98,7 +98,7 @@ def _to_decide(connection: Connection, numbers: Collection[int]) -> list[AnyRow]
 def _relying_now(connection: Connection, proposal: AnyRow) -> set[str]:
     if proposal.subject == Subject.PHOTO:
         photo = connection.execute(select(photos).where(photos.c.id == int(proposal.key))).one()
-        return reliance.on_photo(connection, photo)
+        return reliance.on_photo(connection, photo, proposal.after.get("stage"))
     if proposal.subject == Subject.DELIVERY:
         return reliance.on_deliveries(connection, [proposal.key])[proposal.key]
     tags = [proposal.key, *filter(None, [proposal.after.get("parent")])]

@@ -173,7 +173,7 @@ def _proposed(
     """The proposal that it becomes, if a receiver has relied on the photo."""
     if actor_of(connection).speaks_for_host or not would_change(photo, values):
         return None
-    if (receiver := decider(on_photo(connection, photo), photo.organisation)) is None:
+    if (receiver := decider(on_photo(connection, photo, values.get("stage")), photo.organisation)) is None:
         return None
     before = _claims(photo)
     after = _claims(SimpleNamespace(**{name: getattr(photo, name) for name in CLAIM_COLUMNS} | values))

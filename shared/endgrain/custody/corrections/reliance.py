@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlalchemy import ARRAY, Connection, any_, cast, literal, select
 from sqlalchemy.dialects.postgresql import JSONB
 
-from endgrain.basics.domain import AFTER_FOREST, HOST, PhotoStatus, Stage
+from endgrain.basics.domain import AFTER_FOREST, HOST, PhotoStatus
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
 from endgrain.custody.linking.findings import touching
@@ -31,7 +31,7 @@ def have_photographed(connection: Connection, names: Collection[str]) -> Receive
     named = select(*photos.c["delivery", "organisation"]).where(
         one_of(photos.c.delivery, names), photos.c.stage.in_(AFTER_FOREST), ~photos.c.is_withdrawn
     )
-    return _grouped(connection.execute(named.distinct()).tuples())
+    return _grouped(connection.execute(named.distinct()))
 
 
 def on_deliveries(connection: Connection, names: Collection[str]) -> Receivers:
@@ -57,7 +57,7 @@ def on_tags(connection: Connection, tags: Collection[str]) -> Receivers:
     """The logs of one stem are held against each other, so one receipt fixes all their records."""
     family = with_descendants(connection, with_ancestors(connection, tags)) if tags else set()
     records = select(*tagged_logs.c["tag", "parent"]).where(one_of(tagged_logs.c.tag, family))
-    parents: Mapping[str, str | None] = dict(connection.execute(records).tuples().all())
+    parents: Mapping[str, str | None] = dict(connection.execute(records).all())
 
     def stem(tag: str) -> str:
         while parent := parents.get(tag):
@@ -71,7 +71,7 @@ def on_tags(connection: Connection, tags: Collection[str]) -> Receivers:
     return {tag: by_stem[stem(tag)] for tag in tags}
 
 
-def on_photo(connection: Connection, photo: PhotoRow) -> set[str]:
+def on_photo(connection: Connection, photo: PhotoRow, new_stage: str | None = None) -> set[str]:
     """By any face that resembles one of its own, since a withdrawn photo or a copy is in no log."""
     its_faces = select(faces.c.id).where(faces.c.photo_id == (photo.duplicate_of or photo.id))
     own = connection.scalars(its_faces).all()
@@ -83,7 +83,8 @@ def on_photo(connection: Connection, photo: PhotoRow) -> set[str]:
         return set()  # it shows no usable end, so it says nothing
     logs = sightings_by_log(connection, {seen.row.log for seen in around})
     receipts = [seen.row for sightings in logs.values() for seen in sightings if seen.has_left_forest]
-    if not Stage(photo.stage).is_at_origin:  # a receipt is relied on only by those who bought the log next
+    # A receipt is relied on only by those who bought the log next.
+    if {photo.stage, new_stage or photo.stage} <= set(AFTER_FOREST):
         return {each.organisation for each in receipts if each.received_at > photo.received_at}
     found = {each.organisation for each in receipts}
     by_papers = [

@@ -79,7 +79,9 @@ def import_file(
     if organisation != HOST:  # its headings are remembered under its own name, and no other's
         given = replace(given, supplier=organisation)
     options, supplier = _with_remembered(database, kind, data, name, given)
-    records = read_records(kind, data, name, options, reading)
+    # An organisation's records have it as their supplier anyway, unless they say otherwise.
+    for_reading = options if organisation == HOST else replace(options, supplier=None)
+    records = read_records(kind, data, name, for_reading, reading)
     suppliers = {getattr(record, "supplier", None) for record in records}
     supplier = supplier or (suppliers.pop() if len(suppliers) == 1 else None)
     with writing(database, who) as connection, connection.begin_nested() as attempt:

@@ -57,6 +57,7 @@ def deciders(connection: Connection, table: Table, changes: Sequence[Change]) ->
     actor = actor_of(connection)
     if actor.speaks_for_host or table is species_names:
         return {}
+    changes = [_in_effect(change, actor.organisation) for change in changes]
     find = _of_sites if table is sites else _of_deliveries if table is deliveries else _of_tags
     found = {
         key: reliance.decider(each, actor.organisation) for key, each in find(connection, changes).items()
@@ -64,8 +65,22 @@ def deciders(connection: Connection, table: Table, changes: Sequence[Change]) ->
     return {key: receiver for key, receiver in found.items() if receiver}
 
 
+def _in_effect(change: Change, owner: str) -> Change:
+    """A record is shown with empty lists, and its owner as its supplier. Sending that back says nothing."""
+    before, after = (
+        each
+        and {
+            name: value
+            for name, value in each.items()
+            if value != [] and (name, value) != ("supplier", owner)
+        }
+        for each in (change.before, change.after)
+    )
+    return change.model_copy(update={"before": before, "after": after})
+
+
 def _replaced(change: Change) -> set[str]:
-    return {name for name in change.fields if (change.before or {}).get(name) not in (None, [])}
+    return {name for name in change.fields if (change.before or {}).get(name) is not None}
 
 
 def _of_sites(connection: Connection, changes: Sequence[Change]) -> reliance.Receivers:

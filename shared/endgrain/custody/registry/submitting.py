@@ -46,7 +46,12 @@ def enter(connection: Connection, table: Table, changes: Sequence[Change], is_ow
                 not is_own_word and change.after["plot"] and Owners(connection).of(change.key) != HOST
             )
             change.after["approved_by"] = author_and_reason(connection)[0] if is_accepted else None
-    restated = {change.key for change in changes if FIGURES.get(table, set()) & {*change.fields}}
+    restated = {
+        change.key
+        for change in changes
+        for name in FIGURES.get(table, ())
+        if ((change.before or {}).get(name) or None) != ((change.after or {}).get(name) or None)
+    }
     write(connection, table, [change for change in changes if change.key not in restated])
     if restated:
         stated_at = connection.scalar(select(func.clock_timestamp())) if is_own_word else None

@@ -142,7 +142,9 @@ def _proposals() -> None:
 
 def _reviews() -> None:
     op.add_column("reviews", sa.Column("evidence", pg.JSONB))
-    op.add_column("reviews", sa.Column("evidence_digest", sa.Text, sa.Computed("md5(evidence::text)")))
+    op.add_column(
+        "reviews", sa.Column("evidence_digest", sa.Text, sa.Computed("md5(evidence::text)", persisted=True))
+    )
     op.execute("DROP TRIGGER chronicle ON reviews")
     op.execute(KEEP_DISMISSED)
     _chronicle("reviews", "INSERT", *REVIEWED, "evidence_digest")
