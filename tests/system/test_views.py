@@ -67,19 +67,19 @@ def test_each_further_frame_of_a_stopped_log_does_the_same_work_and_leaves_the_s
     def count(_, cursor, statement, *__):
         rows[-1] += max(cursor.rowcount, 0) if "FROM faces JOIN" in statement else 0
 
-    for number, frame in enumerate(frames_of(mill, 5)):
+    for number, frame in enumerate(frames_of(mill, 7)):
         rows.append(0)
         bench.send(frame, Stage.SAWMILL, f"frame {number}")
         for _ in bench.stepwise():
             pass
-    assert 0 < rows[4] <= rows[2]
+    assert 0 < rows[6] <= rows[3], "the first and the last spare view stand for all"
     results, records = (
         bench.results(),
         [bench.rows(select(table).order_by(*table.primary_key)) for table in (log_cards, log_terms)],
     )
     assert len(set(logs(results).values())) == 1
-    assert len(bench.rows(select(findings))) == 5
-    assert len(bench.rows(select(faces).where(faces.c.spare_of == 2))) == 4
+    assert len(bench.rows(select(findings))) == 7
+    assert len(bench.rows(select(faces).where(faces.c.spare_of == 2))) == 6
     with bench.backend.database.transaction() as connection:
         rewrite_cards(connection, regroup(connection, [1]))
     assert bench.results() == results
