@@ -5,9 +5,10 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from endgrain.api.guard import Caller, Servers, guarded
-from endgrain.api.parameters import LARGEST_PAGE, AfterId, Id, Limit
+from endgrain.api.parameters import LARGEST_PAGE, AfterId, AfterName, Id, Limit
 from endgrain.custody.answers.proposals import Proposal, list_proposals, proposal_numbered
 from endgrain.custody.approvals import deciding, plots
+from endgrain.custody.approvals.waiting import WaitingPlot, refuse_opposed, waiting_plots
 from endgrain.custody.common.paging import LARGEST_ID, PAGE, Page
 from endgrain.custody.common.records import Record
 from endgrain.custody.common.words import Name, Note, ProposalState, Right
@@ -16,6 +17,7 @@ from endgrain.custody.linking.settling import reading, writing
 readers, keepers, receivers, managers = (
     guarded(right, tags=["Approvals"]) for right in (Right.READ, Right.DECLARE, Right.RECEIVE, Right.MANAGE)
 )
+auditors = guarded(Right.AUDIT, tags=["Approvals"])
 
 
 class Chosen(Record):
@@ -25,6 +27,11 @@ class Chosen(Record):
 
 class Approval(Record):
     names: list[Name] = Field(min_length=1, max_length=LARGEST_PAGE)
+    unopposed: list[Name] = Field(
+        [],
+        max_length=LARGEST_PAGE,
+        description="Those that you saw no objection to. If one has an objection now, none is approved",
+    )
     why: Note
 
 
@@ -69,8 +76,16 @@ def retract(backend: Servers, caller: Caller, chosen: Chosen) -> None:
         deciding.retract(connection, chosen.proposals)
 
 
+@auditors.get("/plots/waiting")
+def waiting(backend: Servers, after: AfterName = None, limit: Limit = PAGE) -> Page[WaitingPlot]:
+    """Suppliers' new and changed plots by name, each with what speaks against it."""
+    with reading(backend.database) as connection:
+        return waiting_plots(connection, after, limit)
+
+
 @managers.post("/site/approve")
 def approve(backend: Servers, caller: Caller, approval: Approval) -> Approved:
     """Accept suppliers' plots and permits as they last gave them."""
     with writing(backend.database, caller.name, approval.why) as connection:
+        refuse_opposed(connection, approval.unopposed)
         return Approved(names=plots.approve_sites(connection, approval.names))

@@ -33,7 +33,7 @@ ROUTERS = (
     *(imports.readers, imports.keepers, reports.readers, reports.managers),
     *(tallies.readers, tallies.managers, proofs.auditors, layers.managers),
     *(corrections.readers, corrections.keepers, corrections.receivers, corrections.managers),
-    *(approvals.readers, approvals.keepers, approvals.receivers, approvals.managers),
+    *(approvals.readers, approvals.keepers, approvals.receivers, approvals.auditors, approvals.managers),
     *(capture.phones, capture.recorders, capture.senders, capture.inspectors),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )
