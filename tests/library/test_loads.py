@@ -20,7 +20,7 @@ from endgrain.loads.marker import marker_pdf
 from endgrain.loads.numbering import in_runs, reading_order
 from endgrain.loads.overlap import PileView
 from endgrain.loads.picture import Mark, answer_picture
-from endgrain.loads.terms import CLAIMED, Dimensions, KnownLength, Outcome
+from endgrain.loads.terms import ATTESTED, CLAIMED, Dimensions, KnownLength, Outcome
 from endgrain.loads.volume import Piece, sizes_of
 from endgrain.simulate.camera import to_jpeg
 from endgrain.simulate.pile import Pile, Viewpoint, felled_logs
@@ -167,7 +167,7 @@ def test_faces_are_numbered_row_by_row():
 
 def test_outcomes_can_be_told_apart_in_grey():
     shapes = []
-    for outcome in (*Outcome, CLAIMED):
+    for outcome in (*Outcome, ATTESTED, CLAIMED):
         jpeg = answer_picture(GREY, [Mark(polygon(circle(800, 600, 300)), "", outcome)], "Ålö\n<b>", [], 1600)
         shapes.append(np.array(Image.open(io.BytesIO(jpeg)).convert("L"), int)[540:660, 740:860])
     assert min((np.abs(one - other) > 50).sum() for one, other in combinations(shapes, 2)) > 400

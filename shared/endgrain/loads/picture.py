@@ -15,7 +15,7 @@ from endgrain.basics.text import printable
 from endgrain.imaging.decode import decode
 from endgrain.loads.lettering import font
 from endgrain.loads.numbering import Polygon
-from endgrain.loads.terms import CLAIMED, Look, Outcome
+from endgrain.loads.terms import ATTESTED, CLAIMED, Look, Outcome
 from endgrain.vision.outline import Outline
 
 SIDE = 2048
@@ -31,11 +31,14 @@ class Style(NamedTuple):
     turn: int = 0
     reach: float = 1
     """A shape with few sides must be larger to hold the same number."""
+    middle: str | None = None
+    """The colour inside a ring."""
 
 
 # Okabe and Ito's colours, for the colour-blind. Their purple is lightened, or it is the green's grey to some.
 STYLES: dict[Look | None, Style] = {
     Outcome.TRACED: Style("#009e73", "white", sides=48),
+    ATTESTED: Style("#009e73", "black", sides=48, reach=1.2, middle="#d9f5e8"),
     CLAIMED: Style("#003f7f", "white", sides=8, reach=1.05),
     Outcome.NEW: Style("#56b4e9", "black", sides=4, reach=1.25),
     Outcome.REVIEW: Style("#f0e442", "black", sides=4, turn=45, reach=1.35),
@@ -103,6 +106,8 @@ def _badge(
 ) -> None:
     style, (x, y) = STYLES[look], centre
     pen.regular_polygon((x, y, radius * style.reach), style.sides, style.turn, style.colour, "black")
+    if style.middle:
+        pen.circle((x, y), 0.72 * radius * style.reach, style.middle)
     pen.text((x, y), text, style.ink, font(int(radius * (1.15 if len(text) < 3 else 0.85)), bold=True), "mm")
 
 

@@ -26,9 +26,10 @@ class Outcome(StrEnum):
     RETAKE = "retake"
 
 
+ATTESTED: Final = "attested"
 CLAIMED: Final = "claimed"
-Look = Outcome | Literal["claimed"]
-"""How a face is marked. Green is kept for a proven origin, so a traced face without one is `CLAIMED`."""
+Look = Outcome | Literal["attested", "claimed"]
+"""How a face is marked. A traced face is `TRACED` only if its origin is proven."""
 
 
 class ScaledBy(StrEnum):

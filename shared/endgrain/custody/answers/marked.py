@@ -10,11 +10,12 @@ from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.answers.tally import tally_of
 from endgrain.custody.linking.names import face_numbered
 from endgrain.loads.numbering import in_runs
-from endgrain.loads.terms import CLAIMED, Look, Outcome
+from endgrain.loads.terms import ATTESTED, CLAIMED, Look, Outcome
 from endgrain.servers.storage import ObjectStore
 
 LEGEND_ORDER = (
     Outcome.TRACED,
+    ATTESTED,
     CLAIMED,
     Outcome.BY_RECORD,
     Outcome.NEW,
@@ -22,15 +23,20 @@ LEGEND_ORDER = (
     Outcome.FLAGGED,
     Outcome.RETAKE,
 )
+GRADE_WORDS: dict[Look, str] = {
+    Outcome.TRACED: ", proven",
+    ATTESTED: ", attested",
+    CLAIMED: ", neither proven nor attested",
+}
 
 
 def legend_of(photo: PhotoResult) -> list[tuple[str, Look]]:
-    """A line for the faces that share a note, such as `Traced to North ridge (5): 1-4, 7`."""
+    """A line for the faces that share a note, such as `Traced to North ridge, proven (5): 1-4, 7`."""
     numbers = defaultdict(list)
     for face in sorted(photo.faces, key=lambda face: (LEGEND_ORDER.index(face.look), face.note)):
         numbers[face.note, face.look].append(face.number)
     return [
-        (f"{capitalised(note)}{', not proven' * (look == CLAIMED)} ({len(each)}): {in_runs(each)}", look)
+        (f"{capitalised(note)}{GRADE_WORDS.get(look, '')} ({len(each)}): {in_runs(each)}", look)
         for (note, look), each in numbers.items()
     ]
 

@@ -22,7 +22,7 @@ from endgrain.db.database import among
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
 from endgrain.loads.numbering import reading_order
-from endgrain.loads.terms import CLAIMED, SMALLEST_PILE, Look, Outcome, ScaledBy
+from endgrain.loads.terms import ATTESTED, CLAIMED, SMALLEST_PILE, Look, Outcome, ScaledBy
 from endgrain.queues.steps import LEAF_STAGE
 
 AT_ONCE = 500
@@ -67,8 +67,9 @@ class FaceResult(BaseModel):
 
     @property
     def look(self) -> Look:
-        is_unproven = self.outcome is Outcome.TRACED and not self.origin_grade.needs_no_action
-        return CLAIMED if is_unproven else self.outcome
+        if self.outcome is not Outcome.TRACED or self.origin_grade is OriginGrade.PROVEN:
+            return self.outcome
+        return ATTESTED if self.origin_grade is OriginGrade.ATTESTED else CLAIMED
 
 
 class PhotoResult(BaseModel):
