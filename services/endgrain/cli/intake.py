@@ -8,6 +8,7 @@ import typer
 from endgrain.basics.dates import DateOrder
 from endgrain.basics.domain import Stage
 from endgrain.basics.errors import EndgrainError
+from endgrain.cli.custody.asking import checked_name
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.cli.pictures import PicturesOption
 from endgrain.cli.session import await_reprocessing, await_results, home_system
@@ -26,7 +27,12 @@ def register(app: typer.Typer) -> None:
 
 def trace(
     folder: Annotated[
-        Path, typer.Argument(exists=True, file_okay=False, help="Holds the folders forest, sawmill and disc.")
+        Path,
+        typer.Argument(
+            exists=True,
+            file_okay=False,
+            help="Holds any of the folders forest, yard, sawmill, disc and stump.",
+        ),
     ],
     pictures: PicturesOption = None,
     as_json: JsonOption = False,
@@ -49,6 +55,14 @@ def ingest(
     site: Annotated[str | None, typer.Option(help="The harvest site or the mill.")] = None,
     delivery: Annotated[str | None, typer.Option(help="The delivery that the logs belong to.")] = None,
     tag: Annotated[str | None, typer.Option(help="The number on the log's tag.")] = None,
+    org: Annotated[
+        str | None,
+        typer.Option(
+            callback=checked_name,
+            help="The organisation that took the photos. Give it for a supplier's forest photos, which make "
+            "a log at most attested. Left out, they are the host's own word, and can make it proven.",
+        ),
+    ] = None,
     time_zone: Annotated[
         str | None, typer.Option(help="Of times that have none, such as Europe/Oslo.")
     ] = None,
@@ -84,7 +98,7 @@ def ingest(
     for name in order.left_out:
         say(f"Leaving out {name}, which is no photo and has no stage.", "yellow")
     backend = home_system().connect()
-    show_batch(backend, store(backend, order, wait or bool(pictures)), as_json, pictures=pictures)
+    show_batch(backend, store(backend, order, wait or bool(pictures), org), as_json, pictures=pictures)
 
 
 def retry(

@@ -1,18 +1,22 @@
 """Storing what a command sends, and showing what came of it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from sqlalchemy import select
 
+from endgrain.access.organisations import on_behalf_of
 from endgrain.backlog.reprocess import count_outdated
-from endgrain.basics.domain import Stage
+from endgrain.basics.domain import HOST, Stage
+from endgrain.basics.errors import EndgrainError
 from endgrain.cli.output import progress, say
 from endgrain.cli.result_views import RunningCount, show_results
 from endgrain.cli.session import await_photos, warn_of_outdated
 from endgrain.cli.tally_views import show_piles
 from endgrain.custody.answers.results import PhotoResult, photo_results
 from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.common.permissions import TO_ATTEST, may
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import photos
 from endgrain.ingest.bulk.batch import store_order
@@ -35,11 +39,16 @@ def order_of(submissions: Sequence[tuple[Path, str, Stage]]) -> Order:
     return Order(receipt_for([path.absolute() for path, _, _ in submissions]), len(submissions), files)
 
 
-def store(backend: Backend, order: Order, wait: bool) -> int:
+def store(backend: Backend, order: Order, wait: bool, organisation: str | None = None) -> int:
+    """With an `organisation`, the photos are its own, as if it had sent them."""
+    sender = backend.acting_as(on_behalf_of(backend.database, organisation).actor)
+    if (owner := sender.database.actor.organisation) != HOST:
+        _refuse_others_stages(backend, order, owner)
+        order = replace(order, command=receipt_for(order.command, owner))  # it resumes only its own batch
     with progress() as bars:
         bar = bars.add_task("Storing", total=order.count)
         batch_id = store_order(
-            backend,
+            sender,
             order,
             lambda: bars.advance(bar),
             lambda: say("Going on where the last run was interrupted."),
@@ -47,6 +56,18 @@ def store(backend: Backend, order: Order, wait: bool) -> int:
     if wait:
         await_photos(backend, photos.c.batch_id == batch_id)
     return batch_id
+
+
+def _refuse_others_stages(backend: Backend, order: Order, organisation: str) -> None:
+    """Before the first photo is stored, so that none of a mixed folder is."""
+    with backend.database.snapshot() as connection:
+        allowed = {stage for stage in Stage if may(connection, TO_ATTEST[stage], organisation)}
+    for file, origin in order.files():
+        if origin.stage not in allowed:
+            raise EndgrainError(
+                f"Nothing is stored. {file.name} is a {origin.stage} photo, which only a receiver of wood "
+                f"can attest, and {organisation} is not one."
+            )
 
 
 def results_of(backend: Backend, batch_id: int) -> Iterator[PhotoResult]:

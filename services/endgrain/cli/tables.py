@@ -17,6 +17,8 @@ STYLES: dict[str, str] = {
     OriginGrade.ATTESTED: "green",
     "review": "yellow",
     "in review": "yellow",
+    "waiting": "yellow",
+    "withdrawn": "yellow",
     PhotoStatus.REJECTED: "red",
     PhotoStatus.FAILED: "red",
     "silent": "red",

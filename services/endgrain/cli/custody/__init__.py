@@ -4,6 +4,7 @@ import typer
 
 from endgrain.cli.custody import (
     access,
+    approvals,
     corrections,
     imports,
     layers,
@@ -16,5 +17,7 @@ from endgrain.cli.custody import (
 
 
 def register(app: typer.Typer) -> None:
-    for commands in (queries, imports, layers, registry, reports, reviewing, corrections, proofs, access):
+    for commands in (queries, imports, layers, registry, reports, reviewing):
+        commands.register(app)
+    for commands in (approvals, corrections, proofs, access):
         commands.register(app)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from endgrain.servers.backend import Backend
 
 photo = typer.Typer(no_args_is_help=True, help="Amend, withdraw, restore or erase photos.")
-site = typer.Typer(no_args_is_help=True, help="Rename, merge or delete a site.")
+site = typer.Typer(no_args_is_help=True, help="Approve suppliers' plots; rename, merge or delete a site.")
 delivery = typer.Typer(
     no_args_is_help=True, help="Unload a delivery at a line camera; rename, merge or delete one."
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from endgrain.cli.custody.approval_views import show_proposals
 from endgrain.cli.output import print_line
 from endgrain.cli.tables import counted, print_table, score_text
 from endgrain.custody.answers.advice import advice_on, plain_reason
@@ -26,6 +27,8 @@ def show_chains(chains: Iterable[LogChain], verbose: bool = False) -> None:
         print_line(f"Log {chain.log}: {counted(len(chain.sightings), 'sighting')}{origin}", "bold")
         reasons = "".join(f" {reason.label}" for reason in chain.origin_reasons)
         print_line(f"Origin grade: {chain.origin_grade}.{reasons}")
+        if chain.spot_check:
+            print_line(f"Spot check of its stump: {chain.spot_check.label.lower()}.")
         for flag in chain.flags:
             dismissal = f" Dismissed in review {flag.dismissed_by}." if flag.dismissed_by else ""
             print_line(f"{flag.kind.label}. {flag.detail}{dismissal}", "yellow" if dismissal else "red")
@@ -34,6 +37,15 @@ def show_chains(chains: Iterable[LogChain], verbose: bool = False) -> None:
             [
                 *(_about(each, LINKS[each["verdict"]], _remark(each, verbose)) for each in chain.sightings),
                 *(_about(each, "not linked", f"log {each['log']}") for each in chain.candidates),
+                *(
+                    _about(
+                        each.sighting,
+                        "withdrawn",
+                        ": ".join(filter(None, (each.by and f"by {each.by}", each.why))),
+                    )
+                    for each in chain.withdrawn
+                    if each.sighting
+                ),
             ],
         )
         print_table(
@@ -50,6 +62,7 @@ def show_chains(chains: Iterable[LogChain], verbose: bool = False) -> None:
             ),
         )
         show_reviews(chain.reviews, None)
+        show_proposals(chain.proposals)
 
 
 def show_cards(cards: Iterable[LogCard], if_empty: str | None = "No log meets that search.") -> None:

@@ -4,32 +4,57 @@ from collections.abc import Iterable
 
 from endgrain.access.organisations import Organisation
 from endgrain.access.tokens import Token
+from endgrain.cli.custody.approval_views import show_proposals
 from endgrain.cli.custody.log_views import show_cards
 from endgrain.cli.output import print_line
 from endgrain.cli.tables import print_table
 from endgrain.custody.answers.papers import SiteReport, TagReport, hectares
 from endgrain.custody.answers.reconcile import Reconciliation
+from endgrain.custody.answers.spot_checks import AllChecks
 from endgrain.custody.common.records import Delivery, Site
+from endgrain.custody.common.words import CheckResult
 from endgrain.custody.history.entries import Entry
 
 
 def show_sites(sites: Iterable[Site]) -> None:
     print_table(
-        ("Site", "Supplier", "Country", "Permit", "EUDR reference", "Hectares"),
-        ((s.name, s.supplier, s.country, s.permit, s.eudr_reference, hectares(s)) for s in sites),
+        ("Site", "Supplier", "Country", "Permit", "EUDR reference", "Hectares", "Approval"),
+        (
+            (s.name, s.supplier, s.country, s.permit, s.eudr_reference, hectares(s), _approval(s))
+            for s in sites
+        ),
         "There are no sites.",
     )
+
+
+def _approval(site: Site) -> str | None:
+    return f"by {site.approved_by}" if site.approved_by else "waiting" if site.awaits_approval else None
 
 
 def show_site_reports(reports: Iterable[SiteReport]) -> None:
     for each in reports:
         show_sites([each.site])
+        if each.former_names:
+            print_line(f"Former names: {', '.join(each.former_names)}.")
         print_line(f"Log ends {each.logs}, seen at the sawmill {each.arrived}, flagged {each.flagged}.")
         print_line(
             f"By grade of origin: {', '.join(f'{grade} {n}' for grade, n in each.origin_grades.items())}."
         )
         print_line(f"On record: stems {each.stems}, tagged logs {each.tagged_logs}.")
+        shown = (f"; {result.label.lower()} {n}" for result, n in each.spot_checks.results.items() if n)
+        print_line(f"Stumps checked {each.spot_checks.stumps}{''.join(shown)}.")
         print_table(("Delivery", "Its logs received"), each.deliveries.items())
+        show_proposals(each.proposals)
+
+
+def show_spot_checks(reports: Iterable[AllChecks]) -> None:
+    for report in reports:
+        for heading, groups in (("Supplier", report.suppliers), ("Site", report.sites)):
+            print_table(
+                (heading, "Stumps", *(result.capitalize() for result in CheckResult)),
+                ((each.name or "not known", each.stumps, *each.results.values()) for each in groups),
+                "No stump has been checked." if heading == "Site" else None,
+            )
 
 
 def show_deliveries(deliveries: Iterable[Delivery]) -> None:
@@ -64,6 +89,7 @@ def show_reconciliations(results: Iterable[Reconciliation]) -> None:
                 "`endgrain delivery accept` counts the logs that came with no delivery for this one.",
                 "yellow",
             )
+        show_proposals(result.proposals)
 
 
 def show_tags(reports: Iterable[TagReport]) -> None:

@@ -1,4 +1,4 @@
-"""The commands that give figures: totals, allowances and species."""
+"""The commands that give figures: totals, allowances, spot checks and species."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,7 +21,7 @@ SheetOption = Annotated[
 
 
 def register(app: typer.Typer) -> None:
-    for command in (totals, allowances, species):
+    for command in (totals, allowances, spot_checks, species):
         app.command(rich_help_panel=PANEL)(command)
 
 
@@ -76,6 +76,15 @@ def allowances(
         for a in found
     )
     show(found, as_json, lambda _: print_table(headers, rows, "No site has a limit or has sent wood."))
+
+
+def spot_checks(as_json: JsonOption = False) -> None:
+    """Show, for each supplier and site, how many stumps were checked and what they showed."""
+    from endgrain.cli.custody.record_views import show_spot_checks
+    from endgrain.custody.answers.spot_checks import all_checks
+
+    with read_records() as connection:
+        show([all_checks(connection)], as_json, show_spot_checks)
 
 
 def species(as_json: JsonOption = False) -> None:

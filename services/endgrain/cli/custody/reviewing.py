@@ -64,10 +64,17 @@ for _action, _help in (
 
 @review.command()
 def dismiss(
-    face: FaceArgument, flag: FlagKind, why: WhyOption, who: WhoOption = "", as_json: JsonOption = False
+    face: FaceArgument,
+    flag: FlagKind,
+    why: WhyOption,
+    digest: Annotated[
+        str | None, typer.Option(help="Only the flag with this digest, as `flags --json` gives it.")
+    ] = None,
+    who: WhoOption = "",
+    as_json: JsonOption = False,
 ) -> None:
-    """Accept what a flag says as being in order."""
-    _rule(face, who, as_json, action=Action.DISMISS, flag=flag, why=why)
+    """Accept what a flag says as being in order. New evidence raises it again."""
+    _rule(face, who, as_json, action=Action.DISMISS, flag=flag, digest=digest, why=why)
 
 
 @review.command()
