@@ -13,11 +13,13 @@ from endgrain.api.turns import DRAWING
 from endgrain.basics.dates import zone_named
 from endgrain.basics.domain import Stage
 from endgrain.basics.errors import EndgrainError
+from endgrain.console.notices import partly_proposed, saved_or_proposed
 from endgrain.console.problems import at_field
 from endgrain.console.rendering import go_to, url
 from endgrain.console.translation import _, ngettext
 from endgrain.custody.common import records
 from endgrain.custody.common.words import Name, NameKind, Note, RecordKind, Right
+from endgrain.custody.corrections.amending import Corrected
 from endgrain.custody.corrections.unloading import Window
 
 keepers, receivers, managers = guarded(Right.DECLARE), guarded(Right.RECEIVE), guarded(Right.MANAGE)
@@ -61,10 +63,9 @@ def amend(
     if not changed:
         raise EndgrainError(_("Nothing is changed. Change what was claimed wrongly."))
     given = Amended(why=form.why, whole_upload=form.whole_upload, **changed)
-    count = len(corrections.amend_photo(backend, caller, photo, given).photos)
-    return _told(
-        request, photo, ngettext("The photo is amended.", "%(num)d photos are amended.", count), count
-    )
+    done = corrections.amend_photo(backend, caller, photo, given)
+    notice = ngettext("The photo is amended.", "%(num)d photos are amended.", len(done.photos))
+    return _told(request, photo, notice, done)
 
 
 @keepers.post("/photos/{photo}/withdraw")
@@ -78,14 +79,12 @@ def withdraw(
     undo: Flag = False,
 ) -> Response:
     action = corrections.restore_photo if undo else corrections.withdraw_photo
-    count = len(action(backend, caller, photo, Correction(why=why, whole_upload=whole_upload)).photos)
+    done = action(backend, caller, photo, Correction(why=why, whole_upload=whole_upload))
     if undo:
-        return _told(
-            request, photo, ngettext("The photo counts again.", "%(num)d photos count again.", count), count
-        )
-    return _told(
-        request, photo, ngettext("The photo is withdrawn.", "%(num)d photos are withdrawn.", count), count
-    )
+        notice = ngettext("The photo counts again.", "%(num)d photos count again.", len(done.photos))
+    else:
+        notice = ngettext("The photo is withdrawn.", "%(num)d photos are withdrawn.", len(done.photos))
+    return _told(request, photo, notice, done)
 
 
 @managers.post("/photos/{photo}/erase", dependencies=[DRAWING])
@@ -93,8 +92,9 @@ def erase(
     request: Request, backend: Servers, caller: Caller, photo: Id, why: Why, keep_faces: Flag = False
 ) -> Response:
     given = Erasure(why=why, keep_faces=keep_faces)
-    count = len(corrections.erase_photo(backend, caller, photo, given).photos)
-    return _told(request, photo, ngettext("The photo is erased.", "%(num)d photos are erased.", count), count)
+    done = corrections.erase_photo(backend, caller, photo, given)
+    notice = ngettext("The photo is erased.", "%(num)d photos are erased.", len(done.photos))
+    return _told(request, photo, notice, done)
 
 
 @keepers.post("/{kind}/correct")
@@ -115,9 +115,8 @@ def correct_record(
         raise at_field("to", _("Give the other name."))
     move = corrections.rename if action == "rename" else corrections.merge
     moved = move(backend, caller, kind, Renaming(name=name, to=to, why=why))
-    return go_to(
-        request, url(f"/{kind}", name=moved.name), _("Renamed.") if action == "rename" else _("Merged.")
-    )
+    notice = _("Renamed.") if action == "rename" else _("Merged.")
+    return go_to(request, url(f"/{kind}", name=moved.name), *saved_or_proposed(notice, moved.proposed))
 
 
 @receivers.post("/delivery/accept")
@@ -157,5 +156,9 @@ def cancel(request: Request, backend: Servers, caller: Caller, number: Id) -> Re
     return go_to(request, "/deliveries", _("The unloading is taken back."))
 
 
-def _told(request: Request, photo: int, notice: str, count: int) -> Response:
-    return go_to(request, f"/photos/{photo}", notice % {"num": count})
+def _told(request: Request, photo: int, notice: str, done: Corrected) -> Response:
+    changed = notice % {"num": len(done.photos)} if done.photos else None
+    if changed and done.proposed:  # "the photo" may not be the one that the page shows
+        counted = ngettext("%(num)d photo is changed.", "%(num)d photos are changed.", len(done.photos))
+        changed = counted % {"num": len(done.photos)}
+    return go_to(request, f"/photos/{photo}", *partly_proposed(changed, len(done.proposed)))

@@ -27,14 +27,14 @@ SIDE, FACE_SIDE = 1024, 192
 
 @readers.get("/find")
 def find_form(request: Request) -> Response:
-    return page(request, "find", faces=None, is_disc=False)
+    return page(request, "find", faces=None, stage=None)
 
 
 @readers.post("/find", max_body_size=LARGEST_SEARCH, dependencies=[SEARCHING])
 def find(
-    request: Request, backend: Servers, file: UploadFile, is_disc: Annotated[bool, Form()] = False
+    request: Request, backend: Servers, file: UploadFile, stage: Annotated[Stage | None, Form()] = None
 ) -> Response:
-    found = logs.search_by_photo(backend, file, stage=Stage.DISC if is_disc else None)
+    found = logs.search_by_photo(backend, file, stage=stage)
     numbers = reading_order([face.polygon for face in found])
     file.file.seek(0)
     data = read_limited(file.file)
@@ -44,7 +44,7 @@ def find(
     faces = sorted(
         zip(numbers, found, crops, strict=True), key=lambda each: (not each[1].candidates, each[0])
     )
-    return page(request, "find", faces=faces, whole=whole, name=file.filename, is_disc=is_disc)
+    return page(request, "find", faces=faces, whole=whole, name=file.filename, stage=stage)
 
 
 def _whole(data: bytes, found: Sequence[FoundFace], numbers: Sequence[int]) -> str:

@@ -18,8 +18,8 @@ from endgrain.custody.linking.settling import writing
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 
 MOST_AT_ONCE = 500
-Chosen = Annotated[str, StringConstraints(pattern=rf"^[0-9]{{1,18}}:({'|'.join(FlagKind)})$")]
-"""A flag's face and kind."""
+Chosen = Annotated[str, StringConstraints(pattern=rf"^[0-9]{{1,18}}:({'|'.join(FlagKind)}):[0-9a-f]{{16}}$")]
+"""A flag's face, kind and digest."""
 
 
 @readers.get("/flags")
@@ -43,11 +43,10 @@ def dismiss(
         raise EndgrainError(_("Tick the flags to dismiss."))
     flags = [each.split(":") for each in dict.fromkeys(chosen)]
     with writing(backend.database, caller.name) as connection:
-        for face, kind in flags:
-            rule(
-                connection,
-                Ruling(action=Action.DISMISS, face=int(face), flag=FlagKind(kind), why=why),
-                caller.name,
+        for face, kind, digest in flags:
+            ruling = Ruling(
+                action=Action.DISMISS, face=int(face), flag=FlagKind(kind), digest=digest, why=why
             )
+            rule(connection, ruling, caller.name)
     notice = ngettext("%(num)d flag is dismissed.", "%(num)d flags are dismissed.", len(flags))
     return go_to(request, back, notice % {"num": len(flags)})

@@ -13,7 +13,7 @@ from endgrain.custody.history.entries import Entry
 
 readers = guarded(Right.READ)
 
-LISTS = {"reviews": "/decisions", "species_names": "/species"}
+LISTS = {"reviews": "/decisions", "proposals": "/proposals?state=any", "species_names": "/species"}
 
 
 class HistoryForm(proofs.HistoryQuery):

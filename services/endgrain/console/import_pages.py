@@ -12,6 +12,7 @@ from endgrain.api.parameters import AfterId, Id
 from endgrain.basics.dates import DateOrder
 from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.basics.text import storable
+from endgrain.console.notices import partly_proposed
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.common import records
@@ -103,13 +104,20 @@ def preview_or_import(
         return _preview(request, backend, caller.name, choices, isinstance(error, Outdated))
     drop_upload(backend.database, choices.upload)
     has_list = choices.kind in (ImportKind.SITES, ImportKind.DELIVERIES)
+    if imported.proposed:
+        return go_to(request, "/proposals", imported.summary, "wait")
     return go_to(request, f"/{choices.kind}" if has_list else "/import", imported.summary)
 
 
 @keepers.post("/import/{number}/undo")
 def undo(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
     undone = imports.undo_import(backend, caller, number)
-    return go_to(request, "/import", _("The import of %(file)s is undone.") % {"file": undone.file})
+    told = (
+        _("The import of %(file)s is not wholly undone.")
+        if undone.proposed
+        else _("The import of %(file)s is undone.")
+    )
+    return go_to(request, "/import", *partly_proposed(told % {"file": undone.file}, undone.proposed))
 
 
 def _preview(

@@ -79,9 +79,11 @@ def decide(
     why: Annotated[Note, Form()],
     log: Annotated[Name | None, Form()] = None,
     flag: Annotated[FlagKind | None, Form()] = None,
+    digest: Annotated[Name | None, Form()] = None,
     back: Back = "/review",
 ) -> Response:
-    review = reviews.decide(backend, caller, Ruling(action=action, face=face, log=log, flag=flag, why=why))
+    ruling = Ruling(action=action, face=face, log=log, flag=flag, digest=digest, why=why)
+    review = reviews.decide(backend, caller, ruling)
     return go_to(request, back, _("Recorded as review %(number)d.") % {"number": review.id})
 
 

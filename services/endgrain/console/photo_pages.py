@@ -11,6 +11,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
 from endgrain.api.turns import UPLOADING
 from endgrain.basics.domain import PhotoStatus
+from endgrain.console.notices import partly_proposed
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _, ngettext
 from endgrain.custody.answers.photo_list import IS_TROUBLE, recent_retakes
@@ -60,10 +61,10 @@ def clear(
     with backend.database.snapshot() as connection:
         query = select(tables.photos.c.id).where(among(tables.photos.c.id, photo), IS_TROUBLE)
         still_failed = connection.scalars(query).all()
-    count = len(withdraw(backend, still_failed, caller.name, "cleared from the failed photos").photos)
-    return go_to(
-        request, "/failed", ngettext("%(num)d is cleared.", "%(num)d are cleared.", count) % {"num": count}
-    )
+    done = withdraw(backend, still_failed, caller.name, "cleared from the failed photos")
+    count = len(done.photos)
+    cleared = ngettext("%(num)d is cleared.", "%(num)d are cleared.", count) % {"num": count}
+    return go_to(request, "/failed", *partly_proposed(cleared if count else None, len(done.proposed)))
 
 
 def received(receipts: list[photos.Receipt]) -> tuple[str, str]:

@@ -10,8 +10,9 @@ from endgrain.api.parameters import Id
 from endgrain.api.turns import DRAWING
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
+from endgrain.custody.answers.proposals import proposals_about
 from endgrain.custody.common import records
-from endgrain.custody.common.words import Right
+from endgrain.custody.common.words import Right, Subject
 from endgrain.loads.terms import Dimensions, KnownLength
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
@@ -32,6 +33,8 @@ class SizesForm(records.Form):
 def photo_page(request: Request, backend: Servers, photo: Id) -> Response:
     tally, asked = tallies.tally(backend, [photo]), photos.one_photo(backend, photo)
     [shown] = [asked] if asked.withdrawn else tally.photos
+    with backend.database.snapshot() as connection:
+        proposed = proposals_about(connection, {Subject.PHOTO: [asked.id]})
     return page(
         request,
         "photo",
@@ -39,6 +42,7 @@ def photo_page(request: Request, backend: Servers, photo: Id) -> Response:
         photo=shown,
         given=tally.dimensions.get(shown.id, Dimensions()),
         asked=asked,
+        proposed=proposed,
     )
 
 

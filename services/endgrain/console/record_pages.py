@@ -9,11 +9,20 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, LogId, LogQuery, Named
 from endgrain.basics.text import storable
 from endgrain.console.declared import declared_in
+from endgrain.console.edits import edits_in
+from endgrain.console.notices import saved_or_proposed
 from endgrain.console.rendering import go_to, page, url
 from endgrain.console.translation import _
-from endgrain.custody.answers.papers import list_deliveries, site_report
+from endgrain.custody.answers.papers import (
+    delivery_named,
+    list_deliveries,
+    site_named,
+    site_report,
+    tag_report,
+)
+from endgrain.custody.answers.proposals import proposals_about
 from endgrain.custody.answers.reconcile import reconcile
-from endgrain.custody.common.words import Name, Right
+from endgrain.custody.common.words import Name, Right, Subject
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import add_end
 
@@ -50,8 +59,8 @@ def site_page(request: Request, backend: Servers, name: Named) -> Response:
 @keepers.post("/site")
 def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     site = registry.SiteChange.model_validate(fields)
-    registry.save_site(backend, caller, site)
-    return go_to(request, url("/site", name=site.name), _("Saved."))
+    saved = registry.save_site(backend, caller, edits_in(backend, site, "name", site_named))
+    return go_to(request, url("/site", name=site.name), *saved_or_proposed(_("Saved."), saved.proposed))
 
 
 @readers.get("/deliveries")
@@ -82,20 +91,26 @@ def save_delivery(request: Request, backend: Servers, caller: Caller, fields: Fi
                 connection, storable(fields.get("name") or ""), fields["declared"] or ""
             )
     delivery = registry.DeliveryChange.model_validate(fields)
-    registry.save_delivery(backend, caller, delivery)
-    return go_to(request, url("/delivery", name=delivery.name), _("Saved."))
+    saved = registry.save_delivery(backend, caller, edits_in(backend, delivery, "name", delivery_named))
+    return go_to(
+        request, url("/delivery", name=delivery.name), *saved_or_proposed(_("Saved."), saved.proposed)
+    )
 
 
 @readers.get("/tag")
 def tag_page(request: Request, backend: Servers, name: Named) -> Response:
-    return page(request, "tag", report=registry.tagged_log(backend, name))
+    with reading(backend.database) as connection:
+        report = tag_report(connection, name)
+        proposed = proposals_about(connection, {Subject.TAG: [report.record.tag]})
+    return page(request, "tag", report=report, proposed=proposed)
 
 
 @keepers.post("/tag")
 def save_tagged_log(request: Request, backend: Servers, caller: Caller, fields: Fields) -> Response:
     log = registry.TaggedLogChange.model_validate(fields)
-    registry.save_tagged_log(backend, caller, log)
-    return go_to(request, url("/tag", name=log.tag), _("Saved."))
+    edits = edits_in(backend, log, "tag", lambda connection, tag: tag_report(connection, tag).record)
+    saved = registry.save_tagged_log(backend, caller, edits)
+    return go_to(request, url("/tag", name=log.tag), *saved_or_proposed(_("Saved."), saved.proposed))
 
 
 @managers.post("/logs/{log}/tag")

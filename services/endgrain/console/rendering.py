@@ -22,8 +22,9 @@ from endgrain.console.translation import _, language, ngettext
 from endgrain.custody.answers.advice import advice_on, plain_reason
 from endgrain.custody.answers.papers import hectares
 from endgrain.custody.answers.search import count_under
+from endgrain.custody.approvals.waiting import count_undecided
 from endgrain.custody.common.terms import FLAGGED, IN_REVIEW
-from endgrain.custody.common.words import FlagKind, OriginGrade
+from endgrain.custody.common.words import CheckResult, FlagKind, OriginGrade
 from endgrain.running.settings import FLOWER_USER
 
 MOST_COUNTED = 100
@@ -87,6 +88,7 @@ _templates.globals.update(
     hectares=hectares,
     Stage=Stage,
     FLOWER_USER=FLOWER_USER,
+    CheckResult=CheckResult,
     FlagKind=FlagKind,
     OriginGrade=OriginGrade,
 )
@@ -113,7 +115,9 @@ def page(request: Request, name: str, /, **context: Any) -> Response:
             path: count_under(connection, term, MOST_COUNTED)
             for path, term in (("/review", IN_REVIEW), ("/flags", FLAGGED))
         }
-    return bare_page(request, name, waiting=waiting, **context)
+        undecided = count_undecided(connection)
+    waiting["/proposals"] = undecided.plots + undecided.proposals
+    return bare_page(request, name, waiting=waiting, undecided=undecided, **context)
 
 
 def bare_page(request: Request, name: str, status: int = 200, /, **context: Any) -> Response:

@@ -1,4 +1,4 @@
-"""Pages of figures: totals, sites' allowances, a statement's contents, and species."""
+"""Pages of figures: totals, sites' allowances, spot checks, a statement's contents, and species."""
 
 from typing import Annotated
 
@@ -29,6 +29,11 @@ def totals_page(request: Request, backend: Servers, query: Annotated[TotalsQuery
 @readers.get("/allowances")
 def allowances_page(request: Request, backend: Servers) -> Response:
     return page(request, "allowances", allowances=reports.site_allowances(backend))
+
+
+@readers.get("/spot-checks")
+def spot_checks_page(request: Request, backend: Servers) -> Response:
+    return page(request, "spot_checks", checks=reports.spot_checks(backend))
 
 
 @readers.get("/statement")

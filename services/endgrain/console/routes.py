@@ -2,6 +2,7 @@
 
 from endgrain.console import (
     admin_pages,
+    approval_pages,
     capture_app,
     correction_pages,
     cut_pages,
@@ -18,6 +19,7 @@ from endgrain.console import (
     photo_pages,
     pile_pages,
     plot_pages,
+    proposal_pages,
     record_pages,
     report_pages,
     signing_in,
@@ -29,6 +31,8 @@ ROUTERS = (
     *(import_pages.keepers, record_pages.keepers, cut_pages.managers, layer_pages.managers),
     *(photo_pages.keepers, photo_pages.senders),
     *(correction_pages.keepers, correction_pages.receivers, correction_pages.managers),
+    *(proposal_pages.readers, proposal_pages.keepers, proposal_pages.receivers),
+    *(approval_pages.auditors, approval_pages.managers),
     *(find_pages.readers, flag_pages.readers, flag_pages.managers, form_keys.router, history_pages.readers),
     *(leaf_pages.readers, leaf_pages.senders, leaf_pages.managers, leaf_pages.teachers),
     *(static_files.public, line_pages.displays, capture_app.public, phone_pages.keepers, plot_pages.keepers),

@@ -6,41 +6,16 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
-from browsing import assert_accessible, browsing, serving
-from endgrain.console.service import create_app
+from browsing import assert_accessible
+from console_use import console_page, secret_of, send, told, visit
 from endgrain.db.custody_tables import sessions
 from trade import NORTH, SOUTH, answer
 
 
 @pytest.fixture
 def page(desk):
-    with serving(lambda _: create_app(desk.backend)) as base, browsing(base) as browser:
-        browser.pages[0].on("dialog", lambda dialog: dialog.accept())
-        yield browser.pages[0]
-
-
-def secret_of(client):
-    return client.headers["Authorization"].split()[1]
-
-
-def visit(page, client, path):
-    page.request.post("/sign-in", form={"token": secret_of(client)}, max_redirects=0)
-    page.goto(path)
-
-
-def send(page, opened_by, button, **typed):
-    """By keyboard. Gives the form."""
-    if opened_by:
-        page.get_by_text(opened_by, exact=True).press("Enter")
-    form = page.locator("form").filter(has=page.get_by_role("button", name=button, exact=True))
-    for label, text in typed.items():
-        form.get_by_label(label.replace("_", " ")).fill(text)
-    form.get_by_role("button", name=button, exact=True).press("Enter")
-    return form
-
-
-def told(page, text):
-    expect(page.locator("[data-notice]")).to_contain_text(text)
+    with console_page(desk.backend) as page:
+        yield page
 
 
 def test_an_upload_outlasts_its_session_and_results_come_while_the_form_is_in_use(desk, trade, page):
@@ -116,15 +91,20 @@ def test_photos_and_records_are_corrected_a_truck_is_unloaded_and_flags_are_dism
 
     visit(page, trade.north, f"/photos/{felled}")
     send(page, "Amend what was claimed", "Amend", Site="Ridge", Why="a typing error")
-    told(page, "The photo is amended.")
+    told(page, "Nothing is changed yet. 1 change is a proposal")
+    answer(trade.decide("accept", trade.yard))
+    page.reload()
     expect(page.locator(".pill.good").first).to_have_text("traced to Ridge")
     send(page, "Withdraw this photo", "Withdraw", Why="the wrong log")
-    told(page, "The photo is withdrawn.")
+    told(page, "1 change is a proposal")
+    assert trade.verdict(received) != ("none", "no_origin")
+    answer(trade.decide("accept", trade.yard))
+    visit(page, trade.mill, f"/photos/{felled}")
     assert trade.verdict(received) == ("none", "no_origin")
     send(page, "Restore this photo", "Restore", Why="it was the right one")
     told(page, "counts again")
     trade.work()
-    page.goto("/site?name=Ridge")
+    visit(page, trade.north, "/site?name=Ridge")
     form = send(page, "Rename, merge or delete", "Rename", New_name="Slope", Why="its name on the map")
     expect(form.get_by_label("New name")).to_have_attribute("aria-invalid", "true")
     send(page, None, "Rename", New_name="North ridge")
@@ -147,7 +127,7 @@ def test_photos_and_records_are_corrected_a_truck_is_unloaded_and_flags_are_dism
     page.get_by_role("main").get_by_role("link", name="History").click()
     page.get_by_label("Kind").select_option("corrections")
     send(page, None, "Show", Who="miller")
-    expect(page.get_by_role("row")).to_have_count(2)
+    expect(page.get_by_role("row")).to_have_count(3)  # the headings, the restoring and the erasing
     page.get_by_role("link", name="photo.jpg erased").click()
     expect(page.get_by_text("It has been erased.", exact=True)).to_be_visible()
 

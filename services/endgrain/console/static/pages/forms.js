@@ -25,7 +25,7 @@ async function submit(form, submitter) {
   const isSearch = !form.elements.form_key;
   if (!isSearch && !(await renewKey(form))) return [{ text: words.signed_out }];
   const data = new FormData(form, submitter);
-  const url = new URL(form.getAttribute("action") ?? location.pathname, location);
+  const url = new URL(submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.pathname, location);
   if (isSearch) url.search = new URLSearchParams([...data].filter(([, value]) => value));
   const answer = await send(form, url, isSearch ? null : form.enctype.startsWith("multipart") ? data : new URLSearchParams(data));
   form.querySelector(".sending")?.remove();
