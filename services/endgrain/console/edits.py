@@ -28,7 +28,7 @@ def edits_in(backend: Backend, given: Given, key: str, read: Callable[[Connectio
     if shown[key] != sent[key]:
         return given
     edited = {name for name in given.model_fields_set if name not in shown or sent[name] != shown[name]}
-    return type(given).model_construct(**{name: getattr(given, name) for name in {key, *edited}})
+    return given.model_validate({name: getattr(given, name) for name in {key, *edited}})
 
 
 def _comparable(record: Record) -> dict[str, Any]:
