@@ -64,6 +64,8 @@ def pages(logs: int) -> dict[str, str]:
         "photos": "/photos",
         "failed photos": "/failed",
         "leaves": "/leaves",
+        "proposals": "/proposals",
+        "spot checks": "/spot-checks",
         "history": "/history",
         "(totals) overview": "/",
         "(totals) one day's wood": f"/totals?by=site&since={day}&until={day}",

@@ -26,19 +26,25 @@ INSERT INTO decisions (face_id, log, verdict, score, partner_face_id)
 SELECT 2 * n - forest, log, 'match', 30, 2 * n - 1 + forest FROM made, (VALUES (1), (0)) AS stages (forest) ORDER BY 1;
 INSERT INTO current_decisions SELECT face_id, id FROM decisions;
 
-INSERT INTO log_cards (log, face_id, sightings, seen_at, flags, terms)
-SELECT log, 2 * n - 1, 2, felled + interval '1 h', '[]',
+INSERT INTO log_cards (log, face_id, sightings, seen_at, flags, views, terms)
+SELECT log, 2 * n - 1, 2, felled + interval '1 h', '[]', ARRAY[2 * n - 1, 2 * n],
+       ARRAY['came:' || to_char(felled + interval '1 h', 'YYYY-MM-DD"T"HH24:MI:SS+00:00')] ||
        CASE WHEN felled::date < (felled + interval '1 h')::date THEN ARRAY['day:' || felled::date] END || ARRAY[
-           'day:' || (felled + interval '1 h')::date, 'delivery:' || delivery, 'end:' || tag, 'grade:proven']
+           'day:' || (felled + interval '1 h')::date, 'delivery:' || delivery, 'end:' || tag,
+           CASE WHEN supplied THEN 'grade:attested' ELSE 'grade:proven' END]
            || CASE WHEN supplied THEN ARRAY['holder:Supplier'] END || ARRAY[
-           'received:' || delivery, 'seen:forest:' || felled::date, 'seen:sawmill:' || (felled + interval '1 h')::date,
+           'received:' || delivery, 'relied:host', 'seen:forest:' || felled::date, 'seen:sawmill:' || (felled + interval '1 h')::date,
            'site:' || site, 'stage:forest', 'stage:sawmill', 'tag:' || tag]
 FROM made WHERE linked;
-INSERT INTO log_terms SELECT unnest(terms) COLLATE "C", seen_at, log FROM log_cards ORDER BY 1, 2;
+INSERT INTO log_terms SELECT term COLLATE "C", seen_at, log FROM log_cards, unnest(terms) AS term
+WHERE term !~ '^(came|relied):' ORDER BY 1, 2;
+INSERT INTO log_reads SELECT fact, log, version FROM made, LATERAL (VALUES
+    ('site:' || site, NULL), ('delivery:' || delivery, NULL), ('tag:' || tag, NULL), ('leaves:' || site, '')
+) AS facts (fact, version) WHERE linked;
 INSERT INTO party_cards SELECT 'Supplier', log, face_id, sightings, seen_at,
-       ARRAY(SELECT replace(term, 'Supplier/', '') FROM unnest(terms) AS term WHERE term !~ '^(delivery|received):'), flags
+       ARRAY(SELECT replace(term, 'Supplier/', '') FROM unnest(terms) AS term WHERE term !~ '^(delivery|received|relied):'), flags
 FROM log_cards JOIN made USING (log) WHERE supplied;
-INSERT INTO party_terms SELECT organisation, unnest(terms), seen_at, log FROM party_cards;
+INSERT INTO party_terms SELECT organisation, term, seen_at, log FROM party_cards, unnest(terms) AS term WHERE term !~ '^came:';
 INSERT INTO party_faces SELECT organisation, face_id + 1, face_id + 1, log FROM party_cards;
 INSERT INTO site_counts SELECT organisation, substr(site, 6), term, count(*)
 FROM (SELECT 'host' AS organisation, terms FROM log_cards UNION ALL SELECT organisation, terms FROM party_cards) AS cards,
@@ -46,8 +52,8 @@ FROM (SELECT 'host' AS organisation, terms FROM log_cards UNION ALL SELECT organ
 WHERE site ~ '^site:' AND term ~ '^(site|stage|grade|received):' GROUP BY 1, 2, 3;
 INSERT INTO stale_photos (photo_id) SELECT 2 * n - forest FROM made, (VALUES (1), (0)) AS stages (forest) WHERE NOT linked OR n = 1;
 
-INSERT INTO sites (organisation, name, supplier, plot)
-SELECT DISTINCT CASE WHEN supplied THEN 'Supplier' ELSE 'host' END, site, 'Owner of ' || site, jsonb '{"type": "Polygon", "coordinates": [[[15, 60], [15.01, 60], [15, 60.005], [15, 60]]]}' FROM made;
+INSERT INTO sites (approved_by, organisation, name, supplier, plot)
+SELECT DISTINCT CASE WHEN supplied THEN 'benchmark' END, CASE WHEN supplied THEN 'Supplier' ELSE 'host' END, site, 'Owner of ' || site, jsonb '{"type": "Polygon", "coordinates": [[[15, 60], [15.01, 60], [15, 60.005], [15, 60]]]}' FROM made;
 INSERT INTO deliveries (name, declared)
 SELECT delivery, jsonb_agg(jsonb_build_object('tag', tag, 'site', site)) FROM made GROUP BY delivery ORDER BY min(n);
 INSERT INTO names

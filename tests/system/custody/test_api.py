@@ -57,7 +57,7 @@ def allowed(method, path):
         return {"camera", "manager", "admin", *PARTIES}
     if path.startswith(("/leaves/", "/layers", "/api/layers")):
         return {"manager", "admin"}
-    if path == "/api/audit":
+    if path == "/api/audit" or path.endswith("/plots/waiting"):
         return {"auditor", "manager", "admin"}
     if (method == "GET" and not path.endswith(("/import", "/cut", "/phones", "/plot"))) or (
         method,

@@ -67,7 +67,7 @@ def test_a_manager_approves_the_plain_plots_together_and_an_opposed_one_only_by_
 
     form = send(page, None, "Approve the ticked plots", Why="seen on the map")
     expect(form).to_contain_text("Tick the plots to approve.")
-    page.get_by_label("Tick all that nothing speaks against (2)").check()
+    page.get_by_label("Tick all new plots that nothing speaks against (2)").check()
     trade.site(trade.south, "Late", WEST, approved=False)
     send(page, None, "Approve the ticked plots")
     expect(form).to_contain_text("something now speaks against Nordskog/West")
@@ -163,7 +163,7 @@ def test_a_supplier_is_told_what_waits_and_an_untouched_field_proposes_nothing(t
     assert_usable(page)
     page.get_by_label("Tick all").check()
     send(page, None, "Retract", Why="all mistakes")
-    told(page, "3 proposals are retracted.")
+    told(page, "4 proposals are retracted.")
     assert trade.proposals() == []
 
 

@@ -285,6 +285,12 @@ def test_a_yard_decides_its_suppliers_proposals_until_it_has_sold_the_wood_on(tr
     answer(north.patch("/api/delivery", json={"name": "D-1", "claim": "PEFC"}))
     assert trade.decide("accept", clerk, trade.proposals(yard)).status_code == 403
     answer(trade.decide("accept", yard))
+    picture = trade.send(north, "forest", "a", tag="1")
+    answer(trade.correct(north, picture, "withdraw")), answer(trade.decide("accept", yard))
+    assert [[each["why"] for each in chain(trade, receipt, who)["withdrawn"]] for who in (north, yard)] == [
+        ["a mistake"],
+        [None],
+    ]
     answer(trade.correct(north, felled, tag="2"))
     trade.declare(yard, "K-1", "Nordskog/1"), trade.send(trade.mill, "sawmill", "a", delivery="K-1")
     assert trade.decide("accept", yard).status_code == 403

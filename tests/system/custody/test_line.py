@@ -31,11 +31,11 @@ def test_a_flagged_log_stays_large_and_only_a_proven_one_is_green(desk, client):
     assert shown(viewer, shown=moment)["now"] == [("wait large", "In review")]
 
 
-def test_a_proven_log_is_green_until_a_flag_is_raised_on_it(trade):
+def test_an_attested_log_is_green_until_a_flag_is_raised_on_it(trade):
     trade.site(trade.north, "Ridge", NORTH)
     trade.send(trade.north, "forest", "a", NORTH, site="Ridge")
     trade.send(trade.mill, "sawmill", "a")
-    assert shown(trade.mill)["now"] == [("good large", "Origin proven")]
+    assert shown(trade.mill)["now"] == [("good large", "Origin attested")]
     trade.send(trade.south, "forest", "a", site="Ridge")
     assert shown(trade.mill)["now"] == [("bad large", "Claimed by two sites")]
 

@@ -19,7 +19,8 @@ OWNED = (
 )
 CHANGE_NOTHING = {"/api/search", "/find", "/sign-out", "/sign-in", "/capture/enrol"}
 SITE, SPARE, LOAD, TAG = (f"Sydvirke/Hush {each}" for each in ("site", "spare", "load", "tag"))
-NO_SUCH_LOG = {400}
+NO_SUCH_LOG, PREVIEW_REFUSES = "There is no log", "Only the host can keep"
+"""These two come with status 400, so their words show that the owner was checked."""
 REFUSED, AS_OWN = {403, 404}, {200, 201, 202, 204, 303}
 """A name that begins with another's is taken as the sender's own, so that request succeeds."""
 
@@ -54,7 +55,10 @@ def requests(trade, me, ids):
         ({"data": {"kind": "sites"}, "files": sheet}, AS_OWN),
         ({"data": {"kind": "sites", **as_theirs}, "files": sheet}, {403}),
     ]
-    leaves = [({"data": {"log": ids["log"]}, "files": [("files", picture)]}, NO_SUCH_LOG), *uploads(site=SITE)]
+    leaves = [
+        ({"data": {"log": ids["log"]}, "files": [("files", picture)]}, NO_SUCH_LOG),
+        *uploads(site=SITE),
+    ]
     return {
         "POST /api/announcements": [({"json": {"sha256": ["0" * 64]}}, AS_OWN)],
         "POST /api/frames": refused(params={"camera": "theirs"}, content=picture[1]),
@@ -80,33 +84,37 @@ def requests(trade, me, ids):
         "POST /api/{kind}/delete": of_kinds("json"),
         "POST /{kind}/correct": [
             (
-                {"kind": each["kind"], "params": {"name": each["data"].pop("name")}, "data": each["data"]},
+                {"kind": each["kind"], "data": each["data"]},
                 statuses,
             )
             for action in ("rename", "merge", "delete")
             for each, statuses in of_kinds("data", action=action, to="Own")
         ],
         "POST /api/imports": imports,
-        "POST /import": [imports[0], (imports[1][0], {200, 403})],
+        "POST /import": [imports[0], (imports[1][0], PREVIEW_REFUSES)],
         "POST /import/preview": [
-            ({"data": {"upload": upload, "kind": "sites", "expect": "x", **as_theirs}}, {200, 403}),
+            ({"data": {"upload": upload, "kind": "sites", "expect": "x", **as_theirs}}, PREVIEW_REFUSES),
         ],
         "POST /api/imports/{number}/undo": refused(number=ids["import"]),
         "POST /import/{number}/undo": refused(number=ids["import"]),
         "POST /api/proposals/accept": refused(json=chosen),
         "POST /api/proposals/refuse": refused(json=chosen),
         "POST /api/proposals/retract": refused(json=chosen),
+        **{
+            f"POST /proposals/{action}": refused(data={"chosen": ids["proposal"], **why})
+            for action in ("accept", "refuse", "retract")
+        },
         "POST /phones": refused(data={"name": "p", "role": "forester", **as_theirs}),
         "POST /phones/{token}/revoke": refused(),
         "POST /api/delivery/accept": refused(json={"name": "Sydvirke/Hush other", **why}),
-        "POST /delivery/accept": refused(params={"name": "Sydvirke/Hush other"}),
+        "POST /delivery/accept": refused(data={"name": "Sydvirke/Hush other"}),
         "POST /api/unloadings": [
             ({"json": {"delivery": LOAD}}, AS_OWN),
             *refused(json={"delivery": "D", "camera": "theirs"}),
         ],
         "POST /delivery/unload": [({"data": {"name": LOAD}}, AS_OWN)],
         "POST /api/unloadings/stop": [({}, AS_OWN)],
-        "POST /delivery/unload/stop": [({"params": {"name": LOAD}}, AS_OWN)],
+        "POST /delivery/unload/stop": [({"data": {"name": LOAD}}, AS_OWN)],
         "DELETE /api/unloadings/{number}": refused(number=ids["unloading"]),
         "POST /delivery/unload/{number}/cancel": refused(number=ids["unloading"]),
     }
@@ -162,6 +170,9 @@ def test_no_valid_request_changes_or_tells_of_what_is_anothers(trade, me, monkey
         for request, statuses in known[route]:
             given = {name: value for name, value in request.items() if name not in ("kind", "number")}
             response = intruder.request(method, path.format(**ids | request), **given)
-            assert response.status_code in statuses, (route, response.text[-500:])
+            is_right = (
+                statuses in response.text if isinstance(statuses, str) else response.status_code in statuses
+            )
+            assert is_right, (route, response.status_code, response.text[-500:])
             assert "secret " not in response.text and "secret." not in response.text, route
             assert trade.desk.ask(theirs) == before, (route, request)

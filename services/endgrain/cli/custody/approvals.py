@@ -58,7 +58,7 @@ def approve(
         typer.Argument(metavar="[NAME]...", help="These are approved whatever speaks against them."),
     ] = None,
     all_unopposed: Annotated[
-        bool, typer.Option("--all", help="Every waiting plot that nothing speaks against.")
+        bool, typer.Option("--all", help="Every new plot that nothing speaks against.")
     ] = False,
     who: WhoOption = "",
     as_json: JsonOption = False,
@@ -73,7 +73,7 @@ def approve(
     named = [name for name in map(checked_name, names or ()) if name]
     with write_records(who, why) as connection:
         found = waiting_among(connection, named) if named else all_waiting(connection)
-        approved = [plot for plot in found if named or not plot.objections]
+        approved = [plot for plot in found if named or plot.is_routine]
         approved_names = [plot.site.name for plot in approved]
         stored_names = approve_sites(connection, named or approved_names)
     show(approved, as_json, show_plots)
@@ -82,7 +82,8 @@ def approve(
     say(f"Approved {counted(len(approved), 'plot')}.")
     if left := len(found) - len(approved):
         say(
-            f"Left waiting: {counted(left, 'plot')} with an objection. See `endgrain site waiting`.", "yellow"
+            f"Left waiting: {counted(left, 'plot')} with an objection or a change. See `endgrain site waiting`.",
+            "yellow",
         )
 
 

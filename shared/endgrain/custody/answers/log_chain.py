@@ -23,7 +23,7 @@ from endgrain.db.tables import photos
 
 class Withdrawn(BaseModel):
     sighting: Sighting | None
-    """Null in a dossier, if it was a rival's claim."""
+    """Null for a reader who may not see it."""
     stage: Stage
     by: str | None
     """The organisation that withdrew it."""
@@ -71,6 +71,10 @@ def chain_of(connection: Connection, log_id: str) -> LogChain:
         Subject.SITE: card.sites if card else (),
         Subject.DELIVERY: card.deliveries if card else (),
     }
+    unseen = [
+        Withdrawn(sighting=None, stage=Stage(each.partition(":")[0]), by=None, why=None)
+        for each in Term.WITHDRAWN.values(card.terms if card else ())
+    ]
     return LogChain(
         **(card.model_dump(include=set(Log.model_fields)) if card else {"log": named.row.own_log}),
         sightings=[sighting(seen) for seen in sightings],
@@ -78,7 +82,7 @@ def chain_of(connection: Connection, log_id: str) -> LogChain:
         links=links,
         tagged=[tag_report(connection, tag) for tag in ends],
         reviews=reviews_of(connection, face_ids),
-        withdrawn=[_told(connection, seen) for seen in withdrawn],
+        withdrawn=[*(_told(connection, seen) for seen in withdrawn), *unseen],
         proposals=proposals_about(connection, about, [*ends, log]),
     )
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, false, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, false, or_, select, true
 
 from endgrain.custody.common.differences import FieldDifference, differences
 from endgrain.custody.common.paging import PAGE, Page, page_of
@@ -50,12 +50,6 @@ def list_proposals(
     query = select(proposals).where(proposals.c.state == state if state else true())
     rows = connection.execute(newest_first(query, proposals.c.id, after, limit)).all()
     return page_of(rows, limit, lambda row: row.id, proposal_of)
-
-
-def count_open(connection: Connection) -> int:
-    return connection.execute(
-        select(func.count()).where(proposals.c.state == ProposalState.OPEN)
-    ).scalar_one()
 
 
 def proposal_numbered(connection: Connection, number: int) -> Proposal:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, exists, select, update
 
 from endgrain.basics.domain import HOST
 from endgrain.custody.answers.papers import site_named
@@ -26,14 +26,6 @@ IS_WAITING: ColumnElement[bool] = IS_UNAPPROVED | exists().where(
 """A new plot, or a site with a proposed change."""
 
 
-def count_waiting(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(sites).where(IS_WAITING)).scalar_one()
-
-
-def waiting_names(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(sites.c.name).where(IS_WAITING).order_by(sites.c.name)))
-
-
 def approve_sites(connection: Connection, names: Collection[str]) -> list[str]:
     """As their supplier last gave them, so with any proposed change. Call it inside `writing`.
 
@@ -44,11 +36,7 @@ def approve_sites(connection: Connection, names: Collection[str]) -> list[str]:
     refuse_outdated(connection, sites.name, keys, "site")
     theirs = connection.scalars(select(proposals.c.id).where(is_for({Subject.SITE: keys})))
     refuse_outdated(connection, proposals.name, theirs, "site")
-    proposed = {
-        key: row
-        for key, row in open_proposals(connection, Subject.SITE, keys).items()
-        if row.action == Proposed.CHANGE
-    }
+    proposed = open_proposals(connection, Subject.SITE, keys)
     plotless = select(sites.c.name).where(
         one_of(sites.c.name, set(keys) - proposed.keys()), sites.c.plot.is_(None)
     )

@@ -31,6 +31,11 @@ class WaitingPlot(BaseModel):
     proposal: Proposal | None
     objections: list[Objection] = Field(description="What speaks against the plot as it was last given")
 
+    @property
+    def is_routine(self) -> bool:
+        """A new plot that nothing speaks against. A change is never approved without being picked out."""
+        return not self.objections and self.proposal is None
+
 
 class Undecided(BaseModel):
     plots: int

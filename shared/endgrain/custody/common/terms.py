@@ -31,6 +31,8 @@ class Term(StrEnum):
     """A delivery that received a face which matches it, and which another claims too."""
     RIVAL = "rival"
     """The log id of such a face."""
+    WITHDRAWN = "withdrawn"
+    """For a buyer: the stage and face of a photo that its grower has withdrawn."""
     CHECK = "check"
     """What the photos of its stump showed."""
     CHECKED = "checked"
@@ -57,5 +59,7 @@ BY_PAPERS = Term.STATE.of("by_papers")
 """Only its delivery's papers give it an origin."""
 UNDELIVERED = Term.STATE.of("undelivered")
 """It was received, and no photo says in which delivery."""
-NOT_INDEXED = tuple(term.of("") for term in (Term.LACKS, Term.RELIED, Term.CAME, Term.CONTESTED, Term.RIVAL))
+NOT_INDEXED = tuple(
+    term.of("") for term in (Term.LACKS, Term.RELIED, Term.CAME, Term.CONTESTED, Term.RIVAL, Term.WITHDRAWN)
+)
 """They stand on a card, and no search begins with them."""

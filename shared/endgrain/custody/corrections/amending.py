@@ -112,6 +112,7 @@ def carry_out(connection: Connection, store: ObjectStore, proposal: AnyRow) -> N
         raise Outdated(f"{photo.name} has been corrected since proposal {proposal.id} was made. Refuse it.")
     amendment = Amendment(**after) if action is Proposed.CHANGE else None
     values = _values(connection, store, names, photo, action, amendment)
+    values["correction"] = proposal.why
     if action is Proposed.WITHDRAW:
         values["withdrawn_by"] = proposal.organisation
     _change(connection, [(photo, values)], [names])

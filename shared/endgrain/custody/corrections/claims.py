@@ -98,7 +98,7 @@ def change_photos(
     for sha256 in hashes:  # before their rows, as intake does
         hold_bytes(connection, sha256)
     for old, new in changes:
-        connection.execute(update(photos).where(photos.c.id == old.id).values(new | noted))
+        connection.execute(update(photos).where(photos.c.id == old.id).values(noted | new))
     changed = [old.id for old, _ in changes]
     messages = [
         each for sha256 in hashes for each in restand(connection, locked_with_bytes(connection, sha256))

@@ -12,11 +12,21 @@ from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import proposals
 from endgrain.db.database import AnyRow, among
 
+_IS_OPEN = proposals.c.state == ProposalState.OPEN
 
-def open_proposals(connection: Connection, subject: Subject, keys: Collection[object]) -> dict[str, AnyRow]:
-    """By key. A record or a photo has at most one."""
-    query = select(proposals).where(is_for({subject: keys}), proposals.c.state == ProposalState.OPEN)
+
+def open_proposals(
+    connection: Connection, subject: Subject, keys: Collection[object], action: Proposed = Proposed.CHANGE
+) -> dict[str, AnyRow]:
+    """By key. A record or a photo has at most one for each action."""
+    query = select(proposals).where(is_for({subject: keys}), _IS_OPEN, proposals.c.action == action)
     return {row.key: row for row in connection.execute(query)}
+
+
+def retract_all(connection: Connection, subject: Subject, key: str) -> None:
+    """For a record that is no more."""
+    waiting = connection.scalars(select(proposals.c.id).where(is_for({subject: [key]}), _IS_OPEN)).all()
+    close(connection, waiting, ProposalState.RETRACTED)
 
 
 def propose(
@@ -29,8 +39,8 @@ def propose(
     action: Proposed = Proposed.CHANGE,
 ) -> int:
     """It takes the place of an open one, unless it only repeats that. Returns its id."""
-    if earlier := open_proposals(connection, subject, [key]).get(str(key)):
-        if (earlier.action, earlier.before, earlier.after) == (action, before, after):
+    if earlier := open_proposals(connection, subject, [key], action).get(str(key)):
+        if (earlier.before, earlier.after) == (before, after):
             return int(earlier.id)
         close(connection, [earlier.id], ProposalState.RETRACTED)
     who, why = author_and_reason(connection)

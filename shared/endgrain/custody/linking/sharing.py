@@ -67,6 +67,11 @@ def _share(party: str, sightings: Sequence[Seen], facts: Facts, standing: Standi
         terms |= {*grade_terms(standing.graded), *check_terms(standing)}
     else:
         terms |= set(grade_terms(UNDISCLOSED))
+    if has_bought:
+        gone = (
+            seen for seen in facts.withdrawn if seen.row.organisation in {*sellers, *standing.origin.growers}
+        )
+        terms |= {Term.WITHDRAWN.of(f"{seen.stage}:{seen.row.face}") for seen in gone}
     named = {seen.row.site for seen in sightings if seen.is_stump and seen.row.site}
     return Card(sightings, flags, set(_renamed(terms, party, has_bought, named, facts)))
 

@@ -10,9 +10,9 @@ from endgrain.basics.text import folded
 from endgrain.custody.answers.proposals import Proposed, is_for
 from endgrain.custody.common.naming import Names, Owners, name_meant
 from endgrain.custody.common.problems import Conflict, NotFound
-from endgrain.custody.common.words import NameKind, ProposalState, Subject
+from endgrain.custody.common.words import NameKind, Subject
 from endgrain.custody.corrections.claims import change_photos, move_to_delivery
-from endgrain.custody.corrections.proposing import close, open_proposals, propose
+from endgrain.custody.corrections.proposing import propose, retract_all
 from endgrain.custody.corrections.reliance import on_sites
 from endgrain.custody.corrections.unused import RECORDS, forget_unused, in_use
 from endgrain.custody.history.entries import author_and_reason, refuse_outdated
@@ -70,8 +70,7 @@ def remove(connection: Connection, kind: NameKind, name: str) -> None:
         )
     table = RECORDS[kind]
     write(connection, table, [Change(table=table.name, key=key, before=None, after=None)])
-    waiting = open_proposals(connection, Subject(kind), [key]).values()
-    close(connection, [row.id for row in waiting], ProposalState.RETRACTED)
+    retract_all(connection, Subject(kind), key)
     forget_unused(connection, kind, [key])
 
 
@@ -119,7 +118,9 @@ def move(connection: Connection, kind: NameKind, old: str, new: str) -> None:
     former = {"kind": kind, "organisation": owner, "name": old, "folded": folded(owners.own_name(old))}
     now = {"new_name": new, "is_merge": new in held, "renamed_at": func.clock_timestamp()}
     connection.execute(insert(renames).values(record_id=kept["id"], **former, **now))
-    _repoint_proposals(connection, Subject(kind), old, new, new in held)
+    if new in held:
+        retract_all(connection, Subject(kind), old)
+    connection.execute(update(proposals).where(is_for({Subject(kind): [old]})).values(key=new))
     if kind is NameKind.SITE:
         _repoint_records(connection, old, new)
         connection.execute(update(leaves).where(leaves.c.site == old).values(site=new))
@@ -132,13 +133,6 @@ def move(connection: Connection, kind: NameKind, old: str, new: str) -> None:
     is_other_plot = kind is NameKind.SITE and new in held and me != HOST
     change_photos(connection, [(photo, {kind.value: new}) for photo in others], me if is_other_plot else None)
     forget_unused(connection, kind, [old])
-
-
-def _repoint_proposals(connection: Connection, subject: Subject, old: str, new: str, is_merge: bool) -> None:
-    if is_merge:  # they were for a record that is no more
-        waiting = open_proposals(connection, subject, [old]).values()
-        close(connection, [row.id for row in waiting], ProposalState.RETRACTED)
-    connection.execute(update(proposals).where(is_for({subject: [old]})).values(key=new))
 
 
 def _merged(old: Fields, new: Fields) -> Fields:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import Connection, Table, func, select
 
 from endgrain.basics.domain import HOST
-from endgrain.custody.answers.proposals import Proposed
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.renames import Renames
 from endgrain.custody.common.words import ProposalState, Subject
@@ -79,7 +78,6 @@ def _keep_proposals(
 ) -> None:
     subject = SUBJECTS[table]
     earlier = open_proposals(connection, subject, {*proposed, *given})
-    earlier = {key: row for key, row in earlier.items() if row.action == Proposed.CHANGE}
     held = held_records(connection, table, {*proposed, *earlier})
     for key in sorted({*proposed, *earlier}):
         pending, now = earlier.get(key), held.get(key, {})
