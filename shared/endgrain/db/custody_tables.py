@@ -124,6 +124,8 @@ deliveries = Table(
     Column("claim", Text),
     Column("hs_heading", Text),
     Column("eudr_references", Json),
+    Column("verification_numbers", Json),
+    Column("declaration_identifiers", Json),
     owner(),
     Column("receiver", Text, index=True),
     Column("sent_from", Text),
@@ -182,6 +184,9 @@ tagged_logs = Table(
     Column("diameter_mm", Double),
     Column("volume_m3", Double),
     Column("volume_basis", Text),
+    Column("bark", Text),
+    Column("under_bark_m3", Double),
+    Column("measured_by", Text),
     Column("cut_at", Text),  # ISO 8601, with the offset that it came with
     Column("cut_at_basis", Text),
     Column("cut_until", Text),
@@ -352,6 +357,32 @@ party_faces = Table(
     Column("face_id", BigInteger, primary_key=True, autoincrement=False),
     Column("photo_id", BigInteger, nullable=False, index=True),
     Column("log", Text, nullable=False, index=True),
+)
+
+# Each delivery's state and wood, as the host, its sender and its receiver see them. See reports/accounts.py.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("organisation", Text, primary_key=True),
+    Column("delivery_id", BigInteger, primary_key=True, autoincrement=False, index=True),
+    Column("needs_action", Boolean, nullable=False),
+    Column("day", Date),
+    Column("summary", Json, nullable=False),
+    Column("wood", Json, nullable=False),
+    Index(None, "organisation", "day"),
+    Index("accounts_action_idx", "organisation", "delivery_id", postgresql_where=text("needs_action")),
+)
+
+# Triggers note the deliveries and tags whose accounts must be made anew.
+stale_accounts = Table("stale_accounts", metadata, Column("fact", Text, nullable=False))
+
+# Faces that lie opposite each other in photos of a pile's two sides, and so are the ends of one log.
+opposite_ends = Table(
+    "opposite_ends",
+    metadata,
+    Column("face_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("other_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("delivery_id", BigInteger, nullable=False, index=True),
 )
 
 # The facts that each log's card was worked out from. See linking/settling.py.

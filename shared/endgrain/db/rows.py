@@ -13,6 +13,7 @@ class Claimed(Protocol):
     delivery: str | None
     tag: str | None
     camera: str | None
+    log_number: str | None
     organisation: str
     sender: str | None
     channel: str | None
@@ -94,6 +95,10 @@ class TaggedRow(Protocol):
     site: str | None
     parent: str | None
     species: str | None
+    length_cm: float | None
     volume_m3: float | None
+    measured_by: str | None
+    first_end: int | None
+    second_end: int | None
     latitude: float | None
     longitude: float | None

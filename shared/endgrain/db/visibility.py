@@ -74,7 +74,7 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
             "site": _shown("t.site"),
             "delivery": f"CASE WHEN {MINE} OR {_delivery('t.delivery')} THEN {_shown('t.delivery')} END",
             "tag": f"CASE WHEN {_IS_OWN_TAG} THEN {_shown('t.tag')} END",
-            **{name: _if_own(name) for name in ("sender", "passage", "batch_id", "correction")},
+            **{name: _if_own(name) for name in ("sender", "passage", "batch_id", "correction", "log_number")},
         },
     ),
     tables.jobs: (_own_photo("t.photo_id"), {}),
@@ -128,6 +128,7 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     custody_tables.history: (f"{MINE} AND t.organisation <> '{HOST}'", {}),
     custody_tables.epcis_events: (MINE, {}),
     custody_tables.site_counts: (MINE, {}),
+    custody_tables.accounts: (MINE, {}),
 }
 """By table: which of its rows, called `t`, are seen, and the columns that are shown otherwise than stored."""
 _OWN_COPIES = {

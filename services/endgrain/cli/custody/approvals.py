@@ -82,7 +82,7 @@ def approve(
     say(f"Approved {counted(len(approved), 'plot')}.")
     if left := len(found) - len(approved):
         say(
-            f"Left waiting: {counted(left, 'plot')} with an objection or a change. See `endgrain site waiting`.",
+            f"Left waiting: {counted(left, 'plot')} with an objection or a change. See `site waiting`.",
             "yellow",
         )
 

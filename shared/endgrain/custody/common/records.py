@@ -10,7 +10,7 @@ from endgrain.basics.dates import zone_named
 from endgrain.basics.domain import HOST
 from endgrain.custody.common.countries import country_code
 from endgrain.custody.common.plots import Geometry, clean_plot
-from endgrain.custody.common.words import Name, Note, VolumeBasis
+from endgrain.custody.common.words import Bark, Name, Note, VolumeBasis
 
 
 def _iso_time(text: str) -> str:
@@ -30,6 +30,7 @@ def _split_references(given: object) -> object:
 Country = Annotated[Name, AfterValidator(country_code)]
 Plot = Annotated[Geometry, AfterValidator(clean_plot)]
 Time = Annotated[Name, AfterValidator(_iso_time)]
+HsHeading = Annotated[Name, AfterValidator(_hs_heading)]
 Hectares = Annotated[float, Field(gt=0, le=1e6)]
 Length = Annotated[float, Field(ge=0, le=15_000)]
 Diameter = Annotated[float, Field(ge=0, le=12_000)]
@@ -93,7 +94,16 @@ class Site(Owned):
         return bool(self.plot and self.organisation not in (None, HOST) and not self.approved_by)
 
 
-class Declared(Record):
+class Item(Record):
+    """A line of a delivery's papers."""
+
+    bark: Bark | None = Field(None, description="Of its volume. Left out, it is taken to be under bark")
+    claims: list[Note] | None = Field(None, max_length=5, description="Left out, it has the delivery's")
+    certificates: list[Note] | None = Field(None, max_length=5, description="Left out, it has the delivery's")
+    hs_heading: HsHeading | None = Field(None, description="Left out, it has the delivery's")
+
+
+class Declared(Item):
     tag: Name = Field(description="A log's tag, or its id")
     site: Name | None = Field(None, description="Left out, it is the delivery's site")
     species: Note | None = None
@@ -102,7 +112,7 @@ class Declared(Record):
     volume_m3: Volume | None = None
 
 
-class Lot(Record):
+class Lot(Item):
     """Wood that a delivery's papers declare without tags."""
 
     site: Name | None = Field(None, description="Left out, it is the delivery's site")
@@ -122,9 +132,15 @@ class Delivery(Owned):
     date: datetime.date | None = None
     certificate: Note | None = Field(None, description="The supplier's certificate number")
     claim: Note | None = Field(None, description="What the supplier claims, such as FSC 100%")
-    hs_heading: Annotated[Name, AfterValidator(_hs_heading)] | None = None
+    hs_heading: HsHeading | None = None
     eudr_references: Annotated[list[Name], BeforeValidator(_split_references)] | None = Field(
         None, max_length=2000, description="The reference numbers of earlier due-diligence statements"
+    )
+    verification_numbers: dict[Name, Name] | None = Field(
+        None, max_length=2000, description="By the reference number that each came with"
+    )
+    declaration_identifiers: Annotated[list[Name], BeforeValidator(_split_references)] | None = Field(
+        None, max_length=2000, description="Of simplified declarations, which small producers make instead"
     )
     log_count: int | None = Field(None, ge=1, le=1_000_000, description="Left out, `declared` gives it")
     declared: list[Declared] | None = Field(None, max_length=MOST_DECLARED)
@@ -147,6 +163,11 @@ class TaggedLog(Owned):
     diameter_mm: Diameter | None = None
     volume_m3: Volume | None = None
     volume_basis: VolumeBasis | None = Field(None, description="Left out, the volume counts as declared")
+    bark: Bark | None = Field(None, description="Of its volume. Left out, it is taken to be under bark")
+    under_bark_m3: Volume | None = Field(None, description="Beside a volume over bark")
+    measured_by: Literal["receiver", "harvester"] | None = Field(
+        None, description="Of a measured volume. Only the host can say `receiver`, which is its default"
+    )
     cut_at: Time | None = Field(None, description="ISO 8601")
     cut_at_basis: Literal["object"] | None = Field(
         None, description="`object` if `cut_at` is only when the harvester began on the site"

@@ -69,6 +69,8 @@ class FlagKind(StrEnum):
     SENT_AGAIN = "sent_again"
     CHANGED_LATE = "changed_late"
     STUMP_ELSEWHERE = "stump_elsewhere"
+    ENDS_APART = "ends_apart"
+    EXCEEDS_SIZE = "exceeds_size"
 
     @property
     def label(self) -> str:
@@ -88,6 +90,8 @@ class FlagKind(StrEnum):
             FlagKind.SENT_AGAIN: N_("Withdrawn photo sent again"),
             FlagKind.CHANGED_LATE: N_("Changed after the receipt"),
             FlagKind.STUMP_ELSEWHERE: N_("Its stump is elsewhere"),
+            FlagKind.ENDS_APART: N_("Ends from different sites"),
+            FlagKind.EXCEEDS_SIZE: N_("Declared volume exceeds its size"),
         }[self]
 
 
@@ -110,6 +114,71 @@ class VolumeBasis(StrEnum):
 
     MEASURED = "measured"
     DECLARED = "declared"
+
+
+class Bark(StrEnum):
+    """Whether a volume includes the bark. The two are never added as one."""
+
+    UNDER = "under"
+    OVER = "over"
+
+
+class VolumeSource(StrEnum):
+    """Whose figure a received log's volume is. The first that there is holds."""
+
+    RECEIVER = "receiver"
+    PHOTOS = "photos"
+    HARVESTER = "harvester"
+    """Or any other measure of the supplier's."""
+    PAPERS = "papers"
+    SHARE = "share"
+    """Its part of what the papers declare without tags."""
+
+    @property
+    def label(self) -> str:
+        return {
+            VolumeSource.RECEIVER: N_("measured by the receiver"),
+            VolumeSource.PHOTOS: N_("measured from photos"),
+            VolumeSource.HARVESTER: N_("measured by the harvester"),
+            VolumeSource.PAPERS: N_("declared"),
+            VolumeSource.SHARE: N_("a share of the declared volume"),
+        }[self]
+
+    @property
+    def is_measured(self) -> bool:
+        return self not in (VolumeSource.PAPERS, VolumeSource.SHARE)
+
+
+class DeliveryState(StrEnum):
+    """The first that is true holds. Those before `unfinished` need action."""
+
+    DISPUTED = "disputed"
+    SURPLUS = "surplus"
+    SHORT = "short"
+    NO_PAPERS = "no_papers"
+    CLAIMED = "claimed"
+    UNFINISHED = "unfinished"
+    AWAITED = "awaited"
+    RECORDED = "recorded"
+    MATCHED = "matched"
+
+    @property
+    def needs_action(self) -> bool:
+        return list(DeliveryState).index(self) < list(DeliveryState).index(DeliveryState.UNFINISHED)
+
+    @property
+    def label(self) -> str:
+        return {
+            DeliveryState.DISPUTED: N_("Does not agree with its papers"),
+            DeliveryState.SURPLUS: N_("More logs than declared"),
+            DeliveryState.SHORT: N_("Fewer logs than declared"),
+            DeliveryState.NO_PAPERS: N_("No papers yet"),
+            DeliveryState.CLAIMED: N_("All here, and some origins are only claimed"),
+            DeliveryState.UNFINISHED: N_("Photos are still being read"),
+            DeliveryState.AWAITED: N_("Not received yet"),
+            DeliveryState.RECORDED: N_("All here, with origins by record"),
+            DeliveryState.MATCHED: N_("All matched"),
+        }[self]
 
 
 class OriginGrade(StrEnum):

@@ -32,7 +32,7 @@ _SIGHTINGS = select(
     *photos.c["captured_at", "utc_offset_seconds", "received_at", "latitude", "longitude"],
     *photos.c["organisation", "sender", "channel", "announced_at", "erased_sha256"],
     *photos.c["own_time", "own_latitude", "own_longitude", "own_accuracy_m", "is_unread"],
-    *photos.c["is_withdrawn", "withdrawn_by", "corrected_at", "corrected_by"],
+    *photos.c["is_withdrawn", "withdrawn_by", "corrected_at", "corrected_by", "log_number"],
 ).select_from(decided_faces.join(photos, photos.c.id == faces.c.photo_id))
 _OF_FACES = _SIGHTINGS.where(among(faces.c.id, IDS))
 _REPEATS = select(*photos.c["duplicate_of", "site", "tag"]).where(
