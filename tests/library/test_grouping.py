@@ -1,6 +1,7 @@
 from dataclasses import replace
 from itertools import combinations
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,9 +9,9 @@ from endgrain.basics.domain import Relation, Stage, Verdict
 from endgrain.matching import grouping
 from endgrain.matching.grouping import group
 from endgrain.matching.links import Link, Member
-from endgrain.matching.policy import COPIED, FACING
+from endgrain.matching.policy import COPIED, FACING, NOT_A_STUMP
 
-FOREST, _, SAWMILL, DISC = Stage
+FOREST, YARD, SAWMILL, DISC, STUMP = Stage
 
 
 def face(number, stage, photo=None, site=None):
@@ -19,6 +20,10 @@ def face(number, stage, photo=None, site=None):
 
 def match(first, second, score=20):
     return Link(first, second, score, Verdict.MATCH)
+
+
+def mirror(first, second, score=20):
+    return Link(first, second, score, Verdict.MATCH, Relation.MIRRORED)
 
 
 def verdicts(outcomes):
@@ -75,6 +80,38 @@ def test_no_disc_joins_a_face_to_its_mirror_image():
     assert group(members[:3], [mirrored, match(1, 2)])[2].reason == FACING
     outcomes = group(members, [mirrored, match(2, 3), match(1, 3, 10)])
     assert (outcomes[1].verdict, outcomes[1].reason) == (Verdict.REVIEW, FACING)
+
+
+@pytest.mark.parametrize(
+    ("other", "objection_if_mirrored", "objection_if_not"),
+    [
+        (FOREST, None, NOT_A_STUMP),
+        (YARD, None, NOT_A_STUMP),
+        (SAWMILL, None, NOT_A_STUMP),
+        (STUMP, FACING, None),
+        (DISC, None, None),
+    ],
+)
+@pytest.mark.parametrize("relation", Relation)
+def test_a_stump_mirrors_its_log_but_not_itself(other, objection_if_mirrored, objection_if_not, relation):
+    outcomes = group([face(0, other), face(1, STUMP)], [replace(match(0, 1), relation=relation)])
+    objection = objection_if_mirrored if relation is Relation.MIRRORED else objection_if_not
+    assert (outcomes[1].reason, outcomes[0].group == outcomes[1].group) == (objection, objection is None)
+
+
+def test_a_stump_joins_the_end_that_it_mirrors_and_not_the_end_that_it_equals():
+    members = [face(0, FOREST), face(1, SAWMILL), face(2, STUMP), face(3, STUMP)]
+    whole = group(members, [match(0, 1), mirror(1, 2), match(2, 3), mirror(0, 3)])
+    assert {each.group for each in whole.values()} == {0}
+    through_disc = group([members[1], members[2], face(4, DISC)], [mirror(1, 4), mirror(2, 4, 10)])
+    assert through_disc[1].group != through_disc[2].group
+
+
+def test_a_flipped_copy_is_no_stump_of_any_view_of_its_log():
+    members = [face(0, FOREST), face(1, SAWMILL), face(2, STUMP)]
+    outcomes = group(members, [match(0, 1), replace(mirror(0, 2), is_copy=True), mirror(1, 2, 30)])
+    assert outcomes[2].verdict is Verdict.REVIEW
+    assert outcomes[2].group not in (outcomes[0].group, outcomes[1].group)
 
 
 def test_a_copy_links_to_no_view_of_the_log_until_a_person_decides():
@@ -144,3 +181,37 @@ def test_what_must_stay_apart_is_never_joined(tangle):
                 assert {
                     each.stage for each in members if outcomes[each.id].group == outcomes[copy].group
                 } == {members[copy].stage}
+
+
+@st.composite
+def saw_cuts(draw):
+    """Faces of either side of one saw cut, whatever their stages say, and some of their true links."""
+    count = draw(st.integers(2, 7))
+    members = [face(number, draw(st.sampled_from(Stage))) for number in range(count)]
+    sides = [draw(st.booleans()) for _ in members]
+    pairs = draw(st.sets(st.sampled_from(list(combinations(range(count), 2)))))
+    links = [
+        (match if sides[a] == sides[b] else mirror)(a, b, draw(st.integers(8, 30))) for a, b in sorted(pairs)
+    ]
+    return members, sides, links
+
+
+@given(saw_cuts())
+def test_in_one_log_the_stumps_show_one_side_of_the_cut_and_the_ends_the_other(cut):
+    members, sides, links = cut
+    outcomes = group(members, links)
+    for first, second in combinations((each for each in members if each.stage is not DISC), 2):
+        if outcomes[first.id].group == outcomes[second.id].group:
+            assert (sides[first.id] != sides[second.id]) == (
+                (first.stage is STUMP) != (second.stage is STUMP)
+            )
+
+
+@given(st.lists(st.sampled_from(Stage), min_size=2, max_size=7), st.booleans())
+def test_honest_photos_of_a_log_and_its_stump_are_one_log(stages, is_disc_mirrored):
+    sides = [stage is STUMP or (stage is DISC and is_disc_mirrored) for stage in stages]
+    links = [
+        (match if sides[a] == sides[b] else mirror)(a, b) for a, b in combinations(range(len(stages)), 2)
+    ]
+    outcomes = group([face(number, stage) for number, stage in enumerate(stages)], links)
+    assert len({each.group for each in outcomes.values()}) == 1

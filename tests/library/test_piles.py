@@ -20,3 +20,12 @@ def test_the_faces_that_two_photos_share_are_all_copies_or_none(seen, decided):
     searches[20] = Search([finding(20, 9, 1)], 20, 9, {})
     found = by_whole_photos(searches, dict.fromkeys(range(9), 1) | {9: 2})
     assert "".join(str(int(each.findings[0].evidence.is_copy)) for each in found.values()) == decided + "1"
+
+
+def test_the_other_faces_of_a_photo_do_not_clear_a_flipped_copy():
+    def search(number):
+        evidence = Evidence(20, Basis.RINGS, Relation.MIRRORED, {COPY: int(number == 0)})
+        return Search([Finding(10 + number, number, evidence, Verdict.MATCH)], 20, 9, {})
+
+    found = by_whole_photos({10 + number: search(number) for number in range(4)}, dict.fromkeys(range(4), 1))
+    assert [each.findings[0].evidence.is_copy for each in found.values()] == [True, False, False, False]

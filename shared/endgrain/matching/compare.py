@@ -3,6 +3,7 @@
 from endgrain.basics.domain import COPY, Basis, Evidence, Relation
 from endgrain.matching.calibration import Calibration
 from endgrain.matching.copies import is_copy
+from endgrain.matching.flips import fit_flipped_copy, flipped
 from endgrain.matching.method import Agreements
 from endgrain.matching.rings import RingFit, fit_rings
 from endgrain.matching.surface import SurfaceFit, fit_surface
@@ -30,14 +31,14 @@ class Comparison:
         self.surface: SurfaceFit | None = None
         self.rings: RingFit | None = None
         self.agreements: Agreements = {}
-        self._calibration = calibration
+        self._calibration, self._is_flipped_copy = calibration, False
 
     def score(self, basis: Basis, hasty: bool = False) -> float:
         if basis not in self.agreements:
             fit: SurfaceFit | RingFit | None
             least_lead = HOPELESS_LEAD[basis] if hasty else 0
             if basis is Basis.SURFACE:
-                fit = self.surface = fit_surface(self.first, self.second, least_lead)
+                fit = self.surface = self._fit_surface(least_lead)
             else:
                 fit = self.rings = fit_rings(self.first, self.second, least_lead)
             if hasty and fit is None:
@@ -49,7 +50,9 @@ class Comparison:
         surface = self.score(Basis.SURFACE)
         by_rings = surface < CERTAIN and self.score(Basis.RINGS) > surface
         basis, relation = Basis.RINGS if by_rings else Basis.SURFACE, Relation.SAME_CUT
-        if by_rings and self.rings and surface < SHARED_SURFACE:
+        if self._is_flipped_copy:
+            relation = Relation.MIRRORED
+        elif by_rings and self.rings and surface < SHARED_SURFACE:
             relation = Relation.MIRRORED if self.rings.mirrored else Relation.NEW_CUT
         measures = {f"{each}_agreement": agreement for each, agreement in self.agreements.items()}
         if self.surface:
@@ -62,9 +65,18 @@ class Comparison:
         rounded = {name: round(value, 3) for name, value in measures.items()}
         return Evidence(round(self.score(basis), 2), basis, relation, rounded)
 
+    def _fit_surface(self, least_lead: float) -> SurfaceFit | None:
+        def score_of(fit: SurfaceFit | None) -> float:
+            return self._calibration.score(Basis.SURFACE, fit.agreement) if fit else 0
+
+        plain = fit_surface(self.first, self.second, least_lead)
+        if score_of(plain) >= SHARED_SURFACE:
+            return plain
+        copy = fit_flipped_copy(flipped(self.first), self.second, HOPELESS_LEAD[Basis.SURFACE])
+        self._is_flipped_copy = score_of(copy) >= max(score_of(plain), WORTH_A_LOOK)
+        return copy if self._is_flipped_copy else plain
+
     def _is_copy(self, relation: Relation) -> bool:
-        second, fit = self.second, self.surface
-        if relation is Relation.MIRRORED:
-            second = second.mirrored_surface()
-            fit = fit_surface(self.first, second)
-        return fit is not None and is_copy(self.first, second, fit.homography)
+        if relation is Relation.MIRRORED:  # the rings agree, so now every spot is worth a try
+            return self._is_flipped_copy or bool(fit_flipped_copy(self.first.mirrored_surface(), self.second))
+        return self.surface is not None and is_copy(self.first, self.second, self.surface.homography)

@@ -31,7 +31,8 @@ WORST_SHARE = 0.25
 FITTED_RADIUS = 0.6
 """Radii from the centre, at which a mapping without perspective is fitted to one with it. Set by hand."""
 SAME_FACE = 0.35
-"""For the face, where the surroundings agree too. Set low by hand, since saving again wears the grain."""
+"""For the face, where the surroundings agree too or it is flipped. Set low by hand, since saving again wears
+the grain."""
 SAME_SURROUNDINGS = 0.65
 """Edited copies give 0.75 or more, and second photos by hand from the same spot up to 0.5."""
 SAME_FACE_ALONE = 0.8

@@ -7,9 +7,10 @@ import numpy as np
 
 from endgrain.basics.arrays import Array
 from endgrain.basics.domain import Basis
+from endgrain.matching.flips import flipped
 from endgrain.matching.method import RANKED, Index, KeyRange, Ranking
 from endgrain.matching.neighbours import Neighbours
-from endgrain.matching.votes import BINS, tally
+from endgrain.matching.votes import BINS, strongest, tally
 from endgrain.vision.template import Features, Template
 
 INDEXED = 0.62
@@ -42,9 +43,7 @@ class VotingIndex(Index[Template]):
 
     def add(self, key: int, template: Template) -> None:
         for number, features in enumerate(template.keypoint_sets(self._basis)):
-            levels = range(features.levels.max(initial=0) + 1)
-            by_level = (np.flatnonzero(features.levels == level) for level in levels)
-            kept = np.concatenate([rows[: round(INDEXED * len(rows))] for rows in by_level])
+            kept = strongest(features.levels, INDEXED)
             ids = (key << KEY_SHIFT) + (number << ANGLE_BITS) + _directions(features)
             self.neighbours.add(features.vectors(self._basis)[kept], ids[kept])
 
@@ -54,7 +53,8 @@ class VotingIndex(Index[Template]):
     def rank(self, template: Template, scope: KeyRange) -> Ranking:
         """By each face's votes for its best turn, under the guesses at whole faces that give most."""
         votes: Ranking = {}
-        for features in template.keypoint_sets(self._basis):
+        views = (template, flipped(template)) if self._basis is Basis.SURFACE else (template,)
+        for features in (each for view in views for each in view.keypoint_sets(self._basis)):
             for entry, own in self._votes(features, scope):
                 votes[entry >> SET_BITS] = max(own, votes.get(entry >> SET_BITS, own))
         return dict(sorted(votes.items(), key=itemgetter(1), reverse=True)[:RANKED])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from statistics import mean
 
-from endgrain.basics.domain import COPY, Verdict
+from endgrain.basics.domain import COPY, Relation, Verdict
 from endgrain.matching.search import Finding, Search
 
 FEWEST_FACES = 3
@@ -18,7 +18,7 @@ def by_whole_photos(searches: Mapping[int, Search], photo_of: Mapping[int, int])
     """Where two photos share several faces, all of those are copies or none is.
 
     In a flat pile, a small face and its neighbours may look alike from two viewpoints. And a face of a copied
-    pile may be too poor to show that it is a copy.
+    pile may be too poor to show that it is a copy. No viewpoint flips a face, so a flipped copy stays one.
     """
     votes = defaultdict(list)
     for key, search in searches.items():
@@ -28,7 +28,8 @@ def by_whole_photos(searches: Mapping[int, Search], photo_of: Mapping[int, int])
 
     def decided(key: int, finding: Finding) -> Finding:
         cast = votes[photo_of[finding.second]]
-        if finding.first != key or len(cast) < FEWEST_FACES:
+        is_flipped_copy = finding.evidence.is_copy and finding.evidence.relation is Relation.MIRRORED
+        if finding.first != key or len(cast) < FEWEST_FACES or is_flipped_copy:
             return finding
         measures = finding.evidence.measures | {COPY: int(mean(cast) >= COPIED_SHARE)}
         return replace(finding, evidence=replace(finding.evidence, measures=measures))

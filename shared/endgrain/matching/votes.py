@@ -50,5 +50,11 @@ def where(chosen: Array) -> tuple[Array, Array]:
     return rows, columns
 
 
+def strongest(levels: Array, share: float) -> Array:
+    """The rows of this share of each level's keypoints. A template lists the strongest first."""
+    by_level = (np.flatnonzero(levels == level) for level in range(levels.max(initial=0) + 1))
+    return np.concatenate([rows[: round(share * len(rows))] for rows in by_level])
+
+
 def weight(likeness: Array) -> Array:
     return np.asarray(np.square(np.maximum(likeness - LEAST_LIKENESS, 0)))
