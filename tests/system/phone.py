@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from playwright.sync_api import expect
 
 from browsing import browsing
 
@@ -46,6 +47,12 @@ class Lens:
         self._write(pixels)
         if page:
             page.evaluate(SEEN, [bits, side])
+
+    def take(self, page, picture: bytes, verdict: str) -> None:
+        """Photographs the picture, and waits until the app says this of it."""
+        self.show(picture, page)
+        page.get_by_role("button", name="Take photo").press("Enter")
+        expect(page.locator("#verdict")).to_contain_text(verdict)
 
     def _write(self, pixels) -> None:
         with self.path.open("r+b") as file:

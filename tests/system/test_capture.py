@@ -1,17 +1,19 @@
-"""A forester's day with the capture app, and an inspector's check, in a real browser against real workers."""
+"""A forester's day with the capture app, and an inspector's checks, in a browser against real workers."""
 
 import io
 import itertools
+import re
 from contextlib import closing
 
 import httpx
 import pytest
 import segno
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 from playwright.sync_api import expect
 
 from browsing import assert_accessible, browsing
-from endgrain.simulate.chain import log_photos
+from endgrain.basics.domain import Stage
+from endgrain.simulate.chain import empty_scene, log_photos
 from harness import SURFACE_STAGES, eventually
 from phone import Lens, Signal, phone
 
@@ -49,7 +51,7 @@ def office(stack):
         yield office
 
 
-def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_proven(stack, office, signal, tmp_path):
+def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_attested(stack, office, signal, tmp_path):
     pairs = (
         dict(log_photos(1801, number, SURFACE_STAGES)) for number in itertools.count() if number % 5 != 4
     )
@@ -87,11 +89,7 @@ def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_proven(stack
         page.get_by_role("button", name="Sign in this phone").click()
         expect(page.get_by_role("banner")).to_contain_text(name)
 
-    def take(page, picture, verdict):
-        lens.show(picture, page)
-        page.get_by_role("button", name="Take photo").press("Enter")
-        expect(page.locator("#verdict")).to_contain_text(verdict)
-
+    take = lens.take
     with phone(signal.address, tmp_path / "forester", lens, *HERE) as page:
         page.goto("/capture/")
         assert_accessible(page)
@@ -169,19 +167,107 @@ def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_proven(stack
     )
     assert sorted((each["tag"], each["status"]) for each in stored) == [(tag, "done") for tag in TAGS]
     assert sorted((card["tags"], card["stages"], card["origin_grade"]) for card in cards) == [
-        ([tag], ["forest", "sawmill"], "proven") for tag in TAGS
+        ([tag], ["forest", "sawmill"], "attested") for tag in TAGS
     ]
 
     with phone(signal.address, tmp_path / "inspector", lens, *HERE) as page:
         page.goto("/capture/")
         enrol(page, "gate phone")
-        take(page, logs[TAGS[3]]["sawmill"], "Origin provenKettle growers/Kettle hill")
+        take(page, logs[TAGS[3]]["sawmill"], "✓ Origin attestedKettle growers/Kettle hill")
         assert_accessible(page)
         page.get_by_role("button", name="Next photo").click()
         load = Image.new("RGB", (2048, 768))
         for left, picture in ((0, logs[TAGS[0]]["sawmill"]), (1024, next(pairs)["sawmill"])):
             load.paste(Image.open(io.BytesIO(picture)), (left, 0))
         load.save(file := io.BytesIO(), "PNG")
-        take(page, file.getvalue(), "Proven: 1 of 2")
-        expect(page.get_by_role("heading", level=3)).to_have_text(["2. No known origin", "1. Origin proven"])
+        take(page, file.getvalue(), "Of 2: 0 proven, 1 attested")
+        expect(page.get_by_role("heading", level=3)).to_have_text(
+            ["2. No known origin", "1. ✓ Origin attested"]
+        )
+        assert_accessible(page)
+
+
+def sent(office, jpeg, stage, **claims):
+    given = {"files": [("files", ("photo.jpg", jpeg))], "data": {"stage": stage, **claims}}
+    [receipt] = office.post("/api/photos", **given).raise_for_status().json()
+    eventually(lambda: office.get(f"/api/photos/{receipt['id']}").json()["status"] == "done")
+
+
+def sign_in_inspector(office, page, name):
+    invitation = office.post("/phones", data={"name": name, "role": "inspector"}).raise_for_status()
+    page.goto("/capture/" + re.search(r"#code=[\w-]+", invitation.text)[0])
+    page.get_by_role("button", name="Sign in this phone").click()
+    expect(page.get_by_text("This app now opens with no signal")).to_be_visible()
+    expect(page.locator("#verdict")).to_have_text("Photograph an end or a load")
+
+
+def test_an_inspector_records_stumps_offline_and_learns_what_they_showed(stack, office, signal, tmp_path):
+    early, late = (dict(log_photos(2602, number, (Stage.SAWMILL, Stage.STUMP))) for number in (1, 2))
+    site, inside, outside = "Stump growers/<b>Fox wood", (62.505, 15.505), (62.7, 15.505)
+    office.post("/api/organisations", json={"name": "Stump growers"}).raise_for_status()
+    record = {"name": "<b>Fox wood", "organisation": "Stump growers", "plot": square(62.5, 15.5)}
+    office.patch("/api/site", json=record).raise_for_status()
+    sent(office, early["sawmill"], "sawmill")
+    lens = Lens(tmp_path / "camera.y4m")
+
+    with phone(signal.address, tmp_path / "inspector", lens, *inside) as page:
+        sign_in_inspector(office, page, "stump phone")
+        lens.take(page, early["sawmill"], "No known origin")
+        signal.is_up = False
+        page.get_by_label("Record a stump").check()
+        expect(page.locator("#verdict")).to_have_text("Brush the stump, and stand over it")
+        page.context.clear_permissions()
+        page.context.grant_permissions(["camera"])
+        page.reload()
+        expect(page.locator("#place")).to_contain_text("No position yet")
+        page.context.grant_permissions(["camera", "geolocation"])
+        page.reload()
+        for (latitude, longitude), accuracy, said, proposed in (
+            (inside, 500, "only known to 500 m", site),
+            (outside, 8, "You are in no plot", ""),
+            (inside, 8, "Within the site's plot", site),
+        ):
+            page.context.set_geolocation({"latitude": latitude, "longitude": longitude, "accuracy": accuracy})
+            expect(page.locator("#place")).to_contain_text(said)
+            expect(page.get_by_label("Site")).to_have_value(proposed)
+        expect(page.locator("#claims input:visible")).to_have_count(1)
+
+        lens.take(page, empty_scene(0), "No log end was found. Check the focus")
+        expect(page.get_by_label("Look up an end")).to_be_disabled()
+        page.get_by_role("button", name="Discard and retake").click()
+        for log in (early, late):
+            lens.take(page, log["stump"], "Good photo")
+        expect(page.get_by_role("banner")).to_contain_text("No connectionWaiting: 2")
+        assert_accessible(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+        signal.is_up = True
+        rows, proved = page.locator("#photos li"), re.compile(rf"Sent. Proved its log: L-\w+ · {site}\.")
+        expect(rows).to_contain_text(["Sent. Fits no log yet.", proved], timeout=120_000)
+        assert "hashes" not in signal.posts
+        sent(office, late["sawmill"], "sawmill")
+        page.reload()
+        expect(rows).to_contain_text([proved, proved])
+        assert_accessible(page)
+
+        page.get_by_label("Look up an end").check()
+        lens.take(page, early["sawmill"], f"★ Origin proven{site}")
+        expect(page.locator("#verdict")).to_have_class("verdict good")
+        assert_accessible(page)
+
+        page.get_by_label("Record a stump").check()
+        ImageOps.mirror(Image.open(io.BytesIO(late["sawmill"]))).save(flipped := io.BytesIO(), "PNG")
+        lens.take(page, flipped.getvalue(), "Good photo")
+        expect(rows.first).to_contain_text("Sent. Waits for a person's review.", timeout=120_000)
+
+
+def test_an_inspector_is_told_that_an_end_is_claimed_twice(stack, office, signal, tmp_path):
+    views = dict(log_photos(2603, 1, SURFACE_STAGES))
+    for site, jpeg in zip(("First claim", "Second claim"), views.values(), strict=True):
+        sent(office, jpeg, "forest", site=site)
+    lens = Lens(tmp_path / "camera.y4m")
+    with phone(signal.address, tmp_path / "inspector", lens, *HERE) as page:
+        sign_in_inspector(office, page, "yard phone")
+        lens.take(page, views["sawmill"], "Claimed twiceTwo different sites claim this end.")
+        expect(page.locator("#verdict")).to_have_class("verdict bad")
         assert_accessible(page)

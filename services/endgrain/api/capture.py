@@ -6,7 +6,7 @@ from uuid import UUID
 
 from fastapi import Form, HTTPException, UploadFile
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from endgrain.api import logs
 from endgrain.api.bodies import with_contents
@@ -16,9 +16,10 @@ from endgrain.api.parameters import LARGEST_SEARCH
 from endgrain.api.turns import SEARCHING, UPLOADING
 from endgrain.basics.domain import PhotoStatus, Stage, Verdict
 from endgrain.custody.answers.lookup import FoundFace
-from endgrain.custody.answers.results import photos_numbered
+from endgrain.custody.answers.results import PhotoResult, photos_numbered
+from endgrain.custody.answers.search import cards_of
 from endgrain.custody.common import records
-from endgrain.custody.common.words import FlagKind, Name, OriginGrade, Right
+from endgrain.custody.common.words import CheckResult, FlagKind, Name, OriginGrade, Right
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import photos
@@ -61,6 +62,18 @@ class Captured(records.Form):
     accuracy_m: float | None = Field(None, ge=0, allow_inf_nan=False)
 
 
+class CheckedStump(BaseModel):
+    """It changes when a log that fits is received later."""
+
+    log: str
+    verdict: Verdict
+    spot_check: CheckResult | None
+    """Null if its log is not one that the phone's organisation has bought."""
+    sites: list[str]
+    origin_reasons: list[Reason]
+    flags: list[FlagKind]
+
+
 class Sent(BaseModel):
     key: UUID
     sha256: str | None
@@ -68,6 +81,7 @@ class Sent(BaseModel):
     status: PhotoStatus
     reason: str | None
     sentence: str | None
+    stumps: list[CheckedStump]
 
 
 class InspectedEnd(BaseModel):
@@ -129,10 +143,15 @@ def results(backend: Servers, caller: Caller, asked: Keys) -> list[Sent]:
     with reading(backend.database) as connection:
         rows = connection.execute(select(photos).where(photos.c.receipt.in_(keys))).all()
         found = photos_numbered(connection, [row.id for row in rows])
-    return [
-        Sent(key=keys[row.receipt], sha256=row.sha256, **photo.model_dump(include={*Sent.model_fields}))
-        for row, photo in zip(rows, found, strict=True)
-    ]
+        return [
+            Sent(
+                key=keys[row.receipt],
+                sha256=row.sha256,
+                stumps=_stumps(connection, photo) if photo.stage == Stage.STUMP else [],
+                **photo.model_dump(include={*Sent.model_fields}),
+            )
+            for row, photo in zip(rows, found, strict=True)
+        ]
 
 
 @inspectors.post("/capture/search", max_body_size=LARGEST_SEARCH, dependencies=[SEARCHING])
@@ -141,6 +160,15 @@ def inspect(backend: Servers, file: UploadFile) -> list[InspectedEnd]:
     found = logs.search_by_photo(backend, file, all_ages=True)
     numbers = reading_order([face.polygon for face in found])
     return [_inspected(face, number) for face, number in zip(found, numbers, strict=True)]
+
+
+def _stumps(connection: Connection, photo: PhotoResult) -> list[CheckedStump]:
+    cards = cards_of(connection, [face.log for face in photo.faces])
+    return [
+        CheckedStump(spot_check=card.spot_check, **face.model_dump(include={*CheckedStump.model_fields}))
+        for face in photo.faces
+        if (card := cards.get(face.log or ""))
+    ]
 
 
 def _inspected(face: FoundFace, number: int) -> InspectedEnd:

@@ -1,7 +1,7 @@
 """What a phone is told, so that it can work with no signal."""
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from endgrain.access.tokens import Token
 from endgrain.basics.domain import HOST, Stage
@@ -36,7 +36,7 @@ class PhoneSetup(BaseModel):
     who: str
     organisation: str
     stages: list[Stage]
-    """Those that it may take photos for. A supplier's inspector has none."""
+    """Those that it may take photos for. A buyer's inspector has `stump`, and a supplier's has none."""
     limits: Limits = Limits()
     sites: list[Plot] = []
     deliveries: list[str] = []
@@ -49,13 +49,19 @@ def stages_of(token: Token) -> list[Stage]:
 
 def setup_for(connection: Connection, token: Token) -> PhoneSetup:
     setup = PhoneSetup(who=token.name, organisation=token.organisation, stages=stages_of(token))
+    if Stage.STUMP in setup.stages:
+        setup.sites = _plots(connection, sites.c.plot.is_not(None))  # all that its organisation may see
+        return setup
     if token.role is Role.FORESTER:
-        own = select(sites).where(sites.c.organisation == token.organisation)
-        rows = connection.execute(own.order_by(sites.c.name).limit(MOST_SITES))
-        setup.sites = [Plot(name=row.name, polygons=as_polygons(row.plot, row.area_ha)) for row in rows]
+        setup.sites = _plots(connection, sites.c.organisation == token.organisation)
     if setup.stages:
         receiver = func.coalesce(deliveries.c.receiver, HOST)
         party = deliveries.c.organisation if token.role is Role.FORESTER else receiver
         latest = select(deliveries.c.name).where(party == token.organisation).order_by(deliveries.c.id.desc())
         setup.deliveries = list(connection.scalars(latest.limit(MOST_DELIVERIES)))
     return setup
+
+
+def _plots(connection: Connection, which: ColumnElement[bool]) -> list[Plot]:
+    rows = connection.execute(select(sites).where(which).order_by(sites.c.name).limit(MOST_SITES))
+    return [Plot(name=row.name, polygons=as_polygons(row.plot, row.area_ha)) for row in rows]

@@ -15,7 +15,7 @@ from endgrain.api.guard import Servers
 from endgrain.console import static_files
 from endgrain.console.rendering import rendered
 from endgrain.console.translation import _
-from endgrain.custody.common.words import FlagKind
+from endgrain.custody.common.words import CheckResult, FlagKind
 from endgrain.custody.history.entries import act_as
 from endgrain.custody.linking.grade import Reason
 from endgrain.db.actors import Actor
@@ -64,8 +64,10 @@ async def app_file(request: Request, name: str) -> Response:
 
 
 def _page() -> str:
-    labels = {f"flag_{kind}": _(kind.label) for kind in FlagKind}
-    return rendered("capture.html", labels=labels | {f"reason_{each}": _(each.label) for each in Reason})
+    labels = {f"flag_{each}": _(each.label) for each in FlagKind}
+    labels |= {f"reason_{each}": _(each.label) for each in Reason}
+    labels |= {f"check_{each}": _(each.label) for each in CheckResult}
+    return rendered("capture.html", labels=labels)
 
 
 @cache

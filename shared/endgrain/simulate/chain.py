@@ -17,6 +17,7 @@ from endgrain.simulate.weather import weather
 FRAME = (768, 1024)
 LOGS_PER_STAND = 50
 STAGES = (Stage.FOREST, Stage.SAWMILL, Stage.DISC)
+STREAMS = {stage: number for number, stage in enumerate((*STAGES, Stage.STUMP))}
 
 
 def log_photos(
@@ -25,7 +26,8 @@ def log_photos(
     """One log's photos. Every fifth log misses the forest, and every third carries the same label.
 
     The sawmill sees the forest's cut, weathered, or a new cut if the log is `trimmed`.
-    The disc is sawn off that end, and is its mirror image with a surface of its own.
+    The disc is sawn off that end, and is its mirror image with a surface of its own. The stump is such a
+    mirror image of the forest's cut.
     """
 
     def stream(*key: int) -> np.random.Generator:
@@ -38,7 +40,7 @@ def log_photos(
         felled = label(stream(2)).put_on(rng, felled)
     max_tilt = 35 if trimmed else 20
     for stage in stages:
-        rng = stream(3, number, STAGES.index(stage))
+        rng = stream(3, number, STREAMS[stage])
         if stage is Stage.FOREST and number % 5 != 4:
             yield stage, photograph(rng, felled, forest_floor(rng, FRAME), max_tilt)
         elif stage is Stage.SAWMILL:
@@ -47,6 +49,9 @@ def log_photos(
         elif stage is Stage.DISC:
             cut = saw(rng, tree, height=1 if trimmed else 0.1).mirrored()
             yield stage, photograph(rng, cut, bench(stream(5), FRAME), max_tilt)
+        elif stage is Stage.STUMP:
+            cut = saw(rng, tree, height=0.1).mirrored()
+            yield stage, photograph(rng, cut, forest_floor(rng, FRAME), max_tilt)
 
 
 def write_chain(
@@ -56,9 +61,7 @@ def write_chain(
     truth = {}
     for number in range(logs):
         for stage, jpeg in log_photos(seed, number, stages, trimmed):
-            name = (
-                f"{stage}/{np.random.default_rng([seed, 6, number, STAGES.index(stage)]).bytes(4).hex()}.jpg"
-            )
+            name = f"{stage}/{np.random.default_rng([seed, 6, number, STREAMS[stage]]).bytes(4).hex()}.jpg"
             (folder / stage).mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(jpeg)
             truth[name] = f"log-{number:04}"

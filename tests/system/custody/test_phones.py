@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 
 from endgrain.db.custody_tables import tokens
 from endgrain.db.tables import photos
-from trade import NORTH, SOUTH, answer
+from trade import FAR, NORTH, SOUTH, answer
 
 
 def invite(giver, role="forester", name="phone", **more):
@@ -78,7 +78,7 @@ def test_a_phone_is_told_only_what_its_job_needs(trade):
     )
 
     def told(giver, role):
-        setup = answer(enrolled(trade, giver, role).get("/api/capture/setup"))
+        setup = answer(enrolled(trade, giver, role, name=f"phone {uuid4()}").get("/api/capture/setup"))
         return (
             setup["stages"],
             [site["name"] for site in setup["sites"] if site["polygons"]],
@@ -89,7 +89,15 @@ def test_a_phone_is_told_only_what_its_job_needs(trade):
     assert told(trade.mill, "forester") == (["forest"], [], [])
     assert told(trade.yard, "receiver") == (["sawmill", "yard"], [], ["Sydvirke/From Bog"])
     assert told(trade.mill, "receiver") == (["sawmill", "yard"], [], ["Nordskog/From Ridge"])
-    assert told(trade.mill, "inspector") == ([], [], [])
+    trade.site(trade.mill, "Home wood", FAR)
+    answer(trade.south.patch("/api/site", json={"name": "Unmapped"}))
+    everyones = ["Home wood", "Nordskog/Dot", "Nordskog/Ridge", "Sydvirke/Bog"]
+    assert told(trade.mill, "inspector") == (["stump"], everyones, [])
+    assert told(trade.north, "inspector") == ([], [], [])
+    assert told(trade.yard, "inspector") == (["stump"], [], [])
+    trade.send(trade.south, "forest", "a", at=SOUTH, site="Bog")
+    trade.send(trade.yard, "yard", "a", delivery="From Bog")
+    assert told(trade.yard, "inspector") == (["stump"], ["Sydvirke/Bog"], [])
 
 
 def test_a_photo_is_stored_once_under_its_key_with_the_phones_own_position(trade):
@@ -120,4 +128,49 @@ def test_a_photo_is_stored_once_under_its_key_with_the_phones_own_position(trade
     assert answer(send(rival, b"no picture", key), 202)["sha256"] is None
     answer(send(receiver, trade.picture("a"), stage="sawmill", taken_at="2026-03-05T12:00:00Z"), 202)
     trade.work()
-    assert trade.verdict(row.id) == ("proven",)
+    assert trade.verdict(row.id) == ("attested",)
+
+
+def check_stump(trade, phone, log, position, site):
+    """Returns a function that asks what the check shows by then."""
+    key, place = uuid4(), {"latitude": position[0], "longitude": position[1], "accuracy_m": 5}
+    sent = answer(send(phone, trade.picture(f"~{log}"), key, stage="stump", site=site, **place), 202)
+    assert sent["stumps"] == []
+    trade.work()
+
+    def showed():
+        [result] = answer(phone.post("/api/capture/results", json={"keys": [str(key)]}))
+        [stump] = result["stumps"]
+        return stump["spot_check"], stump["sites"], stump["flags"]
+
+    return showed
+
+
+def test_an_inspectors_phone_is_told_what_each_stump_showed(trade):
+    for who, name, position in ((trade.north, "Ridge", NORTH), (trade.south, "Bog", SOUTH)):
+        trade.site(who, name, position)
+    trade.site(trade.mill, "Ridge", FAR)
+    trade.declare(trade.north, "Load", site="Ridge")
+    phone = enrolled(trade, trade.mill, "inspector")
+    places = [("a", NORTH, "Nordskog/Ridge"), ("b", SOUTH, "Sydvirke/Bog"), ("c", FAR, "Ridge")]
+    honest, astray, own = (check_stump(trade, phone, *each) for each in places)
+    assert honest() == astray() == own() == ("unmatched", [], [])
+    trade.send(trade.mill, "sawmill", "a", delivery="Load")
+    trade.send(trade.mill, "sawmill", "b", delivery="Load")
+    trade.send(trade.mill, "sawmill", "c")
+    assert honest() == ("proved", ["Nordskog/Ridge"], [])
+    assert astray() == ("elsewhere", ["Sydvirke/Bog"], ["stump_elsewhere"])
+    assert own() == ("proved", ["Ridge"], [])
+
+
+def test_a_yards_inspector_learns_only_of_the_logs_that_the_yard_has_bought(trade):
+    trade.site(trade.south, "Bog", SOUTH)
+    for log, receiver, name in (("a", trade.yard, "Kajen"), ("b", trade.mill, None)):
+        trade.declare(trade.south, f"Load {log}", receiver=name)
+        trade.send(trade.south, "forest", log, at=SOUTH, site="Bog")
+        trade.send(receiver, "yard", log, delivery=f"Load {log}")
+    phone = enrolled(trade, trade.yard, "inspector")
+    assert check_stump(trade, phone, "a", SOUTH, "Sydvirke/Bog")() == ("proved", ["Sydvirke/Bog"], [])
+    assert check_stump(trade, phone, "b", SOUTH, "Sydvirke/Bog")() == (None, [], [])
+    sellers = enrolled(trade, trade.south, "inspector")
+    assert send(sellers, trade.picture("~a"), stage="stump").status_code == 403

@@ -7,26 +7,39 @@ import { record, setTag, startRecording } from "./recording.js";
 import { part, say, setText, tell } from "./screen.js";
 import { keepSending, sendSoon } from "./sending.js";
 import { Refused, enrol } from "./server.js";
-import { allPhotos, changes, recall, updatePhotos } from "./store.js";
+import { allPhotos, changes, recall, remember, updatePhotos } from "./store.js";
 
 const codeIn = (address) => address.match(/#code=([\w-]+)$/)?.[1];
 const cameraFailed = () => tell("bad", say("no_camera"), say("allow_camera"));
 let setup, shownSetup, code, isBusy = false, scanning = null;
 
+// Only a buyer's inspector has two, and chooses between them.
+const screensFor = ({ stages }) => stages.includes("stump") ? ["inspect", "stump"] : [stages.length ? "record" : "inspect"];
+const isRecording = () => ["record", "stump"].includes(document.body.dataset.screen);
+
 async function showScreen() {
-  setup = await recall("setup");
-  const screen = code || !setup ? "enrol" : setup.stages.length ? "record" : "inspect";
+  const [stored, task] = await Promise.all([recall("setup"), recall("task")]);
+  setup = stored;
+  const screens = code || !setup ? ["enrol"] : screensFor(setup), screen = screens.includes(task) ? task : screens[0];
   if (JSON.stringify([screen, code, setup]) === shownSetup) return;
   shownSetup = JSON.stringify([screen, code, setup]);
   const isNew = screen !== document.body.dataset.screen;
   document.body.dataset.screen = screen;
   setText("who", setup?.who ?? "");
   part("enrol").hidden = !code;
-  if (screen === "record") await startRecording(setup);
+  part("tasks").hidden = screens.length === 1;
+  for (const choice of part("tasks").elements) choice.checked = choice.value === screen;
+  if (isRecording()) await startRecording(setup);
   if (screen === "enrol") tell("plain", say("not_signed_in"), say(code ? "code_ready" : "ask_for_code"), code && setup && say("replaces", setup));
-  else if (isNew) tell("plain", say(`${screen}_ready`));
-  if (isNew && screen === "record") navigator.storage.persist(); // or a browser that is short of room may delete waiting photos
+  else if (isNew) showReady();
+  if (isNew && isRecording()) navigator.storage.persist(); // or a browser that is short of room may delete waiting photos
   if (isNew) showViewfinder();
+}
+
+function showReady() {
+  part("ends").replaceChildren();
+  part("again").hidden = part("taken").hidden = true;
+  tell("plain", say(`${document.body.dataset.screen}_ready`));
 }
 
 function showViewfinder() {
@@ -51,20 +64,16 @@ async function scanWith(button, isWanted = () => true) {
 
 async function shoot() {
   if (isBusy) return;
-  if (!part("taken").hidden) { // the viewfinder comes back first
-    part("ends").replaceChildren();
-    part("again").hidden = part("taken").hidden = true;
-    return tell("plain", say(`${document.body.dataset.screen}_ready`));
-  }
-  isBusy = true;
+  if (!part("taken").hidden) return showReady(); // the viewfinder comes back first
+  isBusy = part("tasks").disabled = true;
   scanning?.abort();
   part("shutter").setAttribute("aria-disabled", true);
   tell("plain", say("hold_still"));
   try {
     const file = await takePhoto().catch(cameraFailed);
-    if (file) await (setup.stages.length ? record : inspect)(file);
+    if (file) await (isRecording() ? record : inspect)(file);
   } finally {
-    isBusy = false;
+    isBusy = part("tasks").disabled = false;
     part("shutter").removeAttribute("aria-disabled");
   }
 }
@@ -75,6 +84,7 @@ function takeCode() {
 }
 
 part("shutter").onclick = shoot;
+part("tasks").onchange = ({ target }) => remember("task", target.value);
 part("scan-tag").onclick = async () => {
   const text = await scanWith(part("scan-tag"), (seen) => !codeIn(seen)); // a sign-in code is a secret
   if (text) await setTag(text).then(() => tell("plain", say("tag_read"), text));

@@ -3,6 +3,7 @@ import { element, part, say, showPhoto, tell } from "./screen.js";
 import { Refused, Unreachable, ask } from "./server.js";
 
 const TONES = ["bad", "wait", "plain", "good"]; // the most urgent first
+const MARKS = { proven: "★", attested: "✓" }; // only these grades are green
 
 export async function inspect(file) {
   const form = new FormData();
@@ -21,15 +22,17 @@ export async function inspect(file) {
   }
 }
 
-// Green is kept for an origin that photos prove.
 function described(end) {
+  const grade = end.origin_grade, graded = say(`grade_${grade}`);
   const known = [end.sites.join(", "), [end.log, ...end.tags, ...end.deliveries].join(" · ")];
   const [tone, heading, ...details] =
     end.verdict === "unusable" ? ["wait", say("retake"), end.reason]
+    : end.verdict === "review" && end.flags.includes("two_sites") ? ["bad", say("claimed_twice"), say("claimed_twice_advice")]
     : end.verdict === "review" ? ["wait", say("unsure"), end.reason ?? say("unsure_advice")]
     : end.verdict === "no_match" ? ["wait", say("unknown_log"), say("unknown_advice")]
-    : end.flags.length ? ["bad", end.flags.map((flag) => say(`flag_${flag}`)).join(". "), say(`grade_${end.origin_grade}`), ...known]
-    : [end.origin_grade === "proven" ? "good" : "plain", say(`grade_${end.origin_grade}`), ...known, ...end.origin_reasons.map((reason) => say(`reason_${reason}`))];
+    : end.flags.length ? ["bad", end.flags.map((flag) => say(`flag_${flag}`)).join(". "), graded, ...known]
+    : grade in MARKS ? ["good", `${MARKS[grade]} ${graded}`, ...known, say(`word_${grade}`)]
+    : ["plain", graded, ...known, ...end.origin_reasons.map((reason) => say(`reason_${reason}`))];
   return { ...end, tone, heading, details };
 }
 
@@ -42,8 +45,9 @@ async function show(file, ends) {
   if (!ends.length) return tell("wait", say("retake"), say("no_face"));
   if (ends.length === 1) return tell(ends[0].tone, ends[0].heading, ...ends[0].details);
   ends.sort((one, other) => TONES.indexOf(one.tone) - TONES.indexOf(other.tone) || one.number - other.number);
-  const count = (tone) => ends.filter((end) => end.tone === tone).length;
-  tell(ends[0].tone, say("load_proven", { proven: count("good"), all: ends.length }), count("bad") && say("load_flagged", { count: count("bad") }));
+  const green = (grade) => ends.filter((end) => end.tone === "good" && end.origin_grade === grade).length;
+  const flagged = ends.filter((end) => end.tone === "bad").length;
+  tell(ends[0].tone, say("load_graded", { all: ends.length, proven: green("proven"), attested: green("attested") }), flagged && say("load_flagged", { count: flagged }));
   part("ends").replaceChildren(...ends.map(({ tone, number, heading, details }) => element("li", { className: `verdict ${tone}` },
     element("h3", {}, `${number}. ${heading}`), ...details.filter(Boolean).map((each) => element("p", {}, each)))));
 }

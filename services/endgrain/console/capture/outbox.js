@@ -5,9 +5,25 @@ import { allPhotos, changes, discardPhoto, fileOf, recall, updatePhotos } from "
 
 let drawn = "", latest = 0;
 
+// What a stump's check showed, with its log and whatever kept it from proving that.
+function checkOf({ verdict, spot_check: check, log, sites, origin_reasons: reasons, flags }) {
+  if (verdict === "review") return `${[say("stump_in_review"), ...flags.map((flag) => say(`flag_${flag}`))].join(". ")}.`;
+  if (!check) return say("reason_undisclosed");
+  if (check === "unmatched") return `${say("check_unmatched")}.`;
+  const lacks = check === "inconclusive" ? reasons.map((reason) => say(`reason_${reason}`)) : [];
+  return [`${say(`check_${check}`)}: ${[log, ...sites].join(" · ")}.`, ...lacks].join(" ");
+}
+
+const resultOf = ({ stumps = [], sentence, reason }) => stumps.map(checkOf).join(" ") || (sentence ?? reason ?? "");
+
+function toneOf(photo, isStuck) {
+  const checks = photo.result?.stumps?.map((stump) => stump.spot_check) ?? [];
+  return isStuck || checks.includes("elsewhere") ? "doubt" : checks.includes("proved") ? "proved" : "";
+}
+
 function stateOf(photo, organisation) {
   if (photo.state === "refused") return say("refused", { reason: photo.refusal ?? "" });
-  if (photo.state === "sent") return say("sent", { result: photo.result.sentence ?? photo.result.reason ?? "" });
+  if (photo.state === "sent") return say("sent", { result: resultOf(photo.result) });
   if (photo.organisation !== organisation) return say("waits_for_sign_in", { organisation: photo.organisation });
   return say(photo.isAnnounced ? "announced" : "waiting");
 }
@@ -19,13 +35,13 @@ async function save(photo) {
 }
 
 function row(photo, state, isStuck) {
-  const { tag, site, delivery, taken_at: takenAt } = photo.claims, button = (word, onclick) => element("button", { onclick }, say(word));
+  const { stage, tag, site, delivery, taken_at: takenAt } = photo.claims, button = (word, onclick) => element("button", { onclick }, say(word));
   const sendAgain = () => { // a delivery's name that two suppliers use is the likeliest cause
     const named = delivery && prompt(say("which_delivery"), delivery);
     if (named !== null) updatePhotos([photo], { state: "waiting", claims: { ...photo.claims, delivery: named } }).then(sendSoon);
   };
-  return element("li", { className: isStuck ? "doubt" : "" },
-    element("b", {}, [tag, site, delivery, takenAt.slice(0, 16).replace("T", " ")].filter(Boolean).join(" · ")),
+  return element("li", { className: toneOf(photo, isStuck) },
+    element("b", {}, [stage === "stump" && say(stage), tag, site, delivery, takenAt.slice(0, 16).replace("T", " ")].filter(Boolean).join(" · ")),
     element("span", {}, state),
     isStuck && element("div", { className: "buttons" },
       photo.state === "refused" && button("send_again", sendAgain),

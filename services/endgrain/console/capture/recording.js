@@ -20,17 +20,21 @@ export async function startRecording(given) {
   fields.counts.checked = remembered.counts ?? false;
   suggested = remembered.suggested;
   fields.stage.closest("label").hidden = setup.stages.length === 1;
-  fields.site.closest("label").hidden = !inForest();
+  fields.site.closest("label").hidden = !isInPlot();
+  fields.delivery.closest("label").hidden = part("subjects").hidden = isStump();
   watchPosition(showPlace);
   showForm();
 }
 
-const inForest = () => fields.stage.value === "forest";
-const isPile = () => fields.subject.value === "pile";
+const isStump = () => fields.stage.value === "stump";
+const isInPlot = () => fields.stage.value === "forest" || isStump();
+const isPile = () => fields.subject.value === "pile" && !isStump();
+const isTagged = () => !isPile() && !isStump();
+const sitesAt = (fix) => fix && isInPlot() ? setup.sites.filter((site) => isWithin(site, fix)).map((site) => site.name) : [];
 const typed = () => ({ ...Object.fromEntries(TEXTS.map((name) => [name, fields[name].value])), counts: fields.counts.checked, suggested });
 
 function showForm() {
-  part("tagging").hidden = isPile();
+  part("tagging").hidden = !isTagged();
   showPlace();
 }
 
@@ -46,24 +50,28 @@ export function setTag(tag) {
 
 // Walking into a plot chooses its site. What is typed afterwards stands until the next plot.
 function showPlace() {
-  const fix = currentFix(), here = fix && inForest() ? setup.sites.filter((site) => isWithin(site, fix)).map((site) => site.name) : [];
+  const fix = currentFix(), here = sitesAt(fix);
   if (here.length && !here.includes(suggested)) {
     suggested = here.find((name) => name === fields.site.value) ?? here[0];
     fields.site.value = suggested;
     remember("claims", typed());
+  } else if (isStump() && suggested && !here.length) { // a log is carried out of its plot, but a stump is not
+    if (fields.site.value === suggested) fields.site.value = "";
+    suggested = null;
   }
   const doubt = placeDoubt(fix);
   setText("place", doubt ?? (fix ? say(here.length ? "in_plot" : "position", { metres: Math.ceil(fix.accuracy_m) }) : ""));
   part("place").className = doubt ? "doubt" : "";
 }
 
-// Whatever would keep a forest photo from proving its origin.
+// Whatever would keep a photo from showing that it was taken in its plot.
 function placeDoubt(fix) {
-  if (!inForest()) return null;
+  if (!isInPlot()) return null;
   const name = fields.site.value.trim(), site = setup.sites.find((each) => each.name.toLowerCase() === name.toLowerCase());
   if (!fix) return say("no_position");
   if (fix.accuracy_m > setup.limits.coarsest_position_m) return say("coarse_position", { metres: Math.ceil(fix.accuracy_m) });
-  if (!name) return say("no_site");
+  if (isStump() && !sitesAt(fix).length) return say("in_no_plot");
+  if (!name) return isStump() ? null : say("no_site"); // a stump's position names its site
   if (!site?.polygons.length) return say("no_plot", { site: name });
   return isWithin(site, fix) ? null : say("outside_plot", { site: site.name });
 }
@@ -78,8 +86,8 @@ const nextTag = (tag) => /\d/.test(tag) ? tag.replace(/\d+(?=\D*$)/, (digits) =>
 
 // The photo is stored before it is checked, so that nothing which happens later can lose it.
 export async function record(file) {
-  const fix = currentFix(), doubt = placeDoubt(fix), takenAt = withOffset(new Date()), pile = isPile();
-  const [site, delivery, tag] = [inForest() && "site", "delivery", !pile && "tag"].map((name) => name ? fields[name].value.trim() : "");
+  const fix = currentFix(), doubt = placeDoubt(fix), takenAt = withOffset(new Date()), pile = isPile(), tagged = isTagged();
+  const [site, delivery, tag] = [isInPlot() && "site", !isStump() && "delivery", tagged && "tag"].map((name) => name ? fields[name].value.trim() : "");
   const claims = { stage: fields.stage.value, site, delivery, tag, taken_at: takenAt, ...fix };
   const name = `${[takenAt.slice(0, 19).replace(/\D/g, ""), tag.replace(/[/\\]/g, "-")].filter(Boolean).join(" ")}.${file.type === "image/png" ? "png" : "jpg"}`;
   let photo;
@@ -102,7 +110,7 @@ export async function record(file) {
     }
   }
   await updatePhotos([photo], { state: "waiting" });
-  if (!pile && fields.tag.value.trim() === tag) await setTag(fields.counts.checked ? nextTag(tag) : ""); // a tag is never used twice by accident
+  if (tagged && fields.tag.value.trim() === tag) await setTag(fields.counts.checked ? nextTag(tag) : ""); // a tag is never used twice by accident
   if (!check) tell("wait", say("kept"), say("not_checked"), doubt);
   else if (check.gates.length || doubt) tell("wait", say("kept"), tag, ...advice);
   else tell("fine", say("good"), tag, ...advice);

@@ -2,10 +2,10 @@
 import { Refused, ask, refreshSetup } from "./server.js";
 import { allPhotos, fileOf, markSent, recall, updatePhotos } from "./store.js";
 
-const PAUSE_MS = 3000, SETUP_EVERY_MS = 10 * 60_000, AT_ONCE = 100;
+const PAUSE_MS = 3000, REFRESH_EVERY_MS = 10 * 60_000, AT_ONCE = 100;
 
 export const link = Object.assign(new EventTarget(), { isUp: true, sending: null, share: 0 });
-let setupAt = -Infinity, wake = () => {};
+let refreshedAt = -Infinity, wake = () => {};
 
 function report(values) {
   Object.assign(link, values).dispatchEvent(new Event("change"));
@@ -34,7 +34,7 @@ async function askAbout(photos) {
 
 async function settle(photo, result) {
   if (result.sha256 !== photo.sha256 && photo.state !== "sent") return updatePhotos([photo], { state: "refused", refusal: result.reason });
-  if (result.status !== photo.result?.status) await markSent(photo, result);
+  if (JSON.stringify(result) !== JSON.stringify(photo.result)) await markSent(photo, result);
 }
 
 async function upload(photo) {
@@ -69,9 +69,10 @@ async function sendAll() {
     report({ isUp: true });
   }
   await askAbout((await photosThatAre("sent")).filter((photo) => photo.result.status === "pending"));
-  if (performance.now() - setupAt > SETUP_EVERY_MS || !link.isUp) {
+  if (performance.now() - refreshedAt > REFRESH_EVERY_MS || !link.isUp) {
     await refreshSetup();
-    setupAt = performance.now();
+    await askAbout((await photosThatAre("sent")).filter((photo) => photo.claims.stage === "stump")); // its log may have come since
+    refreshedAt = performance.now();
   }
   report({ isUp: true });
 }
