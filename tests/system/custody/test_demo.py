@@ -68,7 +68,7 @@ def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
     assert flagged == PLANTED
     on_truck = [card for card in cards if "D-1044" in card["deliveries"]]
     assert [flag["kind"] for card in on_truck for flag in card["flags"]] == ["no_origin"]
-    assert len(cards) - len(on_truck) == 13
+    assert len(cards) - len(on_truck) == 15
     [trimmed] = demo.json("custody", "NR-101")
     assert trimmed["origin_grade"] == "proven"
     assert [each["stage"] for each in trimmed["sightings"]] == ["forest", "sawmill", "disc"]
@@ -86,6 +86,20 @@ def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
     if "The leaves are left out" not in demo.told:  # their backbone is a download
         assert "sawleaf.jpg: sawleaf." in demo.told
         assert "stranger.jpg: an unknown species." in demo.told
+
+
+def test_a_sellers_photos_attest_its_logs_and_the_mills_photo_of_a_stump_proves_one(demo):
+    cards = demo.json("search", "--delivery", "D-1040")
+    assert sorted(
+        (card["tags"], card["stages"], card["origin_grade"], card["spot_check"]) for card in cards
+    ) == [
+        (["Simulated seller/BH-301"], ["forest", "sawmill"], "attested", None),
+        (["Simulated seller/BH-302"], ["forest", "sawmill", "stump"], "proven", "proved"),
+    ]
+    assert "BH-301: origin attested." in demo.told
+    assert "BH-302: origin proven." in demo.told
+    [load] = demo.json("reconcile", "D-1040")
+    assert [line["state"] for line in load["lines"]] == ["matched"] * 2
 
 
 def test_the_truck_is_traced_counted_and_measured_and_two_clicks_give_it_another_scale(demo, page, tmp_path):

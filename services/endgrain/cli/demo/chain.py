@@ -1,8 +1,8 @@
-"""The demo's supply chain: honest logs, and one planted case of each flag."""
+"""The demo's supply chain: honest logs, a supplier's load with one stump checked, and planted frauds."""
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from endgrain.basics.domain import Stage
+from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.records import Declared, Delivery, Site
 from endgrain.custody.common.words import FlagKind
 from endgrain.imaging.metadata import Capture, position_block
@@ -22,11 +22,16 @@ from endgrain.simulate.chain import FRAME, STAGES, log_photos
 from endgrain.simulate.cut import saw
 from endgrain.simulate.tree import Stand, Tree
 
-RIDGE, BROOK = "North ridge", "Alder brook"
-CENTRES = {RIDGE: (15.3120, 60.7410), BROOK: (15.3940, 60.7125)}
+RIDGE, BROOK, HILL = "North ridge", "Alder brook", "Birch hill"
+CENTRES = {RIDGE: (15.3120, 60.7410), BROOK: (15.3940, 60.7125), HILL: (15.3510, 60.7630)}
 """Longitude and latitude."""
-CLEAN_LOAD, MIXED_LOAD, DOUBTFUL_LOAD = "D-1041", "D-1042", "D-1043"
-LOADS = {CLEAN_LOAD: (RIDGE, 6), MIXED_LOAD: (BROOK, 4), DOUBTFUL_LOAD: (BROOK, 1)}
+SELLER = "Simulated seller"
+KEEPERS = {RIDGE: HOST, BROOK: HOST, HILL: SELLER}
+"""Who enters each site's papers and takes its forest photos. A seller's own give at most `attested`."""
+UNCHECKED_TAG, CHECKED_TAG = "BH-301", "BH-302"
+"""The seller's logs. The mill photographs the stump of the second."""
+CLEAN_LOAD, MIXED_LOAD, DOUBTFUL_LOAD, SELLERS_LOAD = "D-1041", "D-1042", "D-1043", "D-1040"
+LOADS = {CLEAN_LOAD: (RIDGE, 6), MIXED_LOAD: (BROOK, 4), DOUBTFUL_LOAD: (BROOK, 1), SELLERS_LOAD: (HILL, 8)}
 """Each delivery's declared site, and how many days ago it came."""
 FELLED_DAYS_AGO = 20
 CAMERA = "Disc bench"
@@ -39,6 +44,7 @@ class Shot:
     name: str
     jpeg: bytes
     origin: Origin
+    organisation: str = HOST
 
     def save(self, folder: Path) -> None:
         (folder / self.name).parent.mkdir(parents=True, exist_ok=True)
@@ -53,11 +59,11 @@ class Case:
     planted: FlagKind | None = None
 
 
-def sites() -> list[Site]:
+def sites(keeper: str = HOST) -> list[Site]:
     return [
         Site(
             name=name,
-            supplier=f"Simulated forestry {number}",
+            supplier=f"Simulated forestry {number}" if keeper == HOST else keeper,
             country="SE",
             permit=f"DEMO-{number:04}",
             eudr_reference=f"DEMO-DDS-{number:04}",
@@ -65,21 +71,28 @@ def sites() -> list[Site]:
             plot={"type": "Polygon", "coordinates": [_outline(name, number)]},
         )
         for number, name in enumerate(CENTRES, start=1)
+        if KEEPERS[name] == keeper
     ]
 
 
-def deliveries(supply: list[Case]) -> list[Delivery]:
-    suppliers = {site.name: site.supplier for site in sites()}
+def deliveries(declared_in: Mapping[str, str | None], keeper: str = HOST) -> list[Delivery]:
+    """Takes the delivery that declares each tag."""
+    suppliers = {site.name: site.supplier for site in sites(keeper)}
     return [
         Delivery(
             name=name,
             site=site,
             supplier=suppliers[site],
             date=ago(days).date(),
-            declared=[_declared(case.tag) for case in supply if case.declared_in == name],
+            declared=[_declared(tag) for tag, load in declared_in.items() if load == name],
         )
         for name, (site, days) in LOADS.items()
+        if site in suppliers
     ]
+
+
+def sellers_papers() -> list[Delivery]:
+    return deliveries(dict.fromkeys((UNCHECKED_TAG, CHECKED_TAG), SELLERS_LOAD), SELLER)
 
 
 def _declared(tag: str) -> Declared:
@@ -101,7 +114,24 @@ def cases(seed: int, honest: int) -> Iterator[Case]:
             [] if place else [Shot(f"disc/{tag}.jpg", photos[Stage.DISC], Origin(Stage.DISC, camera=CAMERA))]
         )
         yield Case(tag, shots + discs, CLEAN_LOAD)
+    yield from _sellers(seed)
     yield from _planted(seed)
+
+
+def _sellers(seed: int) -> Iterator[Case]:
+    for tag in (UNCHECKED_TAG, CHECKED_TAG):
+        stages = (*BOTH, Stage.STUMP) if tag == CHECKED_TAG else BOTH
+        photos = dict(log_photos(int(_chance(seed, tag).integers(2**32)), 1, stages))
+        shots = [
+            _felled(tag, photos[Stage.FOREST], HILL),
+            _received(tag, photos[Stage.SAWMILL], SELLERS_LOAD),
+        ]
+        if stump := photos.get(Stage.STUMP):
+            origin = replace(
+                in_forest(tag, HILL), stage=Stage.STUMP, site=f"{SELLER}/{HILL}", taken_at=ago(2)
+            )
+            shots.append(Shot(f"stump/{tag}.jpg", with_position(stump, origin), origin))
+        yield Case(tag, shots, SELLERS_LOAD)
 
 
 def _planted(seed: int) -> Iterator[Case]:
@@ -148,11 +178,11 @@ def in_forest(spot: str, site: str) -> Origin:
 
 def _felled(tag: str, jpeg: bytes, site: str, **moved: Any) -> Shot:
     origin = replace(in_forest(tag, site), tag=tag, **moved)
-    return Shot(f"forest/{tag}.jpg", with_position(jpeg, origin), origin)
+    return Shot(f"forest/{tag}.jpg", with_position(jpeg, origin), origin, KEEPERS[site])
 
 
 def with_position(jpeg: bytes, origin: Origin) -> bytes:
-    """As a phone writes it. Only a position in the file proves an origin."""
+    """As a phone writes it. A typed position leaves an origin `claimed`."""
     block = position_block(Capture(None, origin.latitude, origin.longitude))
     return jpeg[:2] + EXIF_MARKER + (len(block) + 2).to_bytes(2) + block + jpeg[2:]
 

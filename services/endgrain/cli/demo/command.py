@@ -68,7 +68,7 @@ def demo(
     root, stays_open = system.home.root, sys.stdin.isatty() and sys.stdout.isatty()
     (root / "cameras.toml").write_text(CAMERAS)
     with system.running() as backend:
-        say("Simulating a truck load, and logs in the forest, at the sawmill and as a disc...")
+        say("Simulating a truck load, and logs in the forest and at the sawmill, a disc and a stump...")
         with learning_leaves(backend, root / "leaves", seed) if leaves else nullcontext():
             sent = send_chain(backend, root / "photos", seed, logs)
             piles = send_truck(backend, root / "photos", seed, truck)
@@ -94,7 +94,7 @@ def _save_photos(folder: Path, seed: int, honest: int, on_truck: int) -> None:
 
     if folder.exists() and any(folder.iterdir()):
         raise EndgrainError(f"{folder} is not empty. Name a new folder for the simulated photos.")
-    say("Simulating a truck load, and logs in the forest, at the sawmill and as a disc...")
+    say("Simulating a truck load, and logs in the forest and at the sawmill, a disc and a stump...")
     shots = [shot for case in chain.cases(seed, honest) for shot in case.shots]
     shots += [each.shot for each in truck.photos(seed, on_truck)]
     for shot in shots:
@@ -127,7 +127,7 @@ def _report_truck(backend: "Backend", sent: Mapping[int, "PileShot"], pictures: 
 
 def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> None:
     from endgrain.cli.custody.log_views import show_cards, show_chains
-    from endgrain.cli.demo.run import against_truth
+    from endgrain.cli.demo.run import against_truth, whose_word
     from endgrain.custody.answers.log_chain import chain_of
     from endgrain.custody.answers.results import photo_results, photos_numbered
     from endgrain.custody.answers.search import cards_of
@@ -144,7 +144,7 @@ def _report(backend: "Backend", sent: Mapping[int, "Case"], as_json: bool) -> No
                 sorted(cards_of(connection, logs).values(), key=lambda card: card.seen_at, reverse=True)
             )
             show_chains(chain_of(connection, face.log) for face in photos[0].faces if face.log)
-    say("\n".join(against_truth(photos, sent)))
+    say("\n".join((*whose_word(photos, sent), *against_truth(photos, sent))))
 
 
 def _open_console(backend: "Backend") -> None:

@@ -8,15 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
+from endgrain.access.organisations import Organisation, add_organisation
+from endgrain.basics.domain import HOST
 from endgrain.cli.demo import chain, truck
 from endgrain.cli.demo.chain import Case, Shot
 from endgrain.cli.demo.truck import PileShot
 from endgrain.cli.output import say
 from endgrain.cli.session import await_results
 from endgrain.custody.answers.results import PhotoResult
-from endgrain.custody.common.words import FlagKind
+from endgrain.custody.approvals.plots import approve_sites, waiting_names
+from endgrain.custody.common.words import FlagKind, OriginGrade, Role
 from endgrain.custody.linking.settling import writing
 from endgrain.custody.registry.catalogue import save_deliveries, save_sites
+from endgrain.db.actors import Actor
 from endgrain.ingest.camera_file import read_cameras
 from endgrain.ingest.cameras import receive_frame, register_cameras
 from endgrain.ingest.intake import receive
@@ -40,15 +44,32 @@ def send_chain(backend: Backend, folder: Path, seed: int, honest: int) -> dict[i
     """Each photo goes in as soon as it is simulated. Returns each one's case, by its id."""
     with writing(backend.database, WHO) as connection:
         save_sites(connection, chain.sites())
-        save_deliveries(connection, chain.deliveries([]))
-    supply, sent = [], {}
+        save_deliveries(connection, chain.deliveries({}))
+    _add_seller(backend)
+    sent = {}
     for case in chain.cases(seed, honest):
-        supply.append(case)
         for shot in case.shots:
             sent[_send(backend, folder, shot)] = case
     with writing(backend.database, WHO) as connection:
-        save_deliveries(connection, chain.deliveries(supply))
+        save_deliveries(connection, chain.deliveries({case.tag: case.declared_in for case in sent.values()}))
     return sent
+
+
+def _add_seller(backend: Backend) -> None:
+    """It enters its own plot and papers, and the mill approves the plot."""
+    with writing(backend.database, WHO) as connection:
+        add_organisation(connection, Organisation(name=chain.SELLER, receives=False))
+    with writing(_acting_for(backend, chain.SELLER).database, WHO) as connection:
+        save_sites(connection, chain.sites(chain.SELLER))
+        save_deliveries(connection, chain.sellers_papers())
+    with writing(backend.database, WHO, "The plot was checked on the map.") as connection:
+        approve_sites(connection, waiting_names(connection))
+
+
+def _acting_for(backend: Backend, organisation: str) -> Backend:
+    return (
+        backend if organisation == HOST else backend.acting_as(Actor(WHO, organisation, role=Role.SUPPLIER))
+    )
 
 
 def send_truck(backend: Backend, folder: Path, seed: int, count: int) -> dict[int, PileShot]:
@@ -80,7 +101,7 @@ def _send(backend: Backend, folder: Path, shot: Shot) -> int:
         with backend.database.transaction() as connection:  # the ingest service may still be starting
             register_cameras(connection, read_cameras(backend.settings))
         return receive_frame(backend, camera, shot.jpeg, shot.name)
-    return receive(backend, shot.jpeg, shot.name, shot.origin)
+    return receive(_acting_for(backend, shot.organisation), shot.jpeg, shot.name, shot.origin)
 
 
 def against_truth(photos: Sequence[PhotoResult], sent: Mapping[int, Case]) -> Iterator[str]:
@@ -94,6 +115,17 @@ def against_truth(photos: Sequence[PhotoResult], sent: Mapping[int, Case]) -> It
     planted = {(case.tag, case.planted) for case in sent.values() if case.planted}
     share = f"{len(raised & planted)} of {len(planted)} planted cases found"
     yield f"Flags: {share}, {len(raised - planted)} raised without cause."
+
+
+def whose_word(photos: Sequence[PhotoResult], sent: Mapping[int, Case]) -> Iterator[str]:
+    grades = {sent[photo.id].tag: face.origin_grade for photo in photos for face in photo.faces if face.log}
+    yield f"The mill took the forest photos at {chain.RIDGE} and {chain.BROOK}, so they can prove an origin."
+    yield f"At {chain.HILL} the seller took them, and the mill checked one stump:"
+    for tag, basis in (
+        (chain.UNCHECKED_TAG, "It has only the seller's forest photo."),
+        (chain.CHECKED_TAG, "The mill has also photographed its stump in the plot."),
+    ):
+        yield f"  {tag}: origin {grades.get(tag, OriginGrade.NONE)}. {basis}"
 
 
 @contextmanager
