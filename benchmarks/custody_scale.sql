@@ -28,7 +28,6 @@ INSERT INTO current_decisions SELECT face_id, id FROM decisions;
 
 INSERT INTO log_cards (log, face_id, sightings, seen_at, flags, views, terms)
 SELECT log, 2 * n - 1, 2, felled + interval '1 h', '[]', ARRAY[2 * n - 1, 2 * n],
-       ARRAY['came:' || to_char(felled + interval '1 h', 'YYYY-MM-DD"T"HH24:MI:SS+00:00')] ||
        CASE WHEN felled::date < (felled + interval '1 h')::date THEN ARRAY['day:' || felled::date] END || ARRAY[
            'day:' || (felled + interval '1 h')::date, 'delivery:' || delivery, 'end:' || tag,
            CASE WHEN supplied THEN 'grade:attested' ELSE 'grade:proven' END]
@@ -37,14 +36,14 @@ SELECT log, 2 * n - 1, 2, felled + interval '1 h', '[]', ARRAY[2 * n - 1, 2 * n]
            'site:' || site, 'stage:forest', 'stage:sawmill', 'tag:' || tag]
 FROM made WHERE linked;
 INSERT INTO log_terms SELECT term COLLATE "C", seen_at, log FROM log_cards, unnest(terms) AS term
-WHERE term !~ '^(came|relied):' ORDER BY 1, 2;
+WHERE term !~ '^relied:' ORDER BY 1, 2;
 INSERT INTO log_reads SELECT fact, log, version FROM made, LATERAL (VALUES
     ('site:' || site, NULL), ('delivery:' || delivery, NULL), ('tag:' || tag, NULL), ('leaves:' || site, '')
 ) AS facts (fact, version) WHERE linked;
 INSERT INTO party_cards SELECT 'Supplier', log, face_id, sightings, seen_at,
        ARRAY(SELECT replace(term, 'Supplier/', '') FROM unnest(terms) AS term WHERE term !~ '^(delivery|received|relied):'), flags
 FROM log_cards JOIN made USING (log) WHERE supplied;
-INSERT INTO party_terms SELECT organisation, term, seen_at, log FROM party_cards, unnest(terms) AS term WHERE term !~ '^came:';
+INSERT INTO party_terms SELECT organisation, term, seen_at, log FROM party_cards, unnest(terms) AS term;
 INSERT INTO party_faces SELECT organisation, face_id + 1, face_id + 1, log FROM party_cards;
 INSERT INTO site_counts SELECT organisation, substr(site, 6), term, count(*)
 FROM (SELECT 'host' AS organisation, terms FROM log_cards UNION ALL SELECT organisation, terms FROM party_cards) AS cards,

@@ -21,6 +21,7 @@ from endgrain.custody.proof.dossier.key import signing_key
 from endgrain.custody.proof.dossier.packing import write_dossier
 from endgrain.custody.proof.dossier.seal import public_hex
 from endgrain.custody.proof.exporting import export
+from endgrain.custody.reports.accounts import accounting
 from endgrain.imaging.decode import MAX_BYTES
 
 router, auditors = (guarded(right, tags=["Proof"]) for right in (Right.READ, Right.AUDIT))
@@ -40,7 +41,7 @@ def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query(
     """The logs that a search finds, as CSV, EUDR GeoJSON or EPCIS 2.0; a reconciliation; or a statement."""
     usual, media_type = form.file
     name = file_name(usual, *scope_words(wanted))
-    with reading(backend.database) as connection:
+    with accounting(backend.database) as connection:
         return download(lambda out: export(connection, form, wanted, out), name, media_type)
 
 

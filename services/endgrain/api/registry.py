@@ -12,6 +12,7 @@ from endgrain.custody.common.words import Note, Right
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry import catalogue
 from endgrain.custody.registry.catalogue import Saved
+from endgrain.custody.reports.accounts import accounting
 
 readers, keepers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.DECLARE))
 
@@ -65,7 +66,7 @@ def deliveries(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> 
 @readers.get("/delivery")
 def reconciled_delivery(backend: Servers, name: Named) -> Reconciliation:
     """A delivery against its papers: matched, missing, extra, from another site, in review, flagged."""
-    with reading(backend.database) as connection:
+    with accounting(backend.database) as connection:
         return reconcile(connection, [papers.delivery_named(connection, name)])[0]
 
 

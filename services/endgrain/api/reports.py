@@ -13,6 +13,7 @@ from endgrain.custody.common.species import list_species
 from endgrain.custody.common.words import Grouping, Right, SheetFormat
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import Saved, save_species
+from endgrain.custody.reports.accounts import accounting
 from endgrain.custody.reports.allowances import Allowance, allowances
 from endgrain.custody.reports.sheets import write_allowances, write_totals
 from endgrain.custody.reports.totals import Totals, totals
@@ -28,7 +29,7 @@ class TotalsQuery(Scope):
 @readers.get("/totals")
 def totals_by(backend: Servers, query: Annotated[TotalsQuery, Query()]) -> Totals:
     """Logs and volume by delivery, supplier, site, species or period, split by the grade of their origin."""
-    with reading(backend.database) as connection:
+    with accounting(backend.database) as connection:
         return totals(connection, query.by, query)
 
 
@@ -45,7 +46,7 @@ def totals_sheet(
 @readers.get("/allowances")
 def site_allowances(backend: Servers) -> list[Allowance]:
     """The volume received from each site, against its permit and its harvester's total."""
-    with reading(backend.database) as connection:
+    with accounting(backend.database) as connection:
         return allowances(connection)
 
 

@@ -83,6 +83,7 @@ def doctor(as_json: JsonOption = False) -> None:
 def _verify(backend: "Backend", as_json: bool, mend: bool = False) -> None:
     from endgrain.custody.linking.rebuilding import rebuild
     from endgrain.custody.linking.settling import writing
+    from endgrain.custody.reports.accounts import balance_later
     from endgrain.operations.mend import rebuild_patches
     from endgrain.operations.verify import verify
 
@@ -92,6 +93,7 @@ def _verify(backend: "Backend", as_json: bool, mend: bool = False) -> None:
     if mend and report.problems:
         with writing(backend.database, "endgrain") as connection:
             rebuild(connection, outdated)
+            balance_later(connection)
         await_results(backend, rebuild_patches(backend, damaged), "Mending")
         report = verify(backend, track)
     if as_json:

@@ -14,8 +14,8 @@ from endgrain.console.notices import saved_or_proposed
 from endgrain.console.rendering import go_to, page, url
 from endgrain.console.translation import _
 from endgrain.custody.answers.papers import (
+    deliveries_by_urgency,
     delivery_named,
-    list_deliveries,
     site_named,
     site_report,
     tag_report,
@@ -25,6 +25,7 @@ from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.common.words import Name, Right, Subject
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import add_end
+from endgrain.custody.reports.accounts import accounting
 
 readers, keepers, managers = guarded(Right.READ), guarded(Right.DECLARE), guarded(Right.MANAGE)
 
@@ -65,8 +66,8 @@ def save_site(request: Request, backend: Servers, caller: Caller, fields: Fields
 
 @readers.get("/deliveries")
 def delivery_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
-    with reading(backend.database) as connection:
-        found = list_deliveries(connection, after, 20)
+    with accounting(backend.database) as connection:
+        found = deliveries_by_urgency(connection, after, 20)
         results = reconcile(connection, found.items)
     return page(request, "deliveries", found=found, results=results)
 

@@ -11,7 +11,7 @@ from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.words import Grouping, Name, Right
-from endgrain.custody.linking.settling import reading
+from endgrain.custody.reports.accounts import accounting
 from endgrain.custody.reports.statement import statement
 from endgrain.custody.reports.wood import Scope
 
@@ -38,7 +38,7 @@ def spot_checks_page(request: Request, backend: Servers) -> Response:
 
 @readers.get("/statement")
 def statement_page(request: Request, backend: Servers, scope: Annotated[Scope, Query()]) -> Response:
-    with reading(backend.database) as connection:
+    with accounting(backend.database) as connection:
         made = statement(connection, scope)
     return page(request, "statement", statement=made, scope=scope.model_dump(mode="json"))
 

@@ -14,6 +14,7 @@ from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.corrections.adopting import adopt_for_new
 from endgrain.custody.corrections.claims import stored_names
 from endgrain.custody.corrections.erasing import list_for_removal
+from endgrain.custody.corrections.resending import as_repeat, was_withdrawn_by_host
 from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes, restand, standings
 from endgrain.custody.corrections.unloading import covering
 from endgrain.custody.history.entries import act_as_endgrain
@@ -120,17 +121,6 @@ def refuse_erased(connection: Connection, sha256: str, alike: Sequence[Photo]) -
     return _refusal("this file has been erased") | {"sha256": None}
 
 
-def _refuse_withdrawn(values: Values, alike: Sequence[Photo]) -> Values:
-    """Only the host can bring back what it has withdrawn. A photo that had failed was only cleared away."""
-    sender = values["organisation"]
-    alike = [each for each in alike if each["status"] not in (PhotoStatus.FAILED, PhotoStatus.REJECTED)]
-    if sender != HOST and any(
-        (each["organisation"], each["withdrawn_by"]) == (sender, HOST) for each in alike
-    ):
-        return _refusal("the host has withdrawn this file") | {"sha256": None}
-    return {}
-
-
 def _taken_at(origin: Origin) -> datetime | None:
     """A phone or a camera may have waited offline, with names that have changed since."""
     times = (origin.taken_at, *(each.time for each in (origin.device, origin.fallback) if each))
@@ -162,8 +152,12 @@ def _admit(connection: Connection, values: Values, origin: Origin) -> Recorded:
 def _admit_stored(connection: Connection, values: Values, origin: Origin) -> Recorded:
     sha256 = str(values["sha256"])
     earlier = locked_with_bytes(connection, sha256)
-    if refused := refuse_erased(connection, sha256, earlier) or _refuse_withdrawn(values, earlier):
+    if refused := refuse_erased(connection, sha256, earlier):
         return insert_photo(connection, values | refused), None
+    if was_withdrawn_by_host(str(values["organisation"]), earlier):
+        refused = _refusal("the host has withdrawn this file") | {"sha256": None}
+        return insert_photo(connection, values | refused), None
+    values = as_repeat(connection, values, earlier)
     standing = standings([*earlier, values | {"id": NEW, "is_withdrawn": False, "duplicate_of": None}])[NEW]
     if first := next((each for each in earlier if each["id"] == standing.duplicate_of), None):
         photo_id = insert_photo(connection, values | standing._asdict() | {"status": PhotoStatus.DUPLICATE})

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, exists, func, select
 from endgrain.basics.domain import PhotoStatus
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.linking.rebuilding import miscounted_sites, outdated_logs
-from endgrain.custody.linking.settling import is_settled, reading
+from endgrain.custody.reports.accounts import accounting, is_balanced, outdated_accounts
 from endgrain.db.tables import jobs, photos, templates
 from endgrain.operations.references import photo_names, referenced_keys
 from endgrain.running.patience import patiently
@@ -58,14 +58,16 @@ def describe_damage(backend: Backend, key: str, error: DamagedObject) -> str:
 def _outdated_answers(backend: Backend, on_outdated: Callable[[Collection[int]], None]) -> list[str]:
     """It waits for a moment at which no change is on its way to the logs."""
     while True:
-        with reading(backend.database) as connection:
-            if is_settled(connection):
+        with accounting(backend.database) as connection:
+            if is_balanced(connection):
                 logs, sites = outdated_logs(connection), miscounted_sites(connection)
+                loads = outdated_accounts(connection)
                 break
     on_outdated(logs.values())
     return [
         *(f"the stored answer for {log} is not what a rebuild from the facts gives" for log in sorted(logs)),
         *(f"the stored counts for the site {site} are not those of its logs" for site in sites),
+        *(f"the stored account of the delivery {load} is not what a rebuild gives" for load in loads),
     ]
 
 

@@ -14,6 +14,7 @@ class Lock(IntEnum):
     BATCH = 21
     NAMES = 22
     EPCIS = 40
+    ACCOUNTS = 41
 
 
 def hold(connection: Connection, lock: Lock, key: int = 0) -> None:

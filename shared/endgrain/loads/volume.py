@@ -11,6 +11,9 @@ from endgrain.basics.text import _
 
 CLASS_CM = 5
 FORMULA = "Huber"
+LONGEST_M, UNKNOWN_LENGTH_M = 30, 20
+STEEPEST_TAPER_MM_PER_M, WIDER_THAN_MEASURED = 20, 1.25
+"""Twice a sawlog's usual taper, and room for bark and for a face that is measured badly."""
 
 
 class Piece(NamedTuple):
@@ -26,6 +29,17 @@ class Piece(NamedTuple):
             return None
         middle_m = max(0, self.diameter_mm + (self.taper_mm_per_m or 0) * self.length_m / 2) / 1000
         return math.pi / 4 * middle_m**2 * self.length_m
+
+
+def most_volume(diameter_mm: float, length_m: float | None) -> float:
+    """What a log with such an end can hold at the very most, if that end is its top."""
+    length = min(length_m or UNKNOWN_LENGTH_M, LONGEST_M)
+    return Piece(WIDER_THAN_MEASURED * diameter_mm, length, STEEPEST_TAPER_MM_PER_M).volume_m3 or 0
+
+
+def most_beside(measured_m3: float) -> float:
+    """The most that another way of measuring could honestly give for the same log."""
+    return 1.5 * measured_m3 + 0.05
 
 
 class DiameterClass(BaseModel):

@@ -127,8 +127,14 @@ class _Grouping:
             return False  # a person has already turned this log down
         if face in self.held or other in self.held:
             return face in self.held
+        if self._is_saw_cut(self.links[face][other]):
+            return False
         is_settled = len(self.groups[other]) > 1 and other not in self.copied[face]
         return is_settled or self._place(other) < self._place(face)
+
+    def _is_saw_cut(self, link: Link) -> bool:
+        """Its two sides are two logs, and nothing is in doubt."""
+        return self._objection(link) == FACING and not link.is_copy and Stage.STUMP not in self._stages(link)
 
     def _objected(self, *reasons: str) -> dict[int, set[int]]:
         return _both_ways(

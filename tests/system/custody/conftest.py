@@ -20,7 +20,8 @@ from endgrain.custody.linking import review
 from endgrain.custody.linking.names import face_numbered
 from endgrain.custody.linking.rebuilding import miscounted_sites, outdated_logs
 from endgrain.custody.linking.regroup import regroup
-from endgrain.custody.linking.settling import reading, writing
+from endgrain.custody.linking.settling import writing
+from endgrain.custody.reports.accounts import accounting, outdated_accounts
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, photos
 from endgrain.ingest.intake import receive
@@ -106,7 +107,7 @@ class Desk:
         return face_ids
 
     def ask(self, question, *arguments, **options):
-        with reading(self.database) as connection:
+        with accounting(self.database) as connection:
             return question(connection, *arguments, **options)
 
     def change(self, action, *arguments):
@@ -114,7 +115,9 @@ class Desk:
             return action(connection, *arguments)
 
     def outdated(self):
-        return self.ask(outdated_logs) | dict.fromkeys(self.ask(miscounted_sites))
+        with accounting(self.database) as connection:
+            others = [*miscounted_sites(connection), *outdated_accounts(connection)]
+            return outdated_logs(connection) | dict.fromkeys(others)
 
     def log(self, face) -> str:
         return self.ask(face_numbered, face).row.log

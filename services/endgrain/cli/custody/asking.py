@@ -87,6 +87,15 @@ def read_records() -> Iterator["Connection"]:
 
 
 @contextmanager
+def read_accounts() -> Iterator["Connection"]:
+    """For deliveries' states and for volumes."""
+    from endgrain.custody.reports.accounts import accounting
+
+    with accounting(connected().database) as connection:
+        yield connection
+
+
+@contextmanager
 def write_records(who: str, why: str | None = None) -> Iterator["Connection"]:
     from endgrain.custody.linking.settling import writing
 

@@ -10,7 +10,15 @@ import typer
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.cli.custody import asking
-from endgrain.cli.custody.asking import PANEL, connected, log_filter, new_file, read_records, show
+from endgrain.cli.custody.asking import (
+    PANEL,
+    connected,
+    log_filter,
+    new_file,
+    read_accounts,
+    read_records,
+    show,
+)
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.common.words import Format
 
@@ -51,7 +59,7 @@ def export(
         origin_grade=origin_grade,
         stage=stage,
     )
-    with read_records() as connection, new_file(output) if output else nullcontext(sys.stdout.buffer) as out:
+    with read_accounts() as connection, new_file(output) if output else nullcontext(sys.stdout.buffer) as out:
         gaps = exporting.export(connection, form, wanted, out)
     for gap in gaps[:MOST_TOLD]:
         say(f"Not covered: {gap}", "yellow")

@@ -7,6 +7,7 @@ import typer
 from endgrain.cli.custody.asking import (
     PANEL,
     checked_name,
+    read_accounts,
     read_records,
     show,
 )
@@ -53,7 +54,7 @@ def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
     from endgrain.cli.custody.record_views import show_reconciliations
     from endgrain.custody.answers import papers, reconcile
 
-    with read_records() as connection:
+    with read_accounts() as connection:
         show(
             reconcile.reconcile(connection, [papers.delivery_named(connection, delivery)]),
             as_json,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from endgrain.cli.custody import asking
-from endgrain.cli.custody.asking import PANEL, new_file, read_records, show
+from endgrain.cli.custody.asking import PANEL, new_file, read_accounts, read_records, show
 from endgrain.cli.output import JsonOption
 from endgrain.cli.tables import print_table
 from endgrain.custody.common.words import Grouping, SheetFormat
@@ -41,7 +41,7 @@ def totals(
     form = output and _format_of(output)
     days = {"since": since and since.date(), "until": until and until.date()}
     scope = wood.Scope(delivery=delivery, supplier=supplier, site=site, **days)
-    with read_records() as connection:
+    with read_accounts() as connection:
         found = totals.totals(connection, by, scope)
     if output and form:
         with new_file(output) as out:
@@ -57,7 +57,7 @@ def allowances(
     from endgrain.custody.reports import allowances, sheets
 
     form = output and _format_of(output)
-    with read_records() as connection:
+    with read_accounts() as connection:
         found = allowances.allowances(connection, site)
     if output and form:
         with new_file(output) as out:

@@ -3,14 +3,14 @@
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, func, select, true
+from sqlalchemy import ColumnElement, Connection, case, func, select, true
 
 from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.answers.proposals import Proposal, proposals_about
 from endgrain.custody.answers.search import LogCard, cards_under
 from endgrain.custody.answers.spot_checks import SpotChecks, checks_of_site
 from endgrain.custody.common.naming import name_meant
-from endgrain.custody.common.paging import PAGE, Page, page_of
+from endgrain.custody.common.paging import LARGEST_ID, PAGE, Page, page_of
 from endgrain.custody.common.plots import agrees, area_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Declared, Delivery, Lot, Parcel, Site, TaggedLog
@@ -20,8 +20,11 @@ from endgrain.custody.common.terms import FLAGGED, Term
 from endgrain.custody.common.words import NameKind, OriginGrade, Subject, VolumeBasis
 from endgrain.custody.linking.names import own_id
 from endgrain.db.actors import actor_of
-from endgrain.db.custody_tables import deliveries, site_counts, sites, tagged_logs
+from endgrain.db.custody_tables import accounts, deliveries, site_counts, sites, tagged_logs
 from endgrain.db.database import AnyRow
+
+NEEDS_ACTION = 10**15
+"""Added to a delivery's id in a cursor, so that one number gives its place in the list."""
 
 
 class SiteReport(BaseModel):
@@ -105,6 +108,23 @@ def site_report(connection: Connection, name: str, most_deliveries: int | None =
 def list_deliveries(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Delivery]:
     """The latest to be recorded first."""
     return deliveries_where(connection, true(), after, limit)
+
+
+def deliveries_by_urgency(
+    connection: Connection, after: str | None = None, limit: int = PAGE
+) -> Page[Delivery]:
+    """Those that need action first, and in each part the latest first. It needs `accounting`."""
+    place = accounts.c.delivery_id + case((accounts.c.needs_action, NEEDS_ACTION), else_=0)
+    own = (accounts.c.delivery_id == deliveries.c.id) & (
+        accounts.c.organisation == actor_of(connection).organisation
+    )
+    query = select(deliveries, place.label("place")).join(accounts, own)
+    rows: list[AnyRow] = []
+    for needs_action, start in ((True, NEEDS_ACTION), (False, 0)):
+        if len(rows) <= limit and (before := int(after or LARGEST_ID) - start) > 0:
+            part = query.where(accounts.c.needs_action if needs_action else ~accounts.c.needs_action)
+            rows += connection.execute(newest_first(part, accounts.c.delivery_id, str(before), limit))
+    return page_of(rows, limit, lambda row: row.place, _delivery)
 
 
 def deliveries_where(

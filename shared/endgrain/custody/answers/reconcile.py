@@ -1,11 +1,13 @@
 """Is a load what its papers say? Only photos count as proof: a tag on a log at the mill is a claim."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
+from typing import Any
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 from sqlalchemy import Connection, exists, select
 
 from endgrain.basics.domain import HOST, PhotoStatus, Stage
@@ -16,10 +18,13 @@ from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.records import Delivery
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import BY_PAPERS, UNDELIVERED, Term
-from endgrain.custody.common.words import FlagKind, OriginGrade, Subject
+from endgrain.custody.common.words import Bark, DeliveryState, FlagKind, OriginGrade, Subject, VolumeSource
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.findings import COUNTS
 from endgrain.custody.linking.grade import Reason
+from endgrain.db.actors import actor_of
+from endgrain.db.custody_tables import accounts
+from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.db.visibility import photos_naming
 
@@ -48,6 +53,12 @@ class Line(BaseModel):
     """It is missing here, and was received in photos that name no delivery."""
     claimed_twice: bool = False
     """It came, and waits for review because another site claims it too."""
+    volume_m3: float | None = None
+    """Of the log that was received."""
+    volume_source: VolumeSource | None = None
+    bark: Bark | None = None
+    ends: list[LogCard] = Field([], exclude=True)
+    """Those that were received: one, or both."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -60,7 +71,19 @@ class Line(BaseModel):
         )
 
 
-class Reconciliation(BaseModel):
+class Summary(BaseModel):
+    """The same for the host, the sender and the receiver, whichever lines each may see."""
+
+    state: DeliveryState = DeliveryState.AWAITED
+    logs_declared: int | None = None
+    logs_received: int = 0
+    expected_matches: int | None = Field(
+        None, description="Where each side saw only one end of some logs: how many would match, by chance"
+    )
+    exceeds_size: bool = Field(False, description="The measured logs cannot hold the volume of its lots")
+
+
+class Reconciliation(Summary):
     delivery: Delivery
     counts: dict[State, int]
     unfinished: int
@@ -80,6 +103,36 @@ class _Expected:
 
 
 def reconcile(connection: Connection, deliveries: Sequence[Delivery]) -> list[Reconciliation]:
+    """With each one's state and its logs' volumes, which are current inside `accounting`."""
+    own = select(accounts).where(
+        accounts.c.organisation == actor_of(connection).organisation,
+        among(accounts.c.delivery_id, [each.id or 0 for each in deliveries]),
+    )
+    stored, results = {row.delivery_id: row for row in connection.execute(own)}, []
+    for result in lines_against_papers(connection, deliveries):
+        if account := stored.get(result.delivery.id):
+            _add_volumes(result.lines, account.wood)
+            result = result.model_copy(update=dict(Summary.model_validate(account.summary)))
+        results.append(result)
+    return results
+
+
+def _add_volumes(lines: Sequence[Line], wood: Sequence[Mapping[str, Any]]) -> None:
+    parts = defaultdict(list)
+    for each in wood:
+        if each.get("is_received") and each.get("volume_m3") is not None:
+            parts[each.get("log")].append(each)
+    for line in lines:
+        own = [part for end in line.ends for part in parts[end.log]]
+        if len({part.get("bark") for part in own}) == 1:
+            line.volume_m3 = round(sum(part["volume_m3"] for part in own), 6)
+            line.volume_source, line.bark = (
+                VolumeSource(own[0]["source"]),
+                Bark(own[0].get("bark", Bark.UNDER)),
+            )
+
+
+def lines_against_papers(connection: Connection, deliveries: Sequence[Delivery]) -> list[Reconciliation]:
     names = [delivery.name for delivery in deliveries]
     tags = {line.tag for delivery in deliveries for line in delivery.declared or ()}
     under: dict[str, list[LogCard]] = {}
@@ -124,55 +177,99 @@ def _by_log_id(connection: Connection, tags: Collection[str]) -> dict[str, LogCa
     return {tag: cards[today[log_id]] for tag, log_id in ids.items() if today.get(log_id) in cards}
 
 
+def whole_logs(cards: Iterable[LogCard]) -> list[list[LogCard]]:
+    """Each log's one or two ends."""
+    logs = defaultdict(list)
+    for card in cards:
+        logs[min(card.log, card.other_end or card.log)].append(card)
+    return list(logs.values())
+
+
 def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterator[Line]:
-    """Each end that was received stands behind exactly one."""
+    """Each log that was received stands behind exactly one."""
     expected = _expected(delivery, under)
     received = {card.log: card for card in under.get(Term.RECEIVED.of(delivery.name), ())}
-    accounted: set[str] = set()
+    left = {ends[0].log: ends for ends in whole_logs(received.values())}
+    log_of = {card.log: key for key, ends in left.items() for card in ends}
+    unphotographed, came = dict[str, _Expected](), dict[str, _Expected]()
     for each in expected:
-        arrived = [card for card in each.ends if card.log in received]
-        fresh = sorted(
-            (card for card in arrived if card.log not in accounted),
-            key=lambda card: (each.site not in card.sites, not card.is_paired),
+        arrived = sorted(
+            (card for card in each.ends if card.log in received),
+            key=lambda card: (each.site not in card.sites, not card.other_end),
         )
-        # Nothing in a photo ties two ends together, so without a record they are two logs.
-        ends = fresh[: 2 if any(card.is_paired for card in fresh[:2]) else 1]
-        accounted.update(card.log for card in ends)
-        if ends:  # of a log's two ends, the one in doubt speaks for it
-            yield max(
-                (_arrived(delivery, card, each.name, each.site) for card in ends),
-                key=lambda line: (
-                    line.state is not State.MATCHED,
-                    list(OriginGrade).index(line.origin_grade),
-                ),
-            )
+        if fresh := next((log_of[card.log] for card in arrived if log_of[card.log] in left), None):
+            came[each.name] = each
+            yield _of_log(delivery, left.pop(fresh), each.name, each.site)
         elif arrived:
-            yield Line(
-                state=State.MISSING,
-                declared=each.name,
-                log=arrived[0],
-                note=_("The same end is declared twice."),
-            )
+            note = _("The same end is declared twice.")
+            yield Line(state=State.MISSING, declared=each.name, log=arrived[0], note=note)
         elif contested := _contested(delivery, each, received):
-            accounted.add(contested.log)
+            ends = left.pop(log_of.get(contested.log, ""), [contested])
             yield Line(
-                state=State.REVIEW, declared=each.name, log=contested, note=_(TWICE), claimed_twice=True
+                state=State.REVIEW,
+                declared=each.name,
+                log=contested,
+                note=_(TWICE),
+                claimed_twice=True,
+                ends=ends,
             )
-        else:
+        elif each.ends:
             yield _missing(delivery, each)
-    declared = {card.log: each.name for each in expected for card in each.ends}
-    for card in received.values():
-        if card.log in declared and card.log not in accounted:
+        else:
+            unphotographed[each.name] = each
+    taken = {card.log: each.name for each in expected for card in each.ends}
+    # Those that carry a declared tag take their own line first.
+    for ends in sorted(
+        left.values(), key=lambda ends: not any(unphotographed.keys() & card.tags for card in ends)
+    ):
+        if name := next((taken[card.log] for card in ends if card.log in taken), None):
             note = _(
                 "Another log is already counted as %(tag)s. "
                 "If the two are the ends of one log, record that with its tag."
-            ) % {"tag": declared[card.log]}
-            yield _line(State.EXTRA, card, None, note)
-        elif card.log not in accounted:
-            line = _arrived(delivery, card, None, delivery.site)
-            if line.state in (State.MATCHED, State.FLAGGED) and (expected or not delivery.site):
-                line = _line(State.EXTRA, card, None, _("It is not in the papers."))
-            yield line
+            ) % {"tag": name}
+            yield _line(State.EXTRA, ends[0], None, note).model_copy(update={"ends": ends})
+        elif papers := _stands_for(delivery, ends, unphotographed, came):
+            unphotographed.pop(papers.name, None)
+            yield _of_log(delivery, ends, papers.name, papers.site)
+        else:
+            yield _unlisted(delivery, ends, has_list=bool(expected))
+    yield from (_missing(delivery, each) for each in unphotographed.values())
+
+
+def _stands_for(
+    delivery: Delivery,
+    ends: Sequence[LogCard],
+    unphotographed: Mapping[str, _Expected],
+    came: Mapping[str, _Expected],
+) -> _Expected | None:
+    """The line of a log that no photo can tie to one: it was cut from a stem, or only the papers know of it."""
+    if not any(BY_PAPERS in card.terms or (card.same_stem and card.sites) for card in ends):
+        return None
+    carried = (unphotographed.get(tag) for card in ends for tag in card.tags)
+    any_other = () if delivery.lots else unphotographed.values()
+    its_stem = (came.get(tag) for card in ends for tag in Term.CUT_FROM.values(card.terms))
+    return next(filter(None, chain(carried, any_other, its_stem)), None)
+
+
+def _unlisted(delivery: Delivery, ends: Sequence[LogCard], has_list: bool) -> Line:
+    """It is in the papers if they have a lot, or name its site and list nothing."""
+    named = {lot.site or delivery.site for lot in delivery.lots or ()} or {delivery.site}
+    own = [site for card in ends for site in card.sites if site in named]
+    site = own[0] if own else None if None in named else min(map(str, named))
+    line = _of_log(delivery, ends, None, site)
+    if line.state in (State.MATCHED, State.FLAGGED) and not delivery.lots and (has_list or not site):
+        assert line.log
+        return _line(State.EXTRA, line.log, None, _("It is not in the papers.")).model_copy(
+            update={"ends": ends}
+        )
+    return line
+
+
+def _of_log(delivery: Delivery, ends: Sequence[LogCard], declared: str | None, site: str | None) -> Line:
+    """An end that is in doubt speaks for the log, and otherwise the better one."""
+    lines = [_arrived(delivery, card, declared, site) for card in ends]
+    line = min(lines, key=lambda line: (line.state is State.MATCHED, line.origin_grade.rank))
+    return line.model_copy(update={"ends": list(ends)})
 
 
 def _contested(delivery: Delivery, expected: _Expected, received: Mapping[str, LogCard]) -> LogCard | None:

@@ -5,10 +5,24 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
-from sqlalchemy import ColumnElement, Connection, Table, and_, exists, false, func, literal, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    and_,
+    exists,
+    false,
+    func,
+    literal,
+    select,
+    tuple_,
+)
+from sqlalchemy.dialects.postgresql import JSONB
 
 from endgrain.basics.domain import HOST, Stage
 from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import folded
 from endgrain.custody.common.naming import name_meant
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.problems import NotFound
@@ -91,6 +105,10 @@ class Log(BaseModel):
     """Why it is neither proven nor attested."""
     spot_check: CheckResult | None = None
     """What a buyer's photo of its stump showed."""
+    other_end: str | None = None
+    """The log id of its other end, if the receiver or a record has tied the two."""
+    same_stem: list[str] = []
+    """The ends of other logs that saw cuts tie to it."""
     deliveries: list[str] = []
     tags: list[str] = []
     in_review: bool = False
@@ -104,15 +122,6 @@ class LogCard(Log):
     seen_at: datetime.datetime
     last_day: str
     terms: list[str] = Field(exclude=True)
-
-    @property
-    def is_paired(self) -> bool:
-        """A record makes it one of a tagged log's two ends."""
-        return bool(Term.RECORDED.values(self.terms))
-
-    @property
-    def received_at(self) -> datetime.datetime | None:
-        return min(map(datetime.datetime.fromisoformat, Term.CAME.values(self.terms)), default=None)
 
     @property
     def open_flags(self) -> list[Flag]:
@@ -178,11 +187,23 @@ def _of_supplier(
 ) -> list[ColumnElement[bool]]:
     if wanted.supplier is None:
         return []
-    has_parcel = sites.c.parcels.contains([{"supplier": wanted.supplier}])
-    grown = connection.scalars(
-        select(sites.c.name).where((supplier_of(sites) == wanted.supplier) | has_parcel)
+    plain, parcel = (
+        folded(wanted.supplier),
+        func.jsonb_path_query(sites.c.parcels, "$[*].supplier", type_=JSONB),
     )
-    sent = connection.scalars(select(deliveries.c.name).where(supplier_of(deliveries) == wanted.supplier))
+
+    def named(*queries: Select[str, Any]) -> list[str]:
+        return [
+            name
+            for query in queries
+            for name, each in connection.execute(query)
+            if folded(each or "") == plain
+        ]
+
+    grown = named(select(sites.c.name, supplier_of(sites)), select(sites.c.name, parcel))
+    spellings = [each for each in connection.scalars(select(supplier_of(deliveries)).distinct()) if each]
+    its_own = one_of(supplier_of(deliveries), [each for each in spellings if folded(each) == plain])
+    sent = connection.scalars(select(deliveries.c.name).where(its_own))
     theirs = [*map(Term.SITE.of, grown), *map(Term.DELIVERY.of, sent)]
     return [terms.overlap(theirs) if theirs else false()]
 
@@ -256,6 +277,8 @@ def _card(connection: Connection, row: AnyRow) -> LogCard:
         origin_grade=min(Term.GRADE.values(row.terms), default=OriginGrade.NONE),
         origin_reasons=[reason for reason in Reason if Term.LACKS.of(reason) in row.terms],
         spot_check=min(Term.CHECK.values(row.terms), default=None),
+        other_end=min(Term.OTHER_END.values(row.terms), default=None),
+        same_stem=Term.SAME_STEM.values(row.terms),
         deliveries=Term.DELIVERY.values(row.terms),
         tags=Term.TAG.values(row.terms),
         seen_at=row.seen_at,

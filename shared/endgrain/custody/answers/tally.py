@@ -124,7 +124,13 @@ def _logs_in(shown: Sequence[PhotoResult]) -> tuple[list[list[_View]], int]:
         [PileView([face.polygon for face in each.faces], [face.log for face in each.faces]) for each in shown]
     )
     logs = [[_View(shown[photo], shown[photo].faces[face]) for photo, face in log] for log in count.logs]
-    return logs, count.at_least
+    whole = defaultdict(list)
+    for number, views in enumerate(logs):
+        tied = (
+            min(view.face.log, view.face.other_end) for view in views if view.face.log and view.face.other_end
+        )
+        whole[next(tied, number)] += views
+    return list(whole.values()), min(count.at_least, len(whole))
 
 
 def _precedence(view: _View) -> int:

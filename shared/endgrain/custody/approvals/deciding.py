@@ -70,6 +70,14 @@ def _merge(connection: Connection, proposal: AnyRow) -> None:
     into = Renames(connection, proposal.made_at).today(NameKind.SITE, proposal.after["name"])
     if into == proposal.key or not held_records(connection, sites, [into]):
         raise Outdated(f"There is no longer another site named {into}. Refuse proposal {proposal.id}.")
+    effect = renaming.merge_effect(connection, proposal.key, into)
+    if any(
+        now | {"name": ""} != then | {"name": ""}
+        for now, then in zip(effect, (proposal.before, proposal.after), strict=True)
+    ):
+        raise Outdated(
+            f"One of the two sites has been changed since proposal {proposal.id} was made. Refuse it."
+        )
     renaming.move(connection, NameKind.SITE, proposal.key, into)
 
 

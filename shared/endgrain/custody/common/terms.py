@@ -25,8 +25,13 @@ class Term(StrEnum):
     """An organisation beside the host that has grown or received it."""
     RELIED = "relied"
     """An organisation that has received it, or a face that matches it. Only the host's cards have this."""
-    CAME = "came"
-    """When it was first received."""
+    LATE = "late"
+    """A tag that a seller gave it after its receipt, with the time before it."""
+    OTHER_END = "other_end"
+    SAME_STEM = "same_stem"
+    """The log id of an end on another log of its stem."""
+    CUT_FROM = "cut_from"
+    """A tag of such an end."""
     CONTESTED = "contested"
     """A delivery that received a face which matches it, and which another claims too."""
     RIVAL = "rival"
@@ -60,6 +65,10 @@ BY_PAPERS = Term.STATE.of("by_papers")
 UNDELIVERED = Term.STATE.of("undelivered")
 """It was received, and no photo says in which delivery."""
 NOT_INDEXED = tuple(
-    term.of("") for term in (Term.LACKS, Term.RELIED, Term.CAME, Term.CONTESTED, Term.RIVAL, Term.WITHDRAWN)
+    term.of("")
+    for term in (
+        *(Term.LACKS, Term.RELIED, Term.LATE, Term.CONTESTED, Term.RIVAL, Term.WITHDRAWN),
+        *(Term.OTHER_END, Term.SAME_STEM, Term.CUT_FROM),
+    )
 )
 """They stand on a card, and no search begins with them."""

@@ -169,7 +169,7 @@ class DeliveryState(StrEnum):
     @property
     def label(self) -> str:
         return {
-            DeliveryState.DISPUTED: N_("Does not agree with its papers"),
+            DeliveryState.DISPUTED: N_("Has logs in doubt"),
             DeliveryState.SURPLUS: N_("More logs than declared"),
             DeliveryState.SHORT: N_("Fewer logs than declared"),
             DeliveryState.NO_PAPERS: N_("No papers yet"),

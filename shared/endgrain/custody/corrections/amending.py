@@ -174,7 +174,9 @@ def _proposed(
     """The proposal that it becomes, if a receiver has relied on the photo."""
     if actor_of(connection).speaks_for_host or not would_change(photo, values):
         return None
-    if (receiver := decider(on_photo(connection, photo, values.get("stage")), photo.organisation)) is None:
+    if (
+        receiver := decider(connection, on_photo(connection, photo, values.get("stage")), photo.organisation)
+    ) is None:
         return None
     before = _claims(photo)
     after = _claims(SimpleNamespace(**{name: getattr(photo, name) for name in CLAIM_COLUMNS} | values))
@@ -202,6 +204,8 @@ def _values(
     action: Proposed,
     amendment: Amendment | None,
 ) -> Values:
+    if actor_of(connection).organisation != HOST == photo.withdrawn_by:
+        raise Forbidden(f"The host has withdrawn {photo.name}, and only it can correct or restore it.")
     if amendment:
         return _amended(store, amendment, connection, names, photo)
     return _withdrawn(action is Proposed.WITHDRAW, connection, names, photo)
@@ -225,8 +229,6 @@ def _change(
 def _withdrawn(is_withdrawn: bool, connection: Connection, names: Names, photo: PhotoRow) -> Values:
     """The names of one that comes back mean what they would if it were sent now."""
     me = actor_of(connection).organisation
-    if me != HOST == photo.withdrawn_by:
-        raise Forbidden(f"The host has withdrawn {photo.name}, and only it can restore it.")
     values: Values = {"is_withdrawn": is_withdrawn, "withdrawn_by": me if is_withdrawn else None}
     if is_withdrawn or not photo.is_withdrawn:
         return values

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from sqlalchemy import ARRAY, Connection, any_, cast, literal, select
+from sqlalchemy import ARRAY, Connection, any_, cast, exists, func, literal, select
 from sqlalchemy.dialects.postgresql import JSONB
 
 from endgrain.basics.domain import AFTER_FOREST, HOST, PhotoStatus
@@ -20,10 +20,16 @@ Receivers = dict[str, set[str]]
 """Organisations, by the name of what they have relied on. The supplier itself may be among them."""
 
 
-def decider(receivers: Iterable[str], sender: str) -> str | None:
-    """The one who has relied on it, or the host if several have. None if nobody has."""
-    others = set(receivers) - {sender}
-    return others.pop() if len(others) == 1 else HOST if others else None
+def decider(connection: Connection, receivers: Iterable[str], sender: str) -> str | None:
+    """Who must accept a change. None if nobody has relied on it.
+
+    It is the host, unless just one other has relied on it, and the sender has addressed wood to that one.
+    """
+    if len(others := set(receivers) - {sender}) != 1:
+        return HOST if others else None
+    [other] = others
+    is_buyer = exists().where(deliveries.c.organisation == sender, deliveries.c.receiver == other)
+    return other if other != HOST and connection.scalar(select(is_buyer)) else HOST
 
 
 def have_photographed(connection: Connection, names: Collection[str]) -> Receivers:
@@ -35,22 +41,38 @@ def have_photographed(connection: Connection, names: Collection[str]) -> Receive
 
 
 def on_deliveries(connection: Connection, names: Collection[str]) -> Receivers:
-    """Its logs may have come in photos that do not name it yet."""
+    """Its logs may have come in photos that do not name it yet. The host stands in for a stranger."""
     found = have_photographed(connection, names)
-    listed = connection.execute(
-        select(*deliveries.c["name", "declared"]).where(one_of(deliveries.c.name, names))
-    )
+    rows = connection.execute(select(deliveries).where(one_of(deliveries.c.name, names))).all()
     terms = {
         row.name: [Term.LOADED.of(row.name), *(Term.END.of(line["tag"]) for line in row.declared or ())]
-        for row in listed
+        for row in rows
     }
     by_term = _under(connection, [term for own in terms.values() for term in own])
-    return {name: found[name].union(*(by_term[term] for term in terms.get(name, ()))) for name in names}
+    for row in rows:
+        relying = found[row.name].union(*(by_term[term] for term in terms[row.name]))
+        found[row.name] = {each if each in (row.organisation, row.receiver) else HOST for each in relying}
+    return found
 
 
 def on_sites(connection: Connection, names: Collection[str]) -> Receivers:
-    by_term = _under(connection, map(Term.SITE.of, names))
-    return {name: by_term[Term.SITE.of(name)] for name in names}
+    """By its logs and its stumps, and by the papers and records that name it."""
+    found = {}
+    for name in names:
+        line = [{"site": name}]
+        in_papers = (
+            (deliveries.c.site == name)
+            | deliveries.c.declared.contains(line)
+            | deliveries.c.lots.contains(line)
+        )
+        loads = connection.scalars(select(deliveries.c.name).where(in_papers)).all()
+        tags = connection.scalars(select(tagged_logs.c.tag).where(tagged_logs.c.site == name)).all()
+        found[name] = set[str]().union(
+            *_under(connection, [Term.SITE.of(name), Term.CHECKED.of(name)]).values(),
+            *on_deliveries(connection, loads).values(),
+            *on_tags(connection, tags).values(),
+        )
+    return found
 
 
 def on_tags(connection: Connection, tags: Collection[str]) -> Receivers:
@@ -95,14 +117,17 @@ def on_photo(connection: Connection, photo: PhotoRow, new_stage: str | None = No
 
 
 def _under(connection: Connection, terms: Iterable[str]) -> Receivers:
-    cards = (
-        select(log_terms.c.term, log_cards.c.terms)
-        .join(log_cards, log_cards.c.log == log_terms.c.log)
+    own, start = (
+        func.unnest(log_cards.c.terms).table_valued("own").render_derived().lateral(),
+        Term.RELIED.of(""),
+    )
+    relied = (
+        select(log_terms.c.term, func.substr(own.c.own, len(start) + 1))
+        .join_from(log_terms, log_cards, log_cards.c.log == log_terms.c.log)
+        .join(own, own.c.own.startswith(start))
         .where(one_of(log_terms.c.term, terms))
     )
-    return _grouped(
-        (term, each) for term, own in connection.execute(cards) for each in Term.RELIED.values(own)
-    )
+    return _grouped(connection.execute(relied.distinct()))
 
 
 def _declaring(connection: Connection, tags: Collection[str]) -> Receivers:

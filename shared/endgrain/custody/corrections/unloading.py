@@ -12,11 +12,12 @@ from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.permissions import require
-from endgrain.custody.common.problems import Conflict, NotFound
+from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.records import Record
 from endgrain.custody.common.words import Name, NameKind, Right
 from endgrain.custody.corrections.amending import Amendment, amend
 from endgrain.custody.corrections.claims import move_to_delivery
+from endgrain.custody.corrections.reliance import on_photo
 from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_by_log
@@ -147,6 +148,10 @@ def _share_out(connection: Connection, organisation: str, since: datetime, until
         or_(photos.c.delivery.is_(None), photos.c.by_unloading),
     )
     rows = [row for row in connection.execute(frames.order_by(photos.c.id)) if row.unloaded != row.delivery]
+    if organisation != HOST and any(on_photo(connection, row) - {organisation} for row in rows):
+        raise Forbidden(
+            "Some of those frames show logs that have been sold on. Propose an amendment of each."
+        )
     move_to_delivery(connection, [(row, row.unloaded) for row in rows], by_unloading=True)
 
 

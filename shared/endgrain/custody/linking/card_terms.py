@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC
 
 from endgrain.basics.domain import HOST, Stage, Verdict
 from endgrain.custody.common.terms import BY_PAPERS, FLAGGED, IN_REVIEW, INHERITED, UNDELIVERED, Term
 from endgrain.custody.common.words import FlagKind
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import Flag
-from endgrain.custody.linking.grade import Graded
+from endgrain.custody.linking.grade import Graded, Reason
 from endgrain.custody.linking.origins import Source
 from endgrain.custody.linking.sightings import Seen
 from endgrain.custody.linking.standing import Standing
@@ -29,9 +28,20 @@ def hosts_card(facts: Facts, standing: Standing) -> Card:
     for seen in (*facts.later, *facts.lookalikes):
         if seen.has_left_forest:
             terms.add(Term.RELIED.of(seen.row.organisation))
+    terms |= set(_late_tags(facts))
     for seen in contested_receipts(facts, standing):
         terms |= {Term.CONTESTED.of(seen.delivery), Term.RIVAL.of(seen.log)}
     return Card(facts.sightings, standing.flags, terms)
+
+
+def _late_tags(facts: Facts) -> Iterator[str]:
+    for tag in facts.ends - facts.recorded:
+        first = min((seen for seen in facts.forest if tag in seen.tags), key=lambda seen: seen.came_at)
+        receipts = [
+            seen.row.received_at for seen in facts.later if seen.row.organisation != first.row.organisation
+        ]
+        if first.row.organisation != HOST and receipts and first.came_at > min(receipts):
+            yield Term.LATE.of(f"{first.came_at.timestamp()}:{tag}")
 
 
 def holders(facts: Facts, standing: Standing) -> set[str]:
@@ -60,15 +70,18 @@ def sighting_terms(facts: Facts, sightings: Sequence[Seen]) -> Iterator[str]:
     later = [seen for seen in sightings if seen.has_left_forest]
     if any(seen.stage is not Stage.DISC for seen in later) and not any(seen.row.delivery for seen in later):
         yield UNDELIVERED
-    if receipts := [seen.row.received_at for seen in later if facts.is_receipt(seen)]:
-        yield Term.CAME.of(min(receipts).astimezone(UTC).isoformat())
 
 
 def origin_terms(facts: Facts, standing: Standing) -> Iterator[str]:
     yield from map(Term.SITE.of, standing.origin.sites)
     yield from (term.of(tag) for tag in facts.ends for term in (Term.TAG, Term.END))
     yield from map(Term.RECORDED.of, facts.recorded)
-    if standing.origin.source is Source.RECORD:
+    for each in standing.kin.relatives:
+        if each.is_other_end:
+            yield Term.OTHER_END.of(each.facts.log)
+        else:
+            yield from (Term.SAME_STEM.of(each.facts.log), *map(Term.CUT_FROM.of, each.facts.ends))
+    if standing.origin.source is Source.RECORD or Reason.BY_RECORD in standing.graded.reasons:
         yield INHERITED
     if standing.origin.source is Source.PAPERS:
         yield BY_PAPERS

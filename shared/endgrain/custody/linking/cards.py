@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import JSONB, insert
 from endgrain.custody.common.terms import NOT_INDEXED, Term
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.card_terms import Card, hosts_card
-from endgrain.custody.linking.facts import Fact, Facts
+from endgrain.custody.linking.facts import Fact, Facts, number_key
 from endgrain.custody.linking.gathering import facts_of
 from endgrain.custody.linking.sharing import shares_of
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
@@ -135,6 +135,7 @@ def _readers(connection: Connection, logs: Iterable[str], changed: Collection[Fa
     loads = {seen.delivery for each in felled for seen in each.sightings if seen.delivery}
     ends = {tag for each in changed for tag in each.ends}
     wanted = [*map(Fact.LOG.of, logs), *map(Fact.END.of, ends), *map(Fact.LOAD.of, loads)]
+    wanted += [Fact.NUMBER.of(key) for each in changed for key in map(number_key, each.later) if key]
     lines = [[{"tag": tag}] for each in felled for tag in each.ends]
     query = _READERS.union(_WAITING_FOR_TAGS) if lines else _READERS
     return set(connection.scalars(query, {"facts": wanted, "lines": lines}))
@@ -163,7 +164,17 @@ def _views(sightings: Sequence[Seen]) -> Iterator[int]:
     alike = defaultdict(list)
     for seen in sightings:
         row, place = seen.row, seen.stage.is_at_origin and (seen.position, seen.own_position)
-        claims = (seen.stage, seen.sites, seen.tags, row.site, row.delivery, row.sender, row.verdict, place)
+        claims = (
+            seen.stage,
+            seen.sites,
+            seen.tags,
+            row.site,
+            row.delivery,
+            row.log_number,
+            row.sender,
+            row.verdict,
+            place,
+        )
         alike[row.spare_of or -row.face, seen.moment.date(), claims].append(row.face)
     return (face for faces in alike.values() for face in (faces[0], faces[-1]))
 

@@ -67,12 +67,12 @@ def face_facts(row: FaceRow) -> FaceFacts:
         polygon=row.polygon,
         reason=row.reason,
         problems=row.problems,
-        diameter_mm=_diameter(row),
+        diameter_mm=diameter_of(row),
         origin_grade=min(Term.GRADE.values(row.terms or ()), default=OriginGrade.NONE.value),
     )
 
 
-def _diameter(row: FaceRow) -> int | None:
+def diameter_of(row: FaceRow) -> int | None:
     """Of the circle with the face's area. A face that was not measured may still have its camera's scale."""
     if any(problem["gate"] == "cut_off" for problem in row.problems):
         return None

@@ -1,6 +1,7 @@
 """All that a log's standing may depend on. What it asks for is noted, so that a change runs it again."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -21,12 +22,13 @@ from endgrain.matching.links import Pair
 class Fact(StrEnum):
     """What a log can depend on, beside the photos and findings that are connected to its faces.
 
-    Triggers note the changes to the first kinds, by these names. `cards.py` sees to the last three.
+    Triggers note the changes to the first kinds, by these names. `cards.py` sees to those from `LOG` on.
     """
 
     PHOTO = "photo"
     SITE = "site"
     PLOTS = "plots"
+    """The approved ones in a square degree."""
     DELIVERY = "delivery"
     TAG = "tag"
     """Its record, or those of the pieces that were cut from it."""
@@ -38,6 +40,8 @@ class Fact(StrEnum):
     """Another log's sightings."""
     END = "end"
     """Which logs are a tag's ends."""
+    NUMBER = "number"
+    """Which logs have a receiver's number."""
     LOAD = "load"
     """That no log of a delivery has a forest photo."""
 
@@ -45,12 +49,21 @@ class Fact(StrEnum):
         return f"{self}:{name}"
 
 
-@dataclass(frozen=True)
+def number_key(seen: Seen) -> str | None:
+    """For the largest face of a photo that has its receiver's number."""
+    row = seen.row
+    has_number = row.log_number and row.number == 0 and seen.has_left_forest
+    return f"{row.organisation}:{row.log_number}:{seen.delivery}" if has_number else None
+
+
+@dataclass(frozen=True, eq=False)
 class Facts:
     sightings: Sequence[Seen]
     """One log's, in order."""
     lookalikes: Sequence[Seen]
     """Faces of other logs that match one of these or share its file, unless a person held them apart."""
+    facing: Sequence[tuple[Seen, Seen]]
+    """Its own faces, each with one of another log that is the other side of the same saw cut."""
     withdrawn: Sequence[Seen]
     """Faces that match one of these, in photos that are withdrawn."""
     copies: Sequence[tuple[Seen, Seen]]
@@ -61,11 +74,16 @@ class Facts:
     recorded: set[str]
     """The tags of which a manager has recorded it as an end."""
     _ledger: Ledger
+    _facts_of: Callable[[str], "Facts | None"]
     reads: dict[str, str | None] = field(default_factory=dict)
     """The facts that were asked for, some with the version that was seen."""
 
     def __post_init__(self) -> None:
         self._note_sightings([*self.sightings, *self.lookalikes, *self.withdrawn])
+
+    @property
+    def log(self) -> str:
+        return self.sightings[0].log
 
     @property
     def owners(self) -> Owners:
@@ -93,7 +111,7 @@ class Facts:
         return self._ledger.sites.get(name)
 
     def sites_near(self, position: Position) -> Sequence[SiteRow]:
-        self.reads[Fact.PLOTS] = None
+        self._note(Fact.PLOTS, [":".join(str(math.floor(degrees)) for degrees in position)])
         return self._ledger.sites_near(position)
 
     def delivery(self, name: str) -> RouteRow | None:
@@ -148,13 +166,35 @@ class Facts:
         """With no forest photo of its own: those of its tag's other end, and of what it was cut from."""
         if self.forest or not self.recorded:
             return []
-        tags = frozenset(each for tag in self.recorded for each in self.line_of(tag))
-        ends = self._ledger.ends(tags)
-        self._note(Fact.END, tags)
-        self._note(Fact.LOG, ends)
-        found = [seen for _, sightings in sorted(ends.items()) for seen in sightings if seen.in_forest]
+        tags = [each for tag in self.recorded for each in self.line_of(tag)]
+        return [seen for seen in self.ends_of(tags) if seen.in_forest]
+
+    def ends_of(self, tags: Iterable[str]) -> list[Seen]:
+        """The sightings of every log that is an end of one of these."""
+        self._note(Fact.END, tags := frozenset(tags))
+        return self._of_others(seen for _, own in sorted(self._ledger.ends(tags).items()) for seen in own)
+
+    def numbered_like(self, seen: Seen) -> list[Seen]:
+        self._note(Fact.NUMBER, [number_key(seen)])
+        return self._of_others(self._ledger.numbered_like(seen))
+
+    def opposite(self, seen: Seen) -> list[Seen]:
+        """In a photo of its pile's other side."""
+        return self._of_others(self._ledger.opposite(seen.row.face))
+
+    def of_log(self, log: str) -> "Facts | None":
+        """Another log's. Call `share_reads` once they have been used."""
+        self._note(Fact.LOG, [log])
+        return self._facts_of(log)
+
+    def share_reads(self, other: "Facts") -> None:
+        self.reads.update(other.reads)
+
+    def _of_others(self, sightings: Iterable[Seen]) -> list[Seen]:
+        found = list(sightings)
+        self._note(Fact.LOG, (seen.row.log or seen.row.own_log for seen in found))
         self._note_sightings(found)
-        return found
+        return [seen for seen in found if seen.row.log]
 
     def species(self) -> Mapping[str, SpeciesName]:
         self.reads[Fact.SPECIES] = None

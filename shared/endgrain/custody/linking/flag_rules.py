@@ -8,13 +8,16 @@ from typing import Any
 from endgrain.basics.domain import HOST, Verdict
 from endgrain.custody.common.plots import metres_between
 from endgrain.custody.common.species import may_be_one_species
+from endgrain.custody.common.words import VolumeSource
+from endgrain.custody.linking.face_facts import diameter_of
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import SENTENCES, Cause, Flag, FlagEvidence
 from endgrain.custody.linking.leaf_evidence import leaf_contradiction
-from endgrain.custody.linking.origins import Origin
+from endgrain.custody.linking.origins import Origin, Source
 from endgrain.custody.linking.placing import metres_beyond_margin
 from endgrain.custody.linking.resale import is_one_journey
 from endgrain.custody.linking.sightings import Position, Seen
+from endgrain.loads.volume import most_beside, most_volume
 
 CLOCK_SLACK = timedelta(hours=25)
 """A camera's clock can be a day off, and an hour more for summer time."""
@@ -37,6 +40,7 @@ def flags_of(facts: Facts, origin: Origin) -> list[Flag]:
             _two_tags,
             _two_positions,
             _sent_again,
+            _exceeds_size,
             _changed_late,
         ),
     )
@@ -115,7 +119,7 @@ def _outside(
 ) -> Iterator[dict[str, Any]]:
     for site in filter(None, map(facts.site, sorted(names))):
         if (metres := metres_beyond_margin(site, position) or 0) > doubt_m:
-            yield {"sites": [site.name], "metres": round(metres)}
+            yield {"sites": [site.name], "metres": round(metres, 3)}
 
 
 def _out_of_order(facts: Facts) -> Iterator[Flag]:
@@ -157,7 +161,7 @@ def _contradicts_file(facts: Facts) -> Iterator[Flag]:
         given, own = seen.position, seen.own_position
         metres = metres_between(given, own) if given and own else 0
         if metres > POSITION_SLACK_M + (seen.row.own_accuracy_m or 0):
-            yield _of_photo(Cause.TYPED_POSITION, seen, stages=[seen.stage], metres=round(metres))
+            yield _of_photo(Cause.TYPED_POSITION, seen, stages=[seen.stage], metres=round(metres, 3))
         said, clock = seen.taken_at, seen.own_time
         if said and clock and (_is_clearly_after(said, clock) or _is_clearly_after(clock, said)):
             yield _of_photo(Cause.TYPED_TIME, seen, stages=[seen.stage], days=[said.date(), clock.date()])
@@ -166,7 +170,7 @@ def _contradicts_file(facts: Facts) -> Iterator[Flag]:
 def _cut_wrongly(facts: Facts) -> Iterator[Flag]:
     for record in facts.lineage:
         if record.volume_m3 and (pieces := round(record.pieces_m3 or 0, 6)) > VOLUME_SLACK * record.volume_m3:
-            volumes = {"parent_m3": record.volume_m3, "pieces_m3": pieces}
+            volumes = {"limit_m3": record.volume_m3, "volume_m3": pieces}
             yield _of_record(Cause.MORE_THAN_PARENT, facts, tags=[record.tag], **volumes)
         for whole in filter(None, map(facts.record, facts.line_of(record.tag)[1:])):
             ours, theirs = record.species, whole.species
@@ -180,6 +184,39 @@ def _unlike_leaf(facts: Facts) -> Iterator[Flag]:
         cause = Cause.OWN_LEAF if found.is_own else Cause.SITES_LEAF
         with_papers = (seen for seen in facts.sightings if seen.row.delivery)
         yield _of_record(cause, facts, *with_papers, species=found.species, declared=found.declared)
+
+
+def _exceeds_size(facts: Facts) -> Iterator[Flag]:
+    """By the receiver's own measure of its volume, or else by the diameter of its end."""
+    records = [
+        each for each in map(facts.record, sorted(facts.ends)) if each and each.volume_m3 and not each.is_cut
+    ]
+    scaled = [each.volume_m3 or 0 for each in records if each.measured_by == VolumeSource.RECEIVER]
+    diameter = max(filter(None, (diameter_of(seen.row) for seen in facts.later)), default=None)
+    if not (facts.ends and (scaled or diameter)):
+        return
+    declared = [(each.tag, each.volume_m3, each.length_cm) for each in records]
+    declared += [
+        (line["tag"], line.get("volume_m3"), line.get("length_cm"))
+        for load in facts.received_in
+        for line in facts.lines(load)
+        if line.get("tag") in facts.ends
+    ]
+    for tag, volume, length_cm in declared:
+        most = (
+            most_beside(max(scaled)) if scaled else most_volume(diameter or 0, length_cm and length_cm / 100)
+        )
+        if volume and volume > most:
+            yield _of_record(
+                Cause.TOO_MUCH_FOR_SIZE, facts, tags=[tag], volume_m3=volume, limit_m3=round(most, 3)
+            )
+
+
+def ends_apart(facts: Facts, origins: Sequence[Origin]) -> Iterator[Flag]:
+    """`origins` are those that it and each of its kin have by themselves."""
+    traced = [each.sites for each in origins if each.source in (Source.PHOTOS, Source.RECORD) and each.sites]
+    if traced and not frozenset.intersection(*traced):
+        yield _flag(Cause.TRACED_APART, facts.sightings[0], sites=sorted(frozenset.union(*traced)))
 
 
 def _two_tags(facts: Facts) -> Iterator[Flag]:
@@ -197,7 +234,9 @@ def _two_positions(facts: Facts) -> Iterator[Flag]:
         if seen.in_forest and other.in_forest and here and there and stands:
             doubt = sum(each.row.own_accuracy_m or 0 for each in (seen, other))
             if (metres := metres_between(here, there)) > DRIFT_M + doubt:
-                yield _of_photo(Cause.PLACED_TWICE, seen, other, photo=other.row.name, metres=round(metres))
+                yield _of_photo(
+                    Cause.PLACED_TWICE, seen, other, photo=other.row.name, metres=round(metres, 3)
+                )
 
 
 def _sent_again(facts: Facts) -> Iterator[Flag]:
@@ -234,6 +273,8 @@ def _stump_elsewhere(facts: Facts, origin: Origin) -> Iterator[Flag]:
             if (position := stump.own_position) and len(plots) == len(claimed):
                 metres = min(metres_beyond_margin(site, position) or 0 for site in plots)
                 if metres > (stump.row.own_accuracy_m or 0):
-                    yield _of_photo(Cause.STUMP_OUTSIDE, stump, sites=sorted(claimed), metres=round(metres))
+                    yield _of_photo(
+                        Cause.STUMP_OUTSIDE, stump, sites=sorted(claimed), metres=round(metres, 3)
+                    )
             elif (stood := origin.places[stump.row.face]) and stood not in claimed:
                 yield _of_photo(Cause.STUMP_NAMES_OTHER, stump, sites=[stood, *sorted(claimed)])

@@ -35,6 +35,8 @@ class Cause(StrEnum):
     CORRECTED_LATE = "corrected_late"
     STUMP_OUTSIDE = "stump_outside"
     STUMP_NAMES_OTHER = "stump_names_other"
+    TRACED_APART = "traced_apart"
+    TOO_MUCH_FOR_SIZE = "too_much_for_size"
 
 
 # A dismissal from release 0.2.0 holds one of these sentences as its evidence, so their English must stay.
@@ -75,7 +77,7 @@ SENTENCES: dict[Cause, tuple[FlagKind, str]] = {
     ),
     Cause.MORE_THAN_PARENT: (
         FlagKind.EXCEEDS_PARENT,
-        N_("%(tag)s held %(parent_m3).3g m³, and its logs hold %(pieces_m3).3g."),
+        N_("%(tag)s held %(limit_m3).3g m³, and its logs hold %(volume_m3).3g."),
     ),
     Cause.OTHER_THAN_PARENT: (
         FlagKind.UNLIKE_PARENT,
@@ -113,6 +115,14 @@ SENTENCES: dict[Cause, tuple[FlagKind, str]] = {
         FlagKind.STUMP_ELSEWHERE,
         N_("Its stump was photographed at %(site)s, and it is said to come from %(other_sites)s."),
     ),
+    Cause.TRACED_APART: (
+        FlagKind.ENDS_APART,
+        N_("The ends of this log or its stem are traced to %(sites)s."),
+    ),
+    Cause.TOO_MUCH_FOR_SIZE: (
+        FlagKind.EXCEEDS_SIZE,
+        N_("%(tag)s is declared as %(volume_m3).3g m³, and as measured it holds at most %(limit_m3).3g."),
+    ),
 }
 WITHOUT_NAMES = {
     FlagKind.TWO_SITES: N_("This end is claimed twice: also for another site."),
@@ -121,6 +131,7 @@ WITHOUT_NAMES = {
     FlagKind.REUSED_PHOTO: N_("One picture of it was sent for two stages."),
     FlagKind.TWO_POSITIONS: N_("One picture of it was sent with two positions."),
     FlagKind.SENT_AGAIN: N_("A picture of it that the host had withdrawn was sent again."),
+    FlagKind.ENDS_APART: N_("Another end of this log or its stem is traced to another site."),
     FlagKind.STUMP_ELSEWHERE: N_("Its stump does not stand where it is said to come from."),
 }
 """What is left to say of the flags that may name a rival's claim, to a reader who may not know of that."""
@@ -141,9 +152,9 @@ class FlagEvidence(BaseModel):
     tags: tuple[str, ...] = ()
     species: tuple[str, ...] = ()
     declared: tuple[str, ...] = Field((), description="The species that it should have been")
-    metres: int | None = None
-    parent_m3: float | None = None
-    pieces_m3: float | None = None
+    metres: float | None = None
+    limit_m3: float | None = None
+    volume_m3: float | None = None
 
     def covers(self, other: "FlagEvidence") -> bool:
         """Whether someone who has accepted this has accepted the other: nothing in it is new, or worse."""
@@ -152,8 +163,8 @@ class FlagEvidence(BaseModel):
             (self.cause, self.stages, self.days) == (other.cause, other.stages, other.days)
             and all(set(getattr(other, name)) <= set(getattr(self, name)) for name in listed)
             and (other.metres or 0) <= (self.metres or 0)
-            and (other.pieces_m3 or 0) <= (self.pieces_m3 or 0)
-            and (other.parent_m3 or 0) >= (self.parent_m3 or 0)
+            and (other.volume_m3 or 0) <= (self.volume_m3 or 0)
+            and (other.limit_m3 or 0) >= (self.limit_m3 or 0)
         )
 
     def renamed(self, site: Callable[[str], str], delivery: Callable[[str], str]) -> "FlagEvidence":
@@ -170,12 +181,12 @@ class FlagEvidence(BaseModel):
 
         metres = self.metres or 0
         values: dict[str, object] = {
-            **self.model_dump(include={"photo", "parent_m3", "pieces_m3"}),
+            **self.model_dump(include={"photo", "limit_m3", "volume_m3"}),
             **{name: listed(getattr(self, name)) for name in ("sites", "deliveries", "tags")},
             **{
                 name: f" {translate(N_('or'))} ".join(getattr(self, name)) for name in ("species", "declared")
             },
-            "distance": f"{metres / 1000:,.1f} km" if metres >= 1000 else f"{metres} m",
+            "distance": f"{metres / 1000:,.1f} km" if metres >= 1000 else f"{metres:.0f} m",
             "site": self.sites[:1] and self.sites[0],
             "other_sites": listed(self.sites[1:]),
         }

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 
 from sqlalchemy import Connection, case, select
 
@@ -10,12 +11,12 @@ from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.findings import WeighedFinding, touching
 from endgrain.custody.linking.ledger import Ledger
 from endgrain.custody.linking.rulings import rulings_on
-from endgrain.custody.linking.sightings import Seen, sightings_of
+from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.custody.linking.tag_ties import recorded_tags
 from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.tables import faces, photos
 from endgrain.matching.links import Pair
-from endgrain.matching.policy import objection
+from endgrain.matching.policy import FACING, objection
 
 _twin, _twin_photo = faces.alias("twin"), photos.alias("twin_photo")
 _we_copy, _they_copy = photos.c.suspect_of == _twin_photo.c.id, _twin_photo.c.suspect_of == photos.c.id
@@ -58,11 +59,24 @@ def facts_of(
                 partners[face].append((known[other], row))
     twins = {pair for pair in twins if known.keys() >= set(pair)}
     ledger = Ledger(connection, known.values(), {tag for tags in recorded.values() for tag in tags})
-    facts = {}
+    facts: dict[str, Facts] = {}
+
+    @cache
+    def of_log(log: str) -> Facts | None:
+        if log in facts or not (found := sightings_by_log(connection, [log])):
+            return facts.get(log)
+        return facts_of(connection, found)[log]
+
     for log, sightings in by_log.items():
         own = {seen.row.face for seen in sightings}
         links = [(seen, other, row) for seen in sightings for other, row in partners[seen.row.face]]
-        alike = {other.row.face for _, other, _ in links} | {
+        facing = [
+            (seen, other)
+            for seen, other, row in links
+            if _is_saw_cut(seen, other, row) and other.row.log not in (None, log)
+            if not rulings.hold_apart(own, [other.row.face])
+        ]
+        alike = {other.row.face for seen, other, row in links if not _is_saw_cut(seen, other, row)} | {
             face for pair in twins if own.intersection(pair) for face in pair
         }
         around = [known[face] for face in sorted(alike - own) if not rulings.hold_apart(own, [face])]
@@ -71,6 +85,7 @@ def facts_of(
         facts[log] = Facts(
             sightings,
             [seen for seen in around if seen.row.log],
+            facing,
             [seen for seen in around if seen.row.is_withdrawn],
             [(known[first], known[second]) for first, second in sorted(copies)],
             {
@@ -81,8 +96,15 @@ def facts_of(
             [row for row in rulings.rows if own.intersection((row.face_id, row.joined_to))],
             {tag for face in own for tag in recorded.get(face, ())},
             ledger,
+            of_log,
         )
     return facts
+
+
+def _is_saw_cut(first: Seen, second: Seen, finding: WeighedFinding) -> bool:
+    """Mirror images of which neither is a disc, a stump or a flipped copy."""
+    is_facing = objection(Relation(finding.relation), False, (first.stage, second.stage)) == FACING
+    return is_facing and not (finding.measures.get(COPY) or first.is_stump or second.is_stump)
 
 
 def _is_evidence(first: Seen, second: Seen, finding: WeighedFinding) -> bool:

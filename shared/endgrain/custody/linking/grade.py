@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 from endgrain.basics.domain import Channel, Stage
 from endgrain.basics.text import N_
 from endgrain.custody.common.plots import DEFAULT_MARGIN_M
-from endgrain.custody.common.words import FlagKind, OriginGrade
+from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.linking.facts import Facts
-from endgrain.custody.linking.flags import Flag
+from endgrain.custody.linking.kin import Kin
 from endgrain.custody.linking.origins import Origin, Source
 from endgrain.custody.linking.placing import holds, is_approved
 from endgrain.custody.linking.sightings import Seen
@@ -58,7 +59,7 @@ class Reason(StrEnum):
             Reason.PLOT_NOT_APPROVED: N_("The host has not approved its site's plot."),
             Reason.TOO_OLD: N_("Its forest photo is dated over three years before its receipt."),
             Reason.BY_PERSON: N_("A person made the link to its forest photo."),
-            Reason.NOT_SEEN_AGAIN: N_("No later photo is linked to its forest photo yet."),
+            Reason.NOT_SEEN_AGAIN: N_("No receiver's photo is linked to it yet."),
             Reason.ONE_SENDER: N_("The same supplier or camera sent its forest photo and the later ones."),
             Reason.NOT_FROM_OWNER: N_("Its forest photo came from neither its seller nor its buyer."),
             Reason.NO_SITE: N_("Its forest photo names no site."),
@@ -83,30 +84,43 @@ class Graded:
     """The photo in the plot that it rests on."""
 
 
-def grade_of(facts: Facts, origin: Origin, flags: Collection[Flag]) -> Graded:
-    """The best that any one photo in the plot gives."""
+class Lead(NamedTuple):
+    """A photo in the plot that may give a log its origin."""
+
+    photo: Seen
+    sites: Collection[str]
+    is_own: bool
+    """It is linked to this very end, and not to its kin."""
+    is_flagged: bool
+    """The log has an open flag, or an end on the way to the photo has."""
+
+
+def grade_of(facts: Facts, origin: Origin, kin: Kin, leads: Sequence[Lead]) -> Graded:
+    """The best that any one lead gives."""
     if origin.source is Source.NONE:
         return Graded(OriginGrade.NONE, [Reason.STUMP_ONLY if facts.stumps else Reason.NO_FOREST_PHOTO])
     if origin.source is not Source.PHOTOS:
         reason = Reason.BY_RECORD if origin.source is Source.RECORD else Reason.BY_PAPERS
         return Graded(OriginGrade.RECORDED, [reason])
-    is_flagged = any(flag.dismissed_by is None or flag.kind is FlagKind.REUSED_PHOTO for flag in flags)
     return min(
-        (_by_photo(seen, facts, origin, is_flagged) for seen in (*facts.stumps, *facts.forest)),
+        (_by_lead(lead, facts, origin, kin) for lead in leads),
         key=lambda graded: (graded.grade.rank, len(graded.reasons)),
+        default=Graded(OriginGrade.RECORDED, [Reason.BY_RECORD]),
     )
 
 
-def _by_photo(photo: Seen, facts: Facts, origin: Origin, is_flagged: bool) -> Graded:
+def _by_lead(lead: Lead, facts: Facts, origin: Origin, kin: Kin) -> Graded:
+    """An origin passes along the ties at the grade of its weakest step."""
+    photo, links = lead.photo, {*facts.matches, *kin.links(origin.buyers)}
     is_linked_by_hand = any(row.joined_to for row in facts.rulings)
-    if is_linked_by_hand and not _reaches(photo, facts.later, facts.matches):
-        return Graded(OriginGrade.RECORDED, [Reason.BY_PERSON])
+    if (is_linked_by_hand or not lead.is_own) and not _reaches(photo, facts.later, links):
+        return Graded(OriginGrade.RECORDED, [Reason.BY_PERSON if lead.is_own else Reason.BY_RECORD])
     is_buyers = photo.row.organisation in origin.buyers
     reasons = [
-        *_of_later_photos(photo, facts.later, is_buyers),
-        *(_of_buyer(photo, facts, origin) if is_buyers else _of_seller(photo, facts, origin)),
-        *_of_place(photo, origin.sites if photo.is_stump else photo.sites, facts),
-        *[Reason.FLAGGED] * is_flagged,
+        *_of_later_photos(photo, facts, origin),
+        *(_of_buyer(photo, facts, origin, kin, links) if is_buyers else _of_seller(photo, facts, origin)),
+        *_of_place(photo, lead.sites, facts),
+        *[Reason.FLAGGED] * lead.is_flagged,
     ]
     best = OriginGrade.PROVEN if is_buyers else OriginGrade.ATTESTED
     return Graded(OriginGrade.CLAIMED if reasons else best, reasons, photo)
@@ -126,26 +140,35 @@ def _reaches(photo: Seen, later: Sequence[Seen], matches: Collection[Pair]) -> b
     return all((seen.stage, seen.row.delivery) in shown for seen in receipts)
 
 
-def _of_later_photos(photo: Seen, later: Sequence[Seen], is_buyers: bool) -> Iterator[Reason]:
-    """A buyer may stand at both ends. One of its cameras may not, and nor may a seller."""
+def _of_later_photos(photo: Seen, facts: Facts, origin: Origin) -> Iterator[Reason]:
+    """A buyer may stand at both ends. One of its cameras may not, and a seller cannot attest a receipt."""
 
-    def has_same_sender(seen: Seen) -> bool:
+    def is_witness(seen: Seen) -> bool:
         ours, theirs = photo.row, seen.row
-        is_one_camera = ours.channel == theirs.channel == Channel.CAMERA and ours.sender == theirs.sender
-        return ours.organisation == theirs.organisation and (is_one_camera or not is_buyers)
+        if ours.organisation == theirs.organisation:
+            is_one_camera = ours.channel == theirs.channel == Channel.CAMERA and ours.sender == theirs.sender
+            return ours.organisation in origin.buyers and not is_one_camera
+        is_others = theirs.organisation not in origin.growers and facts.is_receipt(seen)
+        return theirs.organisation in origin.buyers or is_others
 
-    witnesses = [seen for seen in later if not has_same_sender(seen)]
+    witnesses = list(filter(is_witness, facts.later))
     if not witnesses:
-        yield Reason.ONE_SENDER if later else Reason.NOT_SEEN_AGAIN
+        has_one_sender = any(seen.row.organisation == photo.row.organisation for seen in facts.later)
+        yield Reason.ONE_SENDER if has_one_sender else Reason.NOT_SEEN_AGAIN
     elif photo.row.sha256 is None or all(seen.row.sha256 is None for seen in witnesses):
         yield Reason.ERASED
 
 
-def _of_buyer(photo: Seen, facts: Facts, origin: Origin) -> Iterator[Reason]:
+def _of_buyer(
+    photo: Seen, facts: Facts, origin: Origin, kin: Kin, links: Collection[Pair]
+) -> Iterator[Reason]:
     """A seller's picture may be put together from two logs, and so must not be the bridge."""
-    sellers_faces = {seen.row.face for seen in facts.sightings if seen.row.organisation not in origin.buyers}
+    around = [
+        seen for each in (facts, *(relative.facts for relative in kin.relatives)) for seen in each.sightings
+    ]
+    sellers_faces = {seen.row.face for seen in around if seen.row.organisation not in origin.buyers}
     receipts = [seen for seen in facts.later if seen.row.face not in sellers_faces]
-    direct = [pair for pair in facts.matches if not sellers_faces.intersection(pair)]
+    direct = [pair for pair in links if not sellers_faces.intersection(pair)]
     if sellers_faces and not _reaches(photo, receipts, direct):
         yield Reason.THROUGH_SELLER
 

@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache, cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
-from sqlalchemy import Connection, Select, case, cast, func, literal_column, select
-from sqlalchemy.dialects.postgresql import JSONB, JSONPATH
+from sqlalchemy import Connection, Select, case, exists, func, literal_column, select
 
 from endgrain.basics.domain import Stage
 from endgrain.custody.common.log_ids import parse_log_id
@@ -17,10 +16,11 @@ from endgrain.custody.common.renames import Renames
 from endgrain.custody.common.species import known_species
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.decisions import decided_faces
-from endgrain.custody.linking.sightings import Position, Seen
+from endgrain.custody.linking.sightings import Position, Seen, sightings_of, sightings_where
 from endgrain.custody.linking.tag_ties import ends_of
-from endgrain.db.custody_tables import deliveries, sites, tagged_logs
-from endgrain.db.database import AnyRow
+from endgrain.db.custody_tables import deliveries, opposite_ends, sites, tagged_logs
+from endgrain.db.database import IDS, AnyRow, among, with_ids
+from endgrain.db.land_tables import site_box
 from endgrain.db.rows import RouteRow, SiteRow, TaggedRow
 from endgrain.db.tables import current_decisions, decisions, faces, leaf_lessons, leaf_models, leaves, photos
 
@@ -30,13 +30,14 @@ Line = Mapping[str, Any]
 
 CONFIDENT = 0.3
 """The least score of a leaf that counts. docs/leaves.md says how often such a name is wrong."""
-NEARBY_DEGREES = 0.5
-"""A plot that holds a position has a corner within this distance of it."""
+NUMBER_LASTS = timedelta(hours=12)
+"""Without a delivery, two photos with one number are of one log only if they came this close together."""
 
 _piece = tagged_logs.alias("piece")
 _TAGGED = select(
     tagged_logs,
     select(func.sum(_piece.c.volume_m3)).where(_piece.c.parent == tagged_logs.c.tag).label("pieces_m3"),
+    exists().where(_piece.c.parent == tagged_logs.c.tag).label("is_cut"),
 )
 _species = case(
     (leaf_lessons.c.photo_id.is_not(None), leaf_lessons.c.species),
@@ -56,16 +57,14 @@ _SITES_OF_LINES: Any = literal_column(
     "ARRAY(SELECT DISTINCT line ->> 'site' FROM jsonb_array_elements("
     "coalesce(deliveries.declared, '[]') || coalesce(deliveries.lots, '[]')) AS line)"
 )
-_HAS_CORNER_NEAR = (
-    'strict $.coordinates.** ? (@.type() == "array" && @[0].type() == "number"'
-    " && (@[0] - $east).abs() < $reach && (@[1] - $north).abs() < $reach)"
-)
+_OPPOSITE = select(opposite_ends).where(among(opposite_ends.c.face_id, IDS))
 _LOGS = select(decisions.c.log).select_from(decided_faces.join(photos, photos.c.id == faces.c.photo_id))
 
 
 class CutRecord(TaggedRow, Protocol):
     pieces_m3: float | None
     """Of all that was cut from it."""
+    is_cut: bool
 
 
 class _Records(Generic[Row]):
@@ -111,6 +110,10 @@ class Ledger:
         self.leaves = connection.execute(
             _SURE_LEAVES.where(attached | one_of(leaves.c.site, harvested))
         ).all()
+        in_loads = [seen.row.face for seen in sightings if seen.row.delivery and seen.has_left_forest]
+        self._opposite: dict[int, list[int]] = {}
+        for row in with_ids(connection, _OPPOSITE, in_loads) if in_loads else ():
+            self._opposite.setdefault(row.face_id, []).append(row.other_id)
         self.ends: Callable[[frozenset[str]], Mapping[str, Sequence[Seen]]] = cache(
             lambda tags: ends_of(connection, tags)
         )
@@ -123,10 +126,24 @@ class Ledger:
         return known_species(self._connection)
 
     def sites_near(self, position: Position) -> Sequence[SiteRow]:
-        given = {"north": position[0], "east": position[1], "reach": NEARBY_DEGREES}
-        corners = func.jsonb_build_object("coordinates", func.jsonb_build_array(sites.c.plot["coordinates"]))
-        near = func.jsonb_path_exists(corners, cast(_HAS_CORNER_NEAR, JSONPATH), cast(given, JSONB))
-        return self._connection.execute(select(sites).where(near).order_by(sites.c.name)).all()
+        point = func.point(position[1], position[0])
+        near = select(sites).where(site_box.op("&&")(func.box(point, point)))
+        return self._connection.execute(near.order_by(sites.c.name)).all()
+
+    def numbered_like(self, seen: Seen) -> list[Seen]:
+        """The faces that its receiver has given the same number in the same load."""
+        row = seen.row
+        in_load = photos.c.delivery == row.delivery
+        if row.delivery is None:
+            in_load &= photos.c.received_at.between(
+                row.received_at - NUMBER_LASTS, row.received_at + NUMBER_LASTS
+            )
+        same = (photos.c.log_number == row.log_number) & (photos.c.organisation == row.organisation) & in_load
+        found = sightings_where(self._connection, same & (faces.c.number == 0) & decisions.c.log.is_not(None))
+        return [each for each in found if each.has_left_forest]
+
+    def opposite(self, face: int) -> list[Seen]:
+        return sightings_of(self._connection, self._opposite[face]) if face in self._opposite else []
 
     def _lines(self, delivery: str) -> list[Line]:
         rows = self._connection.execute(_LINES.where(deliveries.c.name == delivery))

@@ -12,7 +12,7 @@ from endgrain.custody.linking.sightings import Seen
 
 class Source(Enum):
     PHOTOS = auto()
-    """Of it in the forest, or of its stump."""
+    """Of it or its kin in the forest, or of their stump."""
     RECORD = auto()
     """Of its other end, or of what it was cut from."""
     PAPERS = auto()
@@ -29,7 +29,7 @@ class Origin:
     buyers: frozenset[str]
     """The host, and the one other organisation that has bought it and not sold it."""
     checks: Sequence[Seen]
-    """The photos of its stump that a buyer has sent."""
+    """The photos of its stump that were sent by someone who has bought it, at any time."""
     places: Mapping[int, str | None]
     """By face, the site at which each photo of its stump was taken."""
     claimed: Sequence[frozenset[str]]
@@ -40,21 +40,25 @@ class Origin:
         return self.source is not Source.NONE
 
 
-def origin_of(facts: Facts) -> Origin:
+def origin_of(facts: Facts, of_kin: Sequence[Origin] = ()) -> Origin:
+    """`of_kin` are the origins that its other end and its stem's other logs have by themselves."""
     felled = [*facts.forest, *facts.inherited]
     sites = frozenset(site for seen in felled for site in seen.sites)
     by_papers = [facts.papers_sites(load) for load in facts.received_in] if facts.stumps else []
     claimed = list(dict.fromkeys(filter(None, (sites, *by_papers))))
     places = {seen.row.face: _place_of(seen, claimed, facts) for seen in facts.stumps}
     growers = {seen.claimant for seen in felled if seen.claimant}
-    if facts.forest or (facts.stumps and facts.later):
+    lenders = [each for each in of_kin if each.source is Source.PHOTOS]
+    if facts.forest or (facts.stumps and facts.later) or lenders:
         source, sites = Source.PHOTOS, sites or frozenset(filter(None, places.values()))
-    elif facts.inherited:
+    elif facts.inherited or (lenders := [each for each in of_kin if each.source is Source.RECORD]):
         source = Source.RECORD
     elif declared := _by_papers_alone(facts):
         source, sites = Source.PAPERS, declared if len(declared) == 1 else frozenset()
     else:
         source = Source.NONE
+    sites = sites or frozenset(site for each in lenders for site in each.sites)
+    growers = growers or {grower for each in lenders for grower in each.growers}
     growers = growers or set(map(facts.owners.of, sites))
     sales = {
         (seller, seen.row.organisation)
@@ -65,7 +69,7 @@ def origin_of(facts: Facts) -> Origin:
     have_kept = {seen.row.organisation for seen in facts.later} - have_sold
     buyers = frozenset({HOST, *((have_kept & have_bought) - growers if len(have_kept) == 1 else ())})
     sellers = growers | (have_sold & have_bought)
-    checks = [seen for seen in facts.stumps if seen.row.organisation in buyers]
+    checks = [seen for seen in facts.stumps if seen.row.organisation in {HOST, *(have_bought - growers)}]
     return Origin(source, sites, frozenset(growers), frozenset(sellers), buyers, checks, places, claimed)
 
 

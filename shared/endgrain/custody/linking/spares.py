@@ -24,6 +24,7 @@ CLAIMS = (
     "delivery",
     "tag",
     "camera",
+    "log_number",
     "organisation",
     "is_withdrawn",
     "suspect_of",

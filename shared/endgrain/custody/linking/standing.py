@@ -1,13 +1,14 @@
 """A log's standing: its origin, its flags and its grade. One pure function gives it, from the log's facts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from endgrain.custody.common.words import CheckResult, FlagKind, NameKind, OriginGrade
 from endgrain.custody.linking.facts import Facts
-from endgrain.custody.linking.flag_rules import flags_of
+from endgrain.custody.linking.flag_rules import ends_apart, flags_of
 from endgrain.custody.linking.flags import Flag, FlagEvidence
-from endgrain.custody.linking.grade import Graded, grade_of
+from endgrain.custody.linking.grade import Graded, Lead, grade_of
+from endgrain.custody.linking.kin import Kin, kin_of
 from endgrain.custody.linking.origins import Origin, origin_of
 from endgrain.db.rows import ReviewRow
 
@@ -22,16 +23,54 @@ class SpotCheck:
 @dataclass(frozen=True)
 class Standing:
     origin: Origin
+    kin: Kin
     flags: Sequence[Flag]
     graded: Graded
     check: SpotCheck | None
 
 
 def standing_of(facts: Facts) -> Standing:
-    origin = origin_of(facts)
-    flags = [_with_dismissal(flag, facts) for flag in flags_of(facts, origin)]
-    graded = grade_of(facts, origin, flags)
-    return Standing(origin, flags, graded, _spot_check(facts, origin, flags, graded))
+    kin = kin_of(facts)
+    of_kin = {each.facts: origin_of(each.facts) for each in kin.relatives}
+    origin = origin_of(facts, list(of_kin.values()))
+    found = [
+        *flags_of(facts, origin),
+        *ends_apart(facts, [origin_of(facts), *of_kin.values()] if of_kin else []),
+    ]
+    flags = [_with_dismissal(flag, facts) for flag in found]
+    graded = grade_of(facts, origin, kin, list(_leads(facts, origin, flags, kin, of_kin)))
+    for each in kin.relatives:
+        facts.share_reads(each.facts)
+    return Standing(origin, kin, flags, graded, _spot_check(facts, origin, flags, graded))
+
+
+def _leads(
+    facts: Facts, origin: Origin, flags: Sequence[Flag], kin: Kin, of_kin: Mapping[Facts, Origin]
+) -> Iterator[Lead]:
+    in_doubt = {
+        each
+        for each, its_own in of_kin.items()
+        if _is_in_doubt(_with_dismissal(flag, each) for flag in flags_of(each, its_own))
+    }
+    is_flagged = _is_in_doubt(flags) or any(
+        each.is_other_end and each.facts in in_doubt for each in kin.relatives
+    )
+    for seen in (*facts.stumps, *facts.forest):
+        yield Lead(seen, origin.sites if seen.is_stump else seen.sites, True, is_flagged)
+    for each in kin.relatives:
+        for seen in (*each.facts.stumps, *each.facts.forest):
+            sites = of_kin[each.facts].sites if seen.is_stump else seen.sites
+            if sites <= origin.sites:
+                yield Lead(seen, sites, False, is_flagged or not in_doubt.isdisjoint(each.way))
+
+
+def _is_in_doubt(flags: Iterable[Flag]) -> bool:
+    """A picture that stands for two stages is no evidence, whoever has accepted it."""
+    return any(
+        flag.kind is FlagKind.REUSED_PHOTO
+        or (flag.dismissed_by is None and flag.kind is not FlagKind.NO_ORIGIN)
+        for flag in flags
+    )
 
 
 def _with_dismissal(flag: Flag, facts: Facts) -> Flag:
@@ -68,5 +107,5 @@ def _spot_check(facts: Facts, origin: Origin, flags: Sequence[Flag], graded: Gra
         return None
     if any(flag.kind is FlagKind.STUMP_ELSEWHERE for flag in flags):
         return SpotCheck(CheckResult.ELSEWHERE, frozenset().union(*origin.claimed) - stands_in or stands_in)
-    has_proved = graded.grade is OriginGrade.PROVEN and graded.by is not None and graded.by.is_stump
+    has_proved = graded.grade is OriginGrade.PROVEN and any(graded.by is seen for seen in facts.stumps)
     return SpotCheck(CheckResult.PROVED if has_proved else CheckResult.INCONCLUSIVE, origin.sites)

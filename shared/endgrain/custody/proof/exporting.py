@@ -25,7 +25,14 @@ SIGHTING_COLUMNS = (
     *("latitude", "longitude", "diameter_mm", "photo", "sha256"),
 )
 GRADE_COLUMNS = ("origin_grade", "origin_reasons")
-NOT_OF_PLOTS = (GapKind.NO_SPECIES, GapKind.NO_VOLUME, GapKind.NO_PLOT, GapKind.NOT_APPROVED)
+NOT_OF_PLOTS = (
+    GapKind.NO_SPECIES,
+    GapKind.NO_VOLUME,
+    GapKind.NO_PLOT,
+    GapKind.NOT_APPROVED,
+    GapKind.NO_REFERENCE,
+    GapKind.EXCEEDS_SIZE,
+)
 PAGE = 500
 
 
@@ -49,7 +56,18 @@ def export(connection: Connection, form: Format, wanted: LogFilter, out: IO[byte
         raise Conflict("A reconciliation needs a delivery.")
     else:
         [result] = reconcile(connection, [delivery_named(connection, wanted.delivery)])
-        header = ("delivery", "state", "declared", "log", "origin", "note", "origin_grade")
+        header = (
+            "delivery",
+            "state",
+            "declared",
+            "log",
+            "origin",
+            "note",
+            "origin_grade",
+            "volume_m3",
+            "volume_source",
+            "bark",
+        )
         write_csv(out, header, _line_rows(result))
     return []
 
@@ -82,7 +100,17 @@ def _sighting_rows(connection: Connection, found: Iterable[Sequence[LogCard]]) -
 def _line_rows(result: Reconciliation) -> Iterator[list[object]]:
     for line in result.lines:
         log, origin = (line.log.log, " | ".join(line.log.sites)) if line.log else (None, None)
-        yield [result.delivery.name, line.state, line.declared, log, origin, line.note, line.origin_grade]
+        volume = (line.volume_m3, line.volume_source, line.bark)
+        yield [
+            result.delivery.name,
+            line.state,
+            line.declared,
+            log,
+            origin,
+            line.note,
+            line.origin_grade,
+            *volume,
+        ]
 
 
 def _write_plots(

@@ -4,7 +4,7 @@ An approval fixes a plot, and a receipt fixes the papers and records of its wood
 still be filled in.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection, Table, exists, select
 
@@ -12,7 +12,7 @@ from endgrain.basics.domain import HOST
 from endgrain.custody.common.permissions import require
 from endgrain.custody.common.problems import Forbidden
 from endgrain.custody.common.sql import one_of
-from endgrain.custody.common.words import Right, VolumeBasis
+from endgrain.custody.common.words import NameKind, Right, VolumeSource
 from endgrain.custody.corrections import reliance
 from endgrain.custody.registry.changes import Change
 from endgrain.db.actors import actor_of
@@ -20,12 +20,17 @@ from endgrain.db.custody_tables import deliveries, sites, species_names, tagged_
 
 APPROVED = {"plot", "parcels", "area_ha", "country", "supplier", "permit", "permit_volume_m3"}
 """What the host accepts when it approves a site."""
-FIGURES = {deliveries: {"declared", "lots", "date"}, tagged_logs: {"species", "volume_m3", "volume_basis"}}
+FIGURES = {
+    deliveries: {"declared", "lots", "date"},
+    tagged_logs: {"species", "volume_m3", "volume_basis", "bark", "under_bark_m3", "measured_by"},
+}
 """What reports add up. Of two records that give a log's figure, one that came after its receipt goes last."""
 WOOD = ("declared", "lots", "log_count")
 """A delivery with none of these has no papers yet."""
-MAY_FOLLOW = {"vehicle", "eudr_references"}
+MAY_FOLLOW = {"vehicle", "eudr_references", "verification_numbers", "declaration_identifiers"}
 """They may be added to a delivery's papers at any time."""
+MAY_REFINE = {"under_bark_m3"}
+"""It may be added to a tag's record later, since it cannot exceed the volume that is there."""
 JOB_TIMES = {"cut_at", "cut_at_basis", "cut_until"}
 """A harvester that dates only its whole job gives a later end in each new file."""
 
@@ -43,13 +48,21 @@ def refuse_what_is_the_hosts(connection: Connection, table: Table, changes: Sequ
         is_readdressed = (before.get("receiver") or HOST) != (after.get("receiver") or HOST)
         had_papers = before.get("receiver")  # its first papers may come after its receipt
         if before and (is_readdressed or (had_papers and "sent_from" in change.fields)):
-            refuse_if_received(connection, change.key, "change where it went")
+            _refuse(connection, reliance.have_photographed, change.key, "change where it went")
 
 
-def refuse_if_received(connection: Connection, delivery: str, what: str) -> None:
+def refuse_if_relied_on(connection: Connection, kind: NameKind, key: str, what: str) -> None:
+    _refuse(connection, reliance.on_sites if kind is NameKind.SITE else reliance.on_deliveries, key, what)
+
+
+def _refuse(
+    connection: Connection, find: Callable[[Connection, list[str]], reliance.Receivers], key: str, what: str
+) -> None:
     me = actor_of(connection).organisation
-    if me != HOST and reliance.have_photographed(connection, [delivery])[delivery] - {me}:
-        raise Forbidden(f"{delivery.removeprefix(f'{me}/')} has been received, so only the host can {what}.")
+    if me != HOST and find(connection, [key])[key] - {me}:
+        raise Forbidden(
+            f"Wood of {key.removeprefix(f'{me}/')} has been received, so only the host can {what}."
+        )
 
 
 def deciders(connection: Connection, table: Table, changes: Sequence[Change]) -> dict[str, str]:
@@ -60,7 +73,8 @@ def deciders(connection: Connection, table: Table, changes: Sequence[Change]) ->
     changes = [_in_effect(change, actor.organisation) for change in changes]
     find = _of_sites if table is sites else _of_deliveries if table is deliveries else _of_tags
     found = {
-        key: reliance.decider(each, actor.organisation) for key, each in find(connection, changes).items()
+        key: reliance.decider(connection, each, actor.organisation)
+        for key, each in find(connection, changes).items()
     }
     return {key: receiver for key, receiver in found.items() if receiver}
 
@@ -77,6 +91,12 @@ def _in_effect(change: Change, owner: str) -> Change:
         for each in (change.before, change.after)
     )
     return change.model_copy(update={"before": before, "after": after})
+
+
+def _only_grows(before: object, after: object) -> bool:
+    if isinstance(before, dict) and isinstance(after, dict):
+        return before.items() <= after.items()
+    return isinstance(before, list) and isinstance(after, list) and set(before) <= set(after)
 
 
 def _replaced(change: Change) -> set[str]:
@@ -96,8 +116,7 @@ def _of_sites(connection: Connection, changes: Sequence[Change]) -> reliance.Rec
 def _of_deliveries(connection: Connection, changes: Sequence[Change]) -> reliance.Receivers:
     def is_only_late(change: Change) -> bool:
         before, after, replaced = change.before or {}, change.after or {}, _replaced(change)
-        if set(before.get("eudr_references") or ()) <= set(after.get("eudr_references") or ()):
-            replaced.discard("eudr_references")
+        replaced -= {name for name in replaced & MAY_FOLLOW if _only_grows(before[name], after.get(name))}
         return not replaced and (MAY_FOLLOW.issuperset(change.fields) or not any(map(before.get, WOOD)))
 
     return reliance.on_deliveries(connection, [each.key for each in changes if not is_only_late(each)])
@@ -107,7 +126,8 @@ def _of_tags(connection: Connection, changes: Sequence[Change]) -> reliance.Rece
     restated = {
         each.key
         for each in changes
-        if FIGURES[tagged_logs] & {*each.fields} and any(map((each.before or {}).get, FIGURES[tagged_logs]))
+        if (FIGURES[tagged_logs] - MAY_REFINE | _replaced(each) & MAY_REFINE) & {*each.fields}
+        if any(map((each.before or {}).get, FIGURES[tagged_logs]))
     }
     altered = restated | {
         each.key
@@ -126,8 +146,7 @@ def _of_tags(connection: Connection, changes: Sequence[Change]) -> reliance.Rece
         found[key] = found.get(key, set()) | (relied[parent] if parent in whole else set())
     by_receiver = select(tagged_logs.c.tag).where(
         one_of(tagged_logs.c.tag, restated),
-        tagged_logs.c.volume_basis == VolumeBasis.MEASURED,
-        tagged_logs.c.stated_at.is_(None),
+        tagged_logs.c.measured_by == VolumeSource.RECEIVER,
     )
     return found | {key: {HOST} for key in connection.scalars(by_receiver)}
 

@@ -17,7 +17,7 @@ from endgrain.custody.corrections.reliance import on_sites
 from endgrain.custody.corrections.unused import RECORDS, forget_unused, in_use
 from endgrain.custody.history.entries import author_and_reason, refuse_outdated
 from endgrain.custody.registry.changes import Change, Fields, held_records, write
-from endgrain.custody.registry.fixing import refuse_if_received
+from endgrain.custody.registry.fixing import APPROVED, refuse_if_relied_on
 from endgrain.custody.registry.record_names import lines_of
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, names, proposals, renames, sites, tagged_logs, unloadings
@@ -56,7 +56,9 @@ def merge(connection: Connection, kind: NameKind, name: str, into: str) -> Renam
     if new == old:
         raise Conflict(f"{name} and {into} are the same {kind}.")
     if kind is NameKind.SITE and _needs_approval(connection, old, new):
-        number = propose(connection, Subject.SITE, old, HOST, {"name": old}, {"name": new}, Proposed.MERGE)
+        number = propose(
+            connection, Subject.SITE, old, HOST, *merge_effect(connection, old, new), Proposed.MERGE
+        )
         return Renamed(name=used.shown(old), proposed=number)
     move(connection, kind, old, new)
     return Renamed(name=used.shown(new))
@@ -68,6 +70,7 @@ def remove(connection: Connection, kind: NameKind, name: str) -> None:
         raise Conflict(
             f"Photos or records still name {name}. Amend or withdraw them first, or merge it into another."
         )
+    refuse_if_relied_on(connection, kind, key, "delete it")
     table = RECORDS[kind]
     write(connection, table, [Change(table=table.name, key=key, before=None, after=None)])
     retract_all(connection, Subject(kind), key)
@@ -87,6 +90,16 @@ def _own_record(connection: Connection, used: Names, kind: NameKind, name: str) 
     return key
 
 
+def merge_effect(connection: Connection, old: str, new: str) -> tuple[Fields, Fields]:
+    """What a site's wood has now, and what it would have as part of the other. Only what differs."""
+    held = held_records(connection, sites, [old, new])
+    before, after = held[old], _merged(held[old], held[new])
+    gained = {name for name in APPROVED if after[name] != held[new][name]}
+    differing = sorted({"name", *gained, *(name for name in APPROVED if before[name] != after[name])})
+    was = {name: held[new][name] if name in gained else before[name] for name in differing}
+    return was, {name: after[name] for name in differing}
+
+
 def _needs_approval(connection: Connection, old: str, new: str) -> bool:
     """A merge moves photos to another plot, and may give a site another's permit."""
     actor, held = actor_of(connection), held_records(connection, sites, [old, new])
@@ -101,7 +114,7 @@ def move(connection: Connection, kind: NameKind, old: str, new: str) -> None:
     owners, table, me = Owners(connection), RECORDS[kind], actor_of(connection).organisation
     owner = owners.of(old)
     for name in (old, new) if kind is NameKind.DELIVERY else ():
-        refuse_if_received(connection, name, "rename or merge it")
+        refuse_if_relied_on(connection, kind, name, "rename or merge it")
     its_own = exists().where(photos.c[kind] == old, photos.c.organisation == owner)
     if HOST != owner != owners.of(new) and connection.scalar(select(its_own)):
         raise Conflict(f"{owner} has sent photos for {old}, so it cannot become another organisation's.")

@@ -14,6 +14,8 @@ from endgrain.db.custody_tables import sites, tagged_logs
 
 Limit = Literal["permit", "harvester"]
 LITRE = 0.001
+LEAST_WOOD = 0.75
+"""Of a volume over bark, at least this much is wood. It serves only to say that a limit is surely passed."""
 
 
 class Allowance(BaseModel):
@@ -26,16 +28,19 @@ class Allowance(BaseModel):
     logs_without_volume: int
     exceeds: list[Limit]
     approved: bool = Field(description="The host has entered or accepted its plot and permit")
+    received_over_bark_m3: float = Field(description="Of the wood that has no volume under bark")
 
 
 def allowances(connection: Connection, site: str | None = None) -> list[Allowance]:
     """Over all time, for the sites that have a limit or have sent wood."""
     site = site and name_meant(connection, NameKind.SITE, site)
     received = {row.name: row for row in totals(connection, Grouping.SITE, Scope(site=site)).rows}
-    of_harvester = select(tagged_logs.c.site, func.sum(tagged_logs.c.volume_m3)).where(
-        tagged_logs.c.kind == "log"
-    )
-    harvested = dict(connection.execute(of_harvester.group_by(tagged_logs.c.site)).all())
+    wood_alone = func.coalesce(tagged_logs.c.under_bark_m3, tagged_logs.c.volume_m3)
+    of_harvester = select(tagged_logs.c.site, func.sum(tagged_logs.c.volume_m3), func.sum(wood_alone))
+    sums = connection.execute(
+        of_harvester.where(tagged_logs.c.kind == "log").group_by(tagged_logs.c.site)
+    ).all()
+    harvested, under_bark = ({row[0]: row[column] for row in sums} for column in (1, 2))
     found = []
     for row in connection.execute(
         select(*sites.c["name", "permit", "permit_volume_m3", "organisation", "approved_by"]).order_by(
@@ -45,8 +50,12 @@ def allowances(connection: Connection, site: str | None = None) -> list[Allowanc
         cut = harvested.get(row.name) and round(harvested[row.name], 6)
         if site in (None, row.name) and (row.name in received or cut or row.permit_volume_m3 is not None):
             wood = received.get(row.name) or Split()
-            limits: dict[Limit, float | None] = {"permit": row.permit_volume_m3, "harvester": cut}
+            limits: dict[Limit, float | None] = {
+                "permit": row.permit_volume_m3,
+                "harvester": under_bark.get(row.name),
+            }
             volume = wood.received.volume_m3
+            least = volume + LEAST_WOOD * wood.received.over_bark_m3
             found.append(
                 Allowance(
                     site=row.name,
@@ -54,11 +63,12 @@ def allowances(connection: Connection, site: str | None = None) -> list[Allowanc
                     permit_volume_m3=row.permit_volume_m3,
                     harvested_m3=cut,
                     received_m3=volume,
+                    received_over_bark_m3=wood.received.over_bark_m3,
                     unseen_m3=wood.unseen.volume_m3,
                     logs_without_volume=wood.received.logs_without_volume,
                     approved=row.organisation == HOST or row.approved_by is not None,
                     exceeds=[
-                        name for name, most in limits.items() if most is not None and volume > most + LITRE
+                        name for name, most in limits.items() if most is not None and least > most + LITRE
                     ],
                 )
             )

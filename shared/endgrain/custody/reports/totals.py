@@ -5,27 +5,41 @@ from collections.abc import Iterator
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from endgrain.custody.common.words import Grouping, OriginGrade, VolumeBasis
-from endgrain.custody.reports.wood import Scope, Wood, wood_in
+from endgrain.basics.text import folded
+from endgrain.custody.common.words import Bark, Grouping, OriginGrade, VolumeSource
+from endgrain.custody.reports.selecting import wood_in
+from endgrain.custody.reports.wood import Scope, Wood
 
-COLUMNS = ("origin_grade", "logs", "volume_m3", "measured_m3", "declared_m3", "logs_without_volume")
+COLUMNS = (
+    *("origin_grade", "logs", "volume_m3", "measured_m3", "declared_m3", "logs_without_volume"),
+    *("shared_m3", "over_bark_m3"),
+)
 UNSEEN = "unseen"
+BY_ANY_SPELLING = (Grouping.SUPPLIER, Grouping.SPECIES)
+"""Free text, in which letter case and stray spaces do not count."""
 
 
 class Amount(BaseModel):
     logs: int = 0
-    volume_m3: float = Field(0, description="Measured and declared together")
+    volume_m3: float = Field(0, description="Under bark, measured and declared together")
     measured_m3: float = 0
     declared_m3: float = 0
     logs_without_volume: int = 0
+    shared_m3: float = Field(
+        0, description="The part of `declared_m3` that was shared out among untagged logs"
+    )
+    over_bark_m3: float = Field(
+        0, description="Of the wood that has only a volume over bark. It is in no other sum"
+    )
 
     def add(self, wood: Wood) -> None:
-        self.logs += wood.line is not None
-        if wood.volume_m3 is None:
-            self.logs_without_volume += wood.line is not None
+        self.logs += wood.logs
+        if wood.volume_m3 is None or wood.source is None:
+            self.logs_without_volume += wood.logs
             return
-        field = "measured_m3" if wood.volume_basis is VolumeBasis.MEASURED else "declared_m3"
-        for name in (field, "volume_m3"):
+        fields = ["volume_m3", "measured_m3" if wood.source.is_measured else "declared_m3"]
+        fields += ["shared_m3"] * (wood.source is VolumeSource.SHARE)
+        for name in ["over_bark_m3"] if wood.bark is Bark.OVER else fields:
             setattr(self, name, round(getattr(self, name) + wood.volume_m3, 6))
 
 
@@ -62,7 +76,7 @@ class Totals(BaseModel):
         for row in self.rows:
             names = [row.name, row.scientific_name] if self.by is Grouping.SPECIES else [row.name]
             for grade, amount in (*row.grades.items(), (UNSEEN, row.unseen)):
-                if amount.logs or amount.volume_m3:
+                if amount.logs or amount.volume_m3 or amount.over_bark_m3:
                     yield [*names, str(grade), *(getattr(amount, column) for column in COLUMNS[1:])]
 
 
@@ -71,7 +85,7 @@ def totals(connection: Connection, by: Grouping, scope: Scope) -> Totals:
     total = Split()
     for wood in wood_in(connection, scope):
         name, scientific = _name(wood, by), wood.scientific_name if by is Grouping.SPECIES else None
-        if (key := scientific or name) not in rows:
+        if (key := scientific or (name and folded(name) if by in BY_ANY_SPELLING else name)) not in rows:
             rows[key] = Total(name=name, scientific_name=scientific)
         rows[key].add(wood)
         total.add(wood)
@@ -81,9 +95,7 @@ def totals(connection: Connection, by: Grouping, scope: Scope) -> Totals:
 
 
 def _name(wood: Wood, by: Grouping) -> str | None:
-    if by is Grouping.DELIVERY:
-        return wood.delivery.name if wood.delivery else None
-    if by in (Grouping.SUPPLIER, Grouping.SITE, Grouping.SPECIES):
+    if by in (Grouping.DELIVERY, Grouping.SUPPLIER, Grouping.SITE, Grouping.SPECIES):
         name: str | None = getattr(wood, by)
         return name
     if wood.day is None:

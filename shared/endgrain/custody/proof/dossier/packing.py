@@ -15,11 +15,11 @@ from endgrain.custody.answers.marked import answer_of
 from endgrain.custody.answers.pictures import link_picture
 from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.common.problems import NotFound
-from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_of
 from endgrain.custody.proof.dossier.contents import Contents, gather
 from endgrain.custody.proof.dossier.key import signing_key
 from endgrain.custody.proof.dossier.seal import blank_seal, public_hex, sign
+from endgrain.custody.reports.accounts import accounting
 from endgrain.db.database import among
 from endgrain.db.tables import photos
 from endgrain.imaging.decode import open_image
@@ -37,7 +37,7 @@ def write_dossier(
 ) -> Contents:
     """`out` is an empty file that can also be read."""
     key, sums = signing_key(backend.database), []
-    with reading(backend.database) as connection, zipfile.ZipFile(out, "w") as archive:
+    with accounting(backend.database) as connection, zipfile.ZipFile(out, "w") as archive:
         contents = gather(connection, log, delivery, who, public_hex(key))
         for path, data in _files(connection, backend, contents):
             archive.writestr(path, data, zipfile.ZIP_STORED if "/" in path else zipfile.ZIP_DEFLATED)

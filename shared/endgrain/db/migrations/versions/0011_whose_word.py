@@ -38,7 +38,12 @@ OF_LEAF = """
     FROM leaves LEFT JOIN faces ON own_log = log WHERE leaves.photo_id = {photo}"""
 # For each table, the facts that a row `r` belongs to. A change notes those of the old row and of the new.
 FACTS_OF = {
-    "sites": "SELECT 'site:' || r.name UNION SELECT 'plots' WHERE r.plot IS NOT NULL",
+    "sites": """
+        SELECT 'site:' || r.name UNION SELECT 'plots:' || north || ':' || east
+        FROM plot_box(r.plot, r.parcels, r.area_ha) AS around,
+        generate_series(floor(greatest((around[1])[1], -90))::int, least((around[0])[1], 90)::int) AS north,
+        generate_series(floor(greatest((around[1])[0], -180))::int, least((around[0])[0], 180)::int) AS east
+        WHERE r.plot IS NOT NULL AND (r.organisation = 'host' OR r.approved_by IS NOT NULL)""",
     "deliveries": """
         SELECT 'delivery:' || r.name UNION SELECT 'declared:' || r.site
         UNION SELECT 'declared:' || (line ->> 'site')
@@ -109,6 +114,8 @@ def _records() -> None:
     op.add_column("photos", _time("corrected_at"))
     op.add_column("photos", sa.Column("corrected_by", sa.Text))
     op.execute("DROP TRIGGER chronicle ON photos")
+    # Nothing says when, so only a copy that comes from now on counts as sent again.
+    op.execute("UPDATE photos SET corrected_at = now() WHERE withdrawn_by = 'host'")
     changes = f"INSERT OR UPDATE OF {', '.join(CLAIMS)}, own_latitude, corrected_at"
     _chronicle("photos", changes, "id", "status", *FACTS, *CLAIMS)
     op.create_table(

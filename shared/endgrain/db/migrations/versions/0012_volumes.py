@@ -33,8 +33,7 @@ END $$
 OF_CARDS = """
     SELECT 'delivery:' || substr(term, strpos(term, ':') + 1) FROM cards, unnest(terms) AS term
     WHERE split_part(term, ':', 1) IN ('delivery', 'contested')
-    UNION SELECT 'tag:' || substr(term, 5) FROM cards, unnest(terms) AS term WHERE starts_with(term, 'end:')
-    UNION SELECT 'log:' || log FROM cards"""
+    UNION SELECT 'tag:' || substr(term, 5) FROM cards, unnest(terms) AS term WHERE starts_with(term, 'end:')"""
 
 
 def upgrade() -> None:
@@ -126,5 +125,6 @@ def _triggers() -> None:
         any_change.format("opposite_ends"),
     )
     op.execute(
-        "CREATE TRIGGER renumbered AFTER UPDATE OF log_number ON photos FOR EACH ROW EXECUTE FUNCTION note_photos()"
+        "CREATE TRIGGER renumbered AFTER UPDATE OF log_number ON photos "
+        "FOR EACH ROW EXECUTE FUNCTION note_photos()"
     )
