@@ -16,6 +16,7 @@ from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.custody.answers.photo_list import IS_TROUBLE, list_photos, needs_retake
 from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.common import records
+from endgrain.custody.common.log_numbers import refuse_third_end, stored_number
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.common.problems import Conflict
@@ -37,6 +38,8 @@ from endgrain.servers.storage import sha256_of
 senders = guarded(Right.UPLOAD, stores=True, tags=["Photos"])
 readers, managers = (guarded(right, tags=["Photos"]) for right in (Right.READ, Right.MANAGE))
 
+NUMBER = "The receiver's own for the log of the largest face. It ties the log's two ends"
+
 
 class Upload(records.Form):
     files: list[UploadFile]
@@ -44,6 +47,7 @@ class Upload(records.Form):
     site: Name | None = None
     delivery: Name | None = None
     tag: Name | None = None
+    number: Name | None = Field(None, description=NUMBER)
     taken_at: datetime | None = Field(None, description="Like the position, it is kept beside the file's own")
     latitude: float | None = Field(None, ge=-90, le=90)
     longitude: float | None = Field(None, ge=-180, le=180)
@@ -69,6 +73,7 @@ def upload(
     """Store photos and queue them. A refused photo is a result, not an error."""
     refuse_tied_camera(caller)
     refuse_stage(backend, form.stage)
+    refuse_third_end(stored_number(form.number, form.stage), len(form.files))
     is_camera = caller.role is Role.CAMERA
     origin = Origin(
         **form.model_dump(exclude={"files"}),
@@ -97,6 +102,7 @@ def upload_frame(
     delivery: Annotated[
         Name | None, Query(description="Left out, it is the one that is being unloaded")
     ] = None,
+    number: Annotated[Name | None, Query(description=NUMBER)] = None,
     idempotency_key: Annotated[str | None, Header(include_in_schema=False)] = None,
 ) -> Receipt:
     """One photo, as the request's body, from a camera in the camera file."""
@@ -105,9 +111,9 @@ def upload_frame(
         raise HTTPException(403, "A camera's frames need a camera's token.")
 
     def take(data: bytes, _: str) -> int:
-        asked = (caller.id, idempotency_key, camera, name, delivery)
+        asked = (caller.id, idempotency_key, camera, name, delivery, *filter(None, [number]))
         receipt = receipt_for(*asked, sha256_of(data)) if idempotency_key else None
-        return receive_frame(backend, camera, data, name, delivery, receipt)
+        return receive_frame(backend, camera, data, name, delivery, receipt, number)
 
     return receipts(backend, [with_contents(backend, frame, take)])[0]
 

@@ -55,6 +55,9 @@ def ingest(
     site: Annotated[str | None, typer.Option(help="The harvest site or the mill.")] = None,
     delivery: Annotated[str | None, typer.Option(help="The delivery that the logs belong to.")] = None,
     tag: Annotated[str | None, typer.Option(help="The number on the log's tag.")] = None,
+    number: Annotated[
+        str | None, typer.Option(help="The receiver's own number for the log, which ties its two ends.")
+    ] = None,
     org: Annotated[
         str | None,
         typer.Option(
@@ -93,6 +96,7 @@ def ingest(
         "delivery": delivery,
         "tag": tag,
         "time_zone": time_zone,
+        **({"number": number} if number else {}),
     }
     order = order_for(paths, options | ({"urgency": Urgency.BULK} if bulk else {}), manifest, date_order)
     for name in order.left_out:

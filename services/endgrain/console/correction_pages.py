@@ -19,7 +19,7 @@ from endgrain.console.rendering import go_to, url
 from endgrain.console.translation import _, ngettext
 from endgrain.custody.common import records
 from endgrain.custody.common.words import Name, NameKind, Note, RecordKind, Right
-from endgrain.custody.corrections.amending import Corrected
+from endgrain.custody.corrections.amending import Corrected, number_of
 from endgrain.custody.corrections.unloading import Window
 
 keepers, receivers, managers = guarded(Right.DECLARE), guarded(Right.RECEIVE), guarded(Right.MANAGE)
@@ -36,6 +36,7 @@ class AmendForm(records.Form):
     site: Name | None = None
     delivery: Name | None = None
     tag: Name | None = None
+    number: Name | None = None
     own_position: bool = False
     own_time: bool = False
 
@@ -59,6 +60,8 @@ def amend(
         for name in ("stage", *map(str, NameKind))
         if getattr(form, name) != getattr(shown, name)
     }
+    with backend.database.snapshot() as connection:
+        changed |= {"number": form.number} if form.number != number_of(connection, photo) else {}
     changed |= dict.fromkeys(["latitude", "longitude"] * form.own_position + ["taken_at"] * form.own_time)
     if not changed:
         raise EndgrainError(_("Nothing is changed. Change what was claimed wrongly."))

@@ -13,6 +13,7 @@ from endgrain.console.translation import _
 from endgrain.custody.answers.proposals import proposals_about
 from endgrain.custody.common import records
 from endgrain.custody.common.words import Right, Subject
+from endgrain.custody.corrections.amending import number_of
 from endgrain.loads.terms import Dimensions, KnownLength
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
@@ -35,6 +36,7 @@ def photo_page(request: Request, backend: Servers, photo: Id) -> Response:
     [shown] = [asked] if asked.withdrawn else tally.photos
     with backend.database.snapshot() as connection:
         proposed = proposals_about(connection, {Subject.PHOTO: [asked.id]})
+        number = number_of(connection, asked.id)
     return page(
         request,
         "photo",
@@ -42,6 +44,7 @@ def photo_page(request: Request, backend: Servers, photo: Id) -> Response:
         photo=shown,
         given=tally.dimensions.get(shown.id, Dimensions()),
         asked=asked,
+        number=number,
         proposed=proposed,
     )
 

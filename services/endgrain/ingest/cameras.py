@@ -54,6 +54,7 @@ def receive_frame(
     name: str,
     delivery: str | None = None,
     receipt: UUID | None = None,
+    number: str | None = None,
 ) -> int:
     """An upload is never dropped as empty or as part of a burst, since its sender waits for its id."""
     owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
@@ -69,4 +70,5 @@ def receive_frame(
             f"Your organisation has no camera named {camera_name!r}. It must be in cameras.toml."
         )
     origin = Profile.model_validate(profile).origin(camera_name)
-    return receive(backend, data, name, replace(origin, delivery=delivery, organisation=None), receipt)
+    origin = replace(origin, delivery=delivery, number=number, organisation=None)
+    return receive(backend, data, name, origin, receipt)

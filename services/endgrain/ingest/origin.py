@@ -8,6 +8,7 @@ from endgrain.basics.dates import zone_named
 from endgrain.basics.domain import Channel, Stage
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import as_shown, storable
+from endgrain.custody.common.log_numbers import stored_number
 from endgrain.imaging.metadata import Capture
 from endgrain.queues.steps import Urgency
 
@@ -40,10 +41,13 @@ class Origin:
     passage: str | None = None
     batch_id: int | None = None
     urgency: Urgency = Urgency.PERSON
+    number: str | None = None
+    """The receiver's own for the log of the largest face."""
 
     def __post_init__(self) -> None:
         for field in NAMES:
             object.__setattr__(self, field, tidy_name(field, getattr(self, field)))
+        object.__setattr__(self, "number", stored_number(tidy_name("number", self.number), self.stage))
         for place in (self, self.device or Capture()):
             if (place.latitude is None) != (place.longitude is None):
                 raise EndgrainError("A position needs both a latitude and a longitude.")
@@ -62,6 +66,7 @@ class Origin:
             name: getattr(self, name)
             for name in ("stage", *NAMES, "millimetres_per_pixel", "passage", "batch_id")
         }
+        given["log_number"] = self.number
         if self.camera and not self.stage.is_at_origin:
             times = map(self._zoned, (self.taken_at, (self.fallback or Capture()).time))
             given["passed_at"] = next((time for time in times if time and time.tzinfo), datetime.now(UTC))

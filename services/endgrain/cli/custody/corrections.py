@@ -64,6 +64,7 @@ def amend(
     site: Claim = None,
     delivery: Claim = None,
     tag: Claim = None,
+    number: Claim = None,
     taken_at: Annotated[str | None, typer.Option(help="An empty one gives back the file's own.")] = None,
     position: Annotated[
         str | None, typer.Option(help="Latitude and longitude. An empty one gives back the file's own.")
@@ -77,7 +78,7 @@ def amend(
     from endgrain.custody.corrections import amending
     from endgrain.ingest.bulk.positions import read_angle, split_position
 
-    typed = {"stage": stage, "site": site, "delivery": delivery, "tag": tag}
+    typed = {"stage": stage, "site": site, "delivery": delivery, "tag": tag, "number": number}
     given: dict[str, Any] = {name: text.strip() or None for name, text in typed.items() if text is not None}
     with blaming("Nothing is amended"):
         if taken_at is not None:

@@ -26,6 +26,7 @@ LAYOUT = Layout(
         "site": SITE,
         "delivery": DELIVERY,
         "tag": TAG,
+        "number": Column(("receiver's number", "receiver number", "mill number", "mill no")),
         "time": Column(("taken", "taken at", "captured at", "date time", "timestamp")),
         "date": Column(),
         "time_zone": Column(is_shared=True),
@@ -121,7 +122,9 @@ def _time_text(row: Row) -> str:
 def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
     cells = row.cells
     facts: dict[str, Any] = {
-        name: text for name in ("site", "delivery", "tag", "time_zone") if (text := as_shown(cells[name]))
+        name: text
+        for name in ("site", "delivery", "tag", "number", "time_zone")
+        if (text := as_shown(cells[name]))
     }
     for name, text in facts.items():
         if ROUNDED.fullmatch(text):
@@ -143,5 +146,5 @@ def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
             raise ValueError(f"the spreadsheet has rounded the {name} to {text}. Format that column as text")
         if text:
             facts[name] = read_angle(text, hemispheres)
-    Origin(**{"stage": Stage.FOREST, **facts})  # checks them now, while the line is known
+    Origin(**{"stage": Stage.SAWMILL, **facts})  # checks them now, while the line is known
     return facts

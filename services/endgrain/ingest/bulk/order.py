@@ -1,6 +1,7 @@
 """What one command sends. All of it is checked before the first photo is stored."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -10,6 +11,8 @@ from uuid import UUID
 from endgrain.basics.dates import DateOrder
 from endgrain.basics.domain import Stage
 from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import folded
+from endgrain.custody.common.log_numbers import refuse_third_end
 from endgrain.imaging.decode import UnreadablePhoto, is_photo_name
 from endgrain.ingest.bulk.manifest import Manifest
 from endgrain.ingest.bulk.sources import File, file_at, files_of
@@ -64,10 +67,23 @@ def order_for(
                 else:
                     left_out[file.name] = None
 
-    if not (count := sum(1 for _ in files())):
+    if not (count := _checked_count(files())):
         raise EndgrainError(f"There are no {'photos' if left_out else 'files'} in {', '.join(paths)}.")
     places = [(path, Path(path).resolve()) for path in paths]
     return Order(receipt_for(places, dict(options), digests, dates), count, files, left_out)
+
+
+def _checked_count(files: Iterator[tuple[File, Origin]]) -> int:
+    """A receiver may begin its numbers anew for each delivery."""
+    counts = Counter[tuple[str | None, str]]()
+    for file, origin in files:
+        if origin.number and file.video is not None:
+            raise EndgrainError(
+                f"{file.name} is a video, which may show many logs, so it cannot have a number."
+            )
+        counts[key := (origin.number, folded(origin.delivery or ""))] += 1
+        refuse_third_end(origin.number, counts[key])
+    return counts.total()
 
 
 def _key(file: File, given: File | None) -> PurePosixPath:

@@ -12,6 +12,7 @@ from endgrain.basics.clocks import time_columns
 from endgrain.basics.domain import HOST, Stage
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.answers.proposals import Proposed
+from endgrain.custody.common.log_numbers import refuse_third_end, stored_number
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound, Outdated
@@ -44,7 +45,15 @@ from endgrain.servers.backend import Backend
 from endgrain.servers.storage import ObjectStore, Shelf
 
 POSITION = ("latitude", "longitude")
-CLAIM_COLUMNS = ("stage", *NameKind, *POSITION, "captured_at", "utc_offset_seconds", "is_withdrawn")
+CLAIM_COLUMNS = (
+    "stage",
+    *NameKind,
+    "log_number",
+    *POSITION,
+    "captured_at",
+    "utc_offset_seconds",
+    "is_withdrawn",
+)
 
 
 class Amendment(Record):
@@ -54,6 +63,7 @@ class Amendment(Record):
     site: Name | None = None
     delivery: Name | None = None
     tag: Name | None = None
+    number: Name | None = Field(None, description="The receiver's own for the log, which ties its two ends")
     taken_at: datetime | None = None
     latitude: float | None = Field(None, ge=-90, le=90)
     longitude: float | None = Field(None, ge=-180, le=180)
@@ -79,7 +89,7 @@ def amend(
     whole_upload: bool = False,
 ) -> Corrected:
     if not amendment.model_fields_set & Amendment.model_fields.keys():
-        raise EndgrainError("Say what to amend: the stage, site, delivery, tag, time or position.")
+        raise EndgrainError("Say what to amend: the stage, site, delivery, tag, number, time or position.")
     return _correct(backend, photo_ids, whole_upload, who, why, Proposed.CHANGE, amendment)
 
 
@@ -135,6 +145,11 @@ def chosen_photos(
     return chosen
 
 
+def number_of(connection: Connection, photo_id: int) -> str | None:
+    number: str | None = connection.scalar(select(photos.c.log_number).where(photos.c.id == photo_id))
+    return number
+
+
 def _of_logs(chosen: Sequence[PhotoRow]) -> Sequence[PhotoRow]:
     if leaf := next((photo for photo in chosen if photo.stage == LEAF_STAGE), None):
         raise Conflict(f"{leaf.name} is a leaf, which has no claims to correct. It can be erased.")
@@ -153,6 +168,9 @@ def _correct(
     changes, proposed = [], []
     with writing(backend.database, who, why) as connection:
         chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
+        refuse_third_end(
+            amendment and amendment.number, len({each.duplicate_of or each.id for each in chosen})
+        )
         names = {each: Names(connection, each) for each in {photo.organisation for photo in chosen}}
         for stage in {photo.stage for photo in chosen}:
             require_stage(connection, Stage(stage))
@@ -191,7 +209,12 @@ def _claims(photo: Any) -> dict[str, Any]:
     """As an amendment names them."""
     time = stated_time(photo)
     plain = {name: getattr(photo, name) for name in ("stage", *NameKind, *POSITION)}
-    return {**plain, "taken_at": time and time.isoformat(), "withdrawn": photo.is_withdrawn}
+    return {
+        **plain,
+        "number": photo.log_number,
+        "taken_at": time and time.isoformat(),
+        "withdrawn": photo.is_withdrawn,
+    }
 
 
 def _values(
@@ -241,6 +264,7 @@ def _amended(
     require_stage(connection, stage, photo.organisation)
     typed = names_as_typed(names, photo) | amendment.model_dump(include=given & set(NameKind))
     values = {"stage": stage, **stored_names(names, stage, typed)}
+    values["log_number"] = stored_number(amendment.number if "number" in given else photo.log_number, stage)
     if values["delivery"] != photo.delivery:
         values["by_unloading"] = False
     if stage is Stage.FOREST and photo.stage != stage:
