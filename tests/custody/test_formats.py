@@ -13,9 +13,10 @@ from endgrain.custody.common.records import Site
 from endgrain.custody.formats.cells import read_date, read_number
 from endgrain.custody.formats.eudr import eudr_features, feature_collection
 from endgrain.custody.formats.hpr import read_harvest
+from endgrain.custody.formats.notes import read_deliveries
 from endgrain.custody.formats.plot_files import read_plots
 from endgrain.custody.formats.reading import Options
-from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
+from endgrain.custody.formats.sheets import read_sites, read_tagged_logs
 from endgrain.custody.formats.spreadsheet import write_csv
 
 SQUARE = [[15, 60], [15.01, 60], [15.01, 60.005], [15, 60.005], [15, 60]]

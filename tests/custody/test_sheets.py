@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import as_shown
 from endgrain.custody.common.words import ImportKind
+from endgrain.custody.formats.notes import read_deliveries
 from endgrain.custody.formats.reading import Options, Reading
-from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_tagged_logs
+from endgrain.custody.formats.sheets import read_sites, read_tagged_logs
 from endgrain.custody.imports.files import read_records
 from endgrain.ingest.bulk.manifest import Manifest
 

@@ -30,13 +30,16 @@ def import_records(
         list[Note] | None, Form(description="`HEADING=COLUMN`, or `HEADING=` not to read it")
     ] = None,
     date_order: Annotated[DateOrder | None, Form()] = None,
+    factor: Annotated[
+        float | None, Form(description="The solid m³ in one unit of stacked measure, or in one tonne")
+    ] = None,
     organisation: Annotated[Name | None, Form(description="For the host: whose records they are")] = None,
     dry_run: Annotated[bool, Form(description="Only say what it would change")] = False,
     expect: Annotated[Name | None, Form(description="A dry run's `digest`")] = None,
 ) -> Imported:
     """Import a sheet, a map or a harvester file: all of it, or none."""
     data, name = file.file.read(LARGEST_FILE + 1), file.filename or "upload"
-    options = Options(site, supplier, columns_from(column or ()), date_order)
+    options = Options(site, supplier, columns_from(column or ()), date_order, factor)
     return import_file(
         on_behalf_of(backend.database, organisation),
         kind,

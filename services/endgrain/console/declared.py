@@ -16,6 +16,7 @@ from endgrain.custody.common.words import ImportKind, NameKind
 from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.formats.rows import read_rows
+from endgrain.custody.formats.volumes import for_papers
 from endgrain.custody.registry.changes import held_records
 from endgrain.db.custody_tables import deliveries
 
@@ -43,7 +44,13 @@ def _under_headings(text: str) -> list[Line]:
         rows = list(read_rows(text.encode(), _("The list"), ImportKind.LOGS, Options(), Reading()))
     except EndgrainError as error:
         raise at_field(FIELD, str(error)) from None
-    return [{name: row.cells[name] for name in Declared.model_fields if name in row.cells} for row in rows]
+    lines = [for_papers(row.cells) for row in rows]
+    # A new volume does not have the bark of the one that it replaces.
+    return [
+        ({"bark": None} if "volume_m3" in line else {})
+        | {name: line[name] for name in Declared.model_fields if name in line}
+        for line in lines
+    ]
 
 
 def _typed(connection: Connection, lines: list[str], known: Mapping[str, Line]) -> Iterator[Line]:

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.records import Delivery, Record
 from endgrain.custody.linking.settling import reading
+from endgrain.custody.registry.catalogue import QUALIFIERS
 from endgrain.servers.backend import Backend
 
 Given = TypeVar("Given", bound=Record)
@@ -28,6 +29,8 @@ def edits_in(backend: Backend, given: Given, key: str, read: Callable[[Connectio
     if shown[key] != sent[key]:
         return given
     edited = {name for name in given.model_fields_set if name not in shown or sent[name] != shown[name]}
+    for name in list(edited):  # the form shows them beside it, so they hold for its new value too
+        edited |= given.model_fields_set.intersection(QUALIFIERS.get(name, ()))
     return given.model_validate({name: getattr(given, name) for name in {key, *edited}})
 
 

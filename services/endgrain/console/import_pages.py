@@ -40,6 +40,7 @@ class Choices(records.Form):
     supplier: Name | None = None
     organisation: Name | None = None
     date_order: DateOrder | None = None
+    factor: float | None = None
     heading: list[str] = Field([], max_length=1000)
     meaning: list[str] = Field([], max_length=1000)
     expect: Name | None = None
@@ -52,7 +53,7 @@ class Choices(records.Form):
             for heading, meaning in zip(self.heading, self.meaning, strict=False)
             if meaning != UNDECIDED
         }
-        return Options(self.site, self.supplier, columns, self.date_order)
+        return Options(self.site, self.supplier, columns, self.date_order, self.factor)
 
 
 @keepers.get("/import")

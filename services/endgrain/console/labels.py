@@ -55,6 +55,12 @@ WORDS = {
     "eudr_reference": N_("EUDR reference"),
     "eudr_references": N_("earlier statements"),
     "hs_heading": N_("HS heading"),
+    "under_bark_m3": N_("volume under bark, m³"),
+    "pefc_claim": N_("PEFC claim"),
+    "pefc_certificate": N_("PEFC certificate"),
+    "under": N_("under bark"),
+    "over": N_("over bark"),
+    "harvester": N_("harvester"),
     # Records, and how totals are grouped
     "site": N_("site"),
     "sites": N_("sites"),

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,16 @@ NUMBERING = ("name", "namn", "navn", "id", "no", "nr", "nro", "num", "number", "
 """What may follow a heading, as in `Tag no`. Where a table has two, the earlier is read."""
 IGNORED = ""
 """What a person maps a heading to so that it is not read."""
+
+
+@dataclass(frozen=True)
+class OwnUnits:
+    """For units that are put together from words, and so are too many to list."""
+
+    whole: Callable[[str], str | None]
+    """The unit that a text is."""
+    among: Callable[[str], str | None]
+    """The unit in a text that has other words too."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,17 @@ class Column:
     """It may be given once for many rows: above the table, or in the first of them."""
     is_name: bool = False
     """Its values tie rows to photos, letter for letter, so one name must not have two spellings."""
+    fills_down: bool = True
+    """If it is shared, a row that continues the one above has that one's value."""
+    holds_units: bool = False
+    """A unit that follows its heading is its value, and no further heading."""
+    own_units: OwnUnits | None = None
+    """In place of `units`. The layout's `other_heading` then knows its headings."""
+
+    def unit_named(self, text: str) -> str | None:
+        if self.own_units:
+            return self.own_units.whole(text)
+        return plain(text) if plain(text) in self.units else None
 
 
 @dataclass(frozen=True)
@@ -39,16 +60,23 @@ class Layout:
     """The column that tells rows apart, where they share the required one."""
     chosen: Mapping[str, str] = field(default_factory=dict)
     """Headings that a person has mapped, each to a column or to `IGNORED`."""
+    other_heading: Callable[[str, bool], Meaning | None] | None = None
+    """The meaning of a heading that no column lists, given whether it stands in a header."""
 
     @property
     def keys(self) -> tuple[str, ...]:
         return (self.item, *self.required) if self.item else self.required
 
-    def meaning(self, heading: str) -> Meaning | None:
+    def meaning(self, heading: str, in_header: bool = False) -> Meaning | None:
         if (column := self._chosen.get(key := plain(heading))) is None:
-            return self._known.get(key)
+            if key in self._known or not self.other_heading:
+                return self._known.get(key)
+            other = self.other_heading(heading, in_header)
+            return other if other and other.column in self.columns else None
         if column == IGNORED:
             return None
+        if own_units := self.columns[column].own_units:
+            return Meaning(column, own_units.among(heading), -1)
         ending = plain(re.split(r"[\s(\[_,]+", heading.strip())[-1])
         return Meaning(column, ending if ending in self.columns[column].units else None, -1)
 
@@ -57,7 +85,7 @@ class Layout:
 
     def header(self, cells: Sequence[str]) -> list[Meaning | None]:
         """Of two headings for one column, the one that says it more plainly is kept."""
-        meanings = [self.meaning(cell) for cell in cells]
+        meanings = [self.meaning(cell, in_header=True) for cell in cells]
         best: dict[str, int] = {}
         for each in filter(None, meanings):
             best[each.column] = min(each.rank, best.get(each.column, each.rank))
@@ -71,6 +99,8 @@ class Layout:
     def _known(self) -> dict[str, Meaning]:
         spellings: list[tuple[str, str, str | None]] = []
         for name, column in self.columns.items():
+            if column.own_units:
+                continue
             stem, _, unit = name.rpartition("_")
             headings = (stem if unit in column.units else name, *column.headings)
             own_first = sorted(column.units, key=lambda each: each != unit)
@@ -89,6 +119,10 @@ class Layout:
         for rank, (heading, name, in_unit) in ranked:
             known.setdefault(plain(heading), Meaning(name, in_unit, rank))
         return known
+
+
+def words_of(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def plain(heading: str) -> str:

@@ -89,12 +89,17 @@ def _header_place(lines: Sequence[Line], layout: Layout) -> int | None:
     ranked = []
     for place, (_, cells) in enumerate(lines[:TOP_LINES]):
         known = [each.column for each in map(layout.meaning, cells) if each]
-        has_quantity = layout.item and any(layout.columns[column].units for column in known)
+        values = [
+            value
+            for column, _, value in facts_in(cells, layout)
+            if layout.columns[column].holds_units or not layout.meaning(value, in_header=True)
+        ]
+        in_header = (layout.meaning(cell, in_header=True) for cell in cells if cell not in values)
+        has_quantity = layout.item and any(layout.columns[each.column].units for each in in_header if each)
         if not (set(known) & set(layout.keys) or has_quantity):
             continue
         filled = [cell for cell in cells if cell]
         below = [cell for _, following in lines[place + 1 : place + 2] for cell in following if cell]
-        values = [value for _, _, value in facts_in(cells, layout)]
         is_title = len(filled) == 1 and len(below) > 1 and layout.item not in known
         is_fact = any(DIGIT.search(value) for value in values) and 2 * len(known) <= len(filled)
         if layout.item in known or not (layout.item and (is_title or is_fact)):
@@ -197,16 +202,21 @@ class _Reader:
     def _note_units(self, cells: Sequence[str]) -> bool:
         """A row of units may stand under the headings."""
         units = {
-            each.column: plain(cell)
+            each.column: unit
             for each, cell in zip(self._header, cells, strict=False)
-            if each and plain(cell) in self._layout.columns[each.column].units
+            if each and (unit := self._layout.columns[each.column].unit_named(cell))
         }
         has_key = any(plain(cell) for n, cell in enumerate(cells) if n in self._key_places)
-        if has_key or re.search(r"(?<![a-z])\d", " ".join(cells)):
+        if has_key or re.search(r"(?<![a-z])\d", " ".join(cells), re.IGNORECASE):
             return False
         for number, (heading, each) in enumerate(self.table.headings):
-            if each and each.column in units and each.unit is None:
-                self.table.headings[number] = heading, Meaning(each.column, units[each.column], each.rank)
+            if (
+                each
+                and each.column in units
+                and (not each.unit or self._layout.columns[each.column].own_units)
+            ):
+                unit = " ".join(dict.fromkeys(f"{each.unit or ''} {units[each.column]}".split()))
+                self.table.headings[number] = heading, Meaning(each.column, unit, each.rank)
         return bool(units) or all(re.fullmatch(r"[(\[].*[)\]]|\W*", cell) for cell in cells)
 
     def _is_footer(self, cells: Sequence[str], is_last: bool) -> bool:
@@ -260,9 +270,8 @@ class _Reader:
                 own[each.column] = cell
         if self._layout.item and not all(key in own or key in self._facts for key in self._layout.required):
             # Merged cells are saved as one value with empty cells below it.
-            own = {
-                name: cell for name, cell in previous.items() if self._layout.columns[name].is_shared
-            } | own
+            above = ((name, self._layout.columns[name]) for name in previous)
+            own = {name: previous[name] for name, each in above if each.is_shared and each.fills_down} | own
         for column, name in own.items():
             if self._layout.columns[column].is_name:
                 own[column] = self._as_first_spelled(line, column, as_shown(name))

@@ -40,6 +40,9 @@ def import_records(
         typer.Option(metavar="HEADING=COLUMN", help="What a heading means. HEADING= leaves it unread."),
     ] = None,
     date_order: Annotated[DateOrder | None, typer.Option(help="For dates such as 01/02/2026.")] = None,
+    factor: Annotated[
+        float | None, typer.Option(help="The solid m³ in one unit of stacked measure, or in one tonne.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would change, and stop.")] = False,
     who: asking.WhoOption = "",
     as_json: JsonOption = False,
@@ -50,7 +53,7 @@ def import_records(
     from endgrain.custody.imports.importing import LARGEST_FILE, import_file
     from endgrain.sheets.tables import Unmapped
 
-    options = Options(site, supplier, columns_from(column or ()), date_order)
+    options = Options(site, supplier, columns_from(column or ()), date_order, factor)
     database = on_behalf_of(connected().database, org)
     for path in files:
         name, data = read_with_parts(path, LARGEST_FILE + 1)

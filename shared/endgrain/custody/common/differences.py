@@ -1,6 +1,7 @@
 """A change to some fields, as a person reads it."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -48,9 +49,35 @@ def _of_lines(before: Sequence[Line], after: Sequence[Line]) -> list[FieldDiffer
 
 
 def _line(line: Line) -> str | None:
-    units = {"volume_m3": " m³", "length_cm": " cm", "diameter_mm": " mm"}
-    given = sorted((name, value) for name, value in line.items() if value is not None and name != "tag")
-    return ", ".join(f"{_shown(name, value)}{units.get(name, '')}" for name, value in given) or None
+    given = [name for name in sorted(line) if line[name] is not None and name not in ("tag", "bark")]
+    bark = f" {line['bark']} bark" if line.get("bark") else ""
+    forms = {"volume_m3": "{} m³" + bark, "length_cm": "{} cm", "diameter_mm": "{} mm", "hs_heading": "HS {}"}
+    return (
+        ", ".join(forms.get(name, "{}").format(_shown(name, line[name]) or f"no {name}") for name in given)
+        or None
+    )
+
+
+def _summary(lines: Sequence[Line]) -> str:
+    """Volumes over and under bark are added apart."""
+    volumes: dict[str, float] = defaultdict(float)
+    has_bark = any(line.get("bark") for line in lines)
+    for line in lines:
+        volumes[f" {line.get('bark') or 'under'} bark" if has_bark else ""] += line.get("volume_m3") or 0
+    marks = Counter(mark for line in lines for mark in _marks(line))
+    parts = [
+        f"{len(lines)} ({_some([each.get('tag') or each.get('species') or 'no species' for each in lines])})",
+        *(f"{volume:g} m³{bark}" for bark, volume in sorted(volumes.items()) if volume),
+        _some([f"{count} with {mark}" for mark, count in marks.items()]),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _marks(line: Line) -> Iterator[str]:
+    yield from ["no claim"] if line.get("claims") == [] else line.get("claims") or ()
+    yield from line.get("certificates") or ()
+    if line.get("hs_heading"):
+        yield f"HS {line['hs_heading']}"
 
 
 def _shown(field: str, value: Any) -> str | None:
@@ -63,9 +90,9 @@ def _shown(field: str, value: Any) -> str | None:
             else f"a point at {value['coordinates']}"[:80]
         )
     if field in ("declared", "lots"):
-        volume = sum(each.get("volume_m3") or 0 for each in value)
-        names = _some([each.get("tag") or each.get("species") or "no species" for each in value])
-        return f"{len(value)} ({names}){f', {volume:g} m³' if volume else ''}"
+        return _summary(value)
+    if field == "verification_numbers":
+        return _some([f"{number} for {reference}" for reference, number in sorted(value.items())])
     if isinstance(value, bool):
         return "yes" if value else "no"
     if field in ("latitude", "longitude"):

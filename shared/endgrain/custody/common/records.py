@@ -2,14 +2,23 @@
 
 import datetime
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    model_validator,
+)
 
 from endgrain.basics.dates import zone_named
 from endgrain.basics.domain import HOST
 from endgrain.custody.common.countries import country_code
 from endgrain.custody.common.plots import Geometry, clean_plot
+from endgrain.custody.common.references import references_in, split_numbers
 from endgrain.custody.common.words import Bark, Name, Note, VolumeBasis
 
 
@@ -24,13 +33,20 @@ def _hs_heading(text: str) -> str:
 
 
 def _split_references(given: object) -> object:
-    return [each for each in re.split(r"[\s,;|]+", given) if each] if isinstance(given, str) else given
+    return split_numbers(given) if isinstance(given, str) else given
+
+
+def check_under_bark(volume: float | None, under: float | None) -> None:
+    if volume is not None and under is not None and under > volume:
+        raise ValueError(f"its volume under bark, {under:g} m³, is more than that over bark, {volume:g} m³")
 
 
 Country = Annotated[Name, AfterValidator(country_code)]
 Plot = Annotated[Geometry, AfterValidator(clean_plot)]
 Time = Annotated[Name, AfterValidator(_iso_time)]
 HsHeading = Annotated[Name, AfterValidator(_hs_heading)]
+StoredBark = Annotated[Bark, PlainSerializer(lambda bark: Bark(bark), return_type=Bark)]
+"""Stored records are not validated again, and so hold it as plain text."""
 Hectares = Annotated[float, Field(gt=0, le=1e6)]
 Length = Annotated[float, Field(ge=0, le=15_000)]
 Diameter = Annotated[float, Field(ge=0, le=12_000)]
@@ -97,7 +113,7 @@ class Site(Owned):
 class Item(Record):
     """A line of a delivery's papers."""
 
-    bark: Bark | None = Field(None, description="Of its volume. Left out, it is taken to be under bark")
+    bark: StoredBark | None = Field(None, description="Of its volume. Left out, it is taken to be under bark")
     claims: list[Note] | None = Field(None, max_length=5, description="Left out, it has the delivery's")
     certificates: list[Note] | None = Field(None, max_length=5, description="Left out, it has the delivery's")
     hs_heading: HsHeading | None = Field(None, description="Left out, it has the delivery's")
@@ -133,11 +149,11 @@ class Delivery(Owned):
     certificate: Note | None = Field(None, description="The supplier's certificate number")
     claim: Note | None = Field(None, description="What the supplier claims, such as FSC 100%")
     hs_heading: HsHeading | None = None
-    eudr_references: Annotated[list[Name], BeforeValidator(_split_references)] | None = Field(
+    eudr_references: list[Name] | None = Field(
         None, max_length=2000, description="The reference numbers of earlier due-diligence statements"
     )
     verification_numbers: dict[Name, Name] | None = Field(
-        None, max_length=2000, description="By the reference number that each came with"
+        None, max_length=2000, description="By the reference that each came with. They add to those on record"
     )
     declaration_identifiers: Annotated[list[Name], BeforeValidator(_split_references)] | None = Field(
         None, max_length=2000, description="Of simplified declarations, which small producers make instead"
@@ -152,6 +168,18 @@ class Delivery(Owned):
         json_schema_extra={"readOnly": True},
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_verification_apart(cls, given: object) -> object:
+        """A text of references may have a verification number after each."""
+        if not isinstance(given, dict) or not isinstance(text := given.get("eudr_references"), str):
+            return given
+        found = references_in(text)
+        numbers = {reference: number for reference, number in found.items() if number}
+        if numbers and isinstance(others := given.get("verification_numbers") or {}, dict):
+            given = given | {"verification_numbers": numbers | others}
+        return given | {"eudr_references": list(found)}
+
 
 class TaggedLog(Owned):
     tag: Name
@@ -163,7 +191,7 @@ class TaggedLog(Owned):
     diameter_mm: Diameter | None = None
     volume_m3: Volume | None = None
     volume_basis: VolumeBasis | None = Field(None, description="Left out, the volume counts as declared")
-    bark: Bark | None = Field(None, description="Of its volume. Left out, it is taken to be under bark")
+    bark: StoredBark | None = Field(None, description="Of its volume. Left out, it is taken to be under bark")
     under_bark_m3: Volume | None = Field(None, description="Beside a volume over bark")
     measured_by: Literal["receiver", "harvester"] | None = Field(
         None, description="Of a measured volume. Only the host can say `receiver`, which is its default"
@@ -177,6 +205,11 @@ class TaggedLog(Owned):
     longitude: float | None = Field(None, ge=-180, le=180)
     first_end: Name | None = Field(None, description="The log id under which one of its ends is known")
     second_end: Name | None = None
+
+    @model_validator(mode="after")
+    def _has_no_more_under_bark(self) -> Self:
+        check_under_bark(self.volume_m3, self.under_bark_m3)
+        return self
 
 
 class SpeciesName(Record):

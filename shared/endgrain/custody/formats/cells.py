@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 
@@ -43,6 +44,12 @@ def readings_of(text: str) -> dict[str, float]:
             with suppress(ValueError):
                 readings[point] = float(plain.replace(group, "").replace(point, "."))
     return readings
+
+
+def decimal_point_of(numbers: Iterable[str]) -> str | None:
+    """If those that have only one reading agree on it."""
+    points = {min(each) for number in numbers if len(each := readings_of(number)) == 1}
+    return points.pop() if len(points) == 1 else None
 
 
 def read_date(text: str, order: DateOrder | None = None) -> date:

@@ -16,7 +16,7 @@ def blaming(place: str) -> Iterator[None]:
         first = error.errors()[0]
         shown = f" {first['input'][:60]!r}" if isinstance(first["input"], str) else ""
         cause = "it is empty" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
-        field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "value")
-        raise EndgrainError(f"{place}: {field}{shown}: {cause}.") from None
+        field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), None)
+        raise EndgrainError(f"{place}: {f'{field}{shown}: ' if field else ''}{cause}.") from None
     except ValueError as error:
         raise EndgrainError(f"{place}: {error}.") from None

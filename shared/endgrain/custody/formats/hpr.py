@@ -8,6 +8,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.records import TaggedLog
+from endgrain.custody.common.words import Bark
 from endgrain.custody.formats.faults import blaming
 
 UNITS = {"diameterUnit": "mm", "lengthUnit": "cm", "volumeUnit": "m3"}
@@ -67,14 +68,21 @@ def _time_of_cut(stem: Element, harvest_object: Element | None) -> dict[str, str
 
 
 def _size(log: Element) -> dict[str, str | None]:
-    """Over bark, as the machine measured it. A log from a bunch of stems has only an estimate."""
-    volume = "LogVolume[@logVolumeCategory='{}']"
-    measured, estimated = (_text(log, volume.format(category)) for category in ("m3sob", "m3sobEstimated"))
+    """The diameter is over bark. A log from a bunch of stems has only an estimate."""
+    over, over_estimated, under, under_estimated = (
+        _text(log, f"LogVolume[@logVolumeCategory='{category}']")
+        for category in ("m3sob", "m3sobEstimated", "m3sub", "m3subEstimated")
+    )
+    over_bark, under_bark = over or over_estimated, under or under_estimated
+    measured = over if over_bark else under
     return {
         "length_cm": _text(log, "LogMeasurement/LogLength"),
         "diameter_mm": _text(log, "LogMeasurement/LogDiameter[@logDiameterCategory='Top ob']"),
-        "volume_m3": measured or estimated,
+        "volume_m3": over_bark or under_bark,
+        "bark": Bark.OVER if over_bark else under_bark and Bark.UNDER,
+        "under_bark_m3": over_bark and under_bark,
         "volume_basis": measured and "measured",
+        "measured_by": measured and "harvester",
     }
 
 

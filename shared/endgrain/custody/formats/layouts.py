@@ -3,7 +3,8 @@
 import re
 
 from endgrain.custody.common.words import ImportKind
-from endgrain.sheets.headings import Column, Layout
+from endgrain.custody.formats.measures import amount_meant, unit_among, unit_in
+from endgrain.sheets.headings import Column, Layout, OwnUnits
 
 _METRES = {
     **{"mm": 0.001, "cm": 0.01, "dm": 0.1, "ft": 0.3048, "feet": 0.3048},
@@ -11,10 +12,10 @@ _METRES = {
     **dict.fromkeys(("in", "inch", "inches"), 0.0254),
 }
 _MEASURES = ("", "f", "fub", "fpb", "sub", "sob", "ub", "ob", "sk", "to", "toub")
-"""Solid or by the top, under or over bark. They are all cubic metres, and are never converted."""
+"""A permit is a limit, and is read as it stands in any of these."""
 CENTIMETRES = {unit: metres * 100 for unit, metres in _METRES.items()}
 MILLIMETRES = {unit: metres * 1000 for unit, metres in _METRES.items()}
-CUBIC_METRES = {
+PERMITTED = {
     **{f"m3{measure}": 1.0 for measure in _MEASURES},
     **dict.fromkeys(("cbm", "fm", "fm3", "cubicmetres", "cubicmeters"), 1.0),
     **dict.fromkeys(("dm3", "l", "litres", "liters"), 0.001),
@@ -35,6 +36,14 @@ def _shared(*headings: str) -> Column:
     return Column(headings, is_shared=True)
 
 
+def _of_its_row(*headings: str) -> Column:
+    return Column(headings, is_shared=True, fills_down=False)
+
+
+def _of_units(*headings: str) -> Column:
+    return Column(headings, is_shared=True, holds_units=True)
+
+
 SITE = _name("harvest site", "site name", "site id", "trakt", "avverkningsplats")
 TAG = Column(
     (
@@ -50,11 +59,17 @@ DELIVERY = _name(
 )
 _SUPPLIER = ("leverantör", "leverandør", "lieferant", "toimittaja")
 _SPECIES = ("tree species", "wood species", "trädslag", "treslag", "puulaji", "holzart", "baumart")
-_VOLUME = ("vol", "net volume", "log volume", "volym", "volum", "volumen", "tilavuus")
+_AMOUNT = Column(units={"m3": 1.0}, own_units=OwnUnits(unit_in, unit_among))
+"""`amount_meant` knows its headings."""
 _SIZE = {
     "length_cm": Column(("log length", "len", "längd", "lengde", "länge", "pituus"), CENTIMETRES),
     "diameter_mm": Column(("top diameter", "diam", "dia", "toppdiameter", "durchmesser"), MILLIMETRES),
-    "volume_m3": Column(_VOLUME, CUBIC_METRES),
+    **dict.fromkeys(("volume_m3", "under_bark_m3", "quantity", "weight"), _AMOUNT),
+    "unit": _of_units("volume unit", "unit of measure", "uom", "enhet", "måttslag", "einheit", "yksikkö"),
+    "bark": _of_units("bark basis", "rinde"),
+    "factor": _of_its_row(
+        "conversion factor", "faktor", "omräkningsfaktor", "omräkningstal", "umrechnungsfaktor"
+    ),
 }
 _POSITION = {"latitude": Column(("lat",)), "longitude": Column(("lon", "lng", "long"))}
 
@@ -68,7 +83,7 @@ LAYOUTS = {
             "supplier": _shared("producer", "ProducerName", "ProducerNa", *_SUPPLIER),
             "country": _shared("ProducerCountry", "ProducerCo", "country of harvest", "land"),
             "permit": Column(("permit number", "felling permit", "felling licence")),
-            "permit_volume_m3": Column(("permitted volume", "permit_vol"), CUBIC_METRES),
+            "permit_volume_m3": Column(("permitted volume", "permit_vol"), PERMITTED),
             "eudr_reference": Column(("eudr", "dds reference", "reference", "eudr_refer")),
             "time_zone": _shared(),
             "area_ha": Column(("areal", "hectares"), HECTARES),
@@ -87,16 +102,32 @@ LAYOUTS = {
             "sent_from": _shared("from yard"),
             "vehicle": _shared("truck", "lorry", "vehicle reg", "registration", "fordon"),
             "date": _shared("delivery date", "delivered", "datum", "dato", "leveransdatum"),
-            "certificate": _shared("fsc certificate", "pefc certificate", "certifikat", "cert"),
-            "claim": _shared("fsc claim", "pefc claim", "certification claim", "certification"),
+            "certificate": _shared("fsc certificate", "certificates", "certifikat", "cert", "fsc cert"),
+            "pefc_certificate": _shared("pefc cert"),
+            "claim": _of_its_row("fsc claim", "claims", "certification claim", "certification"),
+            "pefc_claim": _of_its_row(),
             "hs_heading": _shared("hs", "cn code", "commodity code"),
             "eudr_references": _shared("eudr reference", "dds reference", "dds references", "eudr", "dds"),
+            "verification_numbers": _of_its_row(
+                *(
+                    "verification",
+                    "eudr verification",
+                    "dds verification",
+                    "verifikationsnummer",
+                    "prüfnummer",
+                )
+            ),
+            "declaration_identifiers": _shared(
+                *("declaration identifier", "declaration id", "eudr declaration identifier"),
+                *("simplified declaration", "simplified declaration identifier"),
+            ),
             "species": Column(_SPECIES, is_shared=True),
             **_SIZE,
             "log_count": Column(("number of logs", "no of logs", "pieces", "antal"), {"pcs": 1.0, "st": 1.0}),
         },
         required=("delivery",),
         item="tag",
+        other_heading=amount_meant,
     ),
     ImportKind.LOGS: Layout(
         {
@@ -105,13 +136,14 @@ LAYOUTS = {
             "parent": Column(("parent tag", "cut from")),
             "species": Column(_SPECIES, is_shared=True),
             **_SIZE,
-            "measured_volume_m3": Column(("volume measured", "scaled volume"), CUBIC_METRES),
+            **dict.fromkeys(("measured_volume_m3", "measured_under_bark_m3"), _AMOUNT),
             "cut_at": Column(("cut", "cut date", "felled", "harvest date", "date")),
             **_POSITION,
             "first_end": Column(("end", "end 1")),
             "second_end": Column(("other end", "end 2")),
         },
         required=("tag",),
+        other_heading=amount_meant,
     ),
     ImportKind.SPECIES: Layout(
         {

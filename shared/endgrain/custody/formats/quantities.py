@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from endgrain.custody.formats.cells import read_number, readings_of
+from endgrain.custody.formats.cells import decimal_point_of, read_number, readings_of
 from endgrain.sheets.headings import plain
 
 PLAUSIBLE = {
@@ -11,8 +11,6 @@ PLAUSIBLE = {
     "margin_m": (10, 1e5),
     "length_cm": (20, 15_000),
     "diameter_mm": (20, 12_000),
-    "volume_m3": (0, 500),
-    "measured_volume_m3": (0, 500),
     "permit_volume_m3": (10, 1e8),
     "log_count": (1, 1e5),
     "latitude": (-90, 90),
@@ -34,8 +32,7 @@ class Quantities:
         self._column, self._units = column, units
         written = {text for text in texts if text and not NOTHING.fullmatch(text)}
         numbers = [self._split(text) for text in written]
-        points = {min(each) for number, _ in numbers if len(each := readings_of(number)) == 1}
-        self._point = points.pop() if len(points) == 1 else None
+        self._point = decimal_point_of(number for number, _ in numbers)
         self.unit = unit or self._unit_of([number for number, own in numbers if own is None])
 
     def read(self, text: str) -> float | None:

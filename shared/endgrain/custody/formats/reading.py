@@ -20,6 +20,11 @@ class Options:
     columns: dict[str, str] = field(default_factory=dict)
     """The column that a heading means. An empty one is not read."""
     date_order: DateOrder | None = None
+    factor: float | None = None
+    """The solid cubic metres in one unit of the file's stacked measure, weight or the like."""
+
+
+NO_OPTIONS = Options()
 
 
 def columns_from(pairs: Iterable[str]) -> dict[str, str]:
@@ -48,6 +53,8 @@ class Reading:
     headings: dict[str, Heading] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """What was left out or taken otherwise than it stands."""
+    converted: str | None = None
+    """The one measure that the options' factor is used for."""
 
     def saw(self, heading: Heading) -> None:
         self.headings.setdefault(heading.heading, heading)

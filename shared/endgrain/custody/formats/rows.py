@@ -7,25 +7,31 @@ from typing import Any
 
 from endgrain.basics.dates import DateOrder, UnknownOrder, order_of_column, order_shown_by, read_time
 from endgrain.basics.errors import EndgrainError
-from endgrain.basics.text import as_shown
+from endgrain.basics.text import as_shown, folded
+from endgrain.custody.common.certification import NO_CLAIM, SCHEME
 from endgrain.custody.common.words import ImportKind
+from endgrain.custody.formats import volumes
 from endgrain.custody.formats.cells import ROUNDED, read_date
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.layouts import LAYOUTS
+from endgrain.custody.formats.measures import measure_of
 from endgrain.custody.formats.quantities import NOTHING, PLAUSIBLE, Quantities
 from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.sheets.grids import Grid
 from endgrain.sheets.headings import Layout
 from endgrain.sheets.tables import Table, Unmapped, grids_for, likely_headings, read_tables, recognised
 
+Cells = dict[str, Any]
 Reader = Callable[[str], object]
+
+MAY_BE_DASHED = ("hs_heading", "eudr_references", "verification_numbers", "declaration_identifiers")
 
 
 @dataclass(frozen=True)
 class Values:
     place: str
-    cells: dict[str, Any]
-    """By column, without the empty ones."""
+    cells: Cells
+    """By column, without the empty ones. The amount of wood is in the fields of a tag's record."""
     unknown: dict[str, str]
     """By heading, the cells of which nobody has said what they mean."""
 
@@ -70,20 +76,28 @@ def _other_kind(grid: Grid, kind: ImportKind, layout: Layout) -> ImportKind | No
 
 
 def _values(table: Table, layout: Layout, options: Options, reading: Reading) -> Iterator[Values]:
-    readers: dict[str, Reader] = dict.fromkeys(table.meanings, _name)
+    readers: dict[str, Reader] = {column: _name for column in table.meanings if column not in volumes.COLUMNS}
+    amounts = volumes.Volumes(table, options.factor, reading)
     units = {}
     for column, meaning in table.meanings.items():
         texts = [row.cells[column] for row in table.rows]
-        if column in PLAUSIBLE:
+        if column in volumes.AMOUNTS:
+            has_own = column.endswith("_m3") and not measure_of(meaning.unit).unit
+            units[column] = " ".join(filter(None, (has_own and "m3", meaning.unit))) or None
+        elif column in MAY_BE_DASHED:
+            readers[column] = _unless_nothing
+        elif column in PLAUSIBLE:
             quantities = Quantities(column, layout.columns[column].units, meaning.unit, texts)
             readers[column], units[column] = quantities.read, quantities.unit
         elif column in ("date", "cut_at"):
             readers[column] = cache(partial(_when, column, options.date_order or order_of_column(set(texts))))
     for heading, each in table.headings:
+        if each and each.column in ("claim", "pefc_claim") and {"claim", "pefc_claim"} <= readers.keys():
+            readers[each.column] = partial(_claim, heading)
         cells = (row.cells[each.column] if each else row.others.get(heading) for row in table.rows)
         example = next(filter(None, cells), "")[:60] or None
-        unit = units.get(each.column) if each else None
-        reading.saw(Heading(heading=heading, column=each and each.column, unit=unit, example=example))
+        read_as = each.column if each and each.column not in amounts.unread else None
+        reading.saw(Heading(heading=heading, column=read_as, unit=units.get(read_as or ""), example=example))
     for line, texts in table.skipped:
         reading.note(f"{table.grid.name}, line {line} is not read: {_joined(texts)}")
     unknown = [heading for heading, each in table.headings if not each and not layout.is_chosen(heading)]
@@ -96,13 +110,28 @@ def _values(table: Table, layout: Layout, options: Options, reading: Reading) ->
                     values[column] = value
                 elif column in layout.required:
                     raise ValueError("every row needs one")
-        yield Values(row.place, values, {heading: row.others.get(heading, "") for heading in unknown})
+        others = {heading: row.others.get(heading, "") for heading in unknown}
+        yield Values(row.place, values | amounts.read(row), others)
 
 
 def _name(text: str) -> str:
     if ROUNDED.fullmatch(text):
         raise ValueError("a spreadsheet has rounded this number; format its column as text")
     return as_shown(text)
+
+
+def _unless_nothing(text: str) -> str | None:
+    return None if NOTHING.fullmatch(text) else _name(text)
+
+
+def _claim(heading: str, text: str) -> str:
+    """Beside another scheme's claim, `100%` needs the scheme that its heading names."""
+    scheme, text = SCHEME.search(heading), _name(text)
+    return (
+        f"{scheme[0].upper()} {text}"
+        if scheme and not (SCHEME.search(text) or NO_CLAIM.fullmatch(text))
+        else text
+    )
 
 
 def _when(column: str, order: DateOrder | None, text: str) -> object:
@@ -118,3 +147,16 @@ def _when(column: str, order: DateOrder | None, text: str) -> object:
 
 def _joined(texts: Sequence[str]) -> str:
     return " · ".join(filter(None, texts))[:100]
+
+
+def agreeing(found: dict[str, Cells], key: str, cells: Cells) -> Cells:
+    """Rows about one thing may add to each other, and must not contradict. Returns all that they say."""
+    earlier = found.setdefault(key, {})
+    for column, value in cells.items():
+        if _meant(earlier.setdefault(column, value)) != _meant(value):
+            raise ValueError(f"an earlier row gives {key} another {column}, {earlier[column]}")
+    return earlier
+
+
+def _meant(value: object) -> object:
+    return folded(value) if isinstance(value, str) else value

@@ -7,8 +7,9 @@ from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.records import Delivery, Record, TaggedLog
 from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.hpr import read_harvest
+from endgrain.custody.formats.notes import read_deliveries
 from endgrain.custody.formats.reading import Options, Reading
-from endgrain.custody.formats.sheets import read_deliveries, read_sites, read_species, read_tagged_logs
+from endgrain.custody.formats.sheets import read_sites, read_species, read_tagged_logs
 
 MAPS = (".geojson", ".json", ".zip", ".shp", ".gpkg", ".kml", ".kmz", ".gpx")
 HARVESTS = (".hpr", ".xml")
@@ -40,6 +41,8 @@ def read_records(
         from endgrain.custody.formats.plot_files import read_plots
 
         records = read_plots(data, name, options, reading)
+    if options.factor is not None and not reading.converted:
+        reading.note(f"The import's factor, {options.factor:g}, is not used: no amount in {name} needs it.")
     if not records:
         raise EndgrainError(f"{name} holds no {kind}, so there is nothing to import.")
     return [_completed(record, options) for record in records]

@@ -14,7 +14,7 @@ from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import folded, storable
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.problems import Outdated
-from endgrain.custody.common.records import Site
+from endgrain.custody.common.records import Site, TaggedLog
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import ImportKind, NameKind
 from endgrain.custody.formats.faults import blaming
@@ -85,7 +85,12 @@ def import_file(
     suppliers = {getattr(record, "supplier", None) for record in records}
     supplier = supplier or (suppliers.pop() if len(suppliers) == 1 else None)
     with writing(database, who) as connection, connection.begin_nested() as attempt:
-        saved = _save(connection, kind, records, options.site if format_kind(name) else None, reading)
+        if format_kind(name) is ImportKind.LOGS:
+            saved = catalogue.save_harvest(
+                connection, [each for each in records if isinstance(each, TaggedLog)]
+            )
+        else:
+            saved = _save(connection, kind, records, options.site if format_kind(name) else None, reading)
         _note_strays(connection, saved, reading)
         changes = [change.model_dump() for change in saved.made]
         everything = json.dumps(

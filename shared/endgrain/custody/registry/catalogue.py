@@ -1,6 +1,6 @@
 """Saving records. A field that is not given keeps its value, so saving twice changes nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Table, select
@@ -18,12 +18,16 @@ from endgrain.custody.corrections.adopting import adopt
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.names import face_named
 from endgrain.custody.registry.changes import Change, Fields, blank, held_records
+from endgrain.custody.registry.fixing import deciders
+from endgrain.custody.registry.papers import fit_papers
 from endgrain.custody.registry.record_names import with_stored_names
 from endgrain.custody.registry.submitting import add_named_sites, submit
+from endgrain.custody.registry.volumes import OF_THE_VOLUME, fit_volume
+from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, organisations, sites, species_names, tagged_logs
 
 ENDS = ("first_end", "second_end")
-QUALIFIERS = {"plot": ("parcels",), "volume_m3": ("volume_basis",), "cut_at": ("cut_at_basis", "cut_until")}
+QUALIFIERS = {"plot": ("parcels",), "volume_m3": OF_THE_VOLUME, "cut_at": ("cut_at_basis", "cut_until")}
 """The fields that say something of another's value, and so go when it changes."""
 
 
@@ -59,11 +63,10 @@ def save_sites(connection: Connection, given: Sequence[Site]) -> Saved:
 def save_deliveries(connection: Connection, given: Sequence[Delivery]) -> Saved:
     """A list of declared logs replaces the earlier one."""
     rows = with_stored_names(connection, deliveries, map(_fields, given))
+    held = held_records(connection, deliveries, [row["name"] for row in rows])
     for row in rows:
-        for line in row.get("declared") or ():
-            for name in [name for name, value in line.items() if value is None and name != "site"]:
-                del line[name]
-    _address(connection, rows)
+        fit_papers(row, held.get(row["name"], blank(deliveries)))
+    _address(connection, rows, held)
     saved = _save(connection, deliveries, rows)
     for change in saved.made:
         if change.table == deliveries.name and change.after and "receiver" in change.fields:
@@ -71,10 +74,9 @@ def save_deliveries(connection: Connection, given: Sequence[Delivery]) -> Saved:
     return saved
 
 
-def _address(connection: Connection, rows: Sequence[Fields]) -> None:
+def _address(connection: Connection, rows: Sequence[Fields], held: Mapping[str, Fields]) -> None:
     """Another organisation's delivery goes to the host, unless it names a receiver."""
     owners = Owners(connection)
-    held = held_records(connection, deliveries, [row["name"] for row in rows if "/" in row["name"]])
     receivers = {HOST: HOST}
     if any(row.get("receiver") for row in rows):
         query = select(organisations.c.name).where(organisations.c.receives)
@@ -92,14 +94,44 @@ def _address(connection: Connection, rows: Sequence[Fields]) -> None:
 
 def save_tagged_logs(connection: Connection, given: Sequence[TaggedLog]) -> Saved:
     rows = with_stored_names(connection, tagged_logs, map(_fields, given))
-    held = held_records(connection, tagged_logs, [row["tag"] for row in rows if row.get("cut_at_basis")])
+    return _save_logs(connection, rows, held_records(connection, tagged_logs, [row["tag"] for row in rows]))
+
+
+def save_harvest(connection: Connection, given: Sequence[TaggedLog]) -> Saved:
+    """A harvester's files repeat their logs, so what they may not change is left, and is not proposed."""
+    rows = with_stored_names(connection, tagged_logs, map(_fields, given))
+    held = held_records(connection, tagged_logs, [row["tag"] for row in rows])
+    filling = []
     for row in rows:
+        if (known := held.get(row["tag"])) is None:
+            continue
+        if known["measured_by"] == "receiver":
+            for name in ("volume_m3", *OF_THE_VOLUME):
+                row.pop(name, None)
+        elif "under_bark_m3" in row and (known["volume_m3"], known["under_bark_m3"]) == (
+            row["volume_m3"],
+            None,
+        ):
+            after = known | {"under_bark_m3": row["under_bark_m3"]}
+            filling.append(Change(table=tagged_logs.name, key=row["tag"], before=known, after=after))
+    fixed = deciders(connection, tagged_logs, filling) if filling else {}
+    for row in rows:
+        if row["tag"] in fixed:
+            row.pop("under_bark_m3", None)
+    return _save_logs(connection, rows, held)
+
+
+def _save_logs(connection: Connection, rows: Sequence[Fields], held: Mapping[str, Fields]) -> Saved:
+    actor, empty = actor_of(connection), blank(tagged_logs)
+    for row in rows:
+        fit_volume(row, held.get(row["tag"], empty), actor)
         ends = {end: row.pop(end) for end in ENDS if end in row}
         if may(connection, Right.MANAGE):
             row |= {end: log and face_named(connection, log).row.face for end, log in ends.items()}
         elif any(ends.values()):
             raise Forbidden("Only the host can record which log is a tag's end.")
-        if (known := held.get(row["tag"])) and known["cut_at"] and not known["cut_at_basis"]:
+        known = held.get(row["tag"], empty)
+        if row.get("cut_at_basis") and known["cut_at"] and not known["cut_at_basis"]:
             for name in ("cut_at", *QUALIFIERS["cut_at"]):  # the log's own time is better than its object's
                 row.pop(name, None)
     return _save(connection, tagged_logs, rows)

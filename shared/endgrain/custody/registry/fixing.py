@@ -15,16 +15,18 @@ from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import Right, VolumeBasis
 from endgrain.custody.corrections import reliance
 from endgrain.custody.registry.changes import Change
+from endgrain.custody.registry.volumes import OF_THE_VOLUME
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, sites, species_names, tagged_logs
 
 APPROVED = {"plot", "parcels", "area_ha", "country", "supplier", "permit", "permit_volume_m3"}
 """What the host accepts when it approves a site."""
-FIGURES = {deliveries: {"declared", "lots", "date"}, tagged_logs: {"species", "volume_m3", "volume_basis"}}
+FIGURES = {deliveries: {"declared", "lots", "date"}, tagged_logs: {"species", "volume_m3", *OF_THE_VOLUME}}
 """What reports add up. Of two records that give a log's figure, one that came after its receipt goes last."""
 WOOD = ("declared", "lots", "log_count")
 """A delivery with none of these has no papers yet."""
-MAY_FOLLOW = {"vehicle", "eudr_references"}
+EUDR_NUMBERS = ("eudr_references", "verification_numbers", "declaration_identifiers")
+MAY_FOLLOW = {"vehicle", *EUDR_NUMBERS}
 """They may be added to a delivery's papers at any time."""
 JOB_TIMES = {"cut_at", "cut_at_basis", "cut_until"}
 """A harvester that dates only its whole job gives a later end in each new file."""
@@ -93,11 +95,14 @@ def _of_sites(connection: Connection, changes: Sequence[Change]) -> reliance.Rec
     return {key: {HOST} for key in (*approved, *(key for key, each in relied.items() if each - {me}))}
 
 
+def _members(numbers: list[str] | dict[str, str] | None) -> set[object]:
+    return set(numbers.items() if isinstance(numbers, dict) else numbers or ())
+
+
 def _of_deliveries(connection: Connection, changes: Sequence[Change]) -> reliance.Receivers:
     def is_only_late(change: Change) -> bool:
         before, after, replaced = change.before or {}, change.after or {}, _replaced(change)
-        if set(before.get("eudr_references") or ()) <= set(after.get("eudr_references") or ()):
-            replaced.discard("eudr_references")
+        replaced -= {name for name in EUDR_NUMBERS if _members(before.get(name)) <= _members(after.get(name))}
         return not replaced and (MAY_FOLLOW.issuperset(change.fields) or not any(map(before.get, WOOD)))
 
     return reliance.on_deliveries(connection, [each.key for each in changes if not is_only_late(each)])
