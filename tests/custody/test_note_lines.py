@@ -170,6 +170,11 @@ def test_lines_that_agree_give_their_delivery_its_marks():
     assert (counted.claim, [lot.claims for lot in counted.lots]) == (None, [["FSC 100%"], []])
 
 
+def test_a_line_break_parts_only_claims_that_each_name_their_scheme():
+    read = note('Delivery,Tag,Claim\nD,A,"FSC 100%\nPEFC 70%"\nD,B,"100% PEFC\ncertified"')
+    assert [line.claims for line in read.declared] == [["FSC 100%", "PEFC 70%"], ["100% PEFC certified"]]
+
+
 @pytest.mark.parametrize(
     "form",
     [

@@ -27,7 +27,8 @@ def references_in(text: str) -> dict[str, str | None]:
     text = VERIFICATION_LABEL.sub(f" {LABEL} ", REFERENCE_LABEL.sub(" ", text))
     text = re.sub(r"([(\[])([^()\[\]]*)[)\]]", r" \1 \2 ", JOINED.sub(r"\1 / ", text))
     found: dict[str, str | None] = {}
-    last, link = None, None
+    last: str | None = None
+    link: str | None = None
     for word in split_numbers(text):
         if word == LABEL or word in LINKS:
             link = LABEL if link == LABEL else word

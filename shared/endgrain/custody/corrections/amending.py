@@ -169,7 +169,7 @@ def _correct(
     with writing(backend.database, who, why) as connection:
         chosen = _of_logs(chosen_photos(connection, photo_ids, whole_upload))
         refuse_third_end(
-            amendment and amendment.number, len({each.duplicate_of or each.id for each in chosen})
+            amendment.number if amendment else None, len({each.duplicate_of or each.id for each in chosen})
         )
         names = {each: Names(connection, each) for each in {photo.organisation for photo in chosen}}
         for stage in {photo.stage for photo in chosen}:

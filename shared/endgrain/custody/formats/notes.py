@@ -82,9 +82,9 @@ def _delivery(name: str, key: str, rows: Sequence[Values], reading: Reading) -> 
 
 def _marks(cells: Cells) -> Cells:
     """FSC and PEFC may each have a column."""
-    marks = {}
+    marks: Cells = {}
     for mark, (_, values_in) in MARKS.items():
-        texts = [text for column in (mark, f"pefc_{mark}") if values_in(text := cells.get(column))]
+        texts = [text for column in (mark, f"pefc_{mark}") if values_in(text := cells.get(column, ""))]
         marks |= {mark: "; ".join(dict.fromkeys(texts))} if texts else {}
     return marks
 

@@ -82,8 +82,8 @@ def _values(table: Table, layout: Layout, options: Options, reading: Reading) ->
     for column, meaning in table.meanings.items():
         texts = [row.cells[column] for row in table.rows]
         if column in volumes.AMOUNTS:
-            has_own = column.endswith("_m3") and not measure_of(meaning.unit).unit
-            units[column] = " ".join(filter(None, (has_own and "m3", meaning.unit))) or None
+            implied = "m3" if column.endswith("_m3") and not measure_of(meaning.unit).unit else None
+            units[column] = " ".join(filter(None, (implied, meaning.unit))) or None
         elif column in MAY_BE_DASHED:
             readers[column] = _unless_nothing
         elif column in PLAUSIBLE:
