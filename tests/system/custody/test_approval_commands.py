@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from endgrain.basics.errors import EndgrainError
 from endgrain.cli.app import app
 from endgrain.cli.intake import staged_files
+from endgrain.custody.corrections.amending import number_of
 from endgrain.local.system import System
 from trade import NORTH, SOUTH, answer
 
@@ -121,3 +122,14 @@ def test_photos_that_the_host_sends_for_a_supplier_are_that_suppliers_word(trade
     [received] = run("ingest", tmp_path / "sawmill", "--org", "Kajen", "--delivery", "D-1", "--json")
     trade.work()
     assert (received["delivery"], trade.verdict(received["id"])) == ("Nordskog/D-1", ("attested",))
+
+
+def test_commands_take_a_factor_and_the_receivers_number(trade, run, tmp_path):
+    (note := tmp_path / "note.csv").write_text("Delivery;Species;Weight (t)\nD;Gran;30")
+    assert "1 t of weight is read as 1.1 solid m³" in run("import", "deliveries", note, "--factor", 1.1)
+    (photo := tmp_path / "end.jpg").write_bytes(trade.picture("log"))
+    [sent] = run("ingest", photo, "--stage", "sawmill", "--number", "a7", "--json")
+    trade.work()
+    assert trade.desk.ask(number_of, sent["id"]) == "A7"
+    run("photo", "amend", sent["id"], "--number", "", "--why", "a slip")
+    assert trade.desk.ask(number_of, sent["id"]) is None
