@@ -242,7 +242,7 @@ def _stands_for(
     unphotographed: Mapping[str, _Expected],
     came: Mapping[str, _Expected],
 ) -> _Expected | None:
-    """The line of a log that no photo can tie to one: it was cut from a stem, or only the papers know of it."""
+    """The line of a log that no photo ties to one: it was cut from a stem, or only the papers know it."""
     if not any(BY_PAPERS in card.terms or (card.same_stem and card.sites) for card in ends):
         return None
     carried = (unphotographed.get(tag) for card in ends for tag in card.tags)

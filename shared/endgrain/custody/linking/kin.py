@@ -41,7 +41,7 @@ class Kin:
     ties: Sequence[Tie] = ()
 
     def links(self, trusted: Collection[str]) -> set[Pair]:
-        """The relatives' own matches, and the ties that are shown by photos or vouched for by one of these."""
+        """The relatives' own matches, and the ties that photos show or that one of these vouches for."""
         tied = {tie.faces for tie in self.ties if tie.faces and (tie.by is None or tie.by in trusted)}
         own = {pair for each in self.relatives for pair in each.facts.matches}
         return {*own, *tied, *((second, first) for first, second in tied)}

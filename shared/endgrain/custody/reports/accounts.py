@@ -41,7 +41,7 @@ from endgrain.db.locks import Lock, hold
 
 AT_ONCE = 50
 MOST_ROUNDS = 3
-"""Tying a pile's two sides changes its logs, and so its account once more. A busy line never comes to rest."""
+"""Tying a pile's two sides changes its logs, and so its account once more. A busy line never rests."""
 _piece = tagged_logs.alias("piece")
 _RECORDS = select(tagged_logs, exists().where(_piece.c.parent == tagged_logs.c.tag).label("is_cut"))
 

@@ -15,7 +15,7 @@ class Sharer(NamedTuple):
 
 
 def share_out(volume_m3: float, seen: Sequence[Sharer], unseen: int | None) -> tuple[list[float], float]:
-    """Each seen log's share, and what is left. `unseen` logs are of average size; None if their number is unknown."""
+    """Each seen log's share, and what is left. `unseen` counts logs of average size, if that is known."""
     if not seen or volume_m3 <= 0:
         return [0.0] * len(seen), max(volume_m3, 0)
     average = volume_m3 / (len(seen) + (unseen or 0))

@@ -69,6 +69,9 @@ class _Log:
         return Sharer(self.receipt.size if self.receipt else 1, self.most_m3)
 
 
+_NO_PAPERS = Delivery.model_construct().model_copy(update={"name": None})
+
+
 class Load:
     """A delivery's lines and papers as wood. With no delivery, the logs that came in none."""
 
@@ -79,7 +82,7 @@ class Load:
         receipts: Sequence[Receipt | None],
         records: Mapping[str, AnyRow],
     ) -> None:
-        self._papers, self._records = papers or Delivery.model_construct(name=None), records
+        self._papers, self._records = papers or _NO_PAPERS, records
         self._listed = {each.tag: each for each in self._papers.declared or ()}
         self._lots = _merged(self._papers.lots or ())
         self._logs = list(self._described(lines, receipts))
@@ -152,7 +155,7 @@ class Load:
         stated = [each for each in figures if each not in measured]
         if receipt and receipt.piece and (volume := receipt.piece.volume_m3) is not None:
             measured.append(_figure(VolumeSource.PHOTOS, round(volume, 6), Bark.UNDER))
-        named = [(of_papers, papers and papers.species), *((turn, row.species) for turn, row in dated)]
+        named = [(of_papers, papers.species if papers else None), *((at, row.species) for at, row in dated)]
         _, species = min((each for each in named if each[1]), key=lambda each: each[0], default=(0, None))
         best = min(measured, key=lambda each: each.rank, default=None)
         return _Log(line, receipt, papers, best, min(stated, default=None), species)
