@@ -1,6 +1,7 @@
 """Each delivery's account: its state and its wood, worked out once for the host, its sender and its receiver.
 
-Triggers note which accounts a change bears on. They are made anew before they are read, and not as each frame comes.
+Triggers note which accounts a change bears on. They are made anew before they are read,
+and not as each frame comes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

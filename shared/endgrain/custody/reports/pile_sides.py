@@ -59,6 +59,6 @@ def _found(connection: Connection, delivery: str) -> set[Pair]:
 @lru_cache(256)
 def _opposite(first: Outlines, second: Outlines) -> list[tuple[int, int]]:
     """A load's account is made anew for each further photo, and these seldom change."""
-    from endgrain.loads import sides
+    from endgrain.loads.sides import opposite_ends as pair_ends
 
-    return sides.opposite_ends(*([list(map(list, polygon)) for polygon in each] for each in (first, second)))
+    return pair_ends(*([list(map(list, polygon)) for polygon in each] for each in (first, second)))

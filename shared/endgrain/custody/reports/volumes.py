@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from endgrain.basics.text import folded
 from endgrain.custody.answers.reconcile import Line, State
+from endgrain.custody.common.certification import certificates_in, claims_in
 from endgrain.custody.common.records import Declared, Delivery, Item, Lot
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import Bark, FlagKind, OriginGrade, VolumeBasis, VolumeSource
@@ -69,7 +70,7 @@ class _Log:
         return Sharer(self.receipt.size if self.receipt else 1, self.most_m3)
 
 
-_NO_PAPERS = Delivery.model_construct().model_copy(update={"name": None})
+_NO_PAPERS = Delivery(name="none").model_copy(update={"name": None})
 
 
 class Load:
@@ -244,17 +245,16 @@ class Load:
         """What a line does not say, its delivery does."""
         papers, line = self._papers, item or Lot()
 
-        def listed(own: list[str] | None, of_all: str | None) -> list[str]:
-            return own if own is not None else [of_all] if of_all else []
-
         return Wood(
             delivery=papers.name,
             day=self.day if papers.name else None,
             site=line.site or papers.site,
             supplier=papers.supplier,
             species=line.species,
-            claims=listed(line.claims, papers.claim),
-            certificates=listed(line.certificates, papers.certificate),
+            claims=claims_in(papers.claim) if line.claims is None else line.claims,
+            certificates=certificates_in(papers.certificate)
+            if line.certificates is None
+            else line.certificates,
             hs_heading=line.hs_heading or papers.hs_heading,
         )
 
