@@ -1,11 +1,12 @@
 """Routes for sites, deliveries and tagged logs. A name goes in the query, since it may hold any character."""
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, Limit, Named
 from endgrain.custody.answers import papers
-from endgrain.custody.answers.reconcile import Reconciliation, reconcile
+from endgrain.custody.answers.delivery_list import ListedDelivery, deliveries_with_states
+from endgrain.custody.answers.reconcile import Reconciliation, Summary, reconcile
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.records import Delivery, Record, Site, TaggedLog
 from endgrain.custody.common.words import Note, Right
@@ -28,7 +29,13 @@ class SiteChange(Reasoned, Site):
 
 
 class DeliveryChange(Reasoned, Delivery):
-    pass
+    @model_validator(mode="before")
+    @classmethod
+    def _without_state(cls, given: object) -> object:
+        """A program may send a delivery back as the list gave it."""
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if name not in Summary.model_fields}
 
 
 class TaggedLogChange(Reasoned, TaggedLog):
@@ -57,10 +64,15 @@ def save_site(backend: Servers, caller: Caller, site: SiteChange) -> Saved:
 
 
 @readers.get("/deliveries")
-def deliveries(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> Page[Delivery]:
-    """Deliveries, the latest to be recorded first."""
-    with reading(backend.database) as connection:
-        return papers.list_deliveries(connection, after, limit)
+def deliveries(
+    backend: Servers, after: AfterId = None, limit: Limit = PAGE, urgent_first: bool = False
+) -> Page[ListedDelivery]:
+    """Deliveries with their states, the latest to be recorded first.
+
+    With `urgent_first`, those that need action come before the others. Give it for every page.
+    """
+    with accounting(backend.database) as connection:
+        return deliveries_with_states(connection, after, limit, urgent_first)
 
 
 @readers.get("/delivery")

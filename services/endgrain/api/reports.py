@@ -15,7 +15,9 @@ from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import Saved, save_species
 from endgrain.custody.reports.accounts import accounting
 from endgrain.custody.reports.allowances import Allowance, allowances
+from endgrain.custody.reports.months import MonthsQuery, SupplierMonths, supplier_months
 from endgrain.custody.reports.sheets import write_allowances, write_totals
+from endgrain.custody.reports.suppliers import supplier_names
 from endgrain.custody.reports.totals import Totals, totals
 from endgrain.custody.reports.wood import Scope
 
@@ -57,6 +59,20 @@ def allowances_sheet(backend: Servers, form: SheetFormat) -> StreamingResponse:
     return download(
         lambda out: write_allowances(out, form, found), file_name(f"allowances.{form}"), form.media_type
     )
+
+
+@readers.get("/suppliers")
+def suppliers(backend: Servers) -> list[str]:
+    """The suppliers' names, each in one spelling."""
+    with reading(backend.database) as connection:
+        return supplier_names(connection)
+
+
+@readers.get("/supplier")
+def months_of_supplier(backend: Servers, query: Annotated[MonthsQuery, Query()]) -> SupplierMonths:
+    """A supplier's months: volume by grade, open flags, spot checks, and how many photos could be used."""
+    with accounting(backend.database) as connection:
+        return supplier_months(connection, query)
 
 
 @readers.get("/spot-checks")

@@ -54,6 +54,8 @@ WORDS = {
     "diameter_mm": N_("diameter, mm"),
     "eudr_reference": N_("EUDR reference"),
     "eudr_references": N_("earlier statements"),
+    "verification_numbers": N_("verification numbers"),
+    "declaration_identifiers": N_("declaration identifiers"),
     "hs_heading": N_("HS heading"),
     "under_bark_m3": N_("volume under bark, m³"),
     "pefc_claim": N_("PEFC claim"),
@@ -110,6 +112,24 @@ GRADES = {
     "recorded": N_("origin by record"),
     "none": N_("no known origin"),
 }
+GAPS = {
+    "no_origin": N_("No origin"),
+    "no_site": N_("No site"),
+    "not_proven": N_("Origin not shown"),
+    "unseen": N_("Not seen"),
+    "disputed": N_("In doubt"),
+    "no_plot": N_("No plot"),
+    "not_approved": N_("Plot not approved"),
+    "no_species": N_("No species"),
+    "no_volume": N_("No volume"),
+    "no_logs": N_("No logs"),
+    "photos": N_("Photos not counted"),
+    "no_date": N_("No date"),
+    "no_reference": N_("No reference"),
+    "received_twice": N_("Received twice"),
+    "count": N_("More logs than declared"),
+    "exceeds_size": N_("Declared volume exceeds its size"),
+}
 
 
 def words(code: str) -> str:
@@ -119,3 +139,7 @@ def words(code: str) -> str:
 
 def grade_words(grade: str) -> str:
     return _(GRADES[grade])
+
+
+def gap_words(kind: str) -> str:
+    return _(GAPS[kind]) if kind in GAPS else words(kind)

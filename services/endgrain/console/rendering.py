@@ -17,7 +17,7 @@ from endgrain.api.guard import backend_of, cookie_name, form_key
 from endgrain.basics.domain import Stage
 from endgrain.basics.text import capitalised
 from endgrain.console.drawing import plot_drawing
-from endgrain.console.labels import grade_words, words
+from endgrain.console.labels import gap_words, grade_words, words
 from endgrain.console.translation import _, language, ngettext
 from endgrain.custody.answers.advice import advice_on, plain_reason
 from endgrain.custody.answers.papers import hectares
@@ -98,6 +98,7 @@ _templates.filters.update(
     span=_span,
     words=words,
     grade_words=grade_words,
+    gap_words=gap_words,
     capitalised=capitalised,
     plain_reason=plain_reason,
     advice=advice_on,

@@ -7,11 +7,13 @@ from fastapi import Form, Query, Request, Response
 from endgrain.api import reports
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.reports import TotalsQuery
-from endgrain.console.rendering import go_to, page
+from endgrain.basics.domain import HOST
+from endgrain.console.rendering import go_to, page, url
 from endgrain.console.translation import _
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.words import Grouping, Name, Right
 from endgrain.custody.reports.accounts import accounting
+from endgrain.custody.reports.months import MonthsQuery
 from endgrain.custody.reports.statement import statement
 from endgrain.custody.reports.wood import Scope
 
@@ -29,6 +31,19 @@ def totals_page(request: Request, backend: Servers, query: Annotated[TotalsQuery
 @readers.get("/allowances")
 def allowances_page(request: Request, backend: Servers) -> Response:
     return page(request, "allowances", allowances=reports.site_allowances(backend))
+
+
+@readers.get("/suppliers")
+def supplier_list(request: Request, backend: Servers, caller: Caller) -> Response:
+    names = reports.suppliers(backend)
+    if caller.organisation != HOST and len(names) == 1:
+        return go_to(request, url("/supplier", name=names[0]))
+    return page(request, "suppliers", names=names)
+
+
+@readers.get("/supplier")
+def supplier_page(request: Request, backend: Servers, query: Annotated[MonthsQuery, Query()]) -> Response:
+    return page(request, "supplier", report=reports.months_of_supplier(backend, query))
 
 
 @readers.get("/spot-checks")

@@ -29,6 +29,11 @@ def show_chains(chains: Iterable[LogChain], verbose: bool = False) -> None:
         print_line(f"Origin grade: {chain.origin_grade}.{reasons}")
         if chain.spot_check:
             print_line(f"Spot check of its stump: {chain.spot_check.label.lower()}.")
+        if chain.other_end:
+            print_line(f"Its other end: {chain.other_end}.")
+        if chain.same_stem:
+            tags = f" (tagged {', '.join(chain.cut_from)})" if chain.cut_from else ""
+            print_line(f"Other logs of its stem: {', '.join(chain.same_stem)}{tags}.")
         for flag in chain.flags:
             dismissal = f" Dismissed in review {flag.dismissed_by}." if flag.dismissed_by else ""
             print_line(f"{flag.kind.label}. {flag.detail}{dismissal}", "yellow" if dismissal else "red")

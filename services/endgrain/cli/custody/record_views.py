@@ -8,10 +8,11 @@ from endgrain.cli.custody.approval_views import show_proposals
 from endgrain.cli.custody.log_views import show_cards
 from endgrain.cli.output import print_line
 from endgrain.cli.tables import print_table
+from endgrain.custody.answers.delivery_list import ListedDelivery
 from endgrain.custody.answers.papers import SiteReport, TagReport, hectares
-from endgrain.custody.answers.reconcile import Reconciliation
+from endgrain.custody.answers.reconcile import Reconciliation, Summary
 from endgrain.custody.answers.spot_checks import AllChecks
-from endgrain.custody.common.records import Delivery, Site
+from endgrain.custody.common.records import Site
 from endgrain.custody.common.words import CheckResult
 from endgrain.custody.history.entries import Entry
 
@@ -57,18 +58,35 @@ def show_spot_checks(reports: Iterable[AllChecks]) -> None:
             )
 
 
-def show_deliveries(deliveries: Iterable[Delivery]) -> None:
+def show_deliveries(deliveries: Iterable[ListedDelivery]) -> None:
     print_table(
-        ("Delivery", "Date", "Site", "Supplier", "Vehicle", "Declared"),
-        ((d.name, d.date, d.site, d.supplier, d.vehicle, len(d.declared or ())) for d in deliveries),
+        ("Delivery", "State", "Declared", "Received", "Date", "Site", "Supplier", "Vehicle"),
+        (
+            (d.name, d.state.label, d.logs_declared, d.logs_received, d.date, d.site, d.supplier, d.vehicle)
+            for d in deliveries
+        ),
         "There are no deliveries.",
     )
+
+
+def log_counts(summary: Summary) -> str:
+    declared = "" if summary.logs_declared is None else f"{summary.logs_declared} declared, "
+    return f"{declared}{summary.logs_received} received"
 
 
 def show_reconciliations(results: Iterable[Reconciliation]) -> None:
     for result in results:
         counts = ", ".join(f"{count} {state.replace('_', ' ')}" for state, count in result.counts.items())
-        print_line(f"Delivery {result.delivery.name}: {counts}", "bold")
+        print_line(f"Delivery {result.delivery.name}: {result.state.label}.", "bold")
+        print_line(f"Logs: {log_counts(result)}. Lines: {counts}.")
+        if result.expected_matches is not None:
+            print_line(
+                "Some logs were seen from one end only. If chance chose that end, "
+                f"about {result.expected_matches} of the {result.logs_received} would match a forest photo. "
+                "The others do not count as traced."
+            )
+        if result.exceeds_size:
+            print_line("As measured, its logs cannot hold the volume that is declared.", "red")
         if result.unfinished:
             print_line(f"Not counted: {result.unfinished} of its photos are pending or failed.", "yellow")
         if result.unusable:
@@ -79,11 +97,13 @@ def show_reconciliations(results: Iterable[Reconciliation]) -> None:
                 line.declared,
                 line.log and line.log.log,
                 line.origin_grade,
+                None if line.volume_m3 is None else f"{line.volume_m3:.3f} m³ {line.bark} bark",
+                line.volume_source,
                 line.note,
             )
             for line in result.lines
         )
-        print_table(("State", "Declared", "Log", "Grade", "Note"), rows)
+        print_table(("State", "Declared", "Log", "Grade", "Volume", "Source", "Note"), rows)
         if any(line.proposed for line in result.lines):
             print_line(
                 "`endgrain delivery accept` counts the logs that came with no delivery for this one.",

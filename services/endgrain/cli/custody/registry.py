@@ -12,7 +12,9 @@ from endgrain.cli.custody.asking import (
     show,
 )
 from endgrain.cli.output import JsonOption
+from endgrain.custody.common.words import DeliveryState
 
+NEEDS_ACTION, NOT_YET = 3, 4
 NameArgument = Annotated[str, typer.Argument(callback=checked_name)]
 
 
@@ -40,26 +42,31 @@ def sites(
 
 
 def deliveries(as_json: JsonOption = False) -> None:
-    """List the deliveries, the latest to be recorded first."""
+    """List the deliveries with their states. Those that need action come first, and then the latest."""
     from endgrain.cli.custody.record_views import show_deliveries
-    from endgrain.custody.answers.papers import list_deliveries
+    from endgrain.custody.answers.delivery_list import deliveries_with_states
     from endgrain.custody.common.paging import every
 
-    with read_records() as connection:
-        show(every(lambda after: list_deliveries(connection, after)), as_json, show_deliveries)
+    with read_accounts() as connection:
+        found = every(lambda after: deliveries_with_states(connection, after, urgent_first=True))
+        show(found, as_json, show_deliveries)
 
 
 def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
-    """Hold a delivery against its papers: matched, missing, extra, from another site, in review, flagged."""
+    """Hold a delivery against its papers, and show its state and each log's volume.
+
+    The exit status is 3 if the delivery needs action, and 4 if it is awaited or its photos are unfinished.
+    """
     from endgrain.cli.custody.record_views import show_reconciliations
     from endgrain.custody.answers import papers, reconcile
 
     with read_accounts() as connection:
-        show(
-            reconcile.reconcile(connection, [papers.delivery_named(connection, delivery)]),
-            as_json,
-            show_reconciliations,
-        )
+        [result] = reconcile.reconcile(connection, [papers.delivery_named(connection, delivery)])
+    show([result], as_json, show_reconciliations)
+    if result.state.needs_action:
+        raise typer.Exit(NEEDS_ACTION)
+    if result.state in (DeliveryState.AWAITED, DeliveryState.UNFINISHED):
+        raise typer.Exit(NOT_YET)
 
 
 def tag(name: NameArgument, as_json: JsonOption = False) -> None:

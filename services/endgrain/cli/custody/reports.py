@@ -1,4 +1,4 @@
-"""The commands that give figures: totals, allowances, spot checks and species."""
+"""The commands that give figures: totals, statements, suppliers' months, allowances, spot checks, species."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 from endgrain.cli.custody import asking
 from endgrain.cli.custody.asking import PANEL, new_file, read_accounts, read_records, show
-from endgrain.cli.output import JsonOption
+from endgrain.cli.output import JsonOption, print_json
 from endgrain.cli.tables import print_table
 from endgrain.custody.common.words import Grouping, SheetFormat
 
@@ -21,7 +21,7 @@ SheetOption = Annotated[
 
 
 def register(app: typer.Typer) -> None:
-    for command in (totals, allowances, spot_checks, species):
+    for command in (totals, statement, suppliers, allowances, spot_checks, species):
         app.command(rich_help_panel=PANEL)(command)
 
 
@@ -50,6 +50,55 @@ def totals(
         show([found], as_json, _show_totals)
 
 
+def statement(
+    delivery: asking.DeliveryOption = None,
+    supplier: asking.SupplierOption = None,
+    site: asking.SiteOption = None,
+    since: asking.DayOption = None,
+    until: asking.DayOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what a due-diligence statement needs and what it lacks. `export statement` adds the plots."""
+    from endgrain.cli.custody.report_views import show_statements
+    from endgrain.custody.reports import statement, wood
+
+    days = {"since": since and since.date(), "until": until and until.date()}
+    scope = wood.Scope(delivery=delivery, supplier=supplier, site=site, **days)
+    with read_accounts() as connection:
+        show([statement.statement(connection, scope)], as_json, show_statements)
+
+
+def suppliers(
+    name: Annotated[
+        str | None, typer.Argument(callback=asking.checked_name, help="One supplier, in any letter case.")
+    ] = None,
+    since: asking.DayOption = None,
+    until: asking.DayOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the suppliers, or show one's months: volume by grade, flags, spot checks and usable photos."""
+    from endgrain.cli.custody.report_views import show_months
+    from endgrain.custody.reports.months import MonthsQuery, supplier_months
+    from endgrain.custody.reports.suppliers import supplier_names
+
+    if since and until and since > until:
+        raise typer.BadParameter("--since is after --until.")
+    if name is not None:
+        asked = MonthsQuery(name=name, since=since and since.date(), until=until and until.date())
+        with read_accounts() as connection:
+            show([supplier_months(connection, asked)], as_json, show_months)
+        return
+    if since or until:
+        raise typer.BadParameter("--since and --until need a supplier's name.")
+    with read_records() as connection:
+        names = supplier_names(connection)
+    if as_json:
+        for each in names:
+            print_json({"name": each})
+    else:
+        print_table(("Supplier",), ([each] for each in names), "There are no suppliers.")
+
+
 def allowances(
     site: asking.SiteOption = None, output: SheetOption = None, as_json: JsonOption = False
 ) -> None:
@@ -63,11 +112,15 @@ def allowances(
         with new_file(output) as out:
             sheets.write_allowances(out, form, found)
         return
-    headers = ("Site", "Received, m³", "Permit, m³", "Harvester, m³", "Logs without volume", "Exceeds")
+    headers = (
+        *("Site", "Received, m³", "Received over bark, m³", "Permit, m³", "Harvester, m³"),
+        *("Logs without volume", "Exceeds"),
+    )
     rows = (
         (
             a.site,
             a.received_m3,
+            a.received_over_bark_m3 or None,
             a.permit_volume_m3,
             a.harvested_m3,
             a.logs_without_volume,
@@ -107,4 +160,5 @@ def _format_of(path: Path) -> SheetFormat:
 def _show_totals(reports: Iterable["Totals"]) -> None:
     for report in reports:
         headers = [column.replace("_m3", ", m³").replace("_", " ").capitalize() for column in report.header]
+        headers[report.header.index("volume_m3")] = "Under bark, m³"
         print_table(headers, report.cells(), "No wood has been delivered that meets those conditions.")

@@ -92,6 +92,8 @@ class PhotoResult(BaseModel):
     site: str | None
     delivery: str | None
     tag: str | None
+    number: str | None
+    """The receiver's own for the log, which ties its two ends."""
     camera: str | None
     received_at: datetime
     sentence: str | None
@@ -183,6 +185,7 @@ def _photo(
         withdrawn=row.is_withdrawn,
         erased=row.erased_sha256 is not None,
         upload=row.batch_id,
+        number=row.log_number,
         sentence=sentence_of([answers[face.face] for face in own], row.stage not in AFTER_FOREST)
         if has_result
         else None,

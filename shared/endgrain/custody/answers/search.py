@@ -109,6 +109,8 @@ class Log(BaseModel):
     """The log id of its other end, if the receiver or a record has tied the two."""
     same_stem: list[str] = []
     """The ends of other logs that saw cuts tie to it."""
+    cut_from: list[str] = []
+    """The tags of those ends."""
     deliveries: list[str] = []
     tags: list[str] = []
     in_review: bool = False
@@ -279,6 +281,7 @@ def _card(connection: Connection, row: AnyRow) -> LogCard:
         spot_check=min(Term.CHECK.values(row.terms), default=None),
         other_end=min(Term.OTHER_END.values(row.terms), default=None),
         same_stem=Term.SAME_STEM.values(row.terms),
+        cut_from=Term.CUT_FROM.values(row.terms),
         deliveries=Term.DELIVERY.values(row.terms),
         tags=Term.TAG.values(row.terms),
         seen_at=row.seen_at,

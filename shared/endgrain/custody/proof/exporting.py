@@ -12,7 +12,7 @@ from endgrain.custody.answers.reconcile import Reconciliation, reconcile
 from endgrain.custody.answers.search import LogCard, LogFilter, search_logs
 from endgrain.custody.common.paging import every, pages
 from endgrain.custody.common.problems import Conflict
-from endgrain.custody.common.words import Format, OriginGrade
+from endgrain.custody.common.words import Bark, Format, OriginGrade
 from endgrain.custody.formats.eudr import eudr_features, feature_collection, refuse_faults
 from endgrain.custody.formats.spreadsheet import write_csv
 from endgrain.custody.linking.sightings import sightings_by_log
@@ -67,6 +67,8 @@ def export(connection: Connection, form: Format, wanted: LogFilter, out: IO[byte
             "volume_m3",
             "volume_source",
             "bark",
+            "over_bark_m3",
+            "delivery_state",
         )
         write_csv(out, header, _line_rows(result))
     return []
@@ -100,7 +102,8 @@ def _sighting_rows(connection: Connection, found: Iterable[Sequence[LogCard]]) -
 def _line_rows(result: Reconciliation) -> Iterator[list[object]]:
     for line in result.lines:
         log, origin = (line.log.log, " | ".join(line.log.sites)) if line.log else (None, None)
-        volume = (line.volume_m3, line.volume_source, line.bark)
+        # In two columns, so that each can be summed.
+        under, over = (None, line.volume_m3) if line.bark is Bark.OVER else (line.volume_m3, None)
         yield [
             result.delivery.name,
             line.state,
@@ -109,7 +112,8 @@ def _line_rows(result: Reconciliation) -> Iterator[list[object]]:
             origin,
             line.note,
             line.origin_grade,
-            *volume,
+            *(under, line.volume_source, line.bark, over),
+            result.state,
         ]
 
 
