@@ -62,8 +62,8 @@ class User:
         assert "Traceback" not in errors
         return subprocess.CompletedProcess(arguments, status, output, errors)
 
-    def json(self, *arguments, cwd=None) -> list[dict]:
-        return [json.loads(line) for line in self.run(*arguments, "--json", cwd=cwd).stdout.splitlines()]
+    def json(self, *arguments, **options) -> list[dict]:
+        return [json.loads(line) for line in self.run(*arguments, "--json", **options).stdout.splitlines()]
 
     def status(self) -> dict:
         return self.json("status")[0]

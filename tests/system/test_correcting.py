@@ -51,7 +51,7 @@ def test_a_mill_takes_a_suppliers_load_at_a_folder_camera_and_corrects_it(stack,
     (tmp_path / "line").mkdir()
 
     def states():
-        [result] = stack.json("reconcile", "e-7")
+        [result] = stack.json("reconcile", "e-7", status=3)
         return [(line["state"], line["origin_grade"]) for line in result["lines"]]
 
     stack.run("org", "add", "Aspskog")

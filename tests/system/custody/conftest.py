@@ -5,9 +5,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import insert, select, update
+from typer.testing import CliRunner
 
 from endgrain.access.tokens import NewToken, create_token
 from endgrain.basics.domain import PhotoStatus, Stage
+from endgrain.cli.app import app
 from endgrain.console.service import create_app
 from endgrain.custody.answers.log_chain import chain_of
 from endgrain.custody.answers.papers import delivery_named
@@ -26,6 +28,7 @@ from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, photos
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
+from endgrain.local.system import System
 from endgrain.queues import jobs
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import Shelf
@@ -182,3 +185,19 @@ def client(desk):
 @pytest.fixture
 def trade(desk, client):
     return Trade(desk, client)
+
+
+@pytest.fixture
+def run(desk, monkeypatch):
+    """Runs a command in this process, on the desk's database."""
+    monkeypatch.setenv("ENDGRAIN_HOME", str(desk.backend.settings.home))
+    monkeypatch.setattr(System, "connect", lambda _: desk.backend)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        if "--json" in arguments:
+            return [json.loads(line) for line in result.stdout.splitlines()]
+        return " ".join(result.output.split())
+
+    return run

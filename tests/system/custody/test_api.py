@@ -43,6 +43,7 @@ FILTERS = {
     "/logs/{log_id}/cut": ["tag"],
     "/totals": ["site"],
     "/statement": ["delivery"],
+    "/supplier": ["name"],
 }
 """The pages that refuse a parameter which they do not know."""
 
@@ -309,10 +310,11 @@ def test_every_page_opens_when_there_is_nothing_yet(client):
         "/site/plot",
         "/delivery",
         "/tag",
+        "/supplier",
     )
     for method, path in routes(admin.app):
         if method == "GET" and not path.startswith(("/api", "/static", "/capture")):
-            asked = {} if path in FILTERS else {"name": "none"}
+            asked = {} if "name" not in FILTERS.get(path, ["name"]) else {"name": "none"}
             status = admin.get(
                 path.format(log="L-00000000", log_id="L-00000000", photo=1), params=asked
             ).status_code

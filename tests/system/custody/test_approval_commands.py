@@ -1,32 +1,11 @@
 """The commands for plots, proposals and spot checks, and `ingest --org`."""
 
-import json
-
 import pytest
-from typer.testing import CliRunner
 
 from endgrain.basics.errors import EndgrainError
-from endgrain.cli.app import app
 from endgrain.cli.intake import staged_files
 from endgrain.custody.corrections.amending import number_of
-from endgrain.local.system import System
 from trade import NORTH, SOUTH, answer
-
-
-@pytest.fixture
-def run(desk, monkeypatch):
-    """Runs a command in this process, on the desk's database."""
-    monkeypatch.setenv("ENDGRAIN_HOME", str(desk.backend.settings.home))
-    monkeypatch.setattr(System, "connect", lambda _: desk.backend)
-
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        if "--json" in arguments:
-            return [json.loads(line) for line in result.stdout.splitlines()]
-        return " ".join(result.output.split())
-
-    return run
 
 
 def test_all_approves_only_the_plots_that_nothing_speaks_against(trade, run):

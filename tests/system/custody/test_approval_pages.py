@@ -242,7 +242,7 @@ def test_a_stump_turns_attested_into_proven_with_other_words_and_marks(desk, tra
     assert attested[:3] == ("origin attested", "Origin attested", "Traced to Nordskog/Ridge, attested (1): 1")
     page.goto("/deliveries")
     expect(page.get_by_role("table")).to_contain_text("0 proven, 1 attested")
-    expect(page.locator(".pill.good")).to_have_text("all matched")
+    expect(page.locator(".pill.good")).to_have_text("All matched")
 
     page.goto("/photos")
     stump = {"name": "stump.jpg", "mimeType": "image/jpeg", "buffer": trade.picture("~one", at=NORTH)}
@@ -309,3 +309,17 @@ def test_a_dismissal_covers_only_the_flags_that_were_shown(trade, page):
     page.get_by_label("Tick all").check()
     send(page, None, "Dismiss the ticked flags", Why="checked")
     told(page, "2 flags are dismissed.")
+
+
+def test_a_change_that_nothing_speaks_against_is_shown_and_ticked_only_by_itself(trade, page):
+    trade.site(trade.north, "Ridge", NORTH, permit_volume_m3=100)
+    trade.site(trade.north, "Ridge", NORTH, approved=False, permit_volume_m3=900)
+    trade.site(trade.north, "West", WEST, approved=False)
+    visit(page, trade.mill, "/plots/waiting")
+    page.get_by_label("Tick all new plots that nothing speaks against (1)").check()
+    send(page, None, "Approve the ticked plots", Why="seen on the map")
+    told(page, "1 plot is approved.")
+    assert set(waiting(trade)) == {"Nordskog/Ridge"}
+    page.get_by_label("Approve Nordskog/Ridge", exact=True).check()
+    send(page, None, "Approve the ticked plots", Why="a new permit")
+    expect(page.get_by_text("No plot waits")).to_be_visible()

@@ -73,7 +73,7 @@ def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
     assert trimmed["origin_grade"] == "proven"
     assert [each["stage"] for each in trimmed["sightings"]] == ["forest", "sawmill", "disc"]
     assert {"new_cut", "mirrored"} <= {link["relation"] for link in trimmed["links"]}
-    [mixed] = demo.json("reconcile", "D-1042")
+    [mixed] = demo.json("reconcile", "D-1042", status=3)
     assert mixed["counts"] == {
         "matched": 1,
         "missing": 1,
@@ -221,6 +221,7 @@ def test_a_link_signs_in_once_and_every_page_fits_a_phone_and_is_accessible(demo
         "/site?name=Alder brook",
         "/delivery?name=D-1042",
         "/tag?name=AB-201",
+        "/supplier?name=Simulated seller",
         "/delivery?name=D-1044",
         "/photos/1",
         f"{log}/cut",

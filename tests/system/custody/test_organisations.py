@@ -293,7 +293,7 @@ def test_no_route_tells_a_supplier_of_another(trade):
             {each["name"] for each in operation.get("parameters", ())}
             if operation
             else {"name"}
-            if path in ("/site", "/site/plot", "/delivery", "/tag")
+            if path in ("/site", "/site/plot", "/delivery", "/tag", "/supplier")
             else set()
         ) - set(parts)
         extra = {"seconds": 0, "after": 0} if "/feed" in path else {}
