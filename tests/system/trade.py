@@ -20,6 +20,14 @@ def plot(position):
     return {"type": "Polygon", "coordinates": [[[longitude + x, latitude + y] for x, y in ring]]}
 
 
+def squares(*sides):
+    """Outlines of faces in a row."""
+    return [
+        [[x, 0], [x + side, 0], [x + side, side], [x, side]]
+        for x, side in zip(itertools.count(0, max(sides)), sides)
+    ]
+
+
 def answer(response, status=None):
     assert response.status_code == status if status else response.is_success, response.text
     return response.json() if response.content else None
@@ -34,9 +42,9 @@ class Trade:
         self.north = client("supplier", name="norther", organisation="Nordskog")
         self.south = client("supplier", name="souther", organisation="Sydvirke")
         self.yard = client("manager", name="yarder", organisation="Kajen")
-        self._shows, self._faces, self._pictures = {}, {}, {}
+        self._shows, self._faces, self._pictures, self._outlines = {}, {}, {}, {}
 
-    def picture(self, *logs, at=None, time=None, copy_of=None):
+    def picture(self, *logs, at=None, time=None, copy_of=None, outlines=None):
         """A log's name with a `~` before it is its mirror image, as its stump shows it."""
         exif = Image.Exif()
         exif.load(position_block(Capture(None, *at)) if at else b"")
@@ -44,7 +52,7 @@ class Trade:
             exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = time
         data = plain_picture(format="JPEG", comment=str(next(self._numbers)), exif=exif.tobytes())
         sha256 = hashlib.sha256(data).hexdigest()
-        self._shows[sha256] = logs
+        self._shows[sha256], self._outlines[sha256] = logs, outlines
         self._pictures[sha256] = self._pictures[hashlib.sha256(copy_of).hexdigest()] if copy_of else sha256
         return data
 
@@ -74,7 +82,8 @@ class Trade:
                 ]
                 for log in logs
             ]
-            for log, face in zip(logs, self.desk.read(photo.id, earlier), strict=True):
+            found = self.desk.read(photo.id, earlier, outlines=self._outlines[photo.sha256])
+            for log, face in zip(logs, found, strict=True):
                 self._faces.setdefault(log.lstrip("~"), set()).add((face, photo.sha256, photo.id, log))
 
     def site(self, who, name, position, approved=True, **more):
@@ -108,6 +117,22 @@ class Trade:
     def declare(self, who, name, *tags, **more):
         papers = {"name": name, "declared": [{"tag": tag} for tag in tags], **more}
         return answer(who.patch("/api/delivery", json=papers))
+
+    def load(self, who, kind, *rows):
+        sheet = {"file": ("file.csv", "\n".join(rows))}
+        return answer(who.post("/api/imports", data={"kind": kind}, files=sheet))
+
+    def delivery(self, name, who=None):
+        return answer((who or self.mill).get("/api/delivery", params={"name": name}))
+
+    def total(self, who=None, **scope):
+        return answer((who or self.mill).get("/api/totals", params=scope))["total"]
+
+    def volumes(self, who=None, **scope):
+        """Under bark, by grade, and what is unseen."""
+        total = self.total(who, **scope)
+        amounts = {**total["grades"], "unseen": total["unseen"]}
+        return {name: round(each["volume_m3"], 4) for name, each in amounts.items() if each["volume_m3"]}
 
     def face(self, photo, who=None):
         return answer((who or self.mill).get(f"/api/photos/{photo}"))["faces"][0]

@@ -77,7 +77,7 @@ class Desk:
         alike = [*((face, "match", copy) for face in like), *((face, "review", copy) for face in maybe)]
         return self.read(photo_id, [alike, *[()] * (faces_in_it - 1)])[0]
 
-    def read(self, photo_id, alike_by_face, join=None) -> list[int]:
+    def read(self, photo_id, alike_by_face, join=None, outlines=None) -> list[int]:
         """Do the workers' part. Each face has a list of (other face, verdict, is a copy, is mirrored)."""
         from endgrain.vision.faces import Face
         from endgrain.vision_worker.storing import ReadPhoto, record_faces
@@ -91,7 +91,7 @@ class Desk:
                 geometry = json.dumps({"outline": outline, "of": photo.sha256})
                 patch = plain_picture(photo_id % 256, format="JPEG", comment=geometry)
                 self.backend.store.put(Shelf.PATCHES, patch)
-                found = [Face(outline, 1.0, (), patch)] * len(alike_by_face)
+                found = [Face(each, 1.0, (), patch) for each in outlines or [outline] * len(alike_by_face)]
                 record_faces(connection, [ReadPhoto(photo, found, None, {patch: b"template"})], VERSION)
                 connection.execute(
                     update(faces).where(faces.c.photo_id == photo_id).values(searched_version=VERSION)

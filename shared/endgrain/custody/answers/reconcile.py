@@ -181,7 +181,7 @@ def whole_logs(cards: Iterable[LogCard]) -> list[list[LogCard]]:
     """Each log's one or two ends."""
     logs = defaultdict(list)
     for card in cards:
-        logs[min(card.log, card.other_end or card.log)].append(card)
+        logs[min(card.log, card.other_end or card.opposite_end or card.log)].append(card)
     return list(logs.values())
 
 
@@ -267,7 +267,8 @@ def _unlisted(delivery: Delivery, ends: Sequence[LogCard], has_list: bool) -> Li
 
 def _of_log(delivery: Delivery, ends: Sequence[LogCard], declared: str | None, site: str | None) -> Line:
     """An end that is in doubt speaks for the log, and otherwise the better one."""
-    lines = [_arrived(delivery, card, declared, site) for card in ends]
+    telling = [card for card in ends if card.origin_grade is not OriginGrade.NONE or card.in_review]
+    lines = [_arrived(delivery, card, declared, site) for card in telling or ends]
     line = min(lines, key=lambda line: (line.state is State.MATCHED, line.origin_grade.rank))
     return line.model_copy(update={"ends": list(ends)})
 

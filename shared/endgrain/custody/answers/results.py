@@ -60,6 +60,7 @@ class FaceResult(BaseModel):
     diameter_mm: int | None
     sites: list[str]
     other_end: str | None
+    opposite_end: str | None
     origin_grade: OriginGrade
     origin_reasons: list[Reason]
     proposed_delivery: str | None
@@ -167,6 +168,7 @@ def _photo(
         sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
         more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
         more["other_end"] = card and card.other_end
+        more["opposite_end"] = card and card.opposite_end
         more["advice"] = advice_on(face.problems) if face.log else []
         more["origin_reasons"] = card.origin_reasons if card else []
         more["proposed_delivery"] = proposed.get(face.log or "") if row.stage in AFTER_FOREST else None

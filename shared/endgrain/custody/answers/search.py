@@ -107,6 +107,8 @@ class Log(BaseModel):
     """What a buyer's photo of its stump showed."""
     other_end: str | None = None
     """The log id of its other end, if the receiver or a record has tied the two."""
+    opposite_end: str | None = None
+    """The end that lies opposite it in its pile. The two count as one log, and share no origin."""
     same_stem: list[str] = []
     """The ends of other logs that saw cuts tie to it."""
     deliveries: list[str] = []
@@ -278,6 +280,7 @@ def _card(connection: Connection, row: AnyRow) -> LogCard:
         origin_reasons=[reason for reason in Reason if Term.LACKS.of(reason) in row.terms],
         spot_check=min(Term.CHECK.values(row.terms), default=None),
         other_end=min(Term.OTHER_END.values(row.terms), default=None),
+        opposite_end=min(Term.OPPOSITE.values(row.terms), default=None),
         same_stem=Term.SAME_STEM.values(row.terms),
         deliveries=Term.DELIVERY.values(row.terms),
         tags=Term.TAG.values(row.terms),

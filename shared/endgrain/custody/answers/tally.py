@@ -126,9 +126,8 @@ def _logs_in(shown: Sequence[PhotoResult]) -> tuple[list[list[_View]], int]:
     logs = [[_View(shown[photo], shown[photo].faces[face]) for photo, face in log] for log in count.logs]
     whole: dict[str | int, list[_View]] = defaultdict(list)
     for number, views in enumerate(logs):
-        tied = (
-            min(view.face.log, view.face.other_end) for view in views if view.face.log and view.face.other_end
-        )
+        ends = ((view.face.log, view.face.other_end or view.face.opposite_end) for view in views)
+        tied = (min(own, other) for own, other in ends if own and other)
         whole[next(tied, number)] += views
     return list(whole.values()), min(count.at_least, len(whole))
 

@@ -28,6 +28,8 @@ class Term(StrEnum):
     LATE = "late"
     """A tag that a seller gave it after its receipt, with the time before it."""
     OTHER_END = "other_end"
+    OPPOSITE = "opposite"
+    """The end that lies opposite it in a photo of its pile's other side."""
     SAME_STEM = "same_stem"
     """The log id of an end on another log of its stem."""
     CUT_FROM = "cut_from"
@@ -68,7 +70,7 @@ NOT_INDEXED = tuple(
     term.of("")
     for term in (
         *(Term.LACKS, Term.RELIED, Term.LATE, Term.CONTESTED, Term.RIVAL, Term.WITHDRAWN),
-        *(Term.OTHER_END, Term.SAME_STEM, Term.CUT_FROM),
+        *(Term.OTHER_END, Term.OPPOSITE, Term.SAME_STEM, Term.CUT_FROM),
     )
 )
 """They stand on a card, and no search begins with them."""

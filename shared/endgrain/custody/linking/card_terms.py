@@ -81,6 +81,8 @@ def origin_terms(facts: Facts, standing: Standing) -> Iterator[str]:
             yield Term.OTHER_END.of(each.facts.log)
         else:
             yield from (Term.SAME_STEM.of(each.facts.log), *map(Term.CUT_FROM.of, each.facts.ends))
+    if standing.kin.opposite:
+        yield Term.OPPOSITE.of(standing.kin.opposite.log)
     if standing.origin.source is Source.RECORD or Reason.BY_RECORD in standing.graded.reasons:
         yield INHERITED
     if standing.origin.source is Source.PAPERS:

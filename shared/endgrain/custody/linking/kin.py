@@ -39,6 +39,8 @@ class Relative:
 class Kin:
     relatives: Sequence[Relative] = ()
     ties: Sequence[Tie] = ()
+    opposite: Facts | None = None
+    """In a photo of its pile's other side. That is a guess from the layout, so it passes no origin on."""
 
     def links(self, trusted: Collection[str]) -> set[Pair]:
         """The relatives' own matches, and the ties that photos show or that one of these vouches for."""
@@ -48,7 +50,7 @@ class Kin:
 
 
 def kin_of(facts: Facts) -> Kin:
-    """Each of the relatives' facts must be given to `share_reads` afterwards."""
+    """The facts of each relative and of the opposite end must be given to `share_reads` afterwards."""
     found = {facts.log: Relative(facts, False, ())}
     waiting, ties = [found[facts.log]], list[Tie]()
     while waiting and len(found) < MOST_ENDS:
@@ -60,7 +62,19 @@ def kin_of(facts: Facts) -> Kin:
             if log not in found and (other := here.facts.of_log(log)):
                 found[log] = Relative(other, here.facts is facts and log == other_end, (*here.way, other))
                 waiting.append(found[log])
-    return Kin(list(found.values())[1:], ties)
+    return Kin(list(found.values())[1:], ties, _opposite(facts))
+
+
+def _opposite(facts: Facts) -> Facts | None:
+    def only_one(end: Facts) -> str | None:
+        logs = {other.log for seen in end.later for other in end.opposite(seen)}
+        return logs.pop() if len(logs) == 1 and not _claimed_ends(end) else None
+
+    if (log := only_one(facts)) and (other := facts.of_log(log)):
+        is_mutual = only_one(other) == facts.log
+        facts.share_reads(other)
+        return other if is_mutual else None
+    return None
 
 
 def _other_end(facts: Facts) -> tuple[str, Sequence[Tie]]:
@@ -78,19 +92,17 @@ def _other_end(facts: Facts) -> tuple[str, Sequence[Tie]]:
 
 def _claimed_ends(facts: Facts) -> dict[str, list[Tie]]:
     claimed = defaultdict(list)
-    for log, tie in (*_by_receiver(facts), *_by_record(facts)):
+    for log, tie in (*_by_number(facts), *_by_record(facts)):
         if log != facts.log:
             claimed[log].append(tie)
     return claimed
 
 
-def _by_receiver(facts: Facts) -> Iterator[tuple[str, Tie]]:
-    """By its own number for the log, or by photos of the pile's two sides."""
+def _by_number(facts: Facts) -> Iterator[tuple[str, Tie]]:
     numbered = {key: seen for seen in reversed(facts.later) if (key := number_key(seen))}
-    pairs = [(seen, other) for seen in numbered.values() for other in facts.numbered_like(seen)]
-    pairs += [(seen, other) for seen in facts.later for other in facts.opposite(seen)]
-    for seen, other in pairs:
-        yield other.log, Tie((seen.row.face, other.row.face), seen.row.organisation)
+    for seen in numbered.values():
+        for other in facts.numbered_like(seen):
+            yield other.log, Tie((seen.row.face, other.row.face), seen.row.organisation)
 
 
 def _by_record(facts: Facts) -> Iterator[tuple[str, Tie]]:

@@ -37,6 +37,10 @@ def standing_of(facts: Facts) -> Standing:
         *flags_of(facts, origin),
         *ends_apart(facts, [origin_of(facts), *of_kin.values()] if of_kin else []),
     ]
+    if kin.opposite:
+        if origin_of(kin.opposite).is_known:  # only one side of the pile was photographed in the forest
+            found = [flag for flag in found if flag.kind is not FlagKind.NO_ORIGIN]
+        facts.share_reads(kin.opposite)
     flags = [_with_dismissal(flag, facts) for flag in found]
     graded = grade_of(facts, origin, kin, list(_leads(facts, origin, flags, kin, of_kin)))
     for each in kin.relatives:
