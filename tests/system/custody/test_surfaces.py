@@ -85,7 +85,7 @@ def test_the_api_and_the_commands_give_one_state_and_lists_are_paged(trade, load
         assert f"{name}: {DeliveryState(state).label}." in run("reconcile", name, status=status)
         assert run("reconcile", name, "--json", status=status)[0]["state"] == state
     assert "40 declared, 2 received" in run("reconcile", "Short", status=3)
-    assert "Short Fewer logs than declared 40 2" in run("deliveries")
+    assert "Short short 40 2" in run("deliveries")
 
     [short] = [each for each in listed(trade.north) if each["name"] == "Short"]
     saved = answer(trade.north.patch("/api/delivery", json=short | {"state": "matched"}))

@@ -31,6 +31,8 @@ def show_chains(chains: Iterable[LogChain], verbose: bool = False) -> None:
             print_line(f"Spot check of its stump: {chain.spot_check.label.lower()}.")
         if chain.other_end:
             print_line(f"Its other end: {chain.other_end}.")
+        if chain.opposite_end and chain.opposite_end != chain.other_end:
+            print_line(f"Opposite it in its pile: {chain.opposite_end}. The two count as one log.")
         if chain.same_stem:
             tags = f" (tagged {', '.join(chain.cut_from)})" if chain.cut_from else ""
             print_line(f"Other logs of its stem: {', '.join(chain.same_stem)}{tags}.")

@@ -62,7 +62,7 @@ def show_deliveries(deliveries: Iterable[ListedDelivery]) -> None:
     print_table(
         ("Delivery", "State", "Declared", "Received", "Date", "Site", "Supplier", "Vehicle"),
         (
-            (d.name, d.state.label, d.logs_declared, d.logs_received, d.date, d.site, d.supplier, d.vehicle)
+            (d.name, d.state, d.logs_declared, d.logs_received, d.date, d.site, d.supplier, d.vehicle)
             for d in deliveries
         ),
         "There are no deliveries.",

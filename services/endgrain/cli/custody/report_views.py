@@ -38,7 +38,7 @@ def show_statements(statements: Iterable[Statement]) -> None:
             ),
             (
                 (
-                    *(each.name, each.state.label, log_counts(each), ", ".join(each.eudr_references or ())),
+                    *(each.name, each.state, log_counts(each), ", ".join(each.eudr_references or ())),
                     ", ".join(
                         f"{number} for {of}" for of, number in (each.verification_numbers or {}).items()
                     ),

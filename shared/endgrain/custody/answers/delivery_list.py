@@ -1,5 +1,7 @@
 """The list of deliveries, each with its one state. Call it inside `accounting`."""
 
+from typing import Any
+
 from sqlalchemy import Connection, select
 
 from endgrain.custody.answers.papers import deliveries_by_urgency, list_deliveries
@@ -23,7 +25,7 @@ def deliveries_with_states(
         accounts.c.organisation == actor_of(connection).organisation,
         among(accounts.c.delivery_id, [each.id or 0 for each in page.items]),
     )
-    summaries = dict(connection.execute(own).all())
+    summaries: dict[int | None, dict[str, Any]] = dict(connection.execute(own).all())
     return Page(
         items=[
             ListedDelivery.model_construct(**dict(each), **dict(Summary(**summaries.get(each.id, {}))))
