@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 from datetime import UTC, datetime
 
 import pytest
@@ -28,7 +27,6 @@ def page(desk):
 
 def assert_usable(page):
     assert_accessible(page)
-    page.screenshot(path=f"/tmp/mshots/{len(os.listdir('/tmp/mshots'))}.png", full_page=True)  # SHOT
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
     assert page.locator("#injected").count() == 0
@@ -89,7 +87,7 @@ def test_the_api_and_the_commands_give_one_state_and_lists_are_paged(trade, load
 
     [short] = [each for each in listed(trade.north) if each["name"] == "Short"]
     saved = answer(trade.north.patch("/api/delivery", json=short | {"state": "matched"}))
-    assert (saved["proposed"], states(listed(trade.north, urgent_first=True))) == ([], expected)
+    assert (saved["proposed"], states(listed(trade.north, urgent_first=True))) == (0, expected)
 
 
 def test_the_pages_give_the_same_state_and_only_a_whole_load_is_green(trade, loads, page):

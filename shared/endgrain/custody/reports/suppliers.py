@@ -35,6 +35,10 @@ class Supplier(NamedTuple):
     sites: dict[str, str]
     """Each with the organisation that owns it."""
 
+    def has(self, named: str | None, site: str | None) -> bool:
+        """Wood is the supplier's that its papers name, or else its site's."""
+        return named in self.spellings if named else site in self.sites
+
 
 def supplier_names(connection: Connection) -> list[str]:
     """One spelling of each that the reader may see."""
@@ -84,8 +88,7 @@ def wood_of(
 ) -> Iterator[Wood]:
     """What `wood_in` gives for the supplier and the period, and also its wood that has no day."""
     for wood in chain(_delivered(connection, supplier, since, until), _undelivered(connection, supplier)):
-        is_its = wood.supplier in supplier.spellings if wood.supplier else wood.site in supplier.sites
-        if is_its and not wood.is_sold_on and since <= (wood.day or since) <= until:
+        if not wood.is_sold_on and since <= (wood.day or since) <= until:
             yield wood
 
 
@@ -101,7 +104,7 @@ def _delivered(
     for wood in connection.scalars(
         query.order_by(accounts.c.delivery_id).execution_options(yield_per=AT_ONCE)
     ):
-        yield from (Wood(**each) for each in wood)
+        yield from (Wood(**each) for each in wood if supplier.has(each.get("supplier"), each.get("site")))
 
 
 def _undelivered(connection: Connection, supplier: Supplier) -> list[Wood]:
@@ -116,4 +119,4 @@ def _undelivered(connection: Connection, supplier: Supplier) -> list[Wood]:
         )
         for ends in whole_logs(sorted(cards.values(), key=lambda card: (card.seen_at, card.log)))
     ]
-    return load_of(connection, None, lines)[0].wood()
+    return [each for each in load_of(connection, None, lines)[0].wood() if supplier.has(None, each.site)]
