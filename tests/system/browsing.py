@@ -41,7 +41,8 @@ def serving(make_app):
     """Gives the address of a server in this process. `make_app` is told it too."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         base = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = uvicorn.Server(uvicorn.Config(make_app(base), log_config=None))
+        # Playwright does not try again if an idle connection closes just as it is reused.
+        server = uvicorn.Server(uvicorn.Config(make_app(base), log_config=None, timeout_keep_alive=600))
         (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
         try:
             yield base
