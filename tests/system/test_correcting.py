@@ -86,7 +86,7 @@ def test_a_mill_takes_a_suppliers_load_at_a_folder_camera_and_corrects_it(stack,
     [amended] = stack.json("photo", "amend", "felled.jpg", "--site", "Aspskog/aspen hill", "--why", "a slip")
     assert (amended["site"], states()) == ("Aspskog/Aspen hill", [("matched", "claimed")])
     stack.run("photo", "withdraw", amended["id"], "--why", "in doubt")
-    assert states() == [("missing", "none"), ("extra", "none")]
+    assert states() == [("extra", "none"), ("missing", "none")]
     stack.run("photo", "restore", "felled.jpg", "--why", "no doubt")
     stack.run("site", "rename", "Aspen hill", "Aspen ridge", "--why", "its right name")
     assert stack.json("photo", "erase", "unloader/frame.jpg", "--why", "the driver")[0]["erased"]

@@ -1,4 +1,4 @@
-"""A delivery's state, its volumes and a supplier's months, as the pages, the API and the commands show them."""
+"""A delivery's state, its volumes and a supplier's months, in the pages, the API and the commands."""
 
 import csv
 import io
