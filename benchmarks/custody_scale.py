@@ -21,6 +21,7 @@ from endgrain.access.tokens import NewToken, create_token
 from endgrain.cli.session import home_system
 from endgrain.console.service import create_app
 from endgrain.custody.linking.settling import settle, writing
+from endgrain.custody.reports.accounts import balance
 from endgrain.db.custody_tables import log_cards
 from endgrain.db.migrate import migrate
 from endgrain.servers.backend import Backend
@@ -33,6 +34,12 @@ SECONDARY_INDEXES = """
     SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid) FROM pg_index
     JOIN pg_class ON oid = indrelid AND relnamespace = 'public'::regnamespace WHERE NOT indisunique
 """
+COPY_ACCOUNT = """
+    INSERT INTO accounts (organisation, delivery_id, needs_action, day, summary, wood)
+    SELECT accounts.organisation, id, needs_action, own, summary, replace(wood::text, day::text, own::text)::jsonb
+    FROM accounts, deliveries, date(timestamp '2024-01-01' + (id - 1) * interval '2150 s') AS own WHERE name <> 'D-1'
+"""
+"""The product works out one delivery's account, and each other gets it with a day of its own."""
 
 
 def pages(logs: int) -> dict[str, str]:
@@ -119,7 +126,10 @@ def fill(backend: Backend, logs: int) -> None:
         assert connection.execute(sample).one() == made_up, (
             "the made-up cards are not what the product writes"
         )
-        connection.execute(text("ANALYZE log_cards, log_terms"))
+        connection.execute(text("DELETE FROM stale_accounts; INSERT INTO stale_accounts VALUES ('delivery:D-1')"))
+        balance(backend.database)
+        connection.execute(text(COPY_ACCOUNT))
+        connection.execute(text("ANALYZE log_cards, log_terms, accounts"))
 
 
 def _supplier_of(backend: Backend) -> dict[str, str]:
