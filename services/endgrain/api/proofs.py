@@ -12,6 +12,7 @@ from endgrain.api.parameters import LARGEST_PAGE
 from endgrain.api.turns import DOWNLOADING, MEMORY
 from endgrain.custody.answers.past import HistoryFilter, search_history
 from endgrain.custody.answers.search import LogFilter
+from endgrain.custody.common.months import Month
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.words import Format, Name, Right
 from endgrain.custody.history.audit import Audit, audit
@@ -46,13 +47,17 @@ def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query(
 
 @router.get("/dossier", response_class=StreamingResponse, dependencies=[DOWNLOADING])
 def dossier(
-    backend: Servers, caller: Caller, log: Name | None = None, delivery: Name | None = None
+    backend: Servers,
+    caller: Caller,
+    log: Name | None = None,
+    delivery: Name | None = None,
+    month: Month | None = None,
 ) -> StreamingResponse:
-    """A signed ZIP file for one log or one delivery."""
+    """A signed ZIP file for one log, one delivery or one month."""
     with MEMORY.claim(3 * MAX_BYTES, backend.settings.patience_seconds):  # two originals, and a drawing
         return download(
-            lambda out: write_dossier(backend, out, caller.name, log, delivery),
-            file_name("dossier.zip", log, delivery),
+            lambda out: write_dossier(backend, out, caller.name, log, delivery, month),
+            file_name("dossier.zip", log, delivery, month),
             "application/zip",
         )
 

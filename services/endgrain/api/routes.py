@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request
 from endgrain.api import (
     approvals,
     capture,
+    closings,
     corrections,
     imports,
     layers,
@@ -34,6 +35,7 @@ ROUTERS = (
     *(tallies.readers, tallies.managers, proofs.auditors, layers.managers),
     *(corrections.readers, corrections.keepers, corrections.receivers, corrections.managers),
     *(approvals.readers, approvals.keepers, approvals.receivers, approvals.auditors, approvals.managers),
+    *(closings.auditors, closings.managers),
     *(capture.phones, capture.recorders, capture.senders, capture.inspectors),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from sqlalchemy import ColumnElement, Connection, Table, column, select, table, true
 
 from endgrain.basics.domain import HOST
-from endgrain.db import custody_tables, tables
+from endgrain.db import closing_tables, custody_tables, tables
 from endgrain.db.actors import actor_of
 
 SETTING = "endgrain.organisation"
@@ -129,6 +129,7 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     custody_tables.epcis_events: (MINE, {}),
     custody_tables.site_counts: (MINE, {}),
     custody_tables.accounts: (MINE, {}),
+    closing_tables.closings: ("false", {}),  # a month holds every supplier's wood
 }
 """By table: which of its rows, called `t`, are seen, and the columns that are shown otherwise than stored."""
 _OWN_COPIES = {

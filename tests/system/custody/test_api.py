@@ -57,6 +57,8 @@ def allowed(method, path):
         return {"camera", "manager", "admin", *PARTIES}
     if path.startswith(("/leaves/", "/layers", "/api/layers")):
         return {"manager", "admin"}
+    if "/closings" in path:
+        return {"manager", "admin", *(["auditor"] if method == "GET" else [])}
     if path == "/api/audit" or path.endswith("/plots/waiting"):
         return {"auditor", "manager", "admin"}
     if (method == "GET" and not path.endswith(("/import", "/cut", "/phones", "/plot"))) or (

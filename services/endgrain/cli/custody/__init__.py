@@ -5,6 +5,7 @@ import typer
 from endgrain.cli.custody import (
     access,
     approvals,
+    closing,
     corrections,
     imports,
     layers,
@@ -19,5 +20,5 @@ from endgrain.cli.custody import (
 def register(app: typer.Typer) -> None:
     for commands in (queries, imports, layers, registry, reports, reviewing):
         commands.register(app)
-    for commands in (approvals, corrections, proofs, access):
+    for commands in (approvals, corrections, closing, proofs, access):
         commands.register(app)

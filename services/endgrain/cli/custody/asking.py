@@ -14,6 +14,7 @@ from endgrain.basics.errors import EndgrainError
 from endgrain.cli.files import whole_file
 from endgrain.cli.output import print_json
 from endgrain.cli.session import home_system
+from endgrain.custody.common.months import Month
 from endgrain.custody.common.words import FlagKind, Name, Note, OriginGrade
 from endgrain.custody.formats.faults import blaming
 
@@ -31,6 +32,11 @@ PANEL = "Custody"
 def checked_name(text: str | None) -> str | None:
     with blaming("An argument is not a name"):
         return None if text is None else TypeAdapter(Name).validate_python(text)
+
+
+def _month(text: str | None) -> str | None:
+    with blaming("--month is wrong"):
+        return None if text is None else TypeAdapter(Month).validate_python(text)
 
 
 def _author(text: str) -> str | None:
@@ -58,6 +64,7 @@ SupplierOption = Annotated[str | None, _named("A supplier.")]
 OrgOption = Annotated[str | None, _named("An organisation. Left out, it is the host.")]
 WhyOption = Annotated[str, typer.Option(callback=_reason, help="The reason, for the history.")]
 DeliveryOption = Annotated[str | None, _named("A delivery.")]
+MonthOption = Annotated[str | None, typer.Option(callback=_month, help="A month, such as 2026-03.")]
 StageOption = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Seen at this stage.")]
 DayOption = Annotated[
     datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The first or last day of a span.")

@@ -63,14 +63,15 @@ def dossier(
     output: Annotated[Path, typer.Argument(dir_okay=False, help="The ZIP file to make.")],
     log: asking.LogOption = None,
     delivery: asking.DeliveryOption = None,
+    month: asking.MonthOption = None,
     who: asking.WhoOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Make a signed dossier for a log or a delivery: originals, evidence, history and a report."""
+    """Make a signed dossier for a log, a delivery or a month: evidence, history and a report."""
     from endgrain.custody.proof.dossier.packing import write_dossier
 
     with new_file(output) as out:
-        contents = write_dossier(connected(), out, who, log, delivery)
+        contents = write_dossier(connected(), out, who, log, delivery, month)
     say(f"{contents.subject} is in {output}, signed by {contents.signer}.")
     if as_json:
         print_json({"file": str(output), "subject": contents.subject, "signer": contents.signer})
@@ -81,11 +82,13 @@ def verify_dossier(
     key: Annotated[str | None, typer.Option(help="The issuer's key, as `endgrain key` prints it.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check that no byte of a dossier has changed, and who signed it. It needs no server."""
+    """Check that no byte of a dossier or statement has changed, and who signed it. It needs no server."""
+    from endgrain.custody.proof.dossier.label import label_of
     from endgrain.custody.proof.dossier.seal import signer_of
 
     with file.open("rb") as opened:
         signer = signer_of(opened, key)
+        label = label_of(opened)
     if key is None:
         say(
             f"Not verified: its signer is unknown. It is unchanged since it was signed with {signer}.",
@@ -97,8 +100,11 @@ def verify_dossier(
         )
     else:
         say("Unchanged since it was signed, and signed by that key.")
+    for sentence, is_warning in label.sentences() if label else ():
+        say(sentence, "yellow" if is_warning else None)
     if as_json:
-        print_json({"intact": True, "signer": signer, "signer_checked": key is not None})
+        statement = {"statement": label.model_dump(mode="json")} if label else {}
+        print_json({"intact": True, "signer": signer, "signer_checked": key is not None, **statement})
     if key is None:
         raise typer.Exit(SIGNER_UNKNOWN)
 

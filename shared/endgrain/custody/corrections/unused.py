@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, o
 
 from endgrain.custody.common.sql import one_of, texts
 from endgrain.custody.common.words import NameKind
+from endgrain.db.closing_tables import is_closed
 from endgrain.db.custody_tables import deliveries, given_columns, names, sites, tagged_logs, unloadings
 from endgrain.db.tables import leaves, photos
 
@@ -38,6 +39,8 @@ def in_use(
         *(exists().where(column == key) for column in columns),
         *(listed(deliveries.c[name]) for name in lists),
     ]
+    if kind is NameKind.DELIVERY:  # a signed version knows it by its id
+        uses.append(exists().where(deliveries.c.name == key, is_closed(deliveries.c.id)))
     return set(connection.scalars(select(key).where(or_(*uses)))) if keys else set()
 
 

@@ -16,7 +16,7 @@ from endgrain.db.custody_tables import history
 SUBJECTS = {
     **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens", "dimensions"), "id"),
     **dict.fromkeys(("unloadings", "calibrations", "setups", "proposals", "renames"), "id"),
-    **{"organisations": "name", "map_layers": "id"},
+    **{"organisations": "name", "map_layers": "id", "closings": "id"},
     **{"sites": "name", "deliveries": "name", "tagged_logs": "tag", "species_names": "name"},
 }
 """The tables that the history vouches for, and their keys."""
@@ -44,6 +44,13 @@ _WRONG_STATUSES = """
 _WRONG_POINTERS = """
     SELECT face_id FROM (SELECT face_id, max(id) AS id FROM decisions GROUP BY face_id) AS latest
     FULL JOIN current_decisions USING (face_id) WHERE decision_id IS DISTINCT FROM latest.id LIMIT :most
+"""
+_WRONG_FILES = """
+    SELECT id FROM closings WHERE fingerprint IS DISTINCT FROM (
+        SELECT encode(sha256(convert_to(string_agg(
+            encode(sha256(data), 'hex') || '  ' || path || chr(10), '' ORDER BY path COLLATE "C"
+        ), 'UTF8')), 'hex') FROM closing_files WHERE closing_id = closings.id
+    ) LIMIT :most
 """
 
 
@@ -110,3 +117,5 @@ def _changed_rows(connection: Connection, edited: list[int]) -> Iterator[str]:
         yield f"Photo {photo_id} does not have the status that the history gives it."
     for face_id in connection.scalars(text(_WRONG_POINTERS), {"most": MOST_PROBLEMS}):
         yield f"Face {face_id} does not stand at its latest decision."
+    for closing_id in connection.scalars(text(_WRONG_FILES), {"most": MOST_PROBLEMS}):
+        yield f"The files of closing {closing_id} are not those that were signed."

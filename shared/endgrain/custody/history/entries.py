@@ -18,7 +18,7 @@ from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.renames import earlier_names
 from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.common.words import NameKind
-from endgrain.custody.history.wording import CHANGES, NOUNS, OUTCOMES, PROPOSALS, VERDICTS
+from endgrain.custody.history.wording import CHANGES, CLOSINGS, NOUNS, OUTCOMES, PROPOSALS, VERDICTS
 from endgrain.db.actors import actor_of, is_host
 from endgrain.db.custody_tables import history
 from endgrain.db.database import AnyRow
@@ -53,6 +53,8 @@ class Entry(BaseModel):
             return _("Settings saved")
         if self.subject == "proposals":
             return _(PROPOSALS[row["state"]]) % row
+        if self.subject == "closings":
+            return _(CLOSINGS[row["action"]]) % row
         if self.subject == "renames":
             return _("%(name)s is now %(new_name)s") % row
         is_correction = self.subject == "photos" and self.change == "update"

@@ -42,6 +42,10 @@ VERDICTS = {
     "no_match": N_("Face %(face_id)s is recorded as %(log)s"),
     "unusable": N_("Face %(face_id)s cannot be used"),
 }
+CLOSINGS = {
+    "close": N_("%(name)s closed, as version %(version)s"),
+    "reopen": N_("%(name)s reopened, after version %(version)s"),
+}
 PROPOSALS = {
     "open": N_("Proposal %(id)s made for %(key)s"),
     "accepted": N_("Proposal %(id)s for %(key)s accepted"),

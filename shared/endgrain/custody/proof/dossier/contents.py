@@ -14,7 +14,6 @@ from endgrain.custody.answers.papers import delivery_named, site_named
 from endgrain.custody.answers.reconcile import Reconciliation, reconcile
 from endgrain.custody.answers.search import WITHHOLDS_RIVALS, cards_under
 from endgrain.custody.answers.tally import Tally, tally_of_delivery
-from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.records import Site
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
@@ -57,11 +56,28 @@ class Contents(BaseModel):
 
 
 def gather(connection: Connection, log: str | None, delivery: str | None, who: str, signer: str) -> Contents:
-    if (log is None) == (delivery is None):
-        raise Conflict("A dossier is for one log or for one delivery.")
-    connection.execution_options(**{WITHHOLDS_RIVALS: True})
+    """For one log or one delivery."""
+    withhold_rivals(connection)
     result = None if delivery is None else reconcile(connection, [delivery_named(connection, delivery)])[0]
     named = [log or ""] if result is None else _logs_of(connection, result)
+    return _contents(connection, named, result, who, signer)
+
+
+def gather_logs(connection: Connection, logs: list[str], who: str, signer: str) -> Contents:
+    """For logs that were received in no delivery."""
+    withhold_rivals(connection)
+    contents = _contents(connection, logs, None, who, signer)
+    return contents.model_copy(update={"subject": f"Logs in no delivery, from {logs[0]}"})
+
+
+def withhold_rivals(connection: Connection) -> None:
+    """What is read from now on goes to an outsider."""
+    connection.execution_options(**{WITHHOLDS_RIVALS: True})
+
+
+def _contents(
+    connection: Connection, named: list[str], result: Reconciliation | None, who: str, signer: str
+) -> Contents:
     chains = {chain.log: chain for chain in (chain_of(connection, each) for each in named)}
     for chain in list(chains.values()):  # an origin by record rests on the photos of another log id
         if chain.inherited:
