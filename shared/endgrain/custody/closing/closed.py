@@ -72,7 +72,7 @@ def list_closed(connection: Connection, after: str | None = None, limit: int = P
 
 
 def closed_in(connection: Connection, scope: Scope) -> list[Closed]:
-    """For live figures: the closings that hold the scope's delivery, or else the closed months in its days."""
+    """For live figures: the closings that hold its delivery, or else the closed months in its days."""
     if scope.delivery:
         if not _any_in_force(connection):
             return []
@@ -84,7 +84,7 @@ def closed_in(connection: Connection, scope: Scope) -> list[Closed]:
 
 
 def closed_deliveries(connection: Connection, names: Collection[str]) -> dict[str, list[Closed]]:
-    """By name. Only that delivery's later facts are counted, and one that is new in a closed month has some."""
+    """By name. Only that delivery's later facts count. One that is new in a closed month has some."""
     if not _any_in_force(connection):
         return {}
     found: dict[str, list[Closed]] = {}

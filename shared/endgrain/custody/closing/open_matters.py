@@ -86,14 +86,15 @@ def _waiting_plots(ledger: Ledger, reach: Reach) -> Iterator[Matter]:
 def _proposals(proposed: Sequence[Proposal], reach: Reach) -> Iterator[Matter]:
     for each in proposed:
         asked = (
-            f"Proposal {each.id}: {each.who} of {each.organisation} asked to {each.action} the {each.subject} "
-            f"{each.key}{_reason(each.why)}: {'; '.join(map(str, each.changes))}."
+            f"Proposal {each.id}: {each.who} of {each.organisation} asked to {each.action} "
+            f"the {each.subject} {each.key}{_reason(each.why)}: {'; '.join(map(str, each.changes))}."
         )
         if each.state is ProposalState.OPEN:
             topic = Topic.PLOT if each.subject is Subject.SITE else Topic.PROPOSAL
             yield _matter(topic, "proposed", asked, each.subject, each.key, reach)
         elif each.decided_at and _is_after_receipt(each.decided_at, reach[each.subject, each.key]):
-            detail = f"{asked} {each.decided_by} accepted it on {_day(each.decided_at)}{_reason(each.decided_why)}."
+            when = f"{_day(each.decided_at)}{_reason(each.decided_why)}"
+            detail = f"{asked} {each.decided_by} accepted it on {when}."
             yield _matter(Topic.CHANGE, "accepted", detail, each.subject, each.key, reach)
 
 

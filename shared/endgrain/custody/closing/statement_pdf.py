@@ -79,9 +79,10 @@ def _opening(sheets: Sheets, signed: Signed) -> None:
     if signed.is_early:
         sheets.text("This month had not ended when it was signed. Wood that came later is not in it.", True)
     sheets.text(
-        "This statement says how much wood was received, and whose word its origin rests on. A match is evidence "
-        "that two photos show one log. It is not a due-diligence statement, and no finding that any rule or "
-        "standard is met. Volumes under bark and over bark stand apart, and are never added."
+        "This statement says how much wood was received, and whose word its origin rests on. "
+        "It is not a due-diligence statement, and no finding that any rule or standard is met. "
+        "A match is evidence that two photos show one log. "
+        "Volumes under bark and over bark stand apart, and are never added."
     )
 
 
@@ -183,7 +184,7 @@ def _differences(sheets: Sheets, signed: Signed) -> None:
         return
     if len(signed.differences) > MOST_DIFFERENCES:
         sheets.text(
-            f"These are the first {MOST_DIFFERENCES} of {len(signed.differences):,}. statement.json has all."
+            f"These are the first {MOST_DIFFERENCES}. statement.json has all {len(signed.differences):,}."
         )
     rows = (
         [fact.delivery or "", subject_words(fact), change_words(fact)]

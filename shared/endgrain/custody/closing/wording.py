@@ -8,14 +8,16 @@ from endgrain.custody.reports.totals import Amount
 
 MOST_NAMED = 12
 GRADES = {
-    OriginGrade.PROVEN: "Photos link the log to the buyer's own photo of it, or of its stump, in the approved plot.",
+    OriginGrade.PROVEN: (
+        "Photos link the log to the buyer's own photo of it, or of its stump, in the approved plot."
+    ),
     OriginGrade.ATTESTED: (
-        "Photos link the log to the seller's photo of it in the approved plot, which came before the receipt. "
-        "Where that photo was taken is the seller's word."
+        "Photos link the log to the seller's photo of it in the approved plot, which came before "
+        "the receipt. Where that photo was taken is the seller's word."
     ),
     OriginGrade.CLAIMED: (
-        "Photos link the log to a forest photo, but something is lacking, such as its position or an approved "
-        "plot, or a flag is open."
+        "Photos link the log to a forest photo, but something is lacking, such as its position or "
+        "an approved plot, or a flag is open."
     ),
     OriginGrade.RECORDED: "The origin rests only on records: a person's link, a tag, a parent or the papers.",
     OriginGrade.NONE: "No origin is known.",

@@ -1,4 +1,4 @@
-"""Which pictures a dossier holds. They are chosen first and drawn later, when a photo may have been erased."""
+"""Which pictures a dossier holds. They are chosen first, and drawn at each download."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
