@@ -11,6 +11,8 @@ from urllib.parse import quote
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from endgrain.custody.closing.closed import Closed
+
 CHUNK = 1 << 18
 LONGEST_STEM = 60
 """Characters, of up to four bytes each. File systems take 255 bytes."""
@@ -35,6 +37,13 @@ def saved_as(name: str, how: str = "attachment") -> dict[str, str]:
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     plain = re.sub(r"[^\w.-]", "-", plain)
     return {"Content-Disposition": f"{how}; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
+
+
+def telling_closed(file: StreamingResponse, closed: list[Closed]) -> StreamingResponse:
+    """For a file of today's figures: each closing's number, and how many later facts it has."""
+    if closed:
+        file.headers["Endgrain-Closed"] = ", ".join(f"{each.id}={each.later_facts}" for each in closed)
+    return file
 
 
 def download(write: Callable[[IO[bytes]], object], name: str, media_type: str) -> StreamingResponse:

@@ -6,12 +6,13 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from endgrain.api.downloads import download, file_name, scope_words
+from endgrain.api.downloads import download, file_name, scope_words, telling_closed
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_PAGE
 from endgrain.api.turns import DOWNLOADING, MEMORY
 from endgrain.custody.answers.past import HistoryFilter, search_history
 from endgrain.custody.answers.search import LogFilter
+from endgrain.custody.closing.live import closed_in_export
 from endgrain.custody.common.months import Month
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.words import Format, Name, Right
@@ -42,7 +43,8 @@ def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query(
     usual, media_type = form.file
     name = file_name(usual, *scope_words(wanted))
     with reading(backend.database) as connection:
-        return download(lambda out: export(connection, form, wanted, out), name, media_type)
+        file = download(lambda out: export(connection, form, wanted, out), name, media_type)
+        return telling_closed(file, closed_in_export(connection, form, wanted))
 
 
 @router.get("/dossier", response_class=StreamingResponse, dependencies=[DOWNLOADING])

@@ -5,7 +5,8 @@ from pydantic import Field
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, Limit, Named
 from endgrain.custody.answers import papers
-from endgrain.custody.answers.reconcile import Reconciliation, reconcile
+from endgrain.custody.answers.reconcile import reconcile
+from endgrain.custody.closing.live import LiveReconciliation, live_reconciliation
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.records import Delivery, Record, Site, TaggedLog
 from endgrain.custody.common.words import Note, Right
@@ -63,10 +64,11 @@ def deliveries(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -> 
 
 
 @readers.get("/delivery")
-def reconciled_delivery(backend: Servers, name: Named) -> Reconciliation:
+def reconciled_delivery(backend: Servers, name: Named) -> LiveReconciliation:
     """A delivery against its papers: matched, missing, extra, from another site, in review, flagged."""
     with reading(backend.database) as connection:
-        return reconcile(connection, [papers.delivery_named(connection, name)])[0]
+        [result] = reconcile(connection, [papers.delivery_named(connection, name)])
+        return live_reconciliation(connection, result)
 
 
 @keepers.patch("/delivery")

@@ -5,9 +5,10 @@ from typing import Annotated
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
-from endgrain.api.downloads import download, file_name, scope_words
+from endgrain.api.downloads import download, file_name, scope_words, telling_closed
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.custody.answers.spot_checks import AllChecks, all_checks
+from endgrain.custody.closing.live import LiveTotals, live_totals
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.species import list_species
 from endgrain.custody.common.words import Grouping, Right, SheetFormat
@@ -15,7 +16,7 @@ from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import Saved, save_species
 from endgrain.custody.reports.allowances import Allowance, allowances
 from endgrain.custody.reports.sheets import write_allowances, write_totals
-from endgrain.custody.reports.totals import Totals, totals
+from endgrain.custody.reports.totals import totals
 from endgrain.custody.reports.wood import Scope
 
 readers, managers = (guarded(right, tags=["Reports"]) for right in (Right.READ, Right.MANAGE))
@@ -26,10 +27,10 @@ class TotalsQuery(Scope):
 
 
 @readers.get("/totals")
-def totals_by(backend: Servers, query: Annotated[TotalsQuery, Query()]) -> Totals:
+def totals_by(backend: Servers, query: Annotated[TotalsQuery, Query()]) -> LiveTotals:
     """Logs and volume by delivery, supplier, site, species or period, split by the grade of their origin."""
     with reading(backend.database) as connection:
-        return totals(connection, query.by, query)
+        return live_totals(connection, totals(connection, query.by, query), query)
 
 
 @readers.get("/totals.{form}", response_class=StreamingResponse)
@@ -39,7 +40,8 @@ def totals_sheet(
     """The same as CSV or XLSX."""
     found = totals_by(backend, query)
     name = file_name(f"totals-by-{query.by}.{form}", *scope_words(query))
-    return download(lambda out: write_totals(out, form, found), name, form.media_type)
+    file = download(lambda out: write_totals(out, form, found), name, form.media_type)
+    return telling_closed(file, found.closed)
 
 
 @readers.get("/allowances")

@@ -22,6 +22,7 @@ from endgrain.custody.answers.papers import (
 )
 from endgrain.custody.answers.proposals import proposals_about
 from endgrain.custody.answers.reconcile import reconcile
+from endgrain.custody.closing.closed import closed_deliveries
 from endgrain.custody.common.words import Name, Right, Subject
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry.catalogue import add_end
@@ -68,7 +69,8 @@ def delivery_list(request: Request, backend: Servers, after: AfterId = None) -> 
     with reading(backend.database) as connection:
         found = list_deliveries(connection, after, 20)
         results = reconcile(connection, found.items)
-    return page(request, "deliveries", found=found, results=results)
+        closed = closed_deliveries(connection, [each.name for each in found.items])
+    return page(request, "deliveries", found=found, results=results, closed=closed)
 
 
 @readers.get("/delivery")

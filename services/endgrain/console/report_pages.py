@@ -9,6 +9,7 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.reports import TotalsQuery
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
+from endgrain.custody.closing.closed import closed_in
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.words import Grouping, Name, Right
 from endgrain.custody.linking.settling import reading
@@ -39,8 +40,8 @@ def spot_checks_page(request: Request, backend: Servers) -> Response:
 @readers.get("/statement")
 def statement_page(request: Request, backend: Servers, scope: Annotated[Scope, Query()]) -> Response:
     with reading(backend.database) as connection:
-        made = statement(connection, scope)
-    return page(request, "statement", statement=made, scope=scope.model_dump(mode="json"))
+        made, closed = statement(connection, scope), closed_in(connection, scope)
+    return page(request, "statement", statement=made, closed=closed, scope=scope.model_dump(mode="json"))
 
 
 @readers.get("/species")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from endgrain.cli.output import print_line
+from endgrain.cli.output import print_line, say
 from endgrain.cli.tables import print_table
 from endgrain.custody.closing.closed import Closed, Closing
 from endgrain.custody.closing.later_facts import LaterFact
@@ -55,6 +55,12 @@ def show_closed(found: Iterable[Closed]) -> None:
     print_table(
         ("Kind", "Name", "Version", "State", "Signed", "By", "Later facts"), rows, "Nothing is closed."
     )
+
+
+def tell_closed(closed: Iterable[Closed]) -> None:
+    """Beside today's figures."""
+    for each in closed:
+        say(each.sentence, "yellow" if each.later_facts else None)
 
 
 def _show_contents(preview: Preview) -> None:

@@ -38,6 +38,8 @@ def export(
     until: asking.DayOption = None,
 ) -> None:
     """Write logs as CSV, EUDR GeoJSON or EPCIS 2.0; a reconciliation; or what a statement needs."""
+    from endgrain.cli.custody.closing_views import tell_closed
+    from endgrain.custody.closing.live import closed_in_export
     from endgrain.custody.proof import exporting
 
     wanted = log_filter(
@@ -53,6 +55,7 @@ def export(
     )
     with read_records() as connection, new_file(output) if output else nullcontext(sys.stdout.buffer) as out:
         gaps = exporting.export(connection, form, wanted, out)
+        tell_closed(closed_in_export(connection, form, wanted))
     for gap in gaps[:MOST_TOLD]:
         say(f"Not covered: {gap}", "yellow")
     if len(gaps) > MOST_TOLD:

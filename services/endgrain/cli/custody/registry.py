@@ -50,15 +50,16 @@ def deliveries(as_json: JsonOption = False) -> None:
 
 def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
     """Hold a delivery against its papers: matched, missing, extra, from another site, in review, flagged."""
+    from endgrain.cli.custody.closing_views import tell_closed
     from endgrain.cli.custody.record_views import show_reconciliations
     from endgrain.custody.answers import papers, reconcile
+    from endgrain.custody.closing.live import live_reconciliation
 
     with read_records() as connection:
-        show(
-            reconcile.reconcile(connection, [papers.delivery_named(connection, delivery)]),
-            as_json,
-            show_reconciliations,
-        )
+        [result] = reconcile.reconcile(connection, [papers.delivery_named(connection, delivery)])
+        found = live_reconciliation(connection, result)
+    show([found], as_json, show_reconciliations)
+    tell_closed(found.closed)
 
 
 def tag(name: NameArgument, as_json: JsonOption = False) -> None:

@@ -36,18 +36,21 @@ def totals(
     as_json: JsonOption = False,
 ) -> None:
     """Add up the logs and volume that were delivered, split by the grade of their origin."""
+    from endgrain.cli.custody.closing_views import tell_closed
+    from endgrain.custody.closing.live import live_totals
     from endgrain.custody.reports import sheets, totals, wood
 
     form = output and _format_of(output)
     days = {"since": since and since.date(), "until": until and until.date()}
     scope = wood.Scope(delivery=delivery, supplier=supplier, site=site, **days)
     with read_records() as connection:
-        found = totals.totals(connection, by, scope)
+        found = live_totals(connection, totals.totals(connection, by, scope), scope)
     if output and form:
         with new_file(output) as out:
             sheets.write_totals(out, form, found)
     else:
         show([found], as_json, _show_totals)
+    tell_closed(found.closed)
 
 
 def allowances(

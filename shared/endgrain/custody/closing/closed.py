@@ -28,12 +28,10 @@ class Closed(Version):
 
     @property
     def sentence(self) -> str:
-        start = (
-            f"{self.kind.capitalize()} {self.name_today or self.name} is closed, as {Version.__str__(self)}."
-        )
+        start = f"{self.kind.capitalize()} {self.name_today} is closed, as {self}."
         if not self.later_facts:
-            return f"{start} These figures agree with it."
-        return f"{start} These figures differ from it. `endgrain closing show` lists the later facts."
+            return f"{start} Today's figures agree with it."
+        return f"{start} Today's figures differ from it. `endgrain closing show` lists the later facts."
 
 
 class Closing(BaseModel):

@@ -196,8 +196,9 @@ def _differences(sheets: Sheets, signed: Signed) -> None:
 def _checking(sheets: Sheets, signed: Signed) -> None:
     sheets.heading("How to check this statement")
     sheets.text(
-        "The signature is on the ZIP file that holds this PDF, its data and its dossier. A loose copy of the PDF "
-        "proves nothing. Ask the issuer for their key, and run: endgrain verify-dossier FILE.zip --key KEY"
+        "The signature is on the ZIP file that holds this PDF, its data and its dossier. "
+        "A loose copy of the PDF proves nothing. Ask the issuer for their key, and run:\n"
+        "endgrain verify-dossier FILE.zip --key KEY"
     )
     sheets.facts(
         [("Issuer's key", signed.signer), ("History", signed.history_head), ("Software", signed.software)]
