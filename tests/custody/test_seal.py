@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from endgrain.custody.proof.dossier.label import label_of
 from endgrain.custody.proof.dossier.seal import BrokenSeal, blank_seal, public_hex, sign, signer_of
 
 
@@ -37,7 +38,7 @@ def test_no_byte_can_be_changed_dropped_or_added():
 def test_a_dossier_from_release_0_1_0_still_verifies():
     key = "89f55d0f10e415a1bb480de11d6ce3209bf7b03ef175086d316479c8946a9a2e"
     with (Path(__file__).parent / "kept_dossiers/0.1.0.zip").open("rb") as kept:
-        assert signer_of(kept, key) == key
+        assert signer_of(kept, key) == key and label_of(kept) is None
 
 
 def test_a_forger_who_signs_anew_shows_by_the_key():

@@ -315,7 +315,7 @@ def test_a_months_dossier_has_each_delivery_and_no_originals(trade, photos):
     original = trade.mill.get(f"/api/photos/{photos['1']}/original").content
     assert original not in files.values()
     assert hashlib.sha256(original).hexdigest() in files[f"{folders[0]}dossier.json"].decode()
-    theirs = b"".join(unpacked(trade.north.get("/api/dossier", params=MARCH).content).values()).decode()
+    theirs = str(unpacked(trade.north.get("/api/dossier", params=MARCH).content))
     assert "D-1" in theirs and "Secret" not in theirs and loose["log"] not in theirs
     answer(trade.mill.get("/api/dossier", params=MARCH | LOAD), 409)
 

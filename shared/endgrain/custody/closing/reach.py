@@ -39,7 +39,9 @@ Reach = dict[tuple[Subject, str], Borne]
 def reach_of(connection: Connection, ledger: Ledger) -> Reach:
     reach: Reach = defaultdict(Borne)
     names = [load.name for load in ledger.deliveries]
-    receipts = select(photos.c["id", "delivery"], func.min(photos.c.received_at).over(photos.c.delivery))
+    receipts = select(
+        photos.c["id", "delivery"], func.min(photos.c.received_at).over(partition_by=photos.c.delivery)
+    )
     came = {}
     for photo_id, name, first in connection.execute(
         receipts.where(one_of(photos.c.delivery, names), photos.c.stage.in_(AFTER_FOREST))
