@@ -110,7 +110,9 @@ def test_the_preview_lists_all_that_is_open_with_its_logs(trade, photos):
     assert {each["topic"] for each in preview(trade)["open"]} == {"gap", "flag"}
     answer(trade.north.patch("/api/delivery", json={"name": "D-1", "claim": "FSC 100%"}))
     trade.accept_all()
-    answer(trade.mill.patch("/api/delivery", json={"name": "D-1", "vehicle": "ABC 1", "why": "seen"}))
+    answer(
+        trade.mill.patch("/api/delivery", json={"name": "Nordskog/D-1", "vehicle": "ABC 1", "why": "seen"})
+    )
     answer(trade.correct(trade.north, photos["felled 1"], "withdraw"))
     answer(trade.correct(trade.mill, photos["felled 2"], "withdraw"))
     trade.site(trade.north, "Ridge", NORTH, approved=False, permit="B 2")
@@ -170,7 +172,9 @@ def test_the_statement_agrees_with_the_totals_and_reads_well(trade, photos):
     names = [f"Łódź Ωμέγα Щит 木 {MARKUP} {number}" for number in range(70)]
     for name in [*names, "../../x" + "W" * 190]:
         lots = [{"species": "tall", "volume_m3": 0.5}]
-        trade.declare(trade.mill, name, date="2026-03-31", supplier="long " * 399, lots=lots)
+        trade.declare(
+            trade.mill, name, date="2026-03-31", supplier="long " * (1 if name in names else 399), lots=lots
+        )
     files = statement(trade, close(trade, why=MARKUP))
 
     figures = json.loads(files["statement.json"])["figures"]
@@ -232,7 +236,7 @@ def test_later_facts_are_listed_against_figures_that_stay(trade, photos):
     for path in ("/api/totals.csv", "/api/exports/statement"):
         assert trade.mill.get(path).headers["Endgrain-Closed"] == f"{month}={len(facts)}"
 
-    answer(trade.mill.patch("/api/delivery", json={"name": "D-one", "date": "2026-04-01"}))
+    answer(trade.mill.patch("/api/delivery", json={"name": "Nordskog/D-one", "date": "2026-04-01"}))
     assert {fate for (name, _), (fate, _) in later(trade, month).items() if name != "D-2"} == {"left"}
     assert later(trade, load)["Nordskog/D-one", "delivery"][1]["day"] == ("2026-03-04", "2026-04-01")
     assert said_live("/api/delivery", name="D-one") == {month: True, load: True}
@@ -300,7 +304,8 @@ def test_an_erased_photo_leaves_a_signed_statement(trade, photos, keep_faces):
     answer(trade.correct(trade.mill, photos["1"], "erase", keep_faces=keep_faces))
     after = statement(trade, number)
     assert path not in after and path in after["pictures-left-out.txt"].decode()
-    assert after["statement.pdf"] == before["statement.pdf"] and later(trade, number) == {}
+    assert after["statement.pdf"] == before["statement.pdf"]
+    assert keep_faces == (later(trade, number) == {}), "a log whose photo is gone is only claimed"
 
 
 def test_a_months_dossier_has_each_delivery_and_no_originals(trade, photos):

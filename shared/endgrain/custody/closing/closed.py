@@ -98,10 +98,11 @@ def closed_deliveries(connection: Connection, names: Collection[str]) -> dict[st
             if version.id not in ledgers:
                 ledgers[version.id] = _signed(connection, version)
             is_month = version.kind == "month"
-            today = Ledger() if is_month and key not in months else live
+            today = live.in_month(key) if is_month else live
             count = len(later_facts(ledgers[version.id].of_delivery(name), today))
-            closed = Closed(**dict(version), name_today=key if is_month else name, later_facts=count)
-            found.setdefault(name, []).append(closed)
+            if count or today.deliveries:
+                closed = Closed(**dict(version), name_today=key if is_month else name, later_facts=count)
+                found.setdefault(name, []).append(closed)
     return found
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel, Field
 
+from endgrain.basics.text import folded
 from endgrain.custody.closing.ledger import Ground, Load, Reading
 from endgrain.custody.reports.totals import Split
 from endgrain.custody.reports.wood import Wood
@@ -31,8 +32,10 @@ def figures_of(reading: Reading) -> Figures:
     return Figures(
         total=reading.statement.total,
         by_source=_groups(wood, lambda each: None if each.volume_m3 is None else each.source),
-        by_species=_groups(wood, lambda each: each.scientific_name or each.species),
-        by_claim=_groups(wood, lambda each: " + ".join(sorted(each.claims)) or None),
+        by_species=_groups(wood, lambda each: each.scientific_name or each.species, by_any_spelling=True),
+        by_claim=_groups(
+            wood, lambda each: " + ".join(sorted(each.claims, key=folded)) or None, by_any_spelling=True
+        ),
         by_delivery=_groups(wood, lambda each: each.delivery),
         by_site=_groups(wood, lambda each: each.site),
         deliveries=reading.ledger.deliveries,
@@ -40,10 +43,13 @@ def figures_of(reading: Reading) -> Figures:
     )
 
 
-def _groups(wood: Sequence[Wood], name_of: Callable[[Wood], str | None]) -> list[Group]:
+def _groups(
+    wood: Sequence[Wood], name_of: Callable[[Wood], str | None], by_any_spelling: bool = False
+) -> list[Group]:
     groups: dict[str | None, Group] = {}
     for each in wood:
-        if (name := name_of(each)) not in groups:
-            groups[name] = Group(name=name)
-        groups[name].add(each)
+        name = name_of(each)
+        if (key := folded(name) if name and by_any_spelling else name) not in groups:
+            groups[key] = Group(name=name)
+        groups[key].add(each)
     return sorted(groups.values(), key=lambda group: (group.name is None, group.name))

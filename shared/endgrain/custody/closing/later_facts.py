@@ -16,20 +16,23 @@ from endgrain.custody.common.renames import Renames
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import NameKind
 from endgrain.custody.linking.decisions import decided_faces
+from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces
 
 Item = TypeVar("Item", Row, Load, Ground)
 
+IDENTIFYING = {"id", "name", "face", "is_sold_on"}
+FREE_TEXT = {"supplier", "species", "claims"}
 # Tried in this order, each on the rows that those before it left unpaired.
 SAME_WOOD: Sequence[Callable[[Row], Hashable]] = (
-    lambda row: row.model_dump_json(),
+    lambda row: row.model_dump_json(exclude=IDENTIFYING),
+    lambda row: row.log and (row.delivery, row.log, row.species, row.hs_heading, *row.claims),
     lambda row: row.log and (row.delivery, row.log),
     lambda row: row.declared and (row.delivery, row.declared),
     lambda row: row.log,
     lambda row: not (row.log or row.declared) and (row.delivery, row.site, row.species, row.grade),
     lambda row: not (row.log or row.declared) and (row.delivery,),
 )
-IDENTIFYING = {"id", "name"}
 
 
 class Fate(StrEnum):
@@ -63,12 +66,10 @@ def with_todays_names(connection: Connection, signed: Ledger, signed_at: datetim
         """A merge is a fact, since the wood then stands under other papers or another plot."""
         return name if name is None or renames.was_merged(kind, name) else renames.today(kind, name)
 
-    known = one_of(faces.c.own_log, [row.log for row in signed.wood])
-    logs = dict(
-        connection.execute(
-            select(faces.c.own_log, decisions.c.log).select_from(decided_faces).where(known)
-        ).all()
-    )
+    today = select(faces.c.id, faces.c.own_log, decisions.c.log).select_from(decided_faces)
+    known = among(faces.c.id, [row.face for row in signed.wood if row.face])
+    known |= one_of(faces.c.own_log, [row.log for row in signed.wood if not row.face])
+    logs = {key: row.log for row in connection.execute(today.where(known)) for key in (row.id, row.own_log)}
     return Ledger(
         deliveries=[_with(each, name=named(NameKind.DELIVERY, each.name)) for each in signed.deliveries],
         sites=[_with(each, name=named(NameKind.SITE, each.name)) for each in signed.sites],
@@ -77,7 +78,7 @@ def with_todays_names(connection: Connection, signed: Ledger, signed_at: datetim
                 row,
                 delivery=named(NameKind.DELIVERY, row.delivery),
                 site=named(NameKind.SITE, row.site),
-                log=logs.get(row.log) or row.log,
+                log=logs.get(row.face or row.log) or row.log,
             )
             for row in signed.wood
         ],
@@ -152,7 +153,7 @@ def _changes(old: BaseModel | None, new: BaseModel | None) -> list[FieldDifferen
 
 
 def _plain(field: str, text: str | None) -> str | None:
-    return folded(text) if text and field == "supplier" else text
+    return folded(text) if text and field in FREE_TEXT else text
 
 
 def _shown(value: object) -> str | None:

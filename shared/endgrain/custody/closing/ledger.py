@@ -11,18 +11,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
+from endgrain.basics.domain import AFTER_FOREST
 from endgrain.basics.text import CATALOGUE, ENGLISH
 from endgrain.custody.answers.papers import site_named
-from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.common.months import month_of
 from endgrain.custody.common.sql import one_of
-from endgrain.custody.reports.statement import Statement, statement
+from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.reports.selecting import wood_in
+from endgrain.custody.reports.statement import DeliveryNote, Statement, statement
 from endgrain.custody.reports.totals import UNSEEN
-from endgrain.custody.reports.wood import Scope, Wood, wood_in
-from endgrain.db.custody_tables import deliveries
+from endgrain.custody.reports.wood import Scope, Wood
+from endgrain.db.tables import decisions, faces, photos
 
-LOGS_AT_ONCE = 500
+REPEAT = "repeat"
 
 
 class Row(BaseModel):
@@ -31,26 +34,35 @@ class Row(BaseModel):
     delivery: str | None
     log: str | None
     declared: str | None
-    grade: str = Field(description="Of its origin, or `unseen` if it is only declared")
+    face: int | None = Field(
+        description="That showed it at the receipt. A log's id can change, and this cannot"
+    )
+    logs: int = Field(description="How many it counts as. A log's further shares count as none")
+    grade: str = Field(
+        description="Of its origin; `unseen` if it is only declared; `repeat` if it came before"
+    )
     volume_m3: float | None
     bark: str | None
     volume_source: str | None
     species: str | None
     claims: list[str]
     site: str | None
+    certificates: list[str]
+    hs_heading: str | None
     flags: list[str]
+    is_sold_on: bool = Field(description="It then counts in its delivery, and not in a month")
 
 
 class Load(BaseModel):
     id: int
     name: str
-    day: datetime.date | None
-    supplier: str | None
     state: str
-    certificate: str | None
-    eudr_references: list[str]
-    verification_numbers: dict[str, str]
-    declaration_identifiers: list[str]
+    day: datetime.date | None = None
+    supplier: str | None = None
+    certificate: str | None = None
+    eudr_references: list[str] = []
+    verification_numbers: dict[str, str] = {}
+    declaration_identifiers: list[str] = []
 
 
 class Ground(BaseModel):
@@ -77,6 +89,14 @@ class Ledger(BaseModel):
             wood=wood,
         )
 
+    def in_month(self, month: str) -> "Ledger":
+        """Of one delivery's: the part that this month's would hold."""
+        wood = [row for row in self.wood if not row.is_sold_on]
+        counts = (wood or not self.wood) and any(
+            load.day and month_of(load.day) == month for load in self.deliveries
+        )
+        return Ledger(deliveries=self.deliveries, sites=self.sites, wood=wood) if counts else Ledger()
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -97,61 +117,47 @@ def in_english() -> Iterator[None]:
 
 def read(connection: Connection, scope: Scope) -> Reading:
     made, wood = statement(connection, scope), list(wood_in(connection, scope))
-    flags = {
-        card.log: sorted({str(flag.kind) for flag in card.open_flags})
-        for cards in cards_in_turn(connection, [each.log for each in wood if each.log and each.is_received])
-        for card in cards
-    }
+    received = _received_faces(connection, wood)
     ledger = Ledger(
-        deliveries=_loads(connection, made, wood),
+        deliveries=[_load(note) for note in made.deliveries],
         sites=[_ground(connection, source.site) for source in made.sites],
-        wood=[_row(each, flags.get(each.log or "", []) if each.is_received else []) for each in wood],
+        wood=[_row(each, received.get((each.log, each.delivery))) for each in wood],
     )
     return Reading(made, wood, ledger)
 
 
-def cards_in_turn(connection: Connection, logs: Sequence[str]) -> Iterator[list[LogCard]]:
-    logs = sorted(set(logs))
-    for start in range(0, len(logs), LOGS_AT_ONCE):
-        cards = cards_of(connection, logs[start : start + LOGS_AT_ONCE])
-        yield [cards[log] for log in sorted(cards)]
+def _received_faces(connection: Connection, wood: Sequence[Wood]) -> dict[tuple[str | None, str | None], int]:
+    """The first, by log and delivery."""
+    query = (
+        select(decisions.c.log, photos.c.delivery, func.min(faces.c.id))
+        .select_from(decided_faces.join(photos, photos.c.id == faces.c.photo_id))
+        .where(one_of(decisions.c.log, [each.log for each in wood]), photos.c.stage.in_(AFTER_FOREST))
+        .group_by(decisions.c.log, photos.c.delivery)
+    )
+    return {(log, delivery): face for log, delivery, face in connection.execute(query)}
 
 
-def _row(wood: Wood, flags: list[str]) -> Row:
+def _row(wood: Wood, face: int | None) -> Row:
     has_volume = wood.volume_m3 is not None
     return Row(
-        delivery=wood.delivery,
-        log=wood.log,
-        declared=wood.declared,
-        grade=str(wood.grade) if wood.is_received else UNSEEN,
+        **wood.model_dump(
+            include={"delivery", "log", "declared", "logs", "site", "hs_heading", "is_sold_on"}
+        ),
+        face=face,
+        grade=REPEAT if wood.is_repeat else wood.grade if wood.is_received else UNSEEN,
         volume_m3=None if wood.volume_m3 is None else round(wood.volume_m3, 6),
         bark=wood.bark if has_volume else None,
         volume_source=wood.source if has_volume else None,
         species=wood.scientific_name or wood.species,
         claims=sorted(wood.claims),
-        site=wood.site,
-        flags=flags,
+        certificates=sorted(wood.certificates),
+        flags=sorted(set(wood.flags)),
     )
 
 
-def _loads(connection: Connection, made: Statement, wood: Sequence[Wood]) -> list[Load]:
-    days = {each.delivery: each.day for each in wood}
-    named = one_of(deliveries.c.name, [note.name for note in made.deliveries])
-    records = {row.name: row for row in connection.execute(select(deliveries.c["id", "name"]).where(named))}
-    return [
-        Load(
-            id=records[note.name].id,
-            name=note.name,
-            day=days.get(note.name, note.date),
-            supplier=note.supplier,
-            state=note.state,
-            certificate=note.certificate,
-            eudr_references=note.eudr_references or [],
-            verification_numbers=note.verification_numbers or {},
-            declaration_identifiers=note.declaration_identifiers or [],
-        )
-        for note in made.deliveries
-    ]
+def _load(note: DeliveryNote) -> Load:
+    given = note.model_dump(include=set(Load.model_fields))
+    return Load(**{name: value for name, value in given.items() if value is not None})
 
 
 def _ground(connection: Connection, name: str) -> Ground:

@@ -67,10 +67,10 @@ def _gaps(reading: Reading) -> Iterator[Matter]:
 
 
 def _flags(ledger: Ledger) -> Iterator[Matter]:
-    flagged = defaultdict(list)
+    flagged = defaultdict(set)
     for row in ledger.wood:
         for kind in row.flags:
-            flagged[row.delivery or "", kind].append(str(row.log))
+            flagged[row.delivery or "", kind].add(str(row.log or row.declared))
     for (delivery, kind), logs in sorted(flagged.items()):
         detail, deliveries = f"{FlagKind(kind).label}.", [delivery] if delivery else []
         yield Matter(topic=Topic.FLAG, kind=kind, detail=detail, deliveries=deliveries, logs=sorted(logs))

@@ -8,8 +8,8 @@ from datetime import datetime
 from sqlalchemy import Connection, func, select
 
 from endgrain.basics.domain import AFTER_FOREST, HOST, Verdict
-from endgrain.custody.answers.search import LogCard
-from endgrain.custody.closing.ledger import Ledger, Row, cards_in_turn
+from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.closing.ledger import Ledger, Row
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import Subject
@@ -18,6 +18,8 @@ from endgrain.custody.linking.findings import touching
 from endgrain.db.custody_tables import deliveries, tagged_logs
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, photos
+
+LOGS_AT_ONCE = 500
 
 
 @dataclass
@@ -72,7 +74,9 @@ def reach_of(connection: Connection, ledger: Ledger) -> Reach:
         HOST,
         *connection.scalars(select(deliveries.c.organisation).where(one_of(deliveries.c.name, names))),
     }
-    for cards in cards_in_turn(connection, list(by_log)):
+    logs = sorted(by_log)
+    for start in range(0, len(logs), LOGS_AT_ONCE):
+        cards = list(cards_of(connection, logs[start : start + LOGS_AT_ONCE]).values())
         for card in cards:
             own = by_log[card.log]
             own.received_at = own.received_at or card.received_at

@@ -118,7 +118,7 @@ class Sheets:
             *([("BACKGROUND", (0, 0), (-1, 0), SHADE)] if has_header else []),
         ]
         widths = [WIDTH * share / sum(shares) for share in shares]
-        # A row is only split if it is taller than a page.
+        # A row may be taller than a page.
         table = LongTable(rows, widths, style=style, repeatRows=int(has_header), splitInRow=1)
         self._story += [table, Spacer(0, 6)]
 

@@ -10,8 +10,9 @@ from endgrain.custody.common.months import days_of
 from endgrain.custody.proof.dossier.archive import File
 from endgrain.custody.proof.dossier.contents import Contents, gather, gather_logs
 from endgrain.custody.proof.dossier.pages import templates
+from endgrain.custody.reports.selecting import wood_in
 from endgrain.custody.reports.statement import Statement
-from endgrain.custody.reports.wood import Scope, wood_in
+from endgrain.custody.reports.wood import Scope
 
 LOGS_A_FOLDER = 200
 """Of those that were received in no delivery."""
