@@ -35,9 +35,15 @@ def test_no_byte_can_be_changed_dropped_or_added():
                 signer_of(io.BytesIO(before + middle + after))
 
 
-def test_a_dossier_from_release_0_1_0_still_verifies():
-    key = "89f55d0f10e415a1bb480de11d6ce3209bf7b03ef175086d316479c8946a9a2e"
-    with (Path(__file__).parent / "kept_dossiers/0.1.0.zip").open("rb") as kept:
+@pytest.mark.parametrize(
+    ("release", "key"),
+    [
+        ("0.1.0", "89f55d0f10e415a1bb480de11d6ce3209bf7b03ef175086d316479c8946a9a2e"),
+        ("0.2.0", "653468eefb412e9bf399ec041e4efa9a1b41b750a588820ef459baea3d0a7a1d"),
+    ],
+)
+def test_a_dossier_from_an_earlier_release_still_verifies(release, key):
+    with (Path(__file__).parent / f"kept_dossiers/{release}.zip").open("rb") as kept:
         assert signer_of(kept, key) == key and label_of(kept) is None
 
 
