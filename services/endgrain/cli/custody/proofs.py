@@ -10,7 +10,15 @@ import typer
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.cli.custody import asking
-from endgrain.cli.custody.asking import PANEL, connected, log_filter, new_file, read_records, show
+from endgrain.cli.custody.asking import (
+    PANEL,
+    connected,
+    log_filter,
+    new_file,
+    read_accounts,
+    read_records,
+    show,
+)
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.common.words import Format
 
@@ -53,7 +61,7 @@ def export(
         origin_grade=origin_grade,
         stage=stage,
     )
-    with read_records() as connection, new_file(output) if output else nullcontext(sys.stdout.buffer) as out:
+    with read_accounts() as connection, new_file(output) if output else nullcontext(sys.stdout.buffer) as out:
         gaps = exporting.export(connection, form, wanted, out)
         tell_closed(closed_in_export(connection, form, wanted))
     for gap in gaps[:MOST_TOLD]:

@@ -7,6 +7,7 @@ import typer
 from endgrain.cli.custody.asking import (
     PANEL,
     checked_name,
+    read_accounts,
     read_records,
     show,
 )
@@ -55,7 +56,7 @@ def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
     from endgrain.custody.answers import papers, reconcile
     from endgrain.custody.closing.live import live_reconciliation
 
-    with read_records() as connection:
+    with read_accounts() as connection:
         [result] = reconcile.reconcile(connection, [papers.delivery_named(connection, delivery)])
         found = live_reconciliation(connection, result)
     show([found], as_json, show_reconciliations)
