@@ -255,7 +255,8 @@ def test_a_merged_delivery_is_a_later_fact_and_a_closed_one_is_not_deleted(trade
     answer(trade.mill.post("/api/delivery/delete", json={"name": "B", "why": "w"}), 409)
     answer(trade.mill.post("/api/delivery/merge", json={"name": "A", "to": "B", "why": "one load"}))
     assert closing(trade, load)["version"]["name_today"] is None
-    assert later(trade, load)["A", "lot"][0] == "left" and later(trade, month)["B", "lot"][0] == "came"
+    assert later(trade, load)["A", "lot"][0] == "left"
+    assert later(trade, month)["B", "lot"][1]["volume_m3"] == ("7", "14")
     assert "merged into another" in trade.mill.get(f"/closings/{load}").text
 
 

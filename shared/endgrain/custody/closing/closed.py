@@ -64,7 +64,7 @@ def version_of(connection: Connection, asked: Asked, version: int | None = None)
 
 def list_closed(connection: Connection, after: str | None = None, limit: int = PAGE) -> Page[Closed]:
     """Each period's latest version, the last to be closed or reopened first."""
-    query = newest_first(select(closings.c["id", "period"]).where(IS_LATEST), closings.c.id, after, limit)
+    query = newest_first(select(*closings.c["id", "period"]).where(IS_LATEST), closings.c.id, after, limit)
     rows = connection.execute(query).all()
     return page_of(rows, limit, lambda row: row.id, lambda row: _latest(connection, row.period))
 
@@ -88,7 +88,7 @@ def closed_deliveries(connection: Connection, names: Collection[str]) -> dict[st
     found: dict[str, list[Closed]] = {}
     ledgers: dict[int, Ledger] = {}
     for number, name in connection.execute(
-        select(deliveries.c["id", "name"]).where(one_of(deliveries.c.name, names))
+        select(*deliveries.c["id", "name"]).where(one_of(deliveries.c.name, names))
     ):
         live = read(connection, Scope(delivery=name)).ledger.of_delivery(name)
         months = {month_of(load.day) for load in live.deliveries if load.day}

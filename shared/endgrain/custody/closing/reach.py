@@ -117,7 +117,7 @@ def _add_stems(connection: Connection, reach: Reach) -> None:
     """A record bears on every log that was cut from it."""
     tags = {key for subject, key in reach if subject is Subject.TAG}
     while tags:
-        cut = select(tagged_logs.c["tag", "parent"]).where(
+        cut = select(*tagged_logs.c["tag", "parent"]).where(
             one_of(tagged_logs.c.tag, tags), tagged_logs.c.parent.is_not(None)
         )
         tags = set()

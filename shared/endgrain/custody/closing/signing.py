@@ -71,7 +71,7 @@ def close(backend: Backend, asked: Close, who: str) -> Version:
                 history_head=anchor_now(connection),
                 software=f"endgrain {version('endgrain')}",
             )
-            kept, sums = {}, {}
+            kept, sums = dict[str, Path](), dict[str, str]()
             with in_english():
                 for path, data in _files(connection, backend, signed, reading):
                     kept[path], sums[path] = Path(scratch, str(len(kept))), sum_line(path, data)
