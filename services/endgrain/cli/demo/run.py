@@ -16,7 +16,8 @@ from endgrain.cli.demo.truck import PileShot
 from endgrain.cli.output import say
 from endgrain.cli.session import await_results
 from endgrain.custody.answers.results import PhotoResult
-from endgrain.custody.approvals.plots import approve_sites, waiting_names
+from endgrain.custody.approvals.plots import approve_sites
+from endgrain.custody.approvals.waiting import waiting_sites
 from endgrain.custody.common.words import FlagKind, OriginGrade, Role
 from endgrain.custody.linking.settling import writing
 from endgrain.custody.registry.catalogue import save_deliveries, save_sites
@@ -63,7 +64,7 @@ def _add_seller(backend: Backend) -> None:
         save_sites(connection, chain.sites(chain.SELLER))
         save_deliveries(connection, chain.sellers_papers())
     with writing(backend.database, WHO, "The plot was checked on the map.") as connection:
-        approve_sites(connection, waiting_names(connection))
+        approve_sites(connection, waiting_sites(connection).items)
 
 
 def _acting_for(backend: Backend, organisation: str) -> Backend:

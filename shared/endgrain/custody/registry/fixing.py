@@ -15,19 +15,18 @@ from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import NameKind, Right, VolumeSource
 from endgrain.custody.corrections import reliance
 from endgrain.custody.registry.changes import Change
+from endgrain.custody.registry.volumes import OF_THE_VOLUME
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, sites, species_names, tagged_logs
 
 APPROVED = {"plot", "parcels", "area_ha", "country", "supplier", "permit", "permit_volume_m3"}
 """What the host accepts when it approves a site."""
-FIGURES = {
-    deliveries: {"declared", "lots", "date"},
-    tagged_logs: {"species", "volume_m3", "volume_basis", "bark", "under_bark_m3", "measured_by"},
-}
+FIGURES = {deliveries: {"declared", "lots", "date"}, tagged_logs: {"species", "volume_m3", *OF_THE_VOLUME}}
 """What reports add up. Of two records that give a log's figure, one that came after its receipt goes last."""
 WOOD = ("declared", "lots", "log_count")
 """A delivery with none of these has no papers yet."""
-MAY_FOLLOW = {"vehicle", "eudr_references", "verification_numbers", "declaration_identifiers"}
+EUDR_NUMBERS = ("eudr_references", "verification_numbers", "declaration_identifiers")
+MAY_FOLLOW = {"vehicle", *EUDR_NUMBERS}
 """They may be added to a delivery's papers at any time."""
 MAY_REFINE = {"under_bark_m3"}
 """It may be added to a tag's record later, since it cannot exceed the volume that is there."""
@@ -111,6 +110,10 @@ def _of_sites(connection: Connection, changes: Sequence[Change]) -> reliance.Rec
     relied = reliance.on_sites(connection, [each.key for each in changes if _replaced(each)])
     me = actor_of(connection).organisation
     return {key: {HOST} for key in (*approved, *(key for key, each in relied.items() if each - {me}))}
+
+
+def _members(numbers: list[str] | dict[str, str] | None) -> set[object]:
+    return set(numbers.items() if isinstance(numbers, dict) else numbers or ())
 
 
 def _of_deliveries(connection: Connection, changes: Sequence[Change]) -> reliance.Receivers:

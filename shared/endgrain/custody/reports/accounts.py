@@ -1,6 +1,7 @@
 """Each delivery's account: its state and its wood, worked out once for the host, its sender and its receiver.
 
-Triggers note which accounts a change bears on. They are made anew before they are read, and not as each frame comes.
+Triggers note which accounts a change bears on. They are made anew before they are read,
+and not as each frame comes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -41,7 +42,7 @@ from endgrain.db.locks import Lock, hold
 
 AT_ONCE = 50
 MOST_ROUNDS = 3
-"""Tying a pile's two sides changes its logs, and so its account once more. A busy line never comes to rest."""
+"""Tying a pile's two sides changes its logs, and so its account once more. A busy line never rests."""
 _piece = tagged_logs.alias("piece")
 _RECORDS = select(tagged_logs, exists().where(_piece.c.parent == tagged_logs.c.tag).label("is_cut"))
 

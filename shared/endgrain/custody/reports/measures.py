@@ -77,7 +77,7 @@ def _journey(sightings: Sequence[Seen], line: Line) -> list[tuple[str, str]]:
 
 
 def _piece(views: Sequence[Seen], given: Mapping[int, Dimensions]) -> Piece | None:
-    """With both its ends measured, their mean needs no taper. One length for a load's photos holds for all."""
+    """With both ends measured, their mean needs no taper. One length in a load's photos holds for all."""
     by_end = defaultdict(list)
     for seen in views:
         if diameter := diameter_of(seen.row):

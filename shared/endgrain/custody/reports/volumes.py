@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from endgrain.basics.text import folded
 from endgrain.custody.answers.reconcile import Line, State
+from endgrain.custody.common.certification import certificates_in, claims_in
 from endgrain.custody.common.records import Declared, Delivery, Item, Lot
 from endgrain.custody.common.terms import Term
 from endgrain.custody.common.words import Bark, FlagKind, OriginGrade, VolumeBasis, VolumeSource
@@ -69,6 +70,9 @@ class _Log:
         return Sharer(self.receipt.size if self.receipt else 1, self.most_m3)
 
 
+_NO_PAPERS = Delivery(name="none").model_copy(update={"name": None})
+
+
 class Load:
     """A delivery's lines and papers as wood. With no delivery, the logs that came in none."""
 
@@ -79,7 +83,7 @@ class Load:
         receipts: Sequence[Receipt | None],
         records: Mapping[str, AnyRow],
     ) -> None:
-        self._papers, self._records = papers or Delivery.model_construct(name=None), records
+        self._papers, self._records = papers or _NO_PAPERS, records
         self._listed = {each.tag: each for each in self._papers.declared or ()}
         self._lots = _merged(self._papers.lots or ())
         self._logs = list(self._described(lines, receipts))
@@ -152,7 +156,7 @@ class Load:
         stated = [each for each in figures if each not in measured]
         if receipt and receipt.piece and (volume := receipt.piece.volume_m3) is not None:
             measured.append(_figure(VolumeSource.PHOTOS, round(volume, 6), Bark.UNDER))
-        named = [(of_papers, papers and papers.species), *((turn, row.species) for turn, row in dated)]
+        named = [(of_papers, papers.species if papers else None), *((at, row.species) for at, row in dated)]
         _, species = min((each for each in named if each[1]), key=lambda each: each[0], default=(0, None))
         best = min(measured, key=lambda each: each.rank, default=None)
         return _Log(line, receipt, papers, best, min(stated, default=None), species)
@@ -241,17 +245,16 @@ class Load:
         """What a line does not say, its delivery does."""
         papers, line = self._papers, item or Lot()
 
-        def listed(own: list[str] | None, of_all: str | None) -> list[str]:
-            return own if own is not None else [of_all] if of_all else []
-
         return Wood(
             delivery=papers.name,
             day=self.day if papers.name else None,
             site=line.site or papers.site,
             supplier=papers.supplier,
             species=line.species,
-            claims=listed(line.claims, papers.claim),
-            certificates=listed(line.certificates, papers.certificate),
+            claims=claims_in(papers.claim) if line.claims is None else line.claims,
+            certificates=certificates_in(papers.certificate)
+            if line.certificates is None
+            else line.certificates,
             hs_heading=line.hs_heading or papers.hs_heading,
         )
 

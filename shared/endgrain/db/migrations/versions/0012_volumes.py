@@ -33,7 +33,8 @@ END $$
 OF_CARDS = """
     SELECT 'delivery:' || substr(term, strpos(term, ':') + 1) FROM cards, unnest(terms) AS term
     WHERE split_part(term, ':', 1) IN ('delivery', 'contested')
-    UNION SELECT 'tag:' || substr(term, 5) FROM cards, unnest(terms) AS term WHERE starts_with(term, 'end:')"""
+    UNION SELECT 'tag:' || substr(term, 5) FROM cards, unnest(terms) AS term
+        WHERE starts_with(term, 'end:')"""
 
 
 def upgrade() -> None:
