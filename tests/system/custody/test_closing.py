@@ -311,7 +311,8 @@ def test_an_erased_photo_leaves_a_signed_statement(trade, photos, keep_faces):
 
 def test_a_months_dossier_has_each_delivery_and_no_originals(trade, photos):
     trade.declare(trade.south, "Secret load", date="2026-03-09", lots=[{"volume_m3": 7}])
-    loose = trade.face(trade.send(trade.mill, "sawmill", trade.picture("loose", time="2026:03:09 10:00:00")))
+    came = trade.send(trade.mill, "sawmill", trade.picture("loose", time="2026:03:09 10:00:00"))
+    loose = trade.face(came)
     files = unpacked(trade.mill.get("/api/dossier", params=MARCH).content)
     folders = re.findall(r'href="([^"]+)report.html"', files["report.html"].decode())
     logs = [
@@ -324,6 +325,26 @@ def test_a_months_dossier_has_each_delivery_and_no_originals(trade, photos):
     theirs = str(unpacked(trade.north.get("/api/dossier", params=MARCH).content))
     assert "D-1" in theirs and "Secret" not in theirs and loose["log"] not in theirs
     answer(trade.mill.get("/api/dossier", params=MARCH | LOAD), 409)
+
+    answer(trade.correct(trade.mill, came, tag="9"))
+    signed = statement(trade, close(trade))
+    assert {f"dossier/{folder}report.html" for folder in folders} <= signed.keys()
+    [change] = [each for each in json.loads(signed["statement.json"])["open"] if each["topic"] == "change"]
+    assert change["logs"] == [loose["log"]]
+
+
+def test_a_log_that_was_sold_on_counts_once_and_is_no_later_fact(trade):
+    trade.site(trade.north, "Ridge", NORTH)
+    trade.send(trade.north, "forest", "one", NORTH, site="Ridge", tag="1")
+    line, papers = {"tag": "1", "volume_m3": 2}, {"date": "2026-03-04"}
+    trade.declare(trade.north, "D-1", declared=[line], receiver="Kajen", **papers)
+    trade.send(trade.yard, "yard", "one", delivery="D-1")
+    trade.declare(trade.yard, "K-1", declared=[line | {"tag": "Nordskog/1"}], **papers)
+    trade.send(trade.mill, "sawmill", "one", delivery="K-1")
+    number = close(trade)
+    assert closing(trade, number)["statement"]["figures"]["total"]["received"]["volume_m3"] == 2
+    closed = [answer(trade.mill.get("/api/delivery", params={"name": n}))["closed"] for n in ("D-1", "K-1")]
+    assert [[each["later_facts"] for each in own] for own in closed] == [[], [0]]
 
 
 def test_the_commands_close_and_verify_with_no_server(trade, photos, run, tmp_path, monkeypatch):

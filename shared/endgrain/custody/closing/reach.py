@@ -42,7 +42,7 @@ def reach_of(connection: Connection, ledger: Ledger) -> Reach:
     reach: Reach = defaultdict(Borne)
     names = [load.name for load in ledger.deliveries]
     receipts = select(
-        photos.c["id", "delivery"], func.min(photos.c.received_at).over(partition_by=photos.c.delivery)
+        photos.c.id, photos.c.delivery, func.min(photos.c.received_at).over(partition_by=photos.c.delivery)
     )
     came = {}
     for photo_id, name, first in connection.execute(
@@ -74,12 +74,12 @@ def reach_of(connection: Connection, ledger: Ledger) -> Reach:
         HOST,
         *connection.scalars(select(deliveries.c.organisation).where(one_of(deliveries.c.name, names))),
     }
-    logs = sorted(by_log)
+    logs, undelivered = sorted(by_log), _receipts_in_no_delivery(connection, ledger)
     for start in range(0, len(logs), LOGS_AT_ONCE):
         cards = list(cards_of(connection, logs[start : start + LOGS_AT_ONCE]).values())
         for card in cards:
             own = by_log[card.log]
-            own.received_at = own.received_at or card.received_at
+            own.received_at = own.received_at or undelivered.get(card.log)
             for tag in Term.END.values(card.terms):
                 reach[Subject.TAG, tag].add(own)
             for name in card.sites:
@@ -88,6 +88,12 @@ def reach_of(connection: Connection, ledger: Ledger) -> Reach:
             reach[Subject.PHOTO, str(photo_id)].add(by_log[log])
     _add_stems(connection, reach)
     return dict(reach)
+
+
+def _receipts_in_no_delivery(connection: Connection, ledger: Ledger) -> dict[str | None, datetime]:
+    logs = {row.face: row.log for row in ledger.wood if row.face and not row.delivery}
+    query = select(faces.c.id, photos.c.received_at).join(photos, photos.c.id == faces.c.photo_id)
+    return {logs[face]: time for face, time in connection.execute(query.where(among(faces.c.id, logs)))}
 
 
 def _photos_of(connection: Connection, cards: Sequence[LogCard], senders: set[str]) -> set[tuple[int, str]]:

@@ -137,7 +137,10 @@ class Sheets:
         document = SimpleDocTemplate(
             out,
             pagesize=A4,
-            **dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), MARGIN),
+            leftMargin=MARGIN,
+            rightMargin=MARGIN,
+            topMargin=MARGIN,
+            bottomMargin=MARGIN,
             title=self._title,
             author=self._author,
             subject="",
