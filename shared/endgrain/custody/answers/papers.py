@@ -20,6 +20,7 @@ from endgrain.custody.common.terms import FLAGGED, Term
 from endgrain.custody.common.words import NameKind, OriginGrade, Subject, VolumeBasis
 from endgrain.custody.linking.names import own_id
 from endgrain.db.actors import actor_of
+from endgrain.db.closing_tables import is_closed
 from endgrain.db.custody_tables import accounts, deliveries, site_counts, sites, tagged_logs
 from endgrain.db.database import AnyRow
 
@@ -113,8 +114,9 @@ def list_deliveries(connection: Connection, after: str | None = None, limit: int
 def deliveries_by_urgency(
     connection: Connection, after: str | None = None, limit: int = PAGE
 ) -> Page[Delivery]:
-    """Those that need action first, and in each part the latest first. It needs `accounting`."""
-    place = accounts.c.delivery_id + case((accounts.c.needs_action, NEEDS_ACTION), else_=0)
+    """Open ones that need action first, and in each part the latest. It needs `accounting`."""
+    is_urgent = accounts.c.needs_action & ~is_closed(accounts.c.delivery_id)
+    place = accounts.c.delivery_id + case((is_urgent, NEEDS_ACTION), else_=0)
     own = (accounts.c.delivery_id == deliveries.c.id) & (
         accounts.c.organisation == actor_of(connection).organisation
     )
@@ -122,7 +124,7 @@ def deliveries_by_urgency(
     rows: list[AnyRow] = []
     for needs_action, start in ((True, NEEDS_ACTION), (False, 0)):
         if len(rows) <= limit and (before := int(after or LARGEST_ID) - start) > 0:
-            part = query.where(accounts.c.needs_action if needs_action else ~accounts.c.needs_action)
+            part = query.where(is_urgent if needs_action else ~is_urgent)
             rows += connection.execute(newest_first(part, accounts.c.delivery_id, str(before), limit))
     return page_of(rows, limit, lambda row: row.place, _delivery)
 

@@ -37,7 +37,7 @@ SUBJECTS = {
     Topic.PHOTOS: ("photos", "outcomes", "dimensions"),
     Topic.CORRECTIONS: ("photos",),
     Topic.LINKS: ("faces", "findings", "decisions"),
-    Topic.REVIEWS: ("reviews", "proposals"),
+    Topic.REVIEWS: ("reviews", "proposals", "closings"),
     Topic.RECORDS: (*RECORDS.values(), "species_names", "unloadings", "renames", "map_layers"),
     Topic.ADMINISTRATION: ("tokens", "organisations", "calibrations", "setups"),
 }
