@@ -6,12 +6,14 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from endgrain.api.downloads import download, file_name, scope_words
+from endgrain.api.downloads import download, file_name, scope_words, telling_closed
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_PAGE
 from endgrain.api.turns import DOWNLOADING, MEMORY
 from endgrain.custody.answers.past import HistoryFilter, search_history
 from endgrain.custody.answers.search import LogFilter
+from endgrain.custody.closing.live import closed_in_export
+from endgrain.custody.common.months import Month
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.words import Format, Name, Right
 from endgrain.custody.history.audit import Audit, audit
@@ -42,18 +44,23 @@ def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query(
     usual, media_type = form.file
     name = file_name(usual, *scope_words(wanted))
     with accounting(backend.database) as connection:
-        return download(lambda out: export(connection, form, wanted, out), name, media_type)
+        file = download(lambda out: export(connection, form, wanted, out), name, media_type)
+        return telling_closed(file, closed_in_export(connection, form, wanted))
 
 
 @router.get("/dossier", response_class=StreamingResponse, dependencies=[DOWNLOADING])
 def dossier(
-    backend: Servers, caller: Caller, log: Name | None = None, delivery: Name | None = None
+    backend: Servers,
+    caller: Caller,
+    log: Name | None = None,
+    delivery: Name | None = None,
+    month: Month | None = None,
 ) -> StreamingResponse:
-    """A signed ZIP file for one log or one delivery."""
+    """A signed ZIP file for one log, one delivery or one month."""
     with MEMORY.claim(3 * MAX_BYTES, backend.settings.patience_seconds):  # two originals, and a drawing
         return download(
-            lambda out: write_dossier(backend, out, caller.name, log, delivery),
-            file_name("dossier.zip", log, delivery),
+            lambda out: write_dossier(backend, out, caller.name, log, delivery, month),
+            file_name("dossier.zip", log, delivery, month),
             "application/zip",
         )
 

@@ -10,6 +10,7 @@ from endgrain.api.reports import TotalsQuery
 from endgrain.basics.domain import HOST
 from endgrain.console.rendering import go_to, page, url
 from endgrain.console.translation import _
+from endgrain.custody.closing.closed import closed_in
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.words import Grouping, Name, Right
 from endgrain.custody.reports.accounts import accounting
@@ -54,8 +55,8 @@ def spot_checks_page(request: Request, backend: Servers) -> Response:
 @readers.get("/statement")
 def statement_page(request: Request, backend: Servers, scope: Annotated[Scope, Query()]) -> Response:
     with accounting(backend.database) as connection:
-        made = statement(connection, scope)
-    return page(request, "statement", statement=made, scope=scope.model_dump(mode="json"))
+        made, closed = statement(connection, scope), closed_in(connection, scope)
+    return page(request, "statement", statement=made, closed=closed, scope=scope.model_dump(mode="json"))
 
 
 @readers.get("/species")

@@ -57,12 +57,16 @@ def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
 
     The exit status is 3 if the delivery needs action, and 4 if it is awaited or its photos are unfinished.
     """
+    from endgrain.cli.custody.closing_views import tell_closed
     from endgrain.cli.custody.record_views import show_reconciliations
     from endgrain.custody.answers import papers, reconcile
+    from endgrain.custody.closing.live import live_reconciliation
 
     with read_accounts() as connection:
         [result] = reconcile.reconcile(connection, [papers.delivery_named(connection, delivery)])
-    show([result], as_json, show_reconciliations)
+        found = live_reconciliation(connection, result)
+    show([found], as_json, show_reconciliations)
+    tell_closed(found.closed)
     if result.state.needs_action:
         raise typer.Exit(NEEDS_ACTION)
     if result.state in (DeliveryState.AWAITED, DeliveryState.UNFINISHED):
