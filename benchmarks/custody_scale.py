@@ -126,7 +126,9 @@ def fill(backend: Backend, logs: int) -> None:
         assert connection.execute(sample).one() == made_up, (
             "the made-up cards are not what the product writes"
         )
-        connection.execute(text("DELETE FROM stale_accounts; INSERT INTO stale_accounts VALUES ('delivery:D-1')"))
+        connection.execute(
+            text("DELETE FROM stale_accounts; INSERT INTO stale_accounts VALUES ('delivery:D-1')")
+        )
         balance(backend.database)
         connection.execute(text(COPY_ACCOUNT))
         connection.execute(text("ANALYZE log_cards, log_terms, accounts"))

@@ -122,6 +122,7 @@ def test_links_and_flags_are_the_same_for_any_order_of_photos_claims_and_correct
             photo = photos[number] = trade.send(
                 who, picture=data, **{name: value or "" for name, value in first.items()}
             )
+            trade.accept_all()
             for action, given in then:
                 yield
                 answer(trade.correct(who, photo, action, **given))

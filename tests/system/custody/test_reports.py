@@ -68,7 +68,7 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
         desk.see("forest", site="A", data=placed()): "claimed not_seen_again",
         early: "proven",
         confirmed: "recorded by_person",
-        other_end: "recorded by_record",
+        other_end: "proven",
         desk.see("sawmill", tag="T"): "none no_forest_photo",
     }
     auditor = client("auditor")
@@ -76,8 +76,8 @@ def test_an_origin_is_proven_only_when_nothing_rests_on_a_persons_word(desk, cli
     assert {
         face: " ".join([each["origin_grade"], *each["origin_reasons"]]) for face, each in stories.items()
     } == expected
-    assert sum(each["origin_grade"] == "proven" for each in auditor.get("/api/logs").json()["logs"]) == 3
-    assert auditor.get("/logs").text.count('class="pill good') == 3
+    assert sum(each["origin_grade"] == "proven" for each in auditor.get("/api/logs").json()["logs"]) == 4
+    assert auditor.get("/logs").text.count('class="pill good') == 4
     desk.load("sites", json.dumps(OUTLINE).replace("15", "16"), "moved.geojson", site="A")
     assert desk.found(origin_grade="proven") == []
     for path in ("/api/search", "/logs", "/api/exports/csv", "/api/totals"):
@@ -124,15 +124,16 @@ def test_every_report_counts_each_log_once_and_a_statement_says_what_it_lacks(de
         assert figures(report["total"]) == {
             "proven": (1, 0.5),
             "claimed": (3, 3.25),
-            "none": (2, 20),
-            "unseen": (1, 8),
+            "none": (2, 4),
+            "unseen": (1, 24),
         }
-        assert sum(row["received"]["volume_m3"] for row in report["rows"]) == 23.75
+        assert sum(row["received"]["volume_m3"] for row in report["rows"]) == 7.75
     assert by["site"]["total"]["received"] == {
-        **{"logs": 6, "volume_m3": 23.75, "measured_m3": 0.75, "declared_m3": 23, "logs_without_volume": 1}
+        **{"logs": 6, "volume_m3": 7.75, "measured_m3": 0.75, "declared_m3": 7, "logs_without_volume": 1},
+        **{"shared_m3": 0, "over_bark_m3": 0},
     }
     assert {row["scientific_name"]: row["received"]["volume_m3"] for row in by["species"]["rows"]} == {
-        **{"Picea abies": 1.5, "Pinus sylvestris": 2, "Thuja plicata": 4, "Betula spp.": 16.25, None: 0}
+        **{"Picea abies": 1.5, "Pinus sylvestris": 2, "Thuja plicata": 4, "Betula spp.": 0.25, None: 0}
     }
     assert [(row["name"], row["received"]["logs"]) for row in by["quarter"]["rows"]] == [
         ("2026-Q1", 4),
@@ -140,18 +141,18 @@ def test_every_report_counts_each_log_once_and_a_statement_says_what_it_lacks(de
     ]
     april = manager.get("/api/totals", params={"since": "2026-04-01", "supplier": "S"}).json()
     assert [(row["name"], figures(row)) for row in april["rows"]] == [
-        ("E", {"claimed": (1, 0.25), "none": (0, 16)})
+        ("E", {"claimed": (1, 0.25), "unseen": (0, 16)})
     ]
     limits = manager.get("/api/allowances").json()
     assert {each["site"]: (each["received_m3"], each["exceeds"]) for each in limits} == {
-        "A": (21.75, ["permit"]),
+        "A": (5.75, ["permit"]),
         "=B": (2, []),
     }
 
     book = load_workbook(io.BytesIO(manager.get("/api/totals.xlsx?by=site").content))
     rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     text = list(csv.reader(io.StringIO(manager.get("/api/totals.csv?by=site").content.decode("utf-8-sig"))))
-    assert (rows[1], text[1][0], len(text)) == (["=B", "claimed", 1, 2, 0, 2, 0], "'=B", len(rows))
+    assert (rows[1], text[1][0], len(text)) == (["=B", "claimed", 1, 2, 0, 2, 0, 0, 0], "'=B", len(rows))
 
     answer = manager.get("/api/exports/statement", params={"until": "2026-03-31"})
     made = answer.json()

@@ -75,7 +75,8 @@ def test_a_sellers_number_does_not_lend_a_good_origin_to_a_strange_log(trade, ri
     trade.declare(trade.yard, "K-1", log_count=2)
     came = [receive(trade, end, delivery="K-1") for end in ("good", "strange")]
     assert trade.verdict(came[1])[0] not in ("proven", "attested")
-    assert trade.delivery("K-1")["logs_received"] == 2
+    assert [trade.delivery(name)["logs_received"] for name in ("K-1", "Nordskog/D-1")] == [2, 1]
+    assert sorted(grade for *_, grade in trade.lines("K-1")) == ["attested", "recorded"]
 
 
 PIECES = [("butt", "1"), ("cut1", "1"), ("~cut1", "2"), ("cut2", "2"), ("~cut2", "3"), ("top", "3")]
@@ -113,7 +114,7 @@ def test_a_withdrawn_cut_takes_the_origin_back(trade, ridge):
 def test_a_pile_that_is_photographed_from_both_sides_counts_once(trade, ridge):
     rng = np.random.default_rng(27)
     sides = [photographed(rng, side) for side in both_sides(rng, rng.uniform(160, 360, 60), 2400)]
-    trade.load(trade.north, "deliveries", "delivery,site,species,logs,volume", "D-1,Ridge,spruce,60,12")
+    trade.load(trade.north, "deliveries", "delivery,site,species,pieces,volume", "D-1,Ridge,spruce,60,12")
     ridge(trade.picture(*(f"front{log}" for log in sides[0].logs), at=NORTH))
     for name, side in zip(("front", "back"), sides, strict=True):
         picture = trade.picture(*(f"{name}{log}" for log in side.logs), outlines=side.polygons)
@@ -128,7 +129,7 @@ def test_a_pile_that_is_photographed_from_both_sides_counts_once(trade, ridge):
 
 def test_with_one_end_each_it_says_how_many_could_match_and_traces_no_more(trade, ridge):
     ridge(trade.picture(*"abcdef", at=NORTH))
-    trade.load(trade.north, "deliveries", "delivery,site,species,logs,volume", "D-1,Ridge,spruce,6,3")
+    trade.load(trade.north, "deliveries", "delivery,site,species,pieces,volume", "D-1,Ridge,spruce,6,3")
     receive(trade, trade.picture(*"abcxyz"))
     assert trade.delivery("D-1")["expected_matches"] == 3
     volumes = trade.volumes()

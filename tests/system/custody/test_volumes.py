@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from trade import NORTH, answer, squares
 
-NOTE, LOT = "delivery,site,tag,species,volume", "delivery,site,species,logs,volume"
+NOTE, LOT = "delivery,site,tag,species,volume", "delivery,site,species,pieces,volume"
 EXAMPLES = int(os.environ.get("VOLUME_EXAMPLES", 12))
 
 
@@ -33,7 +33,9 @@ def measures(trade, name="D-1"):
 
 
 def gaps(trade, **scope):
-    return {gap["kind"] for gap in answer(trade.mill.get("/api/statement", params=scope))["not_covered"]}
+    return {
+        gap["kind"] for gap in answer(trade.mill.get("/api/exports/statement", params=scope))["not_covered"]
+    }
 
 
 def test_the_mills_measure_goes_before_the_harvesters_and_that_before_the_papers(trade):
@@ -101,7 +103,7 @@ def test_claims_belong_to_their_lines(trade):
     lines = ("D-1,Ridge,1,spruce,0.5,FSC 100%; 100% PEFC certified", "D-1,Ridge,2,spruce,0.7,")
     trade.load(trade.north, "deliveries", f"{NOTE},claim", *lines)
     receive(trade, "a", "b")
-    commodities = answer(trade.mill.get("/api/statement"))["commodities"]
+    commodities = answer(trade.mill.get("/api/exports/statement"))["commodities"]
     assert [(each["claims"], each["received"]["volume_m3"]) for each in commodities] == [
         ([], 0.7),
         (["FSC 100%", "100% PEFC certified"], 0.5),
@@ -115,7 +117,7 @@ def test_everyone_is_told_one_state(trade, declared, state):
     assert trade.delivery("D-1")["state"] == "awaited"
     receive(trade, "a", "b")
     for who in (trade.mill, trade.north):
-        [note] = answer(who.get("/api/statement"))["deliveries"]
+        [note] = answer(who.get("/api/exports/statement"))["deliveries"]
         assert (trade.delivery("D-1", who)["state"], note["state"]) == (state, state)
 
 

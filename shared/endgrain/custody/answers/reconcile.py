@@ -177,11 +177,12 @@ def _by_log_id(connection: Connection, tags: Collection[str]) -> dict[str, LogCa
     return {tag: cards[today[log_id]] for tag, log_id in ids.items() if today.get(log_id) in cards}
 
 
-def whole_logs(cards: Iterable[LogCard]) -> list[list[LogCard]]:
+def whole_logs(cards: Iterable[LogCard], delivery: str | None = None) -> list[list[LogCard]]:
     """Each log's one or two ends."""
     logs = defaultdict(list)
     for card in cards:
-        logs[min(card.log, card.other_end or card.opposite_end or card.log)].append(card)
+        other = None if Term.APART.of(delivery) in card.terms else card.other_end or card.opposite_end
+        logs[min(card.log, other or card.log)].append(card)
     return list(logs.values())
 
 
@@ -189,7 +190,7 @@ def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterat
     """Each log that was received stands behind exactly one."""
     expected = _expected(delivery, under)
     received = {card.log: card for card in under.get(Term.RECEIVED.of(delivery.name), ())}
-    left = {ends[0].log: ends for ends in whole_logs(received.values())}
+    left = {ends[0].log: ends for ends in whole_logs(received.values(), delivery.name)}
     log_of = {card.log: key for key, ends in left.items() for card in ends}
     unphotographed, came = dict[str, _Expected](), dict[str, _Expected]()
     for each in expected:

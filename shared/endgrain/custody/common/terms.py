@@ -28,6 +28,8 @@ class Term(StrEnum):
     LATE = "late"
     """A tag that a seller gave it after its receipt, with the time before it."""
     OTHER_END = "other_end"
+    APART = "apart"
+    """A delivery in which the two ends count apart, because only its seller says that they are one log."""
     OPPOSITE = "opposite"
     """The end that lies opposite it in a photo of its pile's other side."""
     SAME_STEM = "same_stem"
@@ -70,7 +72,7 @@ NOT_INDEXED = tuple(
     term.of("")
     for term in (
         *(Term.LACKS, Term.RELIED, Term.LATE, Term.CONTESTED, Term.RIVAL, Term.WITHDRAWN),
-        *(Term.OTHER_END, Term.OPPOSITE, Term.SAME_STEM, Term.CUT_FROM),
+        *(Term.OTHER_END, Term.APART, Term.OPPOSITE, Term.SAME_STEM, Term.CUT_FROM),
     )
 )
 """They stand on a card, and no search begins with them."""

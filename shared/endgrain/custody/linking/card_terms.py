@@ -79,6 +79,12 @@ def origin_terms(facts: Facts, standing: Standing) -> Iterator[str]:
     for each in standing.kin.relatives:
         if each.is_other_end:
             yield Term.OTHER_END.of(each.facts.log)
+            vouched = {seen.delivery for seen in facts.later if seen.row.organisation in each.tied_by}
+            yield from (
+                Term.APART.of(load)
+                for load in facts.received_in
+                if HOST not in each.tied_by and load not in vouched
+            )
         else:
             yield from (Term.SAME_STEM.of(each.facts.log), *map(Term.CUT_FROM.of, each.facts.ends))
     if standing.kin.opposite:

@@ -33,6 +33,8 @@ class Relative:
     """Of the very log. Otherwise it is an end of another log of the stem."""
     way: Sequence[Facts]
     """The ends that lead to it, and itself."""
+    tied_by: Collection[str | None] = ()
+    """For the other end: whose word that is."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def kin_of(facts: Facts) -> Kin:
         for log, tie in (*((other_end, tie) for tie in its_ties), *cuts):
             ties.append(tie)
             if log not in found and (other := here.facts.of_log(log)):
-                found[log] = Relative(other, here.facts is facts and log == other_end, (*here.way, other))
+                is_other_end = here.facts is facts and log == other_end
+                found[log] = Relative(other, is_other_end, (*here.way, other), {each.by for each in its_ties})
                 waiting.append(found[log])
     return Kin(list(found.values())[1:], ties, _opposite(facts))
 

@@ -26,7 +26,7 @@ from endgrain.custody.linking.grade import Graded, Reason
 from endgrain.custody.linking.sightings import Seen
 from endgrain.custody.linking.standing import Standing
 
-OF_DELIVERIES = (Term.DELIVERY, Term.LOADED, Term.RECEIVED, Term.CONTESTED)
+OF_DELIVERIES = (Term.DELIVERY, Term.LOADED, Term.RECEIVED, Term.CONTESTED, Term.APART)
 OF_ORIGIN = (Term.SITE, Term.TAG, Term.END, Term.RECORDED, Term.CHECKED, Term.CUT_FROM)
 UNDISCLOSED = Graded(OriginGrade.NONE, [Reason.UNDISCLOSED])
 
