@@ -36,8 +36,10 @@ SECONDARY_INDEXES = """
 """
 COPY_ACCOUNT = """
     INSERT INTO accounts (organisation, delivery_id, needs_action, day, summary, wood)
-    SELECT accounts.organisation, id, needs_action, own, summary, replace(wood::text, day::text, own::text)::jsonb
-    FROM accounts, deliveries, date(timestamp '2024-01-01' + (id - 1) * interval '2150 s') AS own WHERE name <> 'D-1'
+    SELECT accounts.organisation, id, needs_action, own, summary,
+           replace(wood::text, day::text, own::text)::jsonb
+    FROM accounts, deliveries, date(timestamp '2024-01-01' + (id - 1) * interval '2150 s') AS own
+    WHERE name <> 'D-1'
 """
 """The product works out one delivery's account, and each other gets it with a day of its own."""
 

@@ -37,7 +37,6 @@ def test_an_honest_pile_is_attested_and_the_rest_is_named(bench, shared_data):
     with accounting(database) as connection:
         stated = statement(connection, Scope())
     attested = stated.total.grades[OriginGrade.ATTESTED].volume_m3
-    print(stated.total, stated.not_covered, stated.deliveries)
     assert attested >= 10.5
     rest = (GapKind.UNSEEN, GapKind.NO_ORIGIN, GapKind.NOT_PROVEN)
     named = sum(gap.amount.volume_m3 for gap in stated.not_covered if gap.kind in rest)

@@ -1,4 +1,4 @@
-"""Faults found in the review of issue 26. Each test states what should hold."""
+"""Roundabout ways to change what a receipt has fixed, or to complete a proof alone."""
 
 import hashlib
 
