@@ -1,5 +1,8 @@
 """A log has two ends, and a stem has several logs."""
 
+import io
+import json
+import zipfile
 from itertools import permutations
 
 import numpy as np
@@ -102,6 +105,16 @@ def test_the_logs_of_a_stem_take_the_lines_that_the_harvester_gave_them(trade, r
         receive(trade, end, number)
     assert [state for state, *_ in trade.lines("D-1")] == ["matched"] * 3
     assert trade.volumes() == {"attested": 1.5}
+
+
+def test_a_logs_dossier_holds_the_cuts_that_its_origin_rests_on(trade, ridge):
+    felled = ridge("butt", tag="S")
+    came = [receive(trade, end, number) for end, number in PIECES]
+    packed = trade.mill.get("/api/dossier", params={"log": trade.face(came[-1])["log"]}).content
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        logs, report = json.loads(archive.read("dossier.json"))["logs"], archive.read("report.html").decode()
+    assert {each["photo_id"] for log in logs for each in log["sightings"]} == {felled, *came}
+    assert report.count("the two sides of one saw cut") == 4
 
 
 def test_a_withdrawn_cut_takes_the_origin_back(trade, ridge):

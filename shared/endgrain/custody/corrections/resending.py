@@ -36,6 +36,8 @@ def as_repeat(connection: Connection, values: dict[str, Any], alike: Sequence[Ph
         (each for each in own if each["stage"] == values["stage"] and not each["is_withdrawn"]), None
     )
     new = {kind.value: values[kind] for kind in NameKind if first and values[kind] not in (None, first[kind])}
+    if first and first["site"]:  # a second site gains nothing, and must raise its flag in any order
+        new.pop("site", None)
     if first is None or not new or actor.speaks_for_host:
         return values
     photo = cast(PhotoRow, SimpleNamespace(**first))
@@ -43,4 +45,4 @@ def as_repeat(connection: Connection, values: dict[str, Any], alike: Sequence[Ph
         return values
     act_as(connection, values["sender"], "the file was sent again with these claims")
     propose(connection, Subject.PHOTO, photo.id, receiver, {name: first[name] for name in new}, new)
-    return values | {kind.value: first[kind] for kind in NameKind}
+    return values | {name: first[name] for name in new}

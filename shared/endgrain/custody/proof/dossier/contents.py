@@ -1,13 +1,13 @@
 """What a dossier says, as it stands in dossier.json."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from endgrain.basics.domain import HOST
+from endgrain.basics.domain import HOST, Relation, Stage
 from endgrain.custody.answers.evidence import Sighting
 from endgrain.custody.answers.log_chain import LogChain, Withdrawn, chain_of
 from endgrain.custody.answers.papers import delivery_named, site_named
@@ -79,10 +79,14 @@ def _contents(
     connection: Connection, named: list[str], result: Reconciliation | None, who: str, signer: str
 ) -> Contents:
     chains = {chain.log: chain for chain in (chain_of(connection, each) for each in named)}
-    for chain in list(chains.values()):  # an origin by record rests on the photos of another log id
-        if chain.inherited:
-            for seen in inherited_origin(connection, [each.record.tag for each in chain.tagged]):
-                chains.setdefault(seen.log, chain_of(connection, seen.log))
+    for chain in list(chains.values()):  # an origin may rest on the photos of another log id
+        tags = [each.record.tag for each in chain.tagged]
+        lenders = [seen.log for seen in inherited_origin(connection, tags)] if chain.inherited else []
+        if not any(each["stage"] in (Stage.FOREST, Stage.STUMP) for each in chain.sightings):
+            lenders += chain.same_stem
+        for log in (*lenders, *filter(None, [chain.other_end])):
+            if log not in chains:
+                chains[log] = chain_of(connection, log)
     delivery = result.delivery.name if result else None
     chains = {log: _alone(chain, chains, result) for log, chain in chains.items()}
     sightings = [each for chain in chains.values() for each in chain.sightings]
@@ -135,14 +139,21 @@ def _contents(
     )
 
 
-def _alone(chain: LogChain, included: Collection[str], load: Reconciliation | None) -> LogChain:
+def _alone(chain: LogChain, included: Mapping[str, LogChain], load: Reconciliation | None) -> LogChain:
     """Without the logs that only resemble it or share its tag. They may be another supplier's."""
     own = {each["face"] for each in chain.sightings}
     tagged = [
         each.model_copy(update={"ends": [card for card in each.ends if card.log in included], "claims": []})
         for each in chain.tagged
     ]
-    links = [link for link in chain.links if own.issuperset(link["faces"])]
+    across_cuts = {
+        each["face"] for log in chain.same_stem if log in included for each in included[log].sightings
+    }
+    links = [
+        link
+        for link in chain.links
+        if (own | across_cuts if link["relation"] == Relation.MIRRORED else own).issuperset(link["faces"])
+    ]
     parties = {HOST, *(each["organisation"] for each in chain.sightings), load and load.delivery.organisation}
     withdrawn = [
         each
