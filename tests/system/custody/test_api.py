@@ -44,6 +44,7 @@ FILTERS = {
     "/totals": ["site"],
     "/statement": ["delivery"],
     "/supplier": ["name"],
+    "/closings/preview": ["delivery"],
 }
 """The pages that refuse a parameter which they do not know."""
 
@@ -269,6 +270,9 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
         == 201
     )
     admin.post("/api/photos", files={"files": (name, b"")}, data={"stage": "disc", "delivery": name})
+    preview = admin.get("/api/closings/preview", params={"delivery": name}).json()
+    closed = admin.post("/api/closings", json={"delivery": name, "digest": preview["digest"], "why": name})
+    assert closed.status_code == 201, closed.text
 
     pages = [
         path
@@ -277,7 +281,9 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
     ]
     for path in pages:
         asked = dict.fromkeys(FILTERS.get(path, ("name", "tag")), name)
-        answer = admin.get(path.format(log=desk.log(forest), log_id=desk.log(forest), photo=1), params=asked)
+        answer = admin.get(
+            path.format(log=desk.log(forest), log_id=desk.log(forest), photo=1, number=1), params=asked
+        )
         assert (answer.status_code, "<b id" in answer.text, escape(name) in answer.text) == (
             200,
             False,
@@ -313,12 +319,14 @@ def test_every_page_opens_when_there_is_nothing_yet(client):
         "/delivery",
         "/tag",
         "/supplier",
+        "/closings/{number}",
     )
     for method, path in routes(admin.app):
         if method == "GET" and not path.startswith(("/api", "/static", "/capture")):
             asked = {} if "name" not in FILTERS.get(path, ["name"]) else {"name": "none"}
+            asked |= {"month": "2026-03"} if path == "/closings/preview" else {}
             status = admin.get(
-                path.format(log="L-00000000", log_id="L-00000000", photo=1), params=asked
+                path.format(log="L-00000000", log_id="L-00000000", photo=1, number=1), params=asked
             ).status_code
             assert status == (404 if path in named else 200), path
 

@@ -12,12 +12,10 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 from sqlalchemy import select, text
 from sqlalchemy.exc import DBAPIError
-from typer.testing import CliRunner
 
 from browsing import assert_accessible
 from console_use import console_page, send, told, visit
 from endgrain.basics.errors import EndgrainError
-from endgrain.cli.app import app
 from endgrain.custody.closing import signing
 from endgrain.custody.common.problems import Forbidden
 from endgrain.custody.proof.dossier.seal import BrokenSeal, signer_of
@@ -41,21 +39,6 @@ def photos(trade):
     papers = {"site": "Ridge", "date": "2026-03-04", "claim": "FSC Mix", "eudr_references": ["26SEREF1"]}
     trade.declare(trade.north, "D-1", declared=lines, verification_numbers={"26SEREF1": "VERIF1"}, **papers)
     return sent | {n: trade.send(trade.mill, "sawmill", n, delivery="D-1") for n in ("1", "2", "stranger")}
-
-
-@pytest.fixture
-def run(desk, monkeypatch):
-    monkeypatch.setenv("ENDGRAIN_HOME", str(desk.backend.settings.home))
-    monkeypatch.setattr(System, "connect", lambda _: desk.backend)
-
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        if "--json" in arguments:
-            return [json.loads(line) for line in result.stdout.splitlines()]
-        return " ".join(result.output.split())
-
-    return run
 
 
 def preview(trade, period=MARCH):
@@ -362,9 +345,10 @@ def test_the_commands_close_and_verify_with_no_server(trade, photos, run, tmp_pa
     assert "agree with it" in run("totals")
     trade.send(trade.mill, "sawmill", "3", delivery="D-1")
     assert "grade: unseen → attested" in run("closing", "show", *march)
-    for asking in (("totals",), ("reconcile", "D-1"), ("export", "statement")):
+    for asking in (("totals",), ("statement",), ("export", "statement")):
         assert "differ from it" in run(*asking)
-    assert run("reconcile", "D-1", "--json")[0]["closed"][0]["later_facts"]
+    assert "differ from it" in run("reconcile", "D-1", status=3)
+    assert run("reconcile", "D-1", "--json", status=3)[0]["closed"][0]["later_facts"]
     with pytest.raises(EndgrainError, match="Give --why"):
         run("close", *march, "--yes")
     run("close", *march, "--yes", "--why", "a late log")

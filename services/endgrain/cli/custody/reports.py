@@ -62,13 +62,16 @@ def statement(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a due-diligence statement needs and what it lacks. `export statement` adds the plots."""
+    from endgrain.cli.custody.closing_views import tell_closed
     from endgrain.cli.custody.report_views import show_statements
+    from endgrain.custody.closing.closed import closed_in
     from endgrain.custody.reports import statement, wood
 
     days = {"since": since and since.date(), "until": until and until.date()}
     scope = wood.Scope(delivery=delivery, supplier=supplier, site=site, **days)
     with read_accounts() as connection:
         show([statement.statement(connection, scope)], as_json, show_statements)
+        tell_closed(closed_in(connection, scope))
 
 
 def suppliers(
