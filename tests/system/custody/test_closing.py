@@ -347,8 +347,8 @@ def test_the_commands_close_and_verify_with_no_server(trade, photos, run, tmp_pa
     assert "grade: unseen → attested" in run("closing", "show", *march)
     for asking in (("totals",), ("statement",), ("export", "statement")):
         assert "differ from it" in run(*asking)
-    assert "differ from it" in run("reconcile", "D-1", status=3)
-    assert run("reconcile", "D-1", "--json", status=3)[0]["closed"][0]["later_facts"]
+    assert "differ from it" in run("reconcile", "D-1")
+    assert run("reconcile", "D-1", "--json")[0]["closed"][0]["later_facts"]
     with pytest.raises(EndgrainError, match="Give --why"):
         run("close", *march, "--yes")
     run("close", *march, "--yes", "--why", "a late log")

@@ -142,7 +142,7 @@ def test_every_cubic_metre_is_in_one_row_the_sums_agree_and_the_signed_month_ver
     assert set(Counter(row["log"] for row in wood if row["log"]).values()) == {1}
     assert figures["total"]["received"]["logs"] == 4 + 2 + 2 + 3 + 3 + 2
 
-    shown = [pdf, run("totals", "--since", MARCH["since"], "--until", MARCH["until"])]
+    shown = [pdf, run("totals", "month", "--since", MARCH["since"], "--until", MARCH["until"])]
     with console_page(trade.desk.backend) as page:
         for path in ("/totals", "/statement"):
             visit(page, trade.mill, f"{path}?since=2026-03-01&until=2026-03-31")

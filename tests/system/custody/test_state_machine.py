@@ -13,6 +13,7 @@ from trade import FAR, NORTH, SOUTH, answer, plot
 EXAMPLES = int(os.environ.get("STATE_MACHINE_EXAMPLES", 8))
 """More of them, which then differ from run to run, make a longer search."""
 PARTIES = {"north": "Nordskog", "south": "Sydvirke", "yard": "Kajen"}
+SUPPLIERS = ("north", "south")
 suppliers = st.sampled_from(["north", "north", "north", "south", "yard"])
 anyone = suppliers | st.just("mill")
 receivers = st.sampled_from(["mill", "mill", "yard"])
@@ -40,10 +41,13 @@ def test_stored_answers_equal_a_rebuild_after_every_step(trade):
             return plain and self.mark + plain
 
         def call(self, who, method, path, **given):
+            proven = set(trade.desk.found(origin_grade="proven")) if who in SUPPLIERS else None
             response = getattr(trade, who).request(method, f"/api/{path}", **given)
             assert response.status_code in (200, 201, 202, 204, 403, 404, 409), response.text
             done[path.rpartition("/")[2].strip("0123456789") or "amend"] += response.is_success
             trade.work()
+            if proven is not None and not path.endswith(("withdraw", "undo")):
+                assert set(trade.desk.found(origin_grade="proven")) <= proven, "a supplier has proved a log"
             return answer(response) if response.is_success else None
 
         def send(self, who, stage, data, **claims):
@@ -75,6 +79,17 @@ def test_stored_answers_equal_a_rebuild_after_every_step(trade):
         def receive(self, who, shown, load):
             picture = trade.picture(*map(self.name, sorted(shown)))
             self.send(who, "sawmill" if who == "mill" else "yard", picture, delivery=load)
+
+        @rule(
+            who=receivers, end=ends | st.sampled_from(["~b", "~c"]), load=loads, number=st.sampled_from("12")
+        )
+        def receive_a_numbered_end(self, who, end, load, number):
+            picture = trade.picture(end[:-1] + self.name(end[-1]))
+            self.send(who, "sawmill" if who == "mill" else "yard", picture, delivery=load, number=number)
+
+        @rule(who=anyone, name=st.tuples(st.just("site"), sites) | st.tuples(st.just("delivery"), loads))
+        def delete(self, who, name):
+            self.call(who, "POST", f"{name[0]}/delete", json={"name": self.name(name[1]), "why": "w"})
 
         @rule(who=receivers, end=ends, at=places, site=maybe(sites))
         def check_a_stump(self, who, end, at, site):

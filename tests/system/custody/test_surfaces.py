@@ -44,18 +44,13 @@ def deliver(trade, name, felled, received=None, who=None, **papers):
 
 @pytest.fixture
 def loads(trade):
-    """By name, the most urgent first: its state and the exit status of `reconcile`."""
+    """Each one's state, the most urgent first."""
     trade.site(trade.north, "Ridge", NORTH)
     deliver(trade, "Short", "ab", log_count=40)
     deliver(trade, "Surplus", "cd", log_count=1)
     deliver(trade, "Whole", "ef", log_count=2)
     trade.declare(trade.north, "Coming", "g", site="Ridge")
-    return {
-        "Surplus": ("surplus", 3),
-        "Short": ("short", 3),
-        "Coming": ("awaited", 4),
-        "Whole": ("matched", 0),
-    }
+    return {"Surplus": "surplus", "Short": "short", "Coming": "awaited", "Whole": "matched"}
 
 
 def test_the_api_and_the_commands_give_one_state_and_lists_are_paged(trade, loads, run):
@@ -71,7 +66,7 @@ def test_the_api_and_the_commands_give_one_state_and_lists_are_paged(trade, load
     def states(items):
         return [(each["name"].removeprefix("Nordskog/"), each["state"]) for each in items]
 
-    expected = [(name, state) for name, (state, _) in loads.items()]
+    expected = list(loads.items())
     assert states(run("deliveries", "--json")) == expected
     for who in (trade.mill, trade.north):
         assert states(listed(who, urgent_first=True)) == expected
@@ -79,10 +74,10 @@ def test_the_api_and_the_commands_give_one_state_and_lists_are_paged(trade, load
         assert sorted(states(answer(who.get("/api/exports/statement"))["deliveries"])) == sorted(expected)
         assert [(name, answer(who.get(f"/api/delivery?name={name}"))["state"]) for name in loads] == expected
     assert listed(trade.south) == []
-    for name, (state, status) in loads.items():
-        assert f"{name}: {DeliveryState(state).label}." in run("reconcile", name, status=status)
-        assert run("reconcile", name, "--json", status=status)[0]["state"] == state
-    assert "40 declared, 2 received" in run("reconcile", "Short", status=3)
+    for name, state in loads.items():
+        assert f"{name}: {DeliveryState(state).label}." in run("reconcile", name)
+        assert run("reconcile", name, "--json")[0]["state"] == state
+    assert "40 declared, 2 received" in run("reconcile", "Short")
     assert "Short short 40 2" in run("deliveries")
 
     [short] = [each for each in listed(trade.north) if each["name"] == "Short"]
@@ -152,7 +147,7 @@ def test_volumes_keep_their_source_and_their_side_of_the_bark(trade, page, run):
         ["0.5", "", "papers", "matched"],
     ]
     assert "0.700 m³ over bark papers" in run("reconcile", "Tagged")
-    assert "about 1 of the 2 would match" in run("reconcile", "Pile", status=3)
+    assert "about 1 of the 2 would match" in run("reconcile", "Pile")
     printed = run("statement")
     for shown in ("FSC 100%", MARKUP, f"VER12345 for {REFERENCE}", "SD-9", "no_reference", "0.700"):
         assert shown in printed

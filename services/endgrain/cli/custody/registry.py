@@ -12,9 +12,7 @@ from endgrain.cli.custody.asking import (
     show,
 )
 from endgrain.cli.output import JsonOption
-from endgrain.custody.common.words import DeliveryState
 
-NEEDS_ACTION, NOT_YET = 3, 4
 NameArgument = Annotated[str, typer.Argument(callback=checked_name)]
 
 
@@ -53,10 +51,7 @@ def deliveries(as_json: JsonOption = False) -> None:
 
 
 def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
-    """Hold a delivery against its papers, and show its state and each log's volume.
-
-    The exit status is 3 if the delivery needs action, and 4 if it is awaited or its photos are unfinished.
-    """
+    """Hold a delivery against its papers, and show its state and each log's volume."""
     from endgrain.cli.custody.closing_views import tell_closed
     from endgrain.cli.custody.record_views import show_reconciliations
     from endgrain.custody.answers import papers, reconcile
@@ -67,10 +62,6 @@ def reconcile(delivery: NameArgument, as_json: JsonOption = False) -> None:
         found = live_reconciliation(connection, result)
     show([found], as_json, show_reconciliations)
     tell_closed(found.closed)
-    if result.state.needs_action:
-        raise typer.Exit(NEEDS_ACTION)
-    if result.state in (DeliveryState.AWAITED, DeliveryState.UNFINISHED):
-        raise typer.Exit(NOT_YET)
 
 
 def tag(name: NameArgument, as_json: JsonOption = False) -> None:
