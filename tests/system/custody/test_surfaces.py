@@ -86,7 +86,7 @@ def test_the_api_and_the_commands_give_one_state_and_lists_are_paged(trade, load
 
 
 def test_the_pages_give_the_same_state_and_only_a_whole_load_is_green(trade, loads, page):
-    labels = [DeliveryState(state).label for state, _ in loads.values()]
+    labels = [DeliveryState(state).label for state in loads.values()]
     for who in (trade.north, trade.mill):
         visit(page, who, "/deliveries")
         expect(page.locator(".pill.state")).to_have_text(labels)
