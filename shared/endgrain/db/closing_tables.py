@@ -1,5 +1,7 @@
 """Closed deliveries and months. Triggers refuse to change or remove a row of either table."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Column,
@@ -12,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    any_,
     exists,
     func,
     select,
@@ -51,6 +54,12 @@ closing_files = Table(
 _later = closings.alias("later")
 IS_LATEST = ~exists().where(_later.c.period == closings.c.period, _later.c.step > closings.c.step)
 IS_IN_FORCE = (closings.c.action == "close") & IS_LATEST
+
+
+def is_signed_since(delivery_id: ColumnElement[int], time: ColumnElement[Any]) -> ColumnElement[bool]:
+    return exists().where(
+        IS_IN_FORCE, closings.c.made_at > time, delivery_id == any_(closings.c.delivery_ids)
+    )
 
 
 def is_closed(delivery_id: ColumnElement[int]) -> ColumnElement[bool]:

@@ -369,6 +369,7 @@ accounts = Table(
     Column("day", Date),
     Column("summary", Json, nullable=False),
     Column("wood", Json, nullable=False),
+    Column("changed_at", DateTime(timezone=True), nullable=False, server_default=text("clock_timestamp()")),
     Index(None, "organisation", "day"),
     Index("accounts_action_idx", "organisation", "delivery_id", postgresql_where=text("needs_action")),
 )

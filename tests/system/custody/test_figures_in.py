@@ -85,8 +85,7 @@ def test_files_that_were_stored_without_the_new_fields_are_no_proposal_when_they
     desk.change(lambda connection: connection.execute(update(tagged_logs).values(under_bark_m3=None)))
     trade.send(trade.mill, "sawmill", "log", delivery="D")
     assert answer(send(trade.north, "deliveries", note))["unchanged"] == 1
-    again = answer(send(trade.north, "logs", HARVEST, "a.hpr"))
-    assert (again["proposed"], again["unchanged"]) == (0, 1), "the other gains its volume under bark"
+    assert answer(send(trade.north, "logs", HARVEST, "a.hpr"))["unchanged"] == 2
     assert answer(trade.north.patch("/api/delivery", json=papers(trade.north, "D")))["proposed"] == 0
     changed = answer(send(trade.north, "deliveries", note.replace("m3fub", "m3fpb"), dry_run=True))
     assert (changed["proposed"], "0.4 m³ over bark" in str(changed["changes"])) == (1, True)

@@ -20,7 +20,7 @@ from endgrain.custody.common.terms import FLAGGED, Term
 from endgrain.custody.common.words import NameKind, OriginGrade, Subject, VolumeBasis
 from endgrain.custody.linking.names import own_id
 from endgrain.db.actors import actor_of
-from endgrain.db.closing_tables import is_closed
+from endgrain.db.closing_tables import is_signed_since
 from endgrain.db.custody_tables import accounts, deliveries, site_counts, sites, tagged_logs
 from endgrain.db.database import AnyRow
 
@@ -114,8 +114,8 @@ def list_deliveries(connection: Connection, after: str | None = None, limit: int
 def deliveries_by_urgency(
     connection: Connection, after: str | None = None, limit: int = PAGE
 ) -> Page[Delivery]:
-    """Open ones that need action first, and in each part the latest. It needs `accounting`."""
-    is_urgent = accounts.c.needs_action & ~is_closed(accounts.c.delivery_id)
+    """Those that need action and are not signed as they are first, then the latest. It needs `accounting`."""
+    is_urgent = accounts.c.needs_action & ~is_signed_since(accounts.c.delivery_id, accounts.c.changed_at)
     place = accounts.c.delivery_id + case((is_urgent, NEEDS_ACTION), else_=0)
     own = (accounts.c.delivery_id == deliveries.c.id) & (
         accounts.c.organisation == actor_of(connection).organisation

@@ -23,7 +23,7 @@ from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.findings import COUNTS
 from endgrain.custody.linking.grade import Reason
 from endgrain.db.actors import actor_of
-from endgrain.db.custody_tables import accounts
+from endgrain.db.custody_tables import accounts, tagged_logs
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, photos
 from endgrain.db.visibility import photos_naming
@@ -100,6 +100,7 @@ class _Expected:
     name: str
     site: str | None
     ends: Sequence[LogCard]
+    parent: str | None = None
 
 
 def reconcile(connection: Connection, deliveries: Sequence[Delivery]) -> list[Reconciliation]:
@@ -150,9 +151,12 @@ def lines_against_papers(connection: Connection, deliveries: Sequence[Delivery])
         (photos.c.status != PhotoStatus.DONE) | ~has_log,
     )
     uncounted = Counter((name, status in UNFINISHED) for name, status in connection.execute(without_log))
+    has_cuts = any(card.same_stem for cards in under.values() for card in cards)
+    cut = select(*tagged_logs.c["tag", "parent"]).where(one_of(tagged_logs.c.tag, tags))
+    parents: dict[str, str | None] = dict(connection.execute(cut).all()) if has_cuts else {}
     results, proposed = [], proposals_about(connection, {Subject.DELIVERY: names})
     for delivery in deliveries:
-        lines = sorted(_lines(delivery, under), key=lambda line: line.state is State.MATCHED)
+        lines = sorted(_lines(delivery, under, parents), key=lambda line: line.state is State.MATCHED)
         counts = Counter(line.state for line in lines)
         results.append(
             Reconciliation(
@@ -181,14 +185,19 @@ def whole_logs(cards: Iterable[LogCard], delivery: str | None = None) -> list[li
     """Each log's one or two ends."""
     logs = defaultdict(list)
     for card in cards:
-        other = None if Term.APART.of(delivery) in card.terms else card.other_end or card.opposite_end
-        logs[min(card.log, other or card.log)].append(card)
+        logs[min(card.log, _partner(card, delivery) or card.log)].append(card)
     return list(logs.values())
 
 
-def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterator[Line]:
+def _partner(card: LogCard, delivery: str | None) -> str | None:
+    return None if Term.APART.of(delivery) in card.terms else card.other_end or card.opposite_end
+
+
+def _lines(
+    delivery: Delivery, under: Mapping[str, Sequence[LogCard]], parents: Mapping[str, str | None]
+) -> Iterator[Line]:
     """Each log that was received stands behind exactly one."""
-    expected = _expected(delivery, under)
+    expected = _expected(delivery, under, parents)
     received = {card.log: card for card in under.get(Term.RECEIVED.of(delivery.name), ())}
     left = {ends[0].log: ends for ends in whole_logs(received.values(), delivery.name)}
     log_of = {card.log: key for key, ends in left.items() for card in ends}
@@ -223,7 +232,8 @@ def _lines(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> Iterat
     for ends in sorted(
         left.values(), key=lambda ends: not any(unphotographed.keys() & card.tags for card in ends)
     ):
-        if name := next((taken[card.log] for card in ends if card.log in taken), None):
+        name = next((taken[card.log] for card in ends if card.log in taken), None)
+        if name and not any(name in card.cut_from for card in ends):
             note = _(
                 "Another log is already counted as %(tag)s. "
                 "If the two are the ends of one log, record that with its tag."
@@ -247,7 +257,9 @@ def _stands_for(
     if not any(BY_PAPERS in card.terms or (card.same_stem and card.sites) for card in ends):
         return None
     carried = (unphotographed.get(tag) for card in ends for tag in card.tags)
-    any_other = () if delivery.lots else unphotographed.values()
+    stem = {tag for card in ends for tag in (*card.cut_from, *Term.END.values(card.terms))}
+    by_papers = any(BY_PAPERS in card.terms for card in ends) and not delivery.lots
+    any_other = (each for each in unphotographed.values() if by_papers or each.parent in stem)
     its_stem = (came.get(tag) for card in ends for tag in Term.CUT_FROM.values(card.terms))
     return next(filter(None, chain(carried, any_other, its_stem)), None)
 
@@ -282,17 +294,22 @@ def _contested(delivery: Delivery, expected: _Expected, received: Mapping[str, L
     return None
 
 
-def _expected(delivery: Delivery, under: Mapping[str, Sequence[LogCard]]) -> list[_Expected]:
+def _expected(
+    delivery: Delivery, under: Mapping[str, Sequence[LogCard]], parents: Mapping[str, str | None]
+) -> list[_Expected]:
     """The papers' list, and the logs whose forest photos name the delivery."""
     expected = [
-        _Expected(line.tag, line.site or delivery.site, under.get(Term.END.of(line.tag), ()))
+        _Expected(
+            line.tag, line.site or delivery.site, under.get(Term.END.of(line.tag), ()), parents.get(line.tag)
+        )
         for line in delivery.declared or ()
     ]
     listed = {card.log for each in expected for card in each.ends}
     loaded: dict[str, list[LogCard]] = {}
     for card in under.get(Term.LOADED.of(delivery.name), ()):
         if card.log not in listed:
-            loaded.setdefault(min(Term.END.values(card.terms), default=card.log), []).append(card)
+            untagged = min(card.log, _partner(card, delivery.name) or card.log)
+            loaded.setdefault(min(Term.END.values(card.terms), default=untagged), []).append(card)
     return expected + [_Expected(name, delivery.site, ends) for name, ends in loaded.items()]
 
 

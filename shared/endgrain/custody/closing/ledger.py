@@ -162,7 +162,9 @@ def _load(note: DeliveryNote) -> Load:
 
 def _ground(connection: Connection, name: str) -> Ground:
     site = site_named(connection, name)
-    outline = json.dumps(site.plot, sort_keys=True).encode()
+    outline = json.dumps(
+        site.model_dump(mode="json", include={"plot", "area_ha", "parcels"}), sort_keys=True
+    ).encode()
     return Ground(
         **site.model_dump(include={"name", "supplier", "country", "permit", "eudr_reference"}),
         plot=hashlib.sha256(outline).hexdigest()[:12] if site.plot else None,

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, cast, func, select
 from sqlalchemy.dialects.postgresql import JSONB
 
+from endgrain.basics.domain import HOST
 from endgrain.custody.answers.proposals import Proposal, is_for, proposal_of
 from endgrain.custody.closing.ledger import Ledger, Reading
 from endgrain.custody.closing.matters import Matter, Topic
@@ -18,7 +19,8 @@ from endgrain.custody.common.renames import Renames, earlier_names
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import FlagKind, NameKind, ProposalState, Subject
 from endgrain.custody.reports.statement import GapKind
-from endgrain.db.custody_tables import history, proposals
+from endgrain.custody.reports.wood import Scope
+from endgrain.db.custody_tables import accounts, deliveries, history, proposals
 
 TABLES = {
     Subject.DELIVERY: "deliveries",
@@ -41,6 +43,7 @@ def open_matters(connection: Connection, reading: Reading) -> list[Matter]:
     proposed = [proposal_of(row) for row in rows]
     found = [
         *_gaps(reading),
+        *_dated_elsewhere(connection, reading.statement.scope),
         *_flags(reading.ledger),
         *_waiting_plots(reading.ledger, reach),
         *_proposals(proposed, reach),
@@ -64,6 +67,21 @@ def _gaps(reading: Reading) -> Iterator[Matter]:
                 amount=gap.amount,
                 logs=gap.logs,
             )
+
+
+def _dated_elsewhere(connection: Connection, scope: Scope) -> Iterator[Matter]:
+    """A supplier chooses its papers' date, and so could keep a load out of every month that is signed."""
+    if scope.since and scope.until:
+        seen_on = accounts.c.summary["seen_on"].astext
+        query = select(deliveries.c.name, seen_on, accounts.c.day).where(
+            deliveries.c.id == accounts.c.delivery_id,
+            accounts.c.organisation == HOST,
+            seen_on.between(str(scope.since), str(scope.until)),
+            ~accounts.c.day.between(scope.since, scope.until),
+        )
+        for name, came, day in connection.execute(query.order_by(deliveries.c.name)):
+            detail = f"It was photographed on {came}, and is left out because its papers are dated {day}."
+            yield Matter(topic=Topic.GAP, kind="dated_elsewhere", detail=detail, deliveries=[name])
 
 
 def _flags(ledger: Ledger) -> Iterator[Matter]:

@@ -27,6 +27,8 @@ class Term(StrEnum):
     """An organisation that has received it, or a face that matches it. Only the host's cards have this."""
     LATE = "late"
     """A tag that a seller gave it after its receipt, with the time before it."""
+    REPEAT = "repeat"
+    """A delivery that received it after it was counted in another. Only the host's cards have this."""
     OTHER_END = "other_end"
     APART = "apart"
     """A delivery in which the two ends count apart, because only its seller says that they are one log."""
@@ -35,7 +37,7 @@ class Term(StrEnum):
     SAME_STEM = "same_stem"
     """The log id of an end on another log of its stem."""
     CUT_FROM = "cut_from"
-    """A tag of such an end."""
+    """A tag of such an end, or of what that was cut from."""
     CONTESTED = "contested"
     """A delivery that received a face which matches it, and which another claims too."""
     RIVAL = "rival"
@@ -72,7 +74,7 @@ NOT_INDEXED = tuple(
     term.of("")
     for term in (
         *(Term.LACKS, Term.RELIED, Term.LATE, Term.CONTESTED, Term.RIVAL, Term.WITHDRAWN),
-        *(Term.OTHER_END, Term.APART, Term.OPPOSITE, Term.SAME_STEM, Term.CUT_FROM),
+        *(Term.OTHER_END, Term.APART, Term.OPPOSITE, Term.SAME_STEM, Term.CUT_FROM, Term.REPEAT),
     )
 )
 """They stand on a card, and no search begins with them."""

@@ -10,6 +10,7 @@ from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import Flag
 from endgrain.custody.linking.grade import Graded, Reason
 from endgrain.custody.linking.origins import Source
+from endgrain.custody.linking.resale import repeats
 from endgrain.custody.linking.sightings import Seen
 from endgrain.custody.linking.standing import Standing
 
@@ -25,6 +26,7 @@ def hosts_card(facts: Facts, standing: Standing) -> Card:
     terms = {*sighting_terms(facts, facts.sightings), *origin_terms(facts, standing)}
     terms |= {*grade_terms(standing.graded), *flag_terms(standing.flags), *check_terms(standing)}
     terms |= set(map(Term.HOLDER.of, holders(facts, standing)))
+    terms |= set(map(Term.REPEAT.of, repeats(facts)))
     for seen in (*facts.later, *facts.lookalikes):
         if seen.has_left_forest:
             terms.add(Term.RELIED.of(seen.row.organisation))
@@ -68,7 +70,10 @@ def sighting_terms(facts: Facts, sightings: Sequence[Seen]) -> Iterator[str]:
         if seen.row.verdict == Verdict.REVIEW:
             yield IN_REVIEW
     later = [seen for seen in sightings if seen.has_left_forest]
-    if any(seen.stage is not Stage.DISC for seen in later) and not any(seen.row.delivery for seen in later):
+    is_loose = any(seen.stage is not Stage.DISC for seen in later) and not any(
+        seen.row.delivery for seen in later
+    )
+    if is_loose and not any(seen.delivery and facts.is_receipt(seen) for seen in facts.twins):
         yield UNDELIVERED
 
 
@@ -86,13 +91,18 @@ def origin_terms(facts: Facts, standing: Standing) -> Iterator[str]:
                 if HOST not in each.tied_by and load not in vouched
             )
         else:
-            yield from (Term.SAME_STEM.of(each.facts.log), *map(Term.CUT_FROM.of, each.facts.ends))
+            yield from (Term.SAME_STEM.of(each.facts.log), *map(Term.CUT_FROM.of, _tags_of_stem(each.facts)))
     if standing.kin.opposite:
         yield Term.OPPOSITE.of(standing.kin.opposite.log)
+        yield from (Term.APART.of(load) for load in facts.received_in if load not in standing.kin.opposite_in)
     if standing.origin.source is Source.RECORD or Reason.BY_RECORD in standing.graded.reasons:
         yield INHERITED
     if standing.origin.source is Source.PAPERS:
         yield BY_PAPERS
+
+
+def _tags_of_stem(facts: Facts) -> set[str]:
+    return {each for tag in facts.ends for each in facts.line_of(tag)}
 
 
 def grade_terms(graded: Graded) -> list[str]:

@@ -169,6 +169,14 @@ class Facts:
         tags = [each for tag in self.recorded for each in self.line_of(tag)]
         return [seen for seen in self.ends_of(tags) if seen.in_forest]
 
+    @cached_property
+    def twins(self) -> list[Seen]:
+        """Once it has left the forest: the sightings of its tags' other ends, unless they were cut apart."""
+        if not self.later or self.facing:
+            return []
+        whole = [tag for tag in sorted(self.ends) if not ((record := self.record(tag)) and record.is_cut)]
+        return [seen for seen in self.ends_of(whole) if seen.log != self.log] if whole else []
+
     def ends_of(self, tags: Iterable[str]) -> list[Seen]:
         """The sightings of every log that is an end of one of these."""
         self._note(Fact.END, tags := frozenset(tags))

@@ -88,9 +88,8 @@ def _two_sites(facts: Facts) -> Iterator[Flag]:
 
 
 def _two_deliveries(facts: Facts) -> Iterator[Flag]:
-    receipts = [
-        seen for seen in (*facts.sightings, *facts.lookalikes) if seen.row.delivery and facts.is_receipt(seen)
-    ]
+    around = (*facts.sightings, *facts.lookalikes, *(facts.twins if facts.received_in else ()))
+    receipts = [seen for seen in around if seen.row.delivery and facts.is_receipt(seen)]
     if not is_one_journey(receipts, facts):
         loads = sorted({seen.delivery for seen in receipts})
         yield _of_several(Cause.RECEIVED_TWICE, facts, receipts, deliveries=loads)
@@ -188,9 +187,9 @@ def _unlike_leaf(facts: Facts) -> Iterator[Flag]:
 
 def _exceeds_size(facts: Facts) -> Iterator[Flag]:
     """By the receiver's own measure of its volume, or else by the diameter of its end."""
-    records = [
-        each for each in map(facts.record, sorted(facts.ends)) if each and each.volume_m3 and not each.is_cut
-    ]
+    given = [each for each in map(facts.record, sorted(facts.ends)) if each and each.volume_m3]
+    records = [each for each in given if not each.is_cut]
+    records = records or [each for each in given if each.measured_by == VolumeSource.RECEIVER]
     scaled = [each.volume_m3 or 0 for each in records if each.measured_by == VolumeSource.RECEIVER]
     diameter = max(filter(None, (diameter_of(seen.row) for seen in facts.later)), default=None)
     if not (facts.ends and (scaled or diameter)):

@@ -43,6 +43,8 @@ class Kin:
     ties: Sequence[Tie] = ()
     opposite: Facts | None = None
     """In a photo of its pile's other side. That is a guess from the layout, so it passes no origin on."""
+    opposite_in: Collection[str] = ()
+    """The deliveries whose receivers took those photos. The guess holds in no other."""
 
     def links(self, trusted: Collection[str]) -> set[Pair]:
         """The relatives' own matches, and the ties that photos show or that one of these vouches for."""
@@ -65,7 +67,9 @@ def kin_of(facts: Facts) -> Kin:
                 is_other_end = here.facts is facts and log == other_end
                 found[log] = Relative(other, is_other_end, (*here.way, other), {each.by for each in its_ties})
                 waiting.append(found[log])
-    return Kin(list(found.values())[1:], ties, _opposite(facts))
+    opposite = _opposite(facts)
+    loads = {seen.delivery for seen in facts.later if opposite and facts.opposite(seen)}
+    return Kin(list(found.values())[1:], ties, opposite, loads)
 
 
 def _opposite(facts: Facts) -> Facts | None:

@@ -1,6 +1,6 @@
 """Telling a log that was sold on from one that was delivered twice."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import pairwise, permutations
 
 from endgrain.basics.domain import HOST, Stage
@@ -26,6 +26,20 @@ def is_one_journey(receipts: Collection[Seen], facts: Facts) -> bool:
         all(_is_sold_on(first, second, facts) for first, second in pairwise(order))
         for order in permutations(by_delivery.values())
     )
+
+
+def repeats(facts: Facts) -> Iterator[str]:
+    """The deliveries that received the log, or its other end, after it had come to stay elsewhere."""
+    receipts = [seen for seen in (*facts.later, *facts.twins) if seen.delivery and facts.is_receipt(seen)]
+    receipts.sort(key=lambda seen: (seen.row.received_at, seen.delivery))
+    if not is_one_journey(receipts, facts):
+        counted: list[Seen] = []
+        for load in dict.fromkeys(seen.delivery for seen in receipts):
+            own = [seen for seen in receipts if seen.delivery == load]
+            if is_one_journey([*counted, *own], facts):
+                counted += own
+            else:
+                yield load
 
 
 def _is_sold_on(first: Seen, second: Seen, facts: Facts) -> bool:

@@ -38,7 +38,8 @@ def standing_of(facts: Facts) -> Standing:
         *ends_apart(facts, [origin_of(facts), *of_kin.values()] if of_kin else []),
     ]
     if kin.opposite:
-        if origin_of(kin.opposite).is_known:  # only one side of the pile was photographed in the forest
+        # Only one side of the pile was photographed in the forest.
+        if origin_of(kin.opposite).is_known and all(load in kin.opposite_in for load in facts.received_in):
             found = [flag for flag in found if flag.kind is not FlagKind.NO_ORIGIN]
         facts.share_reads(kin.opposite)
     flags = [_with_dismissal(flag, facts) for flag in found]

@@ -28,8 +28,6 @@ WOOD = ("declared", "lots", "log_count")
 EUDR_NUMBERS = ("eudr_references", "verification_numbers", "declaration_identifiers")
 MAY_FOLLOW = {"vehicle", *EUDR_NUMBERS}
 """They may be added to a delivery's papers at any time."""
-MAY_REFINE = {"under_bark_m3"}
-"""It may be added to a tag's record later, since it cannot exceed the volume that is there."""
 JOB_TIMES = {"cut_at", "cut_at_basis", "cut_until"}
 """A harvester that dates only its whole job gives a later end in each new file."""
 
@@ -129,8 +127,7 @@ def _of_tags(connection: Connection, changes: Sequence[Change]) -> reliance.Rece
     restated = {
         each.key
         for each in changes
-        if (FIGURES[tagged_logs] - MAY_REFINE | _replaced(each) & MAY_REFINE) & {*each.fields}
-        if any(map((each.before or {}).get, FIGURES[tagged_logs]))
+        if FIGURES[tagged_logs] & {*each.fields} and any(map((each.before or {}).get, FIGURES[tagged_logs]))
     }
     altered = restated | {
         each.key

@@ -4,7 +4,7 @@ Triggers note which accounts a change bears on. They are made anew before they a
 and not as each frame comes.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import Context
 from typing import Any
@@ -43,6 +43,8 @@ from endgrain.db.locks import Lock, hold
 AT_ONCE = 50
 MOST_ROUNDS = 3
 """Tying a pile's two sides changes its logs, and so its account once more. A busy line never rests."""
+Journeys = Mapping[str, Sequence[tuple[str, str]]]
+"""By log, as in its `Receipt`."""
 _piece = tagged_logs.alias("piece")
 _RECORDS = select(tagged_logs, exists().where(_piece.c.parent == tagged_logs.c.tag).label("is_cut"))
 
@@ -76,14 +78,7 @@ def outdated_accounts(connection: Connection) -> list[str]:
     """In a balanced snapshot: the deliveries whose stored accounts differ from a rebuild."""
     found = []
     for loads in pages(lambda after: deliveries_where(connection, literal(True), after, AT_ONCE)):
-        stored = connection.execute(
-            select(accounts).where(among(accounts.c.delivery_id, _ids(loads)))
-        ).mappings()
-        ours, theirs = (
-            {(row["delivery_id"], row["organisation"]): dict(row) for row in rows}
-            for rows in (stored, _accounts_of(connection, loads))
-        )
-        wrong = {key[0] for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key)}
+        wrong = _differing(connection, loads, _accounts_of(connection, loads))
         found += [load.name for load in loads if load.id in wrong]
     return sorted(found)
 
@@ -122,9 +117,21 @@ def _renew(connection: Connection) -> None:
         loads = deliveries_where(connection, chosen, None, AT_ONCE).items
         for load in loads:
             tie_opposite_ends(connection, load.id or 0, load.name)
-        connection.execute(delete(accounts).where(among(accounts.c.delivery_id, _ids(loads))))
-        if rows := list(_accounts_of(connection, loads)):
+        made = list(_accounts_of(connection, loads))
+        changed_ids = _differing(connection, loads, made)
+        connection.execute(delete(accounts).where(among(accounts.c.delivery_id, changed_ids)))
+        if rows := [row for row in made if row["delivery_id"] in changed_ids]:
             connection.execute(insert(accounts), rows)
+
+
+def _differing(connection: Connection, loads: Sequence[Delivery], made: Iterable[dict[str, Any]]) -> set[int]:
+    """The ids of those whose stored accounts are not these."""
+    content = select(*(each for each in accounts.c if each is not accounts.c.changed_at))
+    stored = connection.execute(content.where(among(accounts.c.delivery_id, _ids(loads)))).mappings()
+    ours, theirs = (
+        {(row["delivery_id"], row["organisation"]): dict(row) for row in rows} for rows in (stored, made)
+    )
+    return {key[0] for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key)}
 
 
 def _ids(loads: Sequence[Delivery]) -> list[int]:
@@ -136,47 +143,59 @@ def _accounts_of(connection: Connection, loads: Sequence[Delivery]) -> Iterator[
     for result in lines_against_papers(connection, loads):
         papers = result.delivery
         load, receipts = load_of(connection, papers, result.lines)
-        summary, wood = summary_of(result, load.exceeds_size), load.wood()
+        wood = load.wood()
+        summary = summary_of(result, load.exceeds_size, wood)
         journeys = {
             line.log.log: each.journey
             for line, each in zip(result.lines, receipts, strict=True)
             if each and line.log
         }
         for reader in sorted({HOST, papers.organisation or HOST, papers.receiver or HOST}):
-            own = [_counted_by(reader, each, journeys.get(each.log or "", ()), owners) for each in wood]
-            shown = own if reader == HOST else _shown_to(connection, reader, own, result, owners)
+            if reader == HOST:
+                shown = [_counted_by(reader, each, journeys, owners) for each in wood]
+            else:
+                shown = _shown_to(connection, reader, load, result, owners, journeys)
             yield {
                 "organisation": reader,
                 "delivery_id": papers.id,
                 "needs_action": summary.state.needs_action,
                 "day": load.day,
                 "summary": summary.model_dump(mode="json")
-                | {"uncounted_photos": result.unfinished + result.unusable},
+                | {
+                    "uncounted_photos": result.unfinished + result.unusable,
+                    "seen_on": load.seen_on and str(load.seen_on),
+                },
                 "wood": [each.model_dump(mode="json", exclude_defaults=True) for each in shown],
             }
 
 
-def _counted_by(reader: str, wood: Wood, journey: Sequence[tuple[str, str]], owners: Owners) -> Wood:
+def _counted_by(reader: str, wood: Wood, journeys: Journeys, owners: Owners) -> Wood:
     """A log that was sold on counts where the reader first had a part in it."""
+    journey = journeys.get(wood.log or "", ())
     own = [name for name, receiver in journey if reader == receiver or HOST != reader == owners.of(name)]
     first = next(iter(own or [name for name, _ in journey]), wood.delivery)
     return wood.model_copy(update={"is_sold_on": wood.is_received and first != wood.delivery})
 
 
 def _shown_to(
-    connection: Connection, party: str, wood: Sequence[Wood], result: Reconciliation, owners: Owners
+    connection: Connection, party: str, load: Load, result: Reconciliation, owners: Owners, journeys: Journeys
 ) -> list[Wood]:
-    """With names as the party writes them. Of another's log it learns only that it came, and its volume."""
+    """With names as the party writes them. Of another's log it learns only that it came, and its share."""
     seen = select(*party_cards.c["log", "terms"]).where(
-        party_cards.c.organisation == party, one_of(party_cards.c.log, [each.log for each in wood])
+        party_cards.c.organisation == party,
+        one_of(party_cards.c.log, [end.log for line in result.lines for end in line.ends]),
     )
     cards: Mapping[str | None, list[str]] = dict(connection.execute(seen).all())
 
     def shown(name: str | None) -> str | None:
         return name and owners.shown_to(party, name)
 
+    known = {tag for terms in cards.values() for tag in Term.END.values(terms)}
+    readable = load.with_records(
+        lambda tag: owners.of(tag) in (party, result.delivery.organisation) or shown(tag) in known
+    )
     found = []
-    for each in wood:
+    for each in (_counted_by(party, each, journeys, owners) for each in readable.wood()):
         fields: dict[str, Any] = {
             name: shown(getattr(each, name)) for name in ("delivery", "declared", "site")
         }

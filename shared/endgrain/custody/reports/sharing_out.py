@@ -14,7 +14,9 @@ class Sharer(NamedTuple):
     """What it can hold, if it was measured."""
 
 
-def share_out(volume_m3: float, seen: Sequence[Sharer], unseen: int | None) -> tuple[list[float], float]:
+def share_out(
+    volume_m3: float, seen: Sequence[Sharer], unseen: int | None, is_counted: bool = True
+) -> tuple[list[float], float]:
     """Each seen log's share, and what is left. `unseen` counts logs of average size, if that is known."""
     if not seen or volume_m3 <= 0:
         return [0.0] * len(seen), max(volume_m3, 0)
@@ -22,7 +24,7 @@ def share_out(volume_m3: float, seen: Sequence[Sharer], unseen: int | None) -> t
     mean_size = sum(each.size for each in seen) / len(seen)
     shares = []
     for each in seen:
-        limit = each.most_m3 or (MOST_UNCOUNTED_M3 * each.size / mean_size if unseen is None else volume_m3)
+        limit = each.most_m3 or (MOST_UNCOUNTED_M3 * each.size / mean_size if not is_counted else volume_m3)
         shares.append(round(min(average * each.size / mean_size, limit), 6))
     left = round(volume_m3 - sum(shares), 6)
     if abs(left) <= 1e-6 * len(seen):  # only rounding

@@ -1,12 +1,17 @@
 """A delivery's one state."""
 
 import math
+from collections.abc import Sequence
 
 from endgrain.custody.answers.reconcile import Reconciliation, State, Summary
 from endgrain.custody.common.words import DeliveryState, OriginGrade
+from endgrain.custody.reports.wood import Wood
+
+MOST_UNSEEN = 0.2
+"""Of a load whose papers give no count. Two honest measures differ by less."""
 
 
-def summary_of(result: Reconciliation, exceeds_size: bool) -> Summary:
+def summary_of(result: Reconciliation, exceeds_size: bool, wood: Sequence[Wood]) -> Summary:
     """From all its lines, as the host sees them."""
     papers, came = result.delivery, [line for line in result.lines if line.state is not State.MISSING]
     pieces = len([line for line in came if line.declared]) - len(
@@ -17,8 +22,10 @@ def summary_of(result: Reconciliation, exceeds_size: bool) -> Summary:
     grades = {line.origin_grade for line in came}
     one_ended = sum(len(line.ends) < 2 for line in came)
     is_by_chance = one_ended and OriginGrade.NONE in grades and (listed or len(grades) > 1)
+    unseen = sum(each.volume_m3 or 0 for each in wood if not each.is_received)
+    lacks_wood = declared is None and unseen > MOST_UNSEEN * sum(each.volume_m3 or 0 for each in wood)
     return Summary(
-        state=_state(result, declared, len(came) - pieces, grades, exceeds_size),
+        state=_state(result, declared, len(came) - pieces, grades, exceeds_size, lacks_wood),
         logs_declared=declared,
         logs_received=len(came),
         expected_matches=len(came) - one_ended + math.ceil(one_ended / 2) if is_by_chance else None,
@@ -27,13 +34,18 @@ def summary_of(result: Reconciliation, exceeds_size: bool) -> Summary:
 
 
 def _state(
-    result: Reconciliation, declared: int | None, seen: int, grades: set[OriginGrade], exceeds_size: bool
+    result: Reconciliation,
+    declared: int | None,
+    seen: int,
+    grades: set[OriginGrade],
+    exceeds_size: bool,
+    lacks_wood: bool,
 ) -> DeliveryState:
     """`seen` counts a stem that was declared whole as one, into however many logs it was cut."""
     papers, counts = result.delivery, result.counts
     has_papers = bool(papers.site or papers.lots or declared)
     is_surplus = declared is not None and seen > declared
-    is_short = counts[State.MISSING] or seen < (declared or 0)
+    is_short = counts[State.MISSING] or seen < (declared or 0) or lacks_wood
     in_doubt = counts[State.FLAGGED] + counts[State.OTHER_SITE] + counts[State.REVIEW]
     holding = {
         DeliveryState.DISPUTED: has_papers

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,9 +11,10 @@ from endgrain.custody.answers.reconcile import Line, State
 from endgrain.custody.common.certification import certificates_in, claims_in
 from endgrain.custody.common.records import Declared, Delivery, Item, Lot
 from endgrain.custody.common.terms import Term
-from endgrain.custody.common.words import Bark, FlagKind, OriginGrade, VolumeBasis, VolumeSource
+from endgrain.custody.common.words import Bark, OriginGrade, VolumeBasis, VolumeSource
 from endgrain.custody.reports.measures import Receipt
 from endgrain.custody.reports.sharing_out import Sharer, share_out
+from endgrain.custody.reports.stock import Stock
 from endgrain.custody.reports.wood import Wood
 from endgrain.db.database import AnyRow
 from endgrain.loads.volume import most_beside, most_volume
@@ -66,6 +67,11 @@ class _Log:
         return most_volume(piece.diameter_mm, piece.length_m) if piece else None
 
     @property
+    def site(self) -> str | None:
+        """By its photos or its record."""
+        return next(iter(self.line.log.sites), None) if self.line.log else None
+
+    @property
     def sharer(self) -> Sharer:
         return Sharer(self.receipt.size if self.receipt else 1, self.most_m3)
 
@@ -84,17 +90,18 @@ class Load:
         records: Mapping[str, AnyRow],
     ) -> None:
         self._papers, self._records = papers or _NO_PAPERS, records
+        self._lines, self._receipts = lines, receipts
         self._listed = {each.tag: each for each in self._papers.declared or ()}
         self._lots = _merged(self._papers.lots or ())
         self._logs = list(self._described(lines, receipts))
         self._first = min((each for each in receipts if each), key=lambda each: each.came_at, default=None)
-        self._seen_on = min((each.day for each in receipts if each), default=None)
+        self.seen_on = min((each.day for each in receipts if each), default=None)
 
     @property
     def day(self) -> datetime.date | None:
         """Papers that came after the wood cannot date it."""
         is_late = self._first and _turn(self._papers.stated_at, self._first)
-        return self._seen_on if is_late else self._papers.date or self._seen_on
+        return self.seen_on if is_late else self._papers.date or self.seen_on
 
     @property
     def exceeds_size(self) -> bool:
@@ -102,6 +109,11 @@ class Load:
         count, declared = self._lot_count, sum(lot.volume_m3 or 0 for lot in self._lots)
         limits = [most for log in self._logs if log.receipt and not log.papers and (most := log.most_m3)]
         return bool(count and 2 * len(limits) >= count and declared * len(limits) / count > sum(limits))
+
+    def with_records(self, may_read: Callable[[str], bool]) -> "Load":
+        """As it is to one who knows only some tags' records."""
+        records = {tag: row for tag, row in self._records.items() if may_read(tag)}
+        return Load(self._papers, self._lines, self._receipts, records)
 
     def wood(self) -> list[Wood]:
         by_line = defaultdict(list)
@@ -126,12 +138,9 @@ class Load:
             if name is None and line.origin_grade is OriginGrade.NONE:
                 # Its tag proves nothing of its origin, but says which of the declared logs it is meant to be.
                 name = next((tag for card in line.ends for tag in card.tags if missing.pop(tag, None)), None)
-            yield self._log(line, None if self._is_repeat(line, receipt) else receipt, name)
+            is_repeat = any(Term.REPEAT.of(self._papers.name) in card.terms for card in line.ends)
+            yield self._log(line, None if is_repeat else receipt, name)
         yield from (self._log(line, None, name) for name, line in missing.items())
-
-    def _is_repeat(self, line: Line, receipt: Receipt | None) -> bool:
-        is_twice = any(flag.kind is FlagKind.TWO_DELIVERIES for card in line.ends for flag in card.flags)
-        return bool(is_twice and receipt and receipt.journey and receipt.journey[0][0] != self._papers.name)
 
     def _log(self, line: Line, receipt: Receipt | None, name: str | None) -> _Log:
         papers, of_papers = self._listed.get(name or ""), _turn(self._papers.stated_at, receipt)
@@ -147,9 +156,10 @@ class Load:
         dated = [(max(_turn(row.stated_at, receipt), given_at.get(row.tag, 0)), row) for row in rows]
         if not papers and any(lot.volume_m3 for lot in self._lots):  # the lot was the first word on it
             dated = [(turn, row) for turn, row in dated if turn <= of_papers or _is_receivers(row)]
-        figures = [
-            _of_record(row, turn) for turn, row in dated if row.volume_m3 is not None and not row.is_cut
-        ]
+        given = [(turn, row) for turn, row in dated if row.volume_m3 is not None]
+        figures = [_of_record(row, turn) for turn, row in given if not row.is_cut]
+        if not any(each.source is VolumeSource.RECEIVER for each in figures):  # whatever its seller has cut
+            figures += [_of_record(row, turn) for turn, row in given if _is_receivers(row)]
         if papers and papers.volume_m3 is not None:
             figures.append(_figure(VolumeSource.PAPERS, papers.volume_m3, papers.bark, of_papers))
         measured = [each for each in figures if each.source is VolumeSource.RECEIVER]
@@ -163,14 +173,18 @@ class Load:
 
     def _of_line(self, logs: Sequence[_Log]) -> Iterator[Wood]:
         """The pieces of a stem that was declared whole share its volume."""
-        whole = min((log.stated for log in logs if log.stated), default=None)
+        scaled = [
+            log.measured for log in logs if log.measured and log.measured.source is VolumeSource.RECEIVER
+        ]
+        of_stem = scaled if len(scaled) == len(logs) and len(set(scaled)) == 1 else []
+        whole = min(of_stem or (log.stated for log in logs if log.stated), default=None)
         if len(logs) == 1 or whole is None:
             yield from (self._row(log, log.papers, log.figure) for log in logs)
             return
         shares, _ = share_out(whole.volume_m3, [Sharer(log.sharer.size) for log in logs], 0)
         for log, share in zip(logs, shares, strict=True):
             part = _figure(VolumeSource.SHARE, share, whole.fields["bark"])
-            yield self._row(log, log.papers, log.measured or part)
+            yield self._row(log, log.papers, part if of_stem else log.measured or part)
 
     def _of_lots(self, logs: Sequence[_Log]) -> Iterator[Wood]:
         declared = sum(lot.volume_m3 or 0 for lot in self._lots)
@@ -184,21 +198,23 @@ class Load:
         # A volume on the other side of the bark cannot be taken from the lots', so that log uses up a share.
         sharing = [log for log in seen if not (log.figure and {log.figure.is_over_bark} == barks)]
         used = sum(log.figure.volume_m3 for log in seen if log.figure and {log.figure.is_over_bark} == barks)
-        shares, left = share_out(
-            declared - used, [log.sharer for log in sharing], unseen := self._unseen(logs)
+        unseen, stock = self._unseen(logs), Stock(self._lots)
+        shares, _ = share_out(
+            declared - used, [log.sharer for log in sharing], unseen, self._lot_count is not None
         )
         share_of = {id(log): share for log, share in zip(sharing, shares, strict=True)}
-        for log in seen:
-            if log.figure:
+        for log in sorted(seen, key=lambda log: log.site is None):
+            parts = stock.take(share_of.get(id(log), log.figure.volume_m3 if log.figure else 0), log.site)
+            if log.figure or not parts:
                 yield self._row(log, self._lot_of(log), log.figure)
                 continue
-            for number, (lot, volume) in enumerate(self._split(share_of[id(log)])):
+            for number, (lot, volume) in enumerate(parts):
                 part = self._row(log, lot, _figure(VolumeSource.SHARE, volume, lot.bark))
                 yield part.model_copy(
                     update={"logs": int(number == 0), "species": lot.species or log.species}
                 )
-        for number, (lot, volume) in enumerate(self._split(left) if left or unseen else ()):
-            yield self._rest(lot, volume, (unseen or 0) * (number == 0))
+        for number, (lot, volume) in enumerate(stock.left() or [(self._lots[0], 0)] * bool(unseen)):
+            yield self._rest(lot, volume or None, (unseen or 0) * (number == 0))
         for log in logs:
             if log.line.ends and not log.receipt:
                 yield self._row(log, None, None).model_copy(update={"logs": 0})
@@ -210,16 +226,11 @@ class Load:
         count = loaded or None if self._lot_count is None else self._lot_count
         return None if count is None else max(0, count - seen)
 
-    def _split(self, volume_m3: float) -> list[tuple[Lot, float]]:
-        """Nothing says which lot a log is from, so it stands for each in proportion. The largest is first."""
-        lots = [lot for lot in self._lots if lot.volume_m3]
-        parts, _ = share_out(volume_m3, [Sharer(lot.volume_m3 or 0) for lot in lots], 0)
-        return list(zip(lots, parts, strict=True))
-
     def _lot_of(self, log: _Log) -> Lot | None:
         """The one that it must be from."""
-        alike = [lot for lot in self._lots if folded(lot.species or "") == folded(log.species or "")]
-        return next((lots[0] for lots in (alike, self._lots) if len(lots) == 1), None)
+        possible = [lot for lot in self._lots if log.site in (None, lot.site or log.site)]
+        alike = [lot for lot in possible if folded(lot.species or "") == folded(log.species or "")]
+        return next((lots[0] for lots in (alike, possible) if len(lots) == 1), None)
 
     def _row(self, log: _Log, item: Declared | Lot | None, figure: Figure | None) -> Wood:
         line, card = log.line, log.line.log if log.receipt else None

@@ -75,6 +75,12 @@ def _tables() -> None:
         sa.Column("needs_action", sa.Boolean, nullable=False),
         sa.Column("day", sa.Date),
         *(sa.Column(name, pg.JSONB, nullable=False) for name in ("summary", "wood")),
+        sa.Column(
+            "changed_at",
+            sa.DateTime(timezone=True),
+            nullable=False,
+            server_default=sa.text("clock_timestamp()"),
+        ),
         sa.Index(None, "organisation", "day"),
         sa.Index(
             "accounts_action_idx", "organisation", "delivery_id", postgresql_where=sa.text("needs_action")
