@@ -207,6 +207,8 @@ def test_an_inspector_records_stumps_offline_and_learns_what_they_showed(stack, 
     office.post("/api/organisations", json={"name": "Stump growers"}).raise_for_status()
     record = {"name": "<b>Fox wood", "organisation": "Stump growers", "plot": square(62.5, 15.5)}
     office.patch("/api/site", json=record).raise_for_status()
+    overlapping = record | {"name": "A copy", "plot": square(62.508, 15.5)}
+    office.patch("/api/site", json=overlapping).raise_for_status()
     sent(office, early["sawmill"], "sawmill")
     lens = Lens(tmp_path / "camera.y4m")
 
@@ -225,6 +227,7 @@ def test_an_inspector_records_stumps_offline_and_learns_what_they_showed(stack, 
         for (latitude, longitude), accuracy, said, proposed in (
             (inside, 500, "only known to 500 m", site),
             (outside, 8, "You are in no plot", ""),
+            ((62.509, 15.505), 9, "Position known to 9 m", ""),  # in both plots
             (inside, 8, "Within the site's plot", site),
         ):
             page.context.set_geolocation({"latitude": latitude, "longitude": longitude, "accuracy": accuracy})

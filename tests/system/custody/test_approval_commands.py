@@ -43,6 +43,14 @@ def test_all_approves_only_the_plots_that_nothing_speaks_against(trade, run):
     assert "Against Nordskog/Crest: It shares" in told
 
 
+def test_a_proposed_merge_shows_the_permit_that_it_would_bring(trade, run):
+    trade.site(trade.north, "Ridge", NORTH, permit_volume_m3=10)
+    answer(trade.north.patch("/api/site", json={"name": "Ridge 2", "permit_volume_m3": 9000}))
+    answer(trade.north.post("/api/site/merge", json={"name": "Ridge", "to": "Ridge 2", "why": "one place"}))
+    assert "permit volume m3: 10 → 9000" in run("proposal", "list")
+    assert "<del>10</del> → <ins>9000</ins>" in trade.mill.get("/proposals").text
+
+
 def test_proposals_are_listed_and_decided_and_a_log_tells_of_them(trade, run):
     trade.site(trade.north, "Ridge", NORTH)
     felled = [trade.send(trade.north, "forest", "one", NORTH, site="Ridge", tag="1") for _ in range(2)]

@@ -85,9 +85,17 @@ def test_a_stored_plot_that_crosses_itself_is_still_found(desk):
     assert found(desk, site("New", STAND)) == [[("overlap", "Old", 10)]]
 
 
+@pytest.mark.parametrize("far", [box(0, 225_000, 5, 225_005), box(0, 0, 0.5, 225_000)], ids=["speck", "spur"])
+def test_a_plot_cannot_reach_a_distant_photo_unseen(desk, far):
+    [[objection]] = desk.ask(objections_to, [site("A", STAND | far)])
+    assert objection.detail.startswith("It is 225 km across.")
+    assert found(desk, site("A", STAND | box(0, 15_000, 500, 15_400))) == [[]]
+
+
 def test_each_parcel_is_held_against_its_own_country(desk):
     def details(**fields):
-        return [each.detail for each in desk.ask(objections_to, [Site(name="A", **fields)])[0]]
+        [objections] = desk.ask(objections_to, [Site(name="A", **fields)])
+        return [each.detail for each in objections if each.kind != "far_flung"]
 
     here, norway, sea = (geojson(placed(box(x, 0, x + 500, 400))) for x in (0, -250_000, -750_000))
     assert details(country="SE", parcels=[Parcel(plot=here), Parcel(plot=norway, country="NO")]) == []

@@ -44,8 +44,9 @@ def show_plots(plots: Iterable["WaitingPlot"]) -> None:
 def _show_change(proposal: Proposal) -> None:
     if proposal.action is Proposed.MERGE:
         print_line(f"{INDENT}into {proposal.after['name']}")
-    for change in proposal.changes if proposal.action is Proposed.CHANGE else ():
-        print_line(f"{INDENT}{change}")
+    for change in proposal.changes if proposal.action in (Proposed.CHANGE, Proposed.MERGE) else ():
+        if change.field != "name":
+            print_line(f"{INDENT}{change}")
     made = (
         f"Proposed by {proposal.who} of {proposal.organisation}, {proposal.made_at.isoformat(' ', 'minutes')}"
     )

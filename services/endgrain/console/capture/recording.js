@@ -51,11 +51,13 @@ export function setTag(tag) {
 // Walking into a plot chooses its site. What is typed afterwards stands until the next plot.
 function showPlace() {
   const fix = currentFix(), here = sitesAt(fix);
-  if (here.length && !here.includes(suggested)) {
+  // Where plots overlap, one may be a rival's unapproved copy. The server knows which, so a stump names neither.
+  const proposable = isStump() && here.length > 1 ? [] : here;
+  if (proposable.length && !proposable.includes(suggested)) {
     suggested = here.find((name) => name === fields.site.value) ?? here[0];
     fields.site.value = suggested;
     remember("claims", typed());
-  } else if (isStump() && suggested && !here.length) { // a log is carried out of its plot, but a stump is not
+  } else if (isStump() && suggested && !proposable.length) { // a log is carried out of its plot, but a stump is not
     if (fields.site.value === suggested) fields.site.value = "";
     suggested = null;
   }

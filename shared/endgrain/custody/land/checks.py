@@ -13,7 +13,7 @@ from endgrain.custody.land.evidence import Objection
 from endgrain.custody.land.ground import Ground, drawing_of, hectares_of
 from endgrain.custody.land.layer_cover import StoredLayer
 from endgrain.custody.land.overlaps import Neighbours
-from endgrain.custody.land.words import LARGEST_HARVEST_HA, ObjectionKind
+from endgrain.custody.land.words import LARGEST_HARVEST_HA, WIDEST_HARVEST_KM, ObjectionKind
 from endgrain.db.land_tables import map_layers
 
 
@@ -30,6 +30,11 @@ class Checks:
             hectares = round(ground.hectares, 4)
             yield Objection(
                 kind=ObjectionKind.VERY_LARGE, hectares=hectares, share=1, limit_ha=LARGEST_HARVEST_HA
+            )
+        elif (across_km := ground.across_km) > WIDEST_HARVEST_KM:
+            hectares = round(ground.hectares, 4)
+            yield Objection(
+                kind=ObjectionKind.FAR_FLUNG, hectares=hectares, share=1, across_km=round(across_km, 1)
             )
         yield from _about_countries(ground)
         for site, same_owner, common in self._neighbours.overlapping(ground):

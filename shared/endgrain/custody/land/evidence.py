@@ -20,6 +20,7 @@ class Objection(BaseModel):
     country: str | None = Field(None, description="For `outside_country`: the one that is stated")
     found_in: list[str] = Field([], description="The countries where that ground lies. Empty at sea")
     limit_ha: float | None = Field(None, description="For `very_large`")
+    across_km: float | None = Field(None, description="For `far_flung`")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -32,6 +33,7 @@ class Objection(BaseModel):
             "part": _("at least %(part)s") % {"part": part} if self.is_partial else part,
             "area": area,
             "limit": f"{self.limit_ha or 0:,.0f}",
+            "across": f"{self.across_km or 0:,.0f}",
             "site": self.site,
             "layer": self.layer,
             "country": self.country,
@@ -42,6 +44,8 @@ class Objection(BaseModel):
         match self.kind:
             case ObjectionKind.VERY_LARGE:
                 return _("It covers %(area)s ha, where a single harvest is taken to be at most %(limit)s ha.")
+            case ObjectionKind.FAR_FLUNG:
+                return _("It is %(across)s km across. A part of it may be too small to see on the map.")
             case ObjectionKind.OUTSIDE_COUNTRY if self.found_in:
                 return _("It is said to lie in %(country)s, but has %(part)s in %(found_in)s.")
             case ObjectionKind.OUTSIDE_COUNTRY:

@@ -36,6 +36,13 @@ class Ground:
     def hectares(self) -> float:
         return hectares_of(self.shape)
 
+    @property
+    def across_km(self) -> float:
+        """The width of the smallest circle that holds it."""
+        return (
+            2 * float(shapely.minimum_bounding_radius(in_metres(self.shape.convex_hull, self.shape))) / 1000
+        )
+
 
 def ground_of(site: Site) -> Ground | None:
     """A point stands for a circle of its stated area, or of 4 ha."""

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 LARGEST_LAYER_FILE = 500_000_000
 LARGEST_HARVEST_HA = 10_000.0
+WIDEST_HARVEST_KM = 20.0
+"""A speck or a thin spur far away adds no area, is too small to see on a map, and still holds a photo."""
 
 
 class LayerKind(StrEnum):
@@ -13,6 +15,7 @@ class LayerKind(StrEnum):
 
 class ObjectionKind(StrEnum):
     VERY_LARGE = "very_large"
+    FAR_FLUNG = "far_flung"
     OUTSIDE_COUNTRY = "outside_country"
     NO_COUNTRY = "no_country"
     OVERLAP = "overlap"
