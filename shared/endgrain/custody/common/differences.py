@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from endgrain.custody.common.plots import area_of
 
-MOST_NAMED = 8
+MOST_NAMED, MOST_LINES = 8, 50
+SIZES = {"volume_m3", "length_cm", "diameter_mm"}
 Line = Mapping[str, Any]
 
 
@@ -36,16 +37,26 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Fie
 
 
 def _of_lines(before: Sequence[Line], after: Sequence[Line]) -> list[FieldDifference]:
-    """The lines that both lists have, by tag or else by place, and that differ."""
+    """The lines that are new or differ, by tag or else by place. Slight changes must not crowd out others."""
     old, new = (
         {line.get("tag", place): line for place, line in enumerate(each, 1)} for each in (before, after)
     )
-    changed = [key for key in old if key in new and _line(old[key]) != _line(new[key])]
+    changed = {
+        key: {name for name in {*was, *line} - {"tag"} if was.get(name) != line.get(name)}
+        for key, line in new.items()
+        if _line(was := old.get(key, {})) != _line(line)
+    }
+    keys = sorted(changed, key=lambda key: (changed[key] <= SIZES, "volume_m3" not in changed[key]))
     found = [
-        FieldDifference(field=f"line {key}", before=_line(old[key]), after=_line(new[key])) for key in changed
+        FieldDifference(field=f"line {key}", before=_line(old.get(key, {})), after=_line(new[key]))
+        for key in keys[:MOST_LINES]
     ]
-    more = FieldDifference(field="further lines", before=None, after=f"{len(changed) - MOST_NAMED} changed")
-    return found if len(found) <= MOST_NAMED else [*found[:MOST_NAMED], more]
+    if rest := keys[MOST_LINES:]:
+        fields = ", ".join(sorted({name.replace("_", " ") for key in rest for name in changed[key]}))
+        found.append(
+            FieldDifference(field="further lines", before=None, after=f"{len(rest)} changed in {fields}")
+        )
+    return found
 
 
 def _line(line: Line) -> str | None:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from endgrain.basics.domain import HOST, PhotoStatus
 from endgrain.custody.common.words import NameKind, Subject
-from endgrain.custody.corrections.proposing import propose
+from endgrain.custody.corrections.proposing import open_proposals, propose
 from endgrain.custody.corrections.reliance import decider, on_photo
 from endgrain.custody.corrections.same_bytes import Photo
 from endgrain.custody.history.entries import act_as
@@ -44,5 +44,8 @@ def as_repeat(connection: Connection, values: dict[str, Any], alike: Sequence[Ph
     if (receiver := decider(connection, on_photo(connection, photo), sender)) is None:
         return values
     act_as(connection, values["sender"], "the file was sent again with these claims")
-    propose(connection, Subject.PHOTO, photo.id, receiver, {name: first[name] for name in new}, new)
+    before, after = {name: first[name] for name in new}, new
+    if waiting := open_proposals(connection, Subject.PHOTO, [photo.id]).get(str(photo.id)):
+        before, after = waiting.before | before, waiting.after | after
+    propose(connection, Subject.PHOTO, photo.id, receiver, before, after)
     return values | {name: first[name] for name in new}

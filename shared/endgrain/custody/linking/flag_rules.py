@@ -14,7 +14,7 @@ from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flags import SENTENCES, Cause, Flag, FlagEvidence
 from endgrain.custody.linking.leaf_evidence import leaf_contradiction
 from endgrain.custody.linking.origins import Origin, Source
-from endgrain.custody.linking.placing import metres_beyond_margin
+from endgrain.custody.linking.placing import is_approved, metres_beyond_margin
 from endgrain.custody.linking.resale import is_one_journey
 from endgrain.custody.linking.sightings import Position, Seen
 from endgrain.loads.volume import most_beside, most_volume
@@ -275,5 +275,8 @@ def _stump_elsewhere(facts: Facts, origin: Origin) -> Iterator[Flag]:
                     yield _of_photo(
                         Cause.STUMP_OUTSIDE, stump, sites=sorted(claimed), metres=round(metres, 3)
                     )
-            elif (stood := origin.places[stump.row.face]) and stood not in claimed:
+                    continue
+                if all(map(is_approved, plots)):  # a seller may draw any other round the stump
+                    continue
+            if (stood := origin.places[stump.row.face]) and stood not in claimed:
                 yield _of_photo(Cause.STUMP_NAMES_OTHER, stump, sites=[stood, *sorted(claimed)])

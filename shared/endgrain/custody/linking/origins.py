@@ -74,15 +74,16 @@ def origin_of(facts: Facts, of_kin: Sequence[Origin] = ()) -> Origin:
 
 
 def _place_of(stump: Seen, claimed: Sequence[Collection[str]], facts: Facts) -> str | None:
-    """Its position decides. Plots may overlap, so the sites that are claimed or named are tried first."""
+    """Its position decides. Plots may overlap, so approved ones go first, and of those the claimed or named."""
     named = facts.site(stump.row.site or "")
     if position := stump.own_position:
         likely = (*(facts.site(name) for names in claimed for name in sorted(names)), named)
-        if site := next((each for each in likely if each and each.plot and holds(each, position)), None):
-            return site.name
+        holding = [each for each in likely if each and each.plot and holds(each, position)]
+        if approved := next(filter(is_approved, holding), None):
+            return approved.name
         around = [site for site in facts.sites_near(position) if is_approved(site) and holds(site, position)]
-        if len(around) == 1:
-            return around[0].name
+        if found := around if len(around) == 1 else holding:
+            return found[0].name
     return named.name if named and named.plot else None
 
 

@@ -10,6 +10,7 @@ from endgrain.custody.linking.flags import Flag, FlagEvidence
 from endgrain.custody.linking.grade import Graded, Lead, grade_of
 from endgrain.custody.linking.kin import Kin, kin_of
 from endgrain.custody.linking.origins import Origin, origin_of
+from endgrain.custody.linking.placing import metres_beyond_margin
 from endgrain.db.rows import ReviewRow
 
 
@@ -101,12 +102,26 @@ def _covers(dismissal: ReviewRow, flag: Flag, facts: Facts) -> bool:
     return False
 
 
+def _refuted(facts: Facts) -> frozenset[str]:
+    """The sites that claim a stump's log and do not hold it. A second claim breaks the link, but not this."""
+    claimed = sorted({name for seen in facts.lookalikes if seen.in_forest for name in seen.sites})
+    return frozenset(
+        site.name
+        for site in filter(None, map(facts.site, claimed))
+        for stump in facts.stumps
+        if stump.own_position
+        and (metres_beyond_margin(site, stump.own_position) or 0) > (stump.row.own_accuracy_m or 0)
+    )
+
+
 def _spot_check(facts: Facts, origin: Origin, flags: Sequence[Flag], graded: Graded) -> SpotCheck | None:
     """A seller's photo of a stump checks nothing. Until one fits a log, only its owner is ruled out."""
     stands_in = frozenset(filter(None, origin.places.values()))
     if facts.stumps and not (facts.forest or facts.later):
         own = {facts.owners.of(site) for site in stands_in}
         is_others = any(seen.row.organisation not in own - origin.buyers for seen in facts.stumps)
+        if is_others and (refuted := _refuted(facts)):
+            return SpotCheck(CheckResult.ELSEWHERE, refuted)
         return SpotCheck(CheckResult.UNMATCHED, stands_in) if is_others else None
     if not origin.checks:
         return None

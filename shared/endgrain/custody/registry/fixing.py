@@ -4,17 +4,20 @@ An approval fixes a plot, and a receipt fixes the papers and records of its wood
 still be filled in.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import Connection, Table, exists, select
 
 from endgrain.basics.domain import HOST
+from endgrain.custody.common.certification import certificates_in, claims_in
 from endgrain.custody.common.permissions import require
 from endgrain.custody.common.problems import Forbidden
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import NameKind, Right, VolumeSource
 from endgrain.custody.corrections import reliance
 from endgrain.custody.registry.changes import Change
+from endgrain.custody.registry.record_names import lines_of
 from endgrain.custody.registry.volumes import OF_THE_VOLUME
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, sites, species_names, tagged_logs
@@ -114,11 +117,24 @@ def _members(numbers: list[str] | dict[str, str] | None) -> set[object]:
     return set(numbers.items() if isinstance(numbers, dict) else numbers or ())
 
 
+def _overrules(lines: Iterable[Mapping[str, Any]], papers: Mapping[str, Any]) -> bool:
+    """Whether a line says otherwise than the papers have said of all their wood."""
+    said = {
+        **{name: papers.get(name) for name in ("site", "hs_heading")},
+        "claims": claims_in(papers.get("claim")),
+        "certificates": certificates_in(papers.get("certificate")),
+    }
+    return any(
+        value and line.get(name) not in (None, value) for line in lines for name, value in said.items()
+    )
+
+
 def _of_deliveries(connection: Connection, changes: Sequence[Change]) -> reliance.Receivers:
     def is_only_late(change: Change) -> bool:
         before, after, replaced = change.before or {}, change.after or {}, _replaced(change)
         replaced -= {name for name in replaced & MAY_FOLLOW if _only_grows(before[name], after.get(name))}
-        return not replaced and (MAY_FOLLOW.issuperset(change.fields) or not any(map(before.get, WOOD)))
+        is_first_list = not any(map(before.get, WOOD)) and not _overrules(lines_of(after), before)
+        return not replaced and (MAY_FOLLOW.issuperset(change.fields) or is_first_list)
 
     return reliance.on_deliveries(connection, [each.key for each in changes if not is_only_late(each)])
 
