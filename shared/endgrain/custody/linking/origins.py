@@ -74,7 +74,7 @@ def origin_of(facts: Facts, of_kin: Sequence[Origin] = ()) -> Origin:
 
 
 def _place_of(stump: Seen, claimed: Sequence[Collection[str]], facts: Facts) -> str | None:
-    """Its position decides. Plots may overlap, so approved ones go first, and of those the claimed or named."""
+    """Its position decides. Where plots overlap, approved ones go first, and then the claimed or named."""
     named = facts.site(stump.row.site or "")
     if position := stump.own_position:
         likely = (*(facts.site(name) for names in claimed for name in sorted(names)), named)
