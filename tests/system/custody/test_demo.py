@@ -2,10 +2,12 @@
 
 import csv
 import io
+import json
 import os
 import random
 import zipfile
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import httpx
 import pytest
@@ -17,6 +19,7 @@ from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
 from browsing import assert_accessible, browsing
+from endgrain.cli.demo.chain import last_load
 from endgrain.console.routes import ROUTERS
 from endgrain.matching.policy import COPIED, FACING
 from endgrain.simulate.chain import log_photos
@@ -100,6 +103,40 @@ def test_a_sellers_photos_attest_its_logs_and_the_mills_photo_of_a_stump_proves_
     assert "BH-302: origin proven." in demo.told
     [load] = demo.json("reconcile", "D-1040")
     assert [line["state"] for line in load["lines"]] == ["matched"] * 2
+
+
+def test_the_demo_ends_with_a_signed_month_that_holds_every_load(demo, tmp_path):
+    """It comes before the tests that change the records."""
+    [closed] = demo.json("closing", "list")
+    assert (closed["version"], closed["state"], closed["later_facts"]) == (1, "closed", 0)
+    statement = demo.home / "answers" / f"statement-{closed['name']}.zip"
+    [key] = demo.json("key")
+    [checked] = User(tmp_path / "no server here").json("verify-dossier", statement, "--key", key["key"])
+    assert checked["statement"]["fingerprint"] == closed["fingerprint"]
+    with zipfile.ZipFile(statement) as archive:
+        assert archive.read("statement.pdf").startswith(b"%PDF")
+        signed = json.loads(archive.read("statement.json"))
+    loads, total = signed["figures"]["by_delivery"], signed["figures"]["total"]
+    assert [load["name"] for load in loads] == [
+        "D-1041",
+        "D-1042",
+        "D-1043",
+        "D-1044",
+        "Simulated seller/D-1040",
+    ]
+    told, received = " ".join(demo.told.split()), total["received"]
+    assert f"The month {closed['name']} is closed and signed." in told
+    assert f"received {received['logs']} logs and {received['volume_m3']:.2f} m³" in told
+    for grade in ("proven", "attested"):
+        assert total["grades"][grade]["volume_m3"] > 0
+        assert f"{total['grades'][grade]['volume_m3']:.2f} {grade}" in told
+    assert f"Open matters that stand in it: {len(signed['open'])}." in told
+    assert "Its statement verifies with the mill's key" in told
+
+
+@pytest.mark.parametrize(("today", "last"), [(1, "02-28"), (8, "02-28"), (9, "03-09"), (31, "03-31")])
+def test_the_loads_come_in_one_month_on_whatever_day_the_demo_runs(today, last):
+    assert f"{last_load(datetime(2026, 3, today, tzinfo=UTC)):%m-%d}" == last
 
 
 def test_the_truck_is_traced_counted_and_measured_and_two_clicks_give_it_another_scale(demo, page, tmp_path):

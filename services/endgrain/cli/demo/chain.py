@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ UNCHECKED_TAG, CHECKED_TAG = "BH-301", "BH-302"
 """The seller's logs. The mill photographs the stump of the second."""
 CLEAN_LOAD, MIXED_LOAD, DOUBTFUL_LOAD, SELLERS_LOAD = "D-1041", "D-1042", "D-1043", "D-1040"
 LOADS = {CLEAN_LOAD: (RIDGE, 6), MIXED_LOAD: (BROOK, 4), DOUBTFUL_LOAD: (BROOK, 1), SELLERS_LOAD: (HILL, 8)}
-"""Each delivery's declared site, and how many days ago it came."""
+"""Each delivery's declared site, and how many days before the last load it came."""
 FELLED_DAYS_AGO = 20
 CAMERA = "Disc bench"
 EXIF_MARKER = b"\xff\xe1"
@@ -207,4 +208,16 @@ def _chance(seed: int, name: str) -> np.random.Generator:
 
 
 def ago(days: int) -> datetime:
-    return datetime.now(UTC).replace(microsecond=0) - timedelta(days=days)
+    """Counted from the day on which the last load came."""
+    return last_load(_started()) - timedelta(days=days)
+
+
+def last_load(now: datetime) -> datetime:
+    """All the loads come in one month, so early in a month they come at the end of the one before."""
+    is_too_early = now.day <= max(days for _, days in LOADS.values())
+    return now - timedelta(days=now.day) if is_too_early else now
+
+
+@cache
+def _started() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)

@@ -53,11 +53,12 @@ def demo(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Trace a simulated truck load, and a supply chain with planted frauds. Opens the console on the load."""
+    """Trace a simulated truck load and a supply chain with frauds, sign their month and open the console."""
     if photos_only:
         _save_photos(photos_only, seed, logs, truck)
         return
 
+    from endgrain.cli.demo.month import sign_month
     from endgrain.cli.demo.run import CAMERAS, learning_leaves, send_chain, send_truck
     from endgrain.cli.demo.truck import TRUCK
 
@@ -75,6 +76,7 @@ def demo(
             await_results(backend, [*sent, *piles])
             _report_truck(backend, piles, root / "answers", as_json)
             _report(backend, sent, as_json)
+        sign_month(backend, root / "answers")
         say(f"\nThe photos are in {root / 'photos'}.")
         say("To ask about them (in a checkout, `./run` stands for `endgrain`):")
         say(f"  export ENDGRAIN_HOME={shlex.quote(str(root))}")
