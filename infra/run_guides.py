@@ -3,7 +3,7 @@
     .venv/bin/python infra/run_guides.py [mill] [supplier] [audit]
 
 Each guide's `sh` blocks run in order, in an empty home folder. A picture is taken in Chromium where the guide
-shows it, and only once the page says what the guide claims.
+shows it, and only once the page says what the guide claims. A PDF is drawn by Poppler's `pdftoppm`.
 """
 
 import os
@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from playwright.sync_api import Browser, Page, expect, sync_playwright
+from pypdf import PdfReader
 
 from endgrain.running.settings import ENV_PREFIX, load_settings
 
@@ -75,14 +76,14 @@ def says(page: Page, *texts: str) -> None:
 
 def mill_truck(page: Page, _: Path) -> int:
     follow(page, "Deliveries", "D-1044")
-    says(page, r"2\d of 28 traced", "North ridge")
-    return 780
+    says(page, r"2\d of 28 traced", "North ridge", "Has logs in doubt")
+    return 860
 
 
 def mill_log(page: Page, _: Path) -> int:
     follow(page, "Logs")
     page.get_by_role("row").filter(has_text=re.compile("proven", re.I)).get_by_role("link").first.click()
-    says(page, "Photos link it to a forest photo", "same cut")
+    says(page, "seen it in its plot", "same cut")
     return 660
 
 
@@ -97,7 +98,7 @@ def supplier_site(page: Page, _: Path) -> int:
     says(page, r"(?:recorded at North ridge[\s\S]*){4}")
     follow(page, "Sites", "North ridge")
     expect(page.locator(".leaflet-overlay-pane path").first).to_be_attached()
-    return 820
+    return 870
 
 
 def supplier_note(page: Page, folder: Path) -> int:
@@ -110,8 +111,8 @@ def supplier_note(page: Page, folder: Path) -> int:
 
 def supplier_delivery(page: Page, _: Path) -> int:
     follow(page, "Deliveries", "D-1041")
-    expect(page.locator("td .pill", has_text="origin proven")).to_have_count(4)
-    return 740
+    expect(page.locator("td .pill", has_text="origin attested")).to_have_count(4)
+    return 820
 
 
 def audit_flags(page: Page, _: Path) -> int:
@@ -122,9 +123,10 @@ def audit_flags(page: Page, _: Path) -> int:
 
 def audit_delivery(page: Page, _: Path) -> int:
     follow(page, "Deliveries", "D-1042")
+    says(page, "Has logs in doubt")
     for state in ("missing", "extra", "from another site"):
         expect(page.locator("td .pill", has_text=state)).to_have_count(1)
-    return 860
+    return 1190
 
 
 def audit_search(page: Page, folder: Path) -> int:
@@ -141,12 +143,31 @@ def audit_report(page: Page, folder: Path) -> int:
     return 900
 
 
+def audit_month(page: Page, _: Path) -> int:
+    follow(page, "Signed statements")
+    page.locator("td.name a").first.click()
+    says(page, "version 2", "As Manager signed it", "figures agree", "attested")
+    return 725
+
+
+def audit_statement(page: Page, folder: Path) -> int:
+    pdf, picture = folder / "month" / "statement.pdf", folder / "first-page.png"
+    text = " ".join(PdfReader(pdf).pages[0].extract_text().lower().split())
+    if lacking := [each for each in ("manager", "version 2", "proven", "attested") if each not in text]:
+        raise AssertionError(f"The statement's first page lacks {lacking}.")
+    size = ["-scale-to-x", str(WIDTH), "-scale-to-y", "-1"]
+    subprocess.run(["pdftoppm", "-png", "-singlefile", *size, pdf, picture.with_suffix("")], check=True)
+    page.goto(pdf.parent.as_uri())
+    page.set_content(f'<body style="margin: 0"><img src="{picture.as_uri()}">')
+    return 1140
+
+
 PICTURES: dict[str, Callable[[Page, Path], int]] = {
     f"{scene.__name__.replace('_', '-')}.jpg": scene
     for scene in (
         *(mill_truck, mill_log, mill_line),
         *(supplier_site, supplier_note, supplier_delivery),
-        *(audit_flags, audit_delivery, audit_search, audit_report),
+        *(audit_flags, audit_delivery, audit_search, audit_month, audit_report, audit_statement),
     )
 }
 """Each opens its page as the guide says, and returns the picture's height."""
