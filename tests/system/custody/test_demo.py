@@ -76,7 +76,7 @@ def test_each_planted_case_is_flagged_and_the_honest_logs_are_not(demo):
     assert trimmed["origin_grade"] == "proven"
     assert [each["stage"] for each in trimmed["sightings"]] == ["forest", "sawmill", "disc"]
     assert {"new_cut", "mirrored"} <= {link["relation"] for link in trimmed["links"]}
-    [mixed] = demo.json("reconcile", "D-1042", status=3)
+    [mixed] = demo.json("reconcile", "D-1042")
     assert mixed["counts"] == {
         "matched": 1,
         "missing": 1,

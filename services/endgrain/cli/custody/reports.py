@@ -167,4 +167,7 @@ def _show_totals(reports: Iterable["Totals"]) -> None:
     for report in reports:
         headers = [column.replace("_m3", ", m³").replace("_", " ").capitalize() for column in report.header]
         headers[report.header.index("volume_m3")] = "Under bark, m³"
-        print_table(headers, report.cells(), "No wood has been delivered that meets those conditions.")
+        rows = (
+            [round(cell, 3) if isinstance(cell, float) else cell for cell in row] for row in report.cells()
+        )
+        print_table(headers, rows, "No wood has been delivered that meets those conditions.")

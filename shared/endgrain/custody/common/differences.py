@@ -32,7 +32,10 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Fie
             kept = {line["tag"] for line in new or ()}
             if lost := [line["tag"] for line in old if line["tag"] not in kept]:
                 each.after = f"{each.after or 'nothing'}, without {_some(lost)}"
-        found += [each, *(_of_lines(old, new) if name in ("declared", "lots") and old and new else ())]
+        found += [
+            *[each] * (each.before != each.after or name not in ("declared", "lots")),
+            *(_of_lines(old, new) if name in ("declared", "lots") and old and new else ()),
+        ]
     return found
 
 

@@ -21,14 +21,18 @@ def summary_of(result: Reconciliation, exceeds_size: bool, wood: Sequence[Wood])
     declared = papers.log_count or (None if papers.lots else listed or None)
     grades = {line.origin_grade for line in came}
     one_ended = sum(len(line.ends) < 2 for line in came)
-    is_by_chance = one_ended and OriginGrade.NONE in grades and (listed or len(grades) > 1)
+    expected = len(came) - one_ended + math.ceil(one_ended / 2)
+    traced = sum(line.origin_grade is not OriginGrade.NONE for line in came)
+    # Two standard deviations more show that both sides photographed the same ends.
+    could_be_chance = traced < len(came) and traced <= expected + math.sqrt(one_ended)
+    is_by_chance = one_ended and could_be_chance and (listed or traced)
     unseen = sum(each.volume_m3 or 0 for each in wood if not each.is_received)
     lacks_wood = declared is None and unseen > MOST_UNSEEN * sum(each.volume_m3 or 0 for each in wood)
     return Summary(
         state=_state(result, declared, len(came) - pieces, grades, exceeds_size, lacks_wood),
         logs_declared=declared,
         logs_received=len(came),
-        expected_matches=len(came) - one_ended + math.ceil(one_ended / 2) if is_by_chance else None,
+        expected_matches=expected if is_by_chance else None,
         exceeds_size=exceeds_size,
     )
 

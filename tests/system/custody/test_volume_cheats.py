@@ -1,4 +1,4 @@
-"""Ways in which volume was made, lost or shown to the wrong party."""
+"""No party can make, hide or move volume, or read a rival's."""
 
 import datetime
 
