@@ -1,7 +1,6 @@
 """Corrections through the real steps and the command. The rules themselves are in custody/."""
 
 import io
-import json
 
 import numpy as np
 from PIL import Image
@@ -52,9 +51,7 @@ def test_a_mill_takes_a_suppliers_load_at_a_folder_camera_and_corrects_it(stack,
     (tmp_path / "line").mkdir()
 
     def states():
-        with stack.start("reconcile", "e-7", "--json") as process:
-            result = json.loads(process.communicate(timeout=300)[0])
-        assert process.returncode == (4 if result["state"] in ("awaited", "unfinished") else 3)
+        [result] = stack.json("reconcile", "e-7")
         return [(line["state"], line["origin_grade"]) for line in result["lines"]]
 
     stack.run("org", "add", "Aspskog")

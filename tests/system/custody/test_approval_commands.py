@@ -39,8 +39,10 @@ def test_all_approves_only_the_plots_that_nothing_speaks_against(trade, run):
     )
 
     trade.site(trade.north, "Crest", SOUTH, approved=False)
-    told = run("proposal", "accept", trade.proposals()[0]["id"], "--why", "moved")
-    assert "Against Nordskog/Crest: It shares" in told
+    with pytest.raises(EndgrainError, match=r"against Nordskog/Crest\. It shares"):
+        run("proposal", "accept", trade.proposals()[0]["id"], "--why", "moved")
+    run("site", "approve", "Nordskog/Crest", "--why", "moved")
+    assert trade.proposals() == []
 
 
 def test_a_proposed_merge_shows_the_permit_that_it_would_bring(trade, run):

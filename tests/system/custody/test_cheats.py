@@ -102,7 +102,9 @@ def test_nothing_that_a_supplier_says_after_the_receipt_changes_a_figure(trade, 
     assert north.post("/api/delivery/delete", json={"name": "D-1", "why": "w"}).status_code == 409
     for who in (north, trade.south, trade.yard):
         assert trade.decide("accept", who, trade.proposals()).status_code in (403, 404)
-    assert who.post("/api/site/approve", json={"names": ["Nordskog/Ridge"], "why": "w"}).status_code == 403
+        assert (
+            who.post("/api/site/approve", json={"names": ["Nordskog/Ridge"], "why": "w"}).status_code == 403
+        )
     assert (figures(trade), trade.proposals(trade.south)) == (before, [])
     assert {each["subject"] for each in chain(trade, came)["proposals"]} == {"delivery", "site", "photo"}
     answer(trade.decide("refuse"))

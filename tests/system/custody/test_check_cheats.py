@@ -1,5 +1,7 @@
 """What a supplier may try once its wood has been received, or once a stump has spoken against it."""
 
+import pytest
+
 from trade import NORTH, SOUTH, answer
 
 
@@ -58,3 +60,11 @@ def test_a_proposal_shows_a_change_that_comes_after_many_harmless_ones(trade):
     trade.send(trade.mill, "sawmill", "a", delivery="D-1")
     declare(431, "oak")
     assert "oak" in trade.mill.get("/proposals").text
+
+
+@pytest.mark.parametrize(("sender", "shown"), [("mill", "a"), ("yard", "~a")])
+def test_a_stump_that_is_no_mirror_image_or_an_outsiders_is_no_failed_check(trade, sender, shown):
+    trade.site(trade.north, "Ridge", NORTH)
+    trade.send(trade.north, "forest", "a", NORTH, site="Ridge")
+    trade.send(getattr(trade, sender), "stump", shown, SOUTH)
+    assert stumps_elsewhere(trade) == 0

@@ -121,7 +121,7 @@ def test_a_late_figure_under_bark_does_not_bring_back_the_papers_larger_one(trad
     receive(trade, "a")
     assert trade.total()["received"]["over_bark_m3"] == 0.5
     answer(trade.north.patch("/api/tag", json={"tag": "1", "under_bark_m3": 0.45}))
-    assert trade.total()["received"]["over_bark_m3"] + received(trade) <= 0.5
+    assert trade.total()["received"]["over_bark_m3"] + received(trade) == 0.5
 
 
 def test_a_yard_cannot_read_a_growers_records_by_declaring_their_tags(trade):
@@ -203,10 +203,48 @@ def test_a_closed_delivery_that_goes_wrong_later_asks_for_action(trade):
     assert [each["state"] for each in listed] == ["disputed", "awaited"]
 
 
-def test_a_supplier_cannot_move_a_lots_volume_onto_its_one_traced_log(trade):
+def test_logs_for_which_a_lot_has_nothing_left_are_named_as_without_volume(trade):
     fell(trade, "a", tag="1")
     trade.load(trade.north, "logs", "tag,measured volume m3", "1,4")
     trade.load(trade.north, "deliveries", LOT, "D-1,Ridge,spruce,4,4")
     receive(trade, trade.picture("a", "x", "y", "z"))
     strangers = trade.total()["grades"]["none"]
-    assert strangers["volume_m3"] or strangers["logs_without_volume"], "three logs came with 0 m³"
+    assert strangers["logs_without_volume"] == 3
+
+
+def test_the_mills_measure_of_a_stem_is_not_given_to_its_butt_log(trade):
+    fell(trade, "butt", tag="S")
+    trade.load(trade.north, "logs", "tag,parent,volume", "S,,", "a,S,0.7", "b,S,0.5", "c,S,0.3")
+    scaled = {"tag": "Nordskog/S", "volume_m3": 1.5, "volume_basis": "measured"}
+    answer(trade.mill.patch("/api/tag", json=scaled))
+    trade.declare(trade.north, "D-1", "a", "b", "c", site="Ridge")
+    receive_pieces(trade)
+    assert received(trade) == 1.5
+
+
+def test_a_log_that_is_sold_on_counts_once_if_each_receiver_sees_another_end(trade):
+    fell(trade, "butt", tag="1"), fell(trade, "top", tag="1")
+    trade.load(trade.north, "logs", "tag,measured volume m3", "1,0.5")
+    trade.declare(trade.north, "D-1", "1", receiver="Kajen", site="Ridge")
+    trade.send(trade.yard, "yard", "butt", delivery="D-1")
+    trade.declare(trade.yard, "K-1", "Nordskog/1")
+    receive(trade, "top", "K-1")
+    assert (trade.total()["received"]["logs"], received(trade)) == (1, 0.5)
+
+
+@pytest.mark.parametrize("load", [{}, {"delivery": "D-2"}], ids=["in no delivery", "in another"])
+def test_a_late_tag_does_not_take_a_received_log_out_of_the_totals(trade, load):
+    fell(trade, "a", tag="1")
+    receive(trade, "a")
+    trade.send(trade.mill, "sawmill", "b", **load)
+    fell(trade, "b", tag="1")
+    assert trade.total()["received"]["logs"] == 2
+
+
+def test_a_seller_gets_its_dossier_without_the_end_that_it_may_not_see(trade):
+    fell(trade, "butt", tag="1")
+    trade.declare(trade.north, "D-1", "1", receiver="Kajen", site="Ridge")
+    trade.send(trade.yard, "yard", "butt", delivery="D-1")
+    trade.declare(trade.yard, "K-1", "Nordskog/1")
+    receive(trade, "butt", "K-1", number="1"), receive(trade, "top", "K-1", number="1")
+    assert trade.north.get("/api/dossier", params={"delivery": "D-1"}).status_code == 200

@@ -180,3 +180,14 @@ def test_no_order_of_events_and_no_correction_makes_or_loses_volume(trade):
                     assert counted == pytest.approx(volume, abs=1e-3), (step, load)
 
     check()
+
+
+def test_merged_deliveries_keep_their_own_claims_counts_and_references(trade):
+    for name, volume, claim in (("A", 30, None), ("B", 10, "FSC 100%")):
+        given = {"claim": claim, "log_count": volume, "eudr_references": [f"26SE{name}"]}
+        trade.declare(trade.mill, name, lots=[{"volume_m3": volume}], **given)
+    answer(trade.mill.post("/api/delivery/merge", json={"name": "A", "to": "B", "why": "one load"}))
+    stated = answer(trade.mill.get("/api/exports/statement"))
+    claimed = [(each["claims"], each["unseen"]["volume_m3"]) for each in stated["commodities"]]
+    assert claimed == [([], 30), (["FSC 100%"], 10)]
+    assert (trade.delivery("B")["logs_declared"], stated["earlier_statements"]) == (40, ["26SEA", "26SEB"])

@@ -116,17 +116,20 @@ def accept(numbers: Numbers, why: WhyOption, who: WhoOption = "", as_json: JsonO
     from endgrain.custody.answers.proposals import Proposed, proposal_numbered
     from endgrain.custody.approvals import deciding
     from endgrain.custody.approvals.waiting import waiting_among
+    from endgrain.custody.common.problems import Conflict
 
     with write_records(who, why) as connection:
         chosen = [proposal_numbered(connection, number) for number in numbers]
         site_change = (Subject.SITE, Proposed.CHANGE, ProposalState.OPEN)
         sites = [each.key for each in chosen if (each.subject, each.action, each.state) == site_change]
-        plots = waiting_among(connection, sites) if sites else []
+        for plot in waiting_among(connection, sites) if sites else ():
+            if plot.objections:
+                raise Conflict(
+                    f"Nothing is accepted, because something speaks against {plot.site.name}. "
+                    f"{plot.objections[0].detail} To accept it anyway, name it to `endgrain site approve`."
+                )
         deciding.accept(connection, connected().store, numbers)
     _show_decided(numbers, as_json)
-    for plot in plots:
-        for objection in plot.objections:
-            say(f"Against {plot.site.name}: {objection.detail}", "red")
 
 
 @proposal.command()

@@ -128,7 +128,7 @@ def allowances(
             a.received_m3,
             a.received_over_bark_m3 or None,
             a.permit_volume_m3,
-            a.harvested_m3,
+            a.harvester_limit_m3,
             a.logs_without_volume,
             ", ".join(a.exceeds),
         )

@@ -2,6 +2,8 @@
 
 import re
 
+ROUNDWOOD = "4403"
+"""The HS heading of wood whose papers give none."""
 SCHEME = re.compile(r"(?<![a-z])(FSC|PEFC)(?![a-z])", re.IGNORECASE)
 NO_CLAIM = re.compile(
     r"[-\u2013\u2014]+|n/?a|n\.a\.|none|no|nej|nei|nein|ei|no claim|(un|not )certified", re.IGNORECASE

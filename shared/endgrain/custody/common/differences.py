@@ -18,9 +18,12 @@ class FieldDifference(BaseModel):
     before: str | None
     after: str | None
 
+    @property
+    def label(self) -> str:
+        return self.field if self.field.startswith("line ") else self.field.replace("_", " ")
+
     def __str__(self) -> str:
-        label = self.field.replace("_", " ")
-        return f"{label}: {f'{self.before} → ' if self.before else ''}{self.after or 'nothing'}"
+        return f"{self.label}: {f'{self.before} → ' if self.before else ''}{self.after or 'nothing'}"
 
 
 def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[FieldDifference]:
@@ -28,6 +31,15 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Fie
     for name in [name for name in {**before, **after} if before.get(name) != after.get(name)]:
         old, new = before.get(name), after.get(name)
         each = FieldDifference(field=name, before=_shown(name, old), after=_shown(name, new))
+        if each.before == each.after and name not in ("declared", "lots") and isinstance(old, list) and new:
+            each.before, each.after = (
+                "; ".join(
+                    _line(item) or "" if isinstance(item, dict) else item
+                    for item in ours
+                    if item not in theirs
+                )
+                for ours, theirs in ((old, new), (new, old))
+            )
         if name == "declared" and old:
             kept = {line["tag"] for line in new or ()}
             if lost := [line["tag"] for line in old if line["tag"] not in kept]:

@@ -29,6 +29,8 @@ class Term(StrEnum):
     """A tag that a seller gave it after its receipt, with the time before it."""
     REPEAT = "repeat"
     """A delivery that received it after it was counted in another. Only the host's cards have this."""
+    TWIN = "twin"
+    """The time, delivery and receiver of a receipt of its tag's other end. Only the host's cards have this."""
     OTHER_END = "other_end"
     APART = "apart"
     """A delivery in which the two ends count apart, because only its seller says that they are one log."""
@@ -74,7 +76,7 @@ NOT_INDEXED = tuple(
     term.of("")
     for term in (
         *(Term.LACKS, Term.RELIED, Term.LATE, Term.CONTESTED, Term.RIVAL, Term.WITHDRAWN),
-        *(Term.OTHER_END, Term.APART, Term.OPPOSITE, Term.SAME_STEM, Term.CUT_FROM, Term.REPEAT),
+        *(Term.OTHER_END, Term.APART, Term.OPPOSITE, Term.SAME_STEM, Term.CUT_FROM, Term.REPEAT, Term.TWIN),
     )
 )
 """They stand on a card, and no search begins with them."""

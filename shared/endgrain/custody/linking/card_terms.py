@@ -1,12 +1,13 @@
 """A standing as a card: what a list shows of a log, and the terms under which it is found."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from endgrain.basics.domain import HOST, Stage, Verdict
 from endgrain.custody.common.terms import BY_PAPERS, FLAGGED, IN_REVIEW, INHERITED, UNDELIVERED, Term
 from endgrain.custody.common.words import FlagKind
-from endgrain.custody.linking.facts import Facts
+from endgrain.custody.linking.facts import Facts, tagged_late
 from endgrain.custody.linking.flags import Flag
 from endgrain.custody.linking.grade import Graded, Reason
 from endgrain.custody.linking.origins import Source
@@ -26,7 +27,13 @@ def hosts_card(facts: Facts, standing: Standing) -> Card:
     terms = {*sighting_terms(facts, facts.sightings), *origin_terms(facts, standing)}
     terms |= {*grade_terms(standing.graded), *flag_terms(standing.flags), *check_terms(standing)}
     terms |= set(map(Term.HOLDER.of, holders(facts, standing)))
-    terms |= set(map(Term.REPEAT.of, repeats(facts)))
+    is_accepted = any(flag.kind is FlagKind.TWO_DELIVERIES and flag.dismissed_by for flag in standing.flags)
+    twins = [seen for seen in facts.twins if seen.delivery and facts.is_receipt(seen)]
+    terms |= set(map(Term.REPEAT.of, repeats(facts, [] if is_accepted else twins)))
+    for seen in () if is_accepted else twins:
+        terms.add(
+            Term.TWIN.of(json.dumps([seen.row.received_at.timestamp(), seen.delivery, seen.row.organisation]))
+        )
     for seen in (*facts.later, *facts.lookalikes):
         if seen.has_left_forest:
             terms.add(Term.RELIED.of(seen.row.organisation))
@@ -38,11 +45,7 @@ def hosts_card(facts: Facts, standing: Standing) -> Card:
 
 def _late_tags(facts: Facts) -> Iterator[str]:
     for tag in facts.ends - facts.recorded:
-        first = min((seen for seen in facts.forest if tag in seen.tags), key=lambda seen: seen.came_at)
-        receipts = [
-            seen.row.received_at for seen in facts.later if seen.row.organisation != first.row.organisation
-        ]
-        if first.row.organisation != HOST and receipts and first.came_at > min(receipts):
+        if first := tagged_late(facts.sightings, tag):
             yield Term.LATE.of(f"{first.came_at.timestamp()}:{tag}")
 
 
@@ -73,8 +76,16 @@ def sighting_terms(facts: Facts, sightings: Sequence[Seen]) -> Iterator[str]:
     is_loose = any(seen.stage is not Stage.DISC for seen in later) and not any(
         seen.row.delivery for seen in later
     )
-    if is_loose and not any(seen.delivery and facts.is_receipt(seen) for seen in facts.twins):
+    if is_loose and not _is_counted_by_other_end(facts):
         yield UNDELIVERED
+
+
+def _is_counted_by_other_end(facts: Facts) -> bool:
+    """Only on the host's word, since no flag would tell of it."""
+    is_recorded = any(
+        each.first_end or each.second_end for each in filter(None, map(facts.record, sorted(facts.ends)))
+    )
+    return is_recorded and any(seen.delivery and facts.is_receipt(seen) for seen in facts.twins)
 
 
 def origin_terms(facts: Facts, standing: Standing) -> Iterator[str]:

@@ -56,6 +56,20 @@ def number_key(seen: Seen) -> str | None:
     return f"{row.organisation}:{row.log_number}:{seen.delivery}" if has_number else None
 
 
+def tagged_late(sightings: Sequence[Seen], tag: str) -> Seen | None:
+    """The forest photo by which a seller first gave a log this tag, if that was after its receipt."""
+    tagged = (seen for seen in sightings if seen.in_forest and tag in seen.tags)
+    first = min(tagged, key=lambda seen: seen.came_at, default=None)
+    if first is None or first.row.organisation == HOST:
+        return None
+    others = (seen for seen in sightings if seen.row.organisation != first.row.organisation)
+    return (
+        first
+        if any(seen.has_left_forest and seen.row.received_at < first.came_at for seen in others)
+        else None
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Facts:
     sightings: Sequence[Seen]
@@ -64,6 +78,8 @@ class Facts:
     """Faces of other logs that match one of these or share its file, unless a person held them apart."""
     facing: Sequence[tuple[Seen, Seen]]
     """Its own faces, each with one of another log that is the other side of the same saw cut."""
+    mirrored: Sequence[tuple[Seen, Seen]]
+    """Its photos of a stump, each with another log's face that photos show to be its mirror image."""
     withdrawn: Sequence[Seen]
     """Faces that match one of these, in photos that are withdrawn."""
     copies: Sequence[tuple[Seen, Seen]]
@@ -172,10 +188,13 @@ class Facts:
     @cached_property
     def twins(self) -> list[Seen]:
         """Once it has left the forest: the sightings of its tags' other ends, unless they were cut apart."""
-        if not self.later or self.facing:
-            return []
-        whole = [tag for tag in sorted(self.ends) if not ((record := self.record(tag)) and record.is_cut)]
-        return [seen for seen in self.ends_of(whole) if seen.log != self.log] if whole else []
+        found: list[Seen] = []
+        for tag in sorted(self.ends) if self.later and not self.facing else ():
+            if not (record := self.record(tag)) or not record.is_cut:
+                others = [seen for seen in self.ends_of([tag]) if seen.log != self.log]
+                is_in_time = not (tagged_late(self.sightings, tag) or tagged_late(others, tag))
+                found += others if is_in_time and len({seen.log for seen in others}) == 1 else ()
+        return found
 
     def ends_of(self, tags: Iterable[str]) -> list[Seen]:
         """The sightings of every log that is an end of one of these."""

@@ -276,7 +276,9 @@ def _stump_elsewhere(facts: Facts, origin: Origin) -> Iterator[Flag]:
                         Cause.STUMP_OUTSIDE, stump, sites=sorted(claimed), metres=round(metres, 3)
                     )
                     continue
-                if all(map(is_approved, plots)):  # a seller may draw any other round the stump
+                stood, owners = origin.places[stump.row.face], set(map(facts.owners.of, claimed))
+                # A seller may draw a new plot round a stump that stands in another's.
+                if all(map(is_approved, plots)) or (stood and facts.owners.of(stood) in owners):
                     continue
             if (stood := origin.places[stump.row.face]) and stood not in claimed:
                 yield _of_photo(Cause.STUMP_NAMES_OTHER, stump, sites=[stood, *sorted(claimed)])

@@ -86,6 +86,11 @@ def facts_of(
             sightings,
             [seen for seen in around if seen.row.log],
             facing,
+            [
+                (seen, other)
+                for seen, other, row in links
+                if seen.is_stump and other in around and other.row.log and _is_evidence(seen, other, row)
+            ],
             [seen for seen in around if seen.row.is_withdrawn],
             [(known[first], known[second]) for first, second in sorted(copies)],
             {

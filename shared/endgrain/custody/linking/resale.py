@@ -28,9 +28,9 @@ def is_one_journey(receipts: Collection[Seen], facts: Facts) -> bool:
     )
 
 
-def repeats(facts: Facts) -> Iterator[str]:
+def repeats(facts: Facts, twins: Collection[Seen]) -> Iterator[str]:
     """The deliveries that received the log, or its other end, after it had come to stay elsewhere."""
-    receipts = [seen for seen in (*facts.later, *facts.twins) if seen.delivery and facts.is_receipt(seen)]
+    receipts = [seen for seen in (*facts.later, *twins) if seen.delivery and facts.is_receipt(seen)]
     receipts.sort(key=lambda seen: (seen.row.received_at, seen.delivery))
     if not is_one_journey(receipts, facts):
         counted: list[Seen] = []

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from endgrain.basics.domain import HOST
 from endgrain.custody.common.words import CheckResult, FlagKind, NameKind, OriginGrade
 from endgrain.custody.linking.facts import Facts
 from endgrain.custody.linking.flag_rules import ends_apart, flags_of
@@ -103,14 +104,13 @@ def _covers(dismissal: ReviewRow, flag: Flag, facts: Facts) -> bool:
 
 
 def _refuted(facts: Facts) -> frozenset[str]:
-    """The sites that claim a stump's log and do not hold it. A second claim breaks the link, but not this."""
-    claimed = sorted({name for seen in facts.lookalikes if seen.in_forest for name in seen.sites})
+    """The sites that claim the host's stump and do not hold it. A second claim breaks only the link."""
     return frozenset(
         site.name
-        for site in filter(None, map(facts.site, claimed))
-        for stump in facts.stumps
-        if stump.own_position
-        and (metres_beyond_margin(site, stump.own_position) or 0) > (stump.row.own_accuracy_m or 0)
+        for stump, seen in facts.mirrored
+        if stump.row.organisation == HOST and stump.own_position and seen.in_forest
+        for site in filter(None, map(facts.site, sorted(seen.sites)))
+        if (metres_beyond_margin(site, stump.own_position) or 0) > (stump.row.own_accuracy_m or 0)
     )
 
 
@@ -120,7 +120,7 @@ def _spot_check(facts: Facts, origin: Origin, flags: Sequence[Flag], graded: Gra
     if facts.stumps and not (facts.forest or facts.later):
         own = {facts.owners.of(site) for site in stands_in}
         is_others = any(seen.row.organisation not in own - origin.buyers for seen in facts.stumps)
-        if is_others and (refuted := _refuted(facts)):
+        if refuted := _refuted(facts):
             return SpotCheck(CheckResult.ELSEWHERE, refuted)
         return SpotCheck(CheckResult.UNMATCHED, stands_in) if is_others else None
     if not origin.checks:

@@ -113,10 +113,6 @@ def _of_sites(connection: Connection, changes: Sequence[Change]) -> reliance.Rec
     return {key: {HOST} for key in (*approved, *(key for key, each in relied.items() if each - {me}))}
 
 
-def _members(numbers: list[str] | dict[str, str] | None) -> set[object]:
-    return set(numbers.items() if isinstance(numbers, dict) else numbers or ())
-
-
 def _overrules(lines: Iterable[Mapping[str, Any]], papers: Mapping[str, Any]) -> bool:
     """Whether a line says otherwise than the papers have said of all their wood."""
     said = {

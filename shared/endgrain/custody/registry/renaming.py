@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 from endgrain.basics.domain import AFTER_FOREST, HOST
 from endgrain.basics.text import folded
 from endgrain.custody.answers.proposals import Proposed, is_for
+from endgrain.custody.common.certification import ROUNDWOOD, certificates_in, claims_in
 from endgrain.custody.common.naming import Names, Owners, name_meant
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.words import NameKind, Subject
@@ -148,22 +149,49 @@ def move(connection: Connection, kind: NameKind, old: str, new: str) -> None:
     forget_unused(connection, kind, [old])
 
 
+LINES = ("declared", "lots")
+
+
 def _merged(old: Fields, new: Fields) -> Fields:
     merged = old | {name: value for name, value in new.items() if value is not None}
     if new.get("plot"):
         merged |= {name: new[name] for name in OF_THE_PLOT}
-    if old.get("declared") and new.get("declared"):
-        merged["declared"] = list(
-            {line["tag"]: line for line in (*_placed(old, "declared"), *new["declared"])}.values()
-        )
-    if old.get("lots") and new.get("lots"):
-        merged["lots"] = [*new["lots"], *_placed(old, "lots")]
-    return merged
+    return merged | (_joined(old, new) if all(any(map(each.get, LINES)) for each in (old, new)) else {})
 
 
-def _placed(delivery: Fields, lines: str) -> list[Fields]:
-    """With the site that their delivery gave them."""
-    return [line | {"site": line.get("site") or delivery["site"]} for line in delivery[lines]]
+def _joined(old: Fields, new: Fields) -> Fields:
+    """Two deliveries' papers as one. Each line keeps what its own delivery said of it."""
+    said = [_said_of_lines(each) for each in (new, old)]
+    differing = [name for name in said[0] if said[0][name] != said[1][name]]
+
+    def lines(kind: str) -> list[Fields]:
+        return [
+            line | {name: own[name] for name in differing if line.get(name) is None}
+            for papers, own in zip((new, old), said, strict=True)
+            for line in papers.get(kind) or ()
+        ]
+
+    by_tag = {line["tag"]: line for line in reversed(lines("declared"))}
+    joined: Fields = {"declared": [*reversed(by_tag.values())] or None, "lots": lines("lots") or None}
+    if joined["lots"] or len(by_tag) > len(new.get("declared") or ()):
+        counts = [each.get("log_count") for each in (old, new)]
+        repeated = len(lines("declared")) - len(by_tag)
+        joined["log_count"] = sum(filter(None, counts)) - repeated if all(counts) else None
+    for name in ("eudr_references", "declaration_identifiers"):
+        joined[name] = list(dict.fromkeys([*(new.get(name) or ()), *(old.get(name) or ())])) or None
+    numbers = (old.get("verification_numbers") or {}) | (new.get("verification_numbers") or {})
+    of_all = {"claims": "claim", "certificates": "certificate"}
+    cleared = {of_all[name]: None for name in differing if name in of_all}
+    return joined | cleared | {"verification_numbers": numbers or None}
+
+
+def _said_of_lines(papers: Fields) -> Fields:
+    return {
+        "site": papers.get("site"),
+        "hs_heading": papers.get("hs_heading") or ROUNDWOOD,
+        "claims": claims_in(papers.get("claim")),
+        "certificates": certificates_in(papers.get("certificate")),
+    }
 
 
 def _repoint_records(connection: Connection, old: str, new: str) -> None:

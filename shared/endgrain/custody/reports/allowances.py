@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from endgrain.basics.domain import HOST
 from endgrain.custody.common.naming import name_meant
-from endgrain.custody.common.words import Grouping, NameKind
+from endgrain.custody.common.words import Bark, Grouping, NameKind
 from endgrain.custody.reports.totals import Split, totals
 from endgrain.custody.reports.wood import Scope
 from endgrain.db.custody_tables import sites, tagged_logs
@@ -23,6 +23,7 @@ class Allowance(BaseModel):
     permit: str | None
     permit_volume_m3: float | None
     harvested_m3: float | None = Field(description="Over bark, by its harvester files")
+    harvester_limit_m3: float | None = Field(description="Under bark, or over it for a log that has no other")
     received_m3: float
     unseen_m3: float = Field(description="Declared, and shown by no photo of its delivery")
     logs_without_volume: int
@@ -36,7 +37,8 @@ def allowances(connection: Connection, site: str | None = None) -> list[Allowanc
     site = site and name_meant(connection, NameKind.SITE, site)
     received = {row.name: row for row in totals(connection, Grouping.SITE, Scope(site=site)).rows}
     wood_alone = func.coalesce(tagged_logs.c.under_bark_m3, tagged_logs.c.volume_m3)
-    of_harvester = select(tagged_logs.c.site, func.sum(tagged_logs.c.volume_m3), func.sum(wood_alone))
+    with_bark = func.sum(tagged_logs.c.volume_m3).filter(tagged_logs.c.bark == Bark.OVER)
+    of_harvester = select(tagged_logs.c.site, with_bark, func.sum(wood_alone))
     sums = connection.execute(
         of_harvester.where(tagged_logs.c.kind == "log").group_by(tagged_logs.c.site)
     ).all()
@@ -48,11 +50,12 @@ def allowances(connection: Connection, site: str | None = None) -> list[Allowanc
         )
     ):
         cut = harvested.get(row.name) and round(harvested[row.name], 6)
-        if site in (None, row.name) and (row.name in received or cut or row.permit_volume_m3 is not None):
+        limit = under_bark.get(row.name) and round(under_bark[row.name], 6)
+        if site in (None, row.name) and (row.name in received or limit or row.permit_volume_m3 is not None):
             wood = received.get(row.name) or Split()
             limits: dict[Limit, float | None] = {
                 "permit": row.permit_volume_m3,
-                "harvester": under_bark.get(row.name),
+                "harvester": limit,
             }
             volume = wood.received.volume_m3
             least = volume + LEAST_WOOD * wood.received.over_bark_m3
@@ -62,6 +65,7 @@ def allowances(connection: Connection, site: str | None = None) -> list[Allowanc
                     permit=row.permit,
                     permit_volume_m3=row.permit_volume_m3,
                     harvested_m3=cut,
+                    harvester_limit_m3=limit,
                     received_m3=volume,
                     received_over_bark_m3=wood.received.over_bark_m3,
                     unseen_m3=wood.unseen.volume_m3,

@@ -1,6 +1,7 @@
 """What the receiver's photos say of the logs in a load: when they came, and how large they are."""
 
 import datetime
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -69,10 +70,12 @@ def _is_receipt(seen: Seen, load: Delivery | None) -> bool:
 
 def _journey(sightings: Sequence[Seen], line: Line) -> list[tuple[str, str]]:
     loads = {name for card in line.ends for name in Term.RECEIVED.values(card.terms)}
+    own = [(seen.row.received_at.timestamp(), seen.delivery, seen.row.organisation) for seen in sightings]
+    twins = [tuple(json.loads(each)) for card in line.ends for each in Term.TWIN.values(card.terms)]
     first: dict[str, str] = {}
-    for seen in sorted(sightings, key=lambda seen: (seen.row.received_at, seen.delivery)):
-        if seen.delivery in loads and first.get(seen.delivery) != HOST:
-            first[seen.delivery] = seen.row.organisation
+    for _, load, receiver in sorted([*(each for each in own if each[1] in loads), *twins]):
+        if first.get(load) != HOST:
+            first[load] = receiver
     return list(first.items())
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from endgrain.basics.text import N_, _, folded
 from endgrain.custody.answers.papers import site_named
 from endgrain.custody.answers.reconcile import State, Summary
+from endgrain.custody.common.certification import ROUNDWOOD
 from endgrain.custody.common.records import Delivery, Site
 from endgrain.custody.common.species import is_whole_name
 from endgrain.custody.common.words import DeliveryState, OriginGrade
@@ -19,7 +20,6 @@ from endgrain.custody.reports.selecting import Account, accounts_in, is_supplier
 from endgrain.custody.reports.totals import Amount, Split
 from endgrain.custody.reports.wood import Scope, Wood
 
-ROUNDWOOD = "4403"
 MOST_NAMED = 200
 DISPUTES: dict[State | None, str] = {
     State.EXTRA: N_("It is not in the papers."),

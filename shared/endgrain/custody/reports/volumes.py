@@ -28,6 +28,8 @@ class Figure(NamedTuple):
     is_over_bark: bool
     rank: int
     volume_m3: float
+    record: str = ""
+    """The tag of the record that gives it."""
 
     @property
     def source(self) -> VolumeSource:
@@ -92,7 +94,12 @@ class Load:
         self._papers, self._records = papers or _NO_PAPERS, records
         self._lines, self._receipts = lines, receipts
         self._listed = {each.tag: each for each in self._papers.declared or ()}
-        self._lots = _merged(self._papers.lots or ())
+        self._lots = _merged(
+            [
+                lot.model_copy(update={"site": lot.site or self._papers.site})
+                for lot in self._papers.lots or ()
+            ]
+        )
         self._logs = list(self._described(lines, receipts))
         self._first = min((each for each in receipts if each), key=lambda each: each.came_at, default=None)
         self.seen_on = min((each.day for each in receipts if each), default=None)
@@ -158,8 +165,12 @@ class Load:
             dated = [(turn, row) for turn, row in dated if turn <= of_papers or _is_receivers(row)]
         given = [(turn, row) for turn, row in dated if row.volume_m3 is not None]
         figures = [_of_record(row, turn) for turn, row in given if not row.is_cut]
-        if not any(each.source is VolumeSource.RECEIVER for each in figures):  # whatever its seller has cut
-            figures += [_of_record(row, turn) for turn, row in given if _is_receivers(row)]
+        is_alone = not (name or figures or any(card.same_stem for card in line.ends))
+        figures += [  # the receiver measured what came, whatever its seller says was cut from it
+            _of_record(row, turn)
+            for turn, row in given
+            if row.is_cut and _is_receivers(row) and (row.tag == name or is_alone)
+        ]
         if papers and papers.volume_m3 is not None:
             figures.append(_figure(VolumeSource.PAPERS, papers.volume_m3, papers.bark, of_papers))
         measured = [each for each in figures if each.source is VolumeSource.RECEIVER]
@@ -288,8 +299,8 @@ def _of_record(record: AnyRow, turn: float) -> Figure:
         else VolumeSource.PAPERS
     )
     if record.under_bark_m3 is not None:
-        return _figure(source, record.under_bark_m3, Bark.UNDER, turn)
-    return _figure(source, record.volume_m3, record.bark, turn)
+        return _figure(source, record.under_bark_m3, Bark.UNDER, turn)._replace(record=record.tag)
+    return _figure(source, record.volume_m3, record.bark, turn)._replace(record=record.tag)
 
 
 def _merged(lots: Sequence[Lot]) -> list[Lot]:

@@ -12,7 +12,7 @@ from endgrain.custody.answers.evidence import Sighting
 from endgrain.custody.answers.log_chain import LogChain, Withdrawn, chain_of
 from endgrain.custody.answers.papers import delivery_named, site_named
 from endgrain.custody.answers.reconcile import Reconciliation, reconcile
-from endgrain.custody.answers.search import WITHHOLDS_RIVALS, cards_under
+from endgrain.custody.answers.search import WITHHOLDS_RIVALS, cards_of, cards_under
 from endgrain.custody.answers.tally import Tally, tally_of_delivery
 from endgrain.custody.common.records import Site
 from endgrain.custody.common.sql import one_of
@@ -84,9 +84,8 @@ def _contents(
         lenders = [seen.log for seen in inherited_origin(connection, tags)] if chain.inherited else []
         if not any(each["stage"] in (Stage.FOREST, Stage.STUMP) for each in chain.sightings):
             lenders += chain.same_stem
-        for log in (*lenders, *filter(None, [chain.other_end])):
-            if log not in chains:
-                chains[log] = chain_of(connection, log)
+        if wanted := {*lenders, *filter(None, [chain.other_end])} - chains.keys():
+            chains |= {log: chain_of(connection, log) for log in sorted(cards_of(connection, wanted))}
     delivery = result.delivery.name if result else None
     chains = {log: _alone(chain, chains, result) for log, chain in chains.items()}
     sightings = [each for chain in chains.values() for each in chain.sightings]
