@@ -30,7 +30,7 @@ class Term(StrEnum):
     REPEAT = "repeat"
     """A delivery that received it after it was counted in another. Only the host's cards have this."""
     TWIN = "twin"
-    """The time, delivery and receiver of a receipt of its tag's other end. Only the host's cards have this."""
+    """The time, delivery and receiver of a receipt of its tag's other end. It is only for the host."""
     OTHER_END = "other_end"
     APART = "apart"
     """A delivery in which the two ends count apart, because only its seller says that they are one log."""
