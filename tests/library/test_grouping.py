@@ -62,8 +62,8 @@ def test_the_two_faces_of_one_saw_cut_stay_two_logs():
         Link(*pair, 30, Verdict.MATCH, Relation.MIRRORED) for pair in ((0, 1), (1, 2), (0, 3), (2, 3))
     ]
     outcomes = group(members, [*mirrored, match(0, 2), match(1, 3)])
-    assert verdicts(outcomes) == ["match", "review", "match", "review"]
-    assert outcomes[1].reason == outcomes[3].reason == FACING
+    assert verdicts(outcomes) == ["match", "no_match", "match", "review"]
+    assert (outcomes[0].group != outcomes[1].group, outcomes[3].reason) == (True, FACING)
     assert verdicts(group([members[0], members[3]], [mirrored[2]])) == ["match"] * 2
 
 

@@ -214,7 +214,7 @@ def test_a_short_run_teaches_the_mask_rcnn_and_forest_masks_are_the_wider():
     found = {"masks": torch.tensor(cone)[None, None], "scores": torch.ones(1)}
     segmenter._side, segmenter._network = 32, lambda images: [found]
     widths = [segmenter.outlines(np.zeros((640, 640, 3), np.uint8), stage, 0)[0].diameter for stage in Stage]
-    assert widths == pytest.approx([480, 480, 320, 320], rel=0.05)
+    assert widths == pytest.approx([480, 480, 320, 320, 480], rel=0.05)
 
 
 class Line(Course):
