@@ -248,3 +248,28 @@ def test_a_seller_gets_its_dossier_without_the_end_that_it_may_not_see(trade):
     trade.declare(trade.yard, "K-1", "Nordskog/1")
     receive(trade, "butt", "K-1", number="1"), receive(trade, "top", "K-1", number="1")
     assert trade.north.get("/api/dossier", params={"delivery": "D-1"}).status_code == 200
+
+
+def test_a_log_that_its_grower_delivers_to_two_buyers_counts_once(trade):
+    fell(trade, "a", tag="1")
+    trade.load(trade.north, "logs", "tag,measured volume m3", "1,0.5")
+    trade.declare(trade.north, "D-1", "1", receiver="Kajen"), trade.declare(trade.north, "D-2", "1")
+    trade.send(trade.yard, "yard", "a", delivery="D-1")
+    receive(trade, "a", "D-2")
+    assert received(trade) == 0.5
+
+
+def test_a_third_end_under_one_tag_does_not_clear_two_deliveries(trade):
+    fell(trade, "butt", tag="1"), fell(trade, "top", tag="1")
+    trade.load(trade.north, "deliveries", NOTE, "D-1,Ridge,1,spruce,0.5", "D-2,Ridge,1,spruce,0.5")
+    receive(trade, "butt"), receive(trade, "top", "D-2")
+    fell(trade, "third", tag="1")
+    assert received(trade) == 0.5
+
+
+def test_a_merge_keeps_a_lots_count_and_lends_no_site(trade):
+    trade.declare(trade.north, "A", "1")
+    trade.declare(trade.north, "B", site="Ridge", lots=[{"volume_m3": 30}], log_count=30)
+    answer(trade.north.post("/api/delivery/merge", json={"name": "A", "to": "B", "why": "one load"}))
+    rows = answer(trade.mill.get("/api/totals", params={"by": "site"}))["rows"]
+    assert [(row["name"], row["unseen"]["logs"]) for row in rows] == [("Nordskog/Ridge", 30), (None, 1)]

@@ -1,6 +1,7 @@
 """All that a log's standing may depend on. What it asks for is noted, so that a change runs it again."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -191,9 +192,17 @@ class Facts:
         found: list[Seen] = []
         for tag in sorted(self.ends) if self.later and not self.facing else ():
             if not (record := self.record(tag)) or not record.is_cut:
-                others = [seen for seen in self.ends_of([tag]) if seen.log != self.log]
-                is_in_time = not (tagged_late(self.sightings, tag) or tagged_late(others, tag))
-                found += others if is_in_time and len({seen.log for seen in others}) == 1 else ()
+                by_log = defaultdict(list)
+                for seen in self.ends_of([tag]):
+                    by_log[seen.log].append(seen)
+                others = [
+                    own
+                    for log, own in by_log.items()
+                    if log != self.log
+                    and any(seen.has_left_forest for seen in own)
+                    and not tagged_late(own, tag)
+                ]
+                found += others[0] if len(others) == 1 and not tagged_late(self.sightings, tag) else ()
         return found
 
     def ends_of(self, tags: Iterable[str]) -> list[Seen]:

@@ -173,8 +173,10 @@ def _joined(old: Fields, new: Fields) -> Fields:
 
     by_tag = {line["tag"]: line for line in reversed(lines("declared"))}
     joined: Fields = {"declared": [*reversed(by_tag.values())] or None, "lots": lines("lots") or None}
-    if joined["lots"] or len(by_tag) > len(new.get("declared") or ()):
-        counts = [each.get("log_count") for each in (old, new)]
+    if old.get("log_count") or new.get("log_count"):
+        counts = [
+            each.get("log_count") or (0 if each.get("lots") else len(each["declared"])) for each in (old, new)
+        ]
         repeated = len(lines("declared")) - len(by_tag)
         joined["log_count"] = sum(filter(None, counts)) - repeated if all(counts) else None
     for name in ("eudr_references", "declaration_identifiers"):
@@ -182,6 +184,8 @@ def _joined(old: Fields, new: Fields) -> Fields:
     numbers = (old.get("verification_numbers") or {}) | (new.get("verification_numbers") or {})
     of_all = {"claims": "claim", "certificates": "certificate"}
     cleared = {of_all[name]: None for name in differing if name in of_all}
+    if not all(each["site"] for each in said):  # or it would hold for the lines that had none
+        cleared["site"] = None
     return joined | cleared | {"verification_numbers": numbers or None}
 
 

@@ -192,12 +192,10 @@ def _shown_to(
 
     traced = {log for log, terms in cards.items() if Term.GRADE.of(OriginGrade.NONE) not in terms}
     ends = (end for line in result.lines for end in line.ends if end.log in traced)
-    known = {tag for end in ends for tag in Term.END.values(end.terms) if owners.of(tag) == HOST}
+    known = {shown(tag) for end in ends for tag in Term.END.values(end.terms) if owners.of(tag) == HOST}
     known |= {tag for terms in cards.values() for tag in Term.END.values(terms)}
     readable = load.with_records(
-        lambda tag: (
-            owners.of(tag) in (party, result.delivery.organisation) or not known.isdisjoint((tag, shown(tag)))
-        )
+        lambda tag: owners.of(tag) in (party, result.delivery.organisation) or shown(tag) in known
     )
     found = []
     for each in (_counted_by(party, each, journeys, owners) for each in readable.wood()):

@@ -32,7 +32,7 @@ class Receipt:
     piece: Piece | None
     """Its diameter, with the length that the receiver gave."""
     journey: Sequence[tuple[str, str]]
-    """Every delivery that has received it, in order, with the organisation that did."""
+    """Every delivery in which it counts, in order, with the organisation that did."""
 
 
 def receipts_of(connection: Connection, load: Delivery | None, lines: Sequence[Line]) -> list[Receipt | None]:
@@ -72,9 +72,10 @@ def _journey(sightings: Sequence[Seen], line: Line) -> list[tuple[str, str]]:
     loads = {name for card in line.ends for name in Term.RECEIVED.values(card.terms)}
     own = [(seen.row.received_at.timestamp(), seen.delivery, seen.row.organisation) for seen in sightings]
     twins = [tuple(json.loads(each)) for card in line.ends for each in Term.TWIN.values(card.terms)]
+    repeated = {name for card in line.ends for name in Term.REPEAT.values(card.terms)}
     first: dict[str, str] = {}
     for _, load, receiver in sorted([*(each for each in own if each[1] in loads), *twins]):
-        if first.get(load) != HOST:
+        if first.get(load) != HOST and load not in repeated:
             first[load] = receiver
     return list(first.items())
 
