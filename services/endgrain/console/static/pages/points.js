@@ -1,5 +1,5 @@
 // Two clicks on a photo fill in the points of a known length.
-document.addEventListener("toggle", async ({ target }) => {
+async function takeClicks(target) {
   const points = target.querySelector("[data-points]");
   if (!points || points.onclick) return;
   const { width, height } = await (await fetch(points.dataset.points)).json();
@@ -17,4 +17,8 @@ document.addEventListener("toggle", async ({ target }) => {
   };
   points.querySelector("svg").setAttribute("viewBox", `0 0 ${width} ${height}`);
   draw();
-}, true);
+}
+
+document.addEventListener("toggle", ({ target }) => takeClicks(target), true);
+// The form may have been opened before this script came.
+document.querySelectorAll("details[open]").forEach(takeClicks);
