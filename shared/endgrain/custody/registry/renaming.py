@@ -173,12 +173,13 @@ def _joined(old: Fields, new: Fields) -> Fields:
 
     by_tag = {line["tag"]: line for line in reversed(lines("declared"))}
     joined: Fields = {"declared": [*reversed(by_tag.values())] or None, "lots": lines("lots") or None}
-    if old.get("log_count") or new.get("log_count"):
+    adds_wood = joined["lots"] or len(by_tag) > len(new.get("declared") or ())
+    if adds_wood and (old.get("log_count") or new.get("log_count")):
         counts = [
             each.get("log_count") or (0 if each.get("lots") else len(each["declared"])) for each in (old, new)
         ]
         repeated = len(lines("declared")) - len(by_tag)
-        joined["log_count"] = sum(filter(None, counts)) - repeated if all(counts) else None
+        joined["log_count"] = max(sum(counts) - repeated, len(by_tag)) if all(counts) else None
     for name in ("eudr_references", "declaration_identifiers"):
         joined[name] = list(dict.fromkeys([*(new.get(name) or ()), *(old.get(name) or ())])) or None
     numbers = (old.get("verification_numbers") or {}) | (new.get("verification_numbers") or {})
