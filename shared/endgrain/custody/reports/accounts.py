@@ -14,7 +14,8 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from endgrain.basics.domain import HOST
 from endgrain.custody.answers.papers import deliveries_where
-from endgrain.custody.answers.reconcile import Line, Reconciliation, lines_against_papers
+from endgrain.custody.answers.reconcile import Line, Reconciliation, State, lines_against_papers, whole_logs
+from endgrain.custody.answers.search import LogCard
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.paging import pages
 from endgrain.custody.common.records import Delivery
@@ -98,6 +99,17 @@ def load_of(
     records = {row.tag: row for row in connection.execute(_RECORDS.where(named))} if lines else {}
     receipts = receipts_of(connection, papers, lines) if lines else []
     return Load(papers, lines, receipts, records), receipts
+
+
+def undelivered_wood(connection: Connection, cards: Iterable[LogCard]) -> list[Wood]:
+    """Of logs that came in no delivery, and so stand in no account."""
+    lines = [
+        Line(
+            state=State.EXTRA, declared=None, log=min(ends, key=lambda end: end.origin_grade.rank), ends=ends
+        )
+        for ends in whole_logs(cards)
+    ]
+    return load_of(connection, None, lines)[0].wood()
 
 
 def _renew(connection: Connection) -> None:

@@ -8,13 +8,13 @@ from sqlalchemy import ColumnElement, Connection, select, true
 
 from endgrain.basics.text import folded
 from endgrain.custody.answers.papers import deliveries_where, delivery_named
-from endgrain.custody.answers.reconcile import Line, State, Summary, whole_logs
+from endgrain.custody.answers.reconcile import Summary
 from endgrain.custody.answers.search import cards_under, supplier_of
 from endgrain.custody.common.paging import pages
 from endgrain.custody.common.records import Delivery
 from endgrain.custody.common.species import known_species, species_of
 from endgrain.custody.common.terms import UNDELIVERED
-from endgrain.custody.reports.accounts import AT_ONCE, load_of
+from endgrain.custody.reports.accounts import AT_ONCE, undelivered_wood
 from endgrain.custody.reports.wood import Scope, Wood
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import accounts, deliveries, sites
@@ -79,13 +79,5 @@ def _accounts(connection: Connection, scope: Scope) -> Iterator[Account]:
             wood, summary = [Wood(**each) for each in row.wood], Summary(**row.summary)
             yield Account(load, summary, row.day, row.summary["uncounted_photos"], not wood, wood)
     if scope.delivery is None:
-        lines = [
-            Line(
-                state=State.EXTRA,
-                declared=None,
-                log=min(ends, key=lambda card: card.origin_grade.rank),
-                ends=ends,
-            )
-            for ends in whole_logs(cards_under(connection, [UNDELIVERED]))
-        ]
-        yield Account(None, Summary(), None, 0, not lines, load_of(connection, None, lines)[0].wood())
+        cards = cards_under(connection, [UNDELIVERED])
+        yield Account(None, Summary(), None, 0, not cards, undelivered_wood(connection, cards))

@@ -10,12 +10,11 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from endgrain.basics.domain import HOST
 from endgrain.basics.text import folded
-from endgrain.custody.answers.reconcile import Line, State, whole_logs
 from endgrain.custody.answers.search import cards_of, supplier_of
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import UNDELIVERED, Term
-from endgrain.custody.reports.accounts import AT_ONCE, load_of
+from endgrain.custody.reports.accounts import AT_ONCE, undelivered_wood
 from endgrain.custody.reports.wood import Wood
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import (
@@ -113,10 +112,5 @@ def _undelivered(connection: Connection, supplier: Supplier) -> list[Wood]:
     waiting = select(log_terms.c.log).where(log_terms.c.term == UNDELIVERED)
     grown = select(log_terms.c.log).where(one_of(log_terms.c.term, map(Term.SITE.of, supplier.sites)))
     cards = cards_of(connection, connection.scalars(waiting.where(log_terms.c.log.in_(grown))).all())
-    lines = [
-        Line(
-            state=State.EXTRA, declared=None, log=min(ends, key=lambda end: end.origin_grade.rank), ends=ends
-        )
-        for ends in whole_logs(sorted(cards.values(), key=lambda card: (card.seen_at, card.log)))
-    ]
-    return [each for each in load_of(connection, None, lines)[0].wood() if supplier.has(None, each.site)]
+    in_order = sorted(cards.values(), key=lambda card: (card.seen_at, card.log))
+    return [each for each in undelivered_wood(connection, in_order) if supplier.has(None, each.site)]
