@@ -81,6 +81,7 @@ class Camera(Profile):
     stream: str | None = Field(None, pattern=r"^(rtsps?|https?)://", repr=False)
     ca_file: WholePath | None = None
 
+    enabled: bool = True
     ignore: tuple[str, ...] = ()
     settle_seconds: PositiveFloat = 0.2
     burst: bool = False

@@ -140,6 +140,7 @@ cameras = Table(
     _now("added_at"),
     Column("last_frame_at", DateTime(timezone=True)),
     Column("problem", Text),
+    Column("region", ARRAY(Double)),  # left, top, right and bottom, as shares of the upright frame
 )
 
 # The videos and burst frames that a camera has dealt with, since these have no photo of their own.

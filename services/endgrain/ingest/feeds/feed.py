@@ -1,5 +1,6 @@
 """One camera's way into the system. Its reader fills the spool, and `forward` empties it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from threading import Event
@@ -20,7 +21,8 @@ class Feed:
         self.stopping = Event()
         self.last_frame_at: datetime | None = None
 
-    def heard(self) -> None:
+    def heard(self, picture: Callable[[], bytes]) -> None:
+        """`picture` gives the frame as a file. It costs time, so it is called only when one is wanted."""
         self.last_frame_at = datetime.now(UTC)
 
     def put(self, label: Label, data: bytes) -> None:

@@ -42,8 +42,8 @@ class RunningFeed(Feed):
         self.stopping.set()
         return not any(repeater.is_alive() for repeater in self._repeaters)
 
-    def heard(self) -> None:
-        super().heard()
+    def heard(self, picture: Callable[[], bytes]) -> None:
+        super().heard(picture)
         if self.camera.stream is not None:
             self._repeaters[-1].succeeded()  # reading a stream that is well never returns
 

@@ -37,7 +37,7 @@ class StreamReader:
             raise EndgrainError(f"The stream is down: {error}.") from None
 
     def _preview(self, timed: Timed) -> Array:
-        self._feed.heard()
+        self._feed.heard(timed[1].jpeg)
         return timed[1].preview()
 
     def _name(self, moment: datetime) -> str:

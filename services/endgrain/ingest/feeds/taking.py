@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -77,7 +78,7 @@ class Taker:
             ):
                 fallback = replace(stated, time=stated.time or self._dated(entry).time)
                 self._put(receipt_for(self.receipt(entry), name), name, data, passage, fallback)
-                self._feed.heard()
+                self._feed.heard(partial(bytes, data))
                 if self._feed.stopping.is_set():
                     return False
         self.dropped.add(self.receipt(entry))
@@ -100,7 +101,7 @@ class Taker:
             return True
         burst = self._feed.camera.burst
         picture = decode(data, PREVIEW_SIDE if burst else CHECK_SIDE)
-        self._feed.heard()
+        self._feed.heard(partial(bytes, data))
         if burst:
             self._keep([])  # what a full disk left over goes first
             self._last_still = time.monotonic()

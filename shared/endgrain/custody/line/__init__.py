@@ -1,0 +1,1 @@
+"""The logs that a scanner on the line asks about."""
