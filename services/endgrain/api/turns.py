@@ -3,7 +3,7 @@
 import ctypes
 import resource
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from threading import Condition
 from typing import Any
 
@@ -55,21 +55,28 @@ def within_memory(backend: Backend, side: int, work: Work, *arguments: object) -
     return ask_worker(backend, work, *arguments)
 
 
+@asynccontextmanager
+async def in_turn(request: Request, kind: str, at_once: int) -> AsyncIterator[None]:
+    """A request that waits for its turn holds no thread and no connection."""
+    state = request.app.state
+    seats = state.turns.setdefault(kind, anyio.Semaphore(at_once))
+    try:
+        with anyio.fail_after(state.backend.settings.patience_seconds):
+            await seats.acquire()
+    except TimeoutError:
+        raise ServerUnavailable(f"Too many {kind} are waiting.") from None
+    try:
+        yield
+    finally:
+        seats.release()
+
+
 def turn(kind: str, at_once: int) -> Any:
-    """A route's dependency. A request that waits for its turn holds no thread and no connection."""
+    """The same as a route's dependency."""
 
     async def taking(request: Request) -> AsyncIterator[None]:
-        state = request.app.state
-        seats = state.turns.setdefault(kind, anyio.Semaphore(at_once))
-        try:
-            with anyio.fail_after(state.backend.settings.patience_seconds):
-                await seats.acquire()
-        except TimeoutError:
-            raise ServerUnavailable(f"Too many {kind} are waiting.") from None
-        try:
+        async with in_turn(request, kind, at_once):
             yield
-        finally:
-            seats.release()
 
     return Depends(taking, scope="function")
 

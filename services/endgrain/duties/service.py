@@ -8,9 +8,10 @@ import structlog
 
 from endgrain.backlog.reprocess import keep_reprocessing
 from endgrain.backlog.sweep import sweep
+from endgrain.custody.changes.publishing import publish
 from endgrain.custody.corrections.erasing import remove_erased
+from endgrain.custody.line.answering import answer_open
 from endgrain.custody.linking.settling import settle
-from endgrain.custody.reports.accounts import balance
 from endgrain.duties.own_positions import read_own_positions
 from endgrain.duties.webhook import discard_notices, resume_notices, send_notices
 from endgrain.ingest.feeds.roster import Roster
@@ -40,7 +41,8 @@ def serve(backend: Backend) -> None:
         ("reprocessing", partial(keep_reprocessing, backend), 1),
         ("own positions", partial(read_own_positions, backend), 60),
         ("settling", partial(settle, backend.database), 1),
-        ("accounts", partial(balance, backend.database), 10),
+        ("accounts and changes", partial(publish, backend.database), 10),
+        ("the line", partial(answer_open, backend.database), 0.5),
         ("erasing", partial(remove_erased, backend), 5),
         ("camera states", roster.report, 1),
         ("overview", partial(_note_overview, backend), OVERVIEW_SECONDS),

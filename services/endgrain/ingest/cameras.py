@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import Connection, delete, func, update
+from sqlalchemy import Connection, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.basics.domain import HOST
@@ -57,18 +57,19 @@ def receive_frame(
     number: str | None = None,
 ) -> int:
     """An upload is never dropped as empty or as part of a burst, since its sender waits for its id."""
-    owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
-    with backend.database.transaction() as connection:
-        profile = connection.scalar(
-            update(cameras)
-            .where(cameras.c.name == storable(camera_name), owner == backend.database.actor.organisation)
-            .values(last_frame_at=func.now())
-            .returning(cameras.c.profile)
-        )
-    if profile is None:
-        raise UnknownCamera(
-            f"Your organisation has no camera named {camera_name!r}. It must be in cameras.toml."
-        )
-    origin = Profile.model_validate(profile).origin(camera_name)
+    origin = own_camera(backend, camera_name, has_sent=True).origin(camera_name)
     origin = replace(origin, delivery=delivery, number=number, organisation=None)
     return receive(backend, data, name, origin, receipt)
+
+
+def own_camera(backend: Backend, name: str, has_sent: bool) -> Profile:
+    """One of the actor's organisation. If it `has_sent` a frame, the time of that is noted."""
+    owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
+    this = (cameras.c.name == storable(name)) & (owner == backend.database.actor.organisation)
+    with backend.database.transaction() as connection:
+        profile = connection.scalar(select(cameras.c.profile).where(this))
+        if has_sent:
+            connection.execute(update(cameras).where(this).values(last_frame_at=func.now()))
+    if profile is None:
+        raise UnknownCamera(f"Your organisation has no camera named {name!r}. It must be in cameras.toml.")
+    return Profile.model_validate(profile)

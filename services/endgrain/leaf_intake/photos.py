@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.basics.errors import EndgrainError
@@ -16,7 +16,7 @@ from endgrain.custody.common.words import NameKind
 from endgrain.custody.corrections.same_bytes import locked_with_bytes
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.db.database import among
-from endgrain.db.tables import decisions, faces, leaf_lessons, leaf_models, leaves, photos
+from endgrain.db.tables import decisions, faces, former_ids, leaf_lessons, leaf_models, leaves, photos
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
 from endgrain.leaves.format import describe_model
@@ -137,7 +137,8 @@ def list_leaves(connection: Connection, after: str | None, limit: int) -> Page[d
 
 def _ids_of(connection: Connection, log: str) -> list[str]:
     """Every id that stands for the same log today."""
-    today = connection.execute(select(_log_today(parse_log_id(log) or ""))).scalar_one()
+    own = connection.scalar(select(faces.c.own_log).where(faces.c.id == _face_of(log)))
+    today = connection.execute(select(_log_today(own or parse_log_id(log) or ""))).scalar_one()
     members = select(faces.c.own_log).select_from(decided_faces).where(decisions.c.log == today)
     return [today, *connection.scalars(members)]
 
@@ -149,7 +150,14 @@ def _log_today(shown: object) -> Any:
 
 
 def _known_log(connection: Connection, text: str) -> str:
-    known = connection.scalar(select(faces.c.own_log).where(faces.c.own_log == parse_log_id(text)))
+    known = connection.scalar(select(faces.c.own_log).where(faces.c.id == _face_of(text)))
     if known is None:
         raise EndgrainError(f"There is no log {text!r} to attach the leaf to.")
     return str(known)
+
+
+def _face_of(text: str) -> ColumnElement[int]:
+    log_id = parse_log_id(text)
+    owner = select(faces.c.id).where(faces.c.own_log == log_id).correlate(None)
+    former = select(former_ids.c.face_id).where(former_ids.c.log == log_id)
+    return func.coalesce(owner.scalar_subquery(), former.scalar_subquery())

@@ -15,11 +15,17 @@ class Lock(IntEnum):
     NAMES = 22
     EPCIS = 40
     ACCOUNTS = 41
+    CHANGES = 42
+    LINE = 43
 
 
 def hold(connection: Connection, lock: Lock, key: int = 0) -> None:
     """Wait for the lock, and keep it until the transaction ends."""
     connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s, %s)", (int(lock), key))
+
+
+def try_hold(connection: Connection, lock: Lock) -> bool:
+    return bool(connection.exec_driver_sql("SELECT pg_try_advisory_xact_lock(%s, 0)", (int(lock),)).scalar())
 
 
 def try_lock_photos(connection: Connection, photo_ids: list[int]) -> set[int]:

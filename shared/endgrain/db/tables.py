@@ -238,7 +238,7 @@ faces = Table(
     _id(),
     Column("photo_id", ForeignKey("photos.id"), nullable=False, index=True),
     Column("number", Integer),  # 0 is the largest; null when a newer segmenter no longer finds the face
-    Column("own_log", Text, nullable=False, unique=True),  # names any log whose first face this is
+    Column("own_log", Text, nullable=False, unique=True),  # a log goes by that of one of its faces
     Column("polygon", JSONB, nullable=False),
     Column("confidence", Double, nullable=False),
     Column("problems", JSONB, nullable=False),
@@ -251,8 +251,18 @@ faces = Table(
     Column("clarity", Double),  # how much detail it shows, against other views of its end
     Column("spare_of", ForeignKey("faces.id")),  # a view that makes this one needless to search
     Column("is_repeat", Boolean),  # whether it is that view's very picture
+    Column("line_log_id", BigInteger),  # the scanner's log that it is an end of
+    Index(None, "line_log_id", postgresql_where=text("line_log_id IS NOT NULL")),
     Index(None, "spare_of", postgresql_where=text("spare_of IS NOT NULL")),
     Index(None, "patch_sha256", postgresql_using="hash"),
+)
+
+# The ids that faces had before a received log took one over. See linking/identity.py.
+former_ids = Table(
+    "former_ids",
+    metadata,
+    Column("log", Text, primary_key=True),
+    Column("face_id", ForeignKey("faces.id"), nullable=False),  # the first that had it
 )
 
 # The gallery. Within a version, positions have no gaps and rise in commit order.

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from sqlalchemy import ColumnElement, Connection, Table, column, select, table, true
 
 from endgrain.basics.domain import HOST
-from endgrain.db import closing_tables, custody_tables, tables
+from endgrain.db import change_tables, closing_tables, custody_tables, line_tables, tables
 from endgrain.db.actors import actor_of
 
 SETTING = "endgrain.organisation"
@@ -79,6 +79,7 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     ),
     tables.jobs: (_own_photo("t.photo_id"), {}),
     tables.faces: (_face("t.id"), {}),
+    tables.former_ids: (_face("t.face_id"), {}),
     tables.templates: (_face("t.face_id"), {}),
     tables.findings: (f"{_face('t.first_face_id')} AND {_face('t.second_face_id')}", {}),
     tables.decisions: (_face("t.face_id"), {}),
@@ -129,6 +130,8 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     custody_tables.epcis_events: (MINE, {}),
     custody_tables.site_counts: (MINE, {}),
     custody_tables.accounts: (MINE, {}),
+    line_tables.line_logs: (MINE, {}),
+    change_tables.changes: (MINE, {}),
     closing_tables.closings: ("false", {}),  # a month holds every supplier's wood
 }
 """By table: which of its rows, called `t`, are seen, and the columns that are shown otherwise than stored."""

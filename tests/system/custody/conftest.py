@@ -15,6 +15,7 @@ from endgrain.custody.answers.log_chain import chain_of
 from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.answers.search import LogFilter, search_logs
+from endgrain.custody.changes.publishing import publish, untold_changes
 from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.reading import Options
 from endgrain.custody.imports.importing import import_file
@@ -110,6 +111,7 @@ class Desk:
         return face_ids
 
     def ask(self, question, *arguments, **options):
+        publish(self.database)  # often, so that a change which no trigger notes is left behind
         with accounting(self.database) as connection:
             return question(connection, *arguments, **options)
 
@@ -120,7 +122,8 @@ class Desk:
     def outdated(self):
         with accounting(self.database) as connection:
             others = [*miscounted_sites(connection), *outdated_accounts(connection)]
-            return outdated_logs(connection) | dict.fromkeys(others)
+            logs = outdated_logs(connection)
+        return logs | dict.fromkeys([*others, *untold_changes(self.database)])
 
     def log(self, face) -> str:
         return self.ask(face_numbered, face).row.log

@@ -62,6 +62,7 @@ def requests(trade, me, ids):
     return {
         "POST /api/announcements": [({"json": {"sha256": ["0" * 64]}}, AS_OWN)],
         "POST /api/frames": refused(params={"camera": "theirs"}, content=picture[1]),
+        "POST /api/line/logs": refused(data={"camera": "theirs", "number": "1"}, files=[("files", picture)]),
         "POST /api/photos": uploads(**claims),
         "POST /photos": uploads(**claims),
         "POST /api/leaves": leaves,

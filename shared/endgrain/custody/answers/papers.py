@@ -74,7 +74,14 @@ def hectares(site: Site) -> float | None:
 
 
 def site_report(connection: Connection, name: str, most_deliveries: int | None = None) -> SiteReport:
-    site = site_named(connection, name)
+    return _site_report(connection, site_named(connection, name), most_deliveries)
+
+
+def site_reports(connection: Connection, which: ColumnElement[bool]) -> list[SiteReport]:
+    return [_site_report(connection, _site(row)) for row in connection.execute(select(sites).where(which))]
+
+
+def _site_report(connection: Connection, site: Site, most_deliveries: int | None = None) -> SiteReport:
     name, term = site.name, site_counts.c.term
     counted = select(term, site_counts.c.logs).where(
         site_counts.c.organisation == actor_of(connection).organisation,

@@ -25,7 +25,7 @@ from endgrain.custody.linking.grade import Reason
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import accounts, tagged_logs
 from endgrain.db.database import among
-from endgrain.db.tables import decisions, faces, photos
+from endgrain.db.tables import decisions, faces, former_ids, photos
 from endgrain.db.visibility import photos_naming
 
 UNFINISHED = (PhotoStatus.PENDING, PhotoStatus.FAILED)
@@ -140,8 +140,8 @@ def lines_against_papers(connection: Connection, deliveries: Sequence[Delivery])
     for card in cards_under(connection, [*map(Term.DELIVERY.of, names), *map(Term.END.of, tags)]):
         for term in card.terms:
             under.setdefault(term, []).append(card)
-    for tag, card in _by_log_id(connection, tags).items():
-        under.setdefault(Term.END.of(tag), [card])
+    for tag, cards in _by_log_id(connection, tags).items():
+        under.setdefault(Term.END.of(tag), cards)
     is_usable = faces.c.matchable | faces.c.patch_sha256.is_not(None)
     has_log = exists().where(faces.c.photo_id == photos.c.id, is_usable)
     without_log = select(photos.c.delivery, photos.c.status).where(
@@ -171,14 +171,22 @@ def lines_against_papers(connection: Connection, deliveries: Sequence[Delivery])
     return results
 
 
-def _by_log_id(connection: Connection, tags: Collection[str]) -> dict[str, LogCard]:
+def _by_log_id(connection: Connection, tags: Collection[str]) -> dict[str, list[LogCard]]:
+    """If a received log has taken an id over, papers may mean that one or the end that had the id first."""
     ids = {tag: log_id for tag in tags if (log_id := parse_log_id(tag.rpartition("/")[2]))}
     if not ids:
         return {}
-    query = select(faces.c.own_log, decisions.c.log).select_from(decided_faces)
-    today = dict(connection.execute(query.where(one_of(faces.c.own_log, ids.values()))).all())
-    cards = cards_of(connection, today.values())
-    return {tag: cards[today[log_id]] for tag, log_id in ids.items() if today.get(log_id) in cards}
+    first = select(former_ids.c.log, decisions.c.log).select_from(decided_faces.join(former_ids))
+    own = select(faces.c.own_log, decisions.c.log).select_from(decided_faces)
+    today = defaultdict(list)
+    for query in (first, own):
+        for log_id, log in connection.execute(query.where(one_of(query.selected_columns[0], ids.values()))):
+            today[log_id].append(log)
+    cards = cards_of(connection, chain.from_iterable(today.values()))
+    return {
+        tag: [cards[log] for log in dict.fromkeys(today[log_id]) if log in cards]
+        for tag, log_id in ids.items()
+    }
 
 
 def whole_logs(cards: Iterable[LogCard], delivery: str | None = None) -> list[list[LogCard]]:

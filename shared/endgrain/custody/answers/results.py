@@ -18,13 +18,15 @@ from endgrain.custody.linking.face_facts import FaceRow, face_facts
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.sightings import is_foreign, sightings_where
 from endgrain.db.custody_tables import deliveries
-from endgrain.db.database import among
+from endgrain.db.database import IDS, among, with_ids
+from endgrain.db.line_tables import line_logs
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
 from endgrain.loads.numbering import reading_order
 from endgrain.loads.terms import ATTESTED, CLAIMED, SMALLEST_PILE, Look, Outcome, ScaledBy
 from endgrain.queues.steps import LEAF_STAGE
 
+_NUMBERS = select(*line_logs.c["id", "number"]).where(among(line_logs.c.id, IDS))
 AT_ONCE = 500
 AS_STORED = (
     "id",
@@ -121,6 +123,8 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
     for face in sorted((each.row for each in seen), key=lambda face: face.number or 0):
         found.setdefault(face.photo_id, []).append(face)
     proposed = _proposals(connection, cards.values())
+    scans = {each.row.line_log_id for each in seen if each.row.line_log_id}
+    numbers: dict[int | None, str] = dict(with_ids(connection, _NUMBERS, scans) if scans else ())
     return [
         _photo(
             connection,
@@ -129,6 +133,7 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
             cards,
             answers,
             proposed,
+            numbers,
         )
         for row in (rows[photo_id] for photo_id in photo_ids)
     ]
@@ -163,6 +168,7 @@ def _photo(
     cards: Mapping[str, LogCard],
     answers: Mapping[int, Answer],
     proposed: Mapping[str, str],
+    numbers: Mapping[int | None, str],
 ) -> PhotoResult:
     described = []
     for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
@@ -187,7 +193,7 @@ def _photo(
         withdrawn=row.is_withdrawn,
         erased=row.erased_sha256 is not None,
         upload=row.batch_id,
-        number=row.log_number,
+        number=row.log_number or next(filter(None, (numbers.get(face.line_log_id) for face in own)), None),
         sentence=sentence_of([answers[face.face] for face in own], row.stage not in AFTER_FOREST)
         if has_result
         else None,

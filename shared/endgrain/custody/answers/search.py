@@ -33,7 +33,7 @@ from endgrain.custody.common.words import CheckResult, FlagKind, Name, NameKind,
 from endgrain.custody.linking.flags import WITHOUT_NAMES, Flag
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.names import face_named
-from endgrain.db.custody_tables import deliveries, log_cards, log_terms, sites
+from endgrain.db.custody_tables import deliveries, log_cards, log_terms, party_cards, sites
 from endgrain.db.database import AnyRow
 
 Cursor = Annotated[str, StringConstraints(pattern=r"^([0-9-]{10})?_-?[0-9]{1,17}_L-[0-9A-Z]{8}$")]
@@ -222,6 +222,16 @@ def cards_of(connection: Connection, logs: Iterable[str | None]) -> dict[str, Lo
         row.log: _card(connection, row)
         for row in connection.execute(select(log_cards).where(one_of(log_cards.c.log, logs)))
     }
+
+
+def cards_shown_to(connection: Connection, organisation: str, logs: Iterable[str]) -> dict[str, LogCard]:
+    """For a transaction that writes, and so is not confined to what one organisation sees."""
+    if organisation == HOST:
+        return cards_of(connection, logs)
+    own = select(party_cards).where(
+        party_cards.c.organisation == organisation, one_of(party_cards.c.log, logs)
+    )
+    return {row.log: _card(connection, row) for row in connection.execute(own)}
 
 
 def list_logs(connection: Connection, after: str, limit: int) -> list[LogCard]:

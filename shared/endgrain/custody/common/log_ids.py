@@ -1,7 +1,7 @@
 """Log ids, such as L-7K2M9Q4X.
 
-Every face gets an id of its own, and a log goes by the id of its first face. So an id never stops
-resolving: it leads to its face, and from there to whichever log that face is in now.
+Every face gets an id of its own, and a log goes by the id of one of its faces; see linking/identity.py. So an
+id never stops resolving: it leads to its face, and from there to whichever log that face is in now.
 """
 
 import re

@@ -33,6 +33,8 @@ _MANAGERS = (Role.MANAGER, Role.ADMIN)
 GRANTS = {
     Right.READ: Grant(Side.ANY, (Role.SUPPLIER, Role.AUDITOR, *_MANAGERS)),
     Right.UPLOAD: Grant(Side.ANY, (Role.CAMERA, Role.SUPPLIER, *_MANAGERS)),
+    Right.SCAN: Grant(Side.BUYER, (Role.CAMERA, *_MANAGERS)),
+    Right.READ_SCANS: Grant(Side.BUYER, (Role.CAMERA, Role.AUDITOR, *_MANAGERS)),
     Right.DECLARE: Grant(Side.ANY, (Role.SUPPLIER, *_MANAGERS)),
     Right.USE_APP: Grant(Side.ANY, PHONE_ROLES),
     Right.CAPTURE: Grant(Side.ANY, PHONE_ROLES),

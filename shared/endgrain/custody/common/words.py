@@ -286,6 +286,9 @@ class Right(StrEnum):
     """`permissions.py` says who has each."""
 
     UPLOAD = "upload"
+    SCAN = "scan"
+    """Ask about a log on the line."""
+    READ_SCANS = "read_scans"
     READ = "read"
     """Whatever the organisation may see."""
     DECLARE = "declare"

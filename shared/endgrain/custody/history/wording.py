@@ -11,6 +11,7 @@ NOUNS = {
     "tagged_logs": N_("Tagged log"),
     "species_names": N_("Species name"),
     "unloadings": N_("Unloading"),
+    "line_logs": N_("Scanned log"),
     "map_layers": N_("Map layer"),
     "calibrations": N_("Calibration"),
     "organisations": N_("Organisation"),

@@ -16,6 +16,7 @@ class Miss(StrEnum):
     OUTSIDE_REGION = "outside_region"
     UNUSABLE = "unusable"
     NOT_READ = "not_read"
+    ALREADY_NUMBERED = "already_numbered"
 
 
 @dataclass(frozen=True)

@@ -171,6 +171,7 @@ def _views(sightings: Sequence[Seen]) -> Iterator[int]:
             row.site,
             row.delivery,
             row.log_number,
+            row.line_log_id,
             row.sender,
             row.verdict,
             place,

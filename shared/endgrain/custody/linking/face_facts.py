@@ -46,6 +46,7 @@ class FaceRow(Claimed, Protocol):
     own_log: str
     patch_sha256: str | None
     spare_of: int | None
+    line_log_id: int | None
     polygon: list[list[int]]
     problems: list[dict[str, Any]]
     diameter_mm: int | None

@@ -51,8 +51,10 @@ class Fact(StrEnum):
 
 
 def number_key(seen: Seen) -> str | None:
-    """For the largest face of a photo that has its receiver's number."""
+    """For an end of a scanner's log, or the largest face of a photo that has its receiver's number."""
     row = seen.row
+    if row.line_log_id and seen.has_left_forest:
+        return str(row.line_log_id)
     has_number = row.log_number and row.number == 0 and seen.has_left_forest
     return f"{row.organisation}:{row.log_number}:{seen.delivery}" if has_number else None
 

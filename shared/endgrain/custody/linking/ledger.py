@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache, cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
-from sqlalchemy import Connection, Select, case, exists, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, literal_column, select
 
 from endgrain.basics.domain import Stage
 from endgrain.custody.common.log_ids import parse_log_id
@@ -16,6 +16,7 @@ from endgrain.custody.common.renames import Renames
 from endgrain.custody.common.species import known_species
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.linking.face_facts import FaceRow
 from endgrain.custody.linking.sightings import Position, Seen, sightings_of, sightings_where
 from endgrain.custody.linking.tag_ties import ends_of
 from endgrain.db.custody_tables import deliveries, opposite_ends, sites, tagged_logs
@@ -131,15 +132,10 @@ class Ledger:
         return self._connection.execute(near.order_by(sites.c.name)).all()
 
     def numbered_like(self, seen: Seen) -> list[Seen]:
-        """The faces that its receiver has given the same number in the same load."""
+        """The faces that its receiver has given the same number."""
         row = seen.row
-        in_load = photos.c.delivery == row.delivery
-        if row.delivery is None:
-            in_load &= photos.c.received_at.between(
-                row.received_at - NUMBER_LASTS, row.received_at + NUMBER_LASTS
-            )
-        same = (photos.c.log_number == row.log_number) & (photos.c.organisation == row.organisation) & in_load
-        found = sightings_where(self._connection, same & (faces.c.number == 0) & decisions.c.log.is_not(None))
+        same = faces.c.line_log_id == row.line_log_id if row.line_log_id else _has_number_of(row)
+        found = sightings_where(self._connection, same & decisions.c.log.is_not(None))
         return [each for each in found if each.has_left_forest]
 
     def opposite(self, face: int) -> list[Seen]:
@@ -210,3 +206,14 @@ def leaves_version_now(connection: Connection, site: str) -> str:
 
 def _lines_of(delivery: AnyRow) -> list[Line]:
     return [*(delivery.declared or ()), *(delivery.lots or ())]
+
+
+def _has_number_of(row: FaceRow) -> ColumnElement[bool]:
+    """In the same load. A scanner's numbers come round again within one, so they are not used here."""
+    in_load = photos.c.delivery == row.delivery
+    if row.delivery is None:
+        in_load &= photos.c.received_at.between(
+            row.received_at - NUMBER_LASTS, row.received_at + NUMBER_LASTS
+        )
+    same = (photos.c.log_number == row.log_number) & (photos.c.organisation == row.organisation)
+    return same & in_load & (faces.c.number == 0) & faces.c.line_log_id.is_(None)

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, select
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_where
-from endgrain.db.tables import decisions, faces
+from endgrain.db.tables import decisions, faces, former_ids
 
 
 def face_named(connection: Connection, log_id: str) -> Seen:
@@ -18,9 +18,9 @@ def face_named(connection: Connection, log_id: str) -> Seen:
 
 def faces_named(connection: Connection, log_id: str) -> list[Seen]:
     """A log may go by the id of a face that this organisation cannot see."""
-    return sightings_where(connection, faces.c.own_log == log_id) or sightings_where(
-        connection, decisions.c.log == log_id
-    )
+    formerly = select(former_ids.c.face_id).where(former_ids.c.log == log_id).scalar_subquery()
+    ways = (faces.c.own_log == log_id, decisions.c.log == log_id, faces.c.id == formerly)
+    return next(filter(None, (sightings_where(connection, way) for way in ways)), [])
 
 
 def only_face_of(connection: Connection, log_id: str) -> int:

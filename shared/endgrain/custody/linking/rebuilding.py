@@ -59,7 +59,7 @@ def rebuild(connection: Connection, face_ids: Collection[int]) -> None:
 
 
 def _differences(connection: Connection, face_ids: Collection[int]) -> dict[str, int]:
-    connected, decided = decisions_for(connection, face_ids)
+    connected, decided, _ = decisions_for(connection, face_ids)
     connected -= _in_hand(connection, connected)
     sightings, held = sightings_of(connection, connected), held_decisions(connection, connected)
     by_log, face_of = defaultdict(list), {seen.row.own_log: seen.row.face for seen in sightings}
@@ -91,4 +91,4 @@ def _in_hand(connection: Connection, face_ids: Collection[int]) -> set[int]:
     waiting = (
         select(faces.c.id).join(jobs, jobs.c.photo_id == faces.c.photo_id).where(among(faces.c.id, face_ids))
     )
-    return decisions_for(connection, connection.scalars(waiting).all())[0]
+    return decisions_for(connection, connection.scalars(waiting).all()).connected

@@ -1,6 +1,8 @@
 """Turning findings and people's decisions into logs. New evidence reopens every verdict that it touches."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from typing import NamedTuple
 
 from sqlalchemy import Connection, case, func, select
 
@@ -9,11 +11,12 @@ from endgrain.custody.linking.cards import rewrite_cards
 from endgrain.custody.linking.decisions import Decision, decide
 from endgrain.custody.linking.findings import COUNTS, touching
 from endgrain.custody.linking.gathering import same_files
+from endgrain.custody.linking.identity import Renaming, log_ids, rename_faces
 from endgrain.custody.linking.rulings import Rulings, rulings_on
 from endgrain.custody.linking.sightings import claims_of
 from endgrain.db.database import IDS, AnyRow, among, with_ids
 from endgrain.db.rows import FindingRow, ReviewRow
-from endgrain.db.tables import faces, photos
+from endgrain.db.tables import current_decisions, decisions, faces, photos
 from endgrain.matching.grouping import group
 from endgrain.matching.links import Link, Member, Pair
 
@@ -27,10 +30,14 @@ _MEMBERS = (
         *photos.c["stage", "site", "delivery", "tag", "organisation"],
         func.coalesce(photos.c.erased_sha256, photos.c.sha256).label("sha256"),
         COUNTS.label("counts"),
+        decisions.c.log.label("held"),
+        decisions.c.id.is_not(None).label("is_decided"),
         _first.c.stage.label("first_stage"),
         case((_first.c.organisation == photos.c.organisation, _first.c.name)).label("first_name"),
     )
     .select_from(faces.join(photos).outerjoin(_first, _first.c.id == photos.c.suspect_of))
+    .outerjoin(current_decisions, current_decisions.c.face_id == faces.c.id)
+    .outerjoin(decisions, decisions.c.id == current_decisions.c.decision_id)
     .where(
         among(faces.c.id, IDS),
         faces.c.matchable | (faces.c.patch_sha256.is_not(None) & faces.c.number.is_not(None)),
@@ -44,14 +51,22 @@ def regroup(connection: Connection, face_ids: Collection[int]) -> set[int]:
 
     The caller holds `Lock.GROUPING`.
     """
-    connected, decided = decisions_for(connection, face_ids)
+    connected, decided, renamings = decisions_for(connection, face_ids)
+    rename_faces(connection, renamings)
     decide(connection, decided)
     rewrite_cards(connection, connected)
     return connected
 
 
-def decisions_for(connection: Connection, face_ids: Collection[int]) -> tuple[set[int], dict[int, Decision]]:
-    """The faces that are connected to these, and what the findings and reviews make of the usable ones."""
+class Grouping(NamedTuple):
+    connected: set[int]
+    decided: dict[int, Decision]
+    """What the findings and reviews make of the usable ones."""
+    renamings: list[Renaming]
+
+
+def decisions_for(connection: Connection, face_ids: Collection[int]) -> Grouping:
+    """For these faces and all that are connected to them."""
     connected, links, rulings = _component(connection, face_ids)
     usable = with_ids(connection, _MEMBERS, connected)
     rows = [row for row in usable if row.counts]
@@ -73,17 +88,21 @@ def decisions_for(connection: Connection, face_ids: Collection[int]) -> tuple[se
         return sorted(pair for pair in pairs if claims.keys() >= set(pair))
 
     outcomes = group(members, links, present(rulings.confirmed), present(rulings.rejected))
-    logs: dict[int, str] = {}
+    suspects = {row.face for row in rows if row.first_stage} - rulings.faces_decided
+    logs = defaultdict(list)
+    for row in rows:
+        logs[-row.face if row.face in suspects else outcomes[row.face].group].append(row)
+    ids, renamings = log_ids(connection, list(logs.values()), connected)
+    log_of = {row.face: log for log, own in zip(ids, logs.values(), strict=True) for row in own}
     decided = {row.face: NOT_COUNTED for row in usable if not row.counts}
     for row in rows:
-        outcome = outcomes[row.face]
-        if row.first_stage and row.face not in rulings.faces_decided:
-            decided[row.face] = Decision(row.own_log, Verdict.REVIEW, reason=_suspicion(row))
-            continue
-        log = logs.setdefault(outcome.group, row.own_log)
-        score = row.best_score if outcome.score is None else outcome.score
-        decided[row.face] = Decision(log, outcome.verdict, score, outcome.partner, outcome.reason)
-    return connected, decided
+        log, outcome = log_of[row.face], outcomes[row.face]
+        if row.face in suspects:
+            decided[row.face] = Decision(log, Verdict.REVIEW, reason=_suspicion(row))
+        else:
+            score = row.best_score if outcome.score is None else outcome.score
+            decided[row.face] = Decision(log, outcome.verdict, score, outcome.partner, outcome.reason)
+    return Grouping(connected, decided, renamings)
 
 
 def _suspicion(row: AnyRow) -> str:

@@ -25,7 +25,7 @@ Position = tuple[float, float]
 
 _SIGHTINGS = select(
     faces.c.id.label("face"),
-    *faces.c["photo_id", "number", "own_log", "patch_sha256", "spare_of"],
+    *faces.c["photo_id", "number", "own_log", "patch_sha256", "spare_of", "line_log_id"],
     *FACE_COLUMNS,
     decisions.c.partner_face_id,
     *photos.c["name", "sha256", "stage", "site", "delivery", "tag", "camera", "suspect_of", "version"],

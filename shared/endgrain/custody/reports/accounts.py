@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from contextvars import Context
 from typing import Any
 
-from sqlalchemy import ARRAY, Connection, any_, cast, delete, exists, func, insert, literal, select
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import ARRAY, Connection, any_, cast, delete, exists, func, literal, select, tuple_
+from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from endgrain.basics.domain import HOST
 from endgrain.custody.answers.papers import deliveries_where
@@ -48,6 +48,12 @@ Journeys = Mapping[str, Sequence[tuple[str, str]]]
 """By log, as in its `Receipt`."""
 _piece = tagged_logs.alias("piece")
 _RECORDS = select(tagged_logs, exists().where(_piece.c.parent == tagged_logs.c.tag).label("is_cut"))
+_new = insert(accounts)
+_SAVE = _new.on_conflict_do_update(
+    index_elements=accounts.primary_key,
+    set_={each.name: _new.excluded[each.name] for each in accounts.c if not each.primary_key},
+)
+"""In place, so that a trigger can tell which logs' wood has changed."""
 
 
 @contextmanager
@@ -105,7 +111,10 @@ def undelivered_wood(connection: Connection, cards: Iterable[LogCard]) -> list[W
     """Of logs that came in no delivery, and so stand in no account."""
     lines = [
         Line(
-            state=State.EXTRA, declared=None, log=min(ends, key=lambda end: end.origin_grade.rank), ends=ends
+            state=State.EXTRA,
+            declared=None,
+            log=min(ends, key=lambda end: (end.origin_grade.rank, end.log)),
+            ends=ends,
         )
         for ends in whole_logs(cards)
     ]
@@ -131,9 +140,12 @@ def _renew(connection: Connection) -> None:
             tie_opposite_ends(connection, load.id or 0, load.name)
         made = list(_accounts_of(connection, loads))
         changed_ids = _differing(connection, loads, made)
-        connection.execute(delete(accounts).where(among(accounts.c.delivery_id, changed_ids)))
         if rows := [row for row in made if row["delivery_id"] in changed_ids]:
-            connection.execute(insert(accounts), rows)
+            is_kept = tuple_(*accounts.primary_key).in_(
+                [(row["organisation"], row["delivery_id"]) for row in rows]
+            )
+            connection.execute(delete(accounts).where(among(accounts.c.delivery_id, changed_ids), ~is_kept))
+            connection.execute(_SAVE, rows)
 
 
 def _differing(connection: Connection, loads: Sequence[Delivery], made: Iterable[dict[str, Any]]) -> set[int]:

@@ -7,18 +7,34 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean, median
+from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.answers.measuring import dimensions_of
 from endgrain.custody.answers.reconcile import Line
 from endgrain.custody.common.records import Delivery
 from endgrain.custody.common.terms import Term
+from endgrain.custody.common.words import Bark
 from endgrain.custody.linking.face_facts import diameter_of
 from endgrain.custody.linking.sightings import Seen, sightings_by_log
+from endgrain.db.database import IDS, AnyRow, among, with_ids
+from endgrain.db.line_tables import line_logs
 from endgrain.loads.terms import Dimensions
 from endgrain.loads.volume import Piece
+
+Length = tuple[float | None, float | None]
+"""In metres, with its taper."""
+_NO_LENGTH: Length = (None, None)
+_SCANS = select(line_logs).where(among(line_logs.c.id, IDS))
+
+
+class Scanned(NamedTuple):
+    """The volume that the receiver's scanner gave, or that follows from its length and diameter."""
+
+    volume_m3: float
+    bark: Bark
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,7 @@ class Receipt:
     """Its face's area against those of the load's other logs. It is 1 where nothing tells."""
     piece: Piece | None
     """Its diameter, with the length that the receiver gave."""
+    scanned: Scanned | None
     journey: Sequence[tuple[str, str]]
     """Every delivery in which it counts, in order, with the organisation that did."""
 
@@ -44,7 +61,9 @@ def receipts_of(connection: Connection, load: Delivery | None, lines: Sequence[L
     ]
     own = [[seen for seen in each if _is_receipt(seen, load)] for each in later]
     given = dimensions_of(connection, {seen.row.photo_id for each in own for seen in each})
-    pieces = [_piece(each, given) for each in own]
+    common = _common_length(given) if load else _NO_LENGTH
+    scans = latest_scans(connection, own)
+    pieces = [_with_scan(_piece(each, given, common), scan) for each, scan in zip(own, scans, strict=True)]
     sizes = _sizes(own, pieces)
     return [
         Receipt(
@@ -52,12 +71,40 @@ def receipts_of(connection: Connection, load: Delivery | None, lines: Sequence[L
             min(seen.moment for seen in views).date(),
             size,
             piece,
+            _scanned(scan),
             _journey(everywhere, line),
         )
         if views
         else None
-        for line, views, everywhere, size, piece in zip(lines, own, later, sizes, pieces, strict=True)
+        for line, views, everywhere, size, piece, scan in zip(
+            lines, own, later, sizes, pieces, scans, strict=True
+        )
     ]
+
+
+def latest_scans(connection: Connection, logs: Sequence[Sequence[Seen]]) -> list[AnyRow | None]:
+    """For each log's sightings, its row of `line_logs`. A log that went round again was scanned anew."""
+    ids = [max((seen.row.line_log_id or 0 for seen in own), default=0) for own in logs]
+    rows = {row.id: row for row in with_ids(connection, _SCANS, ids)} if any(ids) else {}
+    return list(map(rows.get, ids))
+
+
+def _with_scan(piece: Piece | None, scan: AnyRow | None) -> Piece | None:
+    if scan is None or not (scan.diameter_mm or piece):
+        return piece
+    length_m = scan.length_cm / 100 if scan.length_cm else piece and piece.length_m
+    if piece and not scan.diameter_mm:
+        return piece._replace(length_m=length_m)
+    return Piece(scan.diameter_mm, length_m, scan.taper_mm_per_m)
+
+
+def _scanned(scan: AnyRow | None) -> Scanned | None:
+    if scan is None:
+        return None
+    volume = scan.volume_m3
+    if volume is None and (piece := _with_scan(None, scan)):
+        volume = piece.volume_m3
+    return None if volume is None else Scanned(round(volume, 6), Bark(scan.bark))
 
 
 def _is_receipt(seen: Seen, load: Delivery | None) -> bool:
@@ -80,20 +127,23 @@ def _journey(sightings: Sequence[Seen], line: Line) -> list[tuple[str, str]]:
     return list(first.items())
 
 
-def _piece(views: Sequence[Seen], given: Mapping[int, Dimensions]) -> Piece | None:
-    """With both ends measured, their mean needs no taper. One length in a load's photos holds for all."""
+def _common_length(given: Mapping[int, Dimensions]) -> Length:
+    """One length in a delivery's photos holds for all."""
+    lengths = {(each.log_length_m, each.taper_mm_per_m) for each in given.values() if each.log_length_m}
+    return lengths.pop() if len(lengths) == 1 else _NO_LENGTH
+
+
+def _piece(views: Sequence[Seen], given: Mapping[int, Dimensions], common: Length) -> Piece | None:
+    """With both ends measured, their mean needs no taper."""
     by_end = defaultdict(list)
     for seen in views:
         if diameter := diameter_of(seen.row):
             by_end[seen.log].append(diameter)
     if not by_end:
         return None
-    lengths = {
-        key: (each.log_length_m, each.taper_mm_per_m) for key, each in given.items() if each.log_length_m
-    }
-    common = next(iter(lengths.values())) if len(set(lengths.values())) == 1 else (None, None)
+    own = filter(None, (given.get(seen.row.photo_id) for seen in views))
     length, taper = next(
-        (lengths[seen.row.photo_id] for seen in views if seen.row.photo_id in lengths), common
+        ((each.log_length_m, each.taper_mm_per_m) for each in own if each.log_length_m), common
     )
     return Piece(fmean(map(median, by_end.values())), length, taper if len(by_end) == 1 else None)
 

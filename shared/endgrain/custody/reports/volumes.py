@@ -175,6 +175,8 @@ class Load:
             figures.append(_figure(VolumeSource.PAPERS, papers.volume_m3, papers.bark, of_papers))
         measured = [each for each in figures if each.source is VolumeSource.RECEIVER]
         stated = [each for each in figures if each not in measured]
+        if receipt and receipt.scanned:
+            measured.append(_figure(VolumeSource.RECEIVER, *receipt.scanned))
         if receipt and receipt.piece and (volume := receipt.piece.volume_m3) is not None:
             measured.append(_figure(VolumeSource.PHOTOS, round(volume, 6), Bark.UNDER))
         named = [(of_papers, papers.species if papers else None), *((at, row.species) for at, row in dated)]
@@ -184,9 +186,7 @@ class Load:
 
     def _of_line(self, logs: Sequence[_Log]) -> Iterator[Wood]:
         """The pieces of a stem that was declared whole share its volume."""
-        scaled = [
-            log.measured for log in logs if log.measured and log.measured.source is VolumeSource.RECEIVER
-        ]
+        scaled = [log.measured for log in logs if log.measured and log.measured.record]
         of_stem = scaled if len(scaled) == len(logs) and len(set(scaled)) == 1 else []
         whole = min(of_stem or (log.stated for log in logs if log.stated), default=None)
         if len(logs) == 1 or whole is None:

@@ -1,0 +1,101 @@
+"""Giving a scanner's log its faces, and then its one final answer."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, or_, select, update
+
+from endgrain.basics.domain import Stage
+from endgrain.custody.answers.search import LogCard, cards_shown_to
+from endgrain.custody.common.naming import Names
+from endgrain.custody.common.words import OriginGrade
+from endgrain.custody.corrections.claims import move_to_delivery
+from endgrain.custody.history.entries import act_as
+from endgrain.custody.line.finding import Found, Miss, log_in_photo, passing_log
+from endgrain.custody.line.scans import Answer
+from endgrain.custody.linking.decisions import held_decisions
+from endgrain.custody.linking.regroup import regroup
+from endgrain.db.actors import Actor
+from endgrain.db.database import AnyRow, Database, among
+from endgrain.db.line_tables import line_logs
+from endgrain.db.locks import Lock, hold
+from endgrain.db.tables import faces, photos
+
+_OPEN = select(line_logs).where(line_logs.c.is_open).order_by(line_logs.c.id)
+
+
+def answer_open(database: Database, only: int | None = None) -> None:
+    """Those whose pictures have their results. Whoever waits for an answer may call this."""
+    database = database.acting_as(Actor())
+    with database.snapshot() as connection:
+        rows = connection.execute(_OPEN if only is None else _OPEN.where(line_logs.c.id == only)).all()
+        ready = [row.id for row in rows if _ends(connection, row) is not None]
+    for number in ready:
+        with database.transaction() as connection:
+            hold(connection, Lock.GROUPING)
+            row = connection.execute(_OPEN.where(line_logs.c.id == number)).one_or_none()
+            if row and (ends := _ends(connection, row)) is not None:
+                _close(connection, row, [_unless_numbered(connection, row, end) for end in ends])
+
+
+def _ends(connection: Connection, scan: AnyRow) -> list[Found] | None:
+    if scan.photo_ids:
+        ends = [log_in_photo(connection, scan.camera, photo_id) for photo_id in scan.photo_ids]
+    else:
+        ends = [passing_log(connection, scan.camera, scan.passed_at or scan.received_at)]
+    return None if None in ends else [end for end in ends if end]
+
+
+def _unless_numbered(connection: Connection, scan: AnyRow, end: Found) -> Found:
+    """A frozen camera, or a scanner that is out of step, would give this log the origin of the one before."""
+    repeated = select(faces.c.spare_of).where(among(faces.c.id, end.faces), faces.c.is_repeat).correlate(None)
+    its_number = select(line_logs.c.number).where(line_logs.c.id == faces.c.line_log_id).scalar_subquery()
+    numbered = select(faces.c.id).where(
+        among(faces.c.id, [*end.faces, *connection.scalars(repeated)]), its_number != scan.number
+    )
+    return Found(miss=Miss.ALREADY_NUMBERED) if connection.scalar(select(numbered.exists())) else end
+
+
+def _close(connection: Connection, scan: AnyRow, ends: Sequence[Found]) -> None:
+    act_as(connection, scan.sender, f"the scanner's log {scan.number}")
+    if face_ids := [face for end in ends for face in end.faces]:
+        connection.execute(update(faces).where(among(faces.c.id, face_ids)).values(line_log_id=scan.id))
+        if scan.delivery and not scan.photo_ids:
+            _give_delivery(connection, scan, face_ids)
+        regroup(connection, face_ids)
+    values: dict[str, object] = {"is_open": False}
+    if scan.answer is None:  # otherwise a picture that had failed has now been read
+        answer = _answer(connection, scan.organisation, ends)
+        values |= {"answer": answer.model_dump(mode="json"), "answered_at": datetime.now(UTC)}
+    connection.execute(update(line_logs).where(line_logs.c.id == scan.id).values(values))
+
+
+def _give_delivery(connection: Connection, scan: AnyRow, face_ids: Collection[int]) -> None:
+    """To frames that the camera took by itself."""
+    delivery = Names(connection, scan.organisation).received(scan.delivery, may_ask=False)
+    frames = select(photos).where(
+        photos.c.id.in_(select(faces.c.photo_id).where(among(faces.c.id, face_ids))),
+        or_(photos.c.delivery.is_(None), photos.c.by_unloading),
+    )
+    rows = connection.execute(frames.order_by(photos.c.id))
+    move_to_delivery(connection, [(row, delivery) for row in rows], by_unloading=False)
+
+
+def _answer(connection: Connection, organisation: str, ends: Sequence[Found]) -> Answer:
+    held = held_decisions(connection, [face for end in ends for face in end.faces])
+    by_end = [[log for face in end.faces if (log := held[face].log)] for end in ends]
+    shown = cards_shown_to(connection, organisation, [log for own in by_end for log in own])
+    cards = [shown[log] for own in by_end for log in own if log in shown]
+    if not cards:
+        miss = next((end.miss for end in ends if end.miss), Miss.UNUSABLE)
+        return Answer(origin_grade=OriginGrade.NONE, problem=miss)
+    best = min(cards, key=_doubt)
+    return Answer(
+        **best.model_dump(include={"log", "origin_grade", "sites", "other_end"}),
+        flags=sorted({flag.kind for card in cards for flag in card.open_flags}),
+        in_review=any(card.in_review for card in cards),
+    )
+
+
+def _doubt(card: LogCard) -> tuple[int, bool]:
+    return card.origin_grade.rank, Stage.FOREST not in card.stages
