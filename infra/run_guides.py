@@ -1,6 +1,6 @@
 """Runs the guides in docs/guides as a reader would, and takes their pictures again.
 
-    .venv/bin/python infra/run_guides.py [mill] [supplier] [audit]
+    .venv/bin/python infra/run_guides.py [mill] [line] [supplier] [audit]
 
 Each guide's `sh` blocks run in order, in an empty home folder. A picture is taken in Chromium where the guide
 shows it, and only once the page says what the guide claims. A PDF is drawn by Poppler's `pdftoppm`.
@@ -93,6 +93,12 @@ def mill_line(page: Page, _: Path) -> int:
     return 575
 
 
+def line_cameras(page: Page, _: Path) -> int:
+    follow(page, "Cameras")
+    says(page, "infeed", "scanner")
+    return 800
+
+
 def supplier_site(page: Page, _: Path) -> int:
     follow(page, "Upload and results")
     says(page, r"(?:recorded at North ridge[\s\S]*){4}")
@@ -165,7 +171,7 @@ def audit_statement(page: Page, folder: Path) -> int:
 PICTURES: dict[str, Callable[[Page, Path], int]] = {
     f"{scene.__name__.replace('_', '-')}.jpg": scene
     for scene in (
-        *(mill_truck, mill_log, mill_line),
+        *(mill_truck, mill_log, mill_line, line_cameras),
         *(supplier_site, supplier_note, supplier_delivery),
         *(audit_flags, audit_delivery, audit_search, audit_month, audit_report, audit_statement),
     )

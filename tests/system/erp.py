@@ -30,13 +30,13 @@ class Erp:
     def differences(self):
         """From what the other routes give."""
         truth = {
-            "log": {card["log"]: card for card in self._all("/api/logs", "logs")},
+            "log": {card["log"]: card for card in self.listed("/api/logs", "logs")},
             "delivery": {
                 each["id"]: {name: value for name, value in each.items() if name not in ("declared", "lots")}
                 | {"total": self._get("/api/totals", delivery=each["name"])["total"]}
-                for each in self._all("/api/deliveries")
+                for each in self.listed("/api/deliveries")
             },
-            "site": {each["id"]: self._site(each["name"]) for each in self._all("/api/sites")},
+            "site": {each["id"]: self._site(each["name"]) for each in self.listed("/api/sites")},
         }
         found = [
             (kind, key, "only one has it") for kind in truth for key in truth[kind].keys() ^ self.tables[kind]
@@ -54,7 +54,7 @@ class Erp:
         del report["deliveries"], report["proposals"], report["site"]["plot"], report["site"]["parcels"]
         return report
 
-    def _all(self, path, field="items"):
+    def listed(self, path, field="items"):
         page = self._get(path, limit=1000)
         yield from page[field]
         while page["next"]:
