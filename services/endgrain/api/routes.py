@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request
 
 from endgrain.api import (
     approvals,
+    cameras,
     capture,
     closings,
     corrections,
@@ -36,6 +37,7 @@ ROUTERS = (
     *(corrections.readers, corrections.keepers, corrections.receivers, corrections.managers),
     *(approvals.readers, approvals.keepers, approvals.receivers, approvals.auditors, approvals.managers),
     *(closings.auditors, closings.managers),
+    *(cameras.readers, cameras.managers),
     *(capture.phones, capture.recorders, capture.senders, capture.inspectors),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )

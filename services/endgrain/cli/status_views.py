@@ -24,6 +24,7 @@ def show_status(state: Mapping[str, Any]) -> None:
 def _camera_row(camera: Mapping[str, Any]) -> tuple[object, ...]:
     last = f"{timedelta(seconds=camera['quiet_seconds'])} ago" if camera["last_frame"] else "never"
     condition = "silent" if camera["silent"] else "faulty" if camera["problem"] else "ok"
+    condition = condition if camera["enabled"] else "switched off"
     return camera["name"], camera["stage"], camera["site"], last, condition, camera["problem"]
 
 

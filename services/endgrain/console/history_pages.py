@@ -13,7 +13,12 @@ from endgrain.custody.history.entries import Entry
 
 readers = guarded(Right.READ)
 
-LISTS = {"reviews": "/decisions", "proposals": "/proposals?state=any", "species_names": "/species"}
+LISTS = {
+    "reviews": "/decisions",
+    "proposals": "/proposals?state=any",
+    "species_names": "/species",
+    "camera_regions": "/cameras",
+}
 
 
 class HistoryForm(proofs.HistoryQuery):

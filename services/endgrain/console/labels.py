@@ -89,6 +89,16 @@ WORDS = {
     # Map layers
     "protected": N_("protected areas"),
     "forest_loss": N_("forest loss"),
+    # A camera's source and its state
+    "folder": N_("folder"),
+    "bucket": N_("bucket"),
+    "video": N_("video"),
+    "stream": N_("stream"),
+    "working": N_("working"),
+    "waiting": N_("waiting"),
+    "silent": N_("silent"),
+    "faulty": N_("faulty"),
+    "switched_off": N_("switched off"),
     # Roles
     "camera": N_("camera"),
     "auditor": N_("auditor"),

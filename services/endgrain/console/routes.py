@@ -3,6 +3,7 @@
 from endgrain.console import (
     admin_pages,
     approval_pages,
+    camera_pages,
     capture_app,
     closing_pages,
     correction_pages,
@@ -35,6 +36,7 @@ ROUTERS = (
     *(proposal_pages.readers, proposal_pages.keepers, proposal_pages.receivers),
     *(approval_pages.auditors, approval_pages.managers),
     *(closing_pages.auditors, closing_pages.managers),
+    *(camera_pages.readers, camera_pages.managers),
     *(find_pages.readers, flag_pages.readers, flag_pages.managers, form_keys.router, history_pages.readers),
     *(leaf_pages.readers, leaf_pages.senders, leaf_pages.managers, leaf_pages.teachers),
     *(static_files.public, line_pages.displays, capture_app.public, phone_pages.keepers, plot_pages.keepers),

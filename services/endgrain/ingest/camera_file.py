@@ -1,8 +1,9 @@
 """The file that names the cameras."""
 
 import tomllib
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -19,6 +20,7 @@ from endgrain.basics.domain import HOST, Stage
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import as_shown
 from endgrain.imaging.metadata import Capture
+from endgrain.imaging.stream_logins import with_escaped_login
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.videos import FRAMES_PER_LOG
 from endgrain.queues.steps import Urgency
@@ -33,6 +35,16 @@ def _absolute(path: Path) -> Path:
 
 WholePath = Annotated[Path, AfterValidator(_absolute)]
 CameraName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
+StreamAddress = Annotated[str, Field(pattern=r"^(rtsps?|https?)://"), AfterValidator(with_escaped_login)]
+
+
+class Source(StrEnum):
+    """Each is also the option that says where it is."""
+
+    FOLDER = "folder"
+    BUCKET = "bucket"
+    VIDEO = "video"
+    STREAM = "stream"
 
 
 class _Table(BaseModel):
@@ -40,7 +52,7 @@ class _Table(BaseModel):
 
 
 class Profile(_Table):
-    """What is true of every frame from a camera."""
+    """What other services know of a camera. It never holds the source's address, or its password."""
 
     stage: Annotated[Stage, BeforeValidator(lambda text: str(text).lower())]
     site: Annotated[str, AfterValidator(as_shown)]
@@ -50,10 +62,13 @@ class Profile(_Table):
     longitude: float | None = None
     millimetres_per_pixel: PositiveFloat | None = None
     silent_seconds: PositiveFloat = 600
+    enabled: bool = True
+    source: Source | None = None
+    """None if it takes uploads only."""
 
     def origin(self, camera: str | None) -> Origin:
         known = self.model_dump(
-            include=Profile.model_fields.keys() - {"silent_seconds", "latitude", "longitude"}
+            include={"stage", "site", "time_zone", "organisation", "millimetres_per_pixel"}
         )
         return Origin(
             **known,
@@ -78,10 +93,9 @@ class Camera(Profile):
     folder: WholePath | None = None
     bucket: Bucket | None = None
     video: WholePath | None = None
-    stream: str | None = Field(None, pattern=r"^(rtsps?|https?)://", repr=False)
+    stream: StreamAddress | None = Field(None, repr=False)
     ca_file: WholePath | None = None
 
-    enabled: bool = True
     ignore: tuple[str, ...] = ()
     settle_seconds: PositiveFloat = 0.2
     burst: bool = False
@@ -89,10 +103,19 @@ class Camera(Profile):
     remove: bool = False
     remove_dropped: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_source(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        sources = [each for each in Source if given.get(each) is not None]
+        source = sources[0] if sources else None
+        if len(sources) > 1 or given.get("source", source) != source:
+            raise ValueError("for its source, give only one of folder, bucket, video and stream")
+        return given | {"source": source}
+
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        if sum(source is not None for source in (self.folder, self.bucket, self.video, self.stream)) > 1:
-            raise ValueError("give only one of folder, bucket, video and stream")
         try:
             if self.origin(None).site is None:
                 raise ValueError("its site is blank")

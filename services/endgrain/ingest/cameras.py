@@ -5,12 +5,13 @@ from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import Connection, delete, func, update
+from sqlalchemy import Connection, case, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.basics.domain import HOST
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import storable
+from endgrain.custody.common.problems import Conflict
+from endgrain.db.camera_tables import OWNER, camera_regions
 from endgrain.db.tables import cameras
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.intake import receive
@@ -22,17 +23,18 @@ class UnknownCamera(EndgrainError):
 
 
 def register_cameras(connection: Connection, profiles: Mapping[str, Profile]) -> None:
-    """Make these the only cameras."""
+    """Make these the only cameras. One that comes back has the region that its owner last marked."""
     connection.execute(delete(cameras).where(cameras.c.name.not_in(profiles)))
     for name, profile in profiles.items():
         values = {
             "profile": profile.model_dump(mode="json", include=set(Profile.model_fields)),
             "problem": None,
         }
+        marked = select(camera_regions.c.region).filter_by(name=name, organisation=profile.organisation)
+        adding = insert(cameras).values(name=name, region=marked.scalar_subquery(), **values)
+        region = case((profile.organisation == OWNER, cameras.c.region), else_=adding.excluded.region)
         connection.execute(
-            insert(cameras)
-            .values(name=name, **values)
-            .on_conflict_do_update(index_elements=["name"], set_=values)
+            adding.on_conflict_do_update(index_elements=["name"], set_={**values, "region": region})
         )
 
 
@@ -57,14 +59,18 @@ def receive_frame(
     number: str | None = None,
 ) -> int:
     """An upload is never dropped as empty or as part of a burst, since its sender waits for its id."""
-    owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
     with backend.database.transaction() as connection:
         profile = connection.scalar(
             update(cameras)
-            .where(cameras.c.name == storable(camera_name), owner == backend.database.actor.organisation)
+            .where(cameras.c.name == storable(camera_name), backend.database.actor.organisation == OWNER)
             .values(last_frame_at=func.now())
             .returning(cameras.c.profile)
         )
+        if profile is not None and not Profile.model_validate(profile).enabled:
+            raise Conflict(
+                f"The camera {camera_name!r} is switched off, so the frame is not stored. "
+                "Set enabled = true for it in cameras.toml."
+            )
     if profile is None:
         raise UnknownCamera(
             f"Your organisation has no camera named {camera_name!r}. It must be in cameras.toml."

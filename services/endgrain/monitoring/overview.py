@@ -48,7 +48,8 @@ def camera_states(connection: Connection) -> list[dict[str, Any]]:
             "site": row.profile["site"],
             "last_frame": row.last_frame_at and row.last_frame_at.isoformat(timespec="seconds"),
             "quiet_seconds": max(round(row.quiet.total_seconds()), 0),
-            "silent": row.quiet.total_seconds() > row.profile["silent_seconds"],
+            "enabled": (enabled := row.profile.get("enabled", True)),
+            "silent": enabled and row.quiet.total_seconds() > row.profile["silent_seconds"],
             "problem": row.problem,
         }
         for row in connection.execute(select(cameras, quiet.label("quiet")).order_by(cameras.c.name))

@@ -18,3 +18,11 @@ class DiskFull(ServerUnavailable):
 
 class ServerRefuses(EndgrainError):
     """A server is well, and turns this one request down. Waiting will not help."""
+
+
+class LastingProblem(EndgrainError):
+    """A camera's source answers, and will answer the same until a person mends it."""
+
+
+class LoginRefused(LastingProblem):
+    """Each further try brings a lockout nearer."""

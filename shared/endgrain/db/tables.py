@@ -70,7 +70,7 @@ photos = Table(
     Column("site", Text, index=True),
     Column("delivery", Text, index=True),
     Column("tag", Text, index=True),
-    Column("camera", Text, index=True),
+    Column("camera", Text),
     Column("log_number", Text),  # the receiver's own, for the largest face. It ties a log's two ends
     Column("passage", Text),  # shared by the frames that were kept of one passing log
     Column("millimetres_per_pixel", Double),
@@ -107,6 +107,7 @@ photos = Table(
     Column("finished_at", DateTime(timezone=True), index=True),  # when a worker last finished it
     Index("photos_name_idx", "name", postgresql_using="hash"),  # a B-tree refuses very long paths
     Index("photos_numbered_idx", "log_number", "delivery", postgresql_where=text("log_number IS NOT NULL")),
+    Index(None, "camera", "organisation", "received_at"),
     Index("photos_unread_idx", "id", postgresql_where=text("is_unread")),
     Index("photos_erased_idx", "erased_sha256", postgresql_where=text("erased_sha256 IS NOT NULL")),
     Index("photos_passed_idx", "passed_at", postgresql_where=text("passed_at IS NOT NULL")),

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from sqlalchemy import ColumnElement, Connection, Table, column, select, table, true
 
 from endgrain.basics.domain import HOST
-from endgrain.db import closing_tables, custody_tables, tables
+from endgrain.db import camera_tables, closing_tables, custody_tables, tables
 from endgrain.db.actors import actor_of
 
 SETTING = "endgrain.organisation"
@@ -84,6 +84,7 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     tables.decisions: (_face("t.face_id"), {}),
     tables.current_decisions: ("true", {}),  # only numbers, which lead nowhere without the two above
     tables.cameras: (f"t.profile ->> 'organisation' = {ME}", {}),
+    camera_tables.camera_snapshots: (MINE, {}),
     tables.notices: ("false", {}),
     tables.setups: ("true", {}),
     tables.leaf_models: ("true", {}),

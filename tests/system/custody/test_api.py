@@ -70,7 +70,7 @@ def allowed(method, path):
         return {"auditor", "manager", "admin", *PARTIES}
     if "/approve" in path:
         return {"manager", "admin"}
-    if re.search(r"/unload|/accept|/refuse", path):
+    if re.search(r"/unload|/accept|/refuse|/camera", path):
         return {"manager", "admin", "another's manager"}
     if re.search(HOSTS_OWN, path):
         return {"manager", "admin"}

@@ -7,7 +7,7 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 
 from endgrain.custody.imports.uploads import keep_upload
-from endgrain.db import custody_tables, tables
+from endgrain.db import camera_tables, custody_tables, tables
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.cameras import register_cameras
 from trade import NORTH, SOUTH, answer, plot
@@ -15,7 +15,7 @@ from trade import NORTH, SOUTH, answer, plot
 OWNED = (
     *(tables.photos, custody_tables.sites, custody_tables.deliveries, custody_tables.tagged_logs),
     *(custody_tables.imports, custody_tables.proposals, custody_tables.unloadings, custody_tables.tokens),
-    *(custody_tables.names, custody_tables.announcements),
+    *(custody_tables.names, custody_tables.announcements, camera_tables.camera_regions),
 )
 CHANGE_NOTHING = {"/api/search", "/find", "/sign-out", "/sign-in", "/capture/enrol"}
 SITE, SPARE, LOAD, TAG = (f"Sydvirke/Hush {each}" for each in ("site", "spare", "load", "tag"))
@@ -30,6 +30,7 @@ def requests(trade, me, ids):
     why, picture = {"why": "w"}, ("a.jpg", trade.picture("theirs"))
     claims = {"stage": "forest", "site": SITE, "delivery": LOAD, "tag": TAG}
     sheet = {"file": ("a.csv", f"site,permit\n{SITE},mine")}
+    region = {"left": 0, "top": 0, "right": 1, "bottom": 1}
     as_theirs, chosen = {"organisation": "Sydvirke"}, {"proposals": [ids["proposal"]], **why}
     upload = keep_upload(trade.desk.database, "a.csv", sheet["file"][1].encode())
     corners = "\n".join(f"{north}, {east}" for east, north in plot(NORTH)["coordinates"][0][:4])
@@ -62,6 +63,9 @@ def requests(trade, me, ids):
     return {
         "POST /api/announcements": [({"json": {"sha256": ["0" * 64]}}, AS_OWN)],
         "POST /api/frames": refused(params={"camera": "theirs"}, content=picture[1]),
+        "PUT /api/cameras/region": refused(json={"camera": "theirs", "region": region}),
+        "POST /cameras/region": refused(data={"camera": "theirs", **region}),
+        "POST /cameras/region/clear": refused(data={"camera": "theirs"}),
         "POST /api/photos": uploads(**claims),
         "POST /photos": uploads(**claims),
         "POST /api/leaves": leaves,

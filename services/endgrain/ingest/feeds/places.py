@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.ingest.camera_file import Bucket, Camera
+from endgrain.ingest.feeds.bucket_faults import listing_faults
 from endgrain.ingest.files import files_in
 from endgrain.servers.storage import s3_client, translated_errors
 
@@ -120,7 +121,7 @@ class BucketPrefix:
             self._client.remove_object(bucket_name=self._name, object_name=name)
 
     def _listing(self, prefix: str) -> Iterator[FoundFile]:
-        with translated_errors():
+        with listing_faults():
             for each in self._client.list_objects(bucket_name=self._name, prefix=prefix, recursive=True):
                 if each.object_name and each.last_modified:
                     yield FoundFile(

@@ -1,30 +1,36 @@
 """A feed with a thread for its reader and one for its forwarder."""
 
+import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import cache, partial
 
-from endgrain.ingest.camera_file import Camera
+from endgrain.ingest.camera_file import Camera, Source
 from endgrain.ingest.cameras import note_state
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import place_of
+from endgrain.ingest.snapshots import save_snapshot
 from endgrain.running.repeating import Repeater
 from endgrain.servers.backend import Backend
+
+SNAPSHOT_SECONDS = 10
 
 
 class RunningFeed(Feed):
     def __init__(self, backend: Backend, name: str, camera: Camera) -> None:
         super().__init__(backend, name, camera)
         self._repeaters: list[Repeater] = []
+        self._latest: tuple[datetime, Callable[[], bytes]] | None = None
+        self._snapshot_due = 0.0
 
     def start(self) -> None:
         """The reader is made in its own thread, so that a failure to make it is this camera's problem."""
         repeat = partial(Repeater, stopping=self.stopping, camera=self.name)
         reader, camera = cache(self._reader), self.camera
         self._repeaters = [repeat("forward", self.forward, 0.1)]
-        if camera.stream is not None:
-            self._repeaters.append(repeat("stream", lambda: reader()(), 1))
-        elif camera.folder or camera.bucket or camera.video:
-            self._repeaters.append(repeat("watch", lambda: reader()(), 0.2))
+        if camera.enabled and camera.source is not None:
+            duty, pause = ("stream", 0.5) if camera.source is Source.STREAM else ("watch", 0.2)
+            self._repeaters.append(repeat(duty, lambda: reader()(), pause))
         for repeater in self._repeaters:
             repeater.start()
 
@@ -46,11 +52,18 @@ class RunningFeed(Feed):
         super().heard(picture)
         if self.camera.stream is not None:
             self._repeaters[-1].succeeded()  # reading a stream that is well never returns
+        if self.camera.stream is not None or self.camera.burst:  # any other frame becomes a photo
+            self._latest = datetime.now(UTC), picture
 
     @property
     def problem(self) -> str | None:
         return next((each.problem for each in self._repeaters if each.problem), None)
 
     def report(self) -> None:
+        """In a thread other than the reader's, so a snapshot holds up no frame."""
         with self.backend.database.transaction() as connection:
             note_state(connection, self.name, self.last_frame_at, self.problem)
+        if self._latest is not None and time.monotonic() >= self._snapshot_due:
+            (seen_at, picture), self._latest = self._latest, None
+            self._snapshot_due = time.monotonic() + SNAPSHOT_SECONDS
+            save_snapshot(self.backend.database, self.name, self.camera.organisation, seen_at, picture())

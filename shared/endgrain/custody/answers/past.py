@@ -39,7 +39,7 @@ SUBJECTS = {
     Topic.LINKS: ("faces", "findings", "decisions"),
     Topic.REVIEWS: ("reviews", "proposals", "closings"),
     Topic.RECORDS: (*RECORDS.values(), "species_names", "unloadings", "renames", "map_layers"),
-    Topic.ADMINISTRATION: ("tokens", "organisations", "calibrations", "setups"),
+    Topic.ADMINISTRATION: ("tokens", "organisations", "calibrations", "setups", "camera_regions"),
 }
 
 

@@ -40,6 +40,7 @@ GRANTS = {
     Right.ATTEST_FOREST: Grant(Side.ANY, (Role.CAMERA, Role.SUPPLIER, Role.FORESTER, *_MANAGERS)),
     Right.ATTEST_RECEIPT: Grant(Side.BUYER, (Role.CAMERA, Role.RECEIVER, *_MANAGERS)),
     Right.ATTEST_STUMP: Grant(Side.BUYER, (Role.INSPECTOR, *_MANAGERS)),
+    Right.MARK_REGION: Grant(Side.ANY, _MANAGERS),
     Right.RECEIVE: Grant(Side.BUYER, _MANAGERS),
     Right.AUDIT: Grant(Side.HOST, (Role.AUDITOR, *_MANAGERS)),
     Right.MANAGE: Grant(Side.HOST, _MANAGERS),

@@ -299,5 +299,7 @@ class Right(StrEnum):
     ATTEST_FOREST = "attest_forest"
     ATTEST_RECEIPT = "attest_receipt"
     ATTEST_STUMP = "attest_stump"
+    MARK_REGION = "mark_region"
+    """Of the organisation's own cameras."""
     RECEIVE = "receive"
     """Say which delivery is being unloaded, and decide the proposals of those who deliver."""

@@ -16,7 +16,7 @@ from endgrain.db.custody_tables import history
 SUBJECTS = {
     **dict.fromkeys(("photos", "faces", "findings", "decisions", "reviews", "tokens", "dimensions"), "id"),
     **dict.fromkeys(("unloadings", "calibrations", "setups", "proposals", "renames"), "id"),
-    **{"organisations": "name", "map_layers": "id", "closings": "id"},
+    **{"organisations": "name", "map_layers": "id", "closings": "id", "camera_regions": "id"},
     **{"sites": "name", "deliveries": "name", "tagged_logs": "tag", "species_names": "name"},
 }
 """The tables that the history vouches for, and their keys."""

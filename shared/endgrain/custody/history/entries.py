@@ -18,7 +18,16 @@ from endgrain.custody.common.problems import Outdated
 from endgrain.custody.common.renames import earlier_names
 from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.common.words import NameKind
-from endgrain.custody.history.wording import CHANGES, CLOSINGS, NOUNS, OUTCOMES, PROPOSALS, VERDICTS
+from endgrain.custody.history.wording import (
+    CHANGES,
+    CLOSINGS,
+    NOUNS,
+    OUTCOMES,
+    PROPOSALS,
+    REGION_CLEARED,
+    REGION_MARKED,
+    VERDICTS,
+)
 from endgrain.db.actors import actor_of, is_host
 from endgrain.db.custody_tables import history
 from endgrain.db.database import AnyRow
@@ -55,6 +64,8 @@ class Entry(BaseModel):
             return _(PROPOSALS[row["state"]]) % row
         if self.subject == "closings":
             return _(CLOSINGS[row["action"]]) % row
+        if self.subject == "camera_regions":
+            return _(REGION_MARKED if row["region"] else REGION_CLEARED) % row
         if self.subject == "renames":
             return _("%(name)s is now %(new_name)s") % row
         is_correction = self.subject == "photos" and self.change == "update"

@@ -46,6 +46,8 @@ CLOSINGS = {
     "close": N_("%(name)s closed, as version %(version)s"),
     "reopen": N_("%(name)s reopened, after version %(version)s"),
 }
+REGION_MARKED = N_("Region of the camera %(name)s marked")
+REGION_CLEARED = N_("Region of the camera %(name)s cleared")
 PROPOSALS = {
     "open": N_("Proposal %(id)s made for %(key)s"),
     "accepted": N_("Proposal %(id)s for %(key)s accepted"),
