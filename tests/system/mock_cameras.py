@@ -1,9 +1,11 @@
 """Network cameras on loopback, each with one awkward habit."""
 
 import hashlib
+import itertools
 import re
 import socket
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 MULTIPART = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=cut\r\n\r\n"
@@ -70,7 +72,7 @@ class DigestCamera:
             if given:
                 self.logins.append(given["response"] == self._response(method, given))
             if given and self.logins[-1]:
-                return client.sendall(MULTIPART + BOUNDARY + b"".join(map(part, self._pictures)))
+                return self._play(client)
             lines = [f"{protocol} 401 Unauthorized", "Content-Length: 0"]
             lines += [line for line in request if line.startswith("CSeq")]
             lines += [
@@ -78,6 +80,12 @@ class DigestCamera:
             ]
             client.sendall("\r\n".join([*lines, "", ""]).encode())
         return None
+
+    def _play(self, client):
+        client.sendall(MULTIPART + BOUNDARY)
+        for picture in itertools.cycle(self._pictures):
+            client.sendall(part(picture))
+            time.sleep(0.02)
 
     def _response(self, method, given):
         def md5(*parts):

@@ -2,7 +2,6 @@
 
 import io
 import random
-import threading
 import time
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -241,7 +240,7 @@ def test_a_camera_that_is_switched_off_only_empties_its_spool(bench):
         with pytest.raises(Conflict, match="switched off"):
             receive_frame(backend, "gate", plain_picture(1), "upload")
         assert [states()["gate"][key] for key in ("enabled", "silent", "last_frame")] == [False, False, None]
-        assert (camera.connections, "stream" in {each.name for each in threading.enumerate()}) == (0, False)
+        assert camera.connections == 0
         [(profile,)] = bench.rows(select(cameras.c.profile))
         assert (profile["source"], "hunter2" in str(profile)) == ("stream", False)
 

@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import storable
 from endgrain.custody.common.problems import Conflict
-from endgrain.db.camera_tables import OWNER, camera_regions
+from endgrain.db.camera_tables import camera_owner, camera_regions
 from endgrain.db.tables import cameras
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.intake import receive
@@ -32,7 +32,7 @@ def register_cameras(connection: Connection, profiles: Mapping[str, Profile]) ->
         }
         marked = select(camera_regions.c.region).filter_by(name=name, organisation=profile.organisation)
         adding = insert(cameras).values(name=name, region=marked.scalar_subquery(), **values)
-        region = case((profile.organisation == OWNER, cameras.c.region), else_=adding.excluded.region)
+        region = case((camera_owner == profile.organisation, cameras.c.region), else_=adding.excluded.region)
         connection.execute(
             adding.on_conflict_do_update(index_elements=["name"], set_={**values, "region": region})
         )
@@ -62,7 +62,9 @@ def receive_frame(
     with backend.database.transaction() as connection:
         profile = connection.scalar(
             update(cameras)
-            .where(cameras.c.name == storable(camera_name), backend.database.actor.organisation == OWNER)
+            .where(
+                cameras.c.name == storable(camera_name), camera_owner == backend.database.actor.organisation
+            )
             .values(last_frame_at=func.now())
             .returning(cameras.c.profile)
         )

@@ -14,7 +14,7 @@ from endgrain.custody.common.records import Record
 from endgrain.custody.common.words import Right
 from endgrain.custody.history.entries import act_as, refuse_outdated
 from endgrain.db.actors import is_host
-from endgrain.db.camera_tables import OWNER, camera_regions
+from endgrain.db.camera_tables import camera_owner, camera_regions
 from endgrain.db.database import Database
 from endgrain.db.tables import cameras
 
@@ -46,7 +46,7 @@ def mark_region(database: Database, camera: str, region: Region | None, who: str
     with database.transaction() as connection:
         require(connection, Right.MARK_REGION)
         found = connection.execute(
-            select(OWNER.label("owner"), cameras.c.region)
+            select(camera_owner.label("owner"), cameras.c.region)
             .where(cameras.c.name == camera)
             .with_for_update(key_share=True)
         ).one_or_none()

@@ -38,5 +38,7 @@ def save_snapshot(
             connection.execute(
                 insert(camera_snapshots)
                 .values(camera=camera, **values)
-                .on_conflict_do_update(index_elements=["camera"], set_=values)
+                .on_conflict_do_update(
+                    index_elements=["camera"], set_=values, where=camera_snapshots.c.seen_at < seen_at
+                )
             )

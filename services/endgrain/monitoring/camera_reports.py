@@ -12,7 +12,7 @@ from sqlalchemy import Connection, exists, select
 from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.basics.text import _
 from endgrain.custody.common.problems import NotFound
-from endgrain.db.camera_tables import OWNER, camera_snapshots
+from endgrain.db.camera_tables import camera_owner, camera_snapshots
 from endgrain.db.database import AnyRow
 from endgrain.db.tables import cameras, faces, photos
 from endgrain.ingest.camera_file import Profile, Source
@@ -21,7 +21,13 @@ from endgrain.ingest.snapshots import SNAPSHOT_SIDE
 from endgrain.monitoring.overview import camera_states
 
 RECENT_PHOTOS = 200
-_OWN_SNAPSHOT = (camera_snapshots.c.camera == cameras.c.name) & (camera_snapshots.c.organisation == OWNER)
+STREAM_QUIET_SECONDS = 30
+"""A stream that is read gives frames or a problem before then."""
+_OWN_SNAPSHOT = (
+    camera_snapshots.c.jpeg.is_not(None)
+    & (camera_snapshots.c.camera == cameras.c.name)
+    & (camera_snapshots.c.organisation == camera_owner)
+)
 
 
 class CameraState(StrEnum):
@@ -99,7 +105,8 @@ def _state(profile: Profile, status: Mapping[str, Any]) -> tuple[CameraState, st
         return CameraState.SWITCHED_OFF, _("To switch it on, set enabled = true for it in cameras.toml.")
     if status["silent"]:
         return CameraState.SILENT, _advice_on_quiet(profile.source)
-    if status["last_frame"] is None:
+    is_overdue = profile.source is Source.STREAM and status["quiet_seconds"] > STREAM_QUIET_SECONDS
+    if status["last_frame"] is None or is_overdue:
         return CameraState.WAITING, _advice_on_quiet(profile.source)
     return CameraState.WORKING, None
 

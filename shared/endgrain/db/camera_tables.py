@@ -18,7 +18,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from endgrain.basics.domain import HOST
 from endgrain.db.tables import cameras, metadata, owner
 
-OWNER = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
+camera_owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
 """A profile from release 0.1.0 names none."""
 
 # What `cameras.region` is a copy of. It stays while the camera is out of the file.
@@ -32,14 +32,15 @@ camera_regions = Table(
     UniqueConstraint("name", "organisation"),
 )
 
-# A small copy of a recent frame. A trigger deletes it when a photo of its camera or of its bytes is erased.
+# A small copy of a recent frame. When a photo of its camera is erased, a trigger empties the row and
+# dates it, so that no frame from before then takes its place.
 camera_snapshots = Table(
     "camera_snapshots",
     metadata,
     Column("camera", ForeignKey("cameras.name", ondelete="CASCADE"), primary_key=True),
     owner(),
     Column("seen_at", DateTime(timezone=True), nullable=False),
-    Column("frame_sha256", Text, nullable=False),
-    Column("jpeg", LargeBinary, nullable=False),
+    Column("frame_sha256", Text),
+    Column("jpeg", LargeBinary),
     prefixes=["UNLOGGED"],  # it is rewritten all day, and a crash may lose it
 )

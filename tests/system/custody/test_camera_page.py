@@ -1,7 +1,7 @@
 """The Cameras page and its routes."""
 
 import io
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from PIL import Image
@@ -73,6 +73,10 @@ def test_each_state_has_its_advice_and_the_share_is_of_the_latest_photos(trade, 
     assert "enabled = true" in answer(refused, 409)["detail"]
     assert "switched off" in trade.mill.get("/").text
 
+    trade.desk.change(register_cameras, {"unread": Camera(**MILL, stream="rtsp://camera.example")})
+    trade.desk.change(note_state, "unread", datetime.now(UTC) - timedelta(minutes=1), None)
+    assert listed(trade.mill)["unread"]["state"] == "waiting"
+
 
 def test_a_snapshot_is_small_upright_and_seldom_made(trade):
     trade.desk.change(register_cameras, {"gate": BURST})
@@ -89,17 +93,21 @@ def test_a_snapshot_is_small_upright_and_seldom_made(trade):
 
 def test_an_erased_photo_leaves_no_picture_of_its_camera(trade):
     def snapshots():
-        return trade.desk.ask(lambda connection: connection.scalars(select(camera_snapshots.c.camera)).all())
+        kept = select(camera_snapshots.c.camera).where(camera_snapshots.c.jpeg.is_not(None))
+        return trade.desk.ask(lambda connection: connection.scalars(kept).all())
 
-    def snap(name, data):
-        save_snapshot(trade.desk.database, name, "host", datetime.now(UTC), data)
+    def snap(name, data, seen_at=None):
+        save_snapshot(trade.desk.database, name, "host", seen_at or datetime.now(UTC), data)
 
     trade.desk.change(register_cameras, dict.fromkeys(("gate", "same bytes", "other"), BURST))
     photo = upload(trade, "gate", picture := trade.picture("one"))
     snap("gate", frame()), snap("same bytes", picture), snap("other", frame()), snap("unlisted", frame())
+    before = datetime.now(UTC)
     answer(trade.mill.post(f"/api/photos/{photo}/erase", json={"why": "a person", "keep_faces": False}))
-    snap("gate", picture)
+    snap("gate", picture), snap("gate", frame(), before)
     assert (snapshots(), listed(trade.mill)["gate"]["picture"]) == (["other"], None)
+    snap("gate", frame())
+    assert shown(trade.mill, "gate").width == 800
 
 
 def test_a_region_is_its_owners_is_recorded_and_outlasts_its_cameras_absence(trade):

@@ -8,10 +8,13 @@ revision = "0014"
 down_revision = "0013"
 
 # Not only the photo's own frame: those beside it show the same scene.
-DELETE_SNAPSHOT = """
-CREATE FUNCTION delete_snapshot() RETURNS trigger LANGUAGE plpgsql AS $$
+ERASE_SNAPSHOT = """
+CREATE FUNCTION erase_snapshot() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM camera_snapshots WHERE camera = NEW.camera OR frame_sha256 = NEW.erased_sha256;
+    DELETE FROM camera_snapshots WHERE frame_sha256 = NEW.erased_sha256;
+    INSERT INTO camera_snapshots (camera, seen_at)
+    SELECT name, clock_timestamp() FROM cameras WHERE name = NEW.camera
+    ON CONFLICT (camera) DO UPDATE SET seen_at = excluded.seen_at, frame_sha256 = NULL, jpeg = NULL;
     RETURN NULL;
 END $$
 """
@@ -36,14 +39,14 @@ def upgrade() -> None:
         sa.Column("camera", sa.Text, sa.ForeignKey("cameras.name", ondelete="CASCADE"), primary_key=True),
         sa.Column("organisation", sa.Text, nullable=False, server_default="host"),
         sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("frame_sha256", sa.Text, nullable=False),
-        sa.Column("jpeg", sa.LargeBinary, nullable=False),
+        sa.Column("frame_sha256", sa.Text),
+        sa.Column("jpeg", sa.LargeBinary),
         prefixes=["UNLOGGED"],
     )
-    op.execute(DELETE_SNAPSHOT)
+    op.execute(ERASE_SNAPSHOT)
     op.execute(
-        "CREATE TRIGGER delete_snapshot AFTER UPDATE OF erased_sha256 ON photos FOR EACH ROW "
-        "WHEN (NEW.erased_sha256 IS NOT NULL) EXECUTE FUNCTION delete_snapshot()"
+        "CREATE TRIGGER erase_snapshot AFTER UPDATE OF erased_sha256 ON photos FOR EACH ROW "
+        "WHEN (NEW.erased_sha256 IS NOT NULL) EXECUTE FUNCTION erase_snapshot()"
     )
     op.drop_index("photos_camera_idx", "photos")
     op.create_index(None, "photos", ["camera", "organisation", "received_at"])
