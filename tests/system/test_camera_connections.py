@@ -248,6 +248,26 @@ def test_a_camera_that_is_switched_off_only_empties_its_spool(bench):
         eventually(lambda: states()["gate"]["last_frame"])
 
 
+def test_a_camera_that_leaves_the_file_is_no_longer_read_while_its_spool_empties(bench, monkeypatch):
+    def camera(client):
+        try:
+            DigestCamera("hunter2", pictures=PICTURES)(client)
+        except OSError:
+            hang_ups.append(client)
+
+    hang_ups, home = [], bench.backend.settings.home
+    with listening(camera) as place, roster_of(bench.backend) as states, monkeypatch.context() as patch:
+        patch.setattr(Feed, "_store", lambda *_: 1 / 0)
+        Feed(bench.backend, "gate", Camera(**MILL)).put(
+            Label(receipt=uuid4(), name="spooled"), plain_picture()
+        )
+        write_cameras(home, gate={"stream": f"http://viewer:hunter2@{place}/"})
+        eventually(lambda: states()["gate"]["last_frame"])
+        write_cameras(home)
+        eventually(lambda: not states() and hang_ups)
+    assert ("spooled",) in bench.rows(select(photos.c.name))
+
+
 def test_a_source_cannot_be_claimed_and_an_older_profile_is_switched_on():
     assert Profile.model_validate(MILL).enabled
     camera = Camera(**MILL, folder="/in")

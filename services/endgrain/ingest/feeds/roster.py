@@ -20,17 +20,18 @@ class Roster:
     def update(self) -> None:
         """The cameras that run go on while the file has a mistake."""
         self._cameras = cameras = read_cameras(self._backend.settings)
+        # One that has left the file is switched off until its spool is empty.
+        wanted = {
+            name: feed.camera.model_copy(update={"enabled": False})
+            for name, feed in self._feeds.items()
+            if name not in cameras and len(feed.spool) > 0
+        } | cameras
         for name, feed in list(self._feeds.items()):
-            is_still_needed = name not in cameras and len(feed.spool) > 0 and not feed.stopping.is_set()
-            if (
-                (cameras.get(name) != feed.camera or feed.stopping.is_set())
-                and not is_still_needed
-                and feed.stop()
-            ):
+            if (wanted.get(name) != feed.camera or feed.stopping.is_set()) and feed.stop():
                 del self._feeds[name]
                 journal.info("camera stopped", camera=name)
-        for name in cameras.keys() - self._feeds.keys():
-            self._feeds[name] = RunningFeed(self._backend, name, cameras[name])
+        for name in wanted.keys() - self._feeds.keys():
+            self._feeds[name] = RunningFeed(self._backend, name, wanted[name])
             self._feeds[name].start()
             journal.info("camera started", camera=name)
 
