@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request
 
 from endgrain.api import (
     approvals,
+    cameras,
     capture,
     changes,
     closings,
@@ -39,6 +40,7 @@ ROUTERS = (
     *(approvals.readers, approvals.keepers, approvals.receivers, approvals.auditors, approvals.managers),
     *(line.scanners, line.readers, changes.router),
     *(closings.auditors, closings.managers),
+    *(cameras.readers, cameras.managers),
     *(capture.phones, capture.recorders, capture.senders, capture.inspectors),
     *(leaves.senders, leaves.readers, live.router, public, documents, tokens.router),
 )

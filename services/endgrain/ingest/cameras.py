@@ -5,12 +5,13 @@ from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, case, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.basics.domain import HOST
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import storable
+from endgrain.custody.common.problems import Conflict
+from endgrain.db.camera_tables import camera_owner, camera_regions
 from endgrain.db.tables import cameras
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.intake import receive
@@ -22,17 +23,18 @@ class UnknownCamera(EndgrainError):
 
 
 def register_cameras(connection: Connection, profiles: Mapping[str, Profile]) -> None:
-    """Make these the only cameras."""
+    """Make these the only cameras. One that comes back has the region that its owner last marked."""
     connection.execute(delete(cameras).where(cameras.c.name.not_in(profiles)))
     for name, profile in profiles.items():
         values = {
             "profile": profile.model_dump(mode="json", include=set(Profile.model_fields)),
             "problem": None,
         }
+        marked = select(camera_regions.c.region).filter_by(name=name, organisation=profile.organisation)
+        adding = insert(cameras).values(name=name, region=marked.scalar_subquery(), **values)
+        region = case((camera_owner == profile.organisation, cameras.c.region), else_=adding.excluded.region)
         connection.execute(
-            insert(cameras)
-            .values(name=name, **values)
-            .on_conflict_do_update(index_elements=["name"], set_=values)
+            adding.on_conflict_do_update(index_elements=["name"], set_={**values, "region": region})
         )
 
 
@@ -64,12 +66,17 @@ def receive_frame(
 
 def own_camera(backend: Backend, name: str, has_sent: bool) -> Profile:
     """One of the actor's organisation. If it `has_sent` a frame, the time of that is noted."""
-    owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)
-    this = (cameras.c.name == storable(name)) & (owner == backend.database.actor.organisation)
+    this = (cameras.c.name == storable(name)) & (camera_owner == backend.database.actor.organisation)
     with backend.database.transaction() as connection:
-        profile = connection.scalar(select(cameras.c.profile).where(this))
+        if (stored := connection.scalar(select(cameras.c.profile).where(this))) is None:
+            raise UnknownCamera(
+                f"Your organisation has no camera named {name!r}. It must be in cameras.toml."
+            )
+        if not (profile := Profile.model_validate(stored)).enabled:
+            raise Conflict(
+                f"The camera {name!r} is switched off, so nothing is stored. "
+                "Set enabled = true for it in cameras.toml."
+            )
         if has_sent:
             connection.execute(update(cameras).where(this).values(last_frame_at=func.now()))
-    if profile is None:
-        raise UnknownCamera(f"Your organisation has no camera named {name!r}. It must be in cameras.toml.")
-    return Profile.model_validate(profile)
+    return profile

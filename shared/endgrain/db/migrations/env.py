@@ -1,6 +1,7 @@
 from alembic import context
 
 from endgrain.db import (  # noqa: F401 (they add their tables to the metadata)
+    camera_tables,
     change_tables,
     closing_tables,
     custody_tables,
