@@ -1,39 +1,22 @@
 """Telling another system each verdict, signed, until it takes it."""
 
 import json
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from http import HTTPStatus
-from typing import NamedTuple
 from uuid import uuid4
 
-import urllib3
 from sqlalchemy import Connection, delete, exists, func, insert, select, update
-from standardwebhooks import Webhook
 
 from endgrain.basics.domain import PhotoStatus
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.answers.results import photo_results
 from endgrain.custody.answers.search import cards_of
 from endgrain.custody.linking.settling import settle
-from endgrain.db.database import AnyRow, among
+from endgrain.db.database import among
 from endgrain.db.tables import jobs, notices, photos
-from endgrain.running.settings import Settings
+from endgrain.duties.posting import HOLDING, post
 from endgrain.servers.backend import Backend
 
 AT_ONCE = 200
-TIMEOUT_SECONDS = 5
-LONGEST_PAUSE_SECONDS = 60
-LONGEST_ASKED_SECONDS = 3600
-UNTIL_A_START = timedelta(days=36_500)
-HOLDING = "so nothing is sent until"
 _HOLDS_ALL = notices.c.error.contains(HOLDING) & (notices.c.due_at > func.now())
-
-
-class Failure(NamedTuple):
-    error: str
-    """Without the URL, whose path may be a secret."""
-    pause: timedelta
 
 
 def discard_notices(backend: Backend) -> None:
@@ -61,8 +44,10 @@ def send_notices(backend: Backend) -> None:
             .order_by(notices.c.attempts > 0, notices.c.due_at, notices.c.id)
             .limit(AT_ONCE)
         ).all()
+    url = backend.settings.required("webhook_url")
     for notice in due:
-        failure, this = _post(backend.settings, notice), notices.c.id == notice.id
+        failure = post(backend.settings, url, json.loads(notice.body)["id"], notice.body, notice.attempts)
+        this = notices.c.id == notice.id
         with backend.database.transaction() as connection:
             if failure is None:
                 connection.execute(delete(notices).where(this))
@@ -98,36 +83,3 @@ def _write_out(connection: Connection) -> None:
                 "logs": [card.model_dump(mode="json") for _, card in logs],
             }
             connection.execute(insert(notices).values(photo_id=photo.id, body=json.dumps(body)))
-
-
-def _post(settings: Settings, notice: AnyRow) -> Failure | None:
-    notice_id, now = json.loads(notice.body)["id"], datetime.now(UTC)
-    headers = {
-        "Content-Type": "application/json",
-        "webhook-id": notice_id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": signer(settings).sign(notice_id, now, notice.body),
-    }
-    pause = timedelta(seconds=min(2 ** min(notice.attempts, 10), LONGEST_PAUSE_SECONDS))
-    try:
-        url = settings.required("webhook_url")
-        answer = urllib3.request(
-            "POST", url, body=notice.body, headers=headers, timeout=TIMEOUT_SECONDS, retries=False
-        )
-    except urllib3.exceptions.HTTPError as error:
-        return Failure(f"no answer ({type(error).__name__})", pause)
-    if 200 <= answer.status < 300:
-        return None
-    if answer.status == HTTPStatus.GONE:
-        return Failure(f"it answers 410, {HOLDING} the ingest service starts again", UNTIL_A_START)
-    with suppress(urllib3.exceptions.InvalidHeader, OverflowError, ValueError):
-        if seconds := urllib3.Retry().get_retry_after(answer):
-            asked = timedelta(seconds=min(seconds, LONGEST_ASKED_SECONDS))
-            return Failure(f"it answers {answer.status}, {HOLDING} its Retry-After has passed", asked)
-    return Failure(f"it answers {answer.status}", pause)
-
-
-def signer(settings: Settings) -> Webhook:
-    """The library decodes a `whsec_` secret. Any other is the key as it stands."""
-    secret = settings.required("webhook_secret")
-    return Webhook(secret if secret.startswith("whsec_") else secret.encode())
