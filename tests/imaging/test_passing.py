@@ -21,8 +21,8 @@ def sprites():
 
 def picked(frames):
     """For each passage, the logs that are whole in its kept frames; and how many frames are kept."""
-    passages = list(Picker(2).pick(frames, lambda frame: frame[0]))
-    shown = [{log for _, whole in passage.best for log in whole} for passage in passages]
+    passages = [each for each in Picker(2).pick(frames, lambda frame: frame[0]) if each.best]
+    shown = [{log for view in passage.best for log in view.frame[1]} for passage in passages]
     return shown, sum(len(passage.best) for passage in passages)
 
 

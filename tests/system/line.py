@@ -61,10 +61,11 @@ def line_frames(sprites, seed: int, speed: int = 70, gaps=(-330, 500)):
         )
 
 
-def write_video(path: Path, frames) -> list[list[int]]:
+def write_video(path: Path, frames, **metadata: str) -> list[list[int]]:
     """H.264. Returns, for each frame, the logs that are wholly in it."""
     truth = []
     with av.open(str(path), "w") as container:
+        container.metadata.update(metadata)
         options = {"preset": "ultrafast", "crf": "20", "x264-params": "repeat-headers=1"}
         stream = container.add_stream("libx264", rate=RATE, width=WIDTH, height=HEIGHT, options=options)
         stream.gop_size = 3

@@ -26,9 +26,9 @@ from endgrain.db.tables import photos
 from endgrain.imaging.decode import MAX_BYTES
 from endgrain.imaging.metadata import Capture
 from endgrain.ingest.announcing import announce
-from endgrain.ingest.intake import receive, stored_receipt
+from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
-from endgrain.ingest.receipts import receipt_for
+from endgrain.ingest.receipts import receipt_for, stored_receipt
 from endgrain.loads.numbering import reading_order
 
 phones, recorders, inspectors = (

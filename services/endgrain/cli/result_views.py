@@ -54,7 +54,9 @@ def _lines(photo: PhotoResult, verbose: bool) -> Iterator[Line]:
     for note, count in Counter(face.note for face in unusable).items():
         measures = next(face.reason or "" for face in unusable if face.note == note)
         yield "", photo.photo, "", prefix + f"{count} faces: " * (count > 1) + note, "", measures * verbose
-    if photo.sentence and not photo.faces:
+    if photo.surplus and not photo.faces:
+        yield "", photo.photo, "", "not needed", "", ""
+    elif photo.sentence and not photo.faces:
         yield "", photo.photo, "", "retake, because no log end was found", "", ""
     elif not photo.faces:
         state = (None if photo.withdrawn else photo.status, photo.reason)
@@ -62,7 +64,8 @@ def _lines(photo: PhotoResult, verbose: bool) -> Iterator[Line]:
 
 
 def _is_faceless(result: PhotoResult) -> bool:
-    return result.status == PhotoStatus.DONE and not result.faces and result.stage != LEAF_STAGE
+    is_read = result.status == PhotoStatus.DONE and result.stage != LEAF_STAGE
+    return is_read and not result.faces and not result.surplus
 
 
 class RunningCount:

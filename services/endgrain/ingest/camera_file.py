@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from endgrain.basics.clocks import TOLERANCE_SECONDS
 from endgrain.basics.domain import HOST, Stage
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import as_shown
@@ -50,10 +51,12 @@ class Profile(_Table):
     longitude: float | None = None
     millimetres_per_pixel: PositiveFloat | None = None
     silent_seconds: PositiveFloat = 600
+    tolerance_seconds: float = Field(TOLERANCE_SECONDS, gt=0, le=60)
 
     def origin(self, camera: str | None) -> Origin:
         known = self.model_dump(
-            include=Profile.model_fields.keys() - {"silent_seconds", "latitude", "longitude"}
+            include=Profile.model_fields.keys()
+            - {"silent_seconds", "tolerance_seconds", "latitude", "longitude"}
         )
         return Origin(
             **known,

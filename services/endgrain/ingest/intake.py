@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
-from uuid import UUID, uuid4, uuid5
+from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, bindparam, insert, select
 
-from endgrain.basics.domain import HOST, Channel, PhotoStatus, Stage
+from endgrain.basics.domain import Channel, PhotoStatus, Stage
 from endgrain.basics.text import storable
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.permissions import require_stage
@@ -23,9 +23,10 @@ from endgrain.db.custody_tables import announcements
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import photos
 from endgrain.imaging.cost import check
-from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.imaging.decode import UnreadablePhoto, open_main_image, upright_size
 from endgrain.imaging.metadata import read_capture
 from endgrain.ingest.origin import Origin
+from endgrain.ingest.receipts import stored_receipt
 from endgrain.queues import jobs
 from endgrain.queues.steps import Lane, Step
 from endgrain.running.patience import patiently
@@ -67,6 +68,7 @@ def store_original(backend: Backend, read: Callable[[], bytes], origin: Origin |
     try:
         data = read()
         check(data)
+        size = list(upright_size(open_main_image(data)))
     except UnreadablePhoto as error:
         return _refusal(str(error))
 
@@ -76,7 +78,7 @@ def store_original(backend: Backend, read: Callable[[], bytes], origin: Origin |
 
     sha256 = patiently(store, backend.settings.patience_seconds)
     said = (origin or Origin(Stage.FOREST)).time_and_place(read_capture(data))
-    return {"status": PhotoStatus.PENDING, "sha256": sha256, **said}
+    return {"status": PhotoStatus.PENDING, "sha256": sha256, "size": size, **said}
 
 
 def record(
@@ -102,11 +104,6 @@ def record(
     if message is not None:
         backend.broker.send(message)
     return photo_id
-
-
-def stored_receipt(organisation: str, receipt: UUID) -> UUID:
-    """A receipt that its sender chose must not lead to another organisation's photo."""
-    return receipt if organisation == HOST else uuid5(receipt, organisation)
 
 
 def insert_photo(connection: Connection, values: Values) -> int:

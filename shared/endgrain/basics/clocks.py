@@ -12,6 +12,9 @@ OFFSETS = [
     timedelta(hours=hours)
     for hours in (*range(-12, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5, 12.75, 13.75)
 ]
+TOLERANCE_SECONDS = 0.5
+"""How far a scanner's time for a log may lie from a camera's, by default. At one log every 2 s, a clock must
+then be 1.5 s wrong before a neighbour can be taken."""
 
 
 def is_believable(time: datetime, received_at: datetime) -> bool:

@@ -73,6 +73,7 @@ photos = Table(
     Column("camera", Text, index=True),
     Column("log_number", Text),  # the receiver's own, for the largest face. It ties a log's two ends
     Column("passage", Text),  # shared by the frames that were kept of one passing log
+    Column("size", ARRAY(Integer)),  # upright width and height; null if refused, or older than this column
     Column("millimetres_per_pixel", Double),
     Column("batch_id", ForeignKey("batches.id"), index=True),
     Column("sha256", Text, index=True),  # null when the file was refused at the door

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from sqlalchemy import ColumnElement, Connection, Table, column, select, table, true
 
 from endgrain.basics.domain import HOST
-from endgrain.db import closing_tables, custody_tables, tables
+from endgrain.db import closing_tables, custody_tables, passage_tables, tables
 from endgrain.db.actors import actor_of
 
 SETTING = "endgrain.organisation"
@@ -85,6 +85,12 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     tables.current_decisions: ("true", {}),  # only numbers, which lead nowhere without the two above
     tables.cameras: (f"t.profile ->> 'organisation' = {ME}", {}),
     tables.notices: ("false", {}),
+    passage_tables.passages: (MINE, {}),
+    passage_tables.passage_frames: ("true", {}),  # only numbers, which lead nowhere without their photos
+    passage_tables.camera_progress: (
+        f"(SELECT c.profile ->> 'organisation' = {ME} FROM cameras c WHERE c.name = t.camera)",
+        {},
+    ),
     tables.setups: ("true", {}),
     tables.leaf_models: ("true", {}),
     tables.leaf_lessons: (_own_photo("t.photo_id"), {"who": "NULL"}),

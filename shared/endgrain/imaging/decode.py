@@ -123,6 +123,12 @@ def exif_of(image: Image.Image) -> Image.Exif:
         return Image.Exif()
 
 
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    """From the header. Pillow gives a TIFF's size upright already."""
+    is_turned = _orientation(image) in QUARTER_TURNS and image.format != "TIFF"
+    return (image.height, image.width) if is_turned else image.size
+
+
 def reduction(size: tuple[int, int], longest_side: int | None) -> int:
     if longest_side is None or size[0] * size[1] <= LARGE_PIXELS:
         return 1
@@ -192,12 +198,9 @@ def _within_limit(image: Image.Image) -> Image.Image:
 
 
 def _decode(data: bytes, image: Image.Image, longest_side: int | None) -> Picture:
-    (width, height), step = image.size, reduction(image.size, longest_side)
-    is_tiff = image.format == "TIFF"  # Pillow gives its size upright, and turns it as it loads
-    orientation = _orientation(image)
-    turn = TO_UPRIGHT.get(orientation)
-    if orientation in QUARTER_TURNS and not is_tiff:
-        width, height = height, width
+    size, step = upright_size(image), reduction(image.size, longest_side)
+    is_tiff = image.format == "TIFF"  # Pillow turns it as it loads
+    turn = TO_UPRIGHT.get(_orientation(image))
     if is_deep(image):
         image = Image.fromarray(deep_pixels(data, image, step))
     else:
@@ -209,7 +212,7 @@ def _decode(data: bytes, image: Image.Image, longest_side: int | None) -> Pictur
             smaller = math.ceil(image.width / step), math.ceil(image.height / step)
             image = image.resize(smaller, Image.Resampling.BOX)
         turn = None if is_tiff else turn
-    return Picture(_rgb_pixels(image if turn is None else image.transpose(turn)), (width, height))
+    return Picture(_rgb_pixels(image if turn is None else image.transpose(turn)), size)
 
 
 def _orientation(image: Image.Image) -> int:

@@ -4,8 +4,10 @@ A log is followed by its own texture, so when in doubt a frame starts a new pass
 Spare frames cost only time, because the matcher joins them; a dropped log could not be undone.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Generic, TypeVar
 
 import cv2
@@ -25,95 +27,177 @@ LINGER_FRAMES = 25
 """After so many frames without a better one, a log's frames are given out though it is still in view."""
 NEARLY_AS_GOOD = 0.7
 OPENING_FRAMES = 12
+"""For so many changed frames, the place where a log stood in the first one may pass for a log."""
+MOST_SPOTS = 500
+AT_REST = 0.01
+"""A centre that has moved by less than this share of the frame has not moved."""
+
+Centre = tuple[float, float]
+"""In shares of the frame's width and height."""
+Spot = tuple[float, float, float]
+"""A time, and a log's centre at that time."""
+
+
+@dataclass(frozen=True)
+class View(Generic[Frame]):
+    frame: Frame
+    merit: float = 0
+    centre: Centre | None = None
+    """Of the log. None in the first frame and in a pile's, where no log is followed."""
 
 
 @dataclass(frozen=True)
 class Passage(Generic[Frame]):
+    """It is given out again, under the same number, when better frames come or when it ends after them."""
+
+    number: int
     first: Frame
     """Where the log came into view. It names the passage."""
-    best: list[Frame]
+    best: tuple[View[Frame], ...] = ()
+    """The frames to keep that have not been given out before."""
+    abreast: int = 0
+    """How many earlier passages have the same first frame."""
+    follows: tuple[int, ...] = ()
+    """The passages that were in view just before. One of them may be of the same log."""
+    span: tuple[float, float] | None = None
+    """When it was first and last seen, if the frames have times."""
+    path: tuple[Spot, ...] = ()
+    may_be_empty: bool = False
+
+    def seen_at(self, time: float | None) -> "Passage[Frame]":
+        if time is None:
+            return self
+        since, until = self.span or (time, time)
+        return replace(self, span=(since, max(until, time)))
 
 
 @dataclass
 class _Track(Generic[Frame]):
-    first: Frame
+    passage: Passage[Frame]
     disc: Disc
     texture: Array
-    best: list[tuple[float, Frame]] = field(default_factory=list)
+    start: complex
+    best: list[View[Frame]] = field(default_factory=list)
+    path: deque[Spot] = field(default_factory=lambda: deque(maxlen=MOST_SPOTS))
     given: float = 0
     """The best merit among the frames already given out."""
     waited: int = 0
 
-    def give(self) -> list[Passage[Frame]]:
+    def note(self, time: float | None, centre: Centre) -> None:
+        self.passage = self.passage.seen_at(time)
+        if abs(self.disc.centre - self.start) > self.disc.radius:
+            self.passage = replace(self.passage, may_be_empty=False)
+        if self.passage.span is not None:
+            if len(self.path) > 1 and all(
+                abs(complex(*self.path[back][1:]) - complex(*centre)) < AT_REST for back in (-1, -2)
+            ):
+                self.path.pop()
+            self.path.append((self.passage.span[1], *centre))
+
+    def so_far(self) -> Passage[Frame]:
+        return replace(self.passage, path=tuple(self.path))
+
+    def give(self) -> Passage[Frame]:
         best, self.best = self.best, []
-        if not best:
-            return []
-        self.given = best[0][0]
-        return [Passage(self.first, [frame for merit, frame in best if merit >= NEARLY_AS_GOOD * self.given])]
+        self.given = best[0].merit if best else self.given
+        kept = tuple(view for view in best if view.merit >= NEARLY_AS_GOOD * self.given)
+        return replace(self.so_far(), best=kept)
 
 
 class Picker(Generic[Frame]):
-    def __init__(self, frames_per_log: int) -> None:
-        self._frames_per_log = frames_per_log
+    def __init__(
+        self, frames_per_log: int, time_of: Callable[[Frame], float | None] = lambda _: None
+    ) -> None:
+        self._frames_per_log, self._time_of = frames_per_log, time_of
         self._scene: Background | None = None
         self._tracks: list[_Track[Frame]] = []
         self._pan: Pan[Frame] | None = None
+        self._numbers = count()
+        self._opening: Passage[Frame] | None = None
+        """The first frame's passage, for as long as the view is still that frame's."""
+        self._delayed: list[Passage[Frame]] = []
+        self._changes = 0
+        """How many frames have differed from the one before."""
+        self._recent: dict[int, int] = {}
+        """By passage, the count of changes when it was last in view."""
 
     @property
     def is_holding(self) -> bool:
         return any(track.best for track in self._tracks) or (self._pan is not None and self._pan.is_holding)
 
+    def in_view(self) -> list[Passage[Frame]]:
+        """Without their frames."""
+        return [*filter(None, [self._opening]), *(track.so_far() for track in self._tracks)]
+
+    def held(self) -> list[int]:
+        """The passages that have frames to give."""
+        waiting = [*self._delayed, *(track.passage for track in self._tracks if track.best)]
+        return [passage.number for passage in waiting]
+
     def pick(self, frames: Iterable[Frame], preview: Callable[[Frame], Array]) -> Iterator[Passage[Frame]]:
         """If the frames end in an error, what was seen until then is still given out."""
-        opening: list[Passage[Frame]] = []  # it waits a moment, since a pan may give the same view sharper
         try:
             for number, frame in enumerate(frames):
                 seen = self.see(frame, preview(frame))
                 if number == 0 and len(seen) == 1 and self._pan is not None and self._pan.first is frame:
-                    opening = seen
-                elif seen or number >= OPENING_FRAMES:
-                    is_bettered = self._pan is not None and self._pan.has_bettered_first
-                    due, opening = seen if is_bettered else [*opening, *seen], []
-                    yield from due
+                    self._delayed, seen = seen, []  # a pan may give the same view sharper
+                elif number >= OPENING_FRAMES or any(passage.best for passage in seen):
+                    if self._pan is None or not self._pan.has_bettered_first:
+                        seen = [*self._delayed, *seen]
+                    self._delayed = []
+                yield from seen
         except Exception:
-            yield from (*opening, *self.flush())
+            yield from self.flush()
             raise
-        yield from (*opening, *self.flush())
+        yield from self.flush()
 
     def see(self, frame: Frame, preview: Array) -> list[Passage[Frame]]:
         """`preview` is RGB, of about `PREVIEW_SIDE`."""
         scale = THUMBNAIL_SIDE / max(preview.shape[:2])
         size = [max(1, round(side * scale)) for side in preview.shape[1::-1]]
-        thumbnail = cv2.resize(preview, size, interpolation=cv2.INTER_AREA)
+        thumbnail, time = cv2.resize(preview, size, interpolation=cv2.INTER_AREA), self._time_of(frame)
         if self._scene is None or self._pan is None or self._scene.shape != thumbnail.shape:
             ended, self._scene, self._tracks = self.flush(), Background(thumbnail), []
-            self._pan = Pan(frame, thumbnail, preview)
-            return [*ended, Passage(frame, [frame])]  # nothing says yet that it is empty
-        discs = self._scene.discs(thumbnail)
-        ended = [] if discs is None else self._of_pan(self._pan.see(frame, thumbnail, preview))
+            self._pan, self._changes, self._recent = Pan(frame, thumbnail, preview), 0, {}
+            self._opening = Passage(next(self._numbers), frame, may_be_empty=True).seen_at(time)
+            self._recent[self._opening.number] = 0
+            return [*ended, replace(self._opening, best=(View(frame),))]  # nothing says yet that it is empty
+        discs, ended = self._scene.discs(thumbnail), []
+        if discs is not None:
+            ended = [*filter(None, [self._opening]), *self._of_pan(self._pan.see(frame, thumbnail, preview))]
+            self._opening, self._changes = None, self._changes + 1
+        elif self._opening is not None:
+            self._opening = self._opening.seen_at(time)
         if self._pan.is_under_way:  # the discs are only pieces of the pile
             if self._pan.has_just_begun:
                 self._tracks = []
-        elif discs is not None and (discs or self._tracks):
-            detail = _detail(thumbnail)
-            gone, self._tracks = self._follow(detail)
-            ended += gone
-            for disc in discs:
-                self._offer(
-                    self._track_of(disc, detail, frame), frame, _merit(disc, preview, scale, detail.shape)
-                )
+        else:
+            if discs is not None and (discs or self._tracks):
+                detail = _detail(thumbnail)
+                gone, self._tracks = self._follow(detail)
+                ended += gone
+                for disc in discs:
+                    view = View(frame, _merit(disc, preview, scale, detail.shape), _centre(disc, size))
+                    self._offer(self._track_of(disc, detail, frame), view)
+            for track in self._tracks:
+                track.note(time, _centre(track.disc, size))
+                self._recent[track.passage.number] = self._changes
         for track in self._tracks:
             track.waited += 1
-            if track.waited > LINGER_FRAMES:
-                ended += track.give()
+            if track.waited > LINGER_FRAMES and track.best:
+                ended.append(track.give())
         return ended
 
     def flush(self) -> list[Passage[Frame]]:
-        ended = self._of_pan(self._pan.flush()) if self._pan else []
-        return ended + [passage for track in self._tracks for passage in track.give()]
+        delayed, self._delayed = self._delayed, []
+        of_pan = self._of_pan(self._pan.flush()) if self._pan else []
+        return [*delayed, *filter(None, [self._opening]), *of_pan, *(track.give() for track in self._tracks)]
 
     def _of_pan(self, frames: list[Frame]) -> list[Passage[Frame]]:
-        return [Passage(self._pan.first, frames)] if self._pan and frames else []
+        """Each shows other logs. They have no times, since no one log is before the camera."""
+        if self._pan is None:
+            return []
+        return [Passage(next(self._numbers), self._pan.first, (View(frame),)) for frame in frames]
 
     def _follow(self, detail: Array) -> tuple[list[Passage[Frame]], list[_Track[Frame]]]:
         ended: list[Passage[Frame]] = []
@@ -127,7 +211,7 @@ class Picker(Generic[Frame]):
                 track.disc = Disc(complex(x, y), track.disc.radius)
                 followed.append(track)
             else:
-                ended += track.give()
+                ended.append(track.give())
         return ended, followed
 
     def _track_of(self, disc: Disc, detail: Array, frame: Frame) -> _Track[Frame]:
@@ -138,15 +222,30 @@ class Picker(Generic[Frame]):
                 if disc.radius > 0.9 * track.disc.radius:  # a leaving log's last scrap could pass for another
                     track.disc, track.texture = disc, texture
                 return track
-        self._tracks.append(_Track(frame, disc, texture))
+        self._recent = {
+            number: last for number, last in self._recent.items() if self._changes - last <= OPENING_FRAMES
+        }
+        passage = Passage(
+            next(self._numbers),
+            frame,
+            abreast=sum(track.passage.first is frame for track in self._tracks),
+            follows=tuple(self._recent),
+            may_be_empty=self._changes <= OPENING_FRAMES,
+        )
+        self._recent[passage.number] = self._changes
+        self._tracks.append(_Track(passage, disc, texture, disc.centre))
         return self._tracks[-1]
 
-    def _offer(self, track: _Track[Frame], frame: Frame, merit: float) -> None:
-        if NEARLY_AS_GOOD * merit < track.given or any(held is frame for _, held in track.best):
+    def _offer(self, track: _Track[Frame], view: View[Frame]) -> None:
+        if NEARLY_AS_GOOD * view.merit < track.given or any(held.frame is view.frame for held in track.best):
             return
-        if not track.best or merit > track.best[0][0]:
+        if not track.best or view.merit > track.best[0].merit:
             track.waited = 0
-        track.best = sorted([*track.best, (merit, frame)], key=lambda each: -each[0])[: self._frames_per_log]
+        track.best = sorted([*track.best, view], key=lambda each: -each.merit)[: self._frames_per_log]
+
+
+def _centre(disc: Disc, size: list[int]) -> Centre:
+    return round((disc.centre.real + 0.5) / size[0], 3), round((disc.centre.imag + 0.5) / size[1], 3)
 
 
 def _detail(thumbnail: Array) -> Array:

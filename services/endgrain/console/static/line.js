@@ -15,6 +15,7 @@ async function refresh() {
   if (!answer.ok) return;
   if (answer.status === 200) show(await answer.text());
   answeredAt = performance.now();
+  showState();
 }
 
 function show(html) {
@@ -30,10 +31,11 @@ function show(html) {
   results.replaceChildren(board);
 }
 
-setInterval(() => {
-  live.hidden = performance.now() - answeredAt > LOST_AFTER_MS;
-  lost.hidden = !live.hidden;
-}, PAUSE_MS);
+function showState() {
+  lost.hidden = performance.now() - answeredAt <= LOST_AFTER_MS;
+  live.hidden = !lost.hidden || !results.querySelector(".board:not([data-behind])");
+}
+setInterval(showState, PAUSE_MS);
 
 const stayAwake = () => document.hidden || navigator.wakeLock?.request().catch(() => {}); // a nicety that browsers may refuse
 document.addEventListener("visibilitychange", stayAwake);

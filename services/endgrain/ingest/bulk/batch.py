@@ -15,8 +15,9 @@ from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.ingest.bulk.order import Order
 from endgrain.ingest.intake import receive, receive_from, refuse
 from endgrain.ingest.origin import Origin
+from endgrain.ingest.passages import PassageRecord, store_passages
 from endgrain.ingest.receipts import on_record, receipt_for
-from endgrain.ingest.videos import kept_frames
+from endgrain.ingest.videos import passages_in
 from endgrain.queues.steps import Urgency, urgency_of
 from endgrain.running.patience import patiently
 from endgrain.servers.backend import Backend
@@ -65,11 +66,17 @@ def _store_video(
     origin: Origin,
     receipt: UUID,
 ) -> None:
+    def note(passage: PassageRecord) -> None:
+        with backend.database.transaction() as connection:
+            store_passages(connection, [passage])
+
     try:
         with open_video() as video:
-            for frame in kept_frames(video, name):
-                own = replace(origin, passage=frame.passage, fallback=frame.capture)
-                receive(backend, frame.data, frame.name, own, receipt_for(receipt, frame.name))
+            for (passage, *_), frames in passages_in(video, name, receipt):
+                patiently(partial(note, passage), backend.settings.patience_seconds)
+                for frame in frames:
+                    own = replace(origin, passage=passage.name, fallback=frame.capture)
+                    receive(backend, frame.data, frame.name, own, frame.receipt)
     except UnreadablePhoto as error:
         refuse(backend, str(error), name, origin, receipt)
 

@@ -13,9 +13,11 @@ from sqlalchemy.dialects.postgresql import insert
 from endgrain.basics.errors import EndgrainError
 from endgrain.db.tables import sifted_files
 from endgrain.imaging.decode import is_photo_name
+from endgrain.ingest.feeds.clocks import FileClock
 from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import FoundFile, WatchedPlace
-from endgrain.ingest.feeds.taking import ABANDONED_SECONDS, Taker
+from endgrain.ingest.feeds.progress import Progress
+from endgrain.ingest.feeds.taking import ABANDONED_SECONDS, VIDEO_SETTLE_SECONDS, Taker
 from endgrain.ingest.feeds.writing import Writing
 from endgrain.ingest.files import is_hidden
 from endgrain.ingest.receipts import on_record
@@ -40,12 +42,21 @@ class FileState(Enum):
     CLOSED = auto()
 
 
+UNTAKEN = (FileState.UNCHECKED, FileState.WANTED)
+
+
 @dataclass(slots=True)
 class Watched:
     entry: FoundFile
     since: float
     state: FileState
     urgency: Urgency
+    taken: float
+    """Its Unix time, by this machine's clock."""
+    shows_from: float
+    """The earliest time that it may show."""
+    is_shut: bool = False
+    """It could not be opened, which may last for ever."""
 
 
 class Watcher:
@@ -57,6 +68,9 @@ class Watcher:
         }
         self._files: dict[str, Watched] = {}
         self._has_listed = False
+        self._listed_at = 0.0
+        """When the last whole listing began. Any file that it lacked has come since."""
+        self._clock = FileClock(feed.spool.folder / "clock")
 
     def look(self) -> None:
         """Postgres is asked last, so new files reach the spool during an outage too."""
@@ -66,6 +80,7 @@ class Watcher:
         errors += self._take(Urgency.CAMERA, AT_ONCE, began)
         while not self._feed.stopping.is_set():
             errors += self._take(Urgency.BULK, OLD_FILES_AHEAD - len(self._feed.spool), began)
+            self._feed.progress = self._progress()
             self._check_old_files()
             self._close_taken_files()
             if errors:
@@ -76,6 +91,7 @@ class Watcher:
 
     def _list(self) -> list[Exception]:
         files, new, errors = {}, [], list[Exception]()
+        began = time.time()
         try:
             for entry in self._place.entries():
                 known = self._files.get(entry.name)
@@ -86,15 +102,38 @@ class Watcher:
         except (OSError, EndgrainError) as error:
             files, errors = self._files, [error]
         is_backlog = not self._has_listed or len(new) > LIVE_AT_ONCE
-        for place, entry in enumerate(sorted(new, key=lambda entry: -entry.modified)):
-            is_live = not is_backlog or (place < LIVE_AT_ONCE and time.time() - entry.modified < LIVE_SECONDS)
+        now = time.time()
+        for place, entry in enumerate(sorted(new, key=lambda entry: entry.modified), -len(new)):
+            taken = self._clock.time_of(entry.modified, self._listed_at, now)
+            is_live = not is_backlog or (-place <= LIVE_AT_ONCE and now - taken < LIVE_SECONDS)
             state = FileState.UNCHECKED if is_backlog else FileState.WANTED
-            files[entry.name] = Watched(
-                entry, time.monotonic(), state, Urgency.CAMERA if is_live else Urgency.BULK
-            )
+            urgency = Urgency.CAMERA if is_live else Urgency.BULK
+            shows_from = self._video_start(entry) if self._takers[urgency].is_video(entry) else taken
+            files[entry.name] = Watched(entry, time.monotonic(), state, urgency, taken, shows_from)
         self._files = files
         self._has_listed = True
+        if all(isinstance(error, PermissionError) for error in errors):  # a closed subfolder may never open
+            self._listed_at = began
         return errors
+
+    def _video_start(self, entry: FoundFile) -> float:
+        """One that grows is being recorded, from when it appeared. Any other may show any time before."""
+        earlier = self._files.get(entry.name)
+        if earlier is None or earlier.state not in UNTAKEN:
+            return 0
+        return earlier.shows_from or earlier.taken - VIDEO_SETTLE_SECONDS
+
+    def _progress(self) -> Progress:
+        live, old = self._takers[Urgency.CAMERA], self._takers[Urgency.BULK]
+        untaken = [file for file in self._files.values() if file.state in UNTAKEN and not file.is_shut]
+        backlog = [file.taken for file in self._files.values() if file.urgency is Urgency.BULK]
+        return Progress(
+            min([self._listed_at, *(file.shows_from for file in untaken if file.urgency is Urgency.CAMERA)]),
+            live.in_view(),
+            live.held(),
+            max(backlog, default=None),
+            bool(old.held()) or any(file.urgency is Urgency.BULK for file in untaken),
+        )
 
     def _is_wanted(self, name: str) -> bool:
         path, camera = Path(name.lower()), self._feed.camera
@@ -116,9 +155,10 @@ class Watcher:
             if most <= 0 or self._feed.stopping.is_set():
                 break
             try:
-                if taker.take(file.entry, listed_at - file.since):
+                if taker.take(file.entry, file.taken, listed_at - file.since):
                     file.state, most = FileState.TAKEN, most - 1
             except (OSError, EndgrainError) as error:
+                file.is_shut = isinstance(error, PermissionError)
                 errors.append(error)
         if len(errors) == len(wanted):  # no file is left that could go on with a burst
             taker.rest()

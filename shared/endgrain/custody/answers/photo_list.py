@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from endgrain.basics.domain import PhotoStatus
 from endgrain.custody.answers.results import PhotoResult, photos_numbered
+from endgrain.custody.answers.surplus import is_poor, is_surplus
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.sql import newest_first
 from endgrain.custody.history.entries import head
@@ -33,9 +34,6 @@ def needs_retake() -> ColumnElement[bool]:
     """
     later, its_face = photos.alias("later"), faces.alias("its_face")
     own = (faces.c.photo_id == photos.c.id) & faces.c.number.is_not(None)
-    is_poor = faces.c.problems.contains([{"blocking": True}]) & ~faces.c.problems.contains(
-        [{"gate": "cut_off", "blocking": True}]
-    )
     is_retaken = exists().where(
         *(later.c[same] == photos.c[same] for same in ("organisation", "tag", "stage")),
         later.c.id > photos.c.id,
@@ -45,7 +43,7 @@ def needs_retake() -> ColumnElement[bool]:
         ~its_face.c.problems.contains([{"blocking": True}]),
     )
     counts = (photos.c.status == PhotoStatus.DONE) & (photos.c.stage != LEAF_STAGE) & ~photos.c.is_withdrawn
-    return counts & (~exists().where(own) | exists().where(own, is_poor)) & ~is_retaken
+    return counts & (~exists().where(own) | exists().where(own, is_poor(faces))) & ~is_retaken & ~is_surplus()
 
 
 def list_photos(

@@ -14,6 +14,7 @@ from endgrain.basics.domain import HOST, PhotoStatus, Stage
 from endgrain.basics.text import N_, _
 from endgrain.custody.answers.proposals import Proposal, proposals_about
 from endgrain.custody.answers.search import LogCard, cards_of, cards_under
+from endgrain.custody.answers.surplus import is_surplus
 from endgrain.custody.common.log_ids import parse_log_id
 from endgrain.custody.common.records import Delivery
 from endgrain.custody.common.sql import one_of
@@ -149,6 +150,7 @@ def lines_against_papers(connection: Connection, deliveries: Sequence[Delivery])
         COUNTS,
         photos.c.stage != Stage.STUMP,
         (photos.c.status != PhotoStatus.DONE) | ~has_log,
+        ~is_surplus(),
     )
     uncounted = Counter((name, status in UNFINISHED) for name, status in connection.execute(without_log))
     has_cuts = any(card.same_stem for cards in under.values() for card in cards)

@@ -11,6 +11,7 @@ from endgrain.basics.domain import AFTER_FOREST, PhotoStatus, Verdict
 from endgrain.custody.answers.advice import advice_on
 from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.answers.surplus import is_surplus
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.terms import UNDELIVERED, Term
 from endgrain.custody.common.words import FlagKind, OriginGrade
@@ -18,7 +19,7 @@ from endgrain.custody.linking.face_facts import FaceRow, face_facts
 from endgrain.custody.linking.grade import Reason
 from endgrain.custody.linking.sightings import is_foreign, sightings_where
 from endgrain.db.custody_tables import deliveries
-from endgrain.db.database import among
+from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
 from endgrain.loads.numbering import reading_order
@@ -39,6 +40,7 @@ AS_STORED = (
     "camera",
     "received_at",
 )
+_SURPLUS = select(photos.c.id).where(among(photos.c.id, IDS), is_surplus())
 
 
 class FaceResult(BaseModel):
@@ -85,6 +87,8 @@ class PhotoResult(BaseModel):
     suspect: bool
     withdrawn: bool
     erased: bool
+    surplus: bool
+    """A video's or a camera's frame that needs no retake: it is empty, or another shows its log."""
     organisation: str
     sender: str | None
     channel: str | None
@@ -109,7 +113,8 @@ class PhotoResult(BaseModel):
 
 def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[PhotoResult]:
     """In the order of `photo_ids`."""
-    rows = {row.id: row for row in connection.execute(select(photos).where(among(photos.c.id, photo_ids)))}
+    stored = connection.execute(select(photos).where(among(photos.c.id, photo_ids))).all()
+    rows = {row.id: row for row in stored}
     if unknown := set(photo_ids) - rows.keys():
         raise NotFound(f"There is no photo {min(unknown)}.")
     originals = among(faces.c.photo_id, {row.duplicate_of or row.id for row in rows.values()})
@@ -120,6 +125,10 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
     answers = answers_for(connection, [each.row for each in seen], cards)
     for face in sorted((each.row for each in seen), key=lambda face: face.number or 0):
         found.setdefault(face.photo_id, []).append(face)
+    filmed = {row.duplicate_of or row.id for row in stored if row.passage}
+    surplus = {row.id for row in with_ids(connection, _SURPLUS, filmed)} if filmed else set()
+    for photo_id in filmed & found.keys():
+        found[photo_id] = _of_frame(found[photo_id], photo_id in surplus)
     proposed = _proposals(connection, cards.values())
     return [
         _photo(
@@ -129,9 +138,21 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
             cards,
             answers,
             proposed,
+            (row.duplicate_of or row.id) in surplus,
         )
         for row in (rows[photo_id] for photo_id in photo_ids)
     ]
+
+
+def _of_frame(own: list[FaceRow], surplus: bool) -> list[FaceRow]:
+    """Without the unusable faces whose logs have frames of their own, or each would count as one more log."""
+    if len(own) >= SMALLEST_PILE:
+        return own
+
+    def is_sliver(face: FaceRow) -> bool:
+        return any(each["gate"] == "cut_off" and each["blocking"] for each in face.problems)
+
+    return [face for face in own if face.log or not (surplus or is_sliver(face))]
 
 
 def _proposals(connection: Connection, cards: Iterable[LogCard]) -> dict[str, str]:
@@ -163,6 +184,7 @@ def _photo(
     cards: Mapping[str, LogCard],
     answers: Mapping[int, Answer],
     proposed: Mapping[str, str],
+    surplus: bool,
 ) -> PhotoResult:
     described = []
     for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
@@ -186,6 +208,7 @@ def _photo(
         suspect=row.suspect_of is not None,
         withdrawn=row.is_withdrawn,
         erased=row.erased_sha256 is not None,
+        surplus=surplus,
         upload=row.batch_id,
         number=row.log_number,
         sentence=sentence_of([answers[face.face] for face in own], row.stage not in AFTER_FOREST)

@@ -12,6 +12,7 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by
 from endgrain.basics.domain import HOST, PhotoStatus, Stage
 from endgrain.custody.answers.reconcile import UNFINISHED
 from endgrain.custody.answers.search import cards_under
+from endgrain.custody.answers.surplus import is_surplus
 from endgrain.custody.common.records import Form
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
@@ -145,6 +146,7 @@ def _photo_counts(
     each = (
         select(photos.c.id, day.label("day"), outcome.label("outcome"))
         .where(_sent_by(connection, supplier), own_photos(connection), COUNTS, day.between(since, until))
+        .where(has_log | ~is_surplus())
         .subquery()
     )
     ids = func.array_agg(aggregate_order_by(each.c.id, each.c.id)).filter(each.c.outcome == "unusable")

@@ -1,0 +1,173 @@
+"""Logs that pass a camera: one result and one notice each, and the right one for a scanner's time."""
+
+import json
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy import insert, select, update
+
+from endgrain.basics.domain import Stage
+from endgrain.basics.errors import EndgrainError
+from endgrain.custody.answers.papers import delivery_named
+from endgrain.custody.answers.photo_list import needs_retake
+from endgrain.custody.answers.reconcile import reconcile
+from endgrain.custody.answers.tally import tally_of
+from endgrain.custody.line.finding import Miss, passing_log
+from endgrain.custody.linking.decisions import held_decisions
+from endgrain.custody.linking.settling import reading
+from endgrain.db.tables import cameras, notices, photos
+from endgrain.duties import webhook
+from endgrain.ingest.bulk.batch import store_order
+from endgrain.ingest.bulk.order import order_for
+from endgrain.ingest.camera_file import Camera
+from endgrain.ingest.cameras import register_cameras
+from endgrain.ingest.feeds import taking
+from endgrain.ingest.feeds.feed import Feed
+from endgrain.ingest.feeds.places import place_of
+from endgrain.ingest.feeds.stream import StreamReader
+from endgrain.ingest.feeds.watcher import Watcher
+from endgrain.servers.backend import Backend
+from line import RATE, RtspCamera, line_frames, log_sprites, write_video
+
+MILL = {"stage": "sawmill", "site": "Mill", "time_zone": "Europe/Stockholm", "settle_seconds": 1e-9}
+START = datetime(2026, 3, 24, 8, 15, tzinfo=UTC)
+APART, CLOSE = (-330, 500), (-700, -650)
+
+
+@pytest.fixture(scope="module")
+def sprites():
+    return list(log_sprites(7, seed=7))
+
+
+@pytest.fixture
+def told(bench, monkeypatch):
+    """Sends what is due, and gives every notice so far. `test_webhook.py` covers the posting itself."""
+    hooked = Backend(bench.backend.settings.model_copy(update={"webhook_url": "http://127.0.0.1:1"}))
+    bodies = []
+    monkeypatch.setattr(webhook, "post", lambda *given: bodies.append(json.loads(given[3])))
+
+    def send():
+        webhook.send_notices(hooked)
+        return bodies
+
+    yield send
+    hooked.database.engine.dispose()
+
+
+def connected(bench, **source):
+    camera = Camera(**MILL, **source)
+    with bench.backend.database.transaction() as connection:
+        register_cameras(connection, {"line": camera})
+    return Feed(bench.backend, "line", camera)
+
+
+def film(path, frames):
+    return write_video(path, frames, creation_time=START.isoformat())
+
+
+def asked(bench, at):
+    """The log's id, or else why there is none."""
+    with bench.backend.database.snapshot() as connection:
+        found = passing_log(connection, "line", at)
+        if found is None or found.miss:
+            return found and found.miss
+        [log] = {each.log for each in held_decisions(connection, found.faces).values()}
+        return log
+
+
+def mark(bench, region):
+    with bench.backend.database.transaction() as connection:
+        connection.execute(update(cameras).values(region=region))
+
+
+def logs_told(bodies):
+    return [next(face["log"] for face in each["faces"] if face["face"] == each["passing_face"]) for each in bodies]
+
+
+def assert_counted(bench, count):
+    with reading(bench.backend.database) as connection:
+        tally = tally_of(connection, connection.scalars(select(photos.c.id)).all())
+        assert (tally.at_least, tally.count, tally.retakes) == (count, count, [])
+        assert connection.scalars(select(photos.c.name).where(needs_retake())).all() == []
+
+
+def test_seven_close_logs_before_a_camera_give_seven_notices_and_the_scanner_never_a_neighbour(
+    bench, told, sprites, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(taking, "VIDEO_SETTLE_SECONDS", 0)
+    truth = film(tmp_path / "line.mp4", line_frames(sprites, 4, gaps=CLOSE))
+    times = [START + timedelta(seconds=number / RATE) for number in range(len(truth))]
+    whole_at = [[at for at, whole in zip(times, truth, strict=True) if log in whole] for log in range(7)]
+    middles = [each[0] + (each[-1] - each[0]) / 2 for each in whole_at]
+    feed = connected(bench, video=tmp_path / "line.mp4")
+    watcher = Watcher(feed, place_of(feed.camera))
+    for _ in range(3):
+        watcher.look()
+        feed.forward()
+        assert asked(bench, middles[0]) is None
+    for _ in bench.stepwise():
+        told()
+    logs = logs_told(told())
+    assert (len(logs), len(set(logs))) == (7, 7)
+    assert_counted(bench, 7)
+
+    unmarked = [asked(bench, at) for at in times]
+    assert Miss.SEVERAL_LOGS in unmarked
+    assert unmarked[0] is unmarked[-1] is Miss.NO_LOG
+    for answer, whole in zip(unmarked, truth, strict=True):
+        assert not whole or answer in (Miss.SEVERAL_LOGS, logs[whole[0]])
+    mark(bench, [0.3, 0, 0.7, 1])
+    assert [asked(bench, at) for at in middles] == logs
+    mark(bench, [0, 0, 1, 0.1])
+    assert {asked(bench, at) for at in middles} <= {Miss.OUTSIDE_REGION, Miss.SEVERAL_LOGS}
+
+    with bench.backend.database.transaction() as connection:
+        connection.execute(insert(notices).from_select(["photo_id"], select(photos.c.id)))
+    assert len(told()) == 7, "a look that finds no news sends nothing"
+
+
+@pytest.mark.parametrize("standing", [False, True], ids=["empty at first", "a log in the first frame"])
+def test_an_ingested_video_gives_each_log_once_and_leaves_no_gap(bench, told, sprites, tmp_path, standing):
+    frames = list(line_frames(sprites[:2], 7, gaps=APART))
+    first = next(number for number, (_, whole) in enumerate(frames) if whole) if standing else 0
+    film(tmp_path / "line.mp4", frames[first:])
+    order = order_for([tmp_path / "line.mp4"], {"stage": Stage.SAWMILL, "delivery": "D-1"})
+    store_order(bench.backend, order, lambda: None, lambda: None)
+    for _ in bench.stepwise(seed=1):
+        told()
+    logs = logs_told(told())
+    assert (len(logs), len(set(logs))) == (2, 2)
+    assert_counted(bench, 2)
+    with reading(bench.backend.database) as connection:
+        [delivery] = reconcile(connection, [delivery_named(connection, "D-1")])
+    assert (delivery.unusable, len(delivery.lines)) == (0, 2)
+
+
+def test_a_streams_log_is_awaited_while_held_or_spooled_and_time_moves_on_while_it_is_down(
+    bench, sprites, tmp_path
+):
+    truth = write_video(tmp_path / "line.mkv", line_frames(sprites[:1], 7))
+    camera = RtspCamera(tmp_path / "line.mkv", drop_at=len(truth))
+    feed, while_held = connected(bench, stream=camera.url, tolerance_seconds=1e-3), []
+
+    def heard(_):
+        if followed := [each for each in feed.progress.in_view if len(each.path) > 2]:
+            feed.forward()
+            while_held.append(datetime.fromtimestamp(followed[0].path[1][0], UTC))
+            assert asked(bench, while_held[-1]) is None
+
+    feed.heard = heard
+    try:
+        StreamReader(feed, camera.url).read()
+    except EndgrainError as error:
+        assert "stream is down" in str(error)
+    bench.finish()
+    assert asked(bench, while_held[0]) is None, "its frames are in the spool"
+    restarted, down = Feed(bench.backend, "line", feed.camera), datetime.now(UTC)
+    time.sleep(0.01)
+    restarted.forward()
+    assert asked(bench, while_held[0]) is None, "they have no result yet"
+    [log] = {face["log"] for result in bench.finish() for face in result["faces"]}
+    assert [asked(bench, at) for at in (while_held[0], down)] == [log, Miss.NO_LOG]
+    assert asked(bench, down + timedelta(hours=1)) is None
