@@ -49,6 +49,28 @@ def test_no_log_is_lost_to_a_late_start_a_stopped_line_or_a_change_of_light(spri
     assert kept < 4 * LOGS
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_place_where_a_log_stood_in_the_first_frame_is_soon_learnt(sprites, seed):
+    frames = list(line_frames(sprites, seed))
+    start = next(number for number, (_, whole) in enumerate(frames) if whole)
+    passages = [each for each in Picker(2).pick(frames[start:], lambda frame: frame[0]) if each.best]
+    shown = [{log for view in each.best for log in view.frame[1]} for each in passages]
+    assert shown[0] == {0}
+    assert shown[-3:] == [{2}, {3}, {4}]
+    assert all(each.may_be_empty for each, logs in zip(passages, shown, strict=True) if not logs)
+
+
+def test_a_stopped_logs_passage_lasts_until_it_has_left_though_its_frames_come_early(sprites):
+    frames = list(line_frames(sprites[:1], seed=2))
+    stop = max(number for number, (_, whole) in enumerate(frames) if whole)
+    timed = list(enumerate([*frames[:stop], *[frames[stop]] * 100, *frames[stop:]]))
+    picked = Picker(2, lambda frame: frame[0]).pick(timed, lambda frame: frame[1][0])
+    early, last = (each for each in picked if each.path)
+    assert (early.number, bool(early.best), last.best) == (last.number, True, ())
+    assert early.span[1] < stop + 30 and last.span[1] >= stop + 100
+    assert len(last.path) < 20
+
+
 def test_triggered_bursts_with_no_empty_frame_between_them_lose_no_log(sprites):
     frames = list(line_frames(sprites, seed=3, speed=20, gaps=(0, 1)))
     bursts = [[frame for frame in frames if frame[1] == [log]][3:8] for log in range(LOGS)]

@@ -2,13 +2,15 @@
 
 import json
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import insert, select, update
+from sqlalchemy import insert, select, true, update
 
 from endgrain.basics.domain import Stage
 from endgrain.basics.errors import EndgrainError
+from endgrain.console.line_pages import _latest
 from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.answers.photo_list import needs_retake
 from endgrain.custody.answers.reconcile import reconcile
@@ -82,7 +84,9 @@ def mark(bench, region):
 
 
 def logs_told(bodies):
-    return [next(face["log"] for face in each["faces"] if face["face"] == each["passing_face"]) for each in bodies]
+    return [
+        next(face["log"] for face in each["faces"] if face["face"] == each["passing_face"]) for each in bodies
+    ]
 
 
 def assert_counted(bench, count):
@@ -106,8 +110,9 @@ def test_seven_close_logs_before_a_camera_give_seven_notices_and_the_scanner_nev
         watcher.look()
         feed.forward()
         assert asked(bench, middles[0]) is None
-    for _ in bench.stepwise():
-        told()
+    for step, _ in enumerate(bench.stepwise()):
+        if step % 2:
+            told()
     logs = logs_told(told())
     assert (len(logs), len(set(logs))) == (7, 7)
     assert_counted(bench, 7)
@@ -134,11 +139,13 @@ def test_an_ingested_video_gives_each_log_once_and_leaves_no_gap(bench, told, sp
     film(tmp_path / "line.mp4", frames[first:])
     order = order_for([tmp_path / "line.mp4"], {"stage": Stage.SAWMILL, "delivery": "D-1"})
     store_order(bench.backend, order, lambda: None, lambda: None)
-    for _ in bench.stepwise(seed=1):
+    for _ in bench.stepwise():
         told()
     logs = logs_told(told())
     assert (len(logs), len(set(logs))) == (2, 2)
     assert_counted(bench, 2)
+    with reading(bench.backend.database) as connection:
+        assert [each.log.log for each in _latest(connection, true())] == logs[::-1], "on the line display"
     with reading(bench.backend.database) as connection:
         [delivery] = reconcile(connection, [delivery_named(connection, "D-1")])
     assert (delivery.unusable, len(delivery.lines)) == (0, 2)
@@ -158,10 +165,9 @@ def test_a_streams_log_is_awaited_while_held_or_spooled_and_time_moves_on_while_
             assert asked(bench, while_held[-1]) is None
 
     feed.heard = heard
-    try:
+    with suppress(EndgrainError):  # FFmpeg may or may not take the end of the stream for a fault
         StreamReader(feed, camera.url).read()
-    except EndgrainError as error:
-        assert "stream is down" in str(error)
+    assert feed.progress.is_down
     bench.finish()
     assert asked(bench, while_held[0]) is None, "its frames are in the spool"
     restarted, down = Feed(bench.backend, "line", feed.camera), datetime.now(UTC)

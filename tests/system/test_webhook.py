@@ -8,11 +8,11 @@ from threading import Thread
 from uuid import UUID
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import func, insert, select, update
 from standardwebhooks import Webhook
 
 from endgrain.basics.errors import EndgrainError
-from endgrain.db.tables import notices
+from endgrain.db.tables import notices, photos
 from endgrain.duties.webhook import discard_notices, resume_notices, send_notices
 from endgrain.monitoring.overview import overview
 from endgrain.servers.backend import Backend
@@ -79,6 +79,11 @@ def test_each_verdict_arrives_signed_after_a_failure_and_again_when_it_changes(b
     assert later[sawmill]["sequence"] > retried["sequence"]
     assert len({UUID(call["id"]) for call in receiver.calls}) == 4, "only a retry repeats a notice's id"
     assert all(call["signed"] for call in receiver.calls)
+
+    with backend.database.transaction() as connection:
+        connection.execute(insert(notices).from_select(["photo_id"], select(photos.c.id)))
+    send_notices(backend)
+    assert (len(receiver.calls), bench.rows(select(notices))) == (5, []), "a look that finds no news"
 
 
 def test_without_a_webhook_nothing_piles_up(bench):

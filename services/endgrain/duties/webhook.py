@@ -127,7 +127,7 @@ def _logs_of(connection: Connection, result: PhotoResult) -> list[dict[str, Any]
 
 def _is_news(connection: Connection, subject: Subject, content: dict[str, Any]) -> bool:
     """It also notes the content as the last one sent."""
-    told = content if subject.face is None else _of_passing_log(content, subject.face)
+    told = content if subject.passage is None else _of_passage(content, subject.face)
     digest = sha256(json.dumps(told, sort_keys=True).encode()).hexdigest()
     noting = (
         upsert(sent_notices)
@@ -139,9 +139,9 @@ def _is_news(connection: Connection, subject: Subject, content: dict[str, Any]) 
     return connection.scalar(noting.returning(sent_notices.c.subject)) is not None
 
 
-def _of_passing_log(content: dict[str, Any], face_id: int) -> list[dict[str, Any]]:
-    """Its neighbours have notices of their own, and one more view of it in their frames is no news."""
-    faces = [face for face in content["faces"] if face["face"] == face_id]
+def _of_passage(content: dict[str, Any], face_id: int | None) -> list[dict[str, Any]]:
+    """A log's neighbours have notices of their own, and one more view of it in their frames is no news."""
+    faces = [face for face in content["faces"] if face_id in (None, face["face"])]
     logs = [log for log in content["logs"] if any(log["log"] == face["log"] for face in faces)]
     return [
         {name: value for name, value in part.items() if name not in left_out}

@@ -14,6 +14,9 @@ STILL_SHARE = 0.005
 MOST_TRUST = 40
 DISTRUST = 0.2
 """So the scene is remembered wherever it shows in more than one frame of six."""
+RESTING_LEVELS, RESTING_WINDOW = 1.5, (9, 9)
+"""A place is at rest if its pixels have changed by less than this on average. Moving wood changes more."""
+KNOWN_SHARE = 0.9
 SMALLEST_RADIUS = 0.08
 """As a share of the frame's shorter side."""
 FILLS_THE_FRAME = 0.3
@@ -34,12 +37,26 @@ class Disc:
 
 
 class Background:
-    """Each pixel keeps the colour that it has shown most often of late."""
+    """Each pixel keeps the colour that it has shown most often of late.
+
+    What it has shown at rest comes first. Or a log in the first frame would stay part of the scene for ever,
+    since every later log confirms its colour.
+    """
 
     def __init__(self, first: Array) -> None:
         self.shape = first.shape
         self._empty, self._previous = first.astype(np.float32), first.astype(np.float32)
         self._trust = np.ones(first.shape[:2], np.float32)
+        self._rests = np.zeros(first.shape[:2], np.float32)
+        """How often each pixel has shown its colour at rest, while something else moved."""
+        self._has_rested = self._rests > 0
+
+    def is_known(self, disc: Disc) -> bool:
+        """Whether the scene behind it had been seen at rest, before the latest frame."""
+        x, y, reach = int(disc.centre.real), int(disc.centre.imag), int(disc.radius / 2)
+        return bool(
+            self._has_rested[y - reach : y + reach + 1, x - reach : x + reach + 1].mean() > KNOWN_SHARE
+        )
 
     def discs(self, thumbnail: Array) -> list[Disc] | None:
         """The round things in a frame, largest first. None if nothing has moved.
@@ -49,11 +66,16 @@ class Background:
         frame = thumbnail.astype(np.float32)
         if _differs(frame, self._previous).mean() <= STILL_SHARE:
             return None
-        self._previous = frame
+        at_rest, self._previous = _at_rest(frame, self._previous), frame
         exposure = float(np.median((frame[::4, ::4] + 1) / (self._empty[::4, ::4] + 1)))
         other = min((_differs(frame, self._empty * gain) for gain in (1, exposure)), key=np.count_nonzero)
         self._trust = np.where(other, self._trust - DISTRUST, np.minimum(self._trust + 1, MOST_TRUST))
-        pace = np.where(self._trust <= 0, 1, np.where(other, 0, 0.1)).astype(np.float32)
+        self._has_rested = self._rests > 0
+        is_uncovered = at_rest & other & ~self._has_rested
+        is_forgotten = (self._trust <= 0) & ~self._has_rested
+        votes = at_rest * np.where(other & ~is_uncovered, -DISTRUST, 1)
+        self._rests = np.clip(self._rests + votes, 0, MOST_TRUST).astype(np.float32)
+        pace = np.where(is_uncovered | is_forgotten, 1, np.where(other, 0, 0.1)).astype(np.float32)
         self._empty += pace[..., None] * (frame - self._empty)
         self._trust = np.maximum(self._trust, 0)
         return _inscribed(other)
@@ -62,6 +84,13 @@ class Background:
 def _differs(first: Array, second: Array) -> Array:
     red, green, blue = cv2.split(cv2.absdiff(first, second))
     return np.asarray(np.maximum(np.maximum(red, green), blue) > CONTRAST)
+
+
+def _at_rest(frame: Array, previous: Array) -> Array:
+    """Whatever the light does to the whole place."""
+    change = frame[..., 1] - previous[..., 1]
+    change = change - cv2.blur(change, RESTING_WINDOW)
+    return np.asarray(cv2.blur(np.abs(change), RESTING_WINDOW) < RESTING_LEVELS) & ~_differs(frame, previous)
 
 
 def _inscribed(shown: Array) -> list[Disc]:

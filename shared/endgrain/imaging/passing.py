@@ -27,7 +27,10 @@ LINGER_FRAMES = 25
 """After so many frames without a better one, a log's frames are given out though it is still in view."""
 NEARLY_AS_GOOD = 0.7
 OPENING_FRAMES = 12
-"""For so many changed frames, the place where a log stood in the first one may pass for a log."""
+LEARNING_FRAMES = 250
+"""For up to so many changed frames, the place where a log stood in the first one may pass for a log."""
+MOST_SLIP = 0.8
+"""In radii. A disc that has slipped further from the texture first followed may be on another log."""
 MOST_SPOTS = 500
 AT_REST = 0.01
 """A centre that has moved by less than this share of the frame has not moved."""
@@ -63,6 +66,7 @@ class Passage(Generic[Frame]):
     """When it was first and last seen, if the frames have times."""
     path: tuple[Spot, ...] = ()
     may_be_empty: bool = False
+    """It began before the empty scene was sure, so it need not be a log."""
 
     def seen_at(self, time: float | None) -> "Passage[Frame]":
         if time is None:
@@ -77,6 +81,9 @@ class _Track(Generic[Frame]):
     disc: Disc
     texture: Array
     start: complex
+    may_slip: bool
+    """It began where the empty scene was not known, so its discs may be part log and part scene."""
+    slip: complex = 0
     best: list[View[Frame]] = field(default_factory=list)
     path: deque[Spot] = field(default_factory=lambda: deque(maxlen=MOST_SPOTS))
     given: float = 0
@@ -85,7 +92,7 @@ class _Track(Generic[Frame]):
 
     def note(self, time: float | None, centre: Centre) -> None:
         self.passage = self.passage.seen_at(time)
-        if abs(self.disc.centre - self.start) > self.disc.radius:
+        if not self.may_slip and abs(self.disc.centre - self.start) > self.disc.radius:
             self.passage = replace(self.passage, may_be_empty=False)
         if self.passage.span is not None:
             if len(self.path) > 1 and all(
@@ -220,20 +227,24 @@ class Picker(Generic[Frame]):
         for track in self._tracks:
             if disc.holds(track.disc.centre) or track.disc.holds(disc.centre):
                 if disc.radius > 0.9 * track.disc.radius:  # a leaving log's last scrap could pass for another
-                    track.disc, track.texture = disc, texture
+                    slip = track.slip + disc.centre - track.disc.centre
+                    if track.may_slip and abs(slip) > MOST_SLIP * disc.radius:
+                        continue
+                    track.disc, track.texture, track.slip = disc, texture, slip
                 return track
         self._recent = {
             number: last for number, last in self._recent.items() if self._changes - last <= OPENING_FRAMES
         }
+        may_slip = self._changes <= LEARNING_FRAMES and not (self._scene and self._scene.is_known(disc))
         passage = Passage(
             next(self._numbers),
             frame,
             abreast=sum(track.passage.first is frame for track in self._tracks),
             follows=tuple(self._recent),
-            may_be_empty=self._changes <= OPENING_FRAMES,
+            may_be_empty=self._changes <= LEARNING_FRAMES,
         )
         self._recent[passage.number] = self._changes
-        self._tracks.append(_Track(passage, disc, texture, disc.centre))
+        self._tracks.append(_Track(passage, disc, texture, disc.centre, may_slip))
         return self._tracks[-1]
 
     def _offer(self, track: _Track[Frame], view: View[Frame]) -> None:

@@ -80,7 +80,7 @@ class Desk:
         alike = [*((face, "match", copy) for face in like), *((face, "review", copy) for face in maybe)]
         return self.read(photo_id, [alike, *[()] * (faces_in_it - 1)])[0]
 
-    def read(self, photo_id, alike_by_face, join=None, outlines=None) -> list[int]:
+    def read(self, photo_id, alike_by_face, join=None, outlines=None, problems=None) -> list[int]:
         """Do the workers' part. Each face has a list of (other face, verdict, is a copy, is mirrored)."""
         from endgrain.vision.faces import Face
         from endgrain.vision_worker.storing import ReadPhoto, record_faces
@@ -95,6 +95,10 @@ class Desk:
                 patch = plain_picture(photo_id % 256, format="JPEG", comment=geometry)
                 self.backend.store.put(Shelf.PATCHES, patch)
                 found = [Face(each, 1.0, (), patch) for each in outlines or [outline] * len(alike_by_face)]
+                for number, problem in (problems or {}).items():
+                    found[number] = Face(
+                        outlines[number], 1.0, (problem,), None if problem.blocking else patch
+                    )
                 record_faces(connection, [ReadPhoto(photo, found, None, {patch: b"template"})], VERSION)
                 connection.execute(
                     update(faces).where(faces.c.photo_id == photo_id).values(searched_version=VERSION)
