@@ -16,6 +16,8 @@ DISTRUST = 0.2
 """So the scene is remembered wherever it shows in more than one frame of six."""
 RESTING_LEVELS, RESTING_WINDOW = 1.5, (9, 9)
 """A place is at rest if its pixels have changed by less than this on average. Moving wood changes more."""
+MOVED_SHARE = 0.04
+"""Rest is judged each time so much of the view has changed, so that a slow log has moved some way too."""
 KNOWN_SHARE = 0.9
 SMALLEST_RADIUS = 0.08
 """As a share of the frame's shorter side."""
@@ -49,7 +51,7 @@ class Background:
         self._trust = np.ones(first.shape[:2], np.float32)
         self._rests = np.zeros(first.shape[:2], np.float32)
         """How often each pixel has shown its colour at rest, while something else moved."""
-        self._has_rested = self._rests > 0
+        self._has_rested, self._judged = self._rests > 0, self._previous
 
     def is_known(self, disc: Disc) -> bool:
         """Whether the scene behind it had been seen at rest, before the latest frame."""
@@ -66,7 +68,7 @@ class Background:
         frame = thumbnail.astype(np.float32)
         if _differs(frame, self._previous).mean() <= STILL_SHARE:
             return None
-        at_rest, self._previous = _at_rest(frame, self._previous), frame
+        at_rest, self._previous = self._at_rest(frame), frame
         exposure = float(np.median((frame[::4, ::4] + 1) / (self._empty[::4, ::4] + 1)))
         other = min((_differs(frame, self._empty * gain) for gain in (1, exposure)), key=np.count_nonzero)
         self._trust = np.where(other, self._trust - DISTRUST, np.minimum(self._trust + 1, MOST_TRUST))
@@ -80,17 +82,18 @@ class Background:
         self._trust = np.maximum(self._trust, 0)
         return _inscribed(other)
 
+    def _at_rest(self, frame: Array) -> Array:
+        changed = _differs(frame, self._judged)
+        if changed.mean() < MOVED_SHARE:
+            return np.zeros_like(changed)
+        change, self._judged = frame[..., 1] - self._judged[..., 1], frame
+        in_detail = np.abs(change - cv2.blur(change, RESTING_WINDOW))  # a flicker is no movement
+        return np.asarray(cv2.blur(in_detail, RESTING_WINDOW) < RESTING_LEVELS) & ~changed
+
 
 def _differs(first: Array, second: Array) -> Array:
     red, green, blue = cv2.split(cv2.absdiff(first, second))
     return np.asarray(np.maximum(np.maximum(red, green), blue) > CONTRAST)
-
-
-def _at_rest(frame: Array, previous: Array) -> Array:
-    """Whatever the light does to the whole place."""
-    change = frame[..., 1] - previous[..., 1]
-    change = change - cv2.blur(change, RESTING_WINDOW)
-    return np.asarray(cv2.blur(np.abs(change), RESTING_WINDOW) < RESTING_LEVELS) & ~_differs(frame, previous)
 
 
 def _inscribed(shown: Array) -> list[Disc]:

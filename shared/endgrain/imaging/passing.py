@@ -84,6 +84,7 @@ class _Track(Generic[Frame]):
     may_slip: bool
     """It began where the empty scene was not known, so its discs may be part log and part scene."""
     slip: complex = 0
+    has_slipped: bool = False
     best: list[View[Frame]] = field(default_factory=list)
     path: deque[Spot] = field(default_factory=lambda: deque(maxlen=MOST_SPOTS))
     given: float = 0
@@ -186,6 +187,8 @@ class Picker(Generic[Frame]):
                 for disc in discs:
                     view = View(frame, _merit(disc, preview, scale, detail.shape), _centre(disc, size))
                     self._offer(self._track_of(disc, detail, frame), view)
+                ended += [track.give() for track in self._tracks if track.has_slipped]
+                self._tracks = [track for track in self._tracks if not track.has_slipped]
             for track in self._tracks:
                 track.note(time, _centre(track.disc, size))
                 self._recent[track.passage.number] = self._changes
@@ -227,10 +230,12 @@ class Picker(Generic[Frame]):
         for track in self._tracks:
             if disc.holds(track.disc.centre) or track.disc.holds(disc.centre):
                 if disc.radius > 0.9 * track.disc.radius:  # a leaving log's last scrap could pass for another
-                    slip = track.slip + disc.centre - track.disc.centre
-                    if track.may_slip and abs(slip) > MOST_SLIP * disc.radius:
+                    is_leaving = disc.touches_edge(detail.shape) and disc.radius < track.disc.radius
+                    track.slip += 0 if is_leaving else disc.centre - track.disc.centre
+                    if track.may_slip and abs(track.slip) > MOST_SLIP * disc.radius:
+                        track.has_slipped = True
                         continue
-                    track.disc, track.texture, track.slip = disc, texture, slip
+                    track.disc, track.texture = disc, texture
                 return track
         self._recent = {
             number: last for number, last in self._recent.items() if self._changes - last <= OPENING_FRAMES
