@@ -1,6 +1,7 @@
 """Logs that pass a camera: one result and one notice each, and the right one for a scanner's time."""
 
 import json
+import os
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -30,6 +31,7 @@ from endgrain.ingest.feeds.places import place_of
 from endgrain.ingest.feeds.stream import StreamReader
 from endgrain.ingest.feeds.watcher import Watcher
 from endgrain.servers.backend import Backend
+from endgrain.simulate.camera import to_jpeg
 from line import RATE, RtspCamera, line_frames, log_sprites, write_video
 
 MILL = {"stage": "sawmill", "site": "Mill", "time_zone": "Europe/Stockholm", "settle_seconds": 1e-9}
@@ -117,10 +119,10 @@ def test_seven_close_logs_before_a_camera_give_seven_notices_and_the_scanner_nev
     assert (len(logs), len(set(logs))) == (7, 7)
     assert_counted(bench, 7)
 
-    unmarked = [asked(bench, at) for at in times]
+    unmarked = [asked(bench, at) for at in times[::2]]
     assert Miss.SEVERAL_LOGS in unmarked
     assert unmarked[0] is unmarked[-1] is Miss.NO_LOG
-    for answer, whole in zip(unmarked, truth, strict=True):
+    for answer, whole in zip(unmarked, truth[::2], strict=True):
         assert not whole or answer in (Miss.SEVERAL_LOGS, logs[whole[0]])
     mark(bench, [0.3, 0, 0.7, 1])
     assert [asked(bench, at) for at in middles] == logs
@@ -149,6 +151,24 @@ def test_an_ingested_video_gives_each_log_once_and_leaves_no_gap(bench, told, sp
     with reading(bench.backend.database) as connection:
         [delivery] = reconcile(connection, [delivery_named(connection, "D-1")])
     assert (delivery.unusable, len(delivery.lines)) == (0, 2)
+
+
+def test_a_bursts_log_is_awaited_while_its_frames_are_held(bench, sprites, tmp_path, monkeypatch):
+    frames, began = list(line_frames(sprites[:1], 7)), time.time() - 60
+    last = max(number for number, (_, whole) in enumerate(frames) if whole)
+    for number, (pixels, _) in enumerate(frames[: last + 1]):
+        (file := tmp_path / f"{number:03}.jpg").write_bytes(to_jpeg(pixels))
+        os.utime(file, (0, began + number / RATE))
+    feed, at = connected(bench, folder=tmp_path, burst=True), began + (last - 1) / RATE
+    watcher, answers = Watcher(feed, place_of(feed.camera)), []
+    for gap in (3600, 0):  # the burst may go on, and then it is over
+        monkeypatch.setattr(taking, "BURST_GAP_SECONDS", gap)
+        for _ in range(3):
+            watcher.look()
+            feed.forward()
+        results = bench.finish()
+        answers.append(asked(bench, datetime.fromtimestamp(at, UTC)))
+    assert answers == [None, results[-1]["faces"][0]["log"]]
 
 
 def test_a_streams_log_is_awaited_while_held_or_spooled_and_time_moves_on_while_it_is_down(

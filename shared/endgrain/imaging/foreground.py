@@ -88,7 +88,7 @@ class Background:
             return np.zeros_like(changed)
         change, self._judged = frame[..., 1] - self._judged[..., 1], frame
         in_detail = np.abs(change - cv2.blur(change, RESTING_WINDOW))  # a flicker is no movement
-        return np.asarray(cv2.blur(in_detail, RESTING_WINDOW) < RESTING_LEVELS) & ~changed
+        return np.asarray((cv2.blur(in_detail, RESTING_WINDOW) < RESTING_LEVELS) & ~changed)
 
 
 def _differs(first: Array, second: Array) -> Array:

@@ -3,6 +3,7 @@
 import os
 import time
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect
@@ -12,6 +13,8 @@ from browsing import assert_accessible, browsing, serving
 from endgrain.basics.domain import QualityProblem, Stage
 from endgrain.basics.errors import EndgrainError
 from endgrain.console.service import create_app
+from endgrain.custody.answers.photo_list import count_photos, needs_retake
+from endgrain.custody.answers.tally import tally_of
 from endgrain.custody.line.finding import Found, Miss, log_in_photo, passing_log
 from endgrain.db.actors import Actor
 from endgrain.db.passage_tables import camera_progress
@@ -23,6 +26,7 @@ from endgrain.ingest.feeds.places import place_of
 from endgrain.ingest.feeds.watcher import Watcher
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
+from endgrain.ingest.passages import FrameRecord, PassageRecord, store_passages
 from trade import NORTH
 
 MILL = {"stage": "sawmill", "site": "Mill", "time_zone": "Europe/Stockholm", "settle_seconds": 1e-9}
@@ -137,6 +141,24 @@ def test_a_camera_with_no_source_gives_its_own_posted_frame_and_no_other_organis
     assert desk.ask(passing_log, "line", at + timedelta(hours=1)) is None
     with desk.database.acting_as(Actor(organisation="Kajen")).snapshot() as connection:
         assert passing_log(connection, "line", at) == Found(miss=Miss.NOT_READ)
+
+
+@pytest.mark.parametrize(
+    ("best", "second", "count", "retakes"),
+    [([BLURRED], [None], 1, 0), ([BLURRED], [BLURRED], 1, 1), ([], [], 0, 1)],
+    ids=["one view is sharp", "both are blurred", "no end shows"],
+)
+def test_a_passing_log_with_no_usable_view_is_one_retake_and_one_gap(desk, best, second, count, retakes):
+    desk.load("deliveries", "delivery,tag\nD-1,7")
+    frames = [FrameRecord(receipt=uuid4(), merit=merit, centre=(0.5, 0.5)) for merit in (2, 1)]
+    desk.change(store_passages, [PassageRecord(key=uuid4(), name="clip#1", frames=frames)])
+    origin = Origin(Stage.SAWMILL, delivery="D-1", passage="clip#1")
+    sent = [receive(desk.backend, desk.picture(), "clip", origin, frame.receipt) for frame in frames]
+    for photo, problems in zip(sent, (best, second), strict=True):
+        read(desk, photo, *(box(12, 40, problem) for problem in problems))
+    tally = desk.ask(tally_of, sent)
+    assert (tally.at_least, tally.count) == (count, count)
+    assert desk.ask(count_photos, needs_retake()) == desk.reconciled("D-1").unusable == retakes
 
 
 def test_the_display_says_when_newer_logs_wait_and_the_last_origin_is_then_not_the_current_one(trade):
