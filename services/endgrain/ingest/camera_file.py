@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from endgrain.basics.clocks import TOLERANCE_SECONDS
 from endgrain.basics.domain import HOST, Stage
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import as_shown
@@ -62,6 +63,7 @@ class Profile(_Table):
     longitude: float | None = None
     millimetres_per_pixel: PositiveFloat | None = None
     silent_seconds: PositiveFloat = 600
+    tolerance_seconds: float = Field(TOLERANCE_SECONDS, gt=0, le=60)
     enabled: bool = True
     source: Source | None = None
     """None if it takes uploads only."""

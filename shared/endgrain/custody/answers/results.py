@@ -11,6 +11,7 @@ from endgrain.basics.domain import AFTER_FOREST, PhotoStatus, Verdict
 from endgrain.custody.answers.advice import advice_on
 from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.answers.search import LogCard, cards_of
+from endgrain.custody.answers.surplus import is_surplus
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.terms import UNDELIVERED, Term
 from endgrain.custody.common.words import FlagKind, OriginGrade
@@ -41,6 +42,7 @@ AS_STORED = (
     "camera",
     "received_at",
 )
+_SURPLUS = select(photos.c.id).where(among(photos.c.id, IDS), is_surplus())
 
 
 class FaceResult(BaseModel):
@@ -87,6 +89,8 @@ class PhotoResult(BaseModel):
     suspect: bool
     withdrawn: bool
     erased: bool
+    surplus: bool
+    """A video's or a camera's frame that needs no retake: it is empty, or another shows its log."""
     organisation: str
     sender: str | None
     channel: str | None
@@ -111,7 +115,8 @@ class PhotoResult(BaseModel):
 
 def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[PhotoResult]:
     """In the order of `photo_ids`."""
-    rows = {row.id: row for row in connection.execute(select(photos).where(among(photos.c.id, photo_ids)))}
+    stored = connection.execute(select(photos).where(among(photos.c.id, photo_ids))).all()
+    rows = {row.id: row for row in stored}
     if unknown := set(photo_ids) - rows.keys():
         raise NotFound(f"There is no photo {min(unknown)}.")
     originals = among(faces.c.photo_id, {row.duplicate_of or row.id for row in rows.values()})
@@ -122,6 +127,10 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
     answers = answers_for(connection, [each.row for each in seen], cards)
     for face in sorted((each.row for each in seen), key=lambda face: face.number or 0):
         found.setdefault(face.photo_id, []).append(face)
+    filmed = {row.duplicate_of or row.id for row in stored if row.passage}
+    surplus = {row.id for row in with_ids(connection, _SURPLUS, filmed)} if filmed else set()
+    for photo_id in filmed & found.keys():
+        found[photo_id] = _of_frame(found[photo_id], photo_id in surplus)
     proposed = _proposals(connection, cards.values())
     scans = {each.row.line_log_id for each in seen if each.row.line_log_id}
     numbers: dict[int | None, str] = dict(with_ids(connection, _NUMBERS, scans) if scans else ())
@@ -134,9 +143,21 @@ def photos_numbered(connection: Connection, photo_ids: Collection[int]) -> list[
             answers,
             proposed,
             numbers,
+            (row.duplicate_of or row.id) in surplus,
         )
         for row in (rows[photo_id] for photo_id in photo_ids)
     ]
+
+
+def _of_frame(own: list[FaceRow], surplus: bool) -> list[FaceRow]:
+    """Without the unusable faces whose logs have frames of their own, or each would count as one more log."""
+    if len(own) >= SMALLEST_PILE:
+        return own
+
+    def is_sliver(face: FaceRow) -> bool:
+        return any(each["gate"] == "cut_off" and each["blocking"] for each in face.problems)
+
+    return [face for face in own if face.log or not (surplus or is_sliver(face))]
 
 
 def _proposals(connection: Connection, cards: Iterable[LogCard]) -> dict[str, str]:
@@ -169,6 +190,7 @@ def _photo(
     answers: Mapping[int, Answer],
     proposed: Mapping[str, str],
     numbers: Mapping[int | None, str],
+    surplus: bool,
 ) -> PhotoResult:
     described = []
     for face, number in zip(own, reading_order([face.polygon for face in own]), strict=True):
@@ -192,6 +214,7 @@ def _photo(
         suspect=row.suspect_of is not None,
         withdrawn=row.is_withdrawn,
         erased=row.erased_sha256 is not None,
+        surplus=surplus,
         upload=row.batch_id,
         number=row.log_number or next(filter(None, (numbers.get(face.line_log_id) for face in own)), None),
         sentence=sentence_of([answers[face.face] for face in own], row.stage not in AFTER_FOREST)
