@@ -15,13 +15,17 @@ AXE = Path(__file__).parent / "axe-core" / "axe.min.js"
 
 
 @contextmanager
-def browsing(base: str, profile: Path | str = "", **options):
-    """A browser's context that may ask no other address than `base`, and whose scripts must not fail.
+def browsing(base: str, profile: Path | str = "", others=(), **options):
+    """A browser's context that may ask no other address than `base` and `others`. No script may fail.
 
     A `profile` folder keeps its cookies and storage for the next start.
     """
     if not shutil.which("chromium"):
         pytest.skip("chromium is not installed")
+
+    def is_allowed(url):
+        return any(each in url[: len(each) + 5] for each in (base, *others))
+
     faults = []
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
@@ -30,7 +34,7 @@ def browsing(base: str, profile: Path | str = "", **options):
         )
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-        context.on("request", lambda asked: base in asked.url[: len(base) + 5] or faults.append(asked.url))
+        context.on("request", lambda asked: is_allowed(asked.url) or faults.append(asked.url))
         yield context
         context.close()
     assert faults == []

@@ -42,7 +42,7 @@ def answer_failures(
         text = _encodable(detail)
         response = (
             JSONResponse({"detail": text}, status)
-            if _is_program(request)
+            if is_program(request)
             else for_people(request, status, text)
         )
         response.headers.update(headers or {})
@@ -70,7 +70,7 @@ def answer_failures(
     @app.exception_handler(ValidationError)
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError | ValidationError) -> Response:
-        if not _is_program(request):
+        if not is_program(request):
             return for_people(request, 422, error.errors())
         problems = [
             {
@@ -87,7 +87,7 @@ def is_api(request: Request) -> bool:
     return str(request.scope["path"]).startswith("/api/")
 
 
-def _is_program(request: Request) -> bool:
+def is_program(request: Request) -> bool:
     """A person reaches the API by a link to a file, and their browser then asks as it does for any page."""
     is_link = request.headers.get("accept", "").startswith("text/html,application/xhtml+xml")
     return is_api(request) and (not is_link or "authorization" in request.headers)

@@ -112,7 +112,8 @@ def signed(request: Request, text: str) -> str:
 async def _admit(request: Request, right: Right, limits: dict[str, Any], displays: bool) -> None:
     caller = await run_in_threadpool(identify, request, displays)
     if caller is None:
-        raise HTTPException(401, "Send a valid token, or sign in.", headers={"WWW-Authenticate": "Bearer"})
+        why = getattr(request.state, "refusal", None) or "Send a valid token, or sign in."
+        raise HTTPException(401, why, headers={"WWW-Authenticate": "Bearer"})
     request.state.caller = caller
     if not caller.may(right):
         raise HTTPException(403, refusal(right, caller.role))
@@ -132,6 +133,7 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any], display
 
 
 def identify(request: Request, displays: bool = False) -> Token | None:
+    """If the credential has expired, the request's `refusal` says so."""
     backend, header, session = backend_of(request), request.headers.get("authorization"), session_of(request)
     display = request.cookies.get(display_cookie(backend), "") if displays else ""
     if header is None and not session and not display:
@@ -140,6 +142,9 @@ def identify(request: Request, displays: bool = False) -> Token | None:
         gate = Credentials(connection, backend.settings.required("api_token"))
         request.state.history_head = head(connection)[0]
         if header is None:
-            return gate.session_holder(session) or (gate.display_holder(display) if display else None)
-        scheme, secret = header.partition(" ")[::2]
-        return gate.holder(secret.strip()) if scheme.lower() == "bearer" else None
+            caller = gate.session_holder(session) or (gate.display_holder(display) if display else None)
+        else:
+            scheme, secret = header.partition(" ")[::2]
+            caller = gate.holder(secret.strip()) if scheme.lower() == "bearer" else None
+    request.state.refusal = gate.refusal
+    return caller

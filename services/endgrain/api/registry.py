@@ -1,5 +1,7 @@
 """Routes for sites, deliveries and tagged logs. A name goes in the query, since it may hold any character."""
 
+from typing import ClassVar
+
 from pydantic import Field, model_validator
 
 from endgrain.api.guard import Caller, Servers, guarded
@@ -30,13 +32,15 @@ class SiteChange(Reasoned, Site):
 
 
 class DeliveryChange(Reasoned, Delivery):
+    PASSED_OVER: ClassVar = frozenset(Summary.model_fields)
+
     @model_validator(mode="before")
     @classmethod
     def _without_state(cls, given: object) -> object:
         """A program may send a delivery back as the list gave it."""
         if not isinstance(given, dict):
             return given
-        return {name: value for name, value in given.items() if name not in Summary.model_fields}
+        return {name: value for name, value in given.items() if name not in cls.PASSED_OVER}
 
 
 class TaggedLogChange(Reasoned, TaggedLog):

@@ -1,8 +1,9 @@
-"""Routes for credentials and organisations."""
+"""Routes for tokens, staff and organisations."""
 
 from endgrain.access import tokens as access
 from endgrain.access.organisations import Organisation, add_organisation, list_organisations
-from endgrain.access.tokens import IssuedToken, NewToken, Token
+from endgrain.access.staff import StaffMember, list_staff, set_blocked
+from endgrain.access.tokens import IssuedToken, NewToken, Replacement, Token
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
 from endgrain.custody.common.words import Right
@@ -30,6 +31,36 @@ def revoke_token(backend: Servers, caller: Caller, token: Id) -> Token:
     """Revoke a token, and end its sessions."""
     with writing(backend.database, caller.name) as connection:
         return access.revoke_token(connection, token)
+
+
+@router.post("/tokens/{token}/replace", status_code=201)
+def replace_token(
+    backend: Servers, caller: Caller, token: Id, asked: Replacement | None = None
+) -> IssuedToken:
+    """Make a token of the same name and rights. The old one works until the overlap ends."""
+    with writing(backend.database, caller.name) as connection:
+        return access.replace_token(connection, token, asked or Replacement())
+
+
+@router.get("/staff")
+def staff(backend: Servers) -> list[StaffMember]:
+    """Everyone who has signed in through the provider."""
+    with backend.database.snapshot() as connection:
+        return list_staff(connection)
+
+
+@router.post("/staff/{number}/block")
+def block(backend: Servers, caller: Caller, number: Id) -> StaffMember:
+    """End a person's sessions, and refuse their sign-ins."""
+    with writing(backend.database, caller.name) as connection:
+        return set_blocked(connection, number, True)
+
+
+@router.post("/staff/{number}/unblock")
+def unblock(backend: Servers, caller: Caller, number: Id) -> StaffMember:
+    """Let a person sign in again."""
+    with writing(backend.database, caller.name) as connection:
+        return set_blocked(connection, number, False)
 
 
 @router.get("/organisations")

@@ -1,11 +1,11 @@
-"""Pages for auditors and administrators: the API's reference, tokens and organisations."""
+"""Pages for auditors and administrators: the API's reference, tokens, staff and organisations."""
 
 from typing import Annotated
 
 from fastapi import Form, Request, Response
 
 from endgrain.access.organisations import Organisation
-from endgrain.access.tokens import IssuedToken, NewToken
+from endgrain.access.tokens import OVERLAP_HOURS, Expiry, IssuedToken, NewToken
 from endgrain.api import tokens
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import Id
@@ -41,8 +41,9 @@ def create_token(
     role: Annotated[Role, Form()],
     camera: Annotated[Name | None, Form()] = None,
     organisation: Annotated[Name | None, Form()] = None,
+    expires_at: Annotated[Expiry | None, Form()] = None,
 ) -> Response:
-    asked = NewToken(name=name, role=role, camera=camera, organisation=organisation)
+    asked = NewToken(name=name, role=role, camera=camera, organisation=organisation, expires_at=expires_at)
     return _tokens(request, backend, tokens.create_token(backend, caller, asked))
 
 
@@ -64,8 +65,31 @@ def revoke_token(request: Request, backend: Servers, caller: Caller, token: Id) 
     return go_to(request, "/tokens", _("The token of %(name)s is revoked.") % {"name": name})
 
 
+@admins.post("/tokens/{token}/replace")
+def replace_token(request: Request, backend: Servers, caller: Caller, token: Id) -> Response:
+    return _tokens(request, backend, tokens.replace_token(backend, caller, token))
+
+
+@admins.post("/staff/{number}/block")
+def block(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
+    name = tokens.block(backend, caller, number).name
+    return go_to(request, "/tokens", _("%(name)s is signed out and blocked.") % {"name": name})
+
+
+@admins.post("/staff/{number}/unblock")
+def unblock(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
+    name = tokens.unblock(backend, caller, number).name
+    return go_to(request, "/tokens", _("%(name)s can sign in again.") % {"name": name})
+
+
 def _tokens(request: Request, backend: Backend, issued: IssuedToken | None) -> Response:
-    known = {"tokens": tokens.tokens(backend), "organisations": tokens.organisations(backend)}
     return page(
-        request, "tokens", issued=issued, roles=[role for role in Role if role not in PHONE_ROLES], **known
+        request,
+        "tokens",
+        tokens=tokens.tokens(backend),
+        staff=tokens.staff(backend),
+        organisations=tokens.organisations(backend),
+        issued=issued,
+        roles=[role for role in Role if role not in PHONE_ROLES],
+        overlap_hours=OVERLAP_HOURS,
     )

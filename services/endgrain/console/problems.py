@@ -31,6 +31,7 @@ BY_TYPE = {
     "datetime": N_("Give a date and a time."),
     "enum": N_("Choose one of those that are offered."),
     "literal": N_("Choose one of those that are offered."),
+    "repeated": N_("Give this only once."),
     "extra": N_("This page takes no such thing."),
 }
 """By the validator's type of error, or by its first word."""
@@ -69,7 +70,8 @@ def failure_page(request: Request, status: int, detail: str | Sequence[Fault]) -
     if status == HTTPStatus.UNAUTHORIZED:
         lost = _("Your session had ended, so nothing was sent or saved. Sign in, and do it again.")
         back = here(request) if is_reading and not is_api(request) else came_from or "/"
-        return bare_page(request, "sign_in", status, problem=None if is_reading else lost, back=back)
+        said = (getattr(request.state, "refusal", None), None if is_reading else lost)
+        return bare_page(request, "sign_in", status, problem=" ".join(filter(None, said)), back=back)
     texts = [f"{_label(each.fields[-1])}: {each.text}" if each.fields else each.text for each in problems]
     if is_api(request) and came_from:  # a download
         return go_to(request, came_from, " ".join([_("The file could not be made."), *texts]), "bad")

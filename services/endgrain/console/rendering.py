@@ -132,6 +132,7 @@ def bare_page(request: Request, name: str, status: int = 200, /, **context: Any)
         "form_key": form_key(request),
         "notice": notice and unquote(notice).partition(" ")[::2],
         "flower": _flower_link(request),
+        "provider": settings.oidc_issuer is not None,
         "tiles": {"url": settings.tile_url, "credit": settings.tile_credit},
         "waiting": {},
     }

@@ -21,6 +21,7 @@ from endgrain.console import (
     pile_pages,
     plot_pages,
     proposal_pages,
+    provider_sign_in,
     record_pages,
     report_pages,
     signing_in,
@@ -28,7 +29,8 @@ from endgrain.console import (
 )
 
 ROUTERS = (
-    *(signing_in.public, signing_in.signed_in, admin_pages.readers, admin_pages.admins),
+    *(signing_in.public, signing_in.signed_in, provider_sign_in.public),
+    *(admin_pages.readers, admin_pages.admins),
     *(import_pages.keepers, record_pages.keepers, cut_pages.managers, layer_pages.managers),
     *(photo_pages.keepers, photo_pages.senders),
     *(correction_pages.keepers, correction_pages.receivers, correction_pages.managers),

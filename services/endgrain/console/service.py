@@ -3,12 +3,13 @@
 from importlib.metadata import version
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from endgrain.api.failures import answer_failures
 from endgrain.api.routes import ROUTERS as API
+from endgrain.api.strictness import refuse_unknown, without_tracking
 from endgrain.api.turns import keep_process_small
 from endgrain.console.problems import failure_page
 from endgrain.console.rendering import content_policy
@@ -27,6 +28,7 @@ def create_app(backend: Backend) -> FastAPI:
         version=version("endgrain"),
         openapi_url=None,
         max_body_size=LARGEST_BODY,
+        dependencies=[Depends(refuse_unknown)],
     )
     app.state.backend, app.state.turns = backend, {}
     for router in API:
@@ -35,6 +37,7 @@ def create_app(backend: Backend) -> FastAPI:
         app.include_router(router, include_in_schema=False)
     answer_failures(app, failure_page)
     app.add_middleware(_with_safe_headers, content_policy(backend.settings.tile_url))
+    app.add_middleware(without_tracking)
     app.add_middleware(in_the_browsers_language)
     return app
 

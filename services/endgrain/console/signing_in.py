@@ -17,7 +17,7 @@ public, signed_in = APIRouter(), guarded(Right.READ)
 @public.get("/sign-in")
 def sign_in_page(request: Request, ticket: str | None = None, back: str = "/") -> Response:
     if ticket is None:
-        return _form(request, 200, None)
+        return sign_in_form(request, 200, None)
     return _sign_in(request, lambda gate: gate.redeem(ticket), back, _("That link is used up or too old."))
 
 
@@ -26,7 +26,7 @@ def sign_in(
     request: Request, token: Annotated[str, Form()] = "", back: Annotated[str, Form()] = "/"
 ) -> Response:
     if _is_cross_site(request):
-        return _form(request, 403, _("The form came from another site."))
+        return sign_in_form(request, 403, _("The form came from another site."))
     return _sign_in(
         request, lambda gate: gate.holder(token.strip()), back, _("That token is unknown or revoked.")
     )
@@ -51,21 +51,27 @@ def _sign_in(
     with backend.database.transaction() as connection:
         gate = Credentials(connection, backend.settings.required("api_token"))
         if not gate.has_tries_left(address):
-            response = _form(request, 429, _("Too many tries. Wait a minute."), back)
+            response = sign_in_form(request, 429, _("Too many tries. Wait a minute."), back)
             response.headers["Retry-After"] = str(FAILURE_WINDOW.seconds)
             return response
         if (token := identify(gate)) is None:
             gate.note_failure(address)
-            return _form(request, 401, refusal, back)
+            return sign_in_form(request, 401, gate.refusal or refusal, back)
         if not token.may(Right.READ):
-            return _form(request, 403, _("A camera's or a phone's token does not open the console."), back)
+            return sign_in_form(
+                request, 403, _("A camera's or a phone's token does not open the console."), back
+            )
         session = gate.open_session(token)
+    return with_session(request, session, back)
+
+
+def with_session(request: Request, session: str, back: str) -> Response:
     response = go_to(request, back)
-    set_secret_cookie(request, response, cookie_name(backend), session, SESSION_LIFE)
+    set_secret_cookie(request, response, cookie_name(backend_of(request)), session, SESSION_LIFE)
     return response
 
 
-def _form(request: Request, status: int, problem: str | None, back: str = "/") -> Response:
+def sign_in_form(request: Request, status: int, problem: str | None, back: str = "/") -> Response:
     return bare_page(request, "sign_in", status, problem=problem, back=back)
 
 

@@ -5,13 +5,23 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, func, select, update
 
+from endgrain.access.names import key_of
 from endgrain.access.organisations import organisation_named
-from endgrain.access.tokens import TICKET_LIFE, NewToken, Token, create_token, digest_of, new_secret
+from endgrain.access.tokens import (
+    TICKET_LIFE,
+    NewToken,
+    Token,
+    create_token,
+    digest_of,
+    is_unexpired,
+    new_secret,
+    revoke_token,
+)
 from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.common.problems import Forbidden
 from endgrain.custody.common.words import PHONE_ROLES, Right, Role
-from endgrain.db.custody_tables import tokens
+from endgrain.db.access_tables import tokens
 
 UNCLAIMED = "code:"
 """Begins a token's digest until a phone takes it. No secret has such a digest, so the code opens nothing."""
@@ -26,9 +36,6 @@ class Standing(StrEnum):
 
 class Phone(Token):
     standing: Standing
-
-
-_is_fresh = tokens.c.created_at > func.now() - TICKET_LIFE
 
 
 def roles_given_by(giver: Token) -> list[Role]:
@@ -54,9 +61,14 @@ def invite(connection: Connection, giver: Token, asked: NewToken) -> str:
     if asked.role is Role.RECEIVER:
         require_stage(connection, Stage.SAWMILL, organisation)
     asked = asked.model_copy(update={"organisation": organisation})
+    for phone in list_phones(connection, giver):  # a new code takes the place of one that was not used
+        is_same = (phone.organisation, key_of(phone.name)) == (organisation, key_of(asked.name))
+        if is_same and phone.standing is Standing.INVITED:
+            revoke_token(connection, phone.id)
     code = secrets.token_urlsafe(24)
     this = tokens.c.id == create_token(connection, asked).id
-    connection.execute(update(tokens).where(this).values(digest=UNCLAIMED + digest_of(code)))
+    unclaimed = {"digest": UNCLAIMED + digest_of(code), "expires_at": func.now() + TICKET_LIFE}
+    connection.execute(update(tokens).where(this).values(unclaimed))
     return code
 
 
@@ -64,20 +76,21 @@ def enrol(connection: Connection, code: str) -> tuple[Token, str] | None:
     """The phone's token and its secret, unless the code is used up or too old."""
     secret = new_secret()
     invited = update(tokens).where(
-        tokens.c.digest == UNCLAIMED + digest_of(code), _is_fresh, tokens.c.revoked_at.is_(None)
+        tokens.c.digest == UNCLAIMED + digest_of(code), is_unexpired, tokens.c.revoked_at.is_(None)
     )
-    row = connection.execute(invited.values(digest=digest_of(secret)).returning(tokens)).one_or_none()
+    claimed = invited.values(digest=digest_of(secret), expires_at=None)
+    row = connection.execute(claimed.returning(tokens)).one_or_none()
     return (Token(**row._mapping), secret) if row else None
 
 
 def list_phones(connection: Connection, giver: Token) -> list[Phone]:
     """Those that the giver could have signed in, newest first."""
-    query = select(tokens, _is_fresh.label("is_fresh")).where(tokens.c.role.in_(roles_given_by(giver)))
+    query = select(tokens, is_unexpired.label("is_unexpired")).where(tokens.c.role.in_(roles_given_by(giver)))
     if giver.organisation != HOST:
         query = query.where(tokens.c.organisation == giver.organisation)
     phones = []
     for row in connection.execute(query.order_by(tokens.c.id.desc())):
-        unclaimed = Standing.INVITED if row.is_fresh else Standing.EXPIRED
-        standing = unclaimed if row.digest.startswith(UNCLAIMED) else Standing.SIGNED_IN
+        live = Standing.INVITED if row.digest.startswith(UNCLAIMED) else Standing.SIGNED_IN
+        standing = live if row.is_unexpired else Standing.EXPIRED
         phones.append(Phone(standing=Standing.REVOKED if row.revoked_at else standing, **row._mapping))
     return phones

@@ -420,20 +420,6 @@ epcis_events = Table(
     owner(),  # each has a ledger of its own, since each sees other events
 )
 
-tokens = Table(
-    "tokens",
-    metadata,
-    Column("id", BigInteger, Identity(), primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("role", Text, nullable=False),
-    Column("camera", Text),
-    Column("digest", Text, nullable=False, unique=True),
-    Column("configured", Boolean, nullable=False),  # it is, or once was, ENDGRAIN_API_TOKEN
-    Column("created_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
-    Column("revoked_at", DateTime(timezone=True)),
-    owner(),
-)
-
 # The answers to recent changes, so that one which is sent again acts once.
 submits = Table(
     "submits",
@@ -441,22 +427,6 @@ submits = Table(
     Column("digest", Text, primary_key=True),
     Column("answer", LargeBinary),  # encrypted, since it may hold a new token; null while it is being made
     Column("begun_at", DateTime(timezone=True), nullable=False, server_default=func.now(), index=True),
-)
-
-sessions = Table(
-    "sessions",
-    metadata,
-    Column("digest", Text, primary_key=True),
-    Column("token_id", ForeignKey("tokens.id"), nullable=False),
-    Column("is_ticket", Boolean, nullable=False),  # good only for one sign-in
-    Column("expires_at", DateTime(timezone=True), nullable=False),
-)
-
-sign_in_failures = Table(
-    "sign_in_failures",
-    metadata,
-    Column("address", Text, nullable=False),
-    Column("failed_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
 )
 
 signing_keys = Table(

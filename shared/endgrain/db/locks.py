@@ -13,6 +13,7 @@ class Lock(IntEnum):
     RECEIPT = 20
     BATCH = 21
     NAMES = 22
+    TOKEN_NAMES = 60
     EPCIS = 40
     ACCOUNTS = 41
 

@@ -14,6 +14,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -30,6 +31,7 @@ BUCKET_NAME = r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$"
 S3_REGION = r"^[\w.-]{1,63}$"
 HOST_NAME = r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$"
 TILE_URL = r"^https?://(\{s\}\.)?[A-Za-z0-9.-]+(:\d+)?/([^\s{}]|\{([zxyr]|-y)\})+$"
+ISSUER = r"https://[^/@\s?#]+(/[^\s?#]*)?|http://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(/[^\s?#]*)?"
 WHSEC = r"whsec_([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3})?={0,2}"
 
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -93,6 +95,16 @@ class Settings(BaseSettings):
     https_flower_port: Port = 5443
     https_listen: str = Field("0.0.0.0", pattern=r"^[0-9a-fA-F.:]+$")
 
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(None, repr=False)
+    oidc_admin_groups: str | None = None
+    oidc_manager_groups: str | None = None
+    oidc_auditor_groups: str | None = None
+    oidc_groups_claim: str = "groups"
+    oidc_scopes: str = "openid profile email"
+    oidc_ca_file: Place | None = None
+    oidc_issuer: str | None = None  # after the others, which its check reads
+
     tile_url: str | None = Field(None, pattern=TILE_URL, repr=False)  # it may hold a key
     tile_credit: str | None = None
 
@@ -118,6 +130,19 @@ class Settings(BaseSettings):
         if secret and secret.startswith("whsec_") and not re.fullmatch(WHSEC, secret):
             raise ValueError("what follows whsec_ must be Base64")
         return secret
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _usable(cls, issuer: str | None, others: ValidationInfo) -> str | None:
+        if issuer is None:
+            return None
+        if not re.fullmatch(ISSUER, issuer) or "/.well-known/" in issuer:
+            raise ValueError("give the provider's https:// address, without /.well-known/ and what follows")
+        if not others.data.get("oidc_client_id"):
+            raise ValueError(f"it needs {ENV_PREFIX}OIDC_CLIENT_ID")
+        if not any(others.data.get(f"oidc_{role}_groups") for role in ("admin", "manager", "auditor")):
+            raise ValueError(f"it needs the groups of a role, such as {ENV_PREFIX}OIDC_MANAGER_GROUPS")
+        return issuer
 
     def required(self, name: str) -> str:
         value = getattr(self, name)

@@ -1,5 +1,6 @@
 import itertools
 import json
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -52,6 +53,7 @@ class Desk:
 
     def __init__(self, backend):
         self.backend, self.database = backend, backend.database
+        self._unnamed = Counter()
         self._pictures = (
             plain_picture(shade, compress_level=level)
             for level, shade in itertools.product((1, 0), range(256))
@@ -155,7 +157,11 @@ class Desk:
         return self.ask(lambda connection: reconcile(connection, [delivery_named(connection, name)])[0])
 
     def token(self, role, name=None, **options):
-        return self.change(create_token, NewToken(name=name or role, role=role, **options))
+        """Left out, the name is the role's, with a number from the second on."""
+        if name is None:
+            self._unnamed[role] += 1
+            name = f"{role} {self._unnamed[role]}".removesuffix(" 1")
+        return self.change(create_token, NewToken(name=name, role=role, **options))
 
 
 @pytest.fixture

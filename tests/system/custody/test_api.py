@@ -14,7 +14,8 @@ from endgrain.access.organisations import Organisation, add_organisation
 from endgrain.access.tokens import revoke_token
 from endgrain.basics.domain import PhotoStatus
 from endgrain.console.service import create_app
-from endgrain.db.custody_tables import history, sessions, tokens
+from endgrain.db.access_tables import sessions, tokens
+from endgrain.db.custody_tables import history
 from endgrain.db.tables import leaves
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.cameras import register_cameras
@@ -28,6 +29,7 @@ HOSTS_OWN = r"/review|/retry|/erase|/species|/dimensions|/cut|^/logs/.*/tag"
 PHONES = ("forester", "receiver", "inspector")
 PUBLIC = {
     *(("GET", path) for path in ("/api/health", "/sign-in", "/static/{name:path}", "/capture/{name:path}")),
+    *(("GET", path) for path in ("/sign-in/provider", "/sign-in/callback")),
     *(("POST", path) for path in ("/sign-in", "/capture/enrol")),
 }
 UPLOADS = {
@@ -45,15 +47,16 @@ FILTERS = {
     "/statement": ["delivery"],
     "/supplier": ["name"],
     "/closings/preview": ["delivery"],
+    **{path: ["name"] for path in ("/site", "/site/plot", "/delivery", "/tag", "/leaves/lessons")},
 }
-"""The pages that refuse a parameter which they do not know."""
+"""The pages that take a name, and the parameter that it goes in."""
 
 
 def allowed(method, path):
     """The rules as the manual gives them, apart from how the routes are built."""
     if path.startswith("/api/capture/"):
         return {"search": {"inspector"}}.get(path.split("/")[-1], {*PHONES})
-    if "/tokens" in path or "/organisations" in path:
+    if "/tokens" in path or "/staff" in path or "/organisations" in path:
         return {"admin"}
     if (method, path) in UPLOADS:
         return {"camera", "manager", "admin", *PARTIES}
@@ -112,7 +115,7 @@ def test_every_route_with_every_role_and_with_none(desk, client):
     walked = routes(strangers[0].app)
     assert len(walked) > 70
     for method, path in set(walked) - PUBLIC:
-        url = re.sub(r"\{\w+\}", "999", path) + "?seconds=0"
+        url = re.sub(r"\{\w+\}", "999", path) + "?seconds=0" * path.endswith("/stream")
         assert [each.request(method, url).status_code for each in strangers] == [401] * 4, (method, path)
         statuses = {role: each.request(method, url).status_code for role, each in callers.items()}
         assert {role for role, status in statuses.items() if status != 403} == allowed(method, path), (
@@ -280,7 +283,7 @@ def test_markup_and_formulas_in_names_stay_text(desk, client):
         if method == "GET" and not path.startswith("/api") and (method, path) not in PUBLIC
     ]
     for path in pages:
-        asked = dict.fromkeys(FILTERS.get(path, ("name", "tag")), name)
+        asked = dict.fromkeys(FILTERS.get(path, ()), name)
         answer = admin.get(
             path.format(log=desk.log(forest), log_id=desk.log(forest), photo=1, number=1), params=asked
         )
@@ -322,8 +325,8 @@ def test_every_page_opens_when_there_is_nothing_yet(client):
         "/closings/{number}",
     )
     for method, path in routes(admin.app):
-        if method == "GET" and not path.startswith(("/api", "/static", "/capture")):
-            asked = {} if "name" not in FILTERS.get(path, ["name"]) else {"name": "none"}
+        if method == "GET" and not path.startswith(("/api", "/static", "/capture", "/sign-in/")):
+            asked = {} if "name" not in FILTERS.get(path, ()) else {"name": "none"}
             asked |= {"month": "2026-03"} if path == "/closings/preview" else {}
             status = admin.get(
                 path.format(log="L-00000000", log_id="L-00000000", photo=1, number=1), params=asked

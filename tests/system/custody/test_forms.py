@@ -8,7 +8,7 @@ from sqlalchemy import update
 
 from browsing import assert_accessible
 from console_use import console_page, secret_of, send, told, visit
-from endgrain.db.custody_tables import sessions
+from endgrain.db.access_tables import sessions
 from trade import NORTH, SOUTH, answer
 
 

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from sqlalchemy import select, update
 
-from endgrain.db.custody_tables import tokens
+from endgrain.db.access_tables import tokens
 from endgrain.db.tables import photos
 from trade import FAR, NORTH, SOUTH, answer
 
@@ -39,7 +39,7 @@ def test_a_code_works_once_for_ten_minutes_and_opens_nothing_by_itself(trade):
             stranger.get("/api/capture/setup", headers={"Authorization": f"Bearer {secret}"}).status_code
             == 401
         )
-    aged = update(tokens).values(created_at=tokens.c.created_at - timedelta(minutes=11))
+    aged = update(tokens).values(expires_at=tokens.c.expires_at - timedelta(minutes=11))
     trade.desk.change(lambda connection: connection.execute(aged.where(tokens.c.name == "old")))
     ids = {each["name"]: each["id"] for each in answer(trade.mill.get("/api/tokens"))}
     refused = [(trade.south, ids["revoked"]), (trade.north, ids["souther"]), (trade.north, ids["norther"])]

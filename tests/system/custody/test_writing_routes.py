@@ -7,14 +7,14 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 
 from endgrain.custody.imports.uploads import keep_upload
-from endgrain.db import custody_tables, tables
+from endgrain.db import access_tables, custody_tables, tables
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.cameras import register_cameras
 from trade import NORTH, SOUTH, answer, plot
 
 OWNED = (
     *(tables.photos, custody_tables.sites, custody_tables.deliveries, custody_tables.tagged_logs),
-    *(custody_tables.imports, custody_tables.proposals, custody_tables.unloadings, custody_tables.tokens),
+    *(custody_tables.imports, custody_tables.proposals, custody_tables.unloadings, access_tables.tokens),
     *(custody_tables.names, custody_tables.announcements),
 )
 CHANGE_NOTHING = {"/api/search", "/find", "/sign-out", "/sign-in", "/capture/enrol"}

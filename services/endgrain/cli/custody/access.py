@@ -1,4 +1,4 @@
-"""The commands that give access: organisations, tokens, and a link into the console."""
+"""The commands that give access: organisations, tokens, staff, and a link into the console."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,19 +17,29 @@ from endgrain.cli.custody.asking import (
 )
 from endgrain.cli.output import JsonOption, print_json, say
 from endgrain.custody.common.words import Role
+from endgrain.custody.formats.faults import blaming
 
 if TYPE_CHECKING:
+    from endgrain.access.tokens import IssuedToken
     from endgrain.servers.backend import Backend
 
-token = typer.Typer(no_args_is_help=True, help="Make, list and revoke tokens for the API and the console.")
+token = typer.Typer(no_args_is_help=True, help="Make, list, replace and revoke tokens.")
+
+staff = typer.Typer(no_args_is_help=True, help="List and block the people who sign in through your provider.")
 
 org = typer.Typer(no_args_is_help=True, help="Add and list the organisations beside the host.")
+
+Number = Annotated[int, typer.Argument(min=1, max=10**18)]
+ExpiresOption = Annotated[
+    str | None, typer.Option(help="When it stops working: the start of a day in UTC, or an ISO time.")
+]
 
 
 def register(app: typer.Typer) -> None:
     app.add_typer(org, name="org", rich_help_panel=PANEL)
     app.command(rich_help_panel=PANEL)(console)
     app.add_typer(token, name="token", rich_help_panel=PANEL)
+    app.add_typer(staff, name="staff", rich_help_panel=PANEL)
 
 
 def console(as_json: JsonOption = False) -> None:
@@ -50,7 +60,7 @@ def sign_in_link(backend: "Backend") -> str:
         gate = Credentials(connection, secret)
         if (admin := gate.holder(secret)) is None:
             raise EndgrainError(
-                "The first admin token is revoked. Sign in with one from `endgrain token create`."
+                "The first admin token no longer works. Sign in with one from `endgrain token create`."
             )
         return f"{backend.settings.api_url}/sign-in?ticket={gate.open_session(admin, is_ticket=True)}"
 
@@ -63,14 +73,42 @@ def create(
         str | None, typer.Option(callback=checked_name, help="Only this camera's frames.")
     ] = None,
     org: OrgOption = None,
+    expires: ExpiresOption = None,
     who: WhoOption = "",
     as_json: JsonOption = False,
 ) -> None:
     """Make a token, and print its secret this once."""
     from endgrain.access.tokens import NewToken, create_token
 
+    with blaming("The token cannot be made"):
+        asked = NewToken(name=name, role=role, camera=camera, organisation=org, expires_at=expires)
     with write_records(who) as connection:
-        issued = create_token(connection, NewToken(name=name, role=role, camera=camera, organisation=org))
+        issued = create_token(connection, asked)
+    _show_issued(issued, as_json)
+
+
+@token.command()
+def replace(
+    number: Number,
+    overlap_hours: Annotated[
+        float | None, typer.Option(help="How long the old token still works. Left out, it is a day.")
+    ] = None,
+    expires: ExpiresOption = None,
+    who: WhoOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Make a token with the name and rights of another, which then runs out."""
+    from endgrain.access.tokens import OVERLAP_HOURS, Replacement, replace_token
+
+    with blaming("The token cannot be replaced"):
+        hours = OVERLAP_HOURS if overlap_hours is None else overlap_hours
+        asked = Replacement(overlap_hours=hours, expires_at=expires)
+    with write_records(who) as connection:
+        issued = replace_token(connection, number, asked)
+    _show_issued(issued, as_json)
+
+
+def _show_issued(issued: "IssuedToken", as_json: bool) -> None:
     say(f"Token {issued.id} is made. Its secret is not stored, and is not shown again.")
     show([issued], as_json, lambda _: print(issued.secret))
 
@@ -79,25 +117,52 @@ def create(
 def every_token(as_json: JsonOption = False) -> None:
     """List the tokens."""
     from endgrain.access.tokens import list_tokens
-    from endgrain.cli.custody.record_views import show_tokens
+    from endgrain.cli.custody.access_views import show_tokens
 
     with read_records() as connection:
         show(list_tokens(connection), as_json, show_tokens)
 
 
 @token.command()
-def revoke(
-    number: Annotated[int, typer.Argument(min=1, max=10**18)],
-    who: WhoOption = "",
-    as_json: JsonOption = False,
-) -> None:
+def revoke(number: Number, who: WhoOption = "", as_json: JsonOption = False) -> None:
     """Revoke a token, and end its sessions."""
     from endgrain.access.tokens import revoke_token
-    from endgrain.cli.custody.record_views import show_tokens
+    from endgrain.cli.custody.access_views import show_tokens
 
     with write_records(who) as connection:
         revoked = revoke_token(connection, number)
     show([revoked], as_json, show_tokens)
+
+
+@staff.command("list")
+def every_member(as_json: JsonOption = False) -> None:
+    """List everyone who has signed in through the provider."""
+    from endgrain.access.staff import list_staff
+    from endgrain.cli.custody.access_views import show_staff
+
+    with read_records() as connection:
+        show(list_staff(connection), as_json, show_staff)
+
+
+@staff.command()
+def block(number: Number, who: WhoOption = "", as_json: JsonOption = False) -> None:
+    """End a person's sessions, and refuse their sign-ins."""
+    _set_blocked(number, True, who, as_json)
+
+
+@staff.command()
+def unblock(number: Number, who: WhoOption = "", as_json: JsonOption = False) -> None:
+    """Let a person sign in again."""
+    _set_blocked(number, False, who, as_json)
+
+
+def _set_blocked(number: int, is_blocked: bool, who: str, as_json: bool) -> None:
+    from endgrain.access.staff import set_blocked
+    from endgrain.cli.custody.access_views import show_staff
+
+    with write_records(who) as connection:
+        member = set_blocked(connection, number, is_blocked)
+    show([member], as_json, show_staff)
 
 
 @org.command("add")

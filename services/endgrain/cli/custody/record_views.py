@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from endgrain.access.organisations import Organisation
-from endgrain.access.tokens import Token
 from endgrain.cli.custody.approval_views import show_proposals
 from endgrain.cli.custody.log_views import show_cards
 from endgrain.cli.output import print_line
@@ -130,25 +129,6 @@ def show_entries(entries: Iterable[Entry]) -> None:
             for e in entries
         ),
         "The history is empty.",
-    )
-
-
-def show_tokens(tokens: Iterable[Token]) -> None:
-    print_table(
-        ("Token", "Name", "Role", "Of", "Camera", "Made", "Revoked"),
-        (
-            (
-                t.id,
-                t.name,
-                t.role,
-                t.organisation,
-                t.camera,
-                t.created_at.date(),
-                t.revoked_at and t.revoked_at.date(),
-            )
-            for t in tokens
-        ),
-        "There are no tokens.",
     )
 
 

@@ -21,8 +21,9 @@ from endgrain.custody.corrections.reliance import on_photo
 from endgrain.custody.corrections.unused import forget_unused
 from endgrain.custody.linking.settling import reading
 from endgrain.custody.linking.sightings import sightings_by_log
+from endgrain.db.access_tables import tokens
 from endgrain.db.actors import actor_of
-from endgrain.db.custody_tables import deliveries, tokens, unloadings
+from endgrain.db.custody_tables import deliveries, unloadings
 from endgrain.db.tables import cameras, photos
 from endgrain.servers.backend import Backend
 

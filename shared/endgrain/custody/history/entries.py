@@ -59,7 +59,7 @@ class Entry(BaseModel):
             return _("%(name)s is now %(new_name)s") % row
         is_correction = self.subject == "photos" and self.change == "update"
         change = _correction(row) if is_correction else row.get("action", self.change)
-        noun = _(NOUNS.get(self.subject, self.subject))
+        noun = _(NOUNS.get("staff" if row.get("issuer") else self.subject, self.subject))
         return f"{noun} {row.get('name', self.key)} {_(CHANGES.get(change, change))}"
 
 

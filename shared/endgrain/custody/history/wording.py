@@ -15,6 +15,7 @@ NOUNS = {
     "calibrations": N_("Calibration"),
     "organisations": N_("Organisation"),
     "tokens": N_("Token"),
+    "staff": N_("Member of staff"),
 }
 CHANGES = {
     "insert": N_("added"),

@@ -3,6 +3,7 @@ export const SCRIPTED = { "Endgrain-Script": "1" };
 export const words = JSON.parse(document.querySelector("#signing-in").dataset.words);
 export const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
 
+const LOOK_EVERY_MS = 1000;
 let asking;
 
 /** Resolves to whether the person has signed in. */
@@ -18,7 +19,12 @@ export function signIn() {
       const refusal = answer && parsed(await answer.text()).querySelector("[role=alert]");
       dialog.querySelector("[role=alert]").textContent = refusal?.textContent ?? words.lost;
     });
+    let looking;
+    dialog.querySelector("a")?.addEventListener("click", () => { // the provider's tab gets the session for both
+      looking ??= setInterval(async () => (await hasSession()) && dialog.close("signed in"), LOOK_EVERY_MS);
+    });
     dialog.addEventListener("close", () => {
+      clearInterval(looking);
       dialog.remove();
       asking = undefined;
       resolve(dialog.returnValue === "signed in");
@@ -27,6 +33,8 @@ export function signIn() {
     dialog.showModal();
   }));
 }
+
+const hasSession = () => fetch(`/api/form-key?of=0_${"0".repeat(16)}`).then((answer) => answer.ok, () => false);
 
 /** Gives the form a key of the present session, before any file is sent. False if there is no session. */
 export async function renewKey(form) {
