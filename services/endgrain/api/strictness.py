@@ -19,7 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from endgrain.api.bodies import WHOLE_BODY
 from endgrain.api.failures import Fault, is_api, is_program
 
-MOST_FAULTS, LONGEST_NAME = 20, 100
+MOST_FAULTS, LONGEST_NAME = 50, 100
 TRACKING = re.compile(
     rb"(?i)((utm|mc|pk|mtm|hsa|vero|oly|ml)_\w+|_{1,2}hs\w+|_g[al]|\w+clid|mkt_tok|ocid|wt\.mc_id)(=|$)"
 )

@@ -51,8 +51,15 @@ class Attempt:
         return hashlib.sha256(f"{purpose} {self.secret}".encode(errors="replace")).hexdigest()
 
 
+class _Session(OAuth2Session):
+    def merge_environment_settings(self, *arguments: Any, **options: Any) -> Any:
+        """requests would let REQUESTS_CA_BUNDLE overrule the authority that the settings name."""
+        merged = super().merge_environment_settings(*arguments, **options)
+        return merged if self.verify is True else {**merged, "verify": self.verify}
+
+
 class _Client(OAuth2Mixin[requests.Response], OpenIDMixin, BaseApp[requests.Response]):
-    client_cls = OAuth2Session
+    client_cls = _Session
 
 
 def authorization_url(settings: Settings, attempt: Attempt) -> str:

@@ -107,7 +107,6 @@ def test_a_person_signs_in_behind_the_https_proxy_and_a_form_outlasts_the_sessio
         page.locator("#username").fill("ada")
         page.locator("#password").fill(PASSWORD)
         page.keyboard.press("Enter")
-        page.get_by_role("button", name="Grant access").click()
         page.get_by_role("button", name="Continue").click()
         expect(page).to_have_url(f"{base}/tokens")
         expect(page.get_by_role("row").filter(has_text="Ada [staff #")).to_contain_text("admin")
@@ -127,17 +126,26 @@ def test_a_person_signs_in_behind_the_https_proxy_and_a_form_outlasts_the_sessio
         page.get_by_role("row").filter(has_text="replaced").get_by_role("button", name="Revoke").click()
         told(page, "is revoked")
 
+        # Caddy also stands in for a provider with a private authority: only a trusted one is asked at all.
+        authority = tmp_path / "caddy/pki/authorities/local/root.crt"
+        for ca_file, fault in ((None, "CERTIFICATE_VERIFY_FAILED"), (authority, "404")):
+            private = backend.settings.model_copy(update={"oidc_issuer": base, "oidc_ca_file": ca_file})
+            with pytest.raises(oidc.ProviderFailure, match=fault):
+                oidc.check_provider(private)
+
 
 def test_the_role_is_read_at_each_sign_in_and_an_admin_can_end_access(office, run):
     first = office.sign_in("bo", "Bo", ["quality", "cn=buyers,dc=mill"])
     assert (save_site(first, "A"), first.get("/tokens").status_code) == (303, 403)
     office.sign_in("bo", "Bo", ["quality"])
     assert save_site(first, "B") == 403
-    assert not any(first.get("/line").cookies.values()), "a display's pass would outlast the account"
+    assert first.get("/line").status_code == 200
     office.sign_in("bo", "Bo", ["IT", "offices", "cn=buyers"], status=403)
-    assert ("none of the groups" in office.page.text, first.get("/").status_code) == (True, 401)
+    assert ("none of the groups" in office.page.text, first.get("/line").status_code) == (True, 401)
 
-    second = office.sign_in("bo", "Bo", ["office"])
+    second, display = office.sign_in("bo", "Bo", ["office"]), office.browser()
+    display.cookies.update(dict(second.get("/line").cookies))
+    assert display.get("/line").status_code == 401, "a display's pass would outlast the account"
     [person] = answer(office.admin.get("/api/staff"))
     assert (person["role"], person["issuer"]) == ("manager", office.provider.issuer)
     assert office.admin.post(f"/staff/{person['id']}/block").status_code == 303
