@@ -40,7 +40,7 @@ def _ahead(moment: datetime) -> datetime:
     moment, now = moment if moment.tzinfo else moment.replace(tzinfo=UTC), datetime.now(UTC)
     if not now < moment < now + LONGEST_LIFE:
         raise ValueError("give a time in the future, within a hundred years")
-    return moment
+    return moment.astimezone(UTC)  # Postgres takes fewer offsets than Python
 
 
 Expiry = Annotated[datetime, AfterValidator(_ahead)]

@@ -50,6 +50,8 @@ def test_an_expired_token_ends_its_session_pass_and_stream_and_says_why(desk, cl
         assert (refusal.status_code, "hall expired at 2026-01-02 00:00 UTC" in refusal.text) == (401, True)
     assert run("token", "list", "--json")[0]["state"] == "expired"
     admin = client("admin")
+    far_east = {"name": "b", "role": "auditor", "expires_at": "2090-01-01T23:00+23:00"}
+    assert answer(admin.post("/api/tokens", json=far_east))["expires_at"] == "2090-01-01T00:00:00Z"
     for wrong in ("2020-01-01", "9999-12-31T23:59:59-10:00", "soon", "90"):
         assert (
             admin.post("/api/tokens", json={"name": "a", "role": "auditor", "expires_at": wrong}).status_code
