@@ -1,6 +1,7 @@
 from alembic import context
 
 from endgrain.db import (  # noqa: F401 (they add their tables to the metadata)
+    access_tables,
     camera_tables,
     change_tables,
     closing_tables,
