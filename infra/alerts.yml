@@ -41,6 +41,27 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations: { summary: "A photo has waited for over an hour." }
+      # A camera has this gauge only while it has recent or waiting frames, and `for` outlasts its 5 minutes.
+      - alert: EndgrainVerdictsSlow
+        expr: endgrain_verdict_seconds{percentile="90"} > 10
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "A tenth of the frames of {{ $labels.camera }} wait over 10 s for a verdict." }
+      # The last hour against the last week, while logs are still coming and are enough to judge by.
+      - alert: EndgrainGradesFalling
+        expr: |
+          (
+            sum without (grade) (endgrain_grade_share{grade=~"proven|attested"})
+            < 0.75
+              * sum without (grade) (sum_over_time(endgrain_received_logs{grade=~"proven|attested"}[7d]))
+              / sum without (grade) (sum_over_time(endgrain_received_logs[7d]))
+          )
+          and sum without (grade) (endgrain_received_logs) >= 30
+          and endgrain_newest_log_age_seconds < 600
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "Only {{ $value | humanizePercentage }} of the last hour's logs are proven or attested."
       - alert: EndgrainPhotosFailed
         expr: endgrain_photos{status="failed"} > 0
         for: 15m

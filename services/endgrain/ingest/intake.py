@@ -132,6 +132,7 @@ def _refusal(reason: str) -> Values:
 
 
 def _admit(connection: Connection, values: Values, origin: Origin) -> Recorded:
+    waited_seconds = origin.waited_seconds()  # now, because `received_at` is when the transaction began
     names = Names(connection, str(values["organisation"]))
     require_stage(connection, origin.stage, names.me)
     typed = {"site": origin.site, "delivery": origin.delivery, "tag": origin.tag}
@@ -146,10 +147,12 @@ def _admit(connection: Connection, values: Values, origin: Origin) -> Recorded:
         return insert_photo(connection, values), None
     if origin.stage is Stage.FOREST:
         values["announced_at"] = connection.scalar(_ANNOUNCED, values)
-    return _admit_stored(connection, values, origin)
+    return _admit_stored(connection, values, origin, waited_seconds)
 
 
-def _admit_stored(connection: Connection, values: Values, origin: Origin) -> Recorded:
+def _admit_stored(
+    connection: Connection, values: Values, origin: Origin, waited_seconds: float | None
+) -> Recorded:
     sha256 = str(values["sha256"])
     earlier = locked_with_bytes(connection, sha256)
     if refused := refuse_erased(connection, sha256, earlier):
@@ -163,7 +166,7 @@ def _admit_stored(connection: Connection, values: Values, origin: Origin) -> Rec
         photo_id = insert_photo(connection, values | standing._asdict() | {"status": PhotoStatus.DUPLICATE})
         is_done = first["status"] == PhotoStatus.DONE
         return photo_id, None if is_done else jobs.retry(connection, first["id"], origin.urgency)
-    photo_id = insert_photo(connection, values | standing._asdict())
+    photo_id = insert_photo(connection, values | standing._asdict() | {"waited_seconds": waited_seconds})
     if earlier:  # it may make those of a later stage suspect
         act_as_endgrain(connection)
         list(restand(connection, locked_with_bytes(connection, sha256)))

@@ -1,6 +1,6 @@
 """What the sender says about a photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from endgrain.basics.clocks import is_believable, time_columns
@@ -43,10 +43,12 @@ class Origin:
     urgency: Urgency = Urgency.PERSON
     number: str | None = None
     """The receiver's own for the log of the largest face."""
+    arrived_at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+    """When endgrain first had it, by this host's clock."""
 
     def __post_init__(self) -> None:
-        for field in NAMES:
-            object.__setattr__(self, field, tidy_name(field, getattr(self, field)))
+        for name in NAMES:
+            object.__setattr__(self, name, tidy_name(name, getattr(self, name)))
         object.__setattr__(self, "number", stored_number(tidy_name("number", self.number), self.stage))
         for place in (self, self.device or Capture()):
             if (place.latitude is None) != (place.longitude is None):
@@ -73,6 +75,11 @@ class Origin:
         if self.organisation:
             given |= {"organisation": self.organisation, "sender": self.camera, "channel": Channel.CAMERA}
         return given
+
+    def waited_seconds(self) -> float | None:
+        """Since a camera's live frame arrived. It is a span, so the hosts' clocks need not agree."""
+        is_live = self.camera is not None and self.urgency is Urgency.CAMERA
+        return max((datetime.now(UTC) - self.arrived_at).total_seconds(), 0) if is_live else None
 
     def time_and_place(self, file: Capture) -> dict[str, object]:
         """The photo's columns for what is claimed, and for what it says by itself."""

@@ -1,53 +1,61 @@
-"""The overview, for Prometheus."""
+"""The overview and the line's figures, for Prometheus."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import partial
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
+from sqlalchemy import Connection
 
 from endgrain.basics.domain import PhotoStatus
 from endgrain.monitoring.last_backup import last_backup
+from endgrain.monitoring.line_figures import received_logs, verdict_delays
 from endgrain.monitoring.overview import overview
 from endgrain.running.disks import room_in
 from endgrain.running.patience import Probe
 from endgrain.running.settings import Settings
 from endgrain.servers.backend import Backend
 
-OVERVIEW_SECONDS = 6
+READING_SECONDS = 6
+
+Reader = Callable[[Connection], Iterator[GaugeMetricFamily]]
 
 
 def serve_metrics(backend: Backend, port: int) -> None:
     registry = CollectorRegistry()
-    registry.register(_Overview(backend))
+    registry.register(Gauges(backend))
     start_http_server(port, backend.settings.metrics_listen, registry)
 
 
-class _Overview(Collector):
+class Gauges(Collector):
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._overview = Probe("Postgres", self._read, OVERVIEW_SECONDS)
+        self._readings = [
+            Probe("Postgres", partial(self._read, gauges), READING_SECONDS)
+            for gauges in (_work_gauges, _delay_gauges, _grade_gauges)
+        ]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         backend = self._backend
         # Side by side, so that three hung servers still leave time within a scrape's 10 s.
-        with ThreadPoolExecutor() as pool:
+        with ThreadPoolExecutor(3 + len(self._readings)) as pool:
             probes = (backend.probe_database, backend.probe_store, backend.probe_broker)
             database, store, broker = (pool.submit(probe) for probe in probes)
-            state = pool.submit(self._overview)
+            readings = [pool.submit(reading) for reading in self._readings]
         yield _gauge("database_up", "Whether Postgres answers.", database.exception() is None)
         yield _gauge("store_up", "Whether the object store answers.", store.exception() is None)
         yield _gauge("redis_up", "Whether Redis answers.", broker.exception() is None)
         yield from _home_gauges(backend.settings)
-        if state.exception() is None:
-            yield from _gauges(state.result())
+        for reading in readings:
+            if reading.exception() is None:
+                yield from reading.result()
 
-    def _read(self) -> dict[str, Any]:
+    def _read(self, gauges: Reader) -> list[GaugeMetricFamily]:
         with self._backend.database.snapshot() as connection:
-            return overview(connection)
+            return list(gauges(connection))
 
 
 def _home_gauges(settings: Settings) -> Iterator[GaugeMetricFamily]:
@@ -60,7 +68,8 @@ def _home_gauges(settings: Settings) -> Iterator[GaugeMetricFamily]:
     yield _gauge("backup_failed", "Whether the last backup failed or lacks objects.", last.error is not None)
 
 
-def _gauges(state: Mapping[str, Any]) -> Iterator[GaugeMetricFamily]:
+def _work_gauges(connection: Connection) -> Iterator[GaugeMetricFamily]:
+    state = overview(connection)
     oldest = state["oldest_waiting"] or {"seconds": 0}
     yield _by(
         "status", "photos", "Photos by status.", {status.value: state[status] for status in PhotoStatus}
@@ -83,6 +92,28 @@ def _gauges(state: Mapping[str, Any]) -> Iterator[GaugeMetricFamily]:
             for each in state["cameras"]
         }
         yield _by("camera", f"camera_{field}", meaning, values)
+
+
+def _delay_gauges(connection: Connection) -> Iterator[GaugeMetricFamily]:
+    delays = verdict_delays(connection)
+    meaning = "Time from a frame's arrival to its first verdict, in the last 5 minutes."
+    family = GaugeMetricFamily("endgrain_verdict_seconds", meaning, labels=["camera", "percentile"])
+    for camera, own in delays.items():
+        for percentile, seconds in own.seconds.items():
+            family.add_metric([camera, str(percentile)], seconds)
+    yield family
+    frames = {camera: own.frames for camera, own in delays.items()}
+    yield _by("camera", "verdict_frames", "How many frames those times are of.", frames)
+
+
+def _grade_gauges(connection: Connection) -> Iterator[GaugeMetricFamily]:
+    received = received_logs(connection)
+    yield _by("grade", "received_logs", "Logs received in the last hour.", received.by_grade)
+    if received.newest_age_seconds is not None:
+        total = sum(received.by_grade.values())
+        shares = {grade: count / total for grade, count in received.by_grade.items()}
+        yield _by("grade", "grade_share", "Each grade's share of those logs.", shares)
+        yield _gauge("newest_log_age_seconds", "Time since the last of them.", received.newest_age_seconds)
 
 
 def _gauge(name: str, meaning: str, value: float) -> GaugeMetricFamily:

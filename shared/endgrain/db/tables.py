@@ -105,6 +105,9 @@ photos = Table(
     Column("corrected_by", Text),  # the organisation that made that correction, or accepted it
     _now("received_at"),
     Column("finished_at", DateTime(timezone=True), index=True),  # when a worker last finished it
+    Column("first_finished_at", DateTime(timezone=True)),  # a retry or a reprocessing does not move it
+    Column("waited_seconds", Double),  # only for a camera's live frame: from its arrival to `received_at`
+    Index("photos_timed_idx", "first_finished_at", postgresql_where=text("waited_seconds IS NOT NULL")),
     Index("photos_name_idx", "name", postgresql_using="hash"),  # a B-tree refuses very long paths
     Index("photos_numbered_idx", "log_number", "delivery", postgresql_where=text("log_number IS NOT NULL")),
     Index("photos_unread_idx", "id", postgresql_where=text("is_unread")),

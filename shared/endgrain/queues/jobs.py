@@ -23,10 +23,12 @@ _BEGIN = _NEW.on_conflict_do_update(
 ).returning(jobs)
 _ADVANCE = update(jobs).where(_THESE).values(attempts=0, error=None, queued_at=func.statement_timestamp())
 _END = delete(jobs).where(_THESE)
+_FINISHED_AT = case((bindparam("is_final"), func.clock_timestamp()))
 _SET_STATUS = (
     update(photos)
     .where(among(photos.c.id, IDS))
-    .values(finished_at=case((bindparam("is_final"), func.clock_timestamp())))
+    .values(finished_at=_FINISHED_AT)
+    .values(first_finished_at=func.coalesce(photos.c.first_finished_at, photos.c.finished_at, _FINISHED_AT))
 )
 _SET_COPIES = update(photos).where(among(photos.c.duplicate_of, IDS))
 

@@ -38,7 +38,7 @@ class Feed:
             self._store_as(self.camera, label, data)
 
     def _store_as(self, profile: Profile, label: Label, data: bytes) -> None:
-        own = label.model_dump(include={"urgency", "passage", "taken_at"})
+        own = label.model_dump(include={"urgency", "passage", "taken_at", "arrived_at"})
         origin = replace(profile.origin(self.name), **own, fallback=label.fallback)
         if label.refusal is None:
             receive(self.backend, data, label.name, origin, label.receipt)

@@ -3,11 +3,11 @@
 import os
 import time
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.imaging.metadata import Capture
@@ -23,6 +23,7 @@ class Label(BaseModel):
     receipt: UUID
     name: str
     urgency: Urgency = Urgency.CAMERA
+    arrived_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     passage: str | None = None
     taken_at: datetime | None = None
     fallback: Capture | None = None
