@@ -142,4 +142,6 @@ def test_status_the_metrics_and_the_journal_say_the_same(stack, tmp_path):
     for service, event in (("ingest", "overview"), ("vision", "step")):
         lines = (stack.home / f"service-logs/{service}.log").read_text().splitlines()
         assert event in {json.loads(line)["event"] for line in lines if line.startswith("{")}
-    assert [each for each in stack.json("doctor") if not each["ok"]] == []
+    is_backed_up = (stack.home / "last-backup.json").exists()
+    found = stack.json("doctor", status=0 if is_backed_up else 1)
+    assert [each["check"] for each in found if not each["ok"]] == ([] if is_backed_up else ["backup"])

@@ -68,13 +68,14 @@ def doctor(as_json: JsonOption = False) -> None:
 
     is_well = True
     for finding in diagnose(load_settings()):
-        is_well &= finding.problem is None
+        is_well &= finding.problem is None or finding.is_warning
         if as_json:
             print_json({"ok": finding.problem is None, **vars(finding)})
         elif finding.problem is None:
             print_line(f"ok       {finding.check}" + (f": {finding.note}" if finding.note else ""))
         else:
-            print_line(f"PROBLEM  {finding.check}: {finding.problem}", "red")
+            word, colour = ("WARNING", "yellow") if finding.is_warning else ("PROBLEM", "red")
+            print_line(f"{word}  {finding.check}: {finding.problem}", colour)
             print_line(f"         {finding.mend}")
     if not is_well:
         raise typer.Exit(1)

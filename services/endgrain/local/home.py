@@ -34,6 +34,11 @@ class Home:
     def ports_file(self) -> Path:
         return self.root / "ports.json"
 
+    @property
+    def demo_marker(self) -> Path:
+        """`demo` leaves it in the home that it makes, and makes that home anew at each run."""
+        return self.root / "simulated-logs-only"
+
     def create(self) -> None:
         for folder in (self.root, self.run, self.logs, self.root / "postgres", self.root / "minio"):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """What is wrong with an installation, and how to mend it."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,15 +8,19 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from sqlalchemy import exists, or_, select
 from sqlalchemy.exc import ProgrammingError
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.naming import collisions
 from endgrain.custody.common.words import NameKind
+from endgrain.db.custody_tables import deliveries, sites, tagged_logs
 from endgrain.db.shared_settings import current_settings
+from endgrain.db.tables import photos
 from endgrain.ingest.camera_file import read_cameras
 from endgrain.local.gpu import gpu_problem
 from endgrain.local.health import answers, health_urls
+from endgrain.local.home import Home
 from endgrain.local.system import System
 from endgrain.monitoring.last_backup import last_backup
 from endgrain.monitoring.overview import overview
@@ -41,6 +46,8 @@ class Diagnosis:
     problem: str | None = None
     mend: str | None = None
     note: str | None = None
+    is_warning: bool = False
+    """The problem needs no action yet, so `doctor` does not fail on it."""
 
 
 def diagnose(settings: Settings) -> Iterator[Diagnosis]:
@@ -64,12 +71,12 @@ def diagnose(settings: Settings) -> Iterator[Diagnosis]:
         backend.probe_store()
         Probe("The object store", backend.store.check_writing, WRITING_SECONDS)()
 
-    yield _backup(backend.settings)
     if wants_gpu(backend.settings.device):
         problem = gpu_problem(backend.settings)
         yield Diagnosis("gpu", problem, problem and "Update the driver, or set ENDGRAIN_DEVICE=cpu.")
     yield _trying("object store", store, mend("minio", "S3_URL, its keys and its region"))
     yield (postgres := _trying("postgres", backend.probe_database, mend("postgres", "DATABASE_URL")))
+    yield _backup(backend, postgres.problem is None)
     yield (redis := _trying("redis", backend.broker.ping, mend("redis", "REDIS_URL")))
     if redis.problem is None:
         served = backend.broker.served_queues()
@@ -114,18 +121,34 @@ def _home(system: System) -> Iterator[Diagnosis]:
         yield Diagnosis("secrets", f"Other users may read {secrets}.", "Give it mode 600 with chmod.")
 
 
-def _backup(settings: Settings) -> Diagnosis:
-    """A site that sets no folder may have backups of its own, so then only a failure is a problem."""
-    last, mend = last_backup(settings), "Check ENDGRAIN_BACKUP_FOLDER, and run `endgrain backup` there."
-    if (age := last.age_seconds) is None:
-        note = "None has been made." + ("" if settings.backup_folder else " Set ENDGRAIN_BACKUP_FOLDER.")
-    else:
-        note = f"The last is {age / 3600:.1f} hours old, in {last.folder}."
+def _backup(backend: Backend, has_database: bool) -> Diagnosis:
+    settings, last = backend.settings, last_backup(backend.settings)
+    mend = (
+        f"Check ENDGRAIN_BACKUP_FOLDER, and run `endgrain backup {shlex.quote(str(settings.backup_folder))}`."
+        if settings.backup_folder
+        else "Run `endgrain backup FOLDER`. With ENDGRAIN_BACKUP_FOLDER set, that is done for you."
+    )
+    age = last.age_seconds
+    note = (
+        "None has been made." if age is None else f"The last is {age / 3600:.1f} hours old, in {last.folder}."
+    )
     if last.error:
         return Diagnosis("backup", f"{last.error.removesuffix('.')}. {note}", mend, note)
-    if settings.backup_folder and (age or 0) > 2 * 3600 * settings.backup_hours:
-        return Diagnosis("backup", note, mend, note)
+    if age is None and Home(settings.home).demo_marker.exists():
+        return Diagnosis("backup", note, "The demo's simulated logs need none.", note, is_warning=True)
+    if age is None:
+        return Diagnosis("backup", note, mend, note, is_warning=has_database and _is_empty(backend))
+    if age > 2 * 3600 * settings.backup_hours:  # with no folder set, the site keeps its own pace
+        return Diagnosis("backup", note, mend, note, is_warning=not settings.backup_folder)
     return Diagnosis("backup", note=note)
+
+
+def _is_empty(backend: Backend) -> bool:
+    """Whether there is no photo and no record to lose."""
+    has_rows = or_(*(exists().select_from(table) for table in (photos, sites, deliveries, tagged_logs)))
+    with suppress(EndgrainError, ProgrammingError), backend.database.connect() as connection:
+        return not connection.scalar(select(has_rows))
+    return False  # `_records` says why
 
 
 def _records(backend: Backend, mend: str) -> Iterator[Diagnosis]:

@@ -5,6 +5,7 @@ from threading import Event
 import structlog
 
 from endgrain.basics.errors import EndgrainError
+from endgrain.local.home import Home
 from endgrain.monitoring.last_backup import last_backup
 from endgrain.operations.backup import back_up, note_backup
 from endgrain.running.repeating import Repeater
@@ -34,6 +35,8 @@ def back_up_if_due(backend: Backend) -> None:
     """The age is kept on disk, so restarts neither put a backup off nor repeat it."""
     settings, last = backend.settings, last_backup(backend.settings)
     folder, age = settings.backup_folder, last.age_seconds
+    if Home(settings.home).demo_marker.exists():  # the folder is meant for the user's real home
+        return
     if folder is None or (
         last.folder == str(folder) and age is not None and 0 <= age < 3600 * settings.backup_hours
     ):

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from endgrain.local.system import System
     from endgrain.servers.backend import Backend
 
-MARKER = "simulated-logs-only"
 NOT_SHARED = (
     *("database_url", "redis_url", "s3_url", "api_port", "flower_port", "metrics_port"),
     *("cameras_file", "webhook_url", "api_token", "https_host"),
@@ -172,9 +171,9 @@ def _clear(system: "System") -> None:
     if system.is_running():
         raise EndgrainError("The demo is already running. Stop it with `endgrain down`.")
     if root.exists():
-        if not (root / MARKER).exists():
+        if not system.home.demo_marker.exists():
             raise EndgrainError(f"{root} was not made by the demo. Move it, or use another ENDGRAIN_HOME.")
         system.stop()
         shutil.rmtree(root)
     system.home.create()
-    (root / MARKER).touch()
+    system.home.demo_marker.touch()
