@@ -27,14 +27,14 @@ def backup(
     ],
     as_json: JsonOption = False,
 ) -> None:
-    """Copy the database and the objects of the running system."""
+    """Copy the database, the objects and the camera file of the running system."""
     from endgrain.operations.backup import back_up
 
     made = back_up(home_system().connect(), folder, track, say)
-    say(f"Backed up {made.photos} photos and {made.objects - len(made.problems)} objects to {folder}.")
+    say(f"Backed up {made.photos} photos and {made.objects} objects to {folder}.")
     if as_json:
         print_json(vars(made))
-    _fail_on(made.problems, "The backup is usable, but lacks these objects.")
+    _fail_on(made.problems, "The backup is usable, but lacks these files.")
 
 
 def restore(

@@ -106,7 +106,7 @@ class _File(_Table):
 
 
 def read_cameras(settings: Settings) -> dict[str, Camera]:
-    path = settings.cameras_file or settings.home / "cameras.toml"
+    path = settings.camera_file_path
     if settings.cameras_file is None and not path.exists():
         return {}
     try:

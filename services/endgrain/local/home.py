@@ -61,7 +61,7 @@ def write_private(path: Path, text: str) -> None:
     """Readable by its owner alone from the first byte, and never seen half written."""
     descriptor, unfinished = tempfile.mkstemp(dir=path.parent)
     try:
-        with os.fdopen(descriptor, "w", errors="surrogateescape") as file:
+        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
             file.write(text)
         flush(Path(unfinished))
         Path(unfinished).replace(path)

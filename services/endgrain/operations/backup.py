@@ -22,6 +22,7 @@ from endgrain.local.home import read_json, write_json, write_private
 from endgrain.monitoring.last_backup import FILE_NAME, LastBackup
 from endgrain.operations.postgres_clients import Clients
 from endgrain.operations.references import referenced_keys
+from endgrain.operations.restored_cameras import restore_cameras
 from endgrain.operations.verify import Tracker, describe_damage
 from endgrain.running import disks
 from endgrain.running.patience import patiently
@@ -31,7 +32,7 @@ from endgrain.servers.storage import DamagedObject, is_key, sha256_of
 
 INDEX = "backup.json"
 """Written last. Until then, an earlier backup in the folder stays usable."""
-DUMPS = "database-????????T??????.??????.dump"
+DATED_FILES = ("database-????????T??????.??????.dump", "cameras-????????T??????.??????.toml")
 LOCK = "endgrain-backup.lock"
 
 
@@ -45,12 +46,14 @@ class Backup:
     photos: int
     objects: int
     problems: list[str]
+    cameras: str | None = None
+    """The name of the camera file's copy. Releases up to 0.2.0 made none."""
 
 
 def back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None]) -> Backup:
     """Into a folder that already holds a backup, only new objects are copied, and erased ones are removed."""
     names = {each.name for each in folder.iterdir()} - {"lost+found", LOCK} if folder.exists() else set()
-    if INDEX not in names and not all(name == "objects" or fnmatch(name, DUMPS) for name in names):
+    if INDEX not in names and not all(name == "objects" or _is_dated(name) for name in names):
         raise EndgrainError(f"{folder} holds other files. Name an empty folder, or an earlier backup.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
@@ -77,7 +80,7 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
         if (folder / INDEX).exists() and read_backup(folder).installation not in (None, installation):
             raise EndgrainError(f"{folder} holds the backup of another installation. Name another folder.")
         objects.mkdir(mode=0o700, exist_ok=True)
-        _remove_other_dumps(folder)
+        _remove_unnamed_files(folder)
         require_room(connection.execute(select(func.pg_database_size(func.current_database()))).scalar_one())
         dump.touch(mode=0o600)
         Clients(backend.settings, report).dump(
@@ -99,15 +102,16 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
                 require_room(len(data))
                 (objects / key).parent.mkdir(parents=True, exist_ok=True)
                 (objects / key).write_bytes(data)
-    backup = Backup(
-        now.isoformat(timespec="seconds"), dump.name, _digest(dump), installation, count, len(keys), problems
-    )
+    copied = len(keys) - len(problems)
+    cameras = _copy_cameras(backend.settings, folder / f"cameras-{now:%Y%m%dT%H%M%S.%f}.toml", problems)
+    taken_at = now.isoformat(timespec="seconds")
+    backup = Backup(taken_at, dump.name, _digest(dump), installation, count, copied, problems, cameras)
     os.sync()
     write_json(folder / INDEX, vars(backup))
-    _remove_other_dumps(folder)
+    _remove_unnamed_files(folder)
     for key in erased:  # only now, since the last backup still spoke of them
         (objects / key).unlink(missing_ok=True)
-    lacking = f"The backup lacks {len(problems)} damaged objects" if problems else None
+    lacking = f"The backup lacks {len(problems)} files: {problems[0]}" if problems else None
     try:
         note_backup(backend.settings, LastBackup(taken_at=now, folder=str(folder.resolve()), error=lacking))
     except OSError as error:  # a full home is a reason to back up, and the backup is whole
@@ -120,12 +124,30 @@ def note_backup(settings: Settings, last: LastBackup) -> None:
     write_private(settings.home / FILE_NAME, last.model_dump_json())
 
 
-def _remove_other_dumps(folder: Path) -> None:
-    """The last backup's, and those of tries that failed."""
-    kept = read_backup(folder).dump if (folder / INDEX).exists() else None
-    for dump in folder.glob(DUMPS):
-        if dump.name != kept:
-            dump.unlink()
+def _copy_cameras(settings: Settings, copy: Path, problems: list[str]) -> str | None:
+    """With its passwords, which are guarded as the dump's signing key is. Returns the copy's name."""
+    if settings.cameras_file is None and not settings.camera_file_path.exists():
+        return None
+    try:
+        data = settings.camera_file_path.read_bytes()
+    except OSError as error:
+        problems.append(f"the camera file {settings.camera_file_path} cannot be read: {error.strerror}")
+        return None
+    copy.touch(mode=0o600)
+    copy.write_bytes(data)
+    return copy.name
+
+
+def _is_dated(name: str) -> bool:
+    return any(fnmatch(name, pattern) for pattern in DATED_FILES)
+
+
+def _remove_unnamed_files(folder: Path) -> None:
+    """Those that the index does not name: an earlier backup's, and those of tries that failed."""
+    last = read_backup(folder) if (folder / INDEX).exists() else None
+    for path in folder.iterdir():
+        if _is_dated(path.name) and not (last and path.name in (last.dump, last.cameras)):
+            path.unlink()
 
 
 def read_backup(folder: Path) -> Backup:
@@ -151,7 +173,12 @@ def restore(backend: Backend, folder: Path, track: Tracker, report: Callable[[st
             sha256_of(data := (objects / key).read_bytes())
         ):  # or else `verify` names it as missing
             patiently(partial(backend.store.write, key, data), backend.settings.patience_seconds)
+    cameras = backup.cameras and restore_cameras(backend.settings, folder / Path(backup.cameras).name)
     Clients(backend.settings, report).restore(folder.resolve() / backup.dump)
+    taken_at = datetime.fromisoformat(backup.taken_at)
+    note_backup(backend.settings, LastBackup(taken_at=taken_at, folder=str(folder.resolve())))
+    if cameras:
+        report(cameras)
 
 
 def _is_sound(path: Path) -> bool:

@@ -126,6 +126,10 @@ class Settings(BaseSettings):
         return str(value)
 
     @property
+    def camera_file_path(self) -> Path:
+        return self.cameras_file or self.home / "cameras.toml"
+
+    @property
     def spools(self) -> Path:
         return self.home / "spool"
 
