@@ -35,6 +35,7 @@ x-health: &health
 services:
   postgres:
     image: pgvector/pgvector:0.8.1-pg18
+    command: [postgres, -c, wal_recycle=off] # a reused file of the log would keep erased templates
     restart: unless-stopped
     environment:
       POSTGRES_USER: endgrain
@@ -73,6 +74,10 @@ services:
       MINIO_BROWSER: "off"
       MINIO_UPDATE: "off"
       MINIO_FS_OSYNC: "on" # or it answers before a photo would survive a power cut
+      # Erased photos lie in its trash, and a large one that was cut short among its uploads.
+      MINIO_API_DELETE_CLEANUP_INTERVAL: 10s
+      MINIO_API_STALE_UPLOADS_EXPIRY: 1h
+      MINIO_API_STALE_UPLOADS_CLEANUP_INTERVAL: 10m
     volumes: ["minio:/data"]
     healthcheck:
       <<: *health

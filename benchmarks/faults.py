@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer
 from disk_faults import strike_the_disk
+from erasure_faults import cut_erasures
 from homes import fresh_system
 
 from endgrain.cli.output import print_json
@@ -22,11 +23,12 @@ def main(
     faults: int = 60,
     power_cuts: int = 20,
     full_disks: int = 5,
+    erasures: int = 20,
     seed: int = 5,
 ) -> None:
     """CACHE keeps the photos between runs. Those that show no log are empty frames.
 
-    The power cuts and full disks strike an ext4 image, which needs root and a loop device.
+    The power cuts, full disks and erasures that are cut strike an ext4 image, which needs root and a loop device.
     """
     folder = cache / f"{logs}-{photos}-{seed}"
     if not folder.exists():
@@ -37,6 +39,8 @@ def main(
         strikes = ["power cut"] * power_cuts + ["full disk"] * full_disks
         random.Random(seed).shuffle(strikes)
         print_json(strike_the_disk(folder, truth, strikes, seed))
+    if erasures:
+        print_json(cut_erasures(folder, erasures, seed))
     if not faults:
         return
     planned = list(islice(cycle([*FAULTS, "leaf"]), faults))

@@ -1,6 +1,7 @@
 """Corrections through the real steps and the command. The rules themselves are in custody/."""
 
 import io
+from contextlib import suppress
 
 import numpy as np
 from PIL import Image
@@ -90,3 +91,16 @@ def test_a_mill_takes_a_suppliers_load_at_a_folder_camera_and_corrects_it(stack,
     assert states() == [("matched", "claimed")]
     assert "No photo is named" in stack.run("photo", "erase", "none.jpg", "--why", "w", status=1).stderr
     stack.run("audit")
+
+
+def test_erasing_finds_the_patches_of_a_photo_that_failed(bench, chain, monkeypatch):
+    [photo] = bench.send_files(chain[0], [min(chain[1])])
+    monkeypatch.setattr("endgrain.vision_worker.tasks.enrol", lambda *_: 1 / 0)
+    bench.backend.settings = bench.backend.settings.model_copy(update={"max_attempts": 2})
+    workers = bench.workers()
+    while bench.jobs():
+        with suppress(ZeroDivisionError):
+            bench.advance(photo, workers)
+    assert len(verify(bench.backend).orphans) == 1
+    erase(bench.backend, [photo], "manager", "the driver", None)
+    assert list(bench.backend.store.listing()) == []

@@ -7,15 +7,18 @@ import subprocess
 import pytest
 
 from disk_image import CannotMount, DiskImage
-from endgrain.basics.domain import Stage
+from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.basics.errors import DiskFull
+from endgrain.custody.corrections.erasing import erase
 from endgrain.ingest.feeds.spool import Label, Spool
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.receipts import receipt_for
 from endgrain.local.system import System
 from endgrain.operations.verify import verify
+from endgrain.queues.jobs import finish
 from endgrain.running.settings import Settings
+from endgrain.servers.storage import Shelf, key_of, sha256_of
 from harness import eventually, plain_picture
 
 
@@ -35,6 +38,10 @@ def test_nothing_acknowledged_is_lost_to_a_power_cut_or_a_full_disk_and_no_one_n
         Spool(settings.spools / "line").put(Label(receipt=receipt_for(1), name="frame"), b"pixels")
         for shade in range(24):
             receive(backend, plain_picture(shade), f"{shade}.png", Origin(Stage.FOREST))
+        erased = receive(backend, private := plain_picture(99), "99.png", Origin(Stage.FOREST))
+        with backend.database.transaction() as connection:
+            finish(connection, [erased], PhotoStatus.DONE)
+        erase(backend, [erased], "manager", "a garden", None)
         disk.cut_power()
 
     lock = settings.home / "postgres/data/postmaster.pid"
@@ -43,6 +50,7 @@ def test_nothing_acknowledged_is_lost_to_a_power_cut_or_a_full_disk_and_no_one_n
         with (system := System(settings)).servers_alone() as backend:
             assert vars(verify(backend)) == {"objects": 24, "problems": [], "orphans": []}
             assert len(Spool(settings.spools / "line")) == 1
+            assert backend.store.age_of(key_of(Shelf.ORIGINALS, sha256_of(private))) is None
 
             def pids():
                 return {service.name: service.pid for service in system.services()}

@@ -1,5 +1,6 @@
 """The operator's commands: backup, restore, verify and doctor."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from endgrain.servers.backend import Backend
 
 ORPHANS_SHOWN = 10
+ORPHAN_AGE = timedelta(hours=1)
 
 
 def register(app: typer.Typer) -> None:
@@ -42,24 +44,31 @@ def restore(
     as_json: JsonOption = False,
 ) -> None:
     """Fill a new home from a backup, and verify it. Afterwards, start it with `up`."""
+    from sqlalchemy import true
+
+    from endgrain.custody.corrections.removing import remove_erased
     from endgrain.operations import backup
 
     taken_at = backup.read_backup(folder).taken_at
     with home_system().servers_alone() as backend:
         backup.restore(backend, folder, track, say)
         backend.prepare()
+        remove_erased(backend, true())  # an interrupted backup may still have held some
         say(f"Restored the backup of {taken_at}.")
         _verify(backend, as_json)
 
 
 def verify(
     mend: Annotated[
-        bool, typer.Option("--mend", help="Make lost patches again from their originals.")
+        bool, typer.Option("--mend", help="Make lost patches again, and finish erasures.")
+    ] = False,
+    remove_orphans: Annotated[
+        bool, typer.Option("--remove-orphans", help="Delete pictures that have had no record for an hour.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Check every object's hash, the history and each stored answer, and look for missing objects."""
-    _verify(home_system().connect(), as_json, mend)
+    _verify(home_system().connect(), as_json, mend, remove_orphans)
 
 
 def doctor(as_json: JsonOption = False) -> None:
@@ -81,15 +90,23 @@ def doctor(as_json: JsonOption = False) -> None:
         raise typer.Exit(1)
 
 
-def _verify(backend: "Backend", as_json: bool, mend: bool = False) -> None:
+def _verify(backend: "Backend", as_json: bool, mend: bool = False, remove_orphans: bool = False) -> None:
+    from sqlalchemy import true
+
+    from endgrain.custody.corrections import removing
     from endgrain.custody.linking.rebuilding import rebuild
     from endgrain.custody.linking.settling import writing
     from endgrain.custody.reports.accounts import balance_later
     from endgrain.operations.mend import rebuild_patches
+    from endgrain.operations.references import unnamed_keys
     from endgrain.operations.verify import verify
 
     damaged: set[str] = set()
     outdated: set[int] = set()
+    if mend:
+        removing.remove_erased(backend, true())
+    if remove_orphans:
+        removing.remove_orphans(backend, unnamed_keys(backend), ORPHAN_AGE)
     report = verify(backend, track, damaged.add, outdated.update)
     if mend and report.problems:
         with writing(backend.database, "endgrain") as connection:
@@ -101,11 +118,13 @@ def _verify(backend: "Backend", as_json: bool, mend: bool = False) -> None:
         print_json({"ok": not report.problems, **vars(report)})
     say(f"Checked {report.objects} objects: {len(report.problems)} problems, {len(report.orphans)} orphans.")
     for key in report.orphans[:ORPHANS_SHOWN]:
-        say(f"  {key} belongs to no record, and does no harm.", "yellow")
+        say(f"  {key} belongs to no record.", "yellow")
+    if report.orphans:
+        say("No erasure finds such a picture. `endgrain verify --remove-orphans` deletes those an hour old.")
     _fail_on(
         report.problems,
         "Sending a photo's file again mends its original. "
-        "`endgrain verify --mend` mends patches and answers. Otherwise restore a backup.",
+        "`endgrain verify --mend` mends patches, answers and erasures. Otherwise restore a backup.",
     )
 
 

@@ -8,7 +8,8 @@ import structlog
 
 from endgrain.backlog.reprocess import keep_reprocessing
 from endgrain.backlog.sweep import sweep
-from endgrain.custody.corrections.erasing import remove_erased
+from endgrain.custody.corrections.removing import remove_erased
+from endgrain.custody.corrections.vacuuming import vacuum_erased
 from endgrain.custody.linking.settling import settle
 from endgrain.custody.reports.accounts import balance
 from endgrain.duties.own_positions import read_own_positions
@@ -42,6 +43,7 @@ def serve(backend: Backend) -> None:
         ("settling", partial(settle, backend.database), 1),
         ("accounts", partial(balance, backend.database), 10),
         ("erasing", partial(remove_erased, backend), 5),
+        ("vacuuming", partial(vacuum_erased, backend.database), 30),
         ("camera states", roster.report, 1),
         ("overview", partial(_note_overview, backend), OVERVIEW_SECONDS),
         ("webhook", partial(send_notices, backend), 0.1)

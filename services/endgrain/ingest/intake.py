@@ -1,6 +1,6 @@
 """Receiving one photo. Once its id is returned, it is safely stored, or its refusal is on record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from uuid import UUID, uuid4, uuid5
@@ -9,13 +9,13 @@ from sqlalchemy import Connection, bindparam, insert, select
 
 from endgrain.basics.domain import HOST, Channel, PhotoStatus, Stage
 from endgrain.basics.text import storable
+from endgrain.custody.common.erased import is_erased, list_for_removal
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.corrections.adopting import adopt_for_new
 from endgrain.custody.corrections.claims import stored_names
-from endgrain.custody.corrections.erasing import list_for_removal
 from endgrain.custody.corrections.resending import as_repeat, was_withdrawn_by_host
-from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes, restand, standings
+from endgrain.custody.corrections.same_bytes import hold_bytes, locked_with_bytes, restand, standings
 from endgrain.custody.corrections.unloading import covering
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.db.actors import login_name
@@ -30,13 +30,14 @@ from endgrain.queues import jobs
 from endgrain.queues.steps import Lane, Step
 from endgrain.running.patience import patiently
 from endgrain.servers.backend import Backend
-from endgrain.servers.storage import Shelf, key_of
+from endgrain.servers.storage import Shelf, key_of, sha256_of
 
 _WITH_RECEIPT = select(photos.c.id).where(photos.c.receipt == bindparam("receipt"))
 _INSERT = insert(photos).returning(photos.c.id)
 _ANNOUNCED = select(announcements.c.announced_at).where(
     announcements.c.organisation == bindparam("organisation"), announcements.c.sha256 == bindparam("sha256")
 )
+ERASED = "this file has been erased"
 NEW = 0
 """Stands for the id of the photo that is being admitted."""
 
@@ -70,11 +71,17 @@ def store_original(backend: Backend, read: Callable[[], bytes], origin: Origin |
     except UnreadablePhoto as error:
         return _refusal(str(error))
 
-    def store() -> str:
+    def store() -> bool:
         backend.require_room(len(data))
-        return backend.store.put(Shelf.ORIGINALS, data)
+        with backend.database.connect() as connection:
+            if is_erased(connection, sha256):
+                return False
+        backend.store.write(key_of(Shelf.ORIGINALS, sha256), data)
+        return True
 
-    sha256 = patiently(store, backend.settings.patience_seconds)
+    sha256 = sha256_of(data)
+    if not patiently(store, backend.settings.patience_seconds):
+        return _refusal(ERASED)
     said = (origin or Origin(Stage.FOREST)).time_and_place(read_capture(data))
     return {"status": PhotoStatus.PENDING, "sha256": sha256, **said}
 
@@ -113,12 +120,13 @@ def insert_photo(connection: Connection, values: Values) -> int:
     return int(connection.execute(_INSERT, values).scalar_one())
 
 
-def refuse_erased(connection: Connection, sha256: str, alike: Sequence[Photo]) -> Values:
-    """The columns that refuse these bytes, if they were erased before. They leave the store again."""
-    if all(each["erased_sha256"] != sha256 for each in alike):
+def refuse_erased(connection: Connection, sha256: str) -> Values:
+    """The columns that refuse bytes which were erased while they were being stored. They leave again."""
+    hold_bytes(connection, sha256)
+    if not is_erased(connection, sha256):
         return {}
     list_for_removal(connection, [key_of(Shelf.ORIGINALS, sha256)])
-    return _refusal("this file has been erased") | {"sha256": None}
+    return _refusal(ERASED) | {"sha256": None}
 
 
 def _taken_at(origin: Origin) -> datetime | None:
@@ -155,7 +163,7 @@ def _admit_stored(
 ) -> Recorded:
     sha256 = str(values["sha256"])
     earlier = locked_with_bytes(connection, sha256)
-    if refused := refuse_erased(connection, sha256, earlier):
+    if refused := refuse_erased(connection, sha256):
         return insert_photo(connection, values | refused), None
     if was_withdrawn_by_host(str(values["organisation"]), earlier):
         refused = _refusal("the host has withdrawn this file") | {"sha256": None}

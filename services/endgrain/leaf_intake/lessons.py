@@ -12,7 +12,6 @@ from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first
-from endgrain.custody.corrections.same_bytes import locked_with_bytes
 from endgrain.db.tables import leaf_lessons, leaf_trainings, photos
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
@@ -56,7 +55,7 @@ def receive_lesson(backend: Backend, data: bytes, name: str, species: str, who: 
 
     def write(connection: Connection, values: Values) -> Recorded:
         if isinstance(sha256 := values.get("sha256"), str):
-            values = values | refuse_erased(connection, sha256, locked_with_bytes(connection, sha256))
+            values = values | refuse_erased(connection, sha256)
         if not values.get("sha256"):
             return insert_photo(connection, values), None
         photo_id = insert_photo(connection, values | {"status": PhotoStatus.DONE})

@@ -13,7 +13,6 @@ from endgrain.custody.common.naming import Names, name_meant
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.common.words import NameKind
-from endgrain.custody.corrections.same_bytes import locked_with_bytes
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, leaf_lessons, leaf_models, leaves, photos
@@ -83,7 +82,7 @@ def receive_leaf(
         names = Names(connection)
         place = attached["site"] and names.stored(NameKind.SITE, names.intended(attached["site"]))
         if isinstance(sha256 := values.get("sha256"), str):
-            values = values | refuse_erased(connection, sha256, locked_with_bytes(connection, sha256))
+            values = values | refuse_erased(connection, sha256)
         photo_id = insert_photo(connection, values)
         connection.execute(insert(leaves).values(photo_id=photo_id, site=place, log=attached["log"]))
         return photo_id, jobs.begin(connection, photo_id, Step.LEAF, urgency) if values.get(

@@ -36,6 +36,7 @@ def main(programs: Path, port: str) -> None:
     os.chdir("data")
     server = str(programs / "postgres")
     options = ["-h", "127.0.0.1", "-p", port, "-c", "unix_socket_directories="]
+    options += ["-c", "wal_recycle=off"]  # a reused file of the log would keep erased templates
     os.execve(server, [server, "-D", HERE, *options], ENVIRONMENT)
 
 

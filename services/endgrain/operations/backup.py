@@ -16,7 +16,9 @@ from filelock import FileLock, Timeout
 from sqlalchemy import func, inspect, select
 
 from endgrain.basics.errors import EndgrainError
+from endgrain.custody.common.erased import erased_among
 from endgrain.db.custody_tables import erased_objects
+from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import photos
 from endgrain.local.home import read_json, write_json, write_private
 from endgrain.monitoring.last_backup import FILE_NAME, LastBackup
@@ -34,6 +36,8 @@ INDEX = "backup.json"
 """Written last. Until then, an earlier backup in the folder stays usable."""
 DATED_FILES = ("database-????????T??????.??????.dump", "cameras-????????T??????.??????.toml")
 LOCK = "endgrain-backup.lock"
+FREE_TRIES = 2
+"""After so many, erasures wait for the backup."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,24 @@ def back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[st
 
 
 def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None]) -> Backup:
+    """A try that an erasure overtakes is made again, since its dump holds the photo as it was."""
+    copied: set[str] = set()
+    for _ in range(FREE_TRIES):
+        if backup := _try(backend, folder, track, report, copied):
+            return backup
+        report("A photo was erased meanwhile, so the database is copied again.")
+    with backend.database.transaction() as connection:
+        hold(connection, Lock.ERASING)
+        backup = _try(backend, folder, track, report, copied)
+    if backup is None:
+        raise EndgrainError("Photos were erased during every try. Back up again.")
+    return backup
+
+
+def _try(
+    backend: Backend, folder: Path, track: Tracker, report: Callable[[str], None], copied: set[str]
+) -> Backup | None:
+    """Adds the keys that the folder now holds to `copied`."""
     now, objects = datetime.now(UTC), folder / "objects"
     dump = folder / f"database-{now:%Y%m%dT%H%M%S.%f}.dump"
     device = folder.stat().st_dev
@@ -92,25 +114,29 @@ def _back_up(backend: Backend, folder: Path, track: Tracker, report: Callable[[s
         )
         erased = set(connection.scalars(select(erased_objects.c.key))) - keys
     problems = []
-    for key in track(sorted(keys), "Copying"):
+    for key in track(sorted(keys - copied), "Copying"):
         if not _is_sound(objects / key):
             try:
                 data = patiently(partial(backend.store.read, key), backend.settings.patience_seconds)
             except DamagedObject as error:
                 problems.append(describe_damage(backend, key, error))
-            else:
-                require_room(len(data))
-                (objects / key).parent.mkdir(parents=True, exist_ok=True)
-                (objects / key).write_bytes(data)
-    copied = len(keys) - len(problems)
+                continue
+            require_room(len(data))
+            (objects / key).parent.mkdir(parents=True, exist_ok=True)
+            (objects / key).write_bytes(data)
+        copied.add(key)
+    with backend.database.snapshot() as connection:
+        if erased_among(connection, keys):
+            return None
     cameras = _copy_cameras(backend.settings, folder / f"cameras-{now:%Y%m%dT%H%M%S.%f}.toml", problems)
-    taken_at = now.isoformat(timespec="seconds")
-    backup = Backup(taken_at, dump.name, _digest(dump), installation, count, copied, problems, cameras)
+    taken_at, held = now.isoformat(timespec="seconds"), len(keys & copied)
+    backup = Backup(taken_at, dump.name, _digest(dump), installation, count, held, problems, cameras)
     os.sync()
     write_json(folder / INDEX, vars(backup))
     _remove_unnamed_files(folder)
     for key in erased:  # only now, since the last backup still spoke of them
         (objects / key).unlink(missing_ok=True)
+    os.sync()
     lacking = f"The backup lacks {len(problems)} files: {problems[0]}" if problems else None
     try:
         note_backup(backend.settings, LastBackup(taken_at=now, folder=str(folder.resolve()), error=lacking))

@@ -8,12 +8,13 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from sqlalchemy import exists, or_, select
+from sqlalchemy import exists, func, or_, select
 from sqlalchemy.exc import ProgrammingError
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.naming import collisions
 from endgrain.custody.common.words import NameKind
+from endgrain.custody.corrections.removing import BEING_REMOVED, NOT_YET_REMOVED
 from endgrain.db.custody_tables import deliveries, sites, tagged_logs
 from endgrain.db.shared_settings import current_settings
 from endgrain.db.tables import photos
@@ -156,6 +157,7 @@ def _records(backend: Backend, mend: str) -> Iterator[Diagnosis]:
         with backend.database.snapshot() as connection:
             state, stuck = overview(connection), stuck_photos(connection, STUCK)
             alike = collisions(connection)
+            unremoved = connection.scalar(select(func.count()).where(NOT_YET_REMOVED, ~BEING_REMOVED))
     except EndgrainError as error:
         yield Diagnosis("records", str(error), mend)
     except ProgrammingError:
@@ -164,6 +166,11 @@ def _records(backend: Backend, mend: str) -> Iterator[Diagnosis]:
         if stuck:
             problem = f"{stuck.photos} photos wait after an error, such as {stuck.name}: {stuck.error}"
             yield Diagnosis("waiting photos", problem, "Mend that server. They then go on by themselves.")
+        if unremoved:
+            problem = f"{unremoved} erased objects are still in the store."
+            yield Diagnosis(
+                "erasing", problem, "`endgrain verify --mend` removes them, or says why it cannot."
+            )
         for kind, names in alike[:MOST_NAMES]:
             problem = f"These are kept apart, though only case or spaces differ: {names}."
             mend = (

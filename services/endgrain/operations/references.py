@@ -3,7 +3,8 @@
 from sqlalchemy import Connection, select
 
 from endgrain.db.tables import faces, leaf_models, models, photos
-from endgrain.servers.storage import Shelf, key_of
+from endgrain.servers.backend import Backend
+from endgrain.servers.storage import Shelf, is_key, key_of
 
 COLUMNS = {
     Shelf.ORIGINALS: photos.c.sha256,
@@ -21,6 +22,13 @@ def referenced_keys(connection: Connection) -> set[str]:
             select(COLUMNS[shelf]).where(COLUMNS[shelf].is_not(None)).execution_options(yield_per=10_000)
         )
     }
+
+
+def unnamed_keys(backend: Backend) -> list[str]:
+    """Of the objects that endgrain could have stored."""
+    listed = set(filter(is_key, backend.store.listing()))
+    with backend.database.snapshot() as connection:
+        return sorted(listed - referenced_keys(connection))
 
 
 def photo_names(connection: Connection, key: str) -> list[str]:

@@ -7,9 +7,12 @@ from functools import partial
 from sqlalchemy import Connection, exists, func, select
 
 from endgrain.basics.domain import PhotoStatus
+from endgrain.custody.common.erased import erased_among
+from endgrain.custody.corrections.removing import BEING_REMOVED
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.linking.rebuilding import miscounted_sites, outdated_logs
 from endgrain.custody.reports.accounts import accounting, is_balanced, outdated_accounts
+from endgrain.db.custody_tables import erased_objects
 from endgrain.db.tables import jobs, photos, templates
 from endgrain.operations.references import photo_names, referenced_keys
 from endgrain.running.patience import patiently
@@ -25,7 +28,7 @@ class Report:
     objects: int
     problems: list[str]
     orphans: list[str]
-    """Objects with no record. An interrupted or retried step leaves them, and they do no harm."""
+    """Objects with no record. An interrupted step leaves them, and no erasure finds them."""
 
 
 def verify(
@@ -39,14 +42,24 @@ def verify(
         keys = referenced_keys(connection)
         problems = [*_broken_records(connection), *verify_history(connection)]
     problems += _outdated_answers(backend, on_outdated)
+    damaged = {}
     for key in track(sorted(keys), "Checking"):
         try:
             patiently(partial(backend.store.read, key), backend.settings.patience_seconds)
         except DamagedObject as error:
-            on_damage(key)
-            problems.append(describe_damage(backend, key, error))
+            damaged[key] = error
     with backend.database.snapshot() as connection:
-        return Report(len(keys), problems, sorted(listed - keys - referenced_keys(connection)))
+        named = referenced_keys(connection)  # a photo may have come, or been erased, meanwhile
+        unnamed = listed - keys - named
+        erased = erased_among(connection, unnamed)
+        overdue = erased - set(connection.scalars(select(erased_objects.c.key).where(BEING_REMOVED)))
+    for key in sorted(damaged.keys() & named):
+        on_damage(key)
+        problems.append(describe_damage(backend, key, damaged[key]))
+    for key in sorted(overdue):
+        if backend.store.age_of(key) is not None:
+            problems.append(f"the object {key} was erased, and is still in the store")
+    return Report(len(keys), problems, sorted(unnamed - erased))
 
 
 def describe_damage(backend: Backend, key: str, error: DamagedObject) -> str:

@@ -155,7 +155,7 @@ announcements = Table(
     Column("announced_at", DateTime(timezone=True), nullable=False, server_default=func.now()),
 )
 
-# Patches that newer ones have replaced. A trigger lists them, so that erasing a photo finds them all.
+# Patches that newer ones have replaced, or that a failing try stored, so that erasing a photo finds them all.
 former_patches = Table(
     "former_patches",
     metadata,
@@ -168,7 +168,9 @@ erased_objects = Table(
     "erased_objects",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("is_removed", Boolean, nullable=False),
+    Column("removed_at", DateTime(timezone=True)),  # the last time; see corrections/removing.py
+    Column("due_at", DateTime(timezone=True), nullable=False, server_default=func.now(), index=True),
+    Column("is_vacuumed", Boolean, nullable=False, server_default=text("false")),
 )
 
 # Logs and stems under a user's own tag.

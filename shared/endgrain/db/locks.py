@@ -1,5 +1,6 @@
 """Advisory locks. Postgres frees them when their holder dies, so none needs a timeout."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 
 from sqlalchemy import BigInteger, Connection, TextualSelect, text
@@ -10,6 +11,8 @@ class Lock(IntEnum):
     SAME_BYTES = 2
     GALLERY = 3
     GROUPING = 4
+    ERASING = 10
+    PATCHES = 11
     RECEIPT = 20
     BATCH = 21
     NAMES = 22
@@ -20,6 +23,23 @@ class Lock(IntEnum):
 def hold(connection: Connection, lock: Lock, key: int = 0) -> None:
     """Wait for the lock, and keep it until the transaction ends."""
     connection.exec_driver_sql("SELECT pg_advisory_xact_lock(%s, %s)", (int(lock), key))
+
+
+def share_patches(connection: Connection, hashes: Iterable[str]) -> None:
+    """For whoever stores patches and then records them, so that none is removed in between."""
+    locking = "SELECT pg_advisory_xact_lock_shared(%s, key) FROM unnest(%s::int[]) AS key"
+    connection.exec_driver_sql(locking, (int(Lock.PATCHES), sorted(set(map(_patch_key, hashes)))))
+
+
+def try_hold_patch(connection: Connection, sha256: str) -> bool:
+    """It never waits, since the line's frames would queue behind it."""
+    locking = "SELECT pg_try_advisory_xact_lock(%s, %s)"
+    return bool(connection.exec_driver_sql(locking, (int(Lock.PATCHES), _patch_key(sha256))).scalar())
+
+
+def _patch_key(sha256: str) -> int:
+    """Patches share 256 locks, or a large pile would fill Postgres's table of them."""
+    return int(sha256[:2], 16)
 
 
 def try_lock_photos(connection: Connection, photo_ids: list[int]) -> set[int]:

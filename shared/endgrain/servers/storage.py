@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import IO
@@ -110,8 +111,18 @@ class ObjectStore:
             _flush_object(self._folder, f"{self._bucket}/{key}")
 
     def remove(self, key: str) -> None:
+        """Where the store's folder is known, a power cut does not bring the object back."""
         with translated_errors():
             self._client.remove_object(bucket_name=self._bucket, object_name=key)
+        if self._folder is not None:
+            _flush_removal(self._folder, f"{self._bucket}/{key}")
+
+    def age_of(self, key: str) -> timedelta | None:
+        """Since it was last written, or None if it is not there."""
+        with translated_errors(), suppress(DamagedObject), _missing_as_damage():
+            written = self._client.stat_object(bucket_name=self._bucket, object_name=key).last_modified
+            return datetime.now(UTC) - written if written else timedelta()
+        return None
 
     def read(self, key: str) -> bytes:
         file = io.BytesIO()
@@ -174,13 +185,26 @@ class ObjectStore:
 
 def _flush_object(root: Path, name: str) -> None:
     """MinIO renames an object into place and answers, without flushing the folders that name it."""
-    try:
+    with _flushing():
         for folder, _, files in os.walk(root / name, topdown=False):
             with suppress(FileNotFoundError):  # the same bytes are being stored again
                 for path in (*(Path(folder, file) for file in files), Path(folder)):
                     flush(path)
         for parent in Path(name).parents:
             flush(root / parent)
+
+
+def _flush_removal(root: Path, name: str) -> None:
+    with _flushing():
+        for parent in Path(name).parents:
+            with suppress(FileNotFoundError):  # MinIO removes a folder that it has emptied
+                flush(root / parent)
+
+
+@contextmanager
+def _flushing() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise ServerUnavailable(f"The object store's folder cannot be flushed: {error}") from None
 

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 from sqlalchemy import select, update
 
-from endgrain.custody.corrections.erasing import remove_erased
+from endgrain.custody.corrections.removing import remove_erased
 from endgrain.custody.corrections.same_bytes import hold_bytes
 from endgrain.db.tables import faces, photos
 from endgrain.ingest import intake

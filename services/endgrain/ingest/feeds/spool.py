@@ -68,5 +68,6 @@ class Spool:
                 errors.append(f"{path} cannot be stored: {type(error).__name__}: {error}")
             else:
                 path.unlink()
+                flush(self._folder)  # or a power cut would bring back a frame that has since been erased
         if errors:
             raise EndgrainError(errors[0])

@@ -13,6 +13,7 @@ from endgrain.custody.answers.marked import answer_of, place_of
 from endgrain.custody.answers.measuring import save_dimensions
 from endgrain.custody.answers.pictures import face_picture, original_of, photo_picture
 from endgrain.custody.answers.results import photos_numbered
+from endgrain.custody.common.erased import store_masked
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.settling import reading
 from endgrain.db.actors import Actor
@@ -77,7 +78,7 @@ def store_only_faces(backend: Backend, photo_id: int) -> bytes:
         polygons = connection.scalars(found).all()
     if photo.status is PhotoStatus.PENDING:
         raise Conflict(f"{photo.photo} is still being read. Erase it when it has its result.")
-    return backend.store.put(Shelf.ORIGINALS, only_faces(data, polygons)).encode()
+    return store_masked(backend, Shelf.ORIGINALS, only_faces(data, polygons)).encode()
 
 
 WORKS: dict[str, Work] = {

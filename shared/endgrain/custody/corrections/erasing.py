@@ -1,18 +1,23 @@
 """Erasing a photo's pixels for good, or all of them but its faces. Its links and its history stay."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, exists, func, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
+from endgrain.basics.errors import EndgrainError
+from endgrain.custody.common.erased import list_for_removal, store_masked
 from endgrain.custody.common.problems import Conflict
-from endgrain.custody.common.sql import one_of
 from endgrain.custody.corrections.amending import chosen_photos
 from endgrain.custody.corrections.claims import RETIRED, WHY, search_spares_anew
-from endgrain.custody.corrections.same_bytes import Photo, locked_with_bytes
-from endgrain.custody.linking.settling import writing
-from endgrain.db.custody_tables import erased_objects, former_patches
+from endgrain.custody.corrections.removing import NOT_YET_REMOVED, remove_erased
+from endgrain.custody.corrections.same_bytes import locked_with_bytes
+from endgrain.custody.history.entries import act_as
+from endgrain.custody.linking.settling import settle
+from endgrain.db.custody_tables import former_patches
 from endgrain.db.database import among
+from endgrain.db.locks import Lock, hold
 from endgrain.db.shared_settings import template_version
 from endgrain.db.tables import faces, jobs, photos, templates
 from endgrain.imaging.masking import only_face
@@ -20,7 +25,15 @@ from endgrain.servers.backend import Backend
 from endgrain.servers.storage import Shelf, key_of
 
 Masker = Callable[[int], str]
-"""Stores a photo's original with only its faces left, and gives that object's hash."""
+"""Stores a photo's original with only its faces left, by `store_masked`, and gives that object's hash."""
+
+
+class Masked(NamedTuple):
+    """The hashes of what is left of a file."""
+
+    original: str
+    patches: Mapping[str, str]
+    """By the patch that each replaces."""
 
 
 def erase(
@@ -32,72 +45,67 @@ def erase(
     whole_upload: bool = False,
 ) -> list[int]:
     """Without a `masker` nothing is left. Every photo with the same bytes goes too, and all are returned."""
-    with backend.database.connect() as connection:
-        chosen = [photo for photo in chosen_photos(connection, photo_ids, whole_upload) if photo.sha256]
-    files = {
-        str(photo.erased_sha256 or photo.sha256): photo
-        for photo in chosen
-        if not (masker and photo.erased_sha256)
-    }
-    masked = {sha256: masker and masker(photo.duplicate_of or photo.id) for sha256, photo in files.items()}
     erased = set(photo_ids)
-    with writing(backend.database, who, why) as connection:
-        for sha256 in sorted(masked):
-            alike = locked_with_bytes(connection, sha256)
-            _erase_file(backend, connection, alike, sha256, masked[sha256])
-            erased.update(photo["id"] for photo in alike)
-        messages = list(search_spares_anew(connection, sorted(erased)))
+    try:
+        with backend.database.transaction() as connection:
+            hold(connection, Lock.ERASING)  # nothing removes the masked copies until this ends
+            files = {
+                str(photo.erased_sha256 or photo.sha256): photo.duplicate_of or photo.id
+                for photo in chosen_photos(connection, photo_ids, whole_upload)
+                if photo.sha256 and not (masker and photo.erased_sha256)
+            }
+            for sha256 in files:
+                _refuse_unfinished(connection, photos.c.sha256 == sha256)
+            masked = {
+                sha256: masker and Masked(masker(photo_id), _mask_patches(backend, connection, sha256))
+                for sha256, photo_id in files.items()
+            }
+            act_as(connection, who, why)
+            hold(connection, Lock.GROUPING)  # only now, so that the line does not wait for the masking
+            for sha256 in sorted(masked):
+                erased.update(_erase_file(connection, sha256, masked[sha256]))
+            messages = list(search_spares_anew(connection, sorted(erased)))
+    except Exception:
+        with suppress(EndgrainError):  # the ingest service tries again
+            remove_erased(backend, NOT_YET_REMOVED)
+        raise
     for message in messages:
         backend.broker.send(message)
-    remove_erased(backend)
+    remove_erased(backend, NOT_YET_REMOVED)
+    settle(backend.database)
     return sorted(erased)
 
 
-def list_for_removal(connection: Connection, keys: Iterable[str]) -> None:
-    if rows := [{"key": key, "is_removed": False} for key in sorted(set(keys))]:
-        listing = insert(erased_objects).on_conflict_do_update(
-            index_elements=["key"], set_={"is_removed": False}
-        )
-        connection.execute(listing, rows)
+def _refuse_unfinished(connection: Connection, which: ColumnElement[bool]) -> None:
+    """A worker that has the original in hand would store its patches afterwards."""
+    if unfinished := connection.execute(select(photos.c.name).join(jobs).where(which)).first():
+        raise Conflict(f"{unfinished.name} is still being read. Erase it when it has its result.")
 
 
-def remove_erased(backend: Backend) -> None:
-    """After the commit. The ingest service runs it too, so a crash or an outage leaves nothing behind."""
-    with backend.database.transaction() as connection:
-        waiting = select(erased_objects.c.key).where(~erased_objects.c.is_removed).with_for_update()
-        if keys := connection.scalars(waiting).all():
-            for key in set(keys) - _in_use(connection, keys):
-                backend.store.remove(key)
-            connection.execute(
-                update(erased_objects).where(one_of(erased_objects.c.key, keys)).values(is_removed=True)
-            )
-
-
-def _in_use(connection: Connection, keys: Collection[str]) -> set[str]:
-    """Files that differ only in their metadata share their patches, and what is left of them."""
-    hashes = [key.rpartition("/")[2] for key in keys]
+def _mask_patches(backend: Backend, connection: Connection, sha256: str) -> dict[str, str]:
+    found = select(faces.c.patch_sha256).join(photos).where(photos.c.sha256 == sha256)
+    found = found.where(faces.c.patch_sha256.is_not(None), faces.c.number.is_not(None))
     return {
-        key_of(shelf, sha256)
-        for shelf, column in ((Shelf.PATCHES, faces.c.patch_sha256), (Shelf.ORIGINALS, photos.c.sha256))
-        for sha256 in connection.scalars(select(column).where(one_of(column, hashes)))
+        patch: store_masked(backend, Shelf.PATCHES, only_face(backend.store.get(Shelf.PATCHES, patch)))
+        for patch in set(connection.scalars(found))
     }
 
 
-def _erase_file(
-    backend: Backend, connection: Connection, alike: Sequence[Photo], sha256: str, left: str | None
-) -> None:
+def _erase_file(connection: Connection, sha256: str, left: Masked | None) -> list[int]:
+    """Returns the ids of the file's photos."""
+    alike = locked_with_bytes(connection, sha256)
     ids = [photo["id"] for photo in alike]
-    if connection.scalar(select(exists().where(among(jobs.c.photo_id, ids)))):
-        raise Conflict(f"{alike[0]['name']} is still being read. Erase it when it has its result.")
+    these = among(photos.c.id, ids)
+    # A new job's foreign key waits for this lock, so none begins between the check and the commit.
+    connection.execute(select(photos.c.id).where(these).with_for_update())
+    _refuse_unfinished(connection, these)
     own = connection.execute(select(faces).where(among(faces.c.photo_id, ids))).all()
-    kept = set()
     for face in own:
         patch = None
         if left and face.patch_sha256 and face.number is not None:
-            patch = backend.store.put(
-                Shelf.PATCHES, only_face(backend.store.get(Shelf.PATCHES, face.patch_sha256))
-            )
-            kept.add(patch)
+            patch = left.patches.get(face.patch_sha256)
+            if patch is None:
+                raise Conflict(f"{alike[0]['name']} has just been read again. Erase it once more.")
         connection.execute(update(faces).where(faces.c.id == face.id).values(patch_sha256=patch))
     retired = [face.id for face in own if not left or face.number is None]
     connection.execute(update(templates).where(among(templates.c.face_id, retired)).values(RETIRED))
@@ -108,13 +116,14 @@ def _erase_file(
     list_for_removal(
         connection,
         [
-            *(key_of(Shelf.PATCHES, each) for each in set(connection.scalars(former)) - kept),
+            *(key_of(Shelf.PATCHES, each) for each in connection.scalars(former)),
             *(key_of(Shelf.ORIGINALS, photo["sha256"]) for photo in alike if photo["sha256"]),
         ],
     )
     never_again = {} if left else {"version": None}  # no newer model can read it
-    values = {"sha256": left, "erased_sha256": sha256, "correction": WHY, **never_again}
-    connection.execute(update(photos).where(among(photos.c.id, ids)).values(values))
+    values = {"sha256": left and left.original, "erased_sha256": sha256, "correction": WHY, **never_again}
+    connection.execute(update(photos).where(these).values(values))
+    return ids
 
 
 def _blank_surroundings(connection: Connection, face_ids: Collection[int]) -> None:

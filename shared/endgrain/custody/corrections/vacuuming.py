@@ -1,0 +1,29 @@
+"""Making Postgres let go of erased templates, which hold coarse pictures of a face and its surroundings."""
+
+from sqlalchemy import DateTime, func, select, text, update
+
+from endgrain.db.custody_tables import erased_objects
+from endgrain.db.database import Database
+
+_OLDEST_TRANSACTION = text(
+    "SELECT min(xact_start) FROM pg_stat_activity "
+    "WHERE datname = current_database() AND backend_type = 'client backend'"
+).columns(min=DateTime(timezone=True))
+_MAY_DROP_LOG = select(
+    (func.current_setting("wal_recycle") == "off") & (func.current_setting("is_superuser") == "on")
+)
+
+
+def vacuum_erased(database: Database) -> None:
+    """Not while a transaction from before the erasure, such as a backup's, can still see the rows."""
+    with database.connect() as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        oldest = connection.scalar(_OLDEST_TRANSACTION)
+        waiting = ~erased_objects.c.is_vacuumed & (erased_objects.c.removed_at < oldest)
+        if not connection.scalar(select(func.count()).where(waiting)):
+            return
+        connection.execute(text("VACUUM (INDEX_CLEANUP ON) templates"))
+        if connection.scalar(_MAY_DROP_LOG):  # a checkpoint deletes the log's files before the current one
+            connection.execute(select(func.pg_switch_wal()))
+            connection.execute(text("CHECKPOINT"))
+        connection.execute(update(erased_objects).where(waiting).values(is_vacuumed=True))
