@@ -74,10 +74,7 @@ services:
       MINIO_BROWSER: "off"
       MINIO_UPDATE: "off"
       MINIO_FS_OSYNC: "on" # or it answers before a photo would survive a power cut
-      # Erased photos lie in its trash, and a large one that was cut short among its uploads.
-      MINIO_API_DELETE_CLEANUP_INTERVAL: 10s
-      MINIO_API_STALE_UPLOADS_EXPIRY: 1h
-      MINIO_API_STALE_UPLOADS_CLEANUP_INTERVAL: 10m
+      MINIO_API_DELETE_CLEANUP_INTERVAL: 10s # erased photos lie in its trash for so long
     volumes: ["minio:/data"]
     healthcheck:
       <<: *health

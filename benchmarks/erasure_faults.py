@@ -81,16 +81,20 @@ class Site:
         return found
 
     def seconds_until_gone(self, runs: Collection[bytes], folder: str, since: float) -> int | None:
+        """It is 0 if the first search finds nothing."""
+        waited = 0
         while self.holds(runs, folder):
-            if time.monotonic() - since > LINGERING_SECONDS:
+            if waited > LINGERING_SECONDS:
                 return None
             time.sleep(1)
-        return round(time.monotonic() - since)
+            waited = round(time.monotonic() - since)
+        return waited
 
 
 def cut_erasures(folder: Path, cuts: int, seed: int) -> dict:
     """Half of the cuts come with the answer, and half at a random moment before it. Half keep the faces."""
-    chance, paths = random.Random(seed), iter(sorted(folder.glob("*/[!e]*.jpg")))
+    chance = random.Random(seed)
+    paths = (path for path in sorted(folder.glob("*/*.jpg")) if not path.name.startswith("empty"))
     with tempfile.TemporaryDirectory() as scratch, DiskImage(Path(scratch)) as disk:
         site = Site(User(disk.root / "home", vision_workers=1), Path(scratch, "inbox"))
         site.inbox.mkdir()
@@ -111,7 +115,6 @@ def cut_erasures(folder: Path, cuts: int, seed: int) -> dict:
             counts.update(name for name, is_so in seen.items() if is_so)
             print_json({"keep_faces": keep_faces, **seen})
         pictures = {run for each in erased for run in each.whole | each.masked}
-        site.seconds_until_gone(pictures, "minio", time.monotonic())
         outcome = {
             "cuts": cuts,
             **counts,
@@ -140,11 +143,13 @@ def _after_cut(site: Site, photo_id: int, traces: Traces, is_acknowledged: bool)
     [photo] = site.rows(select(photos).where(photos.c.id == photo_id))
     is_recorded, now = photo.erased_sha256 is not None, time.monotonic()
     must_go = traces.whole if is_recorded else traces.masked
+    waited = site.seconds_until_gone(must_go, "minio", now)
     seen = {
         "acknowledged": is_acknowledged,
         "recorded": is_recorded,
         "undone": is_acknowledged and not is_recorded,
-        "left_pixels": site.seconds_until_gone(must_go, "minio", now) is None,
+        "left_pixels": waited is None,
+        "left_pixels_after_the_start": waited != 0,
     }
     assert site.erase(photo_id)
     return seen

@@ -28,7 +28,7 @@ def main(
 ) -> None:
     """CACHE keeps the photos between runs. Those that show no log are empty frames.
 
-    The power cuts, full disks and erasures that are cut strike an ext4 image, which needs root and a loop device.
+    Power cuts, also those during erasures, and full disks strike an ext4 image. That needs root.
     """
     folder = cache / f"{logs}-{photos}-{seed}"
     if not folder.exists():

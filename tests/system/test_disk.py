@@ -3,6 +3,8 @@
 import os
 import signal
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +20,6 @@ from endgrain.local.system import System
 from endgrain.operations.verify import verify
 from endgrain.queues.jobs import finish
 from endgrain.running.settings import Settings
-from endgrain.servers.storage import Shelf, key_of, sha256_of
 from harness import eventually, plain_picture
 
 
@@ -31,6 +32,15 @@ def disk(tmp_path):
         pytest.skip(str(error))
 
 
+def is_in_a_file(data, folder):
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                if data in Path(parent, name).read_bytes():
+                    return True
+    return False
+
+
 def test_nothing_acknowledged_is_lost_to_a_power_cut_or_a_full_disk_and_no_one_need_step_in(disk):
     settings = Settings(home=disk.root / "home")
     with System(settings).servers_alone() as backend:
@@ -41,7 +51,9 @@ def test_nothing_acknowledged_is_lost_to_a_power_cut_or_a_full_disk_and_no_one_n
         erased = receive(backend, private := plain_picture(99), "99.png", Origin(Stage.FOREST))
         with backend.database.transaction() as connection:
             finish(connection, [erased], PhotoStatus.DONE)
+        assert is_in_a_file(private, settings.home / "minio")
         erase(backend, [erased], "manager", "a garden", None)
+        assert not is_in_a_file(private, settings.home / "minio")
         disk.cut_power()
 
     lock = settings.home / "postgres/data/postmaster.pid"
@@ -50,7 +62,7 @@ def test_nothing_acknowledged_is_lost_to_a_power_cut_or_a_full_disk_and_no_one_n
         with (system := System(settings)).servers_alone() as backend:
             assert vars(verify(backend)) == {"objects": 24, "problems": [], "orphans": []}
             assert len(Spool(settings.spools / "line")) == 1
-            assert backend.store.age_of(key_of(Shelf.ORIGINALS, sha256_of(private))) is None
+            assert not is_in_a_file(private, settings.home / "minio")
 
             def pids():
                 return {service.name: service.pid for service in system.services()}

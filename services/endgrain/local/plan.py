@@ -117,9 +117,5 @@ def _minio(program: str, port: int, password: str) -> Program:
             "MINIO_ROOT_PASSWORD": password,
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
-            # Erased photos lie in its trash, and a large one that was cut short among its uploads.
-            "MINIO_API_DELETE_CLEANUP_INTERVAL": "10s",
-            "MINIO_API_STALE_UPLOADS_EXPIRY": "1h",
-            "MINIO_API_STALE_UPLOADS_CLEANUP_INTERVAL": "10m",
         },
     )

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -30,6 +31,7 @@ WRITING_CHECK = "writing-check"
 BLOCKS = "blocks/"
 """The matchers' cache, which no record names and no backup holds."""
 PART_BYTES = 32 << 20
+TRASH = Path(".minio.sys/tmp/.trash")
 
 
 class Shelf(StrEnum):
@@ -100,7 +102,12 @@ class ObjectStore:
         with translated_errors():
             try:
                 self._client.put_object(
-                    bucket_name=self._bucket, object_name=key, data=io.BytesIO(data), length=len(data)
+                    bucket_name=self._bucket,
+                    object_name=key,
+                    data=io.BytesIO(data),
+                    length=len(data),
+                    # In one piece. No erasure would find the parts of an upload that was cut short.
+                    part_size=max(len(data), PART_BYTES),
                 )
             except S3Error as error:
                 if error.code not in REFUSALS:
@@ -111,11 +118,11 @@ class ObjectStore:
             _flush_object(self._folder, f"{self._bucket}/{key}")
 
     def remove(self, key: str) -> None:
-        """Where the store's folder is known, a power cut does not bring the object back."""
+        """Where the store's folder is known, no file of it is left, and a power cut brings none back."""
         with translated_errors():
             self._client.remove_object(bucket_name=self._bucket, object_name=key)
         if self._folder is not None:
-            _flush_removal(self._folder, f"{self._bucket}/{key}")
+            _finish_removal(self._folder, f"{self._bucket}/{key}")
 
     def age_of(self, key: str) -> timedelta | None:
         """Since it was last written, or None if it is not there."""
@@ -194,9 +201,13 @@ def _flush_object(root: Path, name: str) -> None:
             flush(root / parent)
 
 
-def _flush_removal(root: Path, name: str) -> None:
+def _finish_removal(root: Path, name: str) -> None:
+    """MinIO only renames the object into its trash, and flushes nothing."""
+    for thrown_away in (root / TRASH).glob("*"):
+        with suppress(OSError):  # MinIO empties it too
+            shutil.rmtree(thrown_away) if thrown_away.is_dir() else thrown_away.unlink()
     with _flushing():
-        for parent in Path(name).parents:
+        for parent in (*Path(name).parents, TRASH):
             with suppress(FileNotFoundError):  # MinIO removes a folder that it has emptied
                 flush(root / parent)
 
