@@ -35,6 +35,7 @@ x-health: &health
 services:
   postgres:
     image: pgvector/pgvector:0.8.1-pg18
+    command: [postgres, -c, wal_recycle=off] # a reused file of the log would keep erased templates
     restart: unless-stopped
     environment:
       POSTGRES_USER: endgrain
@@ -73,6 +74,7 @@ services:
       MINIO_BROWSER: "off"
       MINIO_UPDATE: "off"
       MINIO_FS_OSYNC: "on" # or it answers before a photo would survive a power cut
+      MINIO_API_DELETE_CLEANUP_INTERVAL: 10s # erased photos lie in its trash for so long
     volumes: ["minio:/data"]
     healthcheck:
       <<: *health

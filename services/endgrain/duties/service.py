@@ -9,7 +9,8 @@ import structlog
 from endgrain.backlog.reprocess import keep_reprocessing
 from endgrain.backlog.sweep import sweep
 from endgrain.custody.changes.publishing import publish
-from endgrain.custody.corrections.erasing import remove_erased
+from endgrain.custody.corrections.removing import remove_erased
+from endgrain.custody.corrections.vacuuming import vacuum_erased
 from endgrain.custody.line.answering import answer_open
 from endgrain.custody.linking.settling import settle
 from endgrain.duties.own_positions import read_own_positions
@@ -44,6 +45,7 @@ def serve(backend: Backend) -> None:
         ("accounts and changes", partial(publish, backend.database), 10),
         ("the line", partial(answer_open, backend.database), 0.5),
         ("erasing", partial(remove_erased, backend), 5),
+        ("vacuuming", partial(vacuum_erased, backend.database), 30),
         ("camera states", roster.report, 1),
         ("overview", partial(_note_overview, backend), OVERVIEW_SECONDS),
         ("webhook", partial(send_notices, backend), 0.1)

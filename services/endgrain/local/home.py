@@ -34,6 +34,11 @@ class Home:
     def ports_file(self) -> Path:
         return self.root / "ports.json"
 
+    @property
+    def demo_marker(self) -> Path:
+        """`demo` leaves it in the home that it makes, and makes that home anew at each run."""
+        return self.root / "simulated-logs-only"
+
     def create(self) -> None:
         for folder in (self.root, self.run, self.logs, self.root / "postgres", self.root / "minio"):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -56,7 +61,7 @@ def write_private(path: Path, text: str) -> None:
     """Readable by its owner alone from the first byte, and never seen half written."""
     descriptor, unfinished = tempfile.mkstemp(dir=path.parent)
     try:
-        with os.fdopen(descriptor, "w", errors="surrogateescape") as file:
+        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
             file.write(text)
         flush(Path(unfinished))
         Path(unfinished).replace(path)

@@ -3,12 +3,12 @@
 import os
 import time
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from endgrain.basics.errors import ServerUnavailable
 from endgrain.imaging.metadata import Capture
@@ -25,6 +25,7 @@ class Label(BaseModel):
     receipt: UUID
     name: str
     urgency: Urgency = Urgency.CAMERA
+    arrived_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     passage: str | None = None
     taken_at: datetime | None = None
     fallback: Capture | None = None
@@ -80,4 +81,5 @@ class Spool:
                 errors.append(f"{path} cannot be stored: {type(error).__name__}: {error}")
             else:
                 path.unlink()
+                flush(self.folder)  # or a power cut would bring back a frame that has since been erased
         return Emptied(set(), errors)
