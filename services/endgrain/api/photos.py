@@ -28,6 +28,7 @@ from endgrain.ingest.announcing import announce
 from endgrain.ingest.bulk.batch import new_upload
 from endgrain.ingest.cameras import receive_frame
 from endgrain.ingest.intake import receive
+from endgrain.ingest.later_pages import unread_pages_of
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.receipts import receipt_for
 from endgrain.queues import jobs
@@ -161,7 +162,11 @@ def retry(backend: Servers, photo: Id) -> Receipt:
 
 def receipts(backend: Backend, photo_ids: list[int]) -> list[Receipt]:
     with backend.database.snapshot() as connection:
-        return [Receipt(**photo.model_dump()) for photo in photos_numbered(connection, photo_ids)]
+        unread = unread_pages_of(connection, photo_ids)
+        return [
+            Receipt(**photo.model_dump() | {"reason": photo.reason or unread.get(photo.id)})
+            for photo in photos_numbered(connection, photo_ids)
+        ]
 
 
 def refuse_stage(backend: Backend, stage: Stage) -> None:

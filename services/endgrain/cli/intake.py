@@ -101,6 +101,8 @@ def ingest(
     order = order_for(paths, options | ({"urgency": Urgency.BULK} if bulk else {}), manifest, date_order)
     for name in order.left_out:
         say(f"Leaving out {name}, which is no photo and has no stage.", "yellow")
+    for note in order.notes:
+        say(note, "yellow")
     backend = home_system().connect()
     show_batch(backend, store(backend, order, wait or bool(pictures), org), as_json, pictures=pictures)
 

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 import shapely
-from shapely.geometry import shape
 
-from endgrain.custody.common.plots import Geometry, in_metres
+from endgrain.custody.common.plots import Geometry, in_metres, stored_shape
 
 WIDTH, HEIGHT, FILL = 300, 200, 0.78
 SMALLEST_VIEW_M = 200
@@ -23,7 +22,7 @@ class Drawing:
 
 
 def plot_drawing(plot: Geometry) -> Drawing:
-    degrees = shape(plot)
+    degrees = stored_shape(plot)
     flat = in_metres(degrees, degrees)
     west, south, east, north = flat.bounds
     scale = FILL * min(

@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from endgrain.api.guard import backend_of, cookie_name, form_key
 from endgrain.basics.domain import Stage
-from endgrain.basics.text import capitalised
+from endgrain.basics.text import capitalised, without_overrides
 from endgrain.console.drawing import plot_drawing
 from endgrain.console.labels import gap_words, grade_words, words
 from endgrain.console.translation import _, language, ngettext
@@ -73,6 +73,7 @@ def _span(seconds: float) -> str:
 _templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
+    finalize=without_overrides,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

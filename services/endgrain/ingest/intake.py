@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from uuid import UUID, uuid4, uuid5
 
 from sqlalchemy import Connection, bindparam, insert, select
@@ -23,8 +23,9 @@ from endgrain.db.custody_tables import announcements
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import photos
 from endgrain.imaging.cost import check
-from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.imaging.decode import UnreadablePhoto, later_pages
 from endgrain.imaging.metadata import read_capture
+from endgrain.ingest.later_pages import record_unread
 from endgrain.ingest.origin import Origin
 from endgrain.queues import jobs
 from endgrain.queues.steps import Lane, Step
@@ -58,8 +59,17 @@ def receive_from(
     backend: Backend, read: Callable[[], bytes], name: str, origin: Origin, receipt: UUID | None = None
 ) -> int:
     """`read` may raise `UnreadablePhoto`, which is recorded as a refusal."""
+    read = cache(read)
     values = origin.columns() | store_original(backend, read, origin)
-    return record(backend, name, values, partial(_admit, origin=origin), receipt)
+    unread = later_pages(read()) if "sha256" in values else 0
+
+    def admit(connection: Connection, values: Values) -> Recorded:
+        recorded = _admit(connection, values, origin)
+        if unread:
+            record_unread(connection, recorded[0], unread)
+        return recorded
+
+    return record(backend, name, values, admit, receipt)
 
 
 def store_original(backend: Backend, read: Callable[[], bytes], origin: Origin | None = None) -> Values:

@@ -7,7 +7,7 @@ from endgrain.basics.clocks import is_believable, time_columns
 from endgrain.basics.dates import zone_named
 from endgrain.basics.domain import Channel, Stage
 from endgrain.basics.errors import EndgrainError
-from endgrain.basics.text import as_shown, storable
+from endgrain.basics.text import as_shown, is_blank, storable
 from endgrain.custody.common.log_numbers import stored_number
 from endgrain.imaging.metadata import Capture
 from endgrain.queues.steps import Urgency
@@ -111,4 +111,4 @@ def tidy_name(field: str, given: str | None) -> str | None:
     name = as_shown(storable(given or ""))
     if len(name) > LONGEST_NAME:
         raise EndgrainError(f"The {field} is longer than {LONGEST_NAME} characters.")
-    return name or None
+    return None if is_blank(name) else name

@@ -7,6 +7,10 @@ from gettext import NullTranslations
 
 HALF_A_PAIR = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
 """Surrogates that stand for no byte of a file name. JSON can hold them."""
+OVERRIDES = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
+"""They set the direction of all that follows them. Right-to-left letters need none."""
+UNSEEN = re.compile(r"[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+"""Marks of direction and of line breaking, which come along when text is copied. Joiners are spelling."""
 ENGLISH = NullTranslations()
 CATALOGUE = ContextVar("catalogue", default=ENGLISH)
 """The console sets it for each request for a page."""
@@ -14,7 +18,19 @@ CATALOGUE = ContextVar("catalogue", default=ENGLISH)
 
 def as_shown(text: str) -> str:
     """Names and cells that look the same are the same."""
-    return unicodedata.normalize("NFC", text.replace("\xa0", " ")).strip()
+    return unicodedata.normalize("NFC", UNSEEN.sub("", text).replace("\xa0", " ")).strip()
+
+
+def is_blank(text: str) -> bool:
+    """It has nothing that can be seen."""
+    return all(char.isspace() or unicodedata.category(char) == "Cf" for char in text)
+
+
+def without_overrides(value: object) -> object:
+    """For all that a template shows. Markup stays markup."""
+    if isinstance(value, str) and OVERRIDES.search(value):
+        return type(value)(OVERRIDES.sub("", value))
+    return value
 
 
 def storable(text: str) -> str:
@@ -43,8 +59,8 @@ def N_(message: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Equal for names that differ only in letter case or spaces."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    """Equal for names that differ only in letter case, spaces or marks that cannot be seen."""
+    return " ".join(as_shown(name).casefold().split())
 
 
 def capitalised(text: str) -> str:

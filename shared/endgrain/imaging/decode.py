@@ -3,8 +3,10 @@
 import io
 import math
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,6 +36,10 @@ FIRST_SIDE = 1400
 """A longest side that is enough for a photo of one log."""
 LARGE_PIXELS = 16_000_000
 """Above this, a picture in any format is reduced before it is copied."""
+MOST_PAGES = 1000
+"""No more of a file are looked at."""
+PREVIEW_OR_MASK = 0b101
+"""In a TIFF page's NewSubfileType."""
 QUARTER_TURNS = (5, 6, 7, 8)
 TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -108,11 +114,19 @@ def open_main_image(data: bytes) -> Image.Image:
         return image
     tags = exif_of(image)
     if ExifTags.Base.DNGVersion not in tags and data[8:10] != b"CR":
-        if (page := _first_full_page(image)) is not None:
+        if (page := next(_full_pages(image), None)) is not None:
             return _within_limit(page)
         if ExifTags.Base.SubIFDs not in exif_of(image := open_image(data)):
             return image
     raise UnreadablePhoto("it is a camera's raw file; export it as JPEG or TIFF")
+
+
+def later_pages(data: bytes) -> int:
+    """How many pictures the file holds after the one that is read, without previews and animations."""
+    image = open_image(data)
+    if image.format == "TIFF":
+        return max(0, sum(1 for _ in _full_pages(image)) - 1)
+    return getattr(image, "n_frames", 1) - 1 if image.format == "HEIF" else 0
 
 
 def exif_of(image: Image.Image) -> Image.Exif:
@@ -155,12 +169,11 @@ def require_whole(data: bytes) -> None:
         raise UnreadablePhoto("the picture is truncated: it ends before its last pixels")
 
 
-def _first_full_page(tiff: Image.Image) -> Image.Image | None:
+def _full_pages(tiff: Image.Image) -> Iterator[Image.Image]:
     with suppress(Exception):  # a raw file's later pages are of no kind that Pillow knows
-        for page in ImageSequence.Iterator(tiff):
-            if not exif_of(page).get(ExifTags.Base.NewSubfileType, 0) & 1:
-                return page
-    return None
+        for page in islice(ImageSequence.Iterator(tiff), MOST_PAGES):
+            if not exif_of(page).get(ExifTags.Base.NewSubfileType, 0) & PREVIEW_OR_MASK:
+                yield page
 
 
 def _open(data: bytes) -> Image.Image:

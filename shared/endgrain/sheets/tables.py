@@ -7,25 +7,41 @@ from dataclasses import dataclass, field
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import as_shown, folded
-from endgrain.sheets.grids import TOP_LINES, Grid, Line, Merged, read_grids
+from endgrain.sheets.cells import Line, Merged, Uncalculated, as_name
+from endgrain.sheets.grids import TOP_LINES, WORKBOOK, Grid, read_grids
 from endgrain.sheets.headings import Layout, Meaning, plain
+from endgrain.sheets.limits import MOST_COLUMNS, refuse_over
 from endgrain.sheets.margins import facts_in, is_label, subtotal_of
 
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#{3,})")
+RECALCULATE = "Open the workbook in a spreadsheet, recalculate it, and save it as .xlsx"
 DIGIT = re.compile(r"\d")
 WORDS = re.compile(r"\D+(3\W*)?")
 AMOUNT = re.compile(r"[\d\s.,]+(\s?[a-z]{1,3}[23²³]?\w*)?")
 
 
-@dataclass(frozen=True)
+class Cells(dict[str, str]):
+    """A cell that it lacks is empty."""
+
+    __slots__ = ()
+
+    def __missing__(self, key: str) -> str:
+        return ""
+
+
+@dataclass(frozen=True, slots=True)
 class Row:
-    place: str
-    """The file, sheet and line, for a message."""
+    grid_name: str
     line: int
-    cells: dict[str, str]
-    """By column, trimmed. A column that the file lacks is empty."""
+    cells: Cells
+    """By column, trimmed."""
     others: dict[str, str]
-    """By heading, the cells that are not read."""
+    """By heading, the cells with text that are not read."""
+
+    @property
+    def place(self) -> str:
+        """For a message."""
+        return f"{self.grid_name}, line {self.line}"
 
 
 @dataclass
@@ -133,6 +149,7 @@ class _Reader:
         self._names: set[str] = set()
         self._spellings: dict[tuple[str, str], str] = {}
         self._has_items = False
+        self._seen: set[tuple[str, Meaning | None]] = set()
         self._header: list[Meaning | None] = []
         self.table = Table(grid, [])
         self.begin(header)
@@ -147,8 +164,10 @@ class _Reader:
         if any(each and units.get(each.column, each).unit != each.unit for each in self._header):
             raise self._error(line, "this header has other units than the one above it")
         for pair in zip(self._headings, self._header, strict=True):
-            if pair[0] and pair not in self.table.headings:
+            if pair[0] and pair not in self._seen:
+                self._seen.add(pair)
                 self.table.headings.append(pair)
+        refuse_over(len(self._seen), MOST_COLUMNS, "columns", self.table.grid.name)
         self._key_places = [
             n for n, each in enumerate(self._header) if each and each.column in self._layout.keys
         ]
@@ -178,7 +197,7 @@ class _Reader:
             if self._is_footer(cells, count == len(body) - 1):
                 self.table.skipped.append((line, cells))
                 continue
-            if any(cells[len(self._header) :]):
+            if self.table.grid.form != WORKBOOK and any(cells[len(self._header) :]):
                 raise self._error(line, "there are more cells than the header has columns")
             previous = self._add(line, cells, previous)
 
@@ -188,6 +207,7 @@ class _Reader:
         for line, cells in above:
             found = [fact for fact in facts_in(cells, self._layout) if fact[0] not in in_table]
             for column, label, value in found:
+                value = self._checked(line, label, column, value)
                 if facts.setdefault(column, value) != value:
                     raise self._error(line, f"an earlier line gives another {column}, {facts[column]}")
                 if column not in self.table.meanings:
@@ -262,12 +282,12 @@ class _Reader:
     def _add(self, line: int, cells: Sequence[str], previous: dict[str, str]) -> dict[str, str]:
         own, others = {}, {}
         for heading, each, cell in zip(self._headings, self._header, cells, strict=False):
+            if not cell:
+                continue
             if each is None:
                 others[heading] = cell
-            elif SPREADSHEET_ERROR.fullmatch(cell):
-                raise self._error(line, f"{heading} holds the spreadsheet's error {cell}")
-            elif cell and not (isinstance(cell, Merged) and self._layout.columns[each.column].units):
-                own[each.column] = cell
+            elif not (isinstance(cell, Merged) and self._layout.columns[each.column].units):
+                own[each.column] = self._checked(line, heading, each.column, cell)
         if self._layout.item and not all(key in own or key in self._facts for key in self._layout.required):
             # Merged cells are saved as one value with empty cells below it.
             above = ((name, self._layout.columns[name]) for name in previous)
@@ -277,9 +297,18 @@ class _Reader:
                 own[column] = self._as_first_spelled(line, column, as_shown(name))
         self._names.update(own.values())
         self._has_items |= self._layout.item in own
-        found = dict.fromkeys(self._layout.columns, "") | self._facts | own
-        self.table.rows.append(Row(f"{self.table.grid.name}, line {line}", line, found, others))
+        self.table.rows.append(Row(self.table.grid.name, line, Cells(self._facts | own), others))
         return own
+
+    def _checked(self, line: int, heading: str, column: str, cell: str) -> str:
+        if isinstance(cell, Uncalculated):
+            raise self._error(line, f"{heading} holds a formula that was never calculated. {RECALCULATE}")
+        if SPREADSHEET_ERROR.fullmatch(cell):
+            raise self._error(line, f"{heading} holds the spreadsheet's error {cell}")
+        try:
+            return as_name(cell) if self._layout.columns[column].is_name else cell
+        except ValueError as error:
+            raise self._error(line, f"{heading} {cell}: {error}") from None
 
     def _as_first_spelled(self, line: int, column: str, name: str) -> str:
         """Case and spaces do not count. A name that differs only a little more is more likely a slip."""

@@ -105,8 +105,8 @@ def test_a_bad_or_oversized_file_is_refused_with_its_cause(client, monkeypatch):
     assert send(manager, whole, least_value="nan").status_code == 422
     monkeypatch.setattr(raster_files, "MOST_PIXELS", 1000)
     assert "400 by 400 pixels" in refusal(whole)
-    monkeypatch.setattr(polygon_files, "LARGEST_GEOJSON", 10)
-    assert "Export it as a GeoPackage" in refusal(polygon_file(STAND), "map.json")
+    monkeypatch.setattr(polygon_files, "LARGEST_FILE", 10)
+    assert "Cut out the part" in refusal(polygon_file(STAND), "map.json")
     monkeypatch.setattr(layers, "LARGEST_LAYER_FILE", 10)
     assert "Cut out the part" in refusal(whole)
     assert answer(manager.get("/api/layers")) == []

@@ -1,4 +1,6 @@
 // Draws the corners in a text field on a map, and writes each change on the map back to the field.
+import { placing } from "./map_base.js";
+
 const CORNER = /^([-+]?\d+(?:[.,]\d+)?)(?:\s*;\s*|,?\s+|,)([-+]?\d+(?:[.,]\d+)?)$/;
 const STEPS = { ArrowLeft: [-4, 0], ArrowRight: [4, 0], ArrowUp: [0, -4], ArrowDown: [0, 4] }; // in pixels
 
@@ -8,7 +10,9 @@ export function drawOn(map, field, words, fit) {
 
   function read() {
     const cornerIn = (line) => line.trim().match(CORNER)?.slice(1).map((number) => Number(number.replace(",", ".")));
-    outlines = field.value.split(/\n\s*\n/).map((block) => block.split("\n").map(cornerIn).filter(Boolean).map((pair) => L.latLng(pair)));
+    const typed = field.value.split(/\n\s*\n/).map((block) => block.split("\n").map(cornerIn).filter(Boolean).map((pair) => pair.toReversed()));
+    const place = placing(typed);
+    outlines = typed.map((outline) => outline.map(place));
     draw();
   }
 

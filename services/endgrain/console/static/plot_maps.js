@@ -1,12 +1,13 @@
 // A small map for each plot that waits. There may be hundreds, so each is made when it comes into view.
-import { newMap, text } from "./map_base.js";
+import { newMap, placing, text } from "./map_base.js";
 
 const settings = document.querySelector("[data-plot-maps]").dataset;
 const words = JSON.parse(settings.words), tiles = JSON.parse(settings.tiles);
 
 function draw(figure) {
   const { given, before, objections } = JSON.parse(figure.dataset.shapes);
-  const shape = (geometry, className, label) => L.geoJSON(geometry, { style: { className } }).bindTooltip(text(label), { sticky: true });
+  const coordsToLatLng = placing([given, before].map((geometry) => geometry?.coordinates ?? []));
+  const shape = (geometry, className, label) => L.geoJSON(geometry, { coordsToLatLng, style: { className } }).bindTooltip(text(label), { sticky: true });
   const outlines = [given && shape(given, "given", words.given), before && shape(before, "before", words.before)].filter(Boolean);
   const { map, fit } = newMap(figure.firstElementChild, words, tiles, { dragging: !L.Browser.mobile }); // a finger must still scroll the list
   const bounds = L.featureGroup(outlines).getBounds();

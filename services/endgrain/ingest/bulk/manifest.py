@@ -1,9 +1,8 @@
 """A sheet that says where and when each photo was taken."""
 
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -16,8 +15,20 @@ from endgrain.custody.formats.cells import ROUNDED
 from endgrain.custody.formats.layouts import DELIVERY, MAY_BE_TAGS, SITE, TAG
 from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
+from endgrain.sheets.cells import as_name
+from endgrain.sheets.grids import Grid
 from endgrain.sheets.headings import Column, Layout
-from endgrain.sheets.tables import Row, grids_for, read_tables
+from endgrain.sheets.tables import Row, Table, grids_for, read_tables
+
+POSITIONS = ("gps", "geopoint", "position", "location", "coordinates")
+"""Survey apps put the name of their question before each part, as in `_gps_latitude`."""
+MOST_APART_DEGREES = 0.0002
+"""Between a position and its parts, which may be rounded."""
+
+
+def _angle(*headings: str) -> Column:
+    return Column((*headings[1:], *(f"{first} {each}" for first in POSITIONS for each in headings)))
+
 
 LAYOUT = Layout(
     {
@@ -30,9 +41,9 @@ LAYOUT = Layout(
         "time": Column(("taken", "taken at", "captured at", "date time", "timestamp")),
         "date": Column(),
         "time_zone": Column(is_shared=True),
-        "latitude": Column(("lat",)),
-        "longitude": Column(("lon", "long", "lng")),
-        "position": Column(("gps", "coordinates")),
+        "latitude": _angle("latitude", "lat"),
+        "longitude": _angle("longitude", "lon", "long", "lng"),
+        "position": Column(("gps", "coordinates", "geopoint")),
     },
     required=("photo",),
 )
@@ -51,7 +62,10 @@ class ManifestRow:
 class Manifest:
     def __init__(self, data: bytes, name: str, order: DateOrder | None = None) -> None:
         self._name = name
-        tables = read_tables(grids_for(data, name, LAYOUT), name, LAYOUT)
+        grids = grids_for(data, name, LAYOUT)
+        tables = read_tables(grids, name, LAYOUT)
+        self.notes = list(_unread(grids, tables))
+        """What the file holds that is not read."""
         rows = [row for table in tables for row in table.rows]
         if not rows:
             raise EndgrainError(f"{name} lists no photo.")
@@ -67,7 +81,7 @@ class Manifest:
         self._entries: dict[Parts, ManifestRow] = {}
         for row in rows:
             try:
-                self._add(ManifestRow(row.line, row.cells["photo"], _facts(row, order)))
+                self._add(ManifestRow(row.line, as_name(row.cells["photo"]), _facts(row, order)))
             except (ValueError, EndgrainError) as error:
                 raise self._error(row.line, str(error)) from None
 
@@ -107,8 +121,21 @@ class Manifest:
         return EndgrainError(f"{self._name}, line {line}: {problem.removesuffix('.')}.")
 
 
+def _unread(grids: Sequence[Grid], tables: Sequence[Table]) -> Iterator[str]:
+    for grid in grids:
+        if grid.lines and all(table.grid is not grid for table in tables):
+            yield f"{grid.name} is not read: it has no table of photos."
+    for table in tables:
+        if headings := dict.fromkeys(
+            heading or "(no heading)" for row in table.rows for heading in row.others
+        ):
+            yield f"These columns of {table.grid.name} are not read: {', '.join(headings)[:1000]}."
+        if lines := [str(line) for line, _ in table.skipped]:
+            yield f"These lines of {table.grid.name} are not read: {', '.join(lines)[:200]}."
+
+
 def _parts(path: str) -> Parts:
-    return PurePosixPath(unicodedata.normalize("NFC", path).replace("\\", "/").casefold()).parts
+    return PurePosixPath(as_shown(path).replace("\\", "/").casefold()).parts
 
 
 def _ends_alike(first: Parts, second: Parts) -> bool:
@@ -124,7 +151,7 @@ def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
     facts: dict[str, Any] = {
         name: text
         for name in ("site", "delivery", "tag", "number", "time_zone")
-        if (text := as_shown(cells[name]))
+        if (text := as_shown(as_name(cells[name])))
     }
     for name, text in facts.items():
         if ROUNDED.fullmatch(text):
@@ -138,13 +165,23 @@ def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
             facts["taken_at"] = read_time(time, order)
         except UnknownOrder as error:
             raise ValueError(f"{error}, or say which with --date-order") from None
-    position = (
-        split_position(cells["position"]) if cells["position"] else (cells["latitude"], cells["longitude"])
-    )
-    for name, text, hemispheres in zip(("latitude", "longitude"), position, ("NS", "EW"), strict=True):
+    whole = _position(split_position(cells["position"])) if cells["position"] else {}
+    parts = _position((cells["latitude"], cells["longitude"]))
+    for name in whole.keys() & parts.keys():
+        if abs(whole[name] - parts[name]) > MOST_APART_DEGREES:
+            raise ValueError(
+                f"its position has the {name} {whole[name]}, and its {name} column {parts[name]}"
+            )
+    facts |= parts | whole
+    Origin(**{"stage": Stage.SAWMILL, **facts})  # checks them now, while the line is known
+    return facts
+
+
+def _position(texts: tuple[str, str]) -> dict[str, float]:
+    angles = {}
+    for name, text, hemispheres in zip(("latitude", "longitude"), texts, ("NS", "EW"), strict=True):
         if re.fullmatch(r"-?\d([.,]\d{1,4})?E[-+]\d+", text, re.IGNORECASE):  # it may be kilometres off
             raise ValueError(f"the spreadsheet has rounded the {name} to {text}. Format that column as text")
         if text:
-            facts[name] = read_angle(text, hemispheres)
-    Origin(**{"stage": Stage.SAWMILL, **facts})  # checks them now, while the line is known
-    return facts
+            angles[name] = read_angle(text, hemispheres)
+    return angles

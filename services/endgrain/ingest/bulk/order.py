@@ -30,6 +30,8 @@ class Order:
     files: Callable[[], Iterator[tuple[File, Origin]]]
     left_out: Collection[str] = ()
     """What lies beside the stages' folders, and is no photo."""
+    notes: Sequence[str] = ()
+    """What its manifests hold that is not read."""
 
 
 def order_for(
@@ -50,12 +52,12 @@ def order_for(
         return (file for path in some for file in files_of(path) if not is_manifest(file))
 
     facts: dict[str, dict[PurePosixPath, dict[str, Any]]] = {}
-    digests, left_out = [], dict[str, None]()
+    digests, notes, left_out = [], [], dict[str, None]()
     for group in [paths] if given else [[path] for path in paths]:
         if sheet := _read(given) if given else _own_manifest(group[0]):
-            rows = Manifest(sheet[1], sheet[0], dates).facts_by_file(
-                _key(file, given) for file in photos(group)
-            )
+            read = Manifest(sheet[1], sheet[0], dates)
+            rows = read.facts_by_file(_key(file, given) for file in photos(group))
+            notes += read.notes
             facts |= dict.fromkeys(group, rows)
             digests.append(hashlib.sha256(sheet[1]).hexdigest())
 
@@ -70,7 +72,7 @@ def order_for(
     if not (count := _checked_count(files())):
         raise EndgrainError(f"There are no {'photos' if left_out else 'files'} in {', '.join(paths)}.")
     places = [(path, Path(path).resolve()) for path in paths]
-    return Order(receipt_for(places, dict(options), digests, dates), count, files, left_out)
+    return Order(receipt_for(places, dict(options), digests, dates), count, files, left_out, notes)
 
 
 def _checked_count(files: Iterator[tuple[File, Origin]]) -> int:

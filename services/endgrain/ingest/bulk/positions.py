@@ -8,6 +8,11 @@ ANGLE = re.compile(
     rf"(?:[°º]\s*(?:(?P<minutes>{NUMBER})\s*['\u2032\u2019]\s*(?:(?P<seconds>{NUMBER})\s*(?:[\"\u2033\u201d]|''))?)?)?"
     r"\s*(?P<after>[NSEW])?"
 )
+SURVEYED = re.compile(
+    r"(-?\d{1,2}\.\d+)([\s;,]+)(-?\d{1,3}\.\d+)(?:\2-?\d+(?:\.\d+)?){1,2}"
+    r"|(-?\d{1,2},\d+)([\s;]+)(-?\d{1,3},\d+)(?:\5-?\d+(?:,\d+)?){1,2}"
+)
+"""Survey apps add the altitude and the accuracy. Without decimals, the numbers may be degrees and minutes."""
 
 
 def read_angle(text: str, hemispheres: str) -> float:
@@ -27,6 +32,8 @@ def read_angle(text: str, hemispheres: str) -> float:
 
 
 def split_position(text: str) -> tuple[str, str]:
+    if found := SURVEYED.fullmatch(text):
+        return found[1] or found[4], found[3] or found[6]
     for separator in (r"\s*;\s*", r",\s+", r"(?<=[NSns])[\s,]+(?=\d)", r"\s+", ","):
         if len(halves := re.split(separator, text.strip("()"))) == 2 and (separator != "," or "." in text):
             return halves[0], halves[1]

@@ -7,6 +7,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from endgrain.custody.common.antimeridian import cut, joined, moved_east
+
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
@@ -38,8 +40,15 @@ def shape_of(geometry: Mapping[str, Any]) -> "BaseGeometry":
     return shape
 
 
+def stored_shape(plot: Geometry) -> "BaseGeometry":
+    """Release 0.2.0 stored a plot across the 180th meridian without cutting it."""
+    import shapely
+
+    return cut(shapely.geometry.shape(plot))
+
+
 def clean_plot(geometry: Mapping[str, Any]) -> Geometry:
-    """Flat, closed, rounded to six decimals and wound as GeoJSON asks. Raises ValueError with the cause."""
+    """Flat, closed, rounded to six decimals, and wound and cut as GeoJSON asks. Raises ValueError."""
     import shapely
 
     if geometry.get("type") not in KINDS:
@@ -48,12 +57,15 @@ def clean_plot(geometry: Mapping[str, Any]) -> Geometry:
     points = shapely.get_coordinates(plot)
     if not 0 < len(points) <= MOST_VERTICES:
         raise ValueError(f"a plot needs between 1 and {MOST_VERTICES:,} points")
-    if not (abs(points) <= (180, 90)).all():
+    # Map programs let an outline run on past 180 degrees.
+    runs_on = plot.area and abs(points[:, 0]).min() < 180
+    if not (abs(points) <= (181 if runs_on else 180, 90)).all():
         raise ValueError(
             "the plot is not in WGS84 degrees, as [longitude, latitude], and no other system is named"
         )
-    if not plot.is_valid:
-        plot = shapely.union_all([_mended(part) for part in shapely.get_parts(plot)])
+    if "Polygon" in plot.geom_type and (not plot.is_valid or cut(plot) is not plot):
+        parts = _mended([joined(part) for part in shapely.get_parts(plot)])
+        plot = shapely.union_all([cut(part) for part in parts])
     if not _rounded(plot).is_valid:  # rounding has made two edges meet
         plot = shapely.set_precision(plot, STEP)
     if plot.is_empty:
@@ -68,14 +80,16 @@ def _rounded(shape: "BaseGeometry") -> "BaseGeometry":
     return shapely.transform(shape, lambda points: points.round(DECIMALS))
 
 
-def _mended(polygon: "BaseGeometry") -> "BaseGeometry":
-    """Only where that leaves the same land, as for a ring that touches itself or a walk with a small loop."""
+def _mended(polygons: Sequence["BaseGeometry"]) -> list["BaseGeometry"]:
+    """Only where that leaves the same land, as for a walk with a small loop or a sliver with no width."""
     import shapely
 
-    mended = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
-    if not mended.area or abs(mended.area - polygon.area) > MOST_MENDED * mended.area:
-        raise ValueError(f"the plot's outline is not valid: {shapely.is_valid_reason(polygon)}")
-    return mended
+    mended = shapely.make_valid(polygons, method="structure", keep_collapsed=False)
+    areas = shapely.area(mended)
+    if not areas.any() or abs(areas - shapely.area(polygons)).sum() > MOST_MENDED * areas.sum():
+        faulty = min(polygons, key=lambda each: each.is_valid)
+        raise ValueError(f"the plot's outline is not valid: {shapely.is_valid_reason(faulty)}")
+    return list(mended)
 
 
 def outline_of(parcels: Sequence[tuple[Geometry, float | None]]) -> Geometry:
@@ -84,7 +98,7 @@ def outline_of(parcels: Sequence[tuple[Geometry, float | None]]) -> Geometry:
 
     if len(parcels) == 1:
         return parcels[0][0]
-    shapes = [shapely.geometry.shape(plot) for plot, _ in parcels]
+    shapes = [stored_shape(plot) for plot, _ in parcels]
     if any(shape.area for shape in shapes):
         shapes = [
             shape if shape.area else circles(shape, area_ha)
@@ -99,7 +113,7 @@ def as_polygons(plot: Geometry | None, area_ha: float | None) -> Polygons:
 
     if plot is None:
         return []
-    shape = shapely.geometry.shape(plot)
+    shape = stored_shape(plot)
     land = (
         shape if shape.area else circles(shape, min(area_ha or LARGEST_POINT_PLOT_HA, LARGEST_POINT_PLOT_HA))
     )
@@ -113,7 +127,8 @@ def circles(points: "BaseGeometry", area_ha: float | None) -> "BaseGeometry":
     discs = []
     for point in shapely.get_parts(points):
         east, north = in_metres(shapely.Point(point.x + 1, point.y + 1), point).coords[0]
-        discs.append(shapely.affinity.scale(point.buffer(max(_radius(area_ha), 1)), 1 / east, 1 / north))
+        disc = shapely.affinity.scale(point.buffer(max(_radius(area_ha), 1)), 1 / east, 1 / north)
+        discs.append(cut(disc))
     return shapely.union_all(discs)
 
 
@@ -125,7 +140,7 @@ def without_holes(plot: Geometry) -> list[Geometry]:
     """The same land as polygons that have no hole, by cutting from north to south through each."""
     import shapely
 
-    done, waiting = [], list(shapely.get_parts(shapely.geometry.shape(plot)))
+    done, waiting = [], list(shapely.get_parts(stored_shape(plot)))
     while waiting:
         part = waiting.pop()
         if not isinstance(part, shapely.Polygon) or part.is_empty:
@@ -136,8 +151,8 @@ def without_holes(plot: Geometry) -> list[Geometry]:
             done.append(clean_plot(shapely.geometry.mapping(shapely.Polygon(part.exterior))))
             continue
         middles = sorted((hole.bounds[0] + hole.bounds[2]) / 2 for hole in holes)
-        cut, (west, south, east, north) = round(middles[len(middles) // 2], DECIMALS), part.bounds
-        for side in (shapely.box(cut, south, east, north), shapely.box(west, south, cut, north)):
+        line, (west, south, east, north) = round(middles[len(middles) // 2], DECIMALS), part.bounds
+        for side in (shapely.box(line, south, east, north), shapely.box(west, south, line, north)):
             waiting += list(shapely.get_parts(shapely.intersection(part, side, grid_size=STEP)))
     return done[::-1]
 
@@ -151,7 +166,10 @@ def in_metres(geometry: "BaseGeometry", around: "BaseGeometry") -> "BaseGeometry
     """East and north of a centre. Over a plot's few kilometres the ellipsoid is flat enough."""
     import shapely
 
-    centre = around.centroid
+    centre, geometry = joined(around).centroid, joined(geometry)
+    if not geometry.is_empty:
+        west, _, east, _ = geometry.bounds
+        geometry = moved_east(geometry, 360 * round((centre.x - (west + east) / 2) / 360))
     latitude = math.radians(centre.y)
     squeeze = 1 - ECCENTRICITY_SQUARED * math.sin(latitude) ** 2
     radii = (math.cos(latitude) / squeeze**0.5, (1 - ECCENTRICITY_SQUARED) / squeeze**1.5)
@@ -161,9 +179,7 @@ def in_metres(geometry: "BaseGeometry", around: "BaseGeometry") -> "BaseGeometry
 
 def area_of(plot: Geometry) -> float | None:
     """Hectares, or None for a point."""
-    import shapely
-
-    outline = shapely.geometry.shape(plot)
+    outline = stored_shape(plot)
     return round(in_metres(outline, outline).area / 10_000, 4) or None
 
 
@@ -171,9 +187,12 @@ def metres_outside(plot: Geometry, area_ha: float | None, latitude: float, longi
     """A point stands for a circle of the stated area."""
     import shapely
 
-    outline = shapely.geometry.shape(plot)
+    outline = stored_shape(plot)
     radius = 0 if outline.area else _radius(area_ha)
-    position = in_metres(shapely.Point(longitude, latitude), outline)
+    # The parts of one plot may lie nearest to the position in different directions round the world.
+    position = in_metres(
+        shapely.multipoints([(longitude + turn, latitude) for turn in (-360, 0, 360)]), outline
+    )
     return max(0.0, float(in_metres(outline, outline).distance(position)) - radius)
 
 

@@ -6,19 +6,25 @@ from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 
-from endgrain.basics.text import N_, as_shown
+from endgrain.basics.text import N_, OVERRIDES, as_shown, is_blank
 
 
 def _storable(text: str) -> str:
     if any(unicodedata.category(char) == "Cs" or char == "\0" for char in text):
         raise ValueError("it holds a character that is not text")
-    return text
+    return _seen(OVERRIDES.sub("", text).strip())
 
 
 def _one_line(text: str) -> str:
     if any(unicodedata.category(char) in ("Cc", "Cs") for char in text):
         raise ValueError("it holds a line break or another control character")
-    return as_shown(text)
+    return _seen(as_shown(text))
+
+
+def _seen(text: str) -> str:
+    if is_blank(text):
+        raise ValueError("it holds nothing that can be seen")
+    return text
 
 
 Name = Annotated[

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date
 
 from endgrain.basics.dates import DateOrder, order_shown_by, read_time
-from endgrain.sheets.grids import Number
+from endgrain.sheets.cells import Number
 
 SPACES = re.compile(r"[\s'\u2019]")
 ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)

@@ -2,35 +2,61 @@
 
 import json
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.plots import shape_of
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.features import CoordinateSystem, Feature
+from endgrain.custody.formats.json_stream import members_of
 from endgrain.custody.formats.reading import Reading
 
+OF_A_FEATURE = ("type", "crs", "geometry", "properties", "coordinates", "geometries", "features")
+NO_FEATURES = "is not a GeoJSON feature, feature collection or geometry."
+_system_named = lru_cache(16)(CoordinateSystem)
 
-def read_geojson(data: bytes, name: str, reading: Reading) -> list[Feature]:
-    try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise EndgrainError(f"{name} is not GeoJSON: {error}.") from None
-    features = document.get("features", [document]) if isinstance(document, dict) else None
-    if not isinstance(features, list) or not all(isinstance(feature, dict) for feature in features):
-        raise EndgrainError(f"{name} is not a GeoJSON feature, feature collection or geometry.")
+
+def read_geojson(data: bytes, name: str, reading: Reading) -> Iterator[Feature]:
+    may_name_one = b"crs" in data or b"\0" in data[:4]  # it may stand after the features
+    named = may_name_one and next((value for key, value in _members(data, name) if key == "crs"), None)
     with blaming(name):
-        common = _system(document)
+        common = _system({"crs": named})
     reading.form = f"GeoJSON in {common.name if common else 'WGS 84'}"
-    found = []
-    for number, feature in enumerate(features, start=1):
+    for number, feature in enumerate(_features(data, name), start=1):
         with blaming(place := f"{name}, feature {number}"):
             geometry, properties = feature.get("geometry", feature), feature.get("properties") or {}
             if not isinstance(geometry, dict) or not isinstance(properties, dict):
                 raise ValueError("it has no geometry, or its properties are not an object")
             system, shape = _system(geometry) or _system(feature) or common, shape_of(geometry)
-            found.append(Feature(place, system.in_wgs84(shape) if system else shape, properties))
-    return found
+            found = Feature(place, system.in_wgs84(shape) if system else shape, properties)
+        yield found
+
+
+def _members(data: bytes, name: str) -> Iterator[tuple[str | None, Any]]:
+    if data[:100].lstrip().startswith(b"["):
+        raise EndgrainError(f"{name} {NO_FEATURES}")
+    try:
+        yield from members_of(data, "features")
+    except UnicodeDecodeError:
+        raise EndgrainError(f"{name} is not GeoJSON, which is UTF-8 text. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise EndgrainError(f"{name} is not GeoJSON that can be read: {error}.") from None
+
+
+def _features(data: bytes, name: str) -> Iterator[dict[str, Any]]:
+    """Of a collection, or else the one feature or geometry that the file is."""
+    document = {}
+    for key, value in _members(data, name):
+        if (key is None and not isinstance(value, dict)) or (key == "features" and value != []):
+            raise EndgrainError(f"{name} {NO_FEATURES}")
+        if key is None:
+            yield value
+        elif key in OF_A_FEATURE:
+            document[key] = value
+    if "features" not in document:
+        yield document
 
 
 def _system(member: dict[str, Any]) -> CoordinateSystem | None:
@@ -39,7 +65,7 @@ def _system(member: dict[str, Any]) -> CoordinateSystem | None:
         return None
     written = json.dumps(named)
     if re.search(r"CRS:?84", written):
-        return CoordinateSystem("OGC:CRS84")
+        return _system_named("OGC:CRS84")
     if code := re.search(r'EPSG(?::[\d.]*:|:|/[\d.]+/|".*"code": "?)(\d+)', written, re.IGNORECASE):
-        return CoordinateSystem(f"EPSG:{code[1]}")
+        return _system_named(f"EPSG:{code[1]}")
     raise ValueError(f"its `crs`, {written[:80]}, gives no EPSG code")

@@ -1,11 +1,13 @@
 """Deliveries from the rows of a delivery note."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import folded
 from endgrain.custody.common.certification import certificates_in, claims_in
-from endgrain.custody.common.records import Declared, Delivery, Lot
+from endgrain.custody.common.records import MOST_DECLARED, Declared, Delivery, Lot
 from endgrain.custody.common.references import add_verification, references_in, split_numbers
 from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.faults import blaming
@@ -13,8 +15,11 @@ from endgrain.custody.formats.layouts import MAY_BE_TAGS
 from endgrain.custody.formats.reading import NO_OPTIONS, Options, Reading
 from endgrain.custody.formats.rows import Cells, Values, agreeing, read_rows
 from endgrain.custody.formats.volumes import for_papers
+from endgrain.sheets.limits import refuse_over
 from endgrain.sheets.tables import Unmapped
 
+MOST_DELIVERIES = 50_000
+OF_A_LOT = {"species", "volume_m3", "site"}
 OF_THE_LOAD = ("supplier", "vehicle", "date", "receiver", "sent_from")
 MARKS: dict[str, tuple[str, Callable[[str | None], list[str]]]] = {
     "claim": ("claims", claims_in),
@@ -30,9 +35,17 @@ def read_deliveries(
     """One row for each declared log or lot."""
     reading = reading or Reading()
     by_delivery: dict[str, list[Values]] = {}
+    tags: set[tuple[str, str]] = set()
+    counts = Counter[str]()
     for row in read_rows(data, name, ImportKind.DELIVERIES, options, reading):
-        by_delivery.setdefault(row.cells["delivery"], []).append(row)
-    return [_delivery(name, key, rows, reading) for key, rows in by_delivery.items()]
+        by_delivery.setdefault(key := row.cells["delivery"], []).append(row)
+        refuse_over(len(by_delivery), MOST_DELIVERIES, "deliveries", name)
+        if "tag" in row.cells and (pair := (key, row.cells["tag"])) not in tags:
+            tags.add(pair)
+            counts[key] += 1
+        if counts[key] > MOST_DECLARED or len(by_delivery[key]) > 2 * MOST_DECLARED:
+            raise EndgrainError(f"{row.place}: {key} has over {MOST_DECLARED:,} logs. Split the delivery.")
+    return [_delivery(name, key, by_delivery.pop(key), reading) for key in list(by_delivery)]
 
 
 def _delivery(name: str, key: str, rows: Sequence[Values], reading: Reading) -> Delivery:
@@ -58,7 +71,7 @@ def _delivery(name: str, key: str, rows: Sequence[Values], reading: Reading) -> 
                 agreeing(tagged, tag, line | marks)
             elif _is_sum(line, tagged):
                 reading.note(f"{row.place} is not read: it is the total of {key}.")
-            elif line.keys() & {"species", "volume_m3", "site"}:
+            elif line.keys() & OF_A_LOT:
                 lot = Lot(**{each: line[each] for each in Lot.model_fields if each in line})
                 lots.append(lot.model_dump(exclude_unset=True) | marks)
             elif marks or "log_count" in cells:
@@ -160,21 +173,21 @@ def _is_sum(line: Cells, tagged: dict[str, Cells]) -> bool:
 
 def _refuse_unread_tags(name: str, key: str, rows: Sequence[Values]) -> None:
     """Without its list, any load from the right site would pass as matched."""
-    suspects = [
-        heading
-        for heading in rows[0].unknown
-        if any(texts := {row.unknown.get(heading, "") for row in rows})
-        and (
-            len(rows) == len(texts) > 1
-            or MAY_BE_TAGS.search(heading)
-            or (len(texts) > 1 and _are_alike(rows))
-        )
-    ]
+    filled: dict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        for heading, text in row.unknown.items():
+            filled[heading].append(text)
+    are_alike = bool(filled) and _are_alike(rows)
+    suspects = []
+    for heading, texts in filled.items():
+        different = len(set(texts)) + (len(texts) < len(rows))  # an empty cell is one more value
+        if len(rows) == different > 1 or MAY_BE_TAGS.search(heading) or (different > 1 and are_alike):
+            suspects.append(heading)
     if suspects:
         raise Unmapped(
             f"{name} gives no tag for the logs of {key}, and {' or '.join(map(repr, suspects[:5]))} may hold "
             "them. Say which column is `tag`, or that it is not to be read.",
-            list(rows[0].unknown),
+            list(filled),
         )
 
 

@@ -1,14 +1,18 @@
 """Harvest sites from a map file. Features with one name are the parcels of one site."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import shapely
 from shapely.geometry.base import BaseGeometry
 
 from endgrain.basics.text import as_shown, folded
+from endgrain.custody.common.antimeridian import joined
 from endgrain.custody.common.plots import (
     LARGEST_POINT_PLOT_HA,
+    MOST_MENDED,
+    Geometry,
     agrees,
     area_of,
     clean_plot,
@@ -20,16 +24,18 @@ from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.features import Feature
 from endgrain.custody.formats.geojson import read_geojson
-from endgrain.custody.formats.maps import read_map
+from endgrain.custody.formats.maps import MOST_FEATURES, read_map
 from endgrain.custody.formats.quantities import PLAUSIBLE, Quantities
 from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.formats.rows import layout_of
-from endgrain.sheets.grids import Number
+from endgrain.sheets.cells import Number
 from endgrain.sheets.headings import Layout
+from endgrain.sheets.limits import MOST_COLUMNS, refuse_over
 from endgrain.sheets.tables import Unmapped
 
 Fields = dict[str, Any]
 
+MOST_CORNERS = 1_500_000
 WIDEST_GAP_M = 50
 """A walk round a plot ends about where it began."""
 OF_A_PARCEL = ("supplier", "country")
@@ -46,9 +52,16 @@ def read_plots(
     layout = layout_of(ImportKind.SITES, options)
     by_site: dict[str | None, list[tuple[Feature, Fields]]] = {}
     spelled: dict[str, str] = {}
+    corners = parts = 0
     for feature in features:
+        corners += int(shapely.get_num_coordinates(feature.shape))
+        parts += max(1, int(shapely.get_num_geometries(feature.shape)))
+        refuse_over(corners, MOST_CORNERS, "corners", name)
+        refuse_over(parts, MOST_FEATURES, "features or parts of them", name)
+        refuse_over(len(feature.properties), MOST_COLUMNS, "properties", feature.place)
         with blaming(feature.place):
             fields = _fields(feature, layout, reading)
+        feature = replace(feature, properties={})
         site = fields.pop("site", None)
         by_site.setdefault(site and spelled.setdefault(folded(site), site), []).append((feature, fields))
     if options.site:
@@ -100,6 +113,8 @@ def _fields(feature: Feature, layout: Layout, reading: Reading) -> Fields:
 
 
 def _text(value: object) -> str:
+    if value != value:  # NaN, which stands for an empty number
+        return ""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Number(value if isinstance(value, int) else f"{value:.15g}")
     return "" if value is None else as_shown(str(value))
@@ -145,7 +160,7 @@ def _common(all_fields: Sequence[Fields]) -> Fields:
 
 
 def _parcels(feature: Feature, fields: Fields, reading: Reading) -> Iterator[Parcel]:
-    plots = [clean_plot(shapely.geometry.mapping(part)) for part in _parts(feature.shape)]
+    plots = _plots(feature, reading)
     if not plots:
         raise ValueError("it has no geometry")
     stated, measured = fields.get("area_ha"), sum(area_of(plot) or 0 for plot in plots)
@@ -165,14 +180,48 @@ def _parcels(feature: Feature, fields: Fields, reading: Reading) -> Iterator[Par
         yield Parcel(plot=plot, area_ha=stated if len(plots) == 1 else None, **own)
 
 
+def _plots(feature: Feature, reading: Reading) -> list[Geometry]:
+    """Clipping in a map program leaves lines and slivers beside a polygon."""
+    shape, members = feature.shape, list(_members(feature.shape))
+    lines = [each for each in members if isinstance(each, shapely.LineString) and not _is_ring(each)]
+    if lines and any(each.area for each in members):
+        reading.note(f"{feature.place}: a line beside its polygon is passed over.")
+        left_over = set(map(id, lines))
+        shape = shapely.GeometryCollection([each for each in members if id(each) not in left_over])
+    plots, faulty, error = [], [], None
+    for part in _parts(shape):
+        try:
+            plots.append(clean_plot(shapely.geometry.mapping(part)))
+        except ValueError as fault:
+            if not isinstance(part, shapely.Polygon) or (abs(shapely.get_coordinates(part)) > 181).any():
+                raise
+            faulty.append(shapely.make_valid(joined(part), method="structure"))
+            error = error or fault
+    if error:
+        lost_ha = sum(in_metres(each, each).area for each in faulty if each.area) / 10_000
+        if lost_ha >= MOST_MENDED * sum(area_of(plot) or 0 for plot in plots):
+            raise error
+        reading.note(f"{feature.place}: a sliver beside its polygon is passed over.")
+    return plots
+
+
+def _members(shape: BaseGeometry) -> Iterator[BaseGeometry]:
+    if isinstance(shape, shapely.geometry.base.BaseMultipartGeometry):
+        for part in shape.geoms:
+            yield from _members(part)
+    elif not shape.is_empty:
+        yield shape
+
+
+def _is_ring(line: BaseGeometry) -> bool:
+    return len(line.coords) > 3 and _gap(line) <= min(WIDEST_GAP_M, _length(line) / 10)
+
+
 def _parts(shape: BaseGeometry) -> Iterator[BaseGeometry]:
-    if isinstance(shape, shapely.MultiLineString):  # a track that was paused has several pieces
-        pieces = shapely.get_parts(shape)
-        are_rings = all(
-            len(piece.coords) > 3 and _gap(piece) <= min(WIDEST_GAP_M, _length(piece) / 10)
-            for piece in pieces
-        )
-        shape = shape if are_rings else shapely.LineString(shapely.get_coordinates(shape))
+    if isinstance(shape, shapely.MultiLineString) and not all(map(_is_ring, shape.geoms)):
+        shape = shapely.LineString(
+            shapely.get_coordinates(shape)
+        )  # a track that was paused has several pieces
     if shape.is_empty:
         return
     if isinstance(shape, shapely.geometry.base.BaseMultipartGeometry):

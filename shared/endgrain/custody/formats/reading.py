@@ -9,6 +9,7 @@ from endgrain.basics.dates import DateOrder
 from endgrain.basics.errors import EndgrainError
 
 MOST_NOTES = 100
+MOST_UNREAD_HEADINGS = 1000
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Reading:
     """The one measure that the options' factor is used for."""
 
     def saw(self, heading: Heading) -> None:
-        self.headings.setdefault(heading.heading, heading)
+        if heading.column or len(self.headings) < MOST_UNREAD_HEADINGS:
+            self.headings.setdefault(heading.heading, heading)
 
     def note(self, text: str) -> None:
         if len(self.notes) < MOST_NOTES and text not in self.notes:

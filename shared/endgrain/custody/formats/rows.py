@@ -17,6 +17,7 @@ from endgrain.custody.formats.layouts import LAYOUTS
 from endgrain.custody.formats.measures import measure_of
 from endgrain.custody.formats.quantities import NOTHING, PLAUSIBLE, Quantities
 from endgrain.custody.formats.reading import Heading, Options, Reading
+from endgrain.sheets.cells import as_name
 from endgrain.sheets.grids import Grid
 from endgrain.sheets.headings import Layout
 from endgrain.sheets.tables import Table, Unmapped, grids_for, likely_headings, read_tables, recognised
@@ -27,13 +28,13 @@ Reader = Callable[[str], object]
 MAY_BE_DASHED = ("hs_heading", "eudr_references", "verification_numbers", "declaration_identifiers")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Values:
     place: str
     cells: Cells
     """By column, without the empty ones. The amount of wood is in the fields of a tag's record."""
     unknown: dict[str, str]
-    """By heading, the cells of which nobody has said what they mean."""
+    """By heading, the cells with text of which nobody has said what they mean."""
 
 
 def layout_of(kind: ImportKind, options: Options) -> Layout:
@@ -63,6 +64,8 @@ def read_rows(
     for grid in grids:
         if grid.lines and all(table.grid is not grid for table in tables):
             reading.note(f"{grid.name} is not read: it has no table of {kind}.")
+    for grid in grids:
+        grid.lines.clear()  # the tables have all that is needed
     for table in tables:
         yield from _values(table, layout, options, reading)
 
@@ -91,33 +94,36 @@ def _values(table: Table, layout: Layout, options: Options, reading: Reading) ->
             readers[column], units[column] = quantities.read, quantities.unit
         elif column in ("date", "cut_at"):
             readers[column] = cache(partial(_when, column, options.date_order or order_of_column(set(texts))))
+    examples = {heading: text for row in reversed(table.rows) for heading, text in row.others.items()}
     for heading, each in table.headings:
         if each and each.column in ("claim", "pefc_claim") and {"claim", "pefc_claim"} <= readers.keys():
             readers[each.column] = partial(_claim, heading)
-        cells = (row.cells[each.column] if each else row.others.get(heading) for row in table.rows)
-        example = next(filter(None, cells), "")[:60] or None
+        cells = (row.cells[each.column] for row in table.rows) if each else [examples.get(heading)]
+        first = next(filter(None, cells), "")
+        example = (getattr(first, "shown", None) or first)[:60] or None
         read_as = each.column if each and each.column not in amounts.unread else None
         reading.saw(Heading(heading=heading, column=read_as, unit=units.get(read_as or ""), example=example))
     for line, texts in table.skipped:
         reading.note(f"{table.grid.name}, line {line} is not read: {_joined(texts)}")
-    unknown = [heading for heading, each in table.headings if not each and not layout.is_chosen(heading)]
-    for row in table.rows:
-        values = {}
+    unknown = {heading for heading, each in table.headings if not each and not layout.is_chosen(heading)}
+    table.rows.reverse()
+    while table.rows:  # each row's memory is free for its record
+        row, values = table.rows.pop(), {}
         for column, read in readers.items():
-            text = row.cells[column]
-            with blaming(f"{row.place}: {column} {text[:60]!r}"):
-                if text and (value := read(text)) is not None:
-                    values[column] = value
-                elif column in layout.required:
-                    raise ValueError("every row needs one")
-        others = {heading: row.others.get(heading, "") for heading in unknown}
+            if (text := row.cells[column]) or column in layout.required:
+                with blaming(f"{row.place}: {column} {text[:60]!r}"):
+                    if text and (value := read(text)) is not None:
+                        values[column] = value
+                    elif column in layout.required:
+                        raise ValueError("every row needs one")
+        others = {heading: text for heading, text in row.others.items() if heading in unknown}
         yield Values(row.place, values | amounts.read(row), others)
 
 
 def _name(text: str) -> str:
     if ROUNDED.fullmatch(text):
         raise ValueError("a spreadsheet has rounded this number; format its column as text")
-    return as_shown(text)
+    return as_shown(as_name(text))
 
 
 def _unless_nothing(text: str) -> str | None:

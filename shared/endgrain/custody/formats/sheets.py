@@ -6,6 +6,9 @@ from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats.faults import blaming
 from endgrain.custody.formats.reading import NO_OPTIONS, Options, Reading
 from endgrain.custody.formats.rows import Cells, agreeing, read_rows
+from endgrain.sheets.limits import refuse_over
+
+MOST_SITES = 100_000
 
 
 def read_sites(
@@ -24,6 +27,7 @@ def read_sites(
             cells |= {"plot": {"type": "Point", "coordinates": position}} if position else {}
             cells |= Site(**cells).model_dump(include={"country"}, exclude_none=True)
             sites[key] = Site(**agreeing(found, key, cells))
+        refuse_over(len(sites), MOST_SITES, "sites", name)
     return list(sites.values())
 
 
@@ -31,12 +35,10 @@ def read_tagged_logs(
     data: bytes, name: str, options: Options = NO_OPTIONS, reading: Reading | None = None
 ) -> list[TaggedLog]:
     found: dict[str, Cells] = {}
-    logs = {}
     for row in read_rows(data, name, ImportKind.LOGS, options, reading or Reading()):
         with blaming(row.place):
-            cells = agreeing(found, row.cells["tag"], row.cells)
-            logs[cells["tag"]] = TaggedLog(**cells)
-    return list(logs.values())
+            TaggedLog(**agreeing(found, row.cells["tag"], row.cells))  # checked now, while its line is known
+    return [TaggedLog(**found.pop(tag)) for tag in list(found)]
 
 
 def read_species(

@@ -69,4 +69,5 @@ def _outside(country: str, polygon: BaseGeometry) -> BaseGeometry:
 
 
 def _clipped(masses: list[BaseGeometry], box: BaseGeometry) -> BaseGeometry:
-    return shapely.union_all([mended(shapely.clip_by_rect(mass, *box.bounds)) for mass in masses])
+    sides = shapely.bounds(shapely.get_parts(box))
+    return shapely.union_all([mended(shapely.clip_by_rect(mass, *each)) for mass in masses for each in sides])

@@ -8,7 +8,8 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from endgrain.custody.common.plots import DECIMALS, STEP, Geometry, circles, in_metres
+from endgrain.custody.common.antimeridian import cut, joined
+from endgrain.custody.common.plots import DECIMALS, STEP, Geometry, circles, in_metres, stored_shape
 from endgrain.custody.common.records import Site
 
 Bounds = tuple[float, float, float, float]
@@ -39,9 +40,8 @@ class Ground:
     @property
     def across_km(self) -> float:
         """The width of the smallest circle that holds it."""
-        return (
-            2 * float(shapely.minimum_bounding_radius(in_metres(self.shape.convex_hull, self.shape))) / 1000
-        )
+        hull = in_metres(self.shape, self.shape).convex_hull
+        return 2 * float(shapely.minimum_bounding_radius(hull)) / 1000
 
 
 def ground_of(site: Site) -> Ground | None:
@@ -49,7 +49,7 @@ def ground_of(site: Site) -> Ground | None:
     given = [(each.plot, each.area_ha, each.country) for each in site.parcels or ()]
     parcels, is_surveyed = [], False
     for plot, area_ha, country in given or ([(site.plot, site.area_ha, None)] if site.plot else []):
-        shape = shapely.geometry.shape(plot)
+        shape = stored_shape(plot)
         is_surveyed |= bool(shape.area)
         parcels.append((mended(shape) if shape.area else circles(shape, area_ha), country or site.country))
     return Ground(site.name, parcels, is_surveyed) if parcels else None
@@ -78,22 +78,26 @@ def hectares_of(shape: BaseGeometry) -> float:
 
 def metres_a_degree(around: BaseGeometry) -> tuple[float, float]:
     """Eastwards and northwards."""
-    centre = around.centroid
+    centre = joined(around).centroid
     east, north = in_metres(shapely.Point(centre.x + 1, centre.y + 1), centre).coords[0]
     return max(east, 1.0), north
 
 
-def box_round(shape: BaseGeometry, metres: float) -> shapely.Polygon:
-    west, south, east, north = shape.bounds
+def box_round(shape: BaseGeometry, metres: float) -> BaseGeometry:
+    """It is two boxes if it crosses the 180th meridian."""
+    west, south, east, north = joined(shape).bounds
     wide, high = (metres / degree for degree in metres_a_degree(shape))
-    return shapely.box(west - wide, south - high, east + wide, north + high)
+    west, east = (west - wide, east + wide) if east - west + 2 * wide < 180 else (-180, 180)
+    return cut(shapely.box(west, south - high, east, north + high))
 
 
 def grown(shape: BaseGeometry, metres: float, around: BaseGeometry) -> BaseGeometry:
     """Wider by that distance on every side, or narrower if it is negative."""
     scale = np.array(metres_a_degree(around))
-    flat = shapely.transform(shape, lambda points: points * scale).simplify(abs(metres) / 20)
-    return mended(shapely.transform(flat.buffer(metres, quad_segs=4), lambda points: points / scale))
+    if (whole := joined(shape)) is not shape:  # where it was cut is no edge
+        whole = shapely.union_all(shapely.get_parts(whole))
+    flat = shapely.transform(whole, lambda points: points * scale).simplify(abs(metres) / 20)
+    return mended(cut(shapely.transform(flat.buffer(metres, quad_segs=4), lambda points: points / scale)))
 
 
 def common_ground(first: BaseGeometry, second: BaseGeometry, slack_m: float) -> BaseGeometry | None:

@@ -40,7 +40,7 @@ class StoredLayer:
 
     def _polygons_on(self, shape: BaseGeometry) -> Iterator[BaseGeometry]:
         shapely.prepare(shape)
-        around = box_round(shape, 3 * LAYER_SLACK_M)
+        around = shapely.get_parts(box_round(shape, 3 * LAYER_SLACK_M))
         near = keys_near(layer_pieces.c.id, piece_box, [shape]).where(layer_pieces.c.layer_id == self.row.id)
         ids = sorted(set(self._connection.scalars(near)))
         for start in range(0, len(ids), PIECES_A_READ):
@@ -49,7 +49,9 @@ class StoredLayer:
             )
             for data in self._connection.scalars(query.order_by(layer_pieces.c.id)).all():
                 polygons = (
-                    self._grid.polygons(data, around.bounds) if self._grid else [shapely.from_wkb(data)]
+                    [each for box in around for each in self._grid.polygons(data, box.bounds)]
+                    if self._grid
+                    else [shapely.from_wkb(data)]
                 )
                 yield from filter(shape.intersects, polygons)
 

@@ -6,50 +6,48 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from endgrain.basics.errors import EndgrainError
-from endgrain.custody.formats.features import Feature
+from endgrain.custody.common.antimeridian import cut
 from endgrain.custody.formats.geojson import read_geojson
 from endgrain.custody.formats.maps import read_map
 from endgrain.custody.formats.reading import Reading
 from endgrain.custody.land.ground import mended, polygons_in
 from endgrain.custody.land.pieces import LayerFile, Piece
+from endgrain.sheets.limits import refuse_over
 
-LARGEST_GEOJSON = 200_000_000
-"""It takes about ten times its size in memory."""
-MOST_FEATURES = 500_000
+LARGEST_FILE = 200_000_000
+MOST_POLYGONS = 500_000
+MOST_CORNERS = 10_000_000
 MOST_PIECE_POINTS = 1000
 SMALLEST_PIECE_DEGREES = 1e-5
 
 
 def read_polygons(data: bytes, name: str) -> LayerFile:
-    reading = Reading()
-    features = _features(data, name, reading)
-    polygons, without_area = [], 0
-    for feature in features:
+    if len(data) > LARGEST_FILE:
+        raise EndgrainError(f"{name} is over {LARGEST_FILE // 10**6} MB. Cut out the part that you buy from.")
+    reading, pieces = Reading(), list[Piece]()
+    is_geojson = name.lower().endswith("json")
+    features = polygons = corners = without_area = 0
+    for feature in (
+        read_geojson(data, name, reading) if is_geojson else read_map(data, name, reading, MOST_POLYGONS)
+    ):
         west, south, east, north = feature.shape.bounds
         if not feature.shape.is_empty and not (-181 < west <= east < 181 and -90 <= south <= north <= 90):
             raise EndgrainError(
                 f"{feature.place}: it is not in WGS84 degrees, as [longitude, latitude], "
                 "and no other system is named."
             )
-        own = list(polygons_in(mended(feature.shape)))
-        polygons += own
-        without_area += not own
+        own = [part for each in polygons_in(feature.shape) for part in polygons_in(cut(each))]
+        own = list(polygons_in(mended(own[0] if len(own) == 1 else shapely.MultiPolygon(own))))
+        features, polygons, without_area = features + 1, polygons + len(own), without_area + (not own)
+        corners += int(shapely.get_num_coordinates(feature.shape))
+        refuse_over(max(features, polygons), MOST_POLYGONS, "features or polygons", name)
+        refuse_over(corners, MOST_CORNERS, "corners", name)
+        pieces += (Piece._make([*each.bounds, each.wkb]) for part in own for each in _cut_small(part))
     if not polygons:
         raise EndgrainError(f"{name} holds no polygon. Points and lines cover no ground.")
     if without_area:
-        reading.note(f"Features that are not polygons are left out: {without_area:,} of {len(features):,}.")
-    small = [piece for polygon in polygons for piece in _cut_small(polygon)]
-    sides = shapely.bounds(small).tolist()
-    pieces = [Piece._make([*bounds, wkb]) for bounds, wkb in zip(sides, shapely.to_wkb(small), strict=True)]
-    return LayerFile(reading.form, pieces, reading.notes, polygons=len(polygons))
-
-
-def _features(data: bytes, name: str, reading: Reading) -> list[Feature]:
-    if not name.lower().endswith("json"):
-        return read_map(data, name, reading, MOST_FEATURES)
-    if len(data) > LARGEST_GEOJSON:
-        raise EndgrainError(f"{name} is over {LARGEST_GEOJSON // 10**6} MB. Export it as a GeoPackage.")
-    return read_geojson(data, name, reading)
+        reading.note(f"Features that are not polygons are left out: {without_area:,} of {features:,}.")
+    return LayerFile(reading.form, pieces, reading.notes, polygons=polygons)
 
 
 def _cut_small(polygon: BaseGeometry) -> Iterator[BaseGeometry]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rasterio.transform import Affine
 from shapely.geometry.base import BaseGeometry
 
+from endgrain.custody.common.antimeridian import cut
 from endgrain.custody.land.ground import Bounds, mended
 from endgrain.custody.land.pieces import Piece
 
@@ -40,8 +41,10 @@ class Grid:
         if not len(points := points[(abs(points) <= (181, 91)).all(axis=1)]):
             raise ValueError("its pixels lie outside its coordinate system, or beyond 180 degrees east")
         bits = np.packbits(np.pad(counted, ((0, SIDE - high), (0, SIDE - wide))))
-        bounds = [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()]
-        return Piece._make([*bounds, CORNER.pack(column, row) + zlib.compress(bits.tobytes())])
+        (west, south), (east, north) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+        if east - west > 180:  # it crosses the 180th meridian
+            west, east = -180, 180
+        return Piece(west, south, east, north, CORNER.pack(column, row) + zlib.compress(bits.tobytes()))
 
     def polygons(self, tile: bytes, within: Bounds) -> list[BaseGeometry]:
         """The outlines of the tile's pixels that count, at least as far as they lie within the bounds."""
@@ -57,7 +60,7 @@ class Grid:
             [shapely.geometry.shape(each) for each, _ in traced], LONGEST_EDGE_PIXELS
         )
         moved = shapely.transform(outlines, self.in_wgs84)
-        return [mended(each) for each in moved if np.isfinite(each.bounds).all()]
+        return [mended(cut(each)) for each in moved if np.isfinite(each.bounds).all()]
 
     def _window(self, bounds: Bounds, corner: NDArray[np.int64]) -> NDArray[np.int64]:
         """The first and the last pixel of a tile that the bounds may reach."""
