@@ -68,7 +68,8 @@ def harvest(stems: int, spare_diameters: int) -> bytes:
         f"<SingleTreeProcessedStem>{logs}</SingleTreeProcessedStem></Stem>"
         for key in range(stems)
     )
-    return f"<HarvestedProduction><Machine><MachineKey>M</MachineKey>{body}</Machine></HarvestedProduction>".encode()
+    machine = f"<Machine><MachineKey>M</MachineKey>{body}</Machine>"
+    return f"<HarvestedProduction>{machine}</HarvestedProduction>".encode()
 
 
 def plots(count: int, corners: int) -> bytes:
@@ -90,13 +91,13 @@ CASES = {
     "stray-cell.xlsx": ("deliveries", lambda: as_workbook(note_rows(2), "S1048576")),
     "repeated-string.xlsx": ("deliveries", repeated_string),
     "20000-rows.xlsx": ("deliveries", lambda: as_workbook(note_rows(20_000))),
-    "96-MB.csv": ("deliveries", lambda: as_text(note_rows(1_340_000))),
+    "96-MB.csv": ("deliveries", lambda: as_text(note_rows(1_390_000))),
     "long-rows.csv": ("deliveries", lambda: as_text((*row, "å" * 9) for row in note_rows(1_050_000))),
     "too-long-delivery.csv": ("deliveries", lambda: as_text(note_rows(100_000, 100_000))),
     "most-rows.csv": ("deliveries", lambda: as_text(note_rows(199_999))),
     "most-deliveries.csv": ("deliveries", lambda: as_text(note_rows(199_999, 4))),
     "most-logs.csv": ("logs", lambda: as_text((row[1], row[2], *row[5:]) for row in note_rows(199_999))),
-    "97-MB.hpr": ("logs", lambda: harvest(24_300, 11)),
+    "97-MB.hpr": ("logs", lambda: harvest(25_150, 11)),
     "most-stems.hpr": ("logs", lambda: harvest(39_999, 5)),
     "most-corners.geojson": ("sites", lambda: plots(3000, 499)),
     "empty-lists.geojson": ("sites", lambda: b'{"features": [{"a": [' + b"[]," * 30_000_000 + b"[]]}]}"),
@@ -111,7 +112,8 @@ def measure(path: Path) -> None:
 
     data, start = path.read_bytes(), resource.getrusage(resource.RUSAGE_SELF)
     try:
-        result = f"{len(read_records(ImportKind(CASES[path.name][0]), data, path.name, Options(), Reading())):,} records"
+        records = read_records(ImportKind(CASES[path.name][0]), data, path.name, Options(), Reading())
+        result = f"{len(records):,} records"
     except EndgrainError as error:
         result = str(error)[:110]
     end = resource.getrusage(resource.RUSAGE_SELF)

@@ -175,6 +175,7 @@ def manifest(headings, cells):
         ("gps", "60.001, 15.002, -3"),
         ("geopoint", "60,001 15,002 212,0 4,5"),
         ("_gps_latitude|_gps_longitude", "60.001|15.002"),
+        ("lat|lon", "\uff16\uff10\uff0e001|15.002"),
         ("GPSLatitude|GPSLongitude", "60.001|15.002"),
         ("gps|location-Latitude|location-Longitude", "60.001 15.002 0 0|60.001|15.002"),
     ],
@@ -188,6 +189,7 @@ def test_a_manifest_names_what_it_leaves_unread_or_cannot_settle():
         "These columns of manifest.csv are not read: Trakten."
     ]
     for headings, cells, cause in [
+        ("site", "A\0", "control character"),
         ("gps", "60 19.5 15 04.2", "is not a position"),
         ("gps|lat|lon", "60.001 15.002|61.001|15.002", "its latitude column 61.001"),
     ]:

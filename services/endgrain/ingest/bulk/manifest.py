@@ -22,6 +22,7 @@ from endgrain.sheets.tables import Row, Table, grids_for, read_tables
 
 POSITIONS = ("gps", "geopoint", "position", "location", "coordinates")
 """Survey apps put the name of their question before each part, as in `_gps_latitude`."""
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 MOST_APART_DEGREES = 0.0002
 """Between a position and its parts, which may be rounded."""
 
@@ -154,6 +155,8 @@ def _facts(row: Row, order: DateOrder | None) -> dict[str, Any]:
         if (text := as_shown(as_name(cells[name])))
     }
     for name, text in facts.items():
+        if CONTROL.search(text):
+            raise ValueError(f"the {name} {text[:60]!r} holds a line break or another control character")
         if ROUNDED.fullmatch(text):
             raise ValueError(f"the spreadsheet has rounded the {name} to {text}. Format that column as text")
     if stage := cells["stage"].lower():

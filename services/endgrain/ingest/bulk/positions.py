@@ -2,6 +2,8 @@
 
 import re
 
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+"""As East Asian keyboards type ASCII."""
 NUMBER = r"\d+(?:[.,]\d+)?"
 ANGLE = re.compile(
     rf"(?P<before>[NSEW])?\s*(?P<sign>[-+\u2212])?(?P<degrees>{NUMBER})\s*"
@@ -19,7 +21,7 @@ def read_angle(text: str, hemispheres: str) -> float:
     """`hemispheres` is NS or EW."""
     if re.fullmatch(r"-?\d[.,]\d{5,}E[-+]\d\d", text, re.IGNORECASE):  # with fewer digits, it was rounded
         return _number(text)
-    found = ANGLE.fullmatch(text.upper())
+    found = ANGLE.fullmatch(text.translate(FULL_WIDTH).upper())
     letter = (found["before"] or "") + (found["after"] or "") if found else ""
     if not found or letter not in ("", *hemispheres) or (letter and found["sign"]):
         kind = "latitude" if hemispheres == "NS" else "longitude"

@@ -23,7 +23,7 @@ def joined(shape: "BaseGeometry") -> "BaseGeometry":
 
 
 def cut(shape: "BaseGeometry") -> "BaseGeometry":
-    """Each polygon that crosses the meridian becomes one on either side. Any other shape is returned itself."""
+    """A polygon that crosses the meridian becomes one on either side. Any other shape is returned itself."""
     import shapely
 
     west, _, east, _ = shape.bounds
