@@ -19,4 +19,4 @@ def blaming(place: str) -> Iterator[None]:
         field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), None)
         raise EndgrainError(f"{place}: {f'{field}{shown}: ' if field else ''}{cause}.") from None
     except ValueError as error:
-        raise EndgrainError(f"{place}: {error}.") from None
+        raise EndgrainError(f"{place}: {error}{'' if str(error).endswith('?') else '.'}") from None
