@@ -133,5 +133,5 @@ def _library_alone(trial: Path) -> dict[str, float]:
                 gallery.add(key, template)
                 templates[key] = template
                 if key % ONE_FACE_IN == 0:
-                    impostor(templates.__getitem__, DEFAULT.method, key, {key: template})
+                    impostor(templates.__getitem__, DEFAULT.method, key, [key])
     return {name: 1000 * each / len(own) for name, each in spent.items()}

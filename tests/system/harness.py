@@ -24,7 +24,8 @@ from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.local.home import write_private
 from endgrain.local.system import System
-from endgrain.queues.steps import Lane, Step, Urgency
+from endgrain.queues.claims import Rota
+from endgrain.queues.steps import Lane, Step
 from endgrain.running.settings import Settings
 from endgrain.workers.attempt import attempt
 from endgrain.workers.batch import one_by_one
@@ -127,8 +128,10 @@ class Bench:
             job = connection.execute(
                 update(jobs).where(jobs.c.photo_id == photo_id).values(queued_at=first).returning(jobs)
             ).one()
-        lane = Lane(Step(job.step), Urgency(job.urgency))
-        return attempt(backend or self.backend, lane, (workers or self.workers())[lane.step])
+            before = select(func.max(jobs.c.organisation)).where(jobs.c.organisation < job.organisation)
+            rota = Rota(connection.scalar(before) or "")
+        lane = Lane.of(job.step, job.urgency)
+        return attempt(backend or self.backend, lane, (workers or self.workers())[lane.step], rota=rota)
 
     def attempt(self, photo_id: int, work, backend=None):
         """The same, with `work(connection, photo_id)` for a step."""

@@ -12,7 +12,7 @@ from endgrain.basics.errors import EndgrainError, ServerUnavailable
 from endgrain.db.tables import photos
 from endgrain.matcher import blocks
 from endgrain.matching.gallery import Gallery
-from endgrain.queues.steps import Lane, Step, Urgency
+from endgrain.queues.steps import Lane, Step
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import ObjectStore, Shelf
 from endgrain.workers.attempt import attempt
@@ -78,7 +78,7 @@ def test_a_missing_original_fails_the_photo(bench):
 
 def test_a_spare_message_does_nothing_during_or_after_the_work(bench):
     def spare():
-        return attempt(bench.backend, Lane(Step.SEGMENT, Urgency.PERSON), never)
+        return attempt(bench.backend, Lane(Step.SEGMENT), never)
 
     def work(connection, photo_id):
         assert spare() == {}
@@ -101,7 +101,7 @@ def test_the_sweep_sends_only_what_redis_lost_and_no_worker_holds(bench):
         assert [sweep(bench.backend), sweep(bench.backend)] == [4, 0]
 
     bench.attempt(photo_ids[0], work)
-    assert bench.backend.broker.queue_length(Step.SEGMENT, Urgency.PERSON) == 5
+    assert bench.backend.broker.queue_length(Step.SEGMENT) == 5
 
 
 def test_waiting_without_workers_ends_with_an_explanation(bench):

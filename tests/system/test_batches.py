@@ -15,7 +15,7 @@ from endgrain.workers.batch import one_by_one
 from endgrain.workers.worker import take_turn
 from harness import groups, logs, plain_picture
 
-BULK = Lane(Step.SEGMENT, Urgency.BULK)
+BULK = Lane(Step.SEGMENT)
 DONE = one_by_one(lambda *_: None)
 
 
@@ -37,10 +37,10 @@ def test_a_process_takes_its_share_and_leaves_a_message_for_each_other_job(bench
         return DONE(connection, own)
 
     assert take_turn(bench.backend, BULK, work, processes=2) == photo_ids[:4]
-    assert bench.backend.broker.queue_length(*BULK) == 3
+    assert bench.backend.broker.queue_length(BULK.queue) == 3
     bench.backend.broker.drop(BULK, 3)
     assert take_turn(bench.backend, BULK, DONE, processes=2) == photo_ids[5:6]
-    assert bench.backend.broker.queue_length(*BULK) == 1, "what is left needs no sweep"
+    assert bench.backend.broker.queue_length(BULK.queue) == 1, "what is left needs no sweep"
 
 
 @pytest.mark.parametrize("fault", [ValueError, SystemExit])
@@ -64,7 +64,7 @@ def test_a_batch_ends_for_a_more_urgent_photo_and_the_rest_keep_their_places(ben
 
     def work(connection, photo_id):
         if photo_id == second:
-            bench.send(plain_picture(99), urgency=Urgency.CAMERA)
+            bench.send(plain_picture(99), Stage.SAWMILL, urgency=Urgency.CAMERA)
 
     assert take_turn(bench.backend, BULK, one_by_one(work)) == [first, second]
     assert [job for job in bench.jobs() if job.photo_id in rest] == before[2:]
@@ -81,10 +81,10 @@ def test_one_batch_gives_the_logs_and_spare_views_of_one_photo_at_a_time(bench, 
     added, add, workers = [], Gallery.add, bench.workers()
     monkeypatch.setattr(Gallery, "add", lambda self, key, data: (added.append(key), add(self, key, data)))
     turns = [
-        len(take_turn(bench.backend, Lane(step, Urgency.PERSON), workers[step]))
-        for step in (Step.EMBED, Step.MATCH, Step.MATCH)
+        len(take_turn(bench.backend, Lane(step), workers[step]))
+        for step in [*[Step.EMBED] * 8, Step.SEGMENT, Step.MATCH, Step.MATCH]
     ]
-    assert turns == [8, 7, 1]
+    assert turns == [*[1] * 8, 8, 7, 1]
     assert groups(logs(bench.results())) == groups(truth)
     assert bench.rows(select(faces.c.id).where(faces.c.spare_of == 6).order_by(faces.c.id)) == [(7,), (8,)]
     assert (added, len(bench.rows(select(findings)))) == ([1, 2, 3, 4, 5, 6], 5)

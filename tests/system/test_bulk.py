@@ -12,21 +12,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from sqlalchemy import select, text, update
+from sqlalchemy import select, text
 
 from endgrain.basics.dates import DateOrder, order_shown_by, read_time
 from endgrain.basics.domain import Stage
 from endgrain.basics.errors import EndgrainError
-from endgrain.db.tables import jobs, photos
+from endgrain.db.tables import photos
 from endgrain.ingest.bulk import sources
 from endgrain.ingest.bulk.batch import store_order
 from endgrain.ingest.bulk.order import order_for
 from endgrain.ingest.bulk.positions import read_angle, split_position
 from endgrain.ingest.origin import Origin
-from endgrain.queues.claims import RIGHT_OF_WAY
-from endgrain.queues.steps import Lane, Step, Urgency
-from endgrain.workers.batch import one_by_one
-from endgrain.workers.worker import take_turn
+from endgrain.queues.steps import Urgency
 from harness import eventually, plain_picture
 
 FOREST = {"stage": Stage.FOREST}
@@ -76,35 +73,6 @@ def test_an_interrupted_import_resumes_and_a_finished_one_repeats_as_duplicates(
     assert {job.urgency for job in bench.jobs()} == {Urgency.BULK}
     run()
     assert [each["status"] for each in bench.results()[26:]] == ["duplicate"] * 25 + ["rejected"]
-
-
-def test_a_persons_photo_and_a_camera_overtake_a_backlog_at_every_step(bench):
-    for shade, urgency in enumerate([Urgency.BULK] * 3 + [Urgency.CAMERA, Urgency.PERSON]):
-        bench.send(plain_picture(shade), urgency=urgency)
-    bench.send(plain_picture(2))  # a person now waits for this one too
-    take_turn(bench.backend, Lane(Step.SEGMENT, Urgency.CAMERA), one_by_one(lambda *_: Step.MATCH))
-    assert bench.backend.broker.queue_length(Step.MATCH, Urgency.CAMERA) == 1
-    with bench.backend.broker.celery.connection() as connection:
-        queue = bench.backend.broker.celery.amqp.queues[Step.SEGMENT].bind(connection)
-        lanes = [queue.get(no_ack=True).payload[1]["lane"] for _ in range(6)]
-    assert lanes == ["person"] * 2 + ["camera"] + ["bulk"] * 3
-    assert take_turn(bench.backend, Lane(Step.SEGMENT, Urgency.PERSON), one_by_one(lambda *_: None)) == [3, 5]
-
-
-def test_only_bulk_work_gives_way_and_only_to_a_persons_fresh_photo(bench):
-    def giving_way():
-        return [
-            job.photo_id for job in bench.jobs() if not bench.attempt(job.photo_id, lambda *_: Step.SEGMENT)
-        ]
-
-    for urgency in (Urgency.BULK, Urgency.CAMERA):
-        bench.send(plain_picture(urgency), urgency=urgency)
-    assert giving_way() == []
-    bench.send(plain_picture())
-    assert giving_way() == [1]
-    with bench.backend.database.transaction() as connection:
-        connection.execute(update(jobs).values(begun_at=jobs.c.begun_at - RIGHT_OF_WAY))
-    assert giving_way() == []
 
 
 def test_the_same_bytes_with_another_delivery_or_site_are_not_a_duplicate(bench):

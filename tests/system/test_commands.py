@@ -14,6 +14,7 @@ from endgrain.basics.text import printable, storable
 from endgrain.custody.common.log_ids import new_log_id, parse_log_id
 from endgrain.queues.steps import Step
 from endgrain.simulate.chain import write_chain
+from endgrain.workers.worker import queues_of
 from harness import SURFACE_STAGES, User, eventually, groups, logs, plain_picture
 
 COUNTS = ("done", "duplicate", "rejected", "failed", "pending")
@@ -131,11 +132,12 @@ def test_flower_needs_its_password_and_shows_every_queue_and_worker(stack, trace
 
     assert {node.partition("@")[0] for node in ask("workers?refresh=1")} == {
         "vision",
+        "vision-line",
         "matcher-1",
         "matcher-2",
         "leaf",
     }
-    assert {queue["name"] for queue in ask("queues/length")["active_queues"]} == set(Step)
+    assert {queue["name"] for queue in ask("queues/length")["active_queues"]} == set(queues_of(Step))
 
 
 def test_the_commands_and_the_api_load_no_torch(stack, traced, chain):

@@ -15,7 +15,6 @@ from sqlalchemy import select, update
 
 from endgrain.backlog.retrying import retry_photos
 from endgrain.basics.errors import ServerUnavailable
-from endgrain.custody.answers.lookup import Lookup, Sought
 from endgrain.db.tables import findings, templates
 from endgrain.matcher import blocks, lookup, parts, watch
 from endgrain.matcher.archive import Archive
@@ -113,11 +112,10 @@ def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
     assert groups(logs(bench.finish())) == groups(truth)
 
     [(template,)] = bench.rows(select(templates.c.data).where(templates.c.position == 1))
-    asked = Lookup(
-        version=TEMPLATE_VERSION, faces=[Sought(polygon=[], reason=None, template=bytes(template))]
+    answer = lookup.search(
+        bench.backend, Matcher(bench.backend).parts, bytes(template), TEMPLATE_VERSION, False
     )
-    answer = lookup.search(bench.backend, Matcher(bench.backend).parts, asked, all_ages=False)
-    assert len(answer.faces[0].hits) == 2
+    assert len(answer.hits) == 2
 
 
 def test_a_young_blocks_stray_votes_do_not_hide_a_face_in_an_old_one(bench, chain, monkeypatch):

@@ -17,7 +17,7 @@ from endgrain.leaf_intake.photos import activate_stored
 from endgrain.leaf_worker import teaching
 from endgrain.leaf_worker.models import Models
 from endgrain.queues.leaf_models import NoLeafModel, active_model
-from endgrain.queues.steps import Step, Urgency
+from endgrain.queues.steps import Step, questions_for
 from endgrain.simulate.leaves import write_leaves
 from harness import plain_picture
 
@@ -120,11 +120,11 @@ def test_a_training_survives_outages_and_follows_every_change_to_its_photos(benc
         patch.setattr(backend.store, "get", unavailable)
         for _ in range(backend.settings.max_attempts + 1):
             room.teacher.take_turn()
-    messages = backend.broker.queue_length(Step.LEAF, Urgency.PERSON)
+    messages = backend.broker.queue_length(questions_for(Step.LEAF))
     room.ask(lambda c: c.execute(update(leaf_trainings).values(woken_at=func.now() - timedelta(minutes=1))))
     for _ in range(2):
         lessons.wake_forgotten_training(backend)
-    assert backend.broker.queue_length(Step.LEAF, Urgency.PERSON) == messages + 1
+    assert backend.broker.queue_length(questions_for(Step.LEAF)) == messages + 1
     monkeypatch.setattr(teaching, "TURN_SECONDS", 0)
     assert "two species" in room.finish().problem
 

@@ -16,9 +16,9 @@ from endgrain.custody.linking.calibrations import current_calibration, save_cali
 from endgrain.custody.linking.regroup import regroup
 from endgrain.db.locks import hold
 from endgrain.db.tables import decisions, faces, findings, templates
-from endgrain.matcher import tasks
+from endgrain.matcher import linking
 from endgrain.matching.calibration import SHIPPED, Tail
-from endgrain.queues.steps import Lane, Step, Urgency
+from endgrain.queues.steps import Lane, Step
 from endgrain.simulate.chain import empty_scene
 from endgrain.vision import version
 from endgrain.vision_worker import storing
@@ -51,13 +51,13 @@ def test_photos_enrolled_and_matched_at_the_same_moment_find_each_other(bench, c
     folder, truth = chain
     bench.send_files(folder, pair_of(truth))
     together = threading.Barrier(2)
-    for module in (storing, tasks):
+    for module in (storing, linking):
         monkeypatch.setattr(module, "hold", lambda *lock: (together.wait(30), hold(*lock)))
 
     def all_steps(workers):
         for step in (Step.SEGMENT, Step.MATCH):
             together.wait(30)
-            attempt(bench.backend, Lane(step, Urgency.PERSON), workers[step])
+            attempt(bench.backend, Lane(step), workers[step])
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(all_steps, [bench.workers(), bench.workers()]))

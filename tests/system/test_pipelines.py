@@ -97,5 +97,7 @@ def test_pgvector_finds_the_nearest_even_when_nearly_all_are_filtered_out(bench)
         )
         for scan in ("seqscan", "bitmapscan", "sort"):
             connection.execute(text(f"SET LOCAL enable_{scan} = off"))
-        found = nearest(connection, "v", vectors[-1].tolist(), range(2, 9), most=25)
+        found = nearest(connection, "v", vectors[-1].tolist(), range(2, 9), (), most=25)
+        others = nearest(connection, "v", vectors[-1].tolist(), range(2, 9), (3, 4), most=25)
+    assert list(others) == [each for each in found if each not in (3, 4)]
     assert list(found) == list(2 + np.linalg.norm(vectors[2:9] - vectors[-1], axis=1).argsort())

@@ -24,7 +24,7 @@ from endgrain.operations.mend import rebuild_patches
 from endgrain.operations.schedule import back_up_if_due
 from endgrain.operations.verify import verify
 from endgrain.queues.broker import Broker
-from endgrain.queues.steps import Lane, Step, Urgency
+from endgrain.queues.steps import Lane, Step
 from endgrain.running.patience import patiently
 from endgrain.running.settings import Settings
 from endgrain.servers.backend import Backend
@@ -165,8 +165,8 @@ def test_a_redis_url_may_have_options(spare_servers, ending):
     broker = Broker(spare_servers.model_copy(update={"redis_url": server + ending}))
     with redis.Redis.from_url(f"{server}/3") as queues:
         queues.flushdb()
-        broker.send(Lane(Step.SEGMENT, Urgency.PERSON))
-        assert queues.llen("segment") == broker.queue_length(Step.SEGMENT, Urgency.PERSON) == 1
+        broker.send(Lane(Step.SEGMENT))
+        assert queues.llen("segment") == broker.queue_length(Step.SEGMENT) == 1
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, BinaryIO, cast
 
@@ -10,10 +10,10 @@ from fastapi import Depends, HTTPException, Request, UploadFile
 from fastapi.exceptions import RequestValidationError
 from starlette.requests import ClientDisconnect
 
-from endgrain.api.turns import MEMORY, SPOOLED_BYTES
+from endgrain.api.turns import LINE_BYTES, LINE_MEMORY, MEMORY, SPOOLED_BYTES
 from endgrain.basics.errors import DiskFull
-from endgrain.imaging.cost import LIGHT_BYTES
-from endgrain.imaging.decode import MAX_BYTES, read_limited
+from endgrain.imaging.cost import LIGHT_BYTES, decoding_bytes
+from endgrain.imaging.decode import CHECK_SIDE, MAX_BYTES, UnreadablePhoto, read_limited
 from endgrain.servers.backend import Backend
 
 FILE_COPIES = 3
@@ -25,6 +25,18 @@ def with_contents(backend: Backend, file: UploadFile, take: Callable[[bytes, str
     with MEMORY.claim(
         FILE_COPIES * min(file.size or 0, MAX_BYTES) + LIGHT_BYTES, backend.settings.patience_seconds
     ):
+        return take(read_limited(file.file), file.filename or "upload")
+
+
+def with_line_frame(backend: Backend, file: UploadFile, take: Callable[[bytes, str], int]) -> int:
+    """The same within the line's own memory, unless the frame is too costly for that."""
+    if (byte_count := FILE_COPIES * (file.size or 0)) <= LINE_BYTES:
+        with LINE_MEMORY.claim(byte_count, backend.settings.patience_seconds), suppress(UnreadablePhoto):
+            byte_count += decoding_bytes(read_limited(file.file), CHECK_SIDE)
+        file.file.seek(0)
+    if byte_count > LINE_BYTES:
+        return with_contents(backend, file, take)
+    with LINE_MEMORY.claim(byte_count, backend.settings.patience_seconds):
         return take(read_limited(file.file), file.filename or "upload")
 
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, true
 
 from endgrain.access.tokens import Token
-from endgrain.api.bodies import with_contents
+from endgrain.api.bodies import with_line_frame
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id, Limit
 from endgrain.api.photos import refuse_tied_camera
@@ -57,7 +57,7 @@ async def ask_about_log(
     """Put a scanned log on record, and answer for it. Sending it again acts once."""
     refuse_tied_camera(caller, form.camera)
     received_at, deadline = datetime.now(UTC), time.monotonic() + form.wait
-    pictures = [partial(with_contents, backend, file) for file in form.files]
+    pictures = [partial(with_line_frame, backend, file) for file in form.files]
     async with in_turn(request, "scanned logs", 3):  # apart from uploads, so that none can hold the line up
         number = await run_in_threadpool(receive_scan, backend, form, pictures, received_at)
     return await _awaited(response, backend, number, true(), deadline)

@@ -1,22 +1,24 @@
 """Routes that take photos in, and give their results."""
 
+from collections.abc import AsyncIterator
 from datetime import datetime
 from functools import partial
 from typing import Annotated
 
-from fastapi import Form, Header, HTTPException, Query, UploadFile
+from fastapi import Depends, Form, Header, HTTPException, Query, Request, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from endgrain.access.tokens import Token
-from endgrain.api.bodies import WHOLE_BODY, WHOLE_BODY_SCHEMA, WholeBody, with_contents
+from endgrain.api.bodies import WHOLE_BODY, WHOLE_BODY_SCHEMA, WholeBody, with_contents, with_line_frame
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
-from endgrain.api.turns import UPLOADING
+from endgrain.api.turns import UPLOADING, in_turn
 from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.custody.answers.photo_list import IS_TROUBLE, list_photos, needs_retake
 from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.common import records
-from endgrain.custody.common.log_numbers import refuse_third_end, stored_number
+from endgrain.custody.common.log_numbers import ENDS, refuse_third_end, stored_number
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.common.problems import Conflict
@@ -26,7 +28,7 @@ from endgrain.db import tables
 from endgrain.imaging.decode import MAX_BYTES
 from endgrain.ingest.announcing import announce
 from endgrain.ingest.bulk.batch import new_upload
-from endgrain.ingest.cameras import receive_frame
+from endgrain.ingest.cameras import is_line_camera, receive_frame
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.receipts import receipt_for
@@ -79,10 +81,20 @@ def upload(
         **form.model_dump(exclude={"files"}),
         camera=caller.name if is_camera else None,
         batch_id=new_upload(backend) if len(form.files) > 1 else None,
-        urgency=Urgency.CAMERA if is_camera else urgency_of(len(form.files)),
+        urgency=Urgency.CAMERA if is_camera and len(form.files) <= ENDS else urgency_of(len(form.files)),
     )
     take = partial(receive, backend, origin=origin)
     return receipts(backend, [with_contents(backend, file, take) for file in form.files])
+
+
+async def _frames_turn(request: Request, backend: Servers, camera: Named) -> AsyncIterator[bool]:
+    """Gives whether the frame is the line's, which takes its turn apart from all uploads."""
+    is_line = await run_in_threadpool(is_line_camera, backend, camera)
+    async with in_turn(request, "frames" if is_line else "uploads", 3):
+        yield is_line
+
+
+FRAMES_TURN = Depends(_frames_turn, scope="function")
 
 
 # The body comes before the turn, so that a slow sender keeps no one waiting.
@@ -90,7 +102,7 @@ def upload(
     "/frames",
     status_code=202,
     max_body_size=MAX_BYTES,
-    dependencies=[WHOLE_BODY, UPLOADING],
+    dependencies=[WHOLE_BODY, FRAMES_TURN],
     openapi_extra=WHOLE_BODY_SCHEMA,
 )
 def upload_frame(
@@ -98,6 +110,7 @@ def upload_frame(
     caller: Caller,
     camera: Named,
     frame: WholeBody,
+    is_line: Annotated[bool, FRAMES_TURN],
     name: Named = "frame",
     delivery: Annotated[
         Name | None, Query(description="Left out, it is the one that is being unloaded")
@@ -115,7 +128,7 @@ def upload_frame(
         receipt = receipt_for(*asked, sha256_of(data)) if idempotency_key else None
         return receive_frame(backend, camera, data, name, delivery, receipt, number)
 
-    return receipts(backend, [with_contents(backend, frame, take)])[0]
+    return receipts(backend, [(with_line_frame if is_line else with_contents)(backend, frame, take)])[0]
 
 
 @senders.post("/announcements", status_code=204)

@@ -18,6 +18,8 @@ from endgrain.servers.backend import Backend
 
 MEMORY_BYTES = 560_000_000
 """For all photos in hand. With the process's own, that stays under 1 GB."""
+LINE_BYTES = 120_000_000
+"""For the line's frames, which wait for no other request's memory."""
 SPOOLED_BYTES = 16_000
 """Of each uploaded file, so much stays in memory. A request may hold a thousand."""
 DRAWING_BYTES = 16
@@ -26,12 +28,12 @@ M_MMAP_THRESHOLD = -3
 
 
 class Memory:
-    def __init__(self) -> None:
-        self._free, self._changed = MEMORY_BYTES, Condition()
+    def __init__(self, byte_count: int) -> None:
+        self._all, self._free, self._changed = byte_count, byte_count, Condition()
 
     @contextmanager
     def claim(self, byte_count: int, seconds: float) -> Iterator[None]:
-        share = min(byte_count, MEMORY_BYTES)
+        share = min(byte_count, self._all)
         with self._changed:
             if not self._changed.wait_for(lambda: self._free >= share, seconds):
                 raise ServerUnavailable("Other requests hold all the memory.")
@@ -44,7 +46,7 @@ class Memory:
                 self._changed.notify_all()
 
 
-MEMORY = Memory()
+MEMORY, LINE_MEMORY = Memory(MEMORY_BYTES), Memory(LINE_BYTES)
 
 
 def within_memory(backend: Backend, side: int, work: Work, *arguments: object) -> bytes:

@@ -1,12 +1,13 @@
 """Waking workers for the jobs whose message is gone: Redis lost it, or its worker failed or died."""
 
+from collections import Counter
 from datetime import timedelta
 
 from sqlalchemy import func, select
 
 from endgrain.db.locks import locked_photos
 from endgrain.db.tables import jobs
-from endgrain.queues.steps import Lane, Step, Urgency
+from endgrain.queues.steps import Lane
 from endgrain.servers.backend import Backend
 
 
@@ -21,9 +22,13 @@ def sweep(backend: Backend) -> int:
         .where(is_overdue, jobs.c.photo_id.not_in(locked_photos()))
         .group_by(*jobs.c["step", "urgency"])
     )
+    waiting: Counter[Lane] = Counter()
     with backend.database.connect() as connection:
-        waiting = {Lane(Step(row.step), Urgency(row.urgency)): row.jobs for row in connection.execute(counts)}
-    missing = {lane: max(0, count - backend.broker.queue_length(*lane)) for lane, count in waiting.items()}
+        for row in connection.execute(counts):
+            waiting[Lane.of(row.step, row.urgency)] += row.jobs
+    missing = {
+        lane: max(0, count - backend.broker.queue_length(lane.queue)) for lane, count in waiting.items()
+    }
     for lane, count in missing.items():
         backend.broker.send(lane, count)
     return sum(missing.values())

@@ -62,6 +62,13 @@ def receive_frame(
     return receive(backend, data, name, origin, receipt)
 
 
+def is_line_camera(backend: Backend, name: str) -> bool:
+    try:
+        return not own_camera(backend, name, has_sent=False).stage.is_at_origin
+    except UnknownCamera:
+        return False
+
+
 def own_camera(backend: Backend, name: str, has_sent: bool) -> Profile:
     """One of the actor's organisation. If it `has_sent` a frame, the time of that is noted."""
     owner = func.coalesce(cameras.c.profile["organisation"].astext, HOST)

@@ -48,6 +48,8 @@ class Origin:
         for field in NAMES:
             object.__setattr__(self, field, tidy_name(field, getattr(self, field)))
         object.__setattr__(self, "number", stored_number(tidy_name("number", self.number), self.stage))
+        if self.urgency is Urgency.CAMERA and self.stage.is_at_origin:  # only a receiver has a line
+            object.__setattr__(self, "urgency", Urgency.PERSON)
         for place in (self, self.device or Capture()):
             if (place.latitude is None) != (place.longitude is None):
                 raise EndgrainError("A position needs both a latitude and a longitude.")

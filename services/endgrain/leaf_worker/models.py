@@ -9,6 +9,7 @@ from endgrain.leaves.recipe import Recipe
 from endgrain.running.starting import importing
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import Shelf
+from endgrain.vision import placement
 
 if TYPE_CHECKING:
     from endgrain.leaves.backbones.base import Backbone
@@ -45,5 +46,5 @@ class Models:
                 import endgrain.leaves.model  # noqa: F401
                 from endgrain.vision import runtime
 
-            runtime.configure(self._backend.settings.device, self._backend.settings.threads)
+            runtime.configure(placement.requested, self._backend.settings.threads)
             self._is_started = True

@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import storable
-from endgrain.db.database import AnyRow, is_outage
+from endgrain.db.database import AnyRow
 from endgrain.db.tables import leaf_lessons, leaf_models, leaf_trainings, photos
 from endgrain.imaging.decode import UnreadablePhoto
 from endgrain.leaf_worker.models import Models
@@ -21,6 +21,8 @@ from endgrain.queues.jobs import WORKER_DIED
 from endgrain.queues.leaf_trainings import IS_OPEN, LESSONS, UNCLAIMED, wake_teacher
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import DamagedObject, Shelf
+from endgrain.vision.gpu_faults import is_gpu_fault
+from endgrain.workers.attempt import is_blameless
 
 if TYPE_CHECKING:
     from endgrain.leaves.backbones.base import Backbone
@@ -47,10 +49,10 @@ class Teacher:
                 if connection.execute(UNCLAIMED.where(leaf_trainings.c.id == training.id)).first():
                     _note(connection, training, attempts=0, problem=None, **self._work(connection, training))
         except Exception as error:
-            outcome = {"attempts": training.attempts} if is_outage(error) else {"finished_at": func.now()}
+            outcome = {"attempts": training.attempts} if is_blameless(error) else {"finished_at": func.now()}
             with self._backend.database.transaction() as connection:
                 _note(connection, training, problem=storable(str(error) or type(error).__name__), **outcome)
-            if not isinstance(error, EndgrainError):
+            if is_gpu_fault(error) or not isinstance(error, EndgrainError):
                 raise
         else:
             wake_teacher(self._backend.broker)

@@ -120,7 +120,7 @@ class Blocks:
     def rank(
         self, stored: Stored, queries: Mapping[int, Query], first_live: int, seconds: float
     ) -> dict[int, Ranked]:
-        positions = range(*max(query.scope for query in queries.values()))
+        positions = range(*max(query.scope[:2] for query in queries.values()))
         pieces = in_threads(
             lambda gallery: {key: gallery.rank(*query) for key, query in queries.items()},
             self.covering(stored, positions, first_live, seconds),

@@ -13,7 +13,7 @@ from endgrain.matcher.stored import Stored
 from endgrain.matching.method import KeyRange
 from endgrain.matching.search import merged
 from endgrain.pipelines import Pipeline
-from endgrain.queues.steps import Step, queue_of
+from endgrain.queues.steps import Step, questions_for
 from endgrain.servers.backend import Backend
 
 TASK = "rank"
@@ -44,7 +44,9 @@ class Parts:
         """From every part or from none: raises `StillLoading` or `ServerUnavailable`."""
         seconds = min(FACE_SECONDS * len(question.faces), self._backend.settings.task_seconds / 2)
         replies = [
-            self._backend.broker.post(TASK, queue_of(Step.MATCH, part), [question.model_dump_json()], seconds)
+            self._backend.broker.post(
+                TASK, questions_for(Step.MATCH, part), [question.model_dump_json()], seconds
+            )
             for part in range(2, question.parts + 1)
         ]
         answers = [self._own(connection, pipeline, question)]

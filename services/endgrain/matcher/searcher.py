@@ -1,7 +1,6 @@
-"""Searching the whole gallery for a photo's faces."""
+"""Searching the whole gallery for a face."""
 
-from collections.abc import Collection, Mapping
-from functools import partial
+from collections.abc import Collection
 
 from sqlalchemy import Connection
 
@@ -29,50 +28,42 @@ class Searcher:
         own = current_calibration(connection, self.pipeline.version)
         self._policy = Policy(chance, own or self.pipeline.method.calibration)
 
-    def search(
-        self, templates: Mapping[int, bytes], all_ages: bool, stage: Stage | None = None
-    ) -> dict[int, Search]:
-        """One photo's faces, each among the positions before its key. Raises `StillLoading`.
+    def scope(self, below: int, all_ages: bool, siblings: Collection[int] = ()) -> KeyRange:
+        """What a photo that counts as enrolled at this position may find."""
+        first = 1 if all_ages else self._first_live(below)
+        hidden = {*self.stored.hidden_from(below), *siblings}
+        return KeyRange(first, below, tuple(sorted(key for key in hidden if first <= key < below)))
 
-        A photo that is not being enrolled has no `stage`.
-        """
+    def search(self, key: int, template: bytes, scope: KeyRange, stage: Stage | None = None) -> Search:
+        """Raises `StillLoading`. A photo that is not being enrolled has no `stage`."""
         stored, method = self.stored, self.pipeline.method
-        first_live = stored.first_live(min(templates), self._setup.live_days)
-        first = 1 if all_ages else first_live
-        faces = {
-            key: (each, KeyRange(first, _before_siblings(key, templates))) for key, each in templates.items()
-        }
-        rankings = self._rank(
-            Question(
-                version=stored.version, parts=self._setup.gallery_parts, first_live=first_live, faces=faces
+        query, verifier = method.open(template), Verifier(method, stored.load, self._policy, scope.size)
+        search = verifier.search(key, query, *self._rank(key, template, scope))
+        if stage:  # no index holds the spare views, but the photo may be a copy of one
+            found = {each.second for each in search.findings if each.first == key}
+            spares = set(stored.spares_of(found, unless_at=stage)) - found
+            search.findings.extend(verifier.copies(key, query, sorted(spares)))
+        return search
+
+    def index_up_to(self, position: int) -> None:
+        """In every part of the gallery, each of which catches up before it ranks. Raises `StillLoading`."""
+        self._rank(position, self.stored.load(position), KeyRange(self._first_live(position), position + 1))
+
+    def _first_live(self, position: int) -> int:
+        return self.stored.first_live(position, self._setup.live_days)
+
+    def _rank(self, key: int, template: bytes, scope: KeyRange) -> Ranked:
+        connection, method, version = self.stored.connection, self.pipeline.method, self.stored.version
+        if method.embedding_width:
+            embedding, positions = method.embedding(template) or [], range(scope.first, scope.below)
+            return Ranked(
+                {method.bases[0]: nearest(connection, version, embedding, positions, scope.hidden, RANKED)},
+                {},
             )
+        question = Question(
+            version=version,
+            parts=self._setup.gallery_parts,
+            first_live=self._first_live(scope.below),
+            faces={key: (template, scope)},
         )
-        searches = {}
-        for key, (template, scope) in faces.items():
-            query, verifier = (
-                method.open(template),
-                Verifier(method, stored.load, self._policy, scope.below - first),
-            )
-            search = searches[key] = verifier.search(key, query, *rankings[key])
-            if stage:  # no index holds the spare views, but the photo may be a copy of one
-                found = {each.second for each in search.findings if each.first == key}
-                spares = set(stored.spares_of(found, unless_at=stage)) - found
-                search.findings.extend(verifier.copies(key, query, sorted(spares)))
-        return searches
-
-    def _rank(self, question: Question) -> dict[int, Ranked]:
-        connection, method = self.stored.connection, self.pipeline.method
-        if not method.embedding_width:
-            return self._parts.rank(connection, self.pipeline, question)
-        find = partial(nearest, connection, question.version, most=RANKED)
-        return {
-            key: Ranked({method.bases[0]: find(method.embedding(template) or [], range(*scope))}, {})
-            for key, (template, scope) in question.faces.items()
-        }
-
-
-def _before_siblings(key: int, keys: Collection[int]) -> int:
-    """A photo's faces are enrolled in a row, and are never searched for among each other."""
-    while key - 1 in keys:
-        key -= 1
-    return key
+        return self._parts.rank(connection, self.pipeline, question)[key]

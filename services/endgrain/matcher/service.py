@@ -5,7 +5,7 @@ from functools import partial
 from endgrain.matcher import lookup, parts
 from endgrain.matcher.tasks import Matcher
 from endgrain.matching import keypoint_method  # noqa: F401  (imported before the first photo waits)
-from endgrain.queues.steps import Step
+from endgrain.queues.steps import Step, questions_for
 from endgrain.servers.backend import Backend
 from endgrain.vision.process import tune_process
 from endgrain.workers.worker import run_worker
@@ -17,4 +17,5 @@ def serve(backend: Backend, node: str) -> None:
     matcher = Matcher(backend, part)
     lookup.register(backend, matcher.parts)
     backend.broker.answer(parts.TASK, matcher.parts.answer)
-    run_worker(backend, node, 1, {Step.MATCH: matcher.match}, configure, part)
+    queues = [questions_for(Step.MATCH, part)] if part > 1 else []
+    run_worker(backend, node, 1, {Step.MATCH: matcher.match}, configure, queues)

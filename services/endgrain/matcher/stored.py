@@ -37,6 +37,7 @@ _PLACES = (
     .join_from(templates, faces)
     .where(_VERSION, among(templates.c.position, IDS))
 )
+_HIDDEN = select(templates.c.position).where(_VERSION, templates.c.found_from > bindparam("position"))
 
 
 class Enrolled(NamedTuple):
@@ -66,6 +67,10 @@ class Stored:
     def places(self, positions: Collection[int]) -> dict[int, Enrolled]:
         rows = self.connection.execute(_PLACES, {"version": self.version, "ids": list(positions)})
         return {position: Enrolled(face, photo) for position, face, photo in rows}
+
+    def hidden_from(self, position: int) -> Sequence[int]:
+        """The faces of the piles that were not yet complete when this position was given out."""
+        return self.connection.scalars(_HIDDEN, {"version": self.version, "position": position}).all()
 
     def last_position(self) -> int:
         last = select(func.max(templates.c.position)).where(_VERSION)

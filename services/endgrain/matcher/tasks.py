@@ -1,37 +1,39 @@
-"""Searching the gallery for photos' faces, and linking what is found."""
+"""A matcher's turn: it searches the gallery face by face, and links a few faces at a time."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, select
 
-from endgrain.basics.domain import Stage, Verdict
-from endgrain.custody.linking.regroup import regroup
-from endgrain.custody.linking.spares import join_quickly, leader_for, may_be_spare
+from endgrain.basics.domain import Stage
 from endgrain.db.database import IDS, AnyRow, among
-from endgrain.db.locks import Lock, hold
-from endgrain.db.tables import faces, findings, jobs, photos, templates
+from endgrain.db.tables import INCOMPLETE, faces, jobs, photos, templates
 from endgrain.matcher.blocks import StillLoading
+from endgrain.matcher.linking import could_be_spare, link, places_of
 from endgrain.matcher.parts import Parts
+from endgrain.matcher.progress import Progress, keep, progress_of
 from endgrain.matcher.searcher import Searcher
-from endgrain.matcher.stored import Enrolled, Stored
+from endgrain.matcher.stored import Stored
 from endgrain.matcher.watch import watch
 from endgrain.matching.piles import by_whole_photos
-from endgrain.matching.search import Finding, Search
+from endgrain.matching.search import Search
 from endgrain.queues.steps import Step
 from endgrain.servers.backend import Backend
+from endgrain.vision.process import give_back_memory
 from endgrain.workers.batch import Batch, NextSteps
 
+LINKED_FACES = 16
+"""In one turn. The grouping lock is held for them, and the line waits."""
+
+_IS_ITS_TEMPLATE = (templates.c.face_id == faces.c.id) & (templates.c.version == photos.c.version)
 _OWN = (
-    select(templates.c.position, faces.c.photo_id, jobs.c.all_ages, photos.c.stage)
-    .select_from(templates.join(faces).join(photos).join(jobs))
-    .where(among(photos.c.id, IDS), faces.c.matchable)
-    .where(photos.c.version == bindparam("version"), templates.c.version == photos.c.version)
+    select(*templates.c["position", "found_from"], faces.c.photo_id, jobs.c.all_ages, photos.c.stage)
+    .select_from(faces.join(photos).join(jobs).outerjoin(templates, _IS_ITS_TEMPLATE))
+    .where(among(photos.c.id, IDS), faces.c.matchable, photos.c.version == bindparam("version"))
     .order_by(templates.c.position)
 )
-_SET_FACE = update(faces).where(faces.c.id == bindparam("face"))
-_ADD_FINDING = insert(findings)
 
 
 class Matcher:
@@ -47,101 +49,94 @@ class Matcher:
     def match(self, connection: Connection, batch: Batch) -> NextSteps:
         """All the searching comes before the grouping lock is taken."""
         searcher = Searcher(self._backend, self.parts, connection)
+        stored = searcher.stored
         own: dict[int, list[AnyRow]] = defaultdict(list)
-        for row in connection.execute(
-            _OWN, {"ids": list(batch.photo_ids), "version": searcher.stored.version}
-        ):
+        for row in connection.execute(_OWN, {"ids": list(batch.photo_ids), "version": stored.version}):
             own[row.photo_id].append(row)
+        progress = progress_of(stored, batch.photo_ids)
         following: dict[int, Step | None] = {}
-        searches: dict[int, Search] = {}
+        ready: dict[int, Search] = {}
         for photo_id in batch:
-            if photo_id not in own:
-                following[photo_id] = Step.SEGMENT  # the models changed while the photo was on its way
-                continue
             try:
-                found = _search(searcher, own[photo_id])
+                following[photo_id], found = _work_on(
+                    searcher, batch, own[photo_id], progress[photo_id], LINKED_FACES - len(ready)
+                )
             except StillLoading:
                 following[photo_id] = Step.MATCH
                 break
-            searches, following[photo_id] = searches | found, None
-            if any(_may_be_spare(*each) for each in found.items()):
-                break  # the next search would add it to the index, where a spare view must not be
-        if searches:
-            _link(searcher.stored, searches)
+            ready |= found
+            # The next search would add a spare view to the index, where it must not be.
+            if len(ready) == LINKED_FACES or any(could_be_spare(*each) for each in found.items()):
+                break
+        if ready:
+            link(stored, ready)
+        if any(step is None and progress[photo_id].searched for photo_id, step in following.items()):
+            give_back_memory()  # after a photo that took several turns
         return following
 
 
-def _search(searcher: Searcher, own: Sequence[AnyRow]) -> dict[int, Search]:
-    stored = searcher.stored
-    made = {row.position: stored.load(row.position) for row in own}
-    searches = searcher.search(made, own[0].all_ages, Stage(own[0].stage))
-    watch(stored, searcher.pipeline.method, made)
-    if len(searches) == 1:
-        return searches
-    return by_whole_photos(searches, {key: place.photo for key, place in _places(stored, searches).items()})
+def _work_on(
+    searcher: Searcher, batch: Batch, own: Sequence[AnyRow], progress: Progress, room: int
+) -> tuple[Step | None, dict[int, Search]]:
+    """The photo's next step, and up to `room` of its searches to link now.
 
-
-def _places(stored: Stored, searches: Mapping[int, Search]) -> dict[int, Enrolled]:
-    return stored.places(
-        {*searches, *(each.second for search in searches.values() for each in search.findings)}
-    )
-
-
-def _matches(position: int, search: Search) -> list[Finding]:
-    return [each for each in search.findings if each.first == position and each.verdict is Verdict.MATCH]
-
-
-def _may_be_spare(position: int, search: Search) -> bool:
-    return may_be_spare([each.evidence for each in _matches(position, search)])
-
-
-def _link(stored: Stored, searches: Mapping[int, Search]) -> None:
-    """Whether a face is spare depends on the logs of all the others, so those are decided first."""
-    connection, face_at = (
-        stored.connection,
-        {key: place.face for key, place in _places(stored, searches).items()},
-    )
-    doubtful = [position for position, search in searches.items() if _may_be_spare(position, search)]
-    hold(connection, Lock.GROUPING)
-    undecided = _record(stored, {key: each for key, each in searches.items() if key not in doubtful}, face_at)
-    if undecided:
-        regroup(connection, undecided)
-    undecided = set()
-    for position in doubtful:
-        search = searches[position]
-        matches = {face_at[each.second]: each for each in _matches(position, search)}
-        evidence = {face: each.evidence for face, each in matches.items()}
-        if leader := leader_for(connection, face_at[position], evidence, stored.version):
-            search = replace(search, findings=[matches[leader]])
-        touched = _record(stored, {position: search}, face_at, leader)
-        if not (leader and join_quickly(connection, face_at[position], leader, evidence[leader].score)):
-            undecided |= touched
-    if undecided:
-        regroup(connection, undecided)
-
-
-def _record(
-    stored: Stored, searches: Mapping[int, Search], face_at: Mapping[int, int], leader: int | None = None
-) -> set[int]:
-    """Returns the faces that must be grouped anew. A spare view has one finding, with its `leader`."""
-    searched, found = [], []
-    for position, search in searches.items():
-        searched.append(
-            {
-                "face": face_at[position],
-                "searched_version": stored.version,
-                "best_score": float(search.best_score),
-                "spare_of": leader,
-                "is_repeat": search.findings[0].evidence.is_copy if leader else None,
-            }
+    None is linked until all are made, since a photo's faces decide together whether they are copies.
+    """
+    if not own:
+        return Step.SEGMENT, {}  # the models changed while the photo was on its way
+    positions = [row.position for row in own if row.position]
+    if len(positions) < len(own) or any(row.found_from == INCOMPLETE for row in own):
+        if positions:
+            searcher.index_up_to(positions[-1])  # or the line's next frame would have the whole pile to index
+        return Step.EMBED, {}
+    new = _search(searcher, batch, own, progress.searched)
+    searched, piece = progress.searched | new, {}
+    if searched.keys() >= set(positions):
+        decided = _as_a_whole(searcher.stored, {position: searched[position] for position in positions})
+        # Whether a face is spare depends on the logs of all the others, so those are decided first.
+        left = sorted(
+            decided.keys() - progress.linked, key=lambda key: (could_be_spare(key, decided[key]), key)
         )
-        for finding in search.findings:
-            first, second = sorted((face_at[finding.first], face_at[finding.second]))
-            pair = {"first_face_id": first, "second_face_id": second, "version": stored.version}
-            judged = {"verdict": finding.verdict, "gallery_size": search.gallery_size}
-            found.append(pair | judged | asdict(finding.evidence))
-    for statement, rows in ((_SET_FACE, searched), (_ADD_FINDING, found)):
-        if rows:
-            stored.connection.execute(statement, rows)
-    others = (each.second for search in searches.values() for each in search.findings)
-    return {face_at[position] for position in (*searches, *others)}
+        piece = {position: decided[position] for position in left[:room]}
+        if len(left) <= room:
+            return None, piece
+    keep(searcher.stored, own[0].photo_id, new, piece)
+    return Step.MATCH, piece
+
+
+def _search(
+    searcher: Searcher, batch: Batch, own: Sequence[AnyRow], done: Collection[int]
+) -> dict[int, Search]:
+    """The next faces, until the turn is over."""
+    stored, positions = searcher.stored, {row.position for row in own}
+    scope = cache(lambda below: searcher.scope(below, own[0].all_ages, positions))
+    new: dict[int, Search] = {}
+    for row in (row for row in own if row.position not in done):
+        if new and batch.is_over():
+            break
+        below = row.found_from or _before_siblings(row.position, positions)
+        new[row.position] = searcher.search(
+            row.position, stored.load(row.position), scope(below), Stage(row.stage)
+        )
+        watch(stored, searcher.pipeline.method, row.position, positions)
+    return new
+
+
+def _before_siblings(key: int, keys: Collection[int]) -> int:
+    """The faces of a photo that is no pile are enrolled in a row."""
+    while key - 1 in keys:
+        key -= 1
+    return key
+
+
+def _as_a_whole(stored: Stored, searches: Mapping[int, Search]) -> dict[int, Search]:
+    """Without the findings of any face whose template has been retired since the search."""
+    photo_of = {key: place.photo for key, place in places_of(stored, searches).items()}
+    standing = {
+        key: replace(
+            search,
+            findings=[each for each in search.findings if {each.first, each.second} <= photo_of.keys()],
+        )
+        for key, search in searches.items()
+    }
+    return by_whole_photos(standing, photo_of) if len(standing) > 1 else standing

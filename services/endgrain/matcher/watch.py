@@ -1,6 +1,6 @@
 """A site's check on its own calibration: now and then a face is compared with one of another log."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from random import Random
 from typing import Any
 
@@ -22,15 +22,14 @@ CHECK_EVERY = 25
 REMEMBERED = 5000
 
 
-def watch(stored: Stored, method: Method[Any], templates: Mapping[int, bytes]) -> None:
-    """`templates` are one photo's, by position."""
-    for position in templates:
-        if position % ONE_FACE_IN == 0 and (found := impostor(stored.load, method, position, templates)):
-            row = {"version": stored.version, "agreements": found}
-            number = stored.connection.execute(insert(impostors).returning(impostors.c.id), row).scalar_one()
-            if number % CHECK_EVERY == 0:
-                stored.connection.execute(delete(impostors).where(impostors.c.id <= number - REMEMBERED))
-                check(stored.connection, stored.version, method)
+def watch(stored: Stored, method: Method[Any], position: int, own: Collection[int]) -> None:
+    """`own` are the positions of its photo's faces."""
+    if position % ONE_FACE_IN == 0 and (found := impostor(stored.load, method, position, own)):
+        row = {"version": stored.version, "agreements": found}
+        number = stored.connection.execute(insert(impostors).returning(impostors.c.id), row).scalar_one()
+        if number % CHECK_EVERY == 0:
+            stored.connection.execute(delete(impostors).where(impostors.c.id <= number - REMEMBERED))
+            check(stored.connection, stored.version, method)
 
 
 def check(connection: Connection, version: str, method: Method[Any]) -> None:
@@ -47,14 +46,17 @@ def check(connection: Connection, version: str, method: Method[Any]) -> None:
 
 
 def impostor(
-    load: Callable[[int], bytes], method: Method[Any], position: int, own: Mapping[int, bytes]
+    load: Callable[[int], bytes], method: Method[Any], position: int, own: Collection[int]
 ) -> Agreements | None:
     """Another face of the same photo is surely another log. An earlier face is, unless it agrees too well."""
-    siblings, chance = sorted(own.keys() - {position}), Random(position)
-    other = own[chance.choice(siblings)] if siblings else load(chance.randrange(1, position))
-    if not other:  # it was retired
+    siblings, chance = sorted(set(own) - {position}), Random(position)
+    template, other = (
+        load(position),
+        load(chance.choice(siblings) if siblings else chance.randrange(1, position)),
+    )
+    if not (template and other):  # it was retired
         return None
-    comparison = method.compare(method.open(own[position]), method.open(other), method.calibration)
+    comparison = method.compare(method.open(template), method.open(other), method.calibration)
     score = max(comparison.score(basis, hasty=True) for basis in method.bases)
     agrees = Policy().verdict(score, 1) is not Verdict.NO_MATCH
     # One pile may well show both faces of a saw cut.

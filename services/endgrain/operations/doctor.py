@@ -20,7 +20,7 @@ from endgrain.local.system import System
 from endgrain.monitoring.last_backup import last_backup
 from endgrain.monitoring.overview import overview
 from endgrain.queues.jobs import stuck_photos
-from endgrain.queues.steps import Step, queue_of
+from endgrain.queues.steps import Lane, Step, questions_for
 from endgrain.running.disks import room_in
 from endgrain.running.patience import Probe
 from endgrain.running.settings import Settings
@@ -88,7 +88,9 @@ def _queues(backend: Backend, has_database: bool) -> dict[str, str]:
     if has_database:
         with suppress(EndgrainError, ProgrammingError), backend.database.connect() as connection:
             parts = current_settings(connection).gallery_parts  # `_records` says why, if this fails
-    return {queue_of(step, 1 + part): name for step, name in SERVICE_OF.items() for part in range(parts)}
+    others = {questions_for(Step.MATCH, part): "matcher" for part in range(2, parts + 1)}
+    line = {Lane(Step.SEGMENT, is_line=True).queue: "vision"}
+    return {Lane(step).queue: name for step, name in SERVICE_OF.items()} | line | others
 
 
 def _trying(check: str, action: Callable[[], object], mend: str) -> Diagnosis:

@@ -1,1 +1,1 @@
-"""The `segment` task."""
+"""The `segment` and `embed` tasks."""

@@ -2,13 +2,15 @@
 
 from endgrain.custody.answers.lookup import DESCRIBE, Lookup, Sought
 from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.running.yielding import yielding
 from endgrain.servers.backend import Backend
 
 
 def register(backend: Backend) -> None:
-    backend.broker.answer(
-        DESCRIBE, lambda key: describe(backend, backend.broker.borrowed(key)).model_dump_json().encode()
-    )
+    def answer(key: str) -> bytes:
+        return yielding(describe, backend, backend.broker.borrowed(key)).model_dump_json().encode()
+
+    backend.broker.answer(DESCRIBE, answer)
 
 
 def describe(backend: Backend, photo: bytes) -> Lookup:
@@ -20,11 +22,12 @@ def describe(backend: Backend, photo: bytes) -> Lookup:
         return Lookup(version=pipeline.version, refusal=str(error))
     patches = [face.patch for face in found if face.patch]
     made = dict(zip(patches, pipeline.make_templates(patches) if patches else [], strict=True))
+    seconds = backend.settings.task_seconds
     faces = [
         Sought(
             polygon=face.polygon,
             reason="; ".join(str(each) for each in face.problems if each.blocking) or None,
-            template=face.patch and made[face.patch],
+            template_key=backend.broker.lend(made[face.patch], seconds) if face.patch else None,
         )
         for face in found
     ]

@@ -13,7 +13,7 @@ from endgrain.custody.linking.regroup import regroup
 from endgrain.db.database import IDS, among, with_ids
 from endgrain.db.locks import Lock, hold
 from endgrain.db.rows import PhotoRow
-from endgrain.db.tables import faces, photos, templates
+from endgrain.db.tables import INCOMPLETE, faces, photos, templates
 from endgrain.loads.diameters import Diameters
 from endgrain.pipelines import Pipeline
 from endgrain.servers.storage import sha256_of
@@ -48,11 +48,11 @@ class ReadPhoto:
     faces: Sequence[Face]
     diameters: Diameters | None
     templates: Mapping[bytes, bytes]
-    """By patch."""
+    """By patch. A pile's are made later."""
 
 
 def record_faces(connection: Connection, readings: Sequence[ReadPhoto], version: str) -> dict[int, bytes]:
-    """Store the faces, and decide those that will not be searched. Returns the others' templates, by face.
+    """Store the faces, and decide those that will not be searched. Returns their templates so far, by face.
 
     The caller holds `Lock.GROUPING` if any of the photos has been read before.
     """
@@ -70,8 +70,9 @@ def record_faces(connection: Connection, readings: Sequence[ReadPhoto], version:
             reason = "; ".join(str(problem) for problem in face.problems if problem.blocking)
             unsearched[row.id] = Decision(None, Verdict.UNUSABLE, reason=reason)
         else:
-            made[row.id] = reading.templates[face.patch]
             unsearched.pop(row.id, None)
+            if reading.templates:
+                made[row.id] = reading.templates[face.patch]
     decide(connection, unsearched)
     if lost := earlier & unsearched.keys():
         regroup(connection, lost)
@@ -79,7 +80,9 @@ def record_faces(connection: Connection, readings: Sequence[ReadPhoto], version:
     return made
 
 
-def enrol(connection: Connection, pipeline: Pipeline, made: Mapping[int, bytes]) -> None:
+def enrol(
+    connection: Connection, pipeline: Pipeline, made: Mapping[int, bytes], is_piece: bool = False
+) -> None:
     """Gives the faces the gallery's next positions, in their order."""
     if not made:
         return
@@ -94,9 +97,17 @@ def enrol(connection: Connection, pipeline: Pipeline, made: Mapping[int, bytes])
         # Held until the commit, so whoever can see a position can see every position before it.
         hold(connection, Lock.GALLERY)
         last, now = connection.execute(_LAST, version).one()
-        connection.execute(
-            _ENROL, [row | {"position": at, "enrolled_at": now} for at, row in enumerate(rows, last + 1)]
-        )
+        common = {"enrolled_at": now, "found_from": INCOMPLETE if is_piece else None}
+        connection.execute(_ENROL, [row | common | {"position": at} for at, row in enumerate(rows, last + 1)])
+
+
+def complete_pile(connection: Connection, photo_id: int, version: str) -> None:
+    """From here on it is searched for, and found, as if all its faces had been enrolled just now."""
+    hold(connection, Lock.GALLERY)
+    last, _ = connection.execute(_LAST, {"version": version}).one()
+    own = templates.c.face_id.in_(select(faces.c.id).where(faces.c.photo_id == photo_id))
+    waiting = own & (templates.c.version == version) & (templates.c.found_from == INCOMPLETE)
+    connection.execute(update(templates).where(waiting).values(found_from=last + 1))
 
 
 def _write(
@@ -115,7 +126,7 @@ def _write(
                 "patch_sha256": face.patch and sha256_of(face.patch),
                 "clarity": face.clarity,
                 "spare_of": None,
-                "matchable": face.patch in reading.templates,
+                "matchable": face.patch is not None,
                 "diameter_mm": diameters and diameters.millimetres[number],
                 "scaled_by": diameters and diameters.scaled_by,
             }

@@ -1,5 +1,7 @@
 """Searching templates in pgvector. Only a pipeline whose templates are vectors needs the extension."""
 
+from collections.abc import Collection
+
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import NotSupportedError, ProgrammingError
 
@@ -21,7 +23,12 @@ def make_searchable(connection: Connection, width: int) -> None:
 
 
 def nearest(
-    connection: Connection, version: str, embedding: list[float], positions: range, most: int
+    connection: Connection,
+    version: str,
+    embedding: list[float],
+    positions: range,
+    but: Collection[int],
+    most: int,
 ) -> dict[int, float]:
     """Positions in the gallery, nearest first, each with minus its distance."""
     width = len(embedding)
@@ -32,9 +39,10 @@ def nearest(
         SELECT position, embedding::vector({width:d}) <-> CAST(:embedding AS real[])::vector
         FROM templates
         WHERE cardinality(embedding) = {width:d} AND version = :version
-          AND position >= :first AND position < :below
+          AND position >= :first AND position < :below AND position <> ALL(CAST(:but AS bigint[]))
         ORDER BY 2 LIMIT :most
         """
     )
     given = {"version": version, "embedding": embedding, "first": positions.start, "below": positions.stop}
-    return {position: -distance for position, distance in connection.execute(query, given | {"most": most})}
+    rows = connection.execute(query, given | {"but": list(but), "most": most})
+    return {position: -distance for position, distance in rows}

@@ -128,7 +128,9 @@ jobs = Table(
     _now("begun_at"),
     _now("queued_at"),
     Column("all_ages", Boolean, nullable=False, server_default=text("false")),
+    owner(),  # in whose turn it is done
     Index(None, "step", "urgency", "queued_at"),
+    Index(None, "step", "organisation", "urgency", "queued_at"),
 )
 
 # The cameras of the configuration file, for the services that do not read it.
@@ -265,6 +267,9 @@ former_ids = Table(
     Column("face_id", ForeignKey("faces.id"), nullable=False),  # the first that had it
 )
 
+INCOMPLETE = 2**63 - 1
+"""The `found_from` of a pile that has pieces still to come."""
+
 # The gallery. Within a version, positions have no gaps and rise in commit order.
 templates = Table(
     "templates",
@@ -275,6 +280,9 @@ templates = Table(
     Column("data", LargeBinary, nullable=False),
     Column("embedding", ARRAY(REAL)),  # where the template is a vector; see db/embeddings.py
     _now("enrolled_at"),
+    # A pile enters in pieces, but counts as enrolled all at once: only searches from here on find it.
+    Column("found_from", BigInteger),
+    Index(None, "version", "found_from", postgresql_where=text("found_from IS NOT NULL")),
     UniqueConstraint("face_id", "version"),
     Index(None, "version", "enrolled_at", "position"),
 )

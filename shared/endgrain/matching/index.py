@@ -61,10 +61,12 @@ class VotingIndex(Index[Template]):
 
     def _votes(self, features: Features, scope: KeyRange) -> Iterator[tuple[int, float]]:
         """By key and set."""
-        size = scope.below - scope.first
-        count, probes = (round(np.interp(size, SIZES, each[self._basis])) for each in (NEIGHBOURS, PROBES))
-        distances, ids = self.neighbours.nearest(features.vectors(self._basis), count, probes)
-        found = np.nonzero((ids >= scope.first << KEY_SHIFT) & (ids < scope.below << KEY_SHIFT))
+        count, probes = (
+            round(np.interp(scope.size, SIZES, each[self._basis])) for each in (NEIGHBOURS, PROBES)
+        )
+        wanted = [range(run.start << KEY_SHIFT, run.stop << KEY_SHIFT) for run in scope.runs()]
+        distances, ids = self.neighbours.nearest(features.vectors(self._basis), count, probes, wanted)
+        found = np.nonzero(ids >= 0)
         ours, theirs = _directions(features)[found[0]], ids[found]
         weights = np.maximum(FARTHEST - distances[found], 0) ** STEEPNESS[self._basis]
         keys, faces = np.unique(theirs >> ANGLE_BITS, return_inverse=True)

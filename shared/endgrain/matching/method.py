@@ -1,6 +1,7 @@
 """What the matcher needs to know of a kind of template."""
 
 from abc import ABC, abstractmethod
+from itertools import pairwise
 from typing import ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from endgrain.basics.domain import Basis, Evidence
@@ -21,6 +22,19 @@ class KeyRange(NamedTuple):
 
     first: int
     below: int
+    hidden: tuple[int, ...] = ()
+    """Those between the two that it may not, in rising order."""
+
+    @property
+    def size(self) -> int:
+        return self.below - self.first - len(self.hidden)
+
+    def holds(self, key: int) -> bool:
+        return self.first <= key < self.below and key not in self.hidden
+
+    def runs(self) -> list[range]:
+        edges = pairwise((self.first - 1, *self.hidden, self.below))
+        return [range(before + 1, after) for before, after in edges if before + 1 < after]
 
 
 class Compared(Protocol):

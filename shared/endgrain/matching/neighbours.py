@@ -1,5 +1,6 @@
 """The nearest of many keypoints, from FAISS's inverted lists. The codebooks ship trained."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -36,12 +37,26 @@ class Neighbours:
     def add(self, vectors: Array, ids: Array) -> None:
         self._index.add_with_ids(vectors, ids)
 
-    def nearest(self, vectors: Array, count: int, probes: int) -> tuple[Array, Array]:
-        """(N, count) squared distances and ids, from `probes` lists each. An id of -1 is no neighbour."""
+    def nearest(
+        self, vectors: Array, count: int, probes: int, wanted: Sequence[range]
+    ) -> tuple[Array, Array]:
+        """(N, count) squared distances and ids, from `probes` lists each. An id of -1 is no neighbour.
+
+        Entries whose ids are not `wanted` take no neighbour's place, so it is as if the index lacked them.
+        """
         lists, distances = nearest_lists(_codebooks()[f"{self._basis}.lists"], vectors, probes)
         self._index.implem = QUERY_BY_QUERY if self._index.ntotal < SHORT_LISTS else 0
-        self._index.nprobe, lists = probes, np.where(self._is_crowded[lists], -1, lists)
-        return cast(tuple[Array, Array], self._index.search_preassigned(vectors, count, lists, distances))
+        lists = np.where(self._is_crowded[lists], -1, lists)
+        vectors, lists, distances = map(np.ascontiguousarray, (vectors, lists, distances))
+        found = np.empty((len(vectors), count), np.float32), np.empty((len(vectors), count), np.int64)
+        options, selector = faiss.SearchParametersIVF(), _selector(wanted)
+        options.sel, options.nprobe = selector, probes
+        # FAISS's own wrapper of this call takes no selector.
+        pointers = map(faiss.swig_ptr, (lists, distances, *found))
+        self._index.search_preassigned_c(
+            len(vectors), faiss.swig_ptr(vectors), count, *pointers, False, options
+        )
+        return found
 
     def write(self, path: Path) -> None:
         write_lists(self._index, path)
@@ -59,6 +74,12 @@ class Neighbours:
         lengths = lengths_of(index.invlists)
         self._is_crowded = lengths > CROWDED[self._basis] * max(lengths.mean(), LEAST_MEAN)
         self._index = index
+
+
+def _selector(runs: Sequence[range]) -> faiss.IDSelector:
+    if len(runs) > 1:
+        return faiss.IDSelectorOr(_selector(runs[: len(runs) // 2]), _selector(runs[len(runs) // 2 :]))
+    return faiss.IDSelectorRange(runs[0].start, runs[0].stop) if runs else faiss.IDSelectorRange(0, 0)
 
 
 def nearest_lists(codebook: Array, vectors: Array, count: int) -> tuple[Array, Array]:

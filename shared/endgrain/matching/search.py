@@ -66,8 +66,9 @@ class Verifier:
         self, method: Method[Any], load: Callable[[int], bytes], policy: Policy, gallery_size: int
     ) -> None:
         self._method, self._policy, self._size = method, policy, gallery_size
-        self._load = cache(load)
-        self._opened = cache(lambda key: method.open(self._load(key)))
+        # Neither may refer to `self`: in a cycle, the templates would wait for the garbage collector.
+        self._load = loaded = cache(load)
+        self._opened = cache(lambda key: method.open(loaded(key)))
         self._comparisons: dict[int, Compared] = {}
 
     def search(self, key: int, query: Any, *rankings: Rankings) -> Search:

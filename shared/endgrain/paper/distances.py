@@ -54,7 +54,7 @@ class ExactIndex(Index[Array]):
         distances = (
             (squared_distance(template, other), key)
             for key, other in self._embeddings.items()
-            if key in range(*scope)
+            if scope.holds(key)
         )
         return {key: -distance for distance, key in nsmallest(RANKED, distances)}
 

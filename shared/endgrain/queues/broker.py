@@ -15,14 +15,13 @@ from kombu.exceptions import OperationalError
 
 from endgrain.basics.errors import ServerUnavailable
 from endgrain.queues.redis_url import read_redis_url
-from endgrain.queues.steps import Lane, Step, Urgency
+from endgrain.queues.steps import Lane, Step, questions_for
 from endgrain.running.settings import Settings
 
 TIMEOUT_SECONDS = 5
 REPLY_SECONDS = 60
 LISTENING_SECONDS = 0.5
 """One wait for a reply, which must end before the socket's timeout."""
-LANE_SEPARATOR = ":"
 
 
 class Broker:
@@ -42,9 +41,9 @@ class Broker:
                     socket.TCP_KEEPINTVL: 2,
                     socket.TCP_USER_TIMEOUT: 20_000,
                 },
-                # Each queue is one Redis list for each urgency.
-                "priority_steps": [urgency.value for urgency in Urgency],
-                "sep": LANE_SEPARATOR,
+                # A worker takes from each of its queues in turn, so a busy one starves no other.
+                "queue_order_strategy": "round_robin",
+                "priority_steps": [0],
                 **address.transport,
             },
             broker_use_ssl=address.tls or False,
@@ -63,36 +62,32 @@ class Broker:
 
     def send(self, lane: Lane, count: int = 1) -> None:
         """Never fails: the job is already in Postgres, and the sweep sends it when Redis is back."""
-        step, urgency = lane
         with suppress(ServerUnavailable), _translated_errors():
             for _ in range(count):
                 self.celery.send_task(
-                    step.value,
-                    kwargs={"lane": urgency.name.lower()},
-                    queue=step.value,
-                    priority=urgency.value,
+                    lane.step.value, kwargs={"lane": "line" if lane.is_line else "shared"}, queue=lane.queue
                 )
 
     def wake(self, task: str, step: Step, seconds: float) -> None:
         """For work that is no photo's. It never fails either, and the message lapses after `seconds`."""
         with suppress(ServerUnavailable), _translated_errors():
-            self.celery.send_task(task, queue=step.value, priority=0, expires=seconds)
+            self.celery.send_task(task, queue=questions_for(step), expires=seconds)
 
     def drop(self, lane: Lane, count: int) -> int:
         """Takes out the messages of jobs that were done without them. Returns how many are left."""
         with suppress(ServerUnavailable), _translated_errors():
-            if count > 0 and lane.urgency is not Urgency.PERSON:  # whose lane carries questions too
-                self._redis.ltrim(_list_of(*lane), 0, -count - 1)
-            return self.queue_length(*lane)
+            if count > 0:
+                self._redis.ltrim(lane.queue, 0, -count - 1)
+            return self.queue_length(lane.queue)
         return 0
 
     def ask(self, task: str, step: Step, arguments: list[object], seconds: float) -> bytes:
         """Have one of a step's workers `answer` at once. The answer is empty if it could not."""
-        return self.post(task, step.value, arguments, seconds)()
+        return self.post(task, questions_for(step), arguments, seconds)()
 
     def post(self, task: str, queue: str, arguments: list[object], seconds: float) -> Callable[[], bytes]:
         """Asks without waiting. What it returns waits for the answer."""
-        reply, deadline = f"reply{LANE_SEPARATOR}{uuid4()}", time.monotonic() + seconds
+        reply, deadline = f"reply:{uuid4()}", time.monotonic() + seconds
 
         def wait() -> bytes:
             with _translated_errors():
@@ -102,20 +97,20 @@ class Broker:
             return cast(bytes, answer[1])
 
         with _translated_errors():
-            self.celery.send_task(task, [reply, *arguments], queue=queue, priority=0, expires=seconds)
+            self.celery.send_task(task, [reply, *arguments], queue=queue, expires=seconds)
         return wait
 
-    @contextmanager
-    def lending(self, data: bytes, seconds: float) -> Iterator[str]:
-        """Gives a key under which a worker can have what is too large for a message."""
-        key = f"lent{LANE_SEPARATOR}{uuid4()}"
+    def lend(self, data: bytes, seconds: float) -> str:
+        """Gives a key under which another process can have what is too large for a message."""
+        key = f"lent:{uuid4()}"
         with _translated_errors():
             self._redis.set(key, data, ex=math.ceil(seconds))
-        try:
-            yield key
-        finally:
-            with suppress(redis.RedisError):  # it expires anyway
-                self._redis.delete(key)
+        return key
+
+    def forget(self, *keys: str) -> None:
+        with suppress(redis.RedisError):  # they expire anyway
+            if keys:
+                self._redis.unlink(*keys)
 
     def borrowed(self, key: str) -> bytes:
         with _translated_errors():
@@ -134,9 +129,9 @@ class Broker:
 
         self.celery.task(run, name=task)
 
-    def queue_length(self, step: Step, urgency: Urgency) -> int:
+    def queue_length(self, queue: str) -> int:
         with _translated_errors():
-            return self._redis.llen(_list_of(step, urgency))
+            return self._redis.llen(queue)
 
     def ping(self) -> None:
         with _translated_errors():
@@ -151,10 +146,6 @@ class Broker:
         with _translated_errors():
             if not self.celery.control.ping([node], timeout=0.5):
                 raise ServerUnavailable(f"The worker {node} is not answering.")
-
-
-def _list_of(step: Step, urgency: Urgency) -> str:
-    return f"{step}{LANE_SEPARATOR}{urgency}" if urgency else step.value
 
 
 @contextmanager

@@ -1,59 +1,76 @@
 """Taking waiting jobs from a lane, so that no two workers have the same one."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select, update
+from sqlalchemy import Connection, bindparam, exists, func, select, update
 
 from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.locks import locked_photos, try_lock_photos
 from endgrain.db.tables import jobs
-from endgrain.queues.jobs import WORKER_DIED
+from endgrain.queues.jobs import WORKER_DIED, in_lane
 from endgrain.queues.steps import Lane, Step, Urgency
 
 RIGHT_OF_WAY = timedelta(seconds=10)
+"""Only a fresh photo cuts a batch short, so that a stuck one slows no import."""
+OVERTAKERS = {Urgency.PERSON: [Urgency.CAMERA], Urgency.BULK: [Urgency.CAMERA, Urgency.PERSON]}
 
-_other = jobs.alias("other")
-
-
-def _is_fresh(steps: Collection[Step], urgent: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Only a fresh photo counts, so a stuck one stops no import. Naming the steps lets the index serve."""
-    return exists().where(_other.c.step.in_(steps), urgent, _other.c.begun_at > func.now() - RIGHT_OF_WAY)
-
-
-_OVERTAKEN = select(_is_fresh(list(Step), _other.c.urgency < bindparam("urgency")))
-_MUST_GIVE_WAY = (jobs.c.urgency == Urgency.BULK) & _is_fresh(
-    sorted(set(Step) - {Step.LEAF}), _other.c.urgency == Urgency.PERSON
+_OVERTAKEN = select(
+    exists().where(
+        jobs.c.step.in_(list(Step)),  # which lets the index serve
+        jobs.c.urgency.in_(bindparam("urgencies", expanding=True)),
+        jobs.c.begun_at > func.now() - RIGHT_OF_WAY,
+    )
 )
-"""A bulk job leaves the CPU to a person's photo."""
-_WAITING = (
-    select(*jobs.c["photo_id", "attempts", "error"])
-    .where(jobs.c.step == bindparam("step"), jobs.c.urgency == bindparam("urgency"))
-    .where(jobs.c.photo_id.not_in(locked_photos()))
-    .order_by(*jobs.c["queued_at", "photo_id"])
+_WAITING = {
+    lane: select(*jobs.c["photo_id", "attempts", "error", "organisation", "urgency"])
+    .where(in_lane(lane), jobs.c.photo_id.not_in(locked_photos()))
     .limit(bindparam("most"))
-)
-_COUNT = select(func.count()).select_from(_WAITING.where(jobs.c.error.is_(None)).subquery())
-_OLDEST = _WAITING.where(~_MUST_GIVE_WAY).with_for_update(skip_locked=True, of=jobs)
+    for lane in (Lane(step, is_line) for step in Step for is_line in (False, True))
+}
+_COUNT = {
+    lane: select(func.count()).select_from(waiting.where(jobs.c.error.is_(None)).subquery())
+    for lane, waiting in _WAITING.items()
+}
+_NEXT = {
+    lane: waiting.where(jobs.c.organisation > bindparam("after"))
+    .order_by(*jobs.c["organisation", "urgency", "queued_at", "photo_id"])
+    .with_for_update(skip_locked=True, of=jobs)
+    for lane, waiting in _WAITING.items()
+}
 _THESE = update(jobs).where(among(jobs.c.photo_id, IDS))
 _MARK = _THESE.values(attempts=jobs.c.attempts + bindparam("tries"), error=WORKER_DIED)
 _RELEASE = _THESE.values(error=None)
 
 
+@dataclass
+class Rota:
+    """A process serves the organisations that wait in a lane by turns, in the order of their names."""
+
+    last_served: str = ""
+
+
 def count_waiting(connection: Connection, lane: Lane, most: int) -> int:
     """Of those that no worker holds and that have met no trouble."""
-    return connection.execute(_COUNT, lane._asdict() | {"most": most}).scalar_one()
+    return connection.execute(_COUNT[lane], {"most": most}).scalar_one()
 
 
-def claim(connection: Connection, lane: Lane, most: int) -> Sequence[AnyRow]:
-    """The oldest jobs, as they were. The connection holds their photos until `unlock_photos`.
+def claim(connection: Connection, lane: Lane, most: int, rota: Rota) -> Sequence[AnyRow]:
+    """The next organisation's oldest jobs, as they were: a person's, or else those in bulk.
 
-    A job that has met trouble is taken alone, so that only a photo which is at fault can fail.
+    The connection holds their photos until `unlock_photos`. A job that has met trouble is taken alone, so
+    that only a photo which is at fault can fail.
     """
-    oldest = connection.execute(_OLDEST, lane._asdict() | {"most": most}).all()
-    if not oldest:
+    for after in dict.fromkeys((rota.last_served, "")):
+        if waiting := connection.execute(_NEXT[lane], {"after": after, "most": most}).all():
+            break
+    else:
         return ()
-    chosen = oldest[:1] if oldest[0].error else [job for job in oldest if not job.error]
+    first = waiting[0]
+    rota.last_served = first.organisation
+    alike = [job for job in waiting if (job.organisation, job.urgency) == (first.organisation, first.urgency)]
+    chosen = [first] if first.error else [job for job in alike if not job.error]
     locked = try_lock_photos(connection, [job.photo_id for job in chosen])
     return [job for job in chosen if job.photo_id in locked]
 
@@ -70,4 +87,4 @@ def release(connection: Connection, photo_ids: Collection[int]) -> None:
 
 
 def is_overtaken(connection: Connection, urgency: Urgency) -> bool:
-    return urgency is not Urgency.PERSON and bool(connection.scalar(_OVERTAKEN, {"urgency": urgency}))
+    return urgency in OVERTAKERS and bool(connection.scalar(_OVERTAKEN, {"urgencies": OVERTAKERS[urgency]}))

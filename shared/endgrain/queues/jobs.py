@@ -17,11 +17,16 @@ WORKER_DIED = "the worker died or ran out of time"
 """A job's error from the start of each try, until something better is known."""
 
 _THESE = among(jobs.c.photo_id, IDS)
-_NEW = insert(jobs)
-_BEGIN = _NEW.on_conflict_do_update(
-    index_elements=["photo_id"], set_={"urgency": func.least(jobs.c.urgency, _NEW.excluded.urgency)}
-).returning(jobs)
+_IS_LINE = jobs.c.urgency == Urgency.CAMERA
+_OWNER = select(photos.c.organisation).where(photos.c.id == bindparam("photo")).scalar_subquery()
+_NEW = insert(jobs).values(photo_id=bindparam("photo"), organisation=_OWNER)
+_HIGHER = case(
+    (_IS_LINE | (_NEW.excluded.urgency == Urgency.CAMERA), Urgency.CAMERA),
+    else_=func.least(jobs.c.urgency, _NEW.excluded.urgency),
+)
+_BEGIN = _NEW.on_conflict_do_update(index_elements=["photo_id"], set_={"urgency": _HIGHER}).returning(jobs)
 _ADVANCE = update(jobs).where(_THESE).values(attempts=0, error=None, queued_at=func.statement_timestamp())
+_LEAVE_LINE = update(jobs).where(_THESE, _IS_LINE).values(urgency=Urgency.PERSON)
 _END = delete(jobs).where(_THESE)
 _SET_STATUS = (
     update(photos)
@@ -31,14 +36,21 @@ _SET_STATUS = (
 _SET_COPIES = update(photos).where(among(photos.c.duplicate_of, IDS))
 
 
+def in_lane(lane: Lane) -> ColumnElement[bool]:
+    return (jobs.c.step == lane.step) & (_IS_LINE if lane.is_line else ~_IS_LINE)
+
+
 def begin(connection: Connection, photo_id: int, step: Step, urgency: Urgency) -> Lane:
     """Start a photo at this step. One that is already on its way goes on, with the higher urgency."""
-    job = connection.execute(_BEGIN, {"photo_id": photo_id, "step": step, "urgency": urgency}).one()
-    return Lane(Step(job.step), Urgency(job.urgency))
+    job = connection.execute(_BEGIN, {"photo": photo_id, "step": step, "urgency": urgency}).one()
+    return Lane.of(job.step, job.urgency)
 
 
-def advance(connection: Connection, photo_ids: Collection[int], step: Step) -> None:
+def advance(connection: Connection, photo_ids: Collection[int], lane: Lane, step: Step) -> None:
+    """From this lane to that step, which begins with no tries used."""
     connection.execute(_ADVANCE, {"ids": list(photo_ids), "step": step})
+    if lane.is_line and not lane.then(step).is_line:
+        connection.execute(_LEAVE_LINE, {"ids": list(photo_ids)})
 
 
 def finish(

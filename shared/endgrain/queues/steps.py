@@ -7,16 +7,17 @@ from typing import NamedTuple
 class Step(StrEnum):
     SEGMENT = "segment"
     EMBED = "embed"
-    """Only release 0.1.0 left jobs here. They are done as `segment`, which now embeds too."""
+    """Makes the templates of a pile's next few faces. `segment` makes any other photo's."""
     MATCH = "match"
     LEAF = "leaf"
 
 
 class Urgency(IntEnum):
-    """Who is waiting. Workers take the lowest first, at every step."""
+    """Who is waiting. Jobs and spooled frames store these numbers, so they are not the order of service."""
 
     PERSON = 0
     CAMERA = 1
+    """The line: a live frame from a receiver's camera."""
     BULK = 2
 
 
@@ -28,15 +29,27 @@ def urgency_of(photo_count: int) -> Urgency:
 
 
 class Lane(NamedTuple):
-    """Where jobs wait, first in and first out. A message names only its lane."""
+    """Each step has one for the line, and one that all other jobs share. A message names only its lane."""
 
     step: Step
-    urgency: Urgency
+    is_line: bool = False
+
+    @classmethod
+    def of(cls, step: str, urgency: int) -> "Lane":
+        return cls(Step(step), urgency == Urgency.CAMERA)
+
+    @property
+    def queue(self) -> str:
+        return f"{self.step}-line" if self.is_line else self.step.value
+
+    def then(self, step: Step) -> "Lane":
+        """A pile is no log on the line, whichever camera took it."""
+        return Lane(step, self.is_line and step is not Step.EMBED)
 
 
-def queue_of(step: Step, part: int = 1) -> str:
-    """Each part of the gallery has a `match` queue of its own."""
-    return f"{step}-{part}" if step is Step.MATCH and part > 1 else step.value
+def questions_for(step: Step, part: int = 1) -> str:
+    """The queue for work that is no job, such as a search by photo. Each part of the gallery has one."""
+    return f"{step}-{part}" if part > 1 else f"{step}-questions"
 
 
 LEAF_STAGE = "leaf"

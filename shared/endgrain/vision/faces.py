@@ -17,6 +17,8 @@ from endgrain.vision.segmenter.search import SHIPPED_SEGMENTER
 
 SUBJECT_RATIO = 2
 """A face is a subject of its photo unless the largest has so many times its area. Set by hand."""
+MOST_FACES = 2000
+"""That are wide enough to identify. A truck's load has a few hundred."""
 POLYGON_SHARE, POLYGON_PIXELS = 0.002, 0.2
 """A polygon strays from its outline by up to this share of the width, plus these pixels. Set by hand, as
 exactness against the number of corners."""
@@ -56,6 +58,8 @@ def find_faces(
         for face in segmenter.outlines(picture.pixels, stage, SMALLEST_WIDTH / reduction)
     ]
     widths = [face.diameter for face in outlines if face.widths[0] >= SMALLEST_WIDTH]
+    if len(widths) > MOST_FACES:
+        raise UnreadablePhoto(f"it shows over {MOST_FACES:,} log ends; photograph the pile in parts")
     if widths and reduction > 1 and min(widths) / reduction < 2 * RADIUS:
         picture = decode(data, int(max(picture.size) * min(1, 2 * RADIUS / min(widths))))
     return for_each_face(

@@ -9,7 +9,7 @@ from typing import TypeVar
 import cv2
 from threadpoolctl import threadpool_limits
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 """glibc's numbers for these settings."""
 HEAP_BLOCK_BYTES, KEPT_BYTES = 32 << 20, 256 << 20
 """The largest block that comes from the heap, and the free heap that is kept. Set by hand, to hold a photo's
@@ -31,6 +31,7 @@ def tune_process(threads: int) -> None:
     mallopt = ctypes.CDLL(None).mallopt
     mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES)
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
+    mallopt(M_ARENA_MAX, 1)  # so that this holds for every thread
 
 
 def face_threads() -> int:

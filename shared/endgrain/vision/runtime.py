@@ -9,9 +9,9 @@ import torch
 from safetensors.torch import load
 from torch import nn
 
-from endgrain.basics.errors import EndgrainError
 from endgrain.vision import placement
 from endgrain.vision.gpu import problem_with
+from endgrain.vision.gpu_faults import GpuUnusable
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -37,7 +37,7 @@ def _device(requested: str) -> torch.device:
     if (problem := problem_with(name)) is None:
         return torch.device(name)
     if requested != "auto":
-        raise EndgrainError(problem)
+        raise GpuUnusable(problem)
     logging.getLogger(__name__).warning("%s The CPU is used instead.", problem)
     return torch.device("cpu")
 

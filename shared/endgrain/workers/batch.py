@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
@@ -11,8 +11,8 @@ from endgrain.queues.steps import Step, Urgency
 
 BATCH_PHOTOS = 16
 """By then a batch's own cost is under a millisecond a photo."""
-BATCH_SECONDS = 1.0
-"""So that slow photos, such as piles, are shared among the workers and stay far from a task's time limit."""
+BATCH_SECONDS = 0.5
+"""An organisation's turn. The photo or face that is in hand by then is finished."""
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,18 @@ class Batch:
     connection: Connection
     urgency: Urgency
     photo_ids: Sequence[int]
+    began: float = field(default_factory=time.monotonic)
 
     def __iter__(self) -> Iterator[int]:
-        """It ends early when its time is up, or when a more urgent photo has come."""
-        deadline = time.monotonic() + BATCH_SECONDS
+        """It ends early when the turn is over, but never before its first photo."""
         for number, photo_id in enumerate(self.photo_ids):
-            if number and (time.monotonic() > deadline or is_overtaken(self.connection, self.urgency)):
+            if number and self.is_over():
                 return
             yield photo_id
+
+    def is_over(self) -> bool:
+        """Its time is up, or a more urgent photo is on its way."""
+        return time.monotonic() > self.began + BATCH_SECONDS or is_overtaken(self.connection, self.urgency)
 
 
 NextSteps = Mapping[int, Step | None]

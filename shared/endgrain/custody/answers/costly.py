@@ -23,6 +23,7 @@ from endgrain.imaging.masking import only_faces
 from endgrain.loads.terms import Dimensions
 from endgrain.queues.steps import Step
 from endgrain.running.settings import Settings
+from endgrain.running.yielding import yielding
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import DamagedObject, ObjectStore, Shelf
 
@@ -131,7 +132,8 @@ def ask_worker(backend: Backend, work: Work, *arguments: object) -> bytes:
 def serve_costly_work(backend: Backend) -> None:
     def reply(name: str, organisation: str, *arguments: object) -> bytes:
         try:
-            return b"done:" + _do(backend.acting_as(Actor(organisation=organisation)), WORKS[name], arguments)
+            acting = backend.acting_as(Actor(organisation=organisation))
+            return b"done:" + yielding(_do, acting, WORKS[name], arguments)
         except EndgrainError as error:
             kind = next(name for name, kind in ERRORS.items() if isinstance(error, kind))
             return f"{kind}:{error}".encode(errors="backslashreplace")

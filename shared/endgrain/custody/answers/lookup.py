@@ -2,7 +2,7 @@
 
 import time
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from endgrain.basics.domain import Basis, Relation, Stage, Verdict
@@ -20,7 +20,7 @@ from endgrain.servers.backend import Backend
 
 CLAIMED_TWICE = N_("this end is claimed twice, for different sites")
 DESCRIBE, SEARCH = "lookup_faces", "lookup_logs"
-"""Celery tasks. Each shares the queue of the step whose worker has the models or the index in memory."""
+"""Celery tasks. Each is asked of the step whose worker has the models or the index in memory."""
 
 
 class Hit(BaseModel):
@@ -33,20 +33,25 @@ class Hit(BaseModel):
 
 
 class Sought(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
     polygon: list[list[int]]
     reason: str | None
-    template: bytes | None
-    """None once it has been searched for."""
-    hits: list[Hit] = []
+    template_key: str | None
+    """Under which the broker has its template. None if the face is unusable."""
 
 
 class Lookup(BaseModel):
-    """What the workers hand on."""
+    """A vision worker's answer."""
 
     version: str
     faces: list[Sought] = []
+    refusal: str | None = None
+
+
+class Searched(BaseModel):
+    """A matcher's answer for one face."""
+
+    hits: list[Hit] | None = None
+    """None while its index is still loading."""
     refusal: str | None = None
 
 
@@ -81,37 +86,56 @@ def look_up(
         check(data)
     except UnreadablePhoto as error:
         raise _refusal(str(error)) from None
-    deadline = time.monotonic() + backend.settings.patience_seconds
-    lookup = _ask(backend, DESCRIBE, Step.SEGMENT, data)
-    while any(face.template for face in lookup.faces):
-        if time.monotonic() > deadline:
-            raise ServerUnavailable("The matcher is still loading its index. See `endgrain status`.")
-        lookup = _ask(backend, SEARCH, Step.MATCH, lookup.model_dump_json().encode(), all_ages)
+    lookup = _describe(backend, data)
+    try:
+        hits = [_search(backend, face, lookup.version, all_ages) for face in lookup.faces]
+    finally:
+        backend.broker.forget(*(face.template_key for face in lookup.faces if face.template_key))
     with reading(backend.database) as connection:
-        return [_found(connection, face, stage) for face in lookup.faces]
+        return [_found(connection, face, own, stage) for face, own in zip(lookup.faces, hits, strict=True)]
 
 
-def _ask(backend: Backend, task: str, step: Step, data: bytes, *more: object) -> Lookup:
-    seconds = backend.settings.patience_seconds
-    with backend.broker.lending(data, seconds) as key:
-        answer = backend.broker.ask(task, step, [key, *more], seconds)
-    if not answer:
-        raise ServerUnavailable(f"The search failed in the {step} worker. Its journal says why.")
-    if (lookup := Lookup.model_validate_json(answer)).refusal:
+def _describe(backend: Backend, data: bytes) -> Lookup:
+    key = backend.broker.lend(data, backend.settings.patience_seconds)
+    try:
+        lookup = Lookup.model_validate_json(_ask(backend, DESCRIBE, Step.SEGMENT, key))
+    finally:
+        backend.broker.forget(key)
+    if lookup.refusal:
         raise _refusal(lookup.refusal)
     return lookup
+
+
+def _search(backend: Backend, face: Sought, version: str, all_ages: bool) -> list[Hit]:
+    """Each face is a question of its own, so that the line and other photos have their turns in between."""
+    if face.template_key is None:
+        return []
+    deadline = time.monotonic() + backend.settings.patience_seconds
+    while time.monotonic() < deadline:
+        answer = _ask(backend, SEARCH, Step.MATCH, face.template_key, version, all_ages)
+        if (searched := Searched.model_validate_json(answer)).refusal:
+            raise _refusal(searched.refusal)
+        if searched.hits is not None:
+            return searched.hits
+    raise ServerUnavailable("The matcher is still loading its index. See `endgrain status`.")
+
+
+def _ask(backend: Backend, task: str, step: Step, *arguments: object) -> bytes:
+    if not (answer := backend.broker.ask(task, step, list(arguments), backend.settings.patience_seconds)):
+        raise ServerUnavailable(f"The search failed in the {step} worker. Its journal says why.")
+    return answer
 
 
 def _refusal(reason: str) -> EndgrainError:
     return EndgrainError(f"The photo cannot be searched for: {reason}.")
 
 
-def _found(connection: Connection, face: Sought, stage: Stage | None) -> FoundFace:
-    seen = {each.row.face: each for each in sightings_of(connection, [hit.face for hit in face.hits])}
+def _found(connection: Connection, face: Sought, hits: list[Hit], stage: Stage | None) -> FoundFace:
+    seen = {each.row.face: each for each in sightings_of(connection, [hit.face for hit in hits])}
     cards = cards_of(connection, [each.row.log for each in seen.values()])
     candidates = [
         _candidate(hit, cards[known.row.log], (stage, known.stage))
-        for hit in face.hits
+        for hit in hits
         if (known := seen.get(hit.face)) and known.row.log in cards and not known.row.suspect_of
     ]
     best: dict[str, Candidate] = {}

@@ -6,6 +6,7 @@ from endgrain.db import (  # noqa: F401 (they add their tables to the metadata)
     custody_tables,
     land_tables,
     line_tables,
+    search_tables,
 )
 from endgrain.db.tables import metadata
 
