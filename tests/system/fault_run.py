@@ -130,7 +130,7 @@ class FaultRun:
             with redis.Redis.from_url(self._backend.settings.redis_url) as queues:
                 queues.flushall()
         elif fault == "vision process":
-            self._chance.choice(psutil.Process(pids["vision"]).children()).kill()
+            self._chance.choice(psutil.Process(pids["vision"]).children(recursive=True)).kill()
         else:
             for name in [name for name in pids if name.startswith(fault)]:
                 os.kill(pids[name], signal.SIGKILL)

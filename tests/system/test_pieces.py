@@ -68,7 +68,7 @@ def outcome(bench):
     cards = bench.rows(select(*log_cards.c["face_id", "sightings", "flags"]).order_by(log_cards.c.face_id))
     return (
         bench.rows(select(*templates.c["face_id", "data"]).order_by(templates.c.face_id)),
-        bench.rows(found.order_by(*findings.c["first_face_id", "second_face_id"])),
+        bench.rows(found.order_by(*findings.c["first_face_id", "second_face_id", "gallery_size"])),
         [(card.face_id, card.sightings, sorted(flag["kind"] for flag in card.flags)) for card in cards],
         [[(face["verdict"], face["score"]) for face in each["faces"]] for each in bench.results()],
     )
@@ -99,7 +99,7 @@ def test_piles_whose_pieces_are_mixed_give_what_they_give_whole(bench, pictures,
         connection.execute(text("DROP SCHEMA public CASCADE; CREATE SCHEMA public"))
     bench.backend.prepare()
     in_pieces()
-    assert run() == whole
+    assert list(map(repr, run())) == list(map(repr, whole))
     owners = select(faces.c.photo_id).join_from(templates, faces).order_by(templates.c.position).limit(6)
     assert [row.photo_id for row in bench.rows(owners)] == [1, 1, 2, 2, 3, 3]
     assert (bench.rows(select(searches)), verify(bench.backend).problems) == ([], [])

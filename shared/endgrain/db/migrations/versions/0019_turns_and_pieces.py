@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects import postgresql as pg
 
 revision = "0019"
 down_revision = "0017"
@@ -29,6 +30,8 @@ def upgrade() -> None:
         ),
         sa.Column("version", sa.Text, primary_key=True),
         sa.Column("position", sa.BigInteger, primary_key=True, autoincrement=False),
-        sa.Column("search", sa.Text, nullable=False),
+        sa.Column("findings", pg.JSONB, nullable=False),
+        sa.Column("best_score", sa.Double, nullable=False),
+        sa.Column("gallery_size", sa.BigInteger, nullable=False),
         sa.Column("is_linked", sa.Boolean, nullable=False, server_default=sa.text("false")),
     )
