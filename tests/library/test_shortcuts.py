@@ -1,5 +1,7 @@
 """What makes a search quick or small must not change what it finds."""
 
+import random
+import weakref
 from copy import copy
 from itertools import combinations
 from types import SimpleNamespace
@@ -61,6 +63,27 @@ def test_a_repacked_or_mapped_index_ranks_and_grows_as_before(faces, basis, tmp_
     packed.neighbours.map(tmp_path / "full")
     for _, template in faces:
         assert packed.rank(template, KeyRange(0, 99)) == plain.rank(template, KeyRange(0, 99)) != {}
+
+
+@pytest.mark.parametrize("basis", [Basis.SURFACE, Basis.RINGS])
+def test_faces_outside_a_searchs_scope_change_nothing(faces, basis):
+    chance = random.Random(1)
+    for _ in range(3):
+        scope = KeyRange(1, 2 * len(faces) - 1, tuple(sorted(chance.sample(range(1, 2 * len(faces) - 1), 4))))
+        full, bare = VotingIndex(basis), VotingIndex(basis)
+        for key, (_, template) in enumerate(faces * 2):
+            for index in (full, bare) if scope.holds(key) else (full,):
+                index.add(key, template)
+        query, all_of_it = chance.choice(faces)[1], KeyRange(0, 99)
+        assert full.rank(query, scope) == bare.rank(query, all_of_it) != {}
+
+
+def test_a_search_frees_its_templates_without_the_garbage_collector(faces):
+    verifier = Verifier(KEYPOINTS, lambda key: faces[key][1].to_bytes(), Policy(), len(faces))
+    assert verifier.search(99, faces[0][1], {Basis.SURFACE: {0: 1.0}}).findings
+    still_there = weakref.ref(verifier)
+    del verifier
+    assert still_there() is None
 
 
 def test_haste_drops_most_pairs_of_different_logs_and_changes_no_other_score(faces):

@@ -44,7 +44,7 @@ def queue_outdated(backend: Backend) -> Iterator[Sequence[int]]:
 
 
 def keep_reprocessing(backend: Backend) -> None:
-    """Tops the bulk lane up, so that a site moves to new models by itself."""
+    """Tops the bulk work up, so that a site moves to new models by itself."""
     with backend.database.snapshot() as connection:
         in_hand = jobs.count_unfinished(connection, BEING_REPROCESSED)
     if in_hand < BATCH:
