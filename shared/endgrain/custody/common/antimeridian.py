@@ -32,7 +32,7 @@ def cut(shape: "BaseGeometry") -> "BaseGeometry":
     parts = list(shapely.get_parts(shape))
     if (pieces := [piece for part in parts for piece in _pieces(joined(part))]) == parts:
         return shape
-    return pieces[0] if len(pieces) == 1 else shapely.MultiPolygon(pieces)
+    return pieces[0] if len(pieces) == 1 else shapely.multipolygons(pieces)
 
 
 def moved_east(shape: "BaseGeometry", degrees: float) -> "BaseGeometry":

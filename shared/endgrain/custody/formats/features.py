@@ -74,6 +74,6 @@ def _usual_area(system: pyproj.CRS) -> tuple[float, float, float, float] | None:
     projection = system.coordinate_operation
     if projection and projection.method_name.startswith("Transverse Mercator"):
         middle = next(each for each in projection.params if each.name == "Longitude of natural origin")
-        degrees = float(np.degrees(middle.value * middle.unit_conversion_factor))
+        degrees = float(np.degrees(float(middle.value) * middle.unit_conversion_factor))
         return degrees - 3, -90, degrees + 3, 90
     return None

@@ -9,6 +9,7 @@ from endgrain.db import (  # noqa: F401 (they add their tables to the metadata)
     land_tables,
     line_tables,
     passage_tables,
+    search_tables,
 )
 from endgrain.db.tables import metadata
 
