@@ -144,6 +144,14 @@ services:
       <<: *health
       test: [CMD, endgrain, health, api]
 
+  api-jobs:
+    <<: *service
+    command: [serve, api-jobs]
+    cpu_shares: 128 # a process's own low priority counts only within its container
+    healthcheck:
+      <<: *health
+      test: [CMD, endgrain, health, api-jobs]
+
   flower:
     <<: *service
     command: [serve, flower]

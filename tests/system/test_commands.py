@@ -91,7 +91,19 @@ def test_status_counts_photos_and_lists_services(stack, traced):
     status = stack.status()
     assert status["received"] == sum(status[name] for name in COUNTS) >= len(traced)
     assert {service["name"] for service in status["services"] if service["pid"]} == {
-        *("postgres", "redis", "minio", "ingest", "vision", "matcher-1", "matcher-2", "leaf", "api", "flower")
+        *(
+            "postgres",
+            "redis",
+            "minio",
+            "ingest",
+            "vision",
+            "matcher-1",
+            "matcher-2",
+            "leaf",
+            "api",
+            "flower",
+        ),
+        "api-jobs",
     }
     assert status["flower_url"] in stack.run("status").stdout
     assert stack.json("reprocess") == [{"reprocessed": 0, "failed": 0}]

@@ -5,10 +5,11 @@ from typing import Annotated
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
+from endgrain.api.as_jobs import as_job
 from endgrain.api.downloads import download, file_name, saved_as
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
-from endgrain.api.turns import DOWNLOADING, MEMORY
+from endgrain.api.turns import REPORTING
 from endgrain.custody.closing import issuing, signing
 from endgrain.custody.closing.closed import Closed, Closing, closing_numbered, list_closed
 from endgrain.custody.closing.periods import Asked
@@ -19,7 +20,6 @@ from endgrain.custody.common.paging import Page
 from endgrain.custody.common.words import Right
 from endgrain.custody.proof.dossier.label import Version
 from endgrain.custody.reports.accounts import accounting
-from endgrain.imaging.decode import MAX_BYTES
 from endgrain.servers.backend import Backend
 
 auditors, managers = (guarded(right, tags=["Closing"]) for right in (Right.AUDIT, Right.MANAGE))
@@ -28,7 +28,7 @@ PERIODS_A_PAGE = 12
 """Each is held against today's figures, which means reading it."""
 
 
-@auditors.get("/closings")
+@auditors.get("/closings", dependencies=[REPORTING])
 def closings(
     backend: Servers, after: AfterId = None, limit: Annotated[int, Query(ge=1, le=100)] = PERIODS_A_PAGE
 ) -> Page[Closed]:
@@ -38,17 +38,18 @@ def closings(
 
 
 @auditors.get("/closings/preview")
+@as_job()
 def preview(backend: Servers, asked: Annotated[Asked, Query()]) -> Preview:
     """What closing would sign: the figures, all that is open, and the digest to send back."""
     with accounting(backend.database) as connection:
         return preview_of(connection, asked.period(connection))
 
 
-@managers.post("/closings", status_code=201, dependencies=[DOWNLOADING])
+@managers.post("/closings", status_code=201)
+@as_job(changes=True)
 def close(backend: Servers, caller: Caller, asked: Close) -> Version:
     """Sign what the preview showed. If anything has changed since, the answer is 409."""
-    with MEMORY.claim(MAX_BYTES, backend.settings.patience_seconds):  # one original
-        return signing.close(backend, asked, caller.name)
+    return signing.close(backend, asked, caller.name)
 
 
 @managers.post("/closings/reopen")
@@ -57,21 +58,19 @@ def reopen(backend: Servers, caller: Caller, asked: Reopen) -> Version:
     return signing.reopen(backend.database, asked, caller.name)
 
 
-@auditors.get("/closings/{number}")
+@auditors.get("/closings/{number}", dependencies=[REPORTING])
 def closing(backend: Servers, number: Id) -> Closing:
     """A version as it was signed, with the later facts and its period's other versions."""
     with accounting(backend.database) as connection:
         return closing_numbered(connection, number)
 
 
-@auditors.get(
-    "/closings/{number}/statement.zip", response_class=StreamingResponse, dependencies=[DOWNLOADING]
-)
+@auditors.get("/closings/{number}/statement.zip", response_class=StreamingResponse)
+@as_job(shows_photos=True)
 def signed_statement(backend: Servers, number: Id) -> StreamingResponse:
     """The signed statement: its PDF, its data and its dossier."""
     name = _file_name(backend, number, "statement.zip")
-    with MEMORY.claim(3 * MAX_BYTES, backend.settings.patience_seconds):  # two originals, and a drawing
-        return download(lambda out: issuing.write_statement(backend, out, number), name, "application/zip")
+    return download(lambda out: issuing.write_statement(backend, out, number), name, "application/zip")
 
 
 @auditors.get("/closings/{number}/statement.pdf", response_class=Response)

@@ -1,5 +1,6 @@
 """Answers that are files. They wait on disk, so that a slow reader holds no memory."""
 
+import os
 import re
 import tempfile
 import unicodedata
@@ -12,10 +13,16 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from endgrain.custody.closing.closed import Closed
+from endgrain.queues.api_jobs import PART_BYTES
 
-CHUNK = 1 << 18
 LONGEST_STEM = 60
 """Characters, of up to four bytes each. File systems take 255 bytes."""
+
+
+class Download(StreamingResponse):
+    def __init__(self, chunks: Iterator[bytes], media_type: str, headers: dict[str, str]) -> None:
+        super().__init__(chunks, media_type=media_type, headers=headers)
+        self.chunks = chunks
 
 
 def file_name(usual: str, *about: object, dated: bool = True) -> str:
@@ -39,24 +46,27 @@ def saved_as(name: str, how: str = "attachment") -> dict[str, str]:
     return {"Content-Disposition": f"{how}; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
 
 
-def telling_closed(file: StreamingResponse, closed: list[Closed]) -> StreamingResponse:
+def telling_closed(file: Download, closed: list[Closed]) -> Download:
     """For a file of today's figures: each closing's number, and how many later facts it has."""
     if closed:
         file.headers["Endgrain-Closed"] = ", ".join(f"{each.id}={each.later_facts}" for each in closed)
     return file
 
 
-def download(write: Callable[[IO[bytes]], object], name: str, media_type: str) -> StreamingResponse:
+def download(write: Callable[[IO[bytes]], object], name: str, media_type: str) -> Download:
     """Written whole first, so that an error is an error and not a file that ends early."""
+
+    headers = saved_as(name)
 
     def chunks() -> Iterator[bytes]:
         with tempfile.TemporaryFile() as file:
             write(file)
+            headers["Content-Length"] = str(file.seek(0, os.SEEK_END))
             file.seek(0)
             yield b""
-            while chunk := file.read(CHUNK):
+            while chunk := file.read(PART_BYTES):
                 yield chunk
 
     body = chunks()
     next(body)
-    return StreamingResponse(body, media_type=media_type, headers=saved_as(name))
+    return Download(body, media_type, headers)

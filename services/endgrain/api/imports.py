@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Form, UploadFile
 
 from endgrain.access.organisations import on_behalf_of
+from endgrain.api.as_jobs import as_job
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id, Limit
 from endgrain.basics.dates import DateOrder
@@ -13,12 +14,13 @@ from endgrain.custody.common.words import ImportKind, Name, Note, Right
 from endgrain.custody.formats.reading import Options, columns_from
 from endgrain.custody.imports import undoing
 from endgrain.custody.imports.importing import LARGEST_FILE, Imported, import_file
-from endgrain.custody.linking.settling import reading, writing
+from endgrain.custody.linking.settling import reading
 
 readers, keepers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.DECLARE))
 
 
 @keepers.post("/imports", max_body_size=2 * LARGEST_FILE)
+@as_job(changes=lambda given: not given["dry_run"])
 def import_records(
     backend: Servers,
     caller: Caller,
@@ -60,7 +62,7 @@ def past_imports(backend: Servers, after: AfterId = None, limit: Limit = PAGE) -
 
 
 @keepers.post("/imports/{number}/undo")
+@as_job(changes=True)
 def undo_import(backend: Servers, caller: Caller, number: Id) -> undoing.Undone:
     """Give every field that an import changed its earlier value. 409 if one has been changed since."""
-    with writing(backend.database, caller.name) as connection:
-        return undoing.undo_import(connection, number, caller.name)
+    return undoing.undo_import(backend.database, number, caller.name)

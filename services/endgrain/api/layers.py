@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Form, UploadFile
 
+from endgrain.api.as_jobs import as_job
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.custody.common.records import Record
 from endgrain.custody.common.words import Name, Note, Right
@@ -29,6 +30,7 @@ def map_layers(backend: Servers) -> list[Layer]:
 
 
 @managers.post("/layers", status_code=201, max_body_size=LARGEST_BODY)
+@as_job(changes=True)
 def import_layer(
     backend: Servers,
     caller: Caller,

@@ -6,10 +6,10 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from endgrain.api.as_jobs import as_job
 from endgrain.api.downloads import download, file_name, scope_words, telling_closed
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_PAGE
-from endgrain.api.turns import DOWNLOADING, MEMORY
 from endgrain.custody.answers.past import HistoryFilter, search_history
 from endgrain.custody.answers.search import LogFilter
 from endgrain.custody.closing.live import closed_in_export
@@ -24,7 +24,6 @@ from endgrain.custody.proof.dossier.packing import write_dossier
 from endgrain.custody.proof.dossier.seal import public_hex
 from endgrain.custody.proof.exporting import export
 from endgrain.custody.reports.accounts import accounting
-from endgrain.imaging.decode import MAX_BYTES
 
 router, auditors = (guarded(right, tags=["Proof"]) for right in (Right.READ, Right.AUDIT))
 
@@ -39,6 +38,7 @@ class Key(BaseModel):
 
 
 @router.get("/exports/{form}", response_class=StreamingResponse)
+@as_job()
 def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query()]) -> StreamingResponse:
     """The logs that a search finds, as CSV, EUDR GeoJSON or EPCIS 2.0; a reconciliation; or a statement."""
     usual, media_type = form.file
@@ -48,7 +48,8 @@ def exported(backend: Servers, form: Format, wanted: Annotated[LogFilter, Query(
         return telling_closed(file, closed_in_export(connection, form, wanted))
 
 
-@router.get("/dossier", response_class=StreamingResponse, dependencies=[DOWNLOADING])
+@router.get("/dossier", response_class=StreamingResponse)
+@as_job(shows_photos=True)
 def dossier(
     backend: Servers,
     caller: Caller,
@@ -57,12 +58,11 @@ def dossier(
     month: Month | None = None,
 ) -> StreamingResponse:
     """A signed ZIP file for one log, one delivery or one month."""
-    with MEMORY.claim(3 * MAX_BYTES, backend.settings.patience_seconds):  # two originals, and a drawing
-        return download(
-            lambda out: write_dossier(backend, out, caller.name, log, delivery, month),
-            file_name("dossier.zip", log, delivery, month),
-            "application/zip",
-        )
+    return download(
+        lambda out: write_dossier(backend, out, caller.name, log, delivery, month),
+        file_name("dossier.zip", log, delivery, month),
+        "application/zip",
+    )
 
 
 @router.get("/key")
@@ -79,6 +79,7 @@ def history(backend: Servers, query: Annotated[HistoryQuery, Query()]) -> Page[E
 
 
 @auditors.get("/audit")
+@as_job()
 def audited(
     backend: Servers,
     anchor: Annotated[Name | None, Query(description="A `head` that was noted earlier")] = None,

@@ -5,8 +5,10 @@ from typing import Annotated
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
+from endgrain.api.as_jobs import as_job
 from endgrain.api.downloads import download, file_name, scope_words, telling_closed
 from endgrain.api.guard import Caller, Servers, guarded
+from endgrain.api.turns import REPORTING
 from endgrain.custody.answers.spot_checks import AllChecks, all_checks
 from endgrain.custody.closing.live import LiveTotals, live_totals
 from endgrain.custody.common.records import SpeciesName
@@ -29,7 +31,7 @@ class TotalsQuery(Scope):
     by: Grouping = Grouping.DELIVERY
 
 
-@readers.get("/totals")
+@readers.get("/totals", dependencies=[REPORTING])
 def totals_by(backend: Servers, query: Annotated[TotalsQuery, Query()]) -> LiveTotals:
     """Logs and volume by delivery, supplier, site, species or period, split by the grade of their origin."""
     with accounting(backend.database) as connection:
@@ -37,6 +39,7 @@ def totals_by(backend: Servers, query: Annotated[TotalsQuery, Query()]) -> LiveT
 
 
 @readers.get("/totals.{form}", response_class=StreamingResponse)
+@as_job()
 def totals_sheet(
     backend: Servers, form: SheetFormat, query: Annotated[TotalsQuery, Query()]
 ) -> StreamingResponse:
@@ -47,7 +50,7 @@ def totals_sheet(
     return telling_closed(file, found.closed)
 
 
-@readers.get("/allowances")
+@readers.get("/allowances", dependencies=[REPORTING])
 def site_allowances(backend: Servers) -> list[Allowance]:
     """The volume received from each site, against its permit and its harvester's total."""
     with accounting(backend.database) as connection:
@@ -55,6 +58,7 @@ def site_allowances(backend: Servers) -> list[Allowance]:
 
 
 @readers.get("/allowances.{form}", response_class=StreamingResponse)
+@as_job()
 def allowances_sheet(backend: Servers, form: SheetFormat) -> StreamingResponse:
     """The same as CSV or XLSX."""
     found = site_allowances(backend)
@@ -70,7 +74,7 @@ def suppliers(backend: Servers) -> list[str]:
         return supplier_names(connection)
 
 
-@readers.get("/supplier")
+@readers.get("/supplier", dependencies=[REPORTING])
 def months_of_supplier(backend: Servers, query: Annotated[MonthsQuery, Query()]) -> SupplierMonths:
     """A supplier's months: volume by grade, open flags, spot checks, and how many photos could be used."""
     with accounting(backend.database) as connection:

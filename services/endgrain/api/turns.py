@@ -82,7 +82,7 @@ def turn(kind: str, at_once: int) -> Any:
 
 
 UPLOADING, SEARCHING, DRAWING = turn("uploads", 3), turn("searches", 2), turn("pictures", 2)
-DOWNLOADING = turn("downloads", 2)
+DOWNLOADING, REPORTING = turn("downloads", 2), turn("reports", 2)
 
 
 def keep_process_small() -> None:

@@ -22,6 +22,7 @@ class ServiceKind(StrEnum):
     MATCHER = "matcher"
     LEAF = "leaf"
     API = "api"
+    API_JOBS = "api-jobs"
     FLOWER = "flower"
 
 
@@ -29,6 +30,7 @@ WORKERS = {
     ServiceKind.VISION: "endgrain.vision_worker.service",
     ServiceKind.MATCHER: "endgrain.matcher.service",
     ServiceKind.LEAF: "endgrain.leaf_worker.service",
+    ServiceKind.API_JOBS: "endgrain.api_worker.service",
 }
 OTHERS = {
     ServiceKind.INGEST: "endgrain.duties.service",

@@ -4,11 +4,11 @@ import datetime
 from typing import Annotated
 
 from fastapi import Form, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from endgrain.api import closings
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
-from endgrain.api.turns import DOWNLOADING
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.closing.matters import Topic
@@ -39,15 +39,16 @@ def closing_list(request: Request, backend: Servers, after: AfterId = None) -> R
 
 
 @auditors.get("/closings/preview")
-def preview_page(request: Request, backend: Servers, asked: Annotated[Asked, Query()]) -> Response:
-    return page(request, "closing_preview", preview=closings.preview(backend, asked), **HELPERS)
+async def preview_page(request: Request, backend: Servers, asked: Annotated[Asked, Query()]) -> Response:
+    preview = await closings.preview(request, backend, asked)
+    return await run_in_threadpool(page, request, "closing_preview", preview=preview, **HELPERS)
 
 
-@managers.post("/closings", dependencies=[DOWNLOADING])
-def close(
+@managers.post("/closings")
+async def close(
     request: Request, backend: Servers, caller: Caller, asked: Annotated[CloseForm, Form()]
 ) -> Response:
-    version = closings.close(backend, caller, asked)
+    version = await closings.close(request, backend, caller, asked)
     return go_to(request, f"/closings/{version.id}", _("It is closed and signed."))
 
 

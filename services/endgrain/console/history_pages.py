@@ -3,12 +3,14 @@
 from typing import Annotated
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from endgrain.api import proofs
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.console.rendering import page, url
 from endgrain.custody.answers.past import RECORDS, Topic
 from endgrain.custody.common.words import Right
+from endgrain.custody.history.audit import Audit
 from endgrain.custody.history.entries import Entry
 
 readers = guarded(Right.READ)
@@ -21,8 +23,15 @@ class HistoryForm(proofs.HistoryQuery):
 
 
 @readers.get("/history")
-def history(
+async def history(
     request: Request, backend: Servers, caller: Caller, query: Annotated[HistoryForm, Query()]
+) -> Response:
+    audit = await proofs.audited(request, backend) if query.verify and caller.may(Right.AUDIT) else None
+    return await run_in_threadpool(_history_page, request, backend, caller, query, audit)
+
+
+def _history_page(
+    request: Request, backend: Servers, caller: Caller, query: HistoryForm, audit: Audit | None
 ) -> Response:
     found = proofs.history(backend, query)
     return page(
@@ -32,7 +41,7 @@ def history(
         links={entry.number: _link(entry, caller.organisation) for entry in found.items},
         wanted=query.model_dump(mode="json", exclude={"after", "limit", "verify"}),
         topics=list(Topic),
-        audit=proofs.audited(backend) if query.verify and caller.may(Right.AUDIT) else None,
+        audit=audit,
         key=proofs.public_key(backend).key,
     )
 

@@ -3,10 +3,13 @@
 from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
-from pydantic import Field
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
 
 from endgrain.access.organisations import on_behalf_of
+from endgrain.access.tokens import Token
 from endgrain.api import imports, tokens
+from endgrain.api.as_jobs import as_job
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, Id
 from endgrain.basics.dates import DateOrder
@@ -56,6 +59,14 @@ class Choices(records.Form):
         return Options(self.site, self.supplier, columns, self.date_order, self.factor)
 
 
+class Preview(BaseModel):
+    name: str
+    choices: Choices
+    reading: Reading
+    result: Imported | None
+    problem: str | None
+
+
 @keepers.get("/import")
 def import_form(request: Request, backend: Servers, after: AfterId = None) -> Response:
     return page(
@@ -67,7 +78,7 @@ def import_form(request: Request, backend: Servers, after: AfterId = None) -> Re
 
 
 @keepers.post("/import", max_body_size=2 * LARGEST_FILE)
-def take_file(
+async def take_file(
     request: Request,
     backend: Servers,
     caller: Caller,
@@ -76,34 +87,24 @@ def take_file(
     site: Annotated[Name | None, Form()] = None,
     organisation: Annotated[Name | None, Form()] = None,
 ) -> Response:
-    key = keep_upload(backend.database, file.filename or "upload", file.file.read(LARGEST_FILE + 1))
-    return _preview(
-        request, backend, caller.name, Choices(upload=key, kind=kind, site=site, organisation=organisation)
-    )
+    choices = Choices(upload="new", kind=kind, site=site, organisation=organisation)
+    return await _preview_page(request, await _keep_and_preview(request, backend, caller, file, choices))
 
 
 @keepers.post("/import/preview")
-def preview_or_import(
+async def preview_or_import(
     request: Request, backend: Servers, caller: Caller, choices: Annotated[Choices, Form()]
 ) -> Response:
     if choices.expect is None:
-        return _preview(request, backend, caller.name, choices)
-    name, data = kept_upload(backend.database, choices.upload)
+        return await _preview_page(request, await _preview_kept(request, backend, caller, choices))
     try:
-        imported = import_file(
-            on_behalf_of(backend.database, choices.organisation),
-            choices.kind,
-            data,
-            name,
-            caller.name,
-            choices.options,
-            expect=choices.expect,
-        )
+        imported = await _import_kept(request, backend, caller, choices)
     except ServerUnavailable:
         raise
     except EndgrainError as error:
-        return _preview(request, backend, caller.name, choices, isinstance(error, Outdated))
-    drop_upload(backend.database, choices.upload)
+        preview = await _preview_kept(request, backend, caller, choices)
+        return await _preview_page(request, preview, isinstance(error, Outdated))
+    await run_in_threadpool(drop_upload, backend.database, choices.upload)
     has_list = choices.kind in (ImportKind.SITES, ImportKind.DELIVERIES)
     if imported.proposed:
         return go_to(request, "/proposals", imported.summary, "wait")
@@ -111,8 +112,8 @@ def preview_or_import(
 
 
 @keepers.post("/import/{number}/undo")
-def undo(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
-    undone = imports.undo_import(backend, caller, number)
+async def undo(request: Request, backend: Servers, caller: Caller, number: Id) -> Response:
+    undone = await imports.undo_import(request, backend, caller, number)
     told = (
         _("The import of %(file)s is not wholly undone.")
         if undone.proposed
@@ -121,10 +122,29 @@ def undo(request: Request, backend: Servers, caller: Caller, number: Id) -> Resp
     return go_to(request, "/import", *partly_proposed(told % {"file": undone.file}, undone.proposed))
 
 
-def _preview(
-    request: Request, backend: Backend, who: str, choices: Choices, is_outdated: bool = False
-) -> Response:
-    (name, data), reading = kept_upload(backend.database, choices.upload), Reading()
+@as_job()
+def _keep_and_preview(backend: Backend, caller: Token, file: UploadFile, choices: Choices) -> Preview:
+    name, data = storable(file.filename or "upload"), file.file.read(LARGEST_FILE + 1)
+    kept = choices.model_copy(update={"upload": keep_upload(backend.database, name, data)})
+    return _preview(backend, caller.name, kept, name, data)
+
+
+@as_job()
+def _preview_kept(backend: Backend, caller: Token, choices: Choices) -> Preview:
+    return _preview(backend, caller.name, choices, *kept_upload(backend.database, choices.upload))
+
+
+@as_job(changes=True)
+def _import_kept(backend: Backend, caller: Token, choices: Choices) -> Imported:
+    name, data = kept_upload(backend.database, choices.upload)
+    database = on_behalf_of(backend.database, choices.organisation)
+    return import_file(
+        database, choices.kind, data, name, caller.name, choices.options, expect=choices.expect
+    )
+
+
+def _preview(backend: Backend, who: str, choices: Choices, name: str, data: bytes) -> Preview:
+    reading = Reading()
     result: Imported | None = None
     problem = None
     try:
@@ -146,17 +166,19 @@ def _preview(
             reading.saw(Heading(heading=heading, column=None))
     for heading in choices.options.columns:  # so that a wrong choice can be taken back
         reading.saw(Heading(heading=heading, column=None))
-    response = page(
+    return Preview(name=name, choices=choices, reading=reading, result=result, problem=problem)
+
+
+async def _preview_page(request: Request, preview: Preview, is_outdated: bool = False) -> Response:
+    choices = preview.choices
+    response = await run_in_threadpool(
+        page,
         request,
         "preview",
-        name=name,
-        choices=choices,
+        **dict(preview),
         chosen=dict(zip(choices.heading, choices.meaning, strict=False)),
         columns=list(LAYOUTS[choices.kind].columns),
-        reading=reading,
-        result=result,
-        problem=problem,
         is_outdated=is_outdated,
     )
-    response.status_code = 400 if problem else 200
+    response.status_code = 400 if preview.problem else 200
     return response

@@ -21,7 +21,7 @@ def layer_list(request: Request, backend: Servers) -> Response:
 
 
 @managers.post("/layers", max_body_size=layers.LARGEST_BODY)
-def import_layer(
+async def import_layer(
     request: Request,
     backend: Servers,
     caller: Caller,
@@ -30,7 +30,7 @@ def import_layer(
     name: Annotated[Name | None, Form()] = None,
     least_value: Annotated[LeastValue | None, Form()] = None,
 ) -> Response:
-    layer = layers.import_layer(backend, caller, file, kind, name, least_value)
+    layer = await layers.import_layer(request, backend, caller, file, kind, name, least_value)
     notice = _("The layer %(name)s is replaced.") if layer.replaced else _("The layer %(name)s is imported.")
     return go_to(request, "/layers", notice % {"name": layer.name})
 

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from endgrain.api.as_jobs import Lookout
 from endgrain.api.failures import answer_failures
 from endgrain.api.routes import ROUTERS as API
 from endgrain.api.turns import keep_process_small
@@ -28,7 +29,7 @@ def create_app(backend: Backend) -> FastAPI:
         openapi_url=None,
         max_body_size=LARGEST_BODY,
     )
-    app.state.backend, app.state.turns = backend, {}
+    app.state.backend, app.state.turns, app.state.lookout = backend, {}, Lookout()
     for router in API:
         app.include_router(router, prefix="/api")
     for router in CONSOLE:

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from endgrain.basics.text import CATALOGUE, _, ngettext
 
-__all__ = ["_", "in_the_browsers_language", "language", "ngettext"]
+__all__ = ["_", "in_the_browsers_language", "language", "ngettext", "speak"]
 
 CATALOGUES = Path(__file__).parent / "locale"
 ENGLISH = "en"
@@ -27,15 +27,19 @@ def language() -> str:
     return _language.get()
 
 
+def speak(accept_language: str) -> None:
+    """For the rest of this context."""
+    wanted = [each.partition(";")[0].strip().lower() for each in accept_language.split(",")]
+    _language.set(negotiate_locale(wanted, _catalogues(), sep="-", aliases={}) or ENGLISH)
+    CATALOGUE.set(_catalogues()[language()])
+
+
 def in_the_browsers_language(app: ASGIApp) -> ASGIApp:
     """The API stays in English, because programs read its words."""
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not scope["path"].startswith("/api/"):
-            accepted = Headers(scope=scope).get("accept-language", "").split(",")
-            wanted = [each.partition(";")[0].strip().lower() for each in accepted]
-            _language.set(negotiate_locale(wanted, _catalogues(), sep="-", aliases={}) or ENGLISH)
-            CATALOGUE.set(_catalogues()[language()])
+            speak(Headers(scope=scope).get("accept-language", ""))
         await app(scope, receive, send)
 
     return wrapped

@@ -10,6 +10,7 @@ from endgrain.backlog.reprocess import keep_reprocessing
 from endgrain.backlog.sweep import sweep
 from endgrain.custody.changes.publishing import publish
 from endgrain.custody.corrections.erasing import remove_erased
+from endgrain.custody.history.backlog import chain_backlog
 from endgrain.custody.line.answering import answer_open
 from endgrain.custody.linking.settling import settle
 from endgrain.duties.own_positions import read_own_positions
@@ -41,6 +42,7 @@ def serve(backend: Backend) -> None:
         ("reprocessing", partial(keep_reprocessing, backend), 1),
         ("own positions", partial(read_own_positions, backend), 60),
         ("settling", partial(settle, backend.database), 1),
+        ("history", partial(chain_backlog, backend.database), 5),
         ("accounts and changes", partial(publish, backend.database), 10),
         ("the line", partial(answer_open, backend.database), 0.5),
         ("erasing", partial(remove_erased, backend), 5),

@@ -5,6 +5,7 @@ import socket
 import urllib3
 
 from endgrain.basics.errors import DISK_IS_FULL, ServerUnavailable
+from endgrain.queues.api_jobs import has_worker
 from endgrain.running.settings import Settings
 from endgrain.servers.backend import Backend
 
@@ -28,7 +29,11 @@ def check(backend: Backend, kind: str, name: str) -> None:
     urls = health_urls(backend.settings)
     if kind == "ingest":
         backend.prepare()
-    if kind not in urls:
+    if kind == "api-jobs":
+        with backend.database.connect() as connection:
+            if not has_worker(connection, node_name(name)):
+                raise ServerUnavailable(f"The worker {node_name(name)} is not answering.")
+    elif kind not in urls:
         backend.broker.ping_worker(node_name(name))
     elif url := urls[kind]:
         # A full disk must not keep the system from starting: its records can still be read.

@@ -93,6 +93,7 @@ def service_kinds(settings: Settings) -> dict[str, str]:
         **dict.fromkeys(_matcher_parts(settings), "matcher"),
         "leaf": "leaf",
         "api": "api",
+        "api-jobs": "api-jobs",
         "flower": "flower",
     }
 

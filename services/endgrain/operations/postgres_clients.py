@@ -34,6 +34,7 @@ class Clients:
             *self._login,
             "--format=custom",
             "--compress=0",
+            "--no-unlogged-table-data",  # the files of the API's jobs
             f"--snapshot={snapshot}",
             f"--file={file}",
         ]

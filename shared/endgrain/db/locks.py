@@ -17,6 +17,13 @@ class Lock(IntEnum):
     ACCOUNTS = 41
     CHANGES = 42
     LINE = 43
+    RECORDS = 60
+    """An import holds it alone, and other people's changes share it. No photo needs it."""
+    SETTLING = 61
+    API_JOBS = 62
+    API_WORKER = 63
+    HISTORY = 1000
+    """The history's triggers take it, as a transaction commits."""
 
 
 def hold(connection: Connection, lock: Lock, key: int = 0) -> None:
@@ -26,6 +33,22 @@ def hold(connection: Connection, lock: Lock, key: int = 0) -> None:
 
 def try_hold(connection: Connection, lock: Lock) -> bool:
     return bool(connection.exec_driver_sql("SELECT pg_try_advisory_xact_lock(%s, 0)", (int(lock),)).scalar())
+
+
+def share(connection: Connection, lock: Lock) -> None:
+    """Like `hold`, beside others who share it."""
+    connection.exec_driver_sql("SELECT pg_advisory_xact_lock_shared(%s, 0)", (int(lock),))
+
+
+def try_share(connection: Connection, lock: Lock) -> bool:
+    taken = connection.exec_driver_sql("SELECT pg_try_advisory_xact_lock_shared(%s, 0)", (int(lock),))
+    return bool(taken.scalar())
+
+
+def outwait(connection: Connection, lock: Lock) -> None:
+    """Wait until those who have the lock or have asked for it are done, and do not keep it."""
+    passing = "SELECT pg_advisory_lock(%(lock)s, 0), pg_advisory_unlock(%(lock)s, 0)"
+    connection.exec_driver_sql(passing, {"lock": int(lock)})
 
 
 def try_lock_photos(connection: Connection, photo_ids: list[int]) -> set[int]:

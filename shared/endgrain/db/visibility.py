@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from sqlalchemy import ColumnElement, Connection, Table, column, select, table, true
 
 from endgrain.basics.domain import HOST
-from endgrain.db import change_tables, closing_tables, custody_tables, line_tables, tables
+from endgrain.db import change_tables, closing_tables, custody_tables, job_tables, line_tables, tables
 from endgrain.db.actors import actor_of
 
 SETTING = "endgrain.organisation"
@@ -127,6 +127,7 @@ RULES: dict[Table, tuple[str, dict[str, str]]] = {
     custody_tables.reviews: (_face("t.face_id"), {"why": WITHHELD, "evidence": "NULL::jsonb"}),
     custody_tables.dimensions: (_own_photo("t.photo_id"), {}),
     custody_tables.history: (f"{MINE} AND t.organisation <> '{HOST}'", {}),
+    job_tables.history_backlog: (MINE, {}),
     custody_tables.epcis_events: (MINE, {}),
     custody_tables.site_counts: (MINE, {}),
     custody_tables.accounts: (MINE, {}),

@@ -1,5 +1,6 @@
 import itertools
 import json
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -35,6 +36,7 @@ from endgrain.servers.backend import Backend
 from endgrain.servers.storage import Shelf
 from endgrain.vision.version import TEMPLATE_VERSION as VERSION
 from harness import plain_picture
+from job_worker import working
 from trade import Trade
 
 
@@ -53,6 +55,8 @@ class Desk:
 
     def __init__(self, backend):
         self.backend, self.database = backend, backend.database
+        self.worker = ExitStack()
+        """Closing it stops the worker that does the API's jobs."""
         self._pictures = (
             plain_picture(shade, compress_level=level)
             for level, shade in itertools.product((1, 0), range(256))
@@ -166,7 +170,9 @@ def desk(spare_servers):
     backend = Backend(spare_servers.model_copy(update={"patience_seconds": 2}))
     backend.prepare()
     desk = Desk(backend)
-    yield desk
+    with desk.worker:
+        desk.worker.enter_context(working(backend))
+        yield desk
     try:
         assert desk.outdated() == {}, "every test also holds the stored answers to a rebuild"
     finally:

@@ -117,7 +117,7 @@ def test_whatever_changes_a_reader_of_every_export_holds_just_what_is_true(desk)
             assert believed == true if name == "all" else believed <= true, name
         if undo and (undo[-1][0] or chance.random() < 0.4):
             how, done = undo.pop()
-            how(done) if how else done and desk.change(undo_import, done, "manager")
+            how(done) if how else done and undo_import(desk.database, done, "manager")
         else:
             undo.append(chance.choice(changes)())
     assert len(ever) > len(true) + 10

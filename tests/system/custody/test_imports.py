@@ -50,7 +50,7 @@ def test_a_dry_run_shows_what_the_import_then_does_and_undoing_all_leaves_nothin
         past += [(made.id, before[0])] if made.id else []
     assert len(past) > 10
     for number, before in reversed(past):
-        desk.change(undo_import, number, "manager")
+        undo_import(desk.database, number, "manager")
         assert desk.ask(everything) == before
     assert desk.ask(verify_history) == []
 
@@ -65,10 +65,10 @@ def test_a_plot_outlasts_a_point_and_an_undo_loses_nothing_that_came_later(desk)
         ("replaced", ["supplier: S → T", "permit: P"])
     ]
     with pytest.raises(Conflict, match="supplier of the site A has been changed since"):
-        desk.change(undo_import, drawn.id, "manager")
+        undo_import(desk.database, drawn.id, "manager")
     desk.load("sites", plot(name="Stand 4", supplier="U", country="SE"), "b.geojson", site="A")
-    desk.change(undo_import, pointed.id, "manager")
-    desk.change(undo_import, drawn.id, "manager")
+    undo_import(desk.database, pointed.id, "manager")
+    undo_import(desk.database, drawn.id, "manager")
     assert desk.ask(site_named, "A").model_dump(exclude_none=True) == {
         "id": 1,
         "name": "A",

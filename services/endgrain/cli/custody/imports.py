@@ -11,7 +11,7 @@ import typer
 from endgrain.basics.dates import DateOrder
 from endgrain.basics.errors import EndgrainError
 from endgrain.cli.custody import asking
-from endgrain.cli.custody.asking import PANEL, connected, read_records, show, write_records
+from endgrain.cli.custody.asking import PANEL, connected, read_records, show
 from endgrain.cli.output import JsonOption, print_json, print_line, say
 from endgrain.cli.tables import print_table
 from endgrain.custody.common.words import ImportKind
@@ -87,9 +87,7 @@ def undo_import(
     """Give every field that an import changed its earlier value."""
     from endgrain.custody.imports import undoing
 
-    with write_records(who) as connection:
-        undone = undoing.undo_import(connection, number, who)
-    show([undone], as_json, _show_past)
+    show([undoing.undo_import(connected().database, number, who)], as_json, _show_past)
 
 
 def read_with_parts(path: Path, most: int) -> tuple[str, bytes]:

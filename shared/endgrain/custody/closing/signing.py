@@ -30,9 +30,10 @@ from endgrain.custody.proof.dossier.month import Index, parts_of
 from endgrain.custody.proof.dossier.pages import texts_of
 from endgrain.custody.proof.dossier.pictures import Choice, Picture, choose_all, choose_few
 from endgrain.custody.proof.dossier.seal import public_hex
-from endgrain.custody.reports.accounts import accounting
+from endgrain.custody.proof.vouching import vouching
 from endgrain.db.closing_tables import closing_files, closings
 from endgrain.db.database import Database
+from endgrain.queues.current_job import keep_outcome
 from endgrain.servers.backend import Backend
 
 DOSSIER, PICTURES = "dossier/", "pictures.json"
@@ -52,7 +53,7 @@ class Reopen(Asked):
 def close(backend: Backend, asked: Close, who: str) -> Version:
     """It signs one snapshot and holds up no other work. What comes meanwhile is a later fact."""
     with tempfile.TemporaryDirectory() as scratch:
-        with accounting(backend.database) as connection:
+        with vouching(backend.database) as connection:
             require(connection, Right.MANAGE)
             signed_at: datetime = connection.execute(select(func.now())).scalar_one()
             period = asked.period(connection)
@@ -94,7 +95,8 @@ def close(backend: Backend, asked: Close, who: str) -> Version:
                 connection.execute(
                     insert(closing_files).values(closing_id=number, path=path, data=file.read_bytes())
                 )
-            return past_of(connection, period.key).versions[-1]
+            keep_outcome(connection, closed := past_of(connection, period.key).versions[-1])
+            return closed
 
 
 def refuse_unready(preview: Preview, why: str | None, early: bool) -> None:

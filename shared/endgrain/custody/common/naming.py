@@ -130,18 +130,20 @@ class Names:
     def stored(self, kind: NameKind, key: str) -> str:
         return self.all_stored(kind, [key])[key]
 
-    def all_stored(self, kind: NameKind, keys: Iterable[str]) -> dict[str, str]:
+    def all_stored(self, kind: NameKind, keys: Iterable[str], registers: bool = True) -> dict[str, str]:
+        """Unless it `registers` the new names, it only says how they would be spelled."""
         wanted = {key: (self.owners.of(key), folded(self.owners.own_name(key))) for key in keys}
         known = self._known(kind, wanted.values())
         if any(each not in known for each in wanted.values()):
-            self.wait_for_others()
+            if registers:
+                self.wait_for_others()
             known, new = self._known(kind, wanted.values()), []
             for key, (owner, plain) in wanted.items():
                 if (owner, plain) not in known:
                     known[owner, plain] = [key]
                     new.append({"kind": kind, "name": key, "organisation": owner, "folded": plain})
-                    self.added.add((kind, key))
-            if new:
+            if new and registers:
+                self.added.update((kind, each["name"]) for each in new)
                 self._connection.execute(insert(names), new)
         return {key: key if key in known[each] else known[each][0] for key, each in wanted.items()}
 

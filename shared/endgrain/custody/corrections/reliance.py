@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from sqlalchemy import ARRAY, Connection, any_, cast, exists, func, literal, select
+from sqlalchemy import ARRAY, Connection, any_, cast, exists, func, literal, select, text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from endgrain.basics.domain import AFTER_FOREST, HOST, PhotoStatus
+from endgrain.custody.common.naming import key_of
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.terms import Term
 from endgrain.custody.linking.findings import touching
@@ -18,6 +19,22 @@ from endgrain.db.tables import faces, photos
 
 Receivers = dict[str, set[str]]
 """Organisations, by the name of what they have relied on. The supplier itself may be among them."""
+
+_CONCERNS = text(
+    """
+    SELECT EXISTS (
+        SELECT FROM history WHERE number > :since AND CASE
+            WHEN subject = 'decisions' THEN EXISTS (
+                SELECT FROM log_cards, unnest(terms) AS term
+                WHERE log = entry::jsonb -> 'row' ->> 'log' AND strpos(term, :start) > 0)
+            WHEN subject = 'photos' THEN EXISTS (
+                SELECT FROM deliveries WHERE name = entry::jsonb -> 'row' ->> 'delivery'
+                AND strpos(concat(to_jsonb(name), to_jsonb(site), declared, lots),
+                    left(to_jsonb(CAST(:start AS text))::text, -1)) > 0)
+        END)
+    """
+)
+"""Whether a log that was grouped, or a delivery that was photographed, bears one of the owner's names."""
 
 
 def decider(connection: Connection, receivers: Iterable[str], sender: str) -> str | None:
@@ -114,6 +131,11 @@ def on_photo(connection: Connection, photo: PhotoRow, new_stage: str | None = No
         *on_tags(connection, [photo.tag] if photo.tag else []).values(),
     ]
     return found.union(*by_papers)
+
+
+def may_have_grown(connection: Connection, owner: str, since: int) -> bool:
+    """Quick, and False only if nobody has come to rely on the owner's records since that history entry."""
+    return bool(connection.scalar(_CONCERNS, {"since": since, "start": key_of(owner, "")}))
 
 
 def _under(connection: Connection, terms: Iterable[str]) -> Receivers:

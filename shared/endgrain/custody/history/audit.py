@@ -22,21 +22,26 @@ SUBJECTS = {
 """The tables that the history vouches for, and their keys."""
 MOST_PROBLEMS = 100
 
+_ENTRIES = """(
+    SELECT number, subject, key, entry FROM history
+    UNION ALL SELECT (1::bigint << 62) + id, subject, key, body::text FROM history_backlog
+) AS entries"""
+"""With those that are yet to be chained, as the latest."""
 _ROWS_AGAINST_ENTRIES = """
     SELECT coalesce(latest.key, kept.{key}::text) AS key, latest.key IS NULL AS added,
            kept.{key} IS NULL AS removed
     FROM {table} AS kept FULL JOIN (
         SELECT key, (entry -> 'row') - 'status' AS fields FROM (
-            SELECT DISTINCT ON (key) key, entry::jsonb FROM history
+            SELECT DISTINCT ON (key) key, entry::jsonb FROM {entries}
             WHERE subject = :table AND number <> ALL(:edited) ORDER BY key, number DESC
         ) AS last WHERE entry ->> 'change' IS DISTINCT FROM 'delete'
     ) AS latest ON latest.key = kept.{key}::text
     WHERE (to_jsonb(kept) || latest.fields = to_jsonb(kept)) IS NOT TRUE
     LIMIT :most
 """
-_WRONG_STATUSES = """
+_WRONG_STATUSES = f"""
     SELECT id FROM photos JOIN (
-        SELECT DISTINCT ON (key) key, entry::jsonb -> 'row' ->> 'status' AS told FROM history
+        SELECT DISTINCT ON (key) key, entry::jsonb -> 'row' ->> 'status' AS told FROM {_ENTRIES}
         WHERE subject IN ('photos', 'outcomes') AND number <> ALL(:edited)
         ORDER BY key, number DESC
     ) AS latest ON key = id::text WHERE status IS DISTINCT FROM told LIMIT :most
@@ -109,7 +114,7 @@ def _changed_rows(connection: Connection, edited: list[int]) -> Iterator[str]:
     for setting, value in (("timezone", "UTC"), ("extra_float_digits", "1")):  # as the entries were written
         connection.execute(select(func.set_config(setting, value, True)))
     for table, key in SUBJECTS.items():
-        query = text(_ROWS_AGAINST_ENTRIES.format(table=table, key=key))
+        query = text(_ROWS_AGAINST_ENTRIES.format(table=table, key=key, entries=_ENTRIES))
         for row in connection.execute(query, {"table": table, "edited": edited, "most": MOST_PROBLEMS}):
             fate = "has no history entry" if row.added else "was removed" if row.removed else "was edited"
             yield f"Row {row.key} of {table} {fate}."

@@ -22,6 +22,7 @@ from endgrain.custody.history.wording import CHANGES, CLOSINGS, NOUNS, OUTCOMES,
 from endgrain.db.actors import actor_of, is_host
 from endgrain.db.custody_tables import history
 from endgrain.db.database import AnyRow
+from endgrain.db.job_tables import history_backlog
 
 
 class Entry(BaseModel):
@@ -87,10 +88,14 @@ def refuse_outdated(connection: Connection, subject: str, keys: Iterable[object]
     """If one of these has changed since the actor read it."""
     if (last_seen := actor_of(connection).last_seen) is None:
         return
+    changed = list(map(str, keys))
     newer = select(history).where(
-        history.c.subject == subject, one_of(history.c.key, map(str, keys)), history.c.number > last_seen
+        history.c.subject == subject, one_of(history.c.key, changed), history.c.number > last_seen
     )
-    if connection.scalar(select(newer.exists())):
+    waiting = select(history_backlog).where(
+        history_backlog.c.subject == subject, one_of(history_backlog.c.key, changed)
+    )
+    if connection.scalar(select(newer.exists() | waiting.exists())):
         raise Outdated(f"The {noun} has changed since you loaded it, so nothing is saved. Load it again.")
 
 

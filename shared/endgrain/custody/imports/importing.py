@@ -22,13 +22,14 @@ from endgrain.custody.formats.reading import Heading, Options, Reading
 from endgrain.custody.imports.differences import Difference, difference
 from endgrain.custody.imports.files import counts_of, format_kind, read_records
 from endgrain.custody.imports.remembering import remember, remembered, supplier_named_in
+from endgrain.custody.imports.saving import save_in_bulk, try_out
 from endgrain.custody.linking.placing import metres_beyond_margin
-from endgrain.custody.linking.settling import writing
 from endgrain.custody.registry import catalogue
 from endgrain.custody.registry.catalogue import Saved
-from endgrain.custody.registry.changes import held_records
+from endgrain.custody.registry.changes import Change, held_records
 from endgrain.db.custody_tables import imports, sites
 from endgrain.db.database import Database
+from endgrain.queues.current_job import JobStep, report
 from endgrain.sheets.headings import plain
 
 LARGEST_FILE = 100_000_000
@@ -75,6 +76,7 @@ def import_file(
     name, reading = storable(name), reading or Reading()
     if len(data) > LARGEST_FILE:
         raise EndgrainError(f"{name} is over the limit of {LARGEST_FILE // 10**6} MB.")
+    report(JobStep.READING)
     given, organisation = _checked(options or Options()), database.actor.organisation
     if organisation != HOST:  # its headings are remembered under its own name, and no other's
         given = replace(given, supplier=organisation)
@@ -84,7 +86,9 @@ def import_file(
     records = read_records(kind, data, name, for_reading, reading)
     suppliers = {getattr(record, "supplier", None) for record in records}
     supplier = supplier or (suppliers.pop() if len(suppliers) == 1 else None)
-    with writing(database, who) as connection, connection.begin_nested() as attempt:
+
+    def make(connection: Connection) -> tuple[Imported, list[Change]]:
+        report(JobStep.COMPARING)
         if format_kind(name) is ImportKind.LOGS:
             saved = catalogue.save_harvest(
                 connection, [each for each in records if isinstance(each, TaggedLog)]
@@ -99,36 +103,34 @@ def import_file(
         digest, number = hashlib.sha256(everything.encode()).hexdigest(), None
         if expect not in (None, digest):
             raise Outdated(f"{name} would now make other changes than its preview showed.")
-        if dry_run:
-            attempt.rollback()
-        else:
-            if given.columns and supplier:
-                remember(connection, kind, supplier, options.columns)
-            if changes:
-                entry = {
-                    "kind": kind,
-                    "file": name,
-                    "who": who,
-                    "changes": changes,
-                    "organisation": organisation,
-                }
-                counts = saved.model_dump(include={"added", "changed"})
-                number = connection.scalar(insert(imports).values(**entry, **counts).returning(imports.c.id))
+        if given.columns and supplier and not dry_run:
+            remember(connection, kind, supplier, options.columns)
+        if changes and not dry_run:
+            entry = {"kind": kind, "file": name, "who": who, "changes": changes, "organisation": organisation}
+            counts = saved.model_dump(include={"added", "changed"})
+            number = connection.scalar(insert(imports).values(**entry, **counts).returning(imports.c.id))
+        imported = Imported(
+            **saved.model_dump(),
+            id=number,
+            dry_run=dry_run,
+            file=name,
+            form=reading.form,
+            counts=counts_of(kind, records),
+            headings=list(reading.headings.values()),
+            notes=reading.notes,
+            supplier=supplier,
+            changes=_shown(saved),
+            digest=digest,
+        )
+        return imported, saved.made
+
+    return (try_out if dry_run else save_in_bulk)(database, who, make)
+
+
+def _shown(saved: Saved) -> list[Difference]:
     waiting = [difference(change, is_proposed=True) for change in saved.waiting[:MOST_SHOWN]]
-    shown = sorted(saved.made, key=lambda change: change.before is None)[: MOST_SHOWN - len(waiting)]
-    return Imported(
-        **saved.model_dump(),
-        id=number,
-        dry_run=dry_run,
-        file=name,
-        form=reading.form,
-        counts=counts_of(kind, records),
-        headings=list(reading.headings.values()),
-        notes=reading.notes,
-        supplier=supplier,
-        changes=[*waiting, *sorted(map(difference, shown), key=lambda each: each.action != "replaced")],
-        digest=digest,
-    )
+    made = sorted(saved.made, key=lambda change: change.before is None)[: MOST_SHOWN - len(waiting)]
+    return [*waiting, *sorted(map(difference, made), key=lambda each: each.action != "replaced")]
 
 
 def _checked(options: Options) -> Options:
@@ -156,7 +158,7 @@ def _save(
     if kind is ImportKind.SITES:
         names = Names(connection)
         intended = [names.intended(site or each.name) for each in records]
-        stored = names.all_stored(NameKind.SITE, intended)
+        stored = names.all_stored(NameKind.SITE, intended, registers=False)
         held = held_records(connection, sites, stored.values())
         fitted = [
             _fitted(each, site or each.name, held.get(stored[key], {}), reading)

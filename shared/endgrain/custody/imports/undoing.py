@@ -13,10 +13,13 @@ from endgrain.custody.common.sql import newest_first
 from endgrain.custody.common.words import ImportKind, NameKind
 from endgrain.custody.corrections.unused import RECORDS, forget_unused, in_use
 from endgrain.custody.imports.differences import NOUNS
+from endgrain.custody.imports.saving import save_in_bulk
 from endgrain.custody.registry.changes import TABLES, Change, held_records
 from endgrain.custody.registry.submitting import submit
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, imports, sites
+from endgrain.db.database import Database
+from endgrain.queues.current_job import JobStep, report
 
 
 class PastImport(BaseModel):
@@ -46,8 +49,13 @@ def list_imports(connection: Connection, after: str | None = None, limit: int = 
     return page_of(rows.all(), limit, lambda row: row.id, lambda row: PastImport(**row._mapping))
 
 
-def undo_import(connection: Connection, number: int, who: str) -> Undone:
+def undo_import(database: Database, number: int, who: str) -> Undone:
     """Every field that it changed gets its earlier value. What others have changed since is never lost."""
+    return save_in_bulk(database, who, lambda connection: _undo(connection, number, who))
+
+
+def _undo(connection: Connection, number: int, who: str) -> tuple[Undone, list[Change]]:
+    report(JobStep.COMPARING)
     row = connection.execute(select(imports).where(imports.c.id == number)).one_or_none()
     if row is None or actor_of(connection).organisation not in (HOST, row.organisation):
         raise NotFound(f"There is no import {number}.")
@@ -55,10 +63,13 @@ def undo_import(connection: Connection, number: int, who: str) -> Undone:
         raise Conflict(f"Import {number} is already undone.")
     renames, proposed, is_found = Renames(connection, row.imported_at), 0, False
     made = [_as_named_today(Change(**change), renames) for change in row.changes]
+    taken_back = []
     for table in reversed(TABLES.values()):  # sites last, when nothing of it names them
         if changes := [change for change in made if change.table == table.name]:
             is_found |= bool(held_records(connection, table, [change.key for change in changes]))
-            proposed += len(submit(connection, table, _reversed(connection, table, changes))[1])
+            at_once, waiting = submit(connection, table, _reversed(connection, table, changes))
+            taken_back += at_once
+            proposed += len(waiting)
             if table in KINDS:
                 forget_unused(
                     connection, KINDS[table], [change.key for change in changes if not change.before]
@@ -66,7 +77,9 @@ def undo_import(connection: Connection, number: int, who: str) -> Undone:
     if not is_found:
         raise Conflict(f"None of the records of import {number} is left, so there is nothing to undo.")
     undone = update(imports).where(imports.c.id == number).values(undone_by=None if proposed else who)
-    return Undone(**connection.execute(undone.returning(*_LISTED)).one()._mapping, proposed=proposed)
+    return Undone(
+        **connection.execute(undone.returning(*_LISTED)).one()._mapping, proposed=proposed
+    ), taken_back
 
 
 def _as_named_today(change: Change, renames: Renames) -> Change:

@@ -21,6 +21,7 @@ from endgrain.custody.land.pieces import LayerFile
 from endgrain.custody.land.words import LARGEST_LAYER_FILE, LayerKind
 from endgrain.db.database import Database
 from endgrain.db.land_tables import layer_pieces, map_layers
+from endgrain.queues.current_job import keep_outcome
 
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 POLYGON_SUFFIXES = (".geojson", ".json", ".gpkg", ".kml", ".kmz", ".shp", ".zip")
@@ -83,7 +84,8 @@ def import_layer(database: Database, data: bytes, file: str, asked: NewLayer, wh
             insert(layer_pieces), [{"layer_id": row.id, **piece._asdict()} for piece in contents.pieces]
         )
         connection.execute(text("ANALYZE layer_pieces"))  # or the first searches may read the whole layer
-    return ImportedLayer(**row._mapping, replaced=former > 0)
+        keep_outcome(connection, imported := ImportedLayer(**row._mapping, replaced=former > 0))
+    return imported
 
 
 def list_layers(connection: Connection) -> list[Layer]:

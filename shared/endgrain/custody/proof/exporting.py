@@ -19,6 +19,7 @@ from endgrain.custody.linking.sightings import sightings_by_log
 from endgrain.custody.proof.epcis.document import write_epcis
 from endgrain.custody.reports.statement import GapKind, statement
 from endgrain.custody.reports.wood import Scope
+from endgrain.queues.current_job import JobStep, report
 
 SIGHTING_COLUMNS = (
     *("log", "stage", "verdict", "score", "site", "delivery", "tag", "camera", "captured_at", "received_at"),
@@ -39,7 +40,8 @@ PAGE = 500
 def export(connection: Connection, form: Format, wanted: LogFilter, out: IO[bytes]) -> list[str]:
     """Returns what the plots or the statement do not cover, which the file also lists."""
     wanted = wanted.resolved(connection)
-    found = pages(lambda after: search_logs(connection, wanted, after, PAGE))
+    report(JobStep.GATHERING)
+    found = _counted(pages(lambda after: search_logs(connection, wanted, after, PAGE)))
     if form is Format.EUDR:
         return _write_plots(connection, wanted, found, out)
     if form is Format.STATEMENT:
@@ -72,6 +74,13 @@ def export(connection: Connection, form: Format, wanted: LogFilter, out: IO[byte
         )
         write_csv(out, header, _line_rows(result))
     return []
+
+
+def _counted(found: Iterable[list[LogCard]]) -> Iterator[list[LogCard]]:
+    done = 0
+    for cards in found:
+        yield cards
+        report(JobStep.GATHERING, done := done + len(cards))
 
 
 def _scope(wanted: LogFilter) -> Scope:

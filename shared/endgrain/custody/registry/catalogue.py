@@ -17,6 +17,7 @@ from endgrain.custody.common.words import NameKind, Right
 from endgrain.custody.corrections.adopting import adopt
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.names import face_named
+from endgrain.custody.registry.bulk import is_dry_run
 from endgrain.custody.registry.changes import Change, Fields, blank, held_records
 from endgrain.custody.registry.fixing import deciders
 from endgrain.custody.registry.papers import fit_papers
@@ -68,7 +69,7 @@ def save_deliveries(connection: Connection, given: Sequence[Delivery]) -> Saved:
         fit_papers(row, held.get(row["name"], blank(deliveries)))
     _address(connection, rows, held)
     saved = _save(connection, deliveries, rows)
-    for change in saved.made:
+    for change in () if is_dry_run(connection) else saved.made:
         if change.table == deliveries.name and change.after and "receiver" in change.fields:
             adopt(connection, change.key, change.after["receiver"] or HOST)
     return saved
@@ -152,8 +153,8 @@ def add_end(connection: Connection, tag: str, log_id: str) -> Saved:
 
 
 def _fields(record: Record) -> Fields:
-    fields = record.model_dump(mode="json")
-    return {name: value for name, value in fields.items() if name in record.model_fields_set - READ_ONLY}
+    fields, given = record.model_dump(mode="json"), record.model_fields_set - READ_ONLY
+    return {name: value for name, value in fields.items() if name in given}
 
 
 def _save(connection: Connection, table: Table, rows: Iterable[Fields]) -> Saved:

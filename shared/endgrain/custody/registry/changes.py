@@ -11,9 +11,12 @@ from sqlalchemy.dialects.postgresql import insert
 from endgrain.custody.common.problems import Conflict
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.tag_ties import with_ancestors
+from endgrain.custody.registry.bulk import is_dry_run
 from endgrain.db.custody_tables import deliveries, given_columns, sites, species_names, tagged_logs
+from endgrain.queues.current_job import JobStep, report
 
 Fields = dict[str, Any]
+AT_ONCE = 2000
 TABLES = {table.name: table for table in (sites, deliveries, tagged_logs, species_names)}
 
 
@@ -47,22 +50,30 @@ def write(
     connection: Connection, table: Table, changes: Sequence[Change], more: Mapping[str, Any] | None = None
 ) -> None:
     """With no question of who may. `more` are values for columns that people do not fill in."""
-    [key] = table.primary_key
-    if kept := [change.after | dict(more or {}) for change in changes if change.after]:
-        upsert = insert(table)
-        replacing = {name: upsert.excluded[name] for name in (*blank(table), *(more or ()))}
-        connection.execute(upsert.on_conflict_do_update(index_elements=[key], set_=replacing), kept)
-    if removed := [change.key for change in changes if not change.after]:
-        connection.execute(delete(table).where(one_of(key, removed)))
     if table is tagged_logs and changes:
-        _refuse_cycles(connection, {change.key for change in changes})
+        _refuse_cycles(connection, changes)
+    if is_dry_run(connection):
+        return
+    [key] = table.primary_key
+    upsert = insert(table)
+    replacing = {name: upsert.excluded[name] for name in (*blank(table), *(more or ()))}
+    saving = upsert.on_conflict_do_update(index_elements=[key], set_=replacing)
+    for start in range(0, len(changes), AT_ONCE):
+        report(JobStep.SAVING, start, len(changes))
+        batch = changes[start : start + AT_ONCE]
+        if kept := [change.after | dict(more or {}) for change in batch if change.after]:
+            connection.execute(saving, kept)
+        if removed := [change.key for change in batch if not change.after]:
+            connection.execute(delete(table).where(one_of(key, removed)))
 
 
-def _refuse_cycles(connection: Connection, tags: set[str]) -> None:
+def _refuse_cycles(connection: Connection, changes: Sequence[Change]) -> None:
+    new = {change.key: (change.after or {}).get("parent") for change in changes}
     line = select(*tagged_logs.c["tag", "parent"]).where(
-        one_of(tagged_logs.c.tag, with_ancestors(connection, tags))
+        one_of(tagged_logs.c.tag, with_ancestors(connection, {each for each in new.values() if each}))
     )
+    parents = dict(connection.execute(line).all()) | new
     try:
-        TopologicalSorter({row.tag: [row.parent] for row in connection.execute(line)}).prepare()
+        TopologicalSorter({tag: [parent] for tag, parent in parents.items()}).prepare()
     except CycleError as error:
         raise Conflict(f"The log {error.args[1][0]} would be cut from itself.") from None

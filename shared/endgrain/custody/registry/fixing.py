@@ -4,7 +4,7 @@ An approval fixes a plot, and a receipt fixes the papers and records of its wood
 still be filled in.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Table, exists, select
@@ -21,6 +21,8 @@ from endgrain.custody.registry.record_names import lines_of
 from endgrain.custody.registry.volumes import OF_THE_VOLUME
 from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import deliveries, sites, species_names, tagged_logs
+
+Reliance = Callable[[Connection, Collection[str]], reliance.Receivers]
 
 APPROVED = {"plot", "parcels", "area_ha", "country", "supplier", "permit", "permit_volume_m3"}
 """What the host accepts when it approves a site."""
@@ -55,9 +57,7 @@ def refuse_if_relied_on(connection: Connection, kind: NameKind, key: str, what: 
     _refuse(connection, reliance.on_sites if kind is NameKind.SITE else reliance.on_deliveries, key, what)
 
 
-def _refuse(
-    connection: Connection, find: Callable[[Connection, list[str]], reliance.Receivers], key: str, what: str
-) -> None:
+def _refuse(connection: Connection, find: Reliance, key: str, what: str) -> None:
     me = actor_of(connection).organisation
     if me != HOST and find(connection, [key])[key] - {me}:
         raise Forbidden(
@@ -67,16 +67,29 @@ def _refuse(
 
 def deciders(connection: Connection, table: Table, changes: Sequence[Change]) -> dict[str, str]:
     """By record, the organisation that must accept its change. The others can be made at once."""
+    relied = {sites: reliance.on_sites, deliveries: reliance.on_deliveries}.get(table, reliance.on_tags)
+    me = actor_of(connection).organisation
+    found = {
+        key: reliance.decider(connection, each, me)
+        for key, each in _receivers(connection, table, changes, relied).items()
+    }
+    return {key: receiver for key, receiver in found.items() if receiver}
+
+
+def at_stake(connection: Connection, table: Table, changes: Sequence[Change]) -> list[Change]:
+    """Those that would need consent if all their wood had been received."""
+    found = _receivers(connection, table, changes, lambda _, keys: {key: {HOST} for key in keys})
+    return [change for change in changes if found.get(change.key)]
+
+
+def _receivers(
+    connection: Connection, table: Table, changes: Sequence[Change], relied_on: Reliance
+) -> reliance.Receivers:
     actor = actor_of(connection)
     if actor.speaks_for_host or table is species_names:
         return {}
-    changes = [_in_effect(change, actor.organisation) for change in changes]
     find = _of_sites if table is sites else _of_deliveries if table is deliveries else _of_tags
-    found = {
-        key: reliance.decider(connection, each, actor.organisation)
-        for key, each in find(connection, changes).items()
-    }
-    return {key: receiver for key, receiver in found.items() if receiver}
+    return find(connection, [_in_effect(change, actor.organisation) for change in changes], relied_on)
 
 
 def _in_effect(change: Change, owner: str) -> Change:
@@ -103,12 +116,12 @@ def _replaced(change: Change) -> set[str]:
     return {name for name in change.fields if (change.before or {}).get(name) is not None}
 
 
-def _of_sites(connection: Connection, changes: Sequence[Change]) -> reliance.Receivers:
+def _of_sites(connection: Connection, changes: Sequence[Change], relied_on: Reliance) -> reliance.Receivers:
     """Only the host decides on a site."""
     approved = {
         each.key for each in changes if (each.before or {}).get("approved_by") and APPROVED & {*each.fields}
     }
-    relied = reliance.on_sites(connection, [each.key for each in changes if _replaced(each)])
+    relied = relied_on(connection, [each.key for each in changes if _replaced(each)])
     me = actor_of(connection).organisation
     return {key: {HOST} for key in (*approved, *(key for key, each in relied.items() if each - {me}))}
 
@@ -125,17 +138,19 @@ def _overrules(lines: Iterable[Mapping[str, Any]], papers: Mapping[str, Any]) ->
     )
 
 
-def _of_deliveries(connection: Connection, changes: Sequence[Change]) -> reliance.Receivers:
+def _of_deliveries(
+    connection: Connection, changes: Sequence[Change], relied_on: Reliance
+) -> reliance.Receivers:
     def is_only_late(change: Change) -> bool:
         before, after, replaced = change.before or {}, change.after or {}, _replaced(change)
         replaced -= {name for name in replaced & MAY_FOLLOW if _only_grows(before[name], after.get(name))}
         is_first_list = not any(map(before.get, WOOD)) and not _overrules(lines_of(after), before)
         return not replaced and (MAY_FOLLOW.issuperset(change.fields) or is_first_list)
 
-    return reliance.on_deliveries(connection, [each.key for each in changes if not is_only_late(each)])
+    return relied_on(connection, [each.key for each in changes if not is_only_late(each)])
 
 
-def _of_tags(connection: Connection, changes: Sequence[Change]) -> reliance.Receivers:
+def _of_tags(connection: Connection, changes: Sequence[Change], relied_on: Reliance) -> reliance.Receivers:
     restated = {
         each.key
         for each in changes
@@ -152,7 +167,7 @@ def _of_tags(connection: Connection, changes: Sequence[Change]) -> reliance.Rece
         if "parent" in each.fields and (parent := (each.after or {}).get("parent"))
     }
     whole = _whole_with_volume(connection, set(parents.values()))  # its first piece would void that volume
-    relied = reliance.on_tags(connection, altered | whole)
+    relied = relied_on(connection, altered | whole)
     found = {key: relied[key] for key in altered}
     for key, parent in parents.items():
         found[key] = found.get(key, set()) | (relied[parent] if parent in whole else set())

@@ -10,6 +10,7 @@ from endgrain.custody.common.renames import Renames
 from endgrain.custody.common.words import ProposalState, Subject
 from endgrain.custody.corrections.proposing import close, open_proposals, propose
 from endgrain.custody.history.entries import author_and_reason
+from endgrain.custody.registry.bulk import is_dry_run
 from endgrain.custody.registry.changes import Change, Fields, blank, held_records, write
 from endgrain.custody.registry.fixing import FIGURES, deciders, refuse_what_is_the_hosts
 from endgrain.custody.registry.record_names import lines_of
@@ -32,7 +33,7 @@ def submit(
     proposed = {change.key: change for change in changes if change.key in receivers}
     is_own_word = not actor_of(connection).speaks_for_host
     enter(connection, table, made, is_own_word)
-    if is_own_word and table in SUBJECTS:
+    if is_own_word and table in SUBJECTS and not is_dry_run(connection):
         _keep_proposals(connection, table, proposed, receivers, given or {})
     return made, list(proposed.values())
 
@@ -45,6 +46,9 @@ def enter(connection: Connection, table: Table, changes: Sequence[Change], is_ow
                 not is_own_word and change.after["plot"] and Owners(connection).of(change.key) != HOST
             )
             change.after["approved_by"] = author_and_reason(connection)[0] if is_accepted else None
+    if is_dry_run(connection):
+        write(connection, table, changes)  # it checks them together, since neither half is stored
+        return
     restated = {
         change.key
         for change in changes

@@ -4,6 +4,7 @@ from endgrain.db import (  # noqa: F401 (they add their tables to the metadata)
     change_tables,
     closing_tables,
     custody_tables,
+    job_tables,
     land_tables,
     line_tables,
 )

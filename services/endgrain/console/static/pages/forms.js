@@ -1,5 +1,6 @@
 // Forms are sent from here, so that a refusal stands beside its field and nothing that was typed is lost.
 import { showAnswer } from "./content.js";
+import { followJob } from "./jobs.js";
 import { SCRIPTED, parsed, renewKey, signIn, words } from "./session.js";
 
 let problemsShown = 0;
@@ -12,9 +13,10 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   clearProblems(form);
   form.ariaBusy = "true";
+  followJob((label) => showJob(form, label), () => form.ariaBusy);
   const problems = await submit(form, submitter).catch(() => [{ text: words.lost }]);
   form.ariaBusy = null;
-  form.querySelector(".sending")?.remove();
+  for (const label of form.querySelectorAll(".sending, .working")) label.remove();
   showProblems(form, problems);
 });
 
@@ -66,6 +68,13 @@ function showProgress(form, upload) {
     bar.removeAttribute("value");
     text.data = words.sent;
   };
+}
+
+/** Not while the form's own files are still on their way, since the job would be another's. */
+function showJob(form, label) {
+  if (form.querySelector(".sending progress[value]")) return;
+  form.querySelector(".sending")?.remove();
+  form.append(label);
 }
 
 function clearProblems(form) {

@@ -13,7 +13,7 @@ from endgrain.custody.proof.dossier.month import Index, parts_of, scope_of
 from endgrain.custody.proof.dossier.pages import texts_of
 from endgrain.custody.proof.dossier.pictures import Choice, choose_all, choose_few, drawn
 from endgrain.custody.proof.dossier.seal import public_hex
-from endgrain.custody.reports.accounts import accounting
+from endgrain.custody.proof.vouching import vouching
 from endgrain.custody.reports.statement import statement
 from endgrain.servers.backend import Backend
 
@@ -36,7 +36,7 @@ def write_dossier(
         raise Conflict("A dossier is for one log, one delivery or one month.")
     key = signing_key(backend.database)
     signer = public_hex(key)
-    with accounting(backend.database) as connection:
+    with vouching(backend.database) as connection:
         if month:
             write_signed(out, key, _of_month(connection, backend, month, who, signer))
             return Written(f"Month {month}", signer)

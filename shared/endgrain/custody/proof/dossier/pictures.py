@@ -18,6 +18,7 @@ from endgrain.db.database import among
 from endgrain.db.tables import faces, photos
 from endgrain.imaging.decode import open_image
 from endgrain.imaging.masking import only_face
+from endgrain.queues.current_job import JobStep, reported
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import Shelf
 
@@ -89,7 +90,7 @@ def drawn(
     connection: Connection, backend: Backend, pictures: list[Picture], left_out: list[str]
 ) -> Iterator[tuple[str, bytes]]:
     """Adds to `left_out` the paths of those that can no longer be made."""
-    for picture in pictures:
+    for picture in reported(JobStep.DRAWING, pictures, len(pictures)):
         if (data := _draw(connection, backend, picture)) is None:
             left_out.append(picture.path)
         else:
