@@ -1,4 +1,4 @@
-"""Has a route's function run by the `api-jobs` worker. Its caller waits for the answer, or is given the job."""
+"""Has the `api-jobs` worker run a route's function. Its caller waits for the answer, or gets the job."""
 
 import inspect
 import math
@@ -58,7 +58,9 @@ def as_job(
             if PREFERS_JOB.search(",".join(prefer or ())):
                 return accepted(await run_in_threadpool(own_job, request, job))
             answer = await _awaited(request, job, is_change)
-            return answer if is_api(request) else adapter(function, "return").validate_json(answer.body)
+            return (
+                answer if is_api(request) else adapter(function, "return").validate_json(bytes(answer.body))
+            )
 
         request, _, prefer, _ = inspect.signature(route).parameters.values()
         route.__name__, route.__doc__ = function.__name__, function.__doc__

@@ -1,4 +1,4 @@
-"""A call of a route's function, its answer and its errors, in the form in which they pass through Postgres."""
+"""A call of a route's function, its answer and its errors, as they pass through Postgres."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping

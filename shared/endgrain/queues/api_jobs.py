@@ -1,4 +1,4 @@
-"""The queue of the API's jobs, such as imports and dossiers. It lies in Postgres, which also wakes the worker."""
+"""The queue of the API's jobs, such as imports. It lies in Postgres, which also wakes the worker."""
 
 import json
 import zlib
@@ -92,7 +92,10 @@ def write_file(connection: Connection, job: int, file: File, chunks: Iterable[by
 def read_part(connection: Connection, claim: Claim, file: File, number: int) -> bytes | None:
     """Numbers begin at 1."""
     part = select(api_job_parts.c.data).join(api_jobs).where(claim.holds)
-    return connection.scalar(part.where(api_job_parts.c.file == file, api_job_parts.c.number == number))
+    data: bytes | None = connection.scalar(
+        part.where(api_job_parts.c.file == file, api_job_parts.c.number == number)
+    )
+    return data
 
 
 def read_file(connection: Connection, claim: Claim, file: File) -> Iterator[bytes]:
@@ -118,7 +121,7 @@ def drop_forgotten(connection: Connection) -> None:
 
 
 def announce_worker(connection: Connection, node: str) -> None:
-    """It counts as alive for as long as this connection is, and hears of every job that is added or dropped."""
+    """It counts as alive while this connection is, and hears of every job that is added or dropped."""
     connection.execute(select(func.pg_advisory_lock_shared(int(Lock.API_WORKER), _key_of(node))))
     connection.exec_driver_sql(f"LISTEN {CHANNEL}")
 

@@ -4,7 +4,7 @@ const pause = () => new Promise((resolve) => setTimeout(resolve, 1000));
 
 /** Follows this person's newest job in `place`, for as long as `goesOn` says so. */
 export async function followJob(place, goesOn) {
-  const label = Object.assign(document.createElement("label"), { className: "working wide", role: "status" });
+  const label = Object.assign(document.createElement("label"), { className: "working wide", ariaLive: "polite" });
   const [text, bar] = [new Text(), document.createElement("progress")];
   label.append(text, bar);
   for (await pause(); goesOn(true); await pause()) {
