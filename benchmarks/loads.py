@@ -140,7 +140,7 @@ def _large_delivery(others: Others) -> dict[str, str]:
         for number in range(TRACED_LOGS):
             in_forest = {"site": "Large stand", "tag": f"T{number}"}
             for stage, claims in ((Stage.FOREST, in_forest), (Stage.SAWMILL, {"delivery": DELIVERY})):
-                photo = others.file(f"large-{number}-{stage}.jpg", partial(_one_log, 2000 + number, stage))
+                photo = others.file(f"large-{number}-{stage}.jpg", partial(_one_log, 2000 + 5 * number, stage))
                 sent = others.manager.post("/photos", data={"stage": stage, **claims}, files={"files": photo})
                 list(unfinished_counts(others.backend, [sent.raise_for_status().json()[0]["id"]]))
     return {"delivery": DELIVERY}
