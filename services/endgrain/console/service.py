@@ -7,6 +7,7 @@ from fastapi import Depends, FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from endgrain.api.as_jobs import Lookout
 from endgrain.api.failures import answer_failures
 from endgrain.api.routes import ROUTERS as API
 from endgrain.api.strictness import refuse_unknown, without_tracking
@@ -30,7 +31,7 @@ def create_app(backend: Backend) -> FastAPI:
         max_body_size=LARGEST_BODY,
         dependencies=[Depends(refuse_unknown)],
     )
-    app.state.backend, app.state.turns = backend, {}
+    app.state.backend, app.state.turns, app.state.lookout = backend, {}, Lookout()
     for router in API:
         app.include_router(router, prefix="/api")
     for router in CONSOLE:

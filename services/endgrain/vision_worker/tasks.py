@@ -31,7 +31,8 @@ PIECE_FACES = 24
 """A photo with more usable faces is a pile, and is described so many at a time. The next frame of the line
 may have to wait while a matcher indexes them, for about 3 ms each."""
 
-_PHOTOS = select(photos, jobs.c.attempts).join(jobs).where(among(photos.c.id, IDS))
+_PHOTOS = select(photos).where(among(photos.c.id, IDS))
+_TRIES = select(jobs.c.attempts).where(jobs.c.photo_id == bindparam("photo"))
 _UNDESCRIBED = (
     select(*faces.c["id", "patch_sha256"])
     .where(faces.c.photo_id == bindparam("photo"), faces.c.matchable)
@@ -97,7 +98,7 @@ class Vision:
             first = decode(original, FIRST_SIDE)
             found = pipeline.find_faces(original, Stage(photo.stage), first)
             patches = [face.patch for face in found if face.patch]
-            self._announce(connection, photo.id, patches, is_retry=rows[photo.id].attempts > 1)
+            self._announce(connection, photo.id, patches)
             storing += [calls.submit(self._backend.store.put, Shelf.PATCHES, patch) for patch in patches]
             described = patches if len(patches) <= PIECE_FACES else []
             made = pipeline.make_templates(described) if described else []
@@ -109,11 +110,11 @@ class Vision:
             call.result()
         return readings
 
-    def _announce(self, connection: Connection, photo_id: int, patches: list[bytes], is_retry: bool) -> None:
+    def _announce(self, connection: Connection, photo_id: int, patches: list[bytes]) -> None:
         """Before they are stored. A photo that keeps failing never records them, yet can be erased."""
         if hashes := [sha256_of(patch) for patch in patches]:
             share_patches(connection, hashes)
-            if is_retry:
+            if (connection.scalar(_TRIES, {"photo": photo_id}) or 0) > 1:
                 with self._backend.database.transaction() as apart:
                     rows = [{"photo_id": photo_id, "sha256": each} for each in hashes]
                     apart.execute(insert(former_patches).on_conflict_do_nothing(), rows)

@@ -1,11 +1,12 @@
 """Advisory locks. Postgres frees them when their holder dies, so none needs a timeout."""
 
 from collections.abc import Iterable
-from enum import IntEnum
+from enum import IntEnum, unique
 
 from sqlalchemy import BigInteger, Connection, TextualSelect, text
 
 
+@unique
 class Lock(IntEnum):
     MIGRATIONS = 1
     SAME_BYTES = 2
@@ -16,11 +17,18 @@ class Lock(IntEnum):
     RECEIPT = 20
     BATCH = 21
     NAMES = 22
-    TOKEN_NAMES = 60
+    TOKEN_NAMES = 23
     EPCIS = 40
     ACCOUNTS = 41
     CHANGES = 42
     LINE = 43
+    RECORDS = 60
+    """An import holds it alone, and other people's changes share it. No photo needs it."""
+    SETTLING = 61
+    API_JOBS = 62
+    API_WORKER = 63
+    HISTORY = 1000
+    """The history's triggers take it, as a transaction commits."""
 
 
 def hold(connection: Connection, lock: Lock, key: int = 0) -> None:
@@ -47,6 +55,22 @@ def try_hold_patch(connection: Connection, sha256: str) -> bool:
 def _patch_key(sha256: str) -> int:
     """Patches share 256 locks, or a large pile would fill Postgres's table of them."""
     return int(sha256[:2], 16)
+
+
+def share(connection: Connection, lock: Lock) -> None:
+    """Like `hold`, beside others who share it."""
+    connection.exec_driver_sql("SELECT pg_advisory_xact_lock_shared(%s, 0)", (int(lock),))
+
+
+def try_share(connection: Connection, lock: Lock) -> bool:
+    taken = connection.exec_driver_sql("SELECT pg_try_advisory_xact_lock_shared(%s, 0)", (int(lock),))
+    return bool(taken.scalar())
+
+
+def outwait(connection: Connection, lock: Lock) -> None:
+    """Wait until those who have the lock or have asked for it are done, and do not keep it."""
+    passing = "SELECT pg_advisory_lock(%(lock)s, 0), pg_advisory_unlock(%(lock)s, 0)"
+    connection.exec_driver_sql(passing, {"lock": int(lock)})
 
 
 def try_lock_photos(connection: Connection, photo_ids: list[int]) -> set[int]:

@@ -4,7 +4,7 @@ Such a shape is stored and compared cut in two, as GeoJSON asks, and is measured
 imported on use, since it would slow the start of every query.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
@@ -32,7 +32,7 @@ def cut(shape: "BaseGeometry") -> "BaseGeometry":
     parts = list(shapely.get_parts(shape))
     if (pieces := [piece for part in parts for piece in _pieces(joined(part))]) == parts:
         return shape
-    return pieces[0] if len(pieces) == 1 else shapely.multipolygons(pieces)
+    return pieces[0] if len(pieces) == 1 else shapely.MultiPolygon(cast("list[shapely.Polygon]", pieces))
 
 
 def moved_east(shape: "BaseGeometry", degrees: float) -> "BaseGeometry":

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0021"
-down_revision = "0017"
+down_revision = "0020"
 
 # As in 0010, but the box of a plot that reaches across the meridian goes round the world.
 PLOT_BOX = """
