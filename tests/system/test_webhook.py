@@ -1,10 +1,5 @@
 import base64
-import hashlib
-import hmac
-import json
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
 from uuid import UUID
 
 import pytest
@@ -16,37 +11,17 @@ from endgrain.db.tables import notices, photos
 from endgrain.duties.webhook import discard_notices, resume_notices, send_notices
 from endgrain.monitoring.overview import overview
 from endgrain.servers.backend import Backend
-
-SECRET = "a secret of the sorting line"
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        signed = f"{self.headers['webhook-id']}.{self.headers['webhook-timestamp']}.".encode() + body
-        expected = base64.b64encode(hmac.new(SECRET.encode(), signed, hashlib.sha256).digest()).decode()
-        self.server.calls.append(
-            json.loads(body) | {"signed": self.headers["webhook-signature"] == f"v1,{expected}"}
-        )
-        self.server.last = body, dict(self.headers)
-        self.send_response(self.server.status)
-        if self.server.status == 429:
-            self.send_header("Retry-After", "900")
-        self.end_headers()
+from hook_receiver import receiving
 
 
 @pytest.fixture
 def receiver():
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.calls, server.status = [], 204
-        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with receiving() as server:
         yield server
-        server.shutdown()
 
 
 def test_each_verdict_arrives_signed_after_a_failure_and_again_when_it_changes(bench, chain, receiver):
-    hook = {"webhook_url": f"http://127.0.0.1:{receiver.server_port}/verdicts", "webhook_secret": SECRET}
-    backend, (folder, truth) = Backend(bench.backend.settings.model_copy(update=hook)), chain
+    backend, (folder, truth) = Backend(bench.backend.settings.model_copy(update=receiver.settings)), chain
     forest, sawmill = sorted(photo for photo in truth if truth[photo] == "log-0000")
     bench.send_files(folder, [sawmill])
     send_notices(backend)
@@ -63,6 +38,7 @@ def test_each_verdict_arrives_signed_after_a_failure_and_again_when_it_changes(b
     send_notices(backend)
     failed, retried = receiver.calls
     assert failed == retried
+    assert retried["faces"][0]["log"] in {each["id"] for each in retried["changes"]}
     assert (retried["photo"], retried["faces"][0]["verdict"]) == (sawmill, "no_match")
 
     bench.send_files(folder, [forest])
@@ -100,7 +76,7 @@ def test_a_receiver_may_stop_all_notices_and_checks_them_with_the_standard_libra
     bench, receiver, status, least_pause
 ):
     secret = "whsec_" + base64.b64encode(bytes(range(200, 232))).decode()
-    hook = {"webhook_url": f"http://127.0.0.1:{receiver.server_port}/", "webhook_secret": secret}
+    hook = receiver.settings | {"webhook_secret": secret}
     backend, receiver.status = Backend(bench.backend.settings.model_copy(update=hook)), status
     bench.send(b"not a picture", name="first")
     with pytest.raises(EndgrainError, match=f"{status}, so nothing is sent"):

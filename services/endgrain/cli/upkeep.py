@@ -93,6 +93,7 @@ def doctor(as_json: JsonOption = False) -> None:
 def _verify(backend: "Backend", as_json: bool, mend: bool = False, remove_orphans: bool = False) -> None:
     from sqlalchemy import true
 
+    from endgrain.custody.changes.publishing import publish_later
     from endgrain.custody.corrections import removing
     from endgrain.custody.linking.rebuilding import rebuild
     from endgrain.custody.linking.settling import writing
@@ -112,6 +113,7 @@ def _verify(backend: "Backend", as_json: bool, mend: bool = False, remove_orphan
         with writing(backend.database, "endgrain") as connection:
             rebuild(connection, outdated)
             balance_later(connection)
+            publish_later(connection)
         await_results(backend, rebuild_patches(backend, damaged), "Mending")
         report = verify(backend, track)
     if as_json:

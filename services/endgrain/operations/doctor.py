@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import exists, func, or_, select
 from sqlalchemy.exc import ProgrammingError
 
+from endgrain.access.provider import check_provider
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.common.naming import collisions
 from endgrain.custody.common.words import NameKind
@@ -87,6 +88,9 @@ def diagnose(settings: Settings) -> Iterator[Diagnosis]:
     for name, url in health_urls(backend.settings).items():
         if url and system.is_running():  # elsewhere they may be on other hosts
             yield _trying(name, partial(answers, url), mend(name, "LISTEN"))
+    if backend.settings.oidc_issuer:
+        advice = "Check ENDGRAIN_OIDC_ISSUER and the provider. Tokens work meanwhile."
+        yield _trying("sign-in provider", partial(check_provider, backend.settings), advice)
     if postgres.problem is None:
         yield from _records(backend, mend("postgres", "DATABASE_URL"))
 
@@ -207,7 +211,7 @@ def _work(state: Mapping[str, Any], settings: Settings) -> Iterator[Diagnosis]:
             "Unless an import is running, raise ENDGRAIN_VISION_WORKERS or ENDGRAIN_MATCHERS.",
         )
     if error := state["webhook"]["error"]:
-        problem = f"{state['webhook']['waiting']} verdicts wait: {error}."
+        problem = f"{state['webhook']['waiting']} notices wait: {error}."
         yield Diagnosis(
             "webhook", problem, "Start the receiver, or correct ENDGRAIN_WEBHOOK_URL. None is lost."
         )

@@ -7,6 +7,7 @@ from functools import partial
 from sqlalchemy import Connection, exists, func, select
 
 from endgrain.basics.domain import PhotoStatus
+from endgrain.custody.changes.publishing import untold_changes
 from endgrain.custody.common.erased import erased_among
 from endgrain.custody.corrections.removing import BEING_REMOVED
 from endgrain.custody.history.audit import verify_history
@@ -42,6 +43,10 @@ def verify(
         keys = referenced_keys(connection)
         problems = [*_broken_records(connection), *verify_history(connection)]
     problems += _outdated_answers(backend, on_outdated)
+    problems += [
+        f"the list of changes lacks the latest answer for the {each}"
+        for each in untold_changes(backend.database)
+    ]
     damaged = {}
     for key in track(sorted(keys), "Checking"):
         try:

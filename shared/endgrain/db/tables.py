@@ -158,8 +158,9 @@ notices = Table(
     "notices",
     metadata,
     _id(),
-    Column("photo_id", BigInteger, nullable=False, index=True),  # a foreign key would lock the photo
+    Column("photo_id", BigInteger, index=True),  # a foreign key would lock the photo
     Column("body", Text),  # fixed before the first try
+    Column("has_changes", Boolean, nullable=False, server_default=text("false")),
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("error", Text),
     _now("due_at"),

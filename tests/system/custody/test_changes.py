@@ -1,10 +1,22 @@
-import pytest
-from sqlalchemy import update
+from contextlib import suppress
+from datetime import timedelta
 
+import pytest
+from sqlalchemy import delete, func, update
+
+from endgrain.basics.errors import EndgrainError
+from endgrain.custody.changes.publishing import publish, publish_later
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.history.entries import act_as
+from endgrain.db.change_tables import stale_answers
 from endgrain.db.custody_tables import sites
+from endgrain.db.tables import notices
+from endgrain.duties import notices as notice_writing
+from endgrain.duties.webhook import send_notices
+from endgrain.operations.verify import verify
+from endgrain.servers.backend import Backend
 from erp import Erp
+from hook_receiver import receiving
 from trade import NORTH, SOUTH, answer
 
 
@@ -60,6 +72,50 @@ def test_every_kind_of_change_reaches_each_readers_copy(trade, photos):
     assert told(erp) == told(rivals) == set(), "saving the same again is no change"
     assert told(suppliers)
     assert Erp(trade.mill).catch_up(limit=1) == Erp(trade.mill).catch_up()
+
+
+def test_the_webhook_tells_every_change_in_order_through_failures(trade, photos, monkeypatch):
+    monkeypatch.setattr(notice_writing, "MOST_CHANGES", 2)
+    monkeypatch.setattr(notice_writing, "ALONE_AFTER", timedelta())
+    erp, log = Erp(trade.mill), trade.face(photos[1])["log"]
+
+    def post_all(status):
+        receiver.status, receiver.calls = status, []
+        publish(backend.database)
+        for _ in range(6):
+            trade.desk.change(lambda each: each.execute(update(notices).values(due_at=func.now())))
+            with suppress(EndgrainError):
+                send_notices(backend)
+        return receiver.calls
+
+    with receiving() as receiver:
+        backend = Backend(trade.desk.backend.settings.model_copy(update=receiver.settings))
+        for notice in post_all(204):
+            erp.take(notice["changes"])
+        assert (erp.differences(), erp.tables["log"][log]["origin_grade"]) == ([], "attested")
+
+        trade.site(trade.mill, "Nordskog/Ridge", SOUTH)
+        assert len({notice["id"] for notice in post_all(503)}) == 1, "later changes wait for these"
+        answer(trade.mill.patch("/api/tag", json={"tag": "Nordskog/17", "volume_m3": 0.4}))
+        for notice in post_all(204):
+            assert (notice["photo"], notice["faces"], notice["signed"]) == (None, [], True)
+            erp.take(notice["changes"])
+        assert (erp.differences(), erp.tables["log"][log]["volume_m3"]) == ([], 0.4)
+        assert (erp.tables["log"][log]["origin_grade"], post_all(204)) == ("claimed", [])
+    backend.database.engine.dispose()
+
+
+def test_verify_finds_a_change_that_the_list_lacks(trade, photos):
+    publish(trade.desk.backend.database)
+    with trade.desk.backend.database.transaction() as connection:
+        act_as(connection, "someone")
+        connection.execute(update(sites).values(permit="P-2"))
+    with trade.desk.backend.database.transaction() as connection:
+        connection.execute(delete(stale_answers))
+    lacking = "the list of changes lacks the latest answer for the site Nordskog/Ridge"
+    assert lacking in verify(trade.desk.backend).problems
+    trade.desk.change(publish_later)
+    assert verify(trade.desk.backend).problems == []
 
 
 def test_a_record_keeps_its_id_through_a_rename_and_a_merge_names_its_heir(trade, photos):

@@ -124,6 +124,8 @@ def _changes() -> None:
     )
     op.create_table("stale_answers", _id(), sa.Column("fact", sa.Text, nullable=False))
     op.create_table("noticed_changes", sa.Column("sequence", sa.BigInteger, nullable=False))
+    op.alter_column("notices", "photo_id", nullable=True)
+    op.add_column("notices", sa.Column("has_changes", sa.Boolean, nullable=False, server_default="false"))
     _note(
         "log_cards",
         OF_CARDS,
