@@ -13,16 +13,17 @@ from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 import anyio
 from fastapi import Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy import select
+from sqlalchemy import func, select
 from starlette.datastructures import UploadFile
 
 from endgrain.api.failures import is_api
 from endgrain.api.guard import backend_of, caller_of
 from endgrain.api.job_calls import FUNCTIONS, Call, Function, adapter, name_of
 from endgrain.api.jobs import accepted, answer_of, drop_job, own_job
+from endgrain.api.quotas import too_many
 from endgrain.api.turns import in_turn
 from endgrain.basics.errors import ServerUnavailable
-from endgrain.basics.text import storable
+from endgrain.basics.text import _, storable
 from endgrain.db.database import Database
 from endgrain.db.job_tables import api_jobs as jobs
 from endgrain.queues import api_jobs
@@ -33,6 +34,8 @@ Answer = TypeVar("Answer")
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.02, 0.5
 KEEPING_SECONDS = 60
+MOST_UNFINISHED = 200
+"""Of one organisation."""
 PREFERS_JOB = re.compile(r"(?i)(^|,)\s*respond-async\s*($|[,;])")
 _PREFER = Annotated[
     list[str] | None, Header(description="With `respond-async`, the answer is 202 and a job to ask about")
@@ -62,7 +65,7 @@ def as_job(
                 answer if is_api(request) else adapter(function, "return").validate_json(bytes(answer.body))
             )
 
-        request, _, prefer, _ = inspect.signature(route).parameters.values()
+        request, _arguments, prefer, _named = inspect.signature(route).parameters.values()
         route.__name__, route.__doc__ = function.__name__, function.__doc__
         route.__signature__ = signature.replace(  # type: ignore[attr-defined]
             parameters=[request, *signature.parameters.values(), prefer]
@@ -82,6 +85,11 @@ async def _enqueue(request: Request, function: Function, given: Mapping[str, Any
         if upload:
             backend_of(request).require_room(upload.size or 0)
         with database.transaction() as connection:
+            own = select(func.count()).where(
+                IS_UNFINISHED, jobs.c.organisation == database.actor.organisation
+            )
+            if (connection.scalar(own) or 0) >= MOST_UNFINISHED:
+                raise too_many(_("Your organisation has too many imports and exports waiting."), 30)
             job = api_jobs.enqueue(
                 connection,
                 database.actor.organisation,

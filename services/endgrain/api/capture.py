@@ -4,7 +4,7 @@ import hashlib
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import Form, HTTPException, UploadFile
+from fastapi import Form, HTTPException, Request, UploadFile
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
 from sqlalchemy import Connection, select
 
@@ -13,6 +13,7 @@ from endgrain.api.bodies import with_contents
 from endgrain.api.capture_setup import PhoneSetup, setup_for, stages_of
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_SEARCH
+from endgrain.api.quotas import HASHES, quotas_of
 from endgrain.api.turns import SEARCHING, UPLOADING
 from endgrain.basics.domain import PhotoStatus, Stage, Verdict
 from endgrain.custody.answers.lookup import FoundFace
@@ -108,10 +109,10 @@ def setup(backend: Servers, caller: Caller) -> PhoneSetup:
 
 
 @recorders.post("/capture/hashes")
-def announce_hashes(backend: Servers, given: Hashes) -> Hashes:
+def announce_hashes(request: Request, backend: Servers, caller: Caller, given: Hashes) -> Hashes:
     """Put photos on record by their SHA-256, ahead of their bytes."""
     with backend.database.transaction() as connection:
-        announce(connection, set(given.hashes))
+        quotas_of(request).spend(caller, HASHES, announce(connection, set(given.hashes)))
     return given
 
 

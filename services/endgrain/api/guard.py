@@ -16,6 +16,7 @@ from endgrain.access.tokens import Credentials, Token
 from endgrain.api.bodies import WHOLE_BODY, full_disk_as_outage
 from endgrain.api.once import once
 from endgrain.api.parameters import MOST_FIELDS
+from endgrain.api.quotas import REQUESTS, quotas_of
 from endgrain.basics.domain import Channel
 from endgrain.basics.text import _
 from endgrain.custody.common.permissions import GRANTS, refusal
@@ -59,7 +60,7 @@ def guarded(right: Right, stores: bool = False, displays: bool = False, **option
 
             async def checked(request: Request) -> Response:
                 with full_disk_as_outage():
-                    await _admit(request, right, limits, displays)
+                    request = await _admit(request, right, limits, displays)
                     if stores:
                         backend_of(request).require_room()
                     changes = request.method not in SAFE_METHODS and right not in (Right.READ, Right.AUDIT)
@@ -75,6 +76,7 @@ def guarded(right: Right, stores: bool = False, displays: bool = False, **option
     refusals: dict[int | str, dict[str, Any]] = {
         401: {"description": "No valid credential"},
         403: {"description": f"It needs one of the roles {GRANTS[right]}"},
+        429: {"description": "A quota is used up. Try again after `Retry-After` seconds"},
     }
     documented = [Depends(HTTPBearer(auto_error=False))]
     return APIRouter(
@@ -109,12 +111,15 @@ def signed(request: Request, text: str) -> str:
     return f"{text}_{mark.hexdigest()}"
 
 
-async def _admit(request: Request, right: Right, limits: dict[str, Any], displays: bool) -> None:
+async def _admit(request: Request, right: Right, limits: dict[str, Any], displays: bool) -> Request:
+    """Returns the request to go on with."""
     caller = await run_in_threadpool(identify, request, displays)
     if caller is None:
         why = getattr(request.state, "refusal", None) or "Send a valid token, or sign in."
         raise HTTPException(401, why, headers={"WWW-Authenticate": "Bearer"})
     request.state.caller = caller
+    quotas_of(request).spend(caller, REQUESTS, 1)
+    request = quotas_of(request).metered(request, caller)
     if not caller.may(right):
         raise HTTPException(403, refusal(right, caller.role))
     is_browser, seen = "authorization" not in request.headers, request.headers.get(SEEN_HEADER)
@@ -130,6 +135,7 @@ async def _admit(request: Request, right: Right, limits: dict[str, Any], display
     channel = CHANNELS.get(caller.role, Channel.CONSOLE if is_browser else Channel.API)
     actor = Actor(caller.name, caller.organisation, channel, None if seen is None else int(seen), caller.role)
     request.state.backend = request.app.state.backend.acting_as(actor)
+    return request
 
 
 def identify(request: Request, displays: bool = False) -> Token | None:

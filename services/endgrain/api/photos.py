@@ -13,6 +13,7 @@ from endgrain.access.tokens import Token
 from endgrain.api.bodies import WHOLE_BODY, WHOLE_BODY_SCHEMA, WholeBody, with_contents, with_line_frame
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id, Limit, Named
+from endgrain.api.quotas import HASHES, quotas_of
 from endgrain.api.turns import UPLOADING, in_turn
 from endgrain.basics.domain import PhotoStatus, Stage
 from endgrain.custody.answers.photo_list import IS_TROUBLE, list_photos, needs_retake
@@ -133,11 +134,12 @@ def upload_frame(
 
 
 @senders.post("/announcements", status_code=204)
-def announce_photos(backend: Servers, caller: Caller, announced: Announcement) -> None:
+def announce_photos(request: Request, backend: Servers, caller: Caller, announced: Announcement) -> None:
     """Give the hashes of forest photos that will follow. They then count as received now."""
     refuse_tied_camera(caller)
     with backend.database.transaction() as connection:
-        announce(connection, {each.lower() for each in announced.sha256})
+        new = announce(connection, {each.lower() for each in announced.sha256})
+        quotas_of(request).spend(caller, HASHES, new)
 
 
 @readers.get("/photos")

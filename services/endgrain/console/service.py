@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from endgrain.api.as_jobs import Lookout
 from endgrain.api.failures import answer_failures
+from endgrain.api.quotas import Quotas
 from endgrain.api.routes import ROUTERS as API
 from endgrain.api.strictness import refuse_unknown, without_tracking
 from endgrain.api.turns import keep_process_small
@@ -32,6 +33,7 @@ def create_app(backend: Backend) -> FastAPI:
         dependencies=[Depends(refuse_unknown)],
     )
     app.state.backend, app.state.turns, app.state.lookout = backend, {}, Lookout()
+    app.state.quotas = Quotas(backend.settings.quota_factor)
     for router in API:
         app.include_router(router, prefix="/api")
     for router in CONSOLE:

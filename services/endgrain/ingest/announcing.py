@@ -9,9 +9,8 @@ from endgrain.db.actors import actor_of
 from endgrain.db.custody_tables import announcements
 
 
-def announce(connection: Connection, hashes: Collection[str]) -> None:
-    """The first time counts. They are SHA-256 in lower-case hexadecimal."""
-    if rows := [
-        {"organisation": actor_of(connection).organisation, "sha256": each} for each in sorted(hashes)
-    ]:
-        connection.execute(insert(announcements).on_conflict_do_nothing(), rows)
+def announce(connection: Connection, hashes: Collection[str]) -> int:
+    """The first time counts. They are SHA-256 in lower-case hexadecimal. Returns how many are new."""
+    rows = [{"organisation": actor_of(connection).organisation, "sha256": each} for each in sorted(hashes)]
+    adding = insert(announcements).on_conflict_do_nothing().returning(announcements.c.sha256)
+    return len(connection.execute(adding, rows).all()) if rows else 0

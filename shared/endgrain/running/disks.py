@@ -10,6 +10,8 @@ RESERVE_BYTES = 500_000_000
 """Lets Postgres and the workers finish the photos that are already acknowledged."""
 RESERVE_SHARE = 0.01
 """On top of that, because MinIO stops writing at 1%."""
+HOST_ROOM_BYTES = 2_000_000_000
+"""So much above the reserve is the host's alone, so that no supplier can fill the disk under its line."""
 
 
 def flush(path: Path) -> None:

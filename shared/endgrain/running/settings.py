@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     listen: str = LOOPBACK
     api_port: Port | None = None
     api_token: str | None = Field(None, repr=False)
+    quota_factor: float = Field(1, gt=0, le=1e6)
     flower_port: Port | None = None
     flower_password: str | None = Field(None, pattern=r"^[^,]+$", repr=False)
     metrics_listen: str = LOOPBACK  # apart from `listen`, because the metrics need no password

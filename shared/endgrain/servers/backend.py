@@ -4,9 +4,10 @@ import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from endgrain.basics.domain import HOST
 from endgrain.db.actors import Actor
 from endgrain.db.database import Database
-from endgrain.running.disks import require_room
+from endgrain.running.disks import HOST_ROOM_BYTES, require_room
 from endgrain.running.patience import Probe
 from endgrain.running.settings import Settings
 
@@ -61,6 +62,8 @@ class Backend:
 
     def require_room(self, byte_count: int = 0) -> None:
         """Before a new photo is taken. The reserve is left for those that are already acknowledged."""
+        if self.database.actor.organisation != HOST:
+            byte_count += HOST_ROOM_BYTES
         for folder in self.settings.data_folders:
             require_room(folder, byte_count)
 

@@ -2,13 +2,13 @@ from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import delete, func, update
+from sqlalchemy import func, update
 
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.changes.publishing import publish, publish_later
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.history.entries import act_as
-from endgrain.db.change_tables import stale_answers
+from endgrain.db.change_tables import changes
 from endgrain.db.custody_tables import sites
 from endgrain.db.tables import notices
 from endgrain.duties import notices as notice_writing
@@ -107,11 +107,9 @@ def test_the_webhook_tells_every_change_in_order_through_failures(trade, photos,
 
 def test_verify_finds_a_change_that_the_list_lacks(trade, photos):
     publish(trade.desk.backend.database)
-    with trade.desk.backend.database.transaction() as connection:
-        act_as(connection, "someone")
-        connection.execute(update(sites).values(permit="P-2"))
-    with trade.desk.backend.database.transaction() as connection:
-        connection.execute(delete(stale_answers))
+    trade.desk.change(
+        lambda connection: connection.execute(update(changes).values(digest="of another answer"))
+    )
     lacking = "the list of changes lacks the latest answer for the site Nordskog/Ridge"
     assert lacking in verify(trade.desk.backend).problems
     trade.desk.change(publish_later)
