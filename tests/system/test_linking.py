@@ -113,6 +113,7 @@ def test_reprocessing_keeps_logs_whole_and_compares_a_newcomer_with_everything(b
     caught_midway, its_sawmill = pair_of(truth, "log-0002")
     bench.send_files(folder, [*pair_of(truth), forest, its_sawmill])
     before = logs(bench.finish())
+    del before[forest]  # it will join a log that has been received, and that one keeps its id
     [midway_id] = bench.send_files(folder, [caught_midway])
     bench.advance(midway_id)
 
@@ -126,6 +127,7 @@ def test_reprocessing_keeps_logs_whole_and_compares_a_newcomer_with_everything(b
 
     after = logs(bench.results())
     assert groups(after) == groups(truth)
+    assert after[forest] == shown[newcomer]
     assert all(resolve(bench, log)["log"] == after[photo] for photo, log in shown.items())
     assert {link["version"] for log in after.values() for link in resolve(bench, log)["links"]} == {"next"}
     assert len(bench.rows(select(faces.c.id))) == len(truth)
@@ -133,7 +135,7 @@ def test_reprocessing_keeps_logs_whole_and_compares_a_newcomer_with_everything(b
         assert count_outdated(connection) == 0
 
 
-def test_a_face_that_a_new_model_does_not_find_leaves_its_log_and_still_resolves(bench, chain, monkeypatch):
+def test_a_face_that_a_new_model_does_not_find_leaves_its_log_which_keeps_its_id(bench, chain, monkeypatch):
     folder, truth = chain
     forest, sawmill = pair_of(truth)
     bench.send_files(folder, [forest, sawmill])
@@ -144,9 +146,10 @@ def test_a_face_that_a_new_model_does_not_find_leaves_its_log_and_still_resolves
     list(queue_outdated(bench.backend))
     results = bench.finish()
     assert [len(result["faces"]) for result in results] == [1, 1]
-    assert len(set(logs(results).values()) - {log_id}) == 1
-    assert [(each["photo"], each["verdict"]) for each in resolve(bench, log_id)["sightings"]] == [
-        (forest, "unusable")
+    assert set(logs(results).values()) == {log_id}
+    assert sorted((each["face"], each["verdict"]) for each in resolve(bench, log_id)["sightings"]) == [
+        (2, "match"),
+        (3, "match"),
     ]
 
 
