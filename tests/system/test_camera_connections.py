@@ -4,7 +4,7 @@ import io
 import random
 import time
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from urllib.parse import unquote, urlsplit
 from uuid import uuid4
 
@@ -37,14 +37,16 @@ MILL = {"stage": "sawmill", "site": "Mill", "time_zone": "Europe/Stockholm"}
 PICTURES = [plain_picture(shade, format="JPEG") for shade in (0, 100, 200)]
 
 
-def starts(action, seconds, monkeypatch):
+def starts(action, seconds, monkeypatch, since=0, refusals_file=None):
     """When a repeater would begin each try, on a clock that only its pauses and `action` move."""
 
     class Clock:
-        now = 0
+        now = since
 
         def monotonic(self):
             return self.now
+
+        time = monotonic
 
         def wait(self, pause):
             self.now += pause
@@ -58,7 +60,7 @@ def starts(action, seconds, monkeypatch):
 
     clock, times = Clock(), []
     monkeypatch.setattr(repeating, "time", clock)
-    Repeater("stream", attempt, 0.5, clock).run()
+    Repeater("stream", attempt, 0.5, clock, refusals_file).run()
     return times
 
 
@@ -104,15 +106,40 @@ def test_only_a_success_ends_the_backing_off_and_a_dropped_connection_has_none(m
     assert pauses == [15, 1, 600, 0.5, 15, 100.5, 1, 2, 5, 10, 30, 30]
 
 
-def test_a_mended_password_is_tried_without_the_pause(bench, monkeypatch):
+def test_a_restart_goes_on_with_the_pause_after_a_refused_login(tmp_path, monkeypatch):
+    def refused(_):
+        raise LoginRefused("Correct the password.")
+
+    def tries(action, since, until):
+        return starts(action, until, monkeypatch, since, tmp_path / "camera" / "refusals")
+
+    crash_loop = [tries(refused, second, second + 10) for second in range(0, 2500, 10)]
+    assert list(chain(*crash_loop)) == [0, 15, 615, 2415]
+    assert tries(refused, -10_000, -8000) == [-8200], "a clock that is set back adds nothing to the pause"
+    assert tries(lambda _: None, 9000, 9000.1) == [9000]
+    assert tries(refused, 9001, 9020) == [9001, 9016]
+    (tmp_path / "camera" / "refusals").write_text("{")
+    assert tries(refused, 9020, 9021) == [9020]
+
+
+def test_a_refused_password_waits_through_a_restart_and_a_mended_one_does_not(bench, monkeypatch):
     monkeypatch.setattr(repeating, "LOGIN_PAUSES", (3600,))
     home, camera = bench.backend.settings.home, DigestCamera("new", pictures=PICTURES)
-    with listening(camera) as place, roster_of(bench.backend) as states:
-        write_cameras(home, gate={"stream": f"http://viewer:old@{place}/"})
-        eventually(lambda: "refuses the login" in (states()["gate"]["problem"] or ""))
-        write_cameras(home, gate={"stream": f"http://viewer:new@{place}/"})
-        eventually(lambda: (state := states()["gate"])["last_frame"] and not state["problem"])
-    assert camera.logins.count(False) == 1
+    with listening(camera) as place:
+        with roster_of(bench.backend) as states:
+            write_cameras(home, gate=(wrong := {"stream": f"http://viewer:old@{place}/"}))
+            eventually(lambda: "refuses the login" in (states()["gate"]["problem"] or ""))
+        with roster_of(bench.backend) as states:
+            write_cameras(home, gate=wrong)
+            eventually(lambda: "refuses the login" in (states()["gate"]["problem"] or ""))
+            assert camera.logins == [False]
+            write_cameras(home, gate=wrong | {"enabled": False})
+            eventually(lambda: not (state := states()["gate"])["enabled"] and not state["problem"])
+            write_cameras(home, gate=wrong)
+            eventually(lambda: states() and len(camera.logins) == 2)
+            write_cameras(home, gate={"stream": f"http://viewer:new@{place}/"})
+            eventually(lambda: (state := states()["gate"])["last_frame"] and not state["problem"])
+    assert camera.logins.count(False) == 2
 
 
 @pytest.mark.parametrize("scheme", ["rtsp", "http"])
@@ -165,6 +192,16 @@ def test_an_address_with_two_readings_gets_advice(tmp_path):
             with pytest.raises(LastingProblem, match=advice) as raised:
                 list(video_frames(f"http://{place}{path}"))
             assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("answer", ["405 Method Not Allowed", "423 Locked", "429 Too Many Requests"])
+def test_a_camera_that_turns_the_request_down_is_asked_less_and_less(answer, monkeypatch):
+    def camera(client):
+        next(requests_of(client))
+        client.sendall(f"HTTP/1.0 {answer}\r\n\r\n".encode())
+
+    with listening(camera) as place:
+        assert starts(lambda _: list(video_frames(f"http://{place}/")), 30, monkeypatch) == [0, 1, 3, 8, 18]
 
 
 @pytest.mark.parametrize("first", [BOUNDARY, b"", b"\r\n" + BOUNDARY])

@@ -154,6 +154,11 @@ def _stream_fault(error: av.FFmpegError, reason: str, url: str, ca_file: str) ->
         return LastingProblem(
             f"The camera has no stream at that path. Correct it in cameras.toml.{hint and f'{hint}.'}"
         )
+    if isinstance(error, av.HTTPClientError):
+        return LastingProblem(
+            f"The camera turns the request down: {error.strerror}. Check that it allows this stream, "
+            "over TCP, and that it has not locked this machine out."
+        )
     return UnreadablePhoto(f"{reason}.{hint or ' Check the camera, its network and its address'}")
 
 

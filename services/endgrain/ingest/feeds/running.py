@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
+from pathlib import Path
 
 from endgrain.ingest.camera_file import Camera, Source
 from endgrain.ingest.cameras import note_state
@@ -12,6 +14,7 @@ from endgrain.ingest.feeds.places import place_of
 from endgrain.ingest.snapshots import save_snapshot
 from endgrain.running.repeating import Repeater
 from endgrain.servers.backend import Backend
+from endgrain.servers.storage import sha256_of
 
 SNAPSHOT_SECONDS = 10
 
@@ -26,13 +29,21 @@ class RunningFeed(Feed):
     def start(self) -> None:
         """The reader is made in its own thread, so that a failure to make it is this camera's problem."""
         repeat = partial(Repeater, stopping=self.stopping, camera=self.name)
-        reader, camera = cache(self._reader), self.camera
+        reader, camera, refusals_file = cache(self._reader), self.camera, self._refusals_file()
         self._repeaters = [repeat("forward", self.forward, 0.1)]
         if camera.enabled and camera.source is not None:
             duty, pause = ("stream", 0.5) if camera.source is Source.STREAM else ("watch", 0.2)
-            self._repeaters.append(repeat(duty, lambda: reader()(), pause))
+            self._repeaters.append(repeat(duty, lambda: reader()(), pause, refusals_file=refusals_file))
         for repeater in self._repeaters:
             repeater.start()
+
+    def _refusals_file(self) -> Path:
+        """It is named for the camera's entry, and others are removed, so a changed entry is tried at once."""
+        own = self.spool.folder / f"{sha256_of(self.camera.model_dump_json().encode())}.refusals"
+        with suppress(OSError):
+            for other in set(self.spool.folder.glob("*.refusals")) - {own}:
+                other.unlink()
+        return own
 
     def _reader(self) -> Callable[[], None]:
         """FFmpeg and OpenCV are imported here, so a site without cameras starts sooner."""
