@@ -1,5 +1,6 @@
 """How quickly the line gets its verdicts, and how good they are. Only recent rows are read, by an index."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
@@ -59,11 +60,23 @@ def received_logs(connection: Connection) -> ReceivedLogs:
         .group_by(decisions.c.log)
         .subquery()
     )
-    age, *counts = connection.execute(
-        select(
-            func.extract("epoch", func.now() - func.max(recent.c.received_at)),
-            *(func.count().filter(log_cards.c.terms.contains([Term.GRADE.of(each)])) for each in OriginGrade),
-        ).join_from(recent, log_cards, log_cards.c.log == recent.c.log)
-    ).one()
-    by_grade = {grade.value: count for grade, count in zip(OriginGrade, counts, strict=True)}
-    return ReceivedLogs(by_grade, None if age is None else float(age))
+    age = func.extract("epoch", func.now() - recent.c.received_at)
+    ends = connection.execute(
+        select(recent.c.log, log_cards.c.terms, age).join_from(
+            recent, log_cards, log_cards.c.log == recent.c.log
+        )
+    ).all()
+    grades = defaultdict[str, list[OriginGrade]](list)
+    for log, terms, _ in ends:
+        grades[_whole_log(log, terms)] += map(OriginGrade, Term.GRADE.values(terms))
+    best = Counter(
+        min(own, key=lambda grade: grade.rank, default=OriginGrade.NONE) for own in grades.values()
+    )
+    newest = min((float(age) for *_, age in ends), default=None)
+    return ReceivedLogs({grade.value: best[grade] for grade in OriginGrade}, newest)
+
+
+def _whole_log(end: str, terms: list[str]) -> str:
+    """The same for two ends that a delivery counts as one log."""
+    others = Term.OTHER_END.values(terms) or Term.OPPOSITE.values(terms)
+    return end if Term.APART.values(terms) else min([end, *others])

@@ -217,6 +217,10 @@ def _work(state: Mapping[str, Any], settings: Settings) -> Iterator[Diagnosis]:
         )
     for camera in state["cameras"]:
         silence = f"No frame for {camera['quiet_seconds']} s." if camera["silent"] else None
-        fault = camera["problem"] or silence
+        check, fault = f"camera {camera['name']}", camera["problem"] or silence
         mend = "Check the camera, its network, and its source in cameras.toml."
-        yield Diagnosis(f"camera {camera['name']}", fault, fault and mend)
+        if fault or camera["enabled"]:
+            yield Diagnosis(check, fault, fault and mend)
+        else:
+            mend = "To take its frames, set enabled = true for it in cameras.toml."
+            yield Diagnosis(check, "It is switched off.", mend, is_warning=True)

@@ -18,7 +18,10 @@ def restore_cameras(settings: Settings, saved: Path) -> str:
     try:
         text, were_on = switched_off(saved.read_text("utf-8-sig"))
     except (OSError, ValueError):  # the error might quote a password
-        return f"The cameras are not restored: {saved} cannot be read. Put a corrected copy at {path}."
+        return (
+            f"The cameras are not restored: {saved} cannot be read. "
+            f"Once the old system has stopped, put a corrected copy at {path}."
+        )
     how = (
         "Once the old system has stopped, set `enabled = true` there for each; no restart is needed. "
         f"These were on: {', '.join(were_on) or 'none'}."

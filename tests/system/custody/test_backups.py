@@ -6,7 +6,8 @@ import tomllib
 import pytest
 from sqlalchemy import text
 
-from endgrain.ingest.camera_file import read_cameras
+from endgrain.ingest.camera_file import Profile, read_cameras
+from endgrain.ingest.cameras import register_cameras
 from endgrain.local.home import Home
 from endgrain.monitoring.last_backup import last_backup
 from endgrain.operations import doctor
@@ -52,6 +53,8 @@ def test_doctor_is_never_content_without_a_backup_and_fails_once_there_is_someth
 
     run("backup", tmp_path / "real")
     assert "ok backup: The last is" in run("doctor")
+    desk.change(register_cameras, {"gate": Profile(**tomllib.loads(PROFILE), enabled=False)})
+    assert "WARNING camera gate: It is switched off" in run("doctor")
     with_settings(backup_folder=None, backup_hours=1e-9)
     assert "WARNING backup: The last is" in run("doctor")
 
@@ -62,6 +65,7 @@ def test_a_backup_holds_the_cameras_and_a_restore_leaves_them_switched_off(desk,
     run("backup", folder)
     assert "s3cret" not in str(run("backup", folder, "--json"))
     [saved] = folder.glob("cameras-*")
+    desk.worker.close()
     with desk.database.transaction() as connection:
         connection.execute(text("DROP SCHEMA public CASCADE; CREATE SCHEMA public"))
     (home := tmp_path / "new").mkdir()

@@ -81,5 +81,10 @@ def test_the_grades_are_those_of_the_logs_received_in_the_last_hour(trade):
     shares = {"proven": 0.75, "attested": 0, "claimed": 0, "recorded": 0, "none": 0.25}
     assert (scraped(desk, "grade_share"), scraped(desk, "received_logs")["proven"]) == (shares, 3)
     assert scraped(desk, "newest_log_age_seconds")[""] >= 1800
+
+    trade.send(mill, "sawmill", "its top", delivery="D", number="17")
+    trade.send(mill, "forest", "its butt", at=NORTH, site="Ridge")
+    trade.send(mill, "sawmill", "its butt", delivery="D", number="17")
+    assert (sum((counts := scraped(desk, "received_logs")).values()), counts["proven"]) == (5, 4)
     served = {family.name for family in Gauges(desk.backend).collect()}
     assert set(re.findall(r"endgrain_\w+", RULES.read_text())) <= served
