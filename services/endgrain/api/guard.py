@@ -139,7 +139,7 @@ def identify(request: Request, displays: bool = False) -> Token | None:
     if header is None and not session and not display:
         return None
     with backend.database.transaction() as connection:
-        gate = Credentials(connection, backend.settings.required("api_token"))
+        gate = Credentials(connection, backend.settings)
         request.state.history_head = head(connection)[0]
         if header is None:
             caller = gate.session_holder(session) or (gate.display_holder(display) if display else None)

@@ -146,7 +146,7 @@ def _late_cameras(connection: Connection) -> list[str]:
 def _with_pass(request: Request, backend: Backend, caller: Caller, response: Response) -> Response:
     name = display_cookie(backend)
     with backend.database.transaction() as connection:
-        gate = Credentials(connection, backend.settings.required("api_token"))
+        gate = Credentials(connection, backend.settings)
         secret = gate.keep_display(caller, request.cookies.get(name, ""))
     set_secret_cookie(request, response, name, secret, DISPLAY_LIFE)
     return response

@@ -63,7 +63,7 @@ async def come_back(request: Request, state: str = "", code: str = "", error: st
         identity = redeem(backend.settings, attempt, code)
         with backend.database.transaction() as connection:
             person = admit(connection, identity)
-            gate = Credentials(connection, backend.settings.required("api_token"))
+            gate = Credentials(connection, backend.settings)
             session = person and gate.open_session(person)
         if not session:
             journal.info("no_mapped_group", subject=identity.subject, name=identity.name)

@@ -35,7 +35,7 @@ def sign_in(
 @signed_in.post("/sign-out")
 def sign_out(request: Request, backend: Servers) -> Response:
     with backend.database.transaction() as connection:
-        Credentials(connection, backend.settings.required("api_token")).close_session(
+        Credentials(connection, backend.settings).close_session(
             session_of(request), request.cookies.get(display_cookie(backend), "")
         )
     response = go_to(request, "/sign-in")
@@ -49,7 +49,7 @@ def _sign_in(
 ) -> Response:
     backend, address = backend_of(request), request.client.host if request.client else ""
     with backend.database.transaction() as connection:
-        gate = Credentials(connection, backend.settings.required("api_token"))
+        gate = Credentials(connection, backend.settings)
         if not gate.has_tries_left(address):
             response = sign_in_form(request, 429, _("Too many tries. Wait a minute."), back)
             response.headers["Retry-After"] = str(FAILURE_WINDOW.seconds)

@@ -13,7 +13,7 @@ from endgrain.local import https, processes, supervisor
 from endgrain.local.home import Home, read_json, write_json
 from endgrain.local.plan import make_plan, service_kinds
 from endgrain.running.patience import patiently
-from endgrain.running.settings import ENV_PREFIX, Settings
+from endgrain.running.settings import ENV_PREFIX, GIVING_ROLES, Settings
 from endgrain.servers.backend import Backend
 
 Report = Callable[[str], None]
@@ -33,6 +33,7 @@ RECORDED = {
     *("s3_region", "s3_folder", "backup_folder", "backup_hours", "device"),
     *("listen", "api_port", "api_token", "flower_port", "flower_password"),
     *("https_host", "https_port", "https_flower_port", "https_listen"),
+    *(*GIVING_ROLES, "oidc_ca_file"),
 }
 """The settings that commands take from a running system."""
 LOG_TAIL_LINES = 12

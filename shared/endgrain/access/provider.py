@@ -89,12 +89,11 @@ def redeem(settings: Settings, attempt: Attempt, code: str) -> Identity:
     return Identity(claims["iss"], storable(str(claims["sub"])), name, role_of(claims, settings))
 
 
-def check_provider(settings: Settings) -> str:
-    """Says what is in order, or raises `ProviderFailure`. Only a sign-in can try the client's secret."""
+def check_provider(settings: Settings) -> None:
+    """Raises `ProviderFailure`. Only a sign-in can try the client's secret."""
     with _asking(settings) as client:
         if not client.fetch_jwk_set().get("keys"):
             raise ValueError("it publishes no signing key")
-    return f"{settings.oidc_issuer} answers, and publishes its keys"
 
 
 def role_of(claims: Mapping[str, Any], settings: Settings) -> Role | None:
@@ -142,8 +141,14 @@ def _asking(settings: Settings) -> Iterator[_Client]:
     )
     try:
         offered = client.load_server_metadata()
-        if missing := [each for each in ENDPOINTS if not offered.get(each)]:
+        if missing := [each for each in ("issuer", *ENDPOINTS) if not offered.get(each)]:
             raise ValueError(f"its discovery document has no {missing[0]}")
+        # A provider behind a proxy may name these by mistake. Anyone on the way could then forge a sign-in.
+        plain = [
+            each for each in (*ENDPOINTS, "userinfo_endpoint") if str(offered.get(each)).startswith("http:")
+        ]
+        if plain and issuer.startswith("https:"):
+            raise ValueError(f"its discovery document gives no https:// address as {plain[0]}")
         methods = offered.get("token_endpoint_auth_methods_supported") or ["client_secret_basic"]
         if settings.oidc_client_secret and "client_secret_basic" not in methods:
             client.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"

@@ -21,6 +21,7 @@ from endgrain.custody.history.entries import act_as
 from endgrain.db.access_tables import sessions, sign_in_failures, tokens
 from endgrain.db.custody_tables import organisations
 from endgrain.db.locks import Lock, hold
+from endgrain.running.settings import GIVING_ROLES, Settings
 
 SESSION_LIFE, TICKET_LIFE = timedelta(hours=12), timedelta(minutes=10)
 DISPLAY_LIFE = timedelta(days=400)
@@ -34,6 +35,7 @@ LONGEST_LIFE = timedelta(days=36_525)
 
 is_unexpired = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > func.now())
 _is_token = tokens.c.issuer.is_(None)
+_is_live = sessions.c.expires_at > func.now()
 
 
 def _ahead(moment: datetime) -> datetime:
@@ -177,11 +179,11 @@ def list_tokens(connection: Connection) -> list[Token]:
 
 
 class Credentials:
-    """`configured` is the admin's token from the settings. It stops working when the setting changes."""
+    """The first admin token and the staff's sessions stop working when the settings behind them change."""
 
-    def __init__(self, connection: Connection, configured: str) -> None:
-        self._connection = connection
-        self._configured = digest_of(configured)
+    def __init__(self, connection: Connection, settings: Settings) -> None:
+        self._connection, self._settings = connection, settings
+        self._configured = digest_of(settings.required("api_token"))
         self.refusal: str | None = None
         """Why a credential that was once good is refused, in words for its holder."""
 
@@ -199,26 +201,28 @@ class Credentials:
         return found
 
     def session_holder(self, secret: str) -> Token | None:
-        return self._valid(
-            tokens.c.id.in_(select(sessions.c.token_id).where(_is_live(secret), ~sessions.c.is_ticket))
-        )
+        live = select(sessions.c.token_id).where(self._is_session(secret), _is_live, ~sessions.c.is_ticket)
+        return self._valid(tokens.c.id.in_(live))
 
     def redeem(self, ticket: str) -> Token | None:
-        used = delete(sessions).where(_is_live(ticket), sessions.c.is_ticket).returning(sessions.c.token_id)
-        return self._valid(tokens.c.id.in_(self._connection.scalars(used).all()))
+        used = delete(sessions).where(self._is_session(ticket), _is_live, sessions.c.is_ticket)
+        return self._valid(
+            tokens.c.id.in_(self._connection.scalars(used.returning(sessions.c.token_id)).all())
+        )
 
     def open_session(self, token: Token, is_ticket: bool = False) -> str:
         secret, life = secrets.token_urlsafe(32), TICKET_LIFE if is_ticket else SESSION_LIFE
         self._connection.execute(delete(sessions).where(sessions.c.expires_at < func.now()))
+        digest = self._staff_digest(secret) if token.issuer else digest_of(secret)
         self._connection.execute(
             insert(sessions).values(
-                digest=digest_of(secret), token_id=token.id, is_ticket=is_ticket, expires_at=func.now() + life
+                digest=digest, token_id=token.id, is_ticket=is_ticket, expires_at=func.now() + life
             )
         )
         return secret
 
     def display_holder(self, secret: str) -> Token | None:
-        live = select(sessions.c.token_id).where(_is_display(secret), sessions.c.expires_at > func.now())
+        live = select(sessions.c.token_id).where(_is_display(secret), _is_live)
         return self._valid(tokens.c.id.in_(live))
 
     def keep_display(self, token: Token, secret: str) -> str:
@@ -237,9 +241,7 @@ class Credentials:
         return secret
 
     def close_session(self, secret: str, display: str) -> None:
-        self._connection.execute(
-            delete(sessions).where((sessions.c.digest == digest_of(secret)) | _is_display(display))
-        )
+        self._connection.execute(delete(sessions).where(self._is_session(secret) | _is_display(display)))
 
     def has_tries_left(self, address: str) -> bool:
         self._connection.execute(text("LOCK TABLE sign_in_failures IN EXCLUSIVE MODE"))  # tries take turns
@@ -251,6 +253,13 @@ class Credentials:
 
     def note_failure(self, address: str) -> None:
         self._connection.execute(insert(sign_in_failures).values(address=address))
+
+    def _is_session(self, secret: str) -> ColumnElement[bool]:
+        return sessions.c.digest.in_([digest_of(secret), self._staff_digest(secret)])
+
+    def _staff_digest(self, secret: str) -> str:
+        terms = self._settings.model_dump_json(include=GIVING_ROLES)
+        return f"staff:{digest_of(terms)}:{digest_of(secret)}"
 
     def _valid(self, which: ColumnElement[bool]) -> Token | None:
         is_current = ~tokens.c.configured | (tokens.c.digest == self._configured)
@@ -281,10 +290,6 @@ class Credentials:
             .with_for_update(key_share=True, skip_locked=True)
         )
         self._connection.execute(update(tokens).where(tokens.c.id.in_(free)).values(last_used_at=func.now()))
-
-
-def _is_live(secret: str) -> ColumnElement[bool]:
-    return (sessions.c.digest == digest_of(secret)) & (sessions.c.expires_at > func.now())
 
 
 def _is_display(secret: str) -> ColumnElement[bool]:

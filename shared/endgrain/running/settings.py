@@ -32,6 +32,11 @@ S3_REGION = r"^[\w.-]{1,63}$"
 HOST_NAME = r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$"
 TILE_URL = r"^https?://(\{s\}\.)?[A-Za-z0-9.-]+(:\d+)?/([^\s{}]|\{([zxyr]|-y)\})+$"
 ISSUER = r"https://[^/@\s?#]+(/[^\s?#]*)?|http://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(/[^\s?#]*)?"
+GIVING_ROLES = {
+    *("oidc_issuer", "oidc_client_id", "oidc_groups_claim"),
+    *("oidc_admin_groups", "oidc_manager_groups", "oidc_auditor_groups"),
+}
+"""The settings that decide which staff may sign in, and as what."""
 WHSEC = r"whsec_([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3})?={0,2}"
 
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]

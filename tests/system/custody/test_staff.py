@@ -24,6 +24,7 @@ from endgrain.console.service import create_app
 from endgrain.db.access_tables import sessions
 from endgrain.local import https
 from endgrain.local.ports import passing_ports
+from endgrain.local.system import RECORDED
 from endgrain.running.settings import Settings, load_settings
 from identity_provider import PASSWORD, glewlwyd
 from trade import answer
@@ -69,9 +70,13 @@ def office(desk, provider, client):
     return Office(desk, provider, client)
 
 
-def save_site(browser, name):
+def submit(browser, path, **fields):
     key = re.search(r'name="form_key" value="(\w+)"', browser.get("/").text)[1]
-    return browser.post("/site", data={"name": name, "form_key": key}).status_code
+    return browser.post(path, data=fields | {"form_key": key})
+
+
+def save_site(browser, name):
+    return submit(browser, "/site", name=name).status_code
 
 
 @contextmanager
@@ -161,6 +166,40 @@ def test_the_role_is_read_at_each_sign_in_and_an_admin_can_end_access(office, ru
     assert answer(office.admin.get("/api/audit"))["problems"] == []
 
 
+def test_sessions_end_when_the_settings_that_gave_their_roles_change(desk, office):
+    person, guest = office.sign_in("al", "Al", ["it"]), office.browser()
+    guest.post("/sign-in", data={"token": desk.token("auditor").secret})
+    before = office.app.state.backend
+    for changed, status in (
+        ({"oidc_client_secret": "renewed"}, 200),
+        ({"oidc_admin_groups": "directors"}, 401),
+        ({"oidc_groups_claim": "roles"}, 401),
+        ({"oidc_issuer": "https://other.invalid"}, 401),
+        ({"oidc_issuer": None}, 401),
+    ):
+        office.app.state.backend = with_settings(before, **changed)
+        assert [each.get("/api/status").status_code for each in (person, guest)] == [status, 200], changed
+
+    office.app.state.backend, kept = before, dict(person.cookies)
+    assert submit(person, "/sign-out").status_code == 303
+    person.cookies.update(kept)
+    assert person.get("/api/status").status_code == 401
+
+
+def test_a_persons_jobs_are_their_own_and_a_closing_is_signed_in_their_name(desk, office):
+    person, colleague = (office.sign_in(name, "Gil", ["office"]) for name in ("gil", "hal"))
+    answer(office.admin.patch("/api/delivery", json={"name": "D"}))
+    desk.see("sawmill", delivery="D")
+    job = answer(person.get("/api/exports/csv", headers={"Prefer": "respond-async"}), 202)
+    assert [each.get(f"/api/jobs/{job['id']}").status_code for each in (person, colleague)] == [200, 404]
+
+    digest = answer(person.get("/api/closings/preview", params={"delivery": "D"}))["digest"]
+    assert submit(person, "/closings", delivery="D", digest=digest).status_code == 303
+    [closed], gil = answer(colleague.get("/api/closings"))["items"], answer(office.admin.get("/api/staff"))[0]
+    assert closed["signed_by"] == gil["name"] == f"Gil [staff #{gil['id']}]"
+    assert answer(colleague.get("/api/history", params={"who": gil["name"]}))["items"]
+
+
 def test_nobody_takes_over_a_persons_name_in_the_history(office):
     def author(browser, site):
         save_site(browser, site)
@@ -228,9 +267,15 @@ def test_an_id_token_must_pass_every_check_and_userinfo_gives_missing_groups(off
     sign_in(502, OctKey.generate_key(256), "HS256")
 
 
-def test_a_provider_that_is_down_stops_nothing_else(desk, office):
-    settings = office.app.state.backend.settings
-    assert "answers" in oidc.check_provider(settings)
+def test_a_provider_that_is_down_stops_nothing_else_and_doctor_says_so(desk, office, run, monkeypatch):
+    def diagnosis(**changes):
+        """In a shell that has none of the provider's settings, as when systemd has started the system."""
+        running = with_settings(office.app.state.backend, **changes).settings.model_dump(include=RECORDED)
+        with monkeypatch.context() as patch:
+            patch.setattr(desk, "backend", with_settings(desk.backend, **running))
+            return {each["check"]: each for each in run("doctor", "--json", status=1)}["sign-in provider"]
+
+    assert diagnosis()["ok"]
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         down = {"oidc_issuer": f"http://127.0.0.1:{closed.getsockname()[1]}"}
@@ -240,11 +285,25 @@ def test_a_provider_that_is_down_stops_nothing_else(desk, office):
         page = browser.get("/sign-in/provider")
         assert (page.status_code, "sign in with a token" in page.text) == (502, True)
         assert browser.post("/sign-in", data={"token": desk.token("auditor").secret}).status_code == 303
-        with pytest.raises(oidc.ProviderFailure, match="refused"):
-            oidc.check_provider(settings.model_copy(update=down))
+        assert "refused" in diagnosis(**down)["problem"]
     office.app.state.backend = desk.backend
     assert "work account" not in office.browser().get("/sign-in").text
     assert office.browser().get("/sign-in/provider").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("wrong", "fault"),
+    [
+        ({"issuer": None}, "no issuer"),
+        *(({name: "http://127.0.0.1:1/"}, "no https") for name in oidc.ENDPOINTS),
+    ],
+)
+def test_a_provider_must_name_itself_and_stay_on_https(wrong, fault, monkeypatch):
+    offered = dict.fromkeys(("issuer", *oidc.ENDPOINTS), "https://127.0.0.1:1") | wrong
+    monkeypatch.setattr(oidc._Client, "load_server_metadata", lambda _: offered)
+    settings = Settings(oidc_client_id="endgrain", oidc_admin_groups="it", oidc_issuer="https://127.0.0.1:1")
+    with pytest.raises(oidc.ProviderFailure, match=fault):
+        oidc.authorization_url(settings, oidc.Attempt("secret", CONSOLE))
 
 
 def test_groups_are_found_in_the_shapes_that_providers_give_them():

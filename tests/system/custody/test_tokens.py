@@ -135,7 +135,8 @@ def test_a_home_with_duplicate_names_keeps_every_secret(spare_servers):
             connection.execute(text(adding), {"name": name, "role": role, "digest": digest_of(str(number))})
     backend.prepare()
     with backend.database.transaction() as connection:
-        names = [Credentials(connection, "unused").holder(str(number)).name for number in range(len(before))]
+        gate = Credentials(connection, backend.settings.model_copy(update={"api_token": "unused"}))
+        names = [gate.holder(str(number)).name for number in range(len(before))]
         assert names == ["Ann", "ann (2)'", "ann (2)", "gate (4)", "gate", "gate"]
         assert verify_history(connection) == []
     backend.database.engine.dispose()

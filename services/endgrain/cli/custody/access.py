@@ -57,7 +57,7 @@ def sign_in_link(backend: "Backend") -> str:
     secret = backend.settings.required("api_token")
     backend.settings.required("api_port")
     with backend.database.transaction() as connection:
-        gate = Credentials(connection, secret)
+        gate = Credentials(connection, backend.settings)
         if (admin := gate.holder(secret)) is None:
             raise EndgrainError(
                 "The first admin token no longer works. Sign in with one from `endgrain token create`."
