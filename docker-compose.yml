@@ -7,42 +7,73 @@ x-environment: &environment
   ENDGRAIN_S3_URL: http://minio:9000
   ENDGRAIN_S3_ACCESS_KEY: endgrain
   ENDGRAIN_S3_SECRET_KEY: ${MINIO_PASSWORD:?}
+  ENDGRAIN_RESERVE_FOLDERS: /disks/postgres:/disks/minio
   ENDGRAIN_LISTEN: 0.0.0.0
   ENDGRAIN_API_PORT: 8000
   ENDGRAIN_FLOWER_PORT: 5555
   ENDGRAIN_WRONG_LINK_CHANCE: ${ENDGRAIN_WRONG_LINK_CHANCE:-0.0001}
   ENDGRAIN_VISION_WORKERS: ${ENDGRAIN_VISION_WORKERS:-}
+  ENDGRAIN_LEAF_WORKERS: ${ENDGRAIN_LEAF_WORKERS:-}
   ENDGRAIN_PRECISION: ${ENDGRAIN_PRECISION:-}
+  ENDGRAIN_THREADS: ${ENDGRAIN_THREADS:-}
+  ENDGRAIN_MAX_ATTEMPTS: ${ENDGRAIN_MAX_ATTEMPTS:-}
+  ENDGRAIN_TASK_SECONDS: ${ENDGRAIN_TASK_SECONDS:-}
+  ENDGRAIN_SWEEP_SECONDS: ${ENDGRAIN_SWEEP_SECONDS:-}
+  ENDGRAIN_PATIENCE_SECONDS: ${ENDGRAIN_PATIENCE_SECONDS:-}
+  OMP_NUM_THREADS: ${ENDGRAIN_THREADS:-1}
+  OPENBLAS_NUM_THREADS: ${ENDGRAIN_THREADS:-1}
+
+# For the API, and for `doctor` in the ingest service.
+x-sign-in: &sign-in
+  ENDGRAIN_OIDC_ISSUER: ${ENDGRAIN_OIDC_ISSUER:-}
+  ENDGRAIN_OIDC_CLIENT_ID: ${ENDGRAIN_OIDC_CLIENT_ID:-}
+  ENDGRAIN_OIDC_ADMIN_GROUPS: ${ENDGRAIN_OIDC_ADMIN_GROUPS:-}
+  ENDGRAIN_OIDC_MANAGER_GROUPS: ${ENDGRAIN_OIDC_MANAGER_GROUPS:-}
+  ENDGRAIN_OIDC_AUDITOR_GROUPS: ${ENDGRAIN_OIDC_AUDITOR_GROUPS:-}
+  ENDGRAIN_OIDC_GROUPS_CLAIM: ${ENDGRAIN_OIDC_GROUPS_CLAIM:-}
+  ENDGRAIN_OIDC_SCOPES: ${ENDGRAIN_OIDC_SCOPES:-}
+  ENDGRAIN_OIDC_CA_FILE: ${ENDGRAIN_OIDC_CA_FILE:-}
+
+# The services only measure the free space of the servers' volumes, to keep a reserve there.
+x-disks:
+  - &postgres-disk postgres:/disks/postgres:ro
+  - &minio-disk minio:/disks/minio:ro
 
 x-service: &service
   build:
     context: .
     dockerfile: infra/Dockerfile
   environment: *environment
+  volumes: [*postgres-disk, *minio-disk]
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
   depends_on:
     migrate: { condition: service_completed_successfully }
 
+# No `start_interval`, which engines before 25 refuse.
 x-health: &health
   interval: 30s
   timeout: 15s
   retries: 3
   start_period: 2m
-  start_interval: 3s
+
+x-server-health: &server-health
+  <<: *health
+  interval: 5s # all else waits for the first check
 
 services:
   postgres:
     image: pgvector/pgvector:0.8.1-pg18
     command: [postgres, -c, wal_recycle=off] # a reused file of the log would keep erased templates
+    shm_size: 1gb # parallel queries can outgrow Docker's 64 MB
     restart: unless-stopped
     environment:
       POSTGRES_USER: endgrain
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
     volumes: ["postgres:/var/lib/postgresql"]
     healthcheck:
-      <<: *health
+      <<: *server-health
       test: [CMD, pg_isready, --host=127.0.0.1, --username=endgrain]
 
   redis:
@@ -61,7 +92,7 @@ services:
         save ""
         END
     healthcheck:
-      <<: *health
+      <<: *server-health
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
 
   minio:
@@ -77,7 +108,7 @@ services:
       MINIO_API_DELETE_CLEANUP_INTERVAL: 10s # erased photos lie in its trash for so long
     volumes: ["minio:/data"]
     healthcheck:
-      <<: *health
+      <<: *server-health
       test: [CMD, mc, ready, local]
 
   migrate:
@@ -87,6 +118,7 @@ services:
     environment:
       <<: *environment
       ENDGRAIN_PIPELINE: ${ENDGRAIN_PIPELINE:-}
+      ENDGRAIN_MODELS: ${ENDGRAIN_MODELS:-}
       ENDGRAIN_LIVE_DAYS: ${ENDGRAIN_LIVE_DAYS:-}
     depends_on:
       postgres: { condition: service_healthy }
@@ -97,7 +129,7 @@ services:
     <<: *service
     command: [serve, ingest]
     environment:
-      <<: *environment
+      <<: [*environment, *sign-in]
       ENDGRAIN_CAMERAS_FILE: ${ENDGRAIN_CAMERAS_FILE:-}
       ENDGRAIN_BACKUP_FOLDER: ${ENDGRAIN_BACKUP_FOLDER:-}
       ENDGRAIN_BACKUP_HOURS: ${ENDGRAIN_BACKUP_HOURS:-}
@@ -105,7 +137,7 @@ services:
       ENDGRAIN_WEBHOOK_SECRET: ${ENDGRAIN_WEBHOOK_SECRET:-}
       ENDGRAIN_METRICS_LISTEN: 0.0.0.0
       ENDGRAIN_METRICS_PORT: 9464
-    volumes: ["ingest:/home/endgrain"] # holds the cameras' spools
+    volumes: [*postgres-disk, *minio-disk, "ingest:/home/endgrain"] # holds the cameras' spools
     healthcheck:
       <<: *health
       test: [CMD, endgrain, health, ingest]
@@ -120,7 +152,7 @@ services:
   matcher:
     <<: *service
     command: [serve, matcher]
-    volumes: ["matcher:/home/endgrain"] # keeps the saved index
+    volumes: [*postgres-disk, *minio-disk, "matcher:/home/endgrain"] # keeps the saved index
     healthcheck:
       <<: *health
       test: [CMD, endgrain, health, matcher]
@@ -128,7 +160,7 @@ services:
   leaf:
     <<: *service
     command: [serve, leaf]
-    volumes: ["leaf:/home/endgrain"] # keeps the downloaded backbone
+    volumes: [*postgres-disk, *minio-disk, "leaf:/home/endgrain"] # keeps the downloaded backbone
     healthcheck:
       <<: *health
       test: [CMD, endgrain, health, leaf]
@@ -137,17 +169,9 @@ services:
     <<: *service
     command: [serve, api]
     environment:
-      <<: *environment
+      <<: [*environment, *sign-in]
       ENDGRAIN_API_TOKEN: ${ENDGRAIN_API_TOKEN:?}
-      ENDGRAIN_OIDC_ISSUER: ${ENDGRAIN_OIDC_ISSUER:-}
-      ENDGRAIN_OIDC_CLIENT_ID: ${ENDGRAIN_OIDC_CLIENT_ID:-}
       ENDGRAIN_OIDC_CLIENT_SECRET: ${ENDGRAIN_OIDC_CLIENT_SECRET:-}
-      ENDGRAIN_OIDC_ADMIN_GROUPS: ${ENDGRAIN_OIDC_ADMIN_GROUPS:-}
-      ENDGRAIN_OIDC_MANAGER_GROUPS: ${ENDGRAIN_OIDC_MANAGER_GROUPS:-}
-      ENDGRAIN_OIDC_AUDITOR_GROUPS: ${ENDGRAIN_OIDC_AUDITOR_GROUPS:-}
-      ENDGRAIN_OIDC_GROUPS_CLAIM: ${ENDGRAIN_OIDC_GROUPS_CLAIM:-}
-      ENDGRAIN_OIDC_SCOPES: ${ENDGRAIN_OIDC_SCOPES:-}
-      ENDGRAIN_OIDC_CA_FILE: ${ENDGRAIN_OIDC_CA_FILE:-}
       ENDGRAIN_TILE_URL: ${ENDGRAIN_TILE_URL:-}
       ENDGRAIN_TILE_CREDIT: ${ENDGRAIN_TILE_CREDIT:-}
     ports: ["127.0.0.1:8000:8000"]

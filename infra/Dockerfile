@@ -12,7 +12,7 @@ RUN pip install --constraint constraints.txt torch torchvision
 COPY pyproject.toml README.md LICENSE ./
 COPY shared shared
 COPY services services
-RUN pip install --constraint constraints.txt . && useradd --create-home endgrain
+RUN pip install --constraint constraints.txt . && useradd --uid 1000 --create-home endgrain
 
 USER endgrain
 WORKDIR /home/endgrain

@@ -34,8 +34,8 @@ def up(
         )
         if settings.https_url:
             say(f"Phones and other machines use {settings.https_url}.")
-            if own_authority(settings).exists():
-                say(f"They must trust the certificate {own_authority(settings)}.")
+            if authority := own_authority(settings):
+                say(f"They must trust the certificate {authority}.")
         if as_json:
             print_json({name: getattr(settings, name) for name in ("api_url", "flower_url", "https_url")})
         if system.started_here and not detach:

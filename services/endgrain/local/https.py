@@ -9,12 +9,15 @@ from endgrain.local.install import installed
 from endgrain.running.settings import LOOPBACK, Settings
 
 PIN = "caddy==2.11.2"
-CADDYFILE = Path(__file__).parent / "Caddyfile"
+SCRIPT = Path(__file__).parent / "caddy.sh"
+
+
+def installed_caddy(settings: Settings, report: Callable[[str], None]) -> Path:
+    return installed("Caddy (about 17 MB, once)", [PIN], settings.downloads, report) / "caddy"
 
 
 def caddy_command(settings: Settings, report: Callable[[str], None]) -> tuple[str, ...]:
-    programs = installed("Caddy (about 17 MB, once)", [PIN], settings.downloads, report)
-    return str(programs / "caddy"), "run", f"--config={CADDYFILE}"
+    return "/bin/sh", str(SCRIPT), str(installed_caddy(settings, report)), "run"
 
 
 def caddy_environment(settings: Settings) -> dict[str, str]:
@@ -27,9 +30,11 @@ def caddy_environment(settings: Settings) -> dict[str, str]:
     }
 
 
-def own_authority(settings: Settings) -> Path:
-    """The certificate that phones must trust, where the host has no public name."""
-    return settings.home / "caddy/pki/authorities/local/root.crt"
+def own_authority(settings: Settings) -> Path | None:
+    """The certificate that phones must trust, if Caddy signs for the host. Caddy makes it even if not."""
+    signed = settings.home / "caddy/certificates/local" / settings.required("https_host").lower()
+    is_used = settings.https_acme_url is None and signed.exists()
+    return settings.home / "caddy/pki/authorities/local/root.crt" if is_used else None
 
 
 def check_listening(settings: Settings) -> None:

@@ -30,9 +30,9 @@ MUST_AGREE = {
 RECORDED = {
     *MUST_AGREE,
     *("s3_access_key", "s3_secret_key", "matchers", "cameras_file", "metrics_listen", "metrics_port"),
-    *("s3_region", "s3_folder", "backup_folder", "backup_hours", "device"),
+    *("s3_region", "s3_folder", "reserve_folders", "backup_folder", "backup_hours", "device"),
     *("listen", "api_port", "api_token", "flower_port", "flower_password"),
-    *("https_host", "https_port", "https_flower_port", "https_listen"),
+    *("https_host", "https_port", "https_public_port", "https_flower_port", "https_listen", "https_acme_url"),
 }
 """The settings that commands take from a running system."""
 LOG_TAIL_LINES = 12

@@ -54,7 +54,7 @@ class Diagnosis:
 
 def diagnose(settings: Settings) -> Iterator[Diagnosis]:
     system = System(settings)
-    yield from _home(system)
+    yield from _home(system, settings)
     try:
         backend = system.connect()
     except EndgrainError as error:
@@ -113,11 +113,15 @@ def _trying(check: str, action: Callable[[], object], mend: str) -> Diagnosis:
     return Diagnosis(check)
 
 
-def _home(system: System) -> Iterator[Diagnosis]:
-    if not system.home.root.exists():
+def _home(system: System, settings: Settings) -> Iterator[Diagnosis]:
+    for named in settings.named_reserve_folders:
+        if not named.exists():
+            problem = f"{named} is not there, so no reserve is kept on its disk."
+            yield Diagnosis("reserve", problem, "Mount it, or correct ENDGRAIN_RESERVE_FOLDERS.")
+    folders = (settings.home, settings.home / "postgres", settings.home / "minio", *settings.data_folders)
+    if not (rooms := [(room_in(folder), folder) for folder in folders if folder.exists()]):
         return
-    folders = (system.home.root, system.home.root / "postgres", system.home.root / "minio")
-    room, folder = min((room_in(folder), folder) for folder in folders if folder.exists())
+    room, folder = min(rooms)
     if room < LITTLE_ROOM_BYTES:
         mend = "Free some space. New photos are refused on a full disk, and are taken again afterwards."
         yield Diagnosis("disk", f"{folder} has room for only {max(room, 0) / 10**9:.1f} GB more.", mend)

@@ -30,6 +30,8 @@ S3_URL = r"^https?://[^/@]+/?$"
 BUCKET_NAME = r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$"
 S3_REGION = r"^[\w.-]{1,63}$"
 HOST_NAME = r"^[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$"
+FOLDERS = r"^/[^:]*(:/[^:]*)*$"
+ACME_URL = r"^https://[A-Za-z0-9.:\[\]-]+(/[\w./%~:@+=?&-]*)?$"
 TILE_URL = r"^https?://(\{s\}\.)?[A-Za-z0-9.-]+(:\d+)?/([^\s{}]|\{([zxyr]|-y)\})+$"
 ISSUER = r"https://[^/@\s?#]+(/[^\s?#]*)?|http://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(/[^\s?#]*)?"
 WHSEC = r"whsec_([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3})?={0,2}"
@@ -78,6 +80,7 @@ class Settings(BaseSettings):
     s3_bucket: str = Field("endgrain", pattern=BUCKET_NAME)
     s3_region: str | None = Field(None, pattern=S3_REGION)
     s3_folder: Place | None = None
+    reserve_folders: str | None = Field(None, pattern=FOLDERS)
 
     backup_folder: Place | None = None
     backup_hours: PositiveFloat = Field(24, le=8760)
@@ -92,8 +95,11 @@ class Settings(BaseSettings):
 
     https_host: str | None = Field(None, pattern=HOST_NAME)
     https_port: Port = 443
+    https_public_port: Port | None = None
     https_flower_port: Port = 5443
     https_listen: str = Field("0.0.0.0", pattern=r"^[0-9a-fA-F.:]+$")
+    https_acme_url: str | None = Field(None, pattern=ACME_URL)
+    https_acme_ca_file: Place | None = None
 
     oidc_client_id: str | None = None
     oidc_client_secret: str | None = Field(None, repr=False)
@@ -159,9 +165,13 @@ class Settings(BaseSettings):
         return self.home / "spool"
 
     @property
+    def named_reserve_folders(self) -> list[Path]:
+        return [Path(name) for name in self.reserve_folders.split(":")] if self.reserve_folders else []
+
+    @property
     def data_folders(self) -> list[Path]:
         """Where servers on this machine keep the records and the photos."""
-        folders = (self.home / "postgres" / "data", self.s3_folder)
+        folders = (self.home / "postgres" / "data", self.s3_folder, *self.named_reserve_folders)
         return [folder for folder in folders if folder is not None and folder.exists()]
 
     @property
@@ -178,7 +188,8 @@ class Settings(BaseSettings):
 
     @property
     def https_url(self) -> str | None:
-        return self.https_host and f"https://{self.https_host}:{self.https_port}".removesuffix(":443")
+        port = self.https_public_port or self.https_port
+        return self.https_host and f"https://{self.https_host}:{port}".removesuffix(":443")
 
     @property
     def https_flower_url(self) -> str | None:

@@ -127,7 +127,7 @@ def test_a_person_signs_in_behind_the_https_proxy_and_a_form_outlasts_the_sessio
         told(page, "is revoked")
 
         # Caddy also stands in for a provider with a private authority: only a trusted one is asked at all.
-        authority = tmp_path / "caddy/pki/authorities/local/root.crt"
+        authority = https.own_authority(backend.settings.model_copy(update={"home": tmp_path}))
         for ca_file, fault in ((None, "CERTIFICATE_VERIFY_FAILED"), (authority, "404")):
             private = backend.settings.model_copy(update={"oidc_issuer": base, "oidc_ca_file": ca_file})
             with pytest.raises(oidc.ProviderFailure, match=fault):
