@@ -95,8 +95,8 @@ def mill_line(page: Page, _: Path) -> int:
 
 def line_cameras(page: Page, _: Path) -> int:
     follow(page, "Cameras")
-    says(page, "infeed", "scanner")
-    return 800
+    says(page, "infeed", "scanner", "working")
+    return 960
 
 
 def supplier_site(page: Page, _: Path) -> int:

@@ -5,17 +5,21 @@ import os
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from statistics import fmean
 
 import pytest
+from fastapi.testclient import TestClient
 from sqlalchemy import insert, select, true, update
 
 from endgrain.basics.domain import Stage
 from endgrain.basics.errors import EndgrainError
 from endgrain.console.line_pages import _latest
+from endgrain.console.service import create_app
 from endgrain.custody.answers.papers import delivery_named
 from endgrain.custody.answers.photo_list import needs_retake
 from endgrain.custody.answers.reconcile import reconcile
 from endgrain.custody.answers.tally import tally_of
+from endgrain.custody.line.answering import answer_open
 from endgrain.custody.line.finding import Miss, passing_log
 from endgrain.custody.linking.decisions import held_decisions
 from endgrain.custody.linking.settling import reading
@@ -57,6 +61,12 @@ def told(bench, monkeypatch):
 
     yield send
     hooked.database.engine.dispose()
+
+
+@pytest.fixture
+def api(bench):
+    token = bench.backend.settings.required("api_token")
+    return TestClient(create_app(bench.backend), headers={"Authorization": f"Bearer {token}"})
 
 
 def connected(bench, **source):
@@ -134,6 +144,39 @@ def test_seven_close_logs_before_a_camera_give_seven_notices_and_the_scanner_nev
     assert len(told()) == 7, "a look that finds no news sends nothing"
 
 
+def test_a_scanner_that_sends_only_facts_gets_each_filmed_log_once_with_its_own_volume(
+    bench, api, told, sprites, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(taking, "VIDEO_SETTLE_SECONDS", 0)
+    truth = film(tmp_path / "line.mp4", line_frames(sprites[:3], 4, gaps=CLOSE))
+    feed = connected(bench, video=tmp_path / "line.mp4")
+    mark(bench, [0.3, 0, 0.7, 1])
+
+    def ask(log):
+        at = START + timedelta(
+            seconds=fmean(place for place, whole in enumerate(truth) if log in whole) / RATE
+        )
+        facts = {"camera": "line", "number": log, "delivery": "D-1", "volume_m3": log + 1, "wait": 0}
+        return api.post("/api/line/logs", data=facts | {"passed_at": at.isoformat()})
+
+    assert [ask(log).status_code for log in range(3)] == [202] * 3
+    watcher = Watcher(feed, place_of(feed.camera))
+    for _ in range(3):
+        watcher.look()
+        feed.forward()
+    for _ in bench.stepwise():
+        told()
+    answer_open(bench.backend.database)
+    answers, sent = [ask(log).json() for log in range(3)], [each for each in told() if each["photo"]]
+    assert [(each["final"], each["log"]) for each in answers] == [(True, log) for log in logs_told(sent)]
+    assert [(each["number"], each["delivery"]) for each in sent] == [(number, "D-1") for number in "012"]
+    lines = api.get("/api/delivery", params={"name": "D-1"}).json()["lines"]
+    assert {each["log"]["log"]: each["volume_m3"] for each in lines} == {
+        each["log"]: volume for volume, each in enumerate(answers, 1)
+    }
+    assert api.get("/api/totals").json()["total"]["received"]["logs"] == 3
+
+
 @pytest.mark.parametrize("standing", [False, True], ids=["empty at first", "a log in the first frame"])
 def test_an_ingested_video_gives_each_log_once_and_leaves_no_gap(bench, told, sprites, tmp_path, standing):
     frames = list(line_frames(sprites[:2], 7, gaps=APART))
@@ -172,7 +215,7 @@ def test_a_bursts_log_is_awaited_while_its_frames_are_held(bench, sprites, tmp_p
 
 
 def test_a_streams_log_is_awaited_while_held_or_spooled_and_time_moves_on_while_it_is_down(
-    bench, sprites, tmp_path
+    bench, api, sprites, tmp_path
 ):
     truth = write_video(tmp_path / "line.mkv", line_frames(sprites[:1], 7))
     camera = RtspCamera(tmp_path / "line.mkv", drop_at=len(truth))
@@ -197,3 +240,7 @@ def test_a_streams_log_is_awaited_while_held_or_spooled_and_time_moves_on_while_
     [log] = {face["log"] for result in bench.finish() for face in result["faces"]}
     assert [asked(bench, at) for at in (while_held[0], down)] == [log, Miss.NO_LOG]
     assert asked(bench, down + timedelta(hours=1)) is None
+    facts = {"camera": "line", "number": 1, "delivery": "D-1", "length_cm": 400, "diameter_mm": 200}
+    scan = api.post("/api/line/logs", data=facts | {"passed_at": while_held[0].isoformat()}).json()
+    [line] = api.get("/api/delivery", params={"name": "D-1"}).json()["lines"]
+    assert (scan["log"], line["log"]["log"], round(line["volume_m3"], 4)) == (log, log, 0.1257)

@@ -3,12 +3,12 @@
 import time
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Self
 
 import anyio
 from fastapi import Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
+from pydantic import Field, model_validator
 from sqlalchemy import ColumnElement, true
 
 from endgrain.access.tokens import Token
@@ -44,6 +44,13 @@ class ScanForm(Scan):
         [], description="One for each end. With none, the camera's frames are used"
     )
     wait: float = Field(10, ge=0, le=LONGEST_WAIT, description=WAIT)
+
+    @model_validator(mode="after")
+    def _names_a_log(self) -> Self:
+        """The time of the request will not do, since one that is sent again would mean a later log."""
+        if not self.files and self.passed_at is None:
+            raise ValueError("give the log's pictures as `files`, or `passed_at` for a camera's own frames")
+        return self
 
 
 @scanners.post("/line/logs", max_body_size=ENDS * MAX_BYTES, responses=NOT_FINAL)

@@ -46,8 +46,10 @@ class Result:
 
     @property
     def number(self) -> str | None:
-        """The receiver's number belongs to a photo's largest face."""
-        return self.photo.number if self.face is None or self.face is self.photo.faces[0] else None
+        """A photo's own number belongs to its largest face."""
+        if self.face is None or self.face is self.photo.faces[0]:
+            return self.photo.number
+        return self.face.line_number
 
     @property
     def tone(self) -> str:

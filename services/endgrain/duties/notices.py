@@ -10,6 +10,7 @@ from uuid import uuid4
 from sqlalchemy import Connection, any_, delete, exists, func, insert, select, update
 from sqlalchemy.dialects.postgresql import insert as upsert
 
+from endgrain.basics.clocks import TOLERANCE_SECONDS
 from endgrain.basics.domain import PhotoStatus
 from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.answers.search import cards_of
@@ -52,10 +53,23 @@ _AWAITS_A_FRAME = (
     .exists()
 )
 _AWAITS_ITS_NUMBER = exists().where(line_logs.c.is_open, notices.c.photo_id == any_(line_logs.c.photo_ids))
+_tolerance = timedelta(seconds=TOLERANCE_SECONDS)
+_IS_ASKED_ABOUT = (
+    select(line_logs)
+    .join_from(photos, _own, _own.c.receipt == photos.c.receipt)
+    .join(passages, passages.c.key == _own.c.passage)
+    .join(line_logs, line_logs.c.camera == passages.c.camera)
+    .where(photos.c.id == notices.c.photo_id, line_logs.c.is_open)
+    .where(
+        line_logs.c.passed_at.between(passages.c.seen_from - _tolerance, passages.c.seen_until + _tolerance)
+    )
+    .exists()
+)
+"""A scanner that has sent only a time is about to give the passing log its number and its delivery."""
 _READY = (
     select(notices.c.id)
     .where(notices.c.body.is_(None), ~exists().where(jobs.c.photo_id == notices.c.photo_id))
-    .where(~_AWAITS_A_FRAME, ~_AWAITS_ITS_NUMBER)
+    .where(~_AWAITS_A_FRAME, ~_AWAITS_ITS_NUMBER, ~_IS_ASKED_ABOUT)
     .order_by(notices.c.id)
     .limit(AT_ONCE)
 )
@@ -117,6 +131,9 @@ def _news_of_photos(connection: Connection, looks: Sequence[int]) -> Iterator[di
                 "received_at": result.received_at.isoformat(),
                 "logs": _logs_of(connection, result),
             }
+            for face in result.faces[1:]:
+                if face.face == subject.face:  # the frame's number is its largest face's
+                    content["number"] = face.line_number
             if _is_news(connection, subject, content):
                 yield content
 

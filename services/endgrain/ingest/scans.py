@@ -10,6 +10,7 @@ from endgrain.custody.common.log_numbers import refuse_third_end
 from endgrain.custody.common.permissions import require_stage
 from endgrain.custody.line.asking import record_scan
 from endgrain.custody.line.scans import Scan
+from endgrain.imaging.metadata import Capture
 from endgrain.ingest.cameras import own_camera
 from endgrain.ingest.intake import receive
 from endgrain.ingest.receipts import receipt_for
@@ -30,7 +31,12 @@ def receive_scan(backend: Backend, scan: Scan, pictures: Sequence[Picture], rece
         )
     with backend.database.snapshot() as connection:
         require_stage(connection, profile.stage)
-    origin = replace(profile.origin(scan.camera), delivery=scan.delivery, organisation=None)
+    origin = replace(
+        profile.origin(scan.camera),
+        delivery=scan.delivery,
+        organisation=None,
+        fallback=Capture(scan.passed_at),
+    )
 
     def take(data: bytes, name: str) -> int:
         return receive(

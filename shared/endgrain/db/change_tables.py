@@ -24,7 +24,7 @@ stale_answers = Table(
     "stale_answers",
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
-    Column("fact", Text, nullable=False),
+    Column("fact", Text, nullable=False, index=True),
 )
 
 # Its one row says up to which sequence the changes have been put into the webhook's notices.

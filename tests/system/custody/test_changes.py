@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import delete, func, update
 
 from endgrain.basics.errors import EndgrainError
-from endgrain.custody.changes.publishing import publish, publish_later
+from endgrain.custody.changes.publishing import AT_ONCE, publish, publish_later, publish_some
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.history.entries import act_as
 from endgrain.db.change_tables import stale_answers
@@ -146,6 +146,18 @@ def test_a_change_that_commits_after_a_later_one_is_not_missed(trade):
         answer(trade.mill.patch("/api/site", json={"name": "Quick", "permit": "begun second"}))
         assert told(erp) == {("site", "Quick", "changed")}
     assert told(erp) == {("site", "Slow", "changed")}
+
+
+def test_an_import_reaches_the_copy_and_its_site_is_worked_out_once(trade, photos):
+    erp, suppliers, log = Erp(trade.mill), Erp(trade.north), trade.face(photos[1])["log"]
+    told(erp)
+    trade.load(trade.north, "logs", "tag,site", *(f"{tag},Ridge" for tag in range(100, 100 + 2 * AT_ONCE)))
+    assert sum(iter(lambda: publish_some(trade.desk.database), False)) <= 1
+    assert told(erp) == {("site", "Nordskog/Ridge", "changed")}
+    trade.load(trade.mill, "logs", "tag,volume_m3", "Nordskog/17,0.4")
+    for copy in (erp, suppliers):
+        assert ("log", log, "changed") in told(copy)
+        assert copy.tables["log"][log]["volume_m3"] == 0.4
 
 
 def test_a_received_log_keeps_its_id_through_corrections(trade, photos):

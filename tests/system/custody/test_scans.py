@@ -1,19 +1,31 @@
 """A scanner's questions, with the test saying which log each picture shows."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, true
 
 from endgrain.basics.domain import PhotoStatus
+from endgrain.console.line_pages import _latest
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.line.answering import answer_open
 from endgrain.db.line_tables import line_logs
 from endgrain.db.tables import photos
-from endgrain.ingest.camera_file import Profile
+from endgrain.ingest.camera_file import Camera, Profile
 from endgrain.ingest.cameras import register_cameras
+from endgrain.ingest.feeds.feed import Feed
+from endgrain.ingest.feeds.places import place_of
+from endgrain.ingest.feeds.watcher import Watcher
 from endgrain.queues import jobs
 from trade import NORTH, SOUTH, answer, squares
+
+NOW = datetime.now(UTC)
+
+
+def ago(**span):
+    return (NOW - timedelta(**span)).isoformat()
 
 
 class Scanner:
@@ -42,6 +54,27 @@ def scanner(trade):
     trade.site(trade.north, "Ridge", NORTH)
     trade.send(trade.north, "forest", "butt", NORTH, site="Ridge", tag="17")
     return Scanner(trade, trade.client("camera", camera="infeed"))
+
+
+@pytest.fixture
+def passes(trade, scanner, tmp_path):
+    """Makes the scanner's camera write to a folder. Gives a function that puts a still there."""
+    place = {"stage": "sawmill", "site": "Mill", "time_zone": "UTC"}
+    (folder := tmp_path / "stills").mkdir()
+    camera = Camera(**place, folder=folder, settle_seconds=1e-9)
+    trade.desk.change(register_cameras, {"infeed": camera})
+    feed = Feed(trade.desk.backend, "infeed", camera)
+
+    def put(picture, at):
+        (file := folder / f"{at}.jpg").write_bytes(picture)
+        os.utime(file, (0, datetime.fromisoformat(at).timestamp()))
+        watcher = Watcher(feed, place_of(camera))  # a new one goes by the files' own times
+        for _ in range(3):
+            watcher.look()
+            feed.forward()
+        return at
+
+    return put
 
 
 def count(trade, table):
@@ -107,6 +140,74 @@ def test_a_frozen_camera_does_not_give_the_next_log_an_origin(trade, scanner):
     assert trade.volumes() == {"attested": 0.2}
 
 
+def test_a_frozen_camera_gives_no_origin_in_the_next_delivery_or_the_counters_next_round(trade, scanner):
+    frozen = trade.picture("butt")
+    first = scanner.ask("1", frozen, "top", delivery="D-1", passed_at=ago(hours=1))
+    later = [
+        scanner.ask("2", frozen, delivery="D-2"),
+        scanner.ask("3", trade.picture("butt", copy_of=frozen), delivery="D-2"),
+    ]
+    assert first["origin_grade"] == "attested"
+    assert [(each["log"], each["problem"]) for each in later] == [(None, "already_numbered")] * 2
+    once = trade.picture("once")
+    rounds = [scanner.ask("4", once, passed_at=ago(minutes=each))["problem"] for each in (40, 40, 5)]
+    assert rounds == [None, None, "already_numbered"]
+
+
+def test_a_scanner_that_sends_only_facts_gives_a_folders_still_its_delivery_and_volume(
+    trade, scanner, passes
+):
+    trade.declare(trade.north, "D-1", "17", site="Ridge")
+    frozen, facts = trade.picture("butt"), {"delivery": "D-1", "volume_m3": 0.31, "passed_at": ago(minutes=9)}
+    waiting = answer(scanner.post("1", **facts), 202)
+    passes(frozen, facts["passed_at"])
+    told = scanner.ask("1", **facts)
+    assert (told["id"], told["origin_grade"], told["sites"]) == (
+        waiting["id"],
+        "attested",
+        ["Nordskog/Ridge"],
+    )
+
+    for number, minutes in (("2", 8), ("1", 2)):
+        at = passes(trade.picture("butt", copy_of=frozen), ago(minutes=minutes))
+        assert (
+            scanner.ask(number, delivery="D-1", volume_m3=0.9, passed_at=at)["problem"] == "already_numbered"
+        )
+    assert scanner.ask("3", passed_at=ago(minutes=1))["problem"] == "no_log"
+    [line] = trade.delivery("D-1")["lines"]
+    assert (line["state"], line["volume_m3"], trade.volumes()) == ("matched", 0.31, {"attested": 0.31})
+    assert trade.desk.ask(verify_history) == []
+
+
+def test_a_scan_that_comes_late_is_of_the_delivery_that_was_unloaded_when_its_log_passed(trade, scanner):
+    for name, window in (("D-1", {"since": ago(hours=2), "until": ago(hours=1)}), ("D-2", {})):
+        answer(trade.mill.post("/api/unloadings", json={"delivery": name, **window}))
+    [photo] = scanner.ask("1", "butt", passed_at=ago(minutes=90))["photos"]
+    assert answer(trade.mill.get(f"/api/photos/{photo}"))["delivery"] == "D-1"
+
+
+def test_the_scanners_number_is_not_shown_with_a_larger_neighbours_origin(trade, scanner):
+    region = {"left": 0.47, "top": 0, "right": 1, "bottom": 1}
+    answer(trade.mill.put("/api/cameras/region", json={"camera": "infeed", "region": region}))
+    told = scanner.ask("7", trade.picture("butt", "stolen", outlines=squares(30, 24)))
+    assert (told["origin_grade"], told["problem"]) == ("none", None)
+    shown = trade.desk.ask(_latest, true())
+    assert {each.log.log: each.number for each in shown if each.number} == {told["log"]: "7"}
+    result = answer(trade.mill.get(f"/api/photos/{told['photos'][0]}"))
+    assert (result["number"], [face["line_number"] for face in result["faces"]]) == (None, [None, "7"])
+
+
+def test_a_scan_of_a_log_that_was_sold_on_does_not_move_it_to_another_delivery(trade, scanner):
+    crane = trade.client("camera", name="crane", organisation="Kajen")
+    receipt = answer(crane.post("/api/frames?camera=quay", content=trade.picture("butt")))
+    trade.work()
+    trade.send(trade.mill, "sawmill", "butt")
+    at = trade.desk.ask(lambda each: each.scalar(select(photos.c.passed_at).filter_by(id=receipt["id"])))
+    facts = {"delivery": "K-1", "passed_at": at.isoformat(), "wait": 5}
+    assert answer(Scanner(trade, crane, "quay").post("1", **facts), 200)["problem"] is None
+    assert answer(trade.mill.get(f"/api/photos/{receipt['id']}"))["delivery"] is None
+
+
 def test_a_log_that_goes_round_again_counts_once_with_its_latest_measures(trade, scanner):
     first = scanner.ask("1", "butt", "top", length_cm=400, diameter_mm=200)
     assert trade.volumes() == {"attested": 0.1257}
@@ -166,17 +267,17 @@ def test_each_scanner_is_told_only_what_is_its_own(trade, scanner):
     assert trade.north.get("/api/line/logs").status_code == 403
 
 
-@pytest.mark.parametrize(
-    ("facts", "pictures", "status"),
-    [
+def test_a_faulty_request_stores_nothing(trade, scanner):
+    for facts, pictures, status in [
         ({"length_cm": 4.5}, 1, 422),
         ({"diameter_mm": "nan"}, 1, 422),
         ({"volume_m3": 310}, 1, 422),
         ({"passed_at": "2026-03-04T09:15:00"}, 0, 422),
+        ({}, 0, 422),
+        ({"passed_at": "0001-01-01T00:00:00Z"}, 0, 422),
+        ({"passed_at": ago(hours=-3)}, 0, 422),
         ({"wait": 600}, 1, 422),
         ({}, 3, 400),
-    ],
-)
-def test_a_faulty_request_stores_nothing(trade, scanner, facts, pictures, status):
-    answer(scanner.post("1", *(trade.picture("x") for _ in range(pictures)), **facts), status)
+    ]:
+        answer(scanner.post("1", *(trade.picture("x") for _ in range(pictures)), **facts), status)
     assert (count(trade, line_logs), count(trade, photos)) == (0, 1)

@@ -49,6 +49,8 @@ class FaceResult(BaseModel):
     face: int
     number: int
     """As in the answer's picture."""
+    line_number: str | None
+    """A scanner's own number for its log."""
     outcome: Outcome
     note: str
     """The outcome in words, such as `traced to North ridge`."""
@@ -100,7 +102,7 @@ class PhotoResult(BaseModel):
     delivery: str | None
     tag: str | None
     number: str | None
-    """The receiver's own for the log, which ties its two ends."""
+    """The receiver's own for the largest face's log, which ties its two ends."""
     camera: str | None
     received_at: datetime
     sentence: str | None
@@ -197,6 +199,7 @@ def _photo(
         card = cards.get(face.log or "")
         sites, flags = (card.sites, [flag.kind for flag in card.open_flags]) if card else ([], [])
         more = {"face": face.face, "number": number, "sites": sites, "flags": flags}
+        more["line_number"] = numbers.get(face.line_log_id)
         more["other_end"] = card and card.other_end
         more["opposite_end"] = card and card.opposite_end
         more["advice"] = advice_on(face.problems) if face.log else []
@@ -216,7 +219,7 @@ def _photo(
         erased=row.erased_sha256 is not None,
         surplus=surplus,
         upload=row.batch_id,
-        number=row.log_number or next(filter(None, (numbers.get(face.line_log_id) for face in own)), None),
+        number=row.log_number or (described[0].line_number if described else None),
         sentence=sentence_of([answers[face.face] for face in own], row.stage not in AFTER_FOREST)
         if has_result
         else None,

@@ -35,8 +35,9 @@ CURRENT: dict[Kind, Callable[[Connection, Collection[str]], Iterator[Current]]] 
 }
 _KEYS = {Kind.SITE: sites.c.id, Kind.DELIVERY: deliveries.c.id, Kind.LOG: log_cards.c.log}
 _IS_STALE = select(exists().select_from(stale_answers))
-_oldest = select(stale_answers.c.id).order_by(stale_answers.c.id).limit(AT_ONCE)
-_TAKE = delete(stale_answers).where(stale_answers.c.id.in_(_oldest)).returning(stale_answers)
+_oldest = select(stale_answers.c.fact).order_by(stale_answers.c.id).limit(AT_ONCE)
+_TAKE = delete(stale_answers).where(stale_answers.c.fact.in_(_oldest)).returning(stale_answers)
+"""With their later notes too, since an import notes its site once for each row."""
 _new = insert(changes)
 _SAVE = _new.on_conflict_do_update(
     index_elements=changes.primary_key,
@@ -72,7 +73,7 @@ def publish_some(database: Database, may_wait: bool = True) -> bool:
         for kind, _, key in dict.fromkeys(note.fact.partition(":") for note in notes):
             keys[Kind(kind)].append(key)
         _save(connection, list(_differing(database, connection, keys)))
-        return len(notes) == AT_ONCE
+        return len(notes) >= AT_ONCE
 
 
 def publish_later(connection: Connection) -> None:

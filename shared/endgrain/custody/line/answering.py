@@ -2,15 +2,18 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from itertools import permutations
 
-from sqlalchemy import Connection, or_, select, update
+from sqlalchemy import Connection, exists, func, or_, select, union_all, update
 
-from endgrain.basics.domain import Stage
+from endgrain.basics.domain import COPY, HOST, Stage
 from endgrain.custody.answers.search import LogCard, cards_shown_to
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.corrections.claims import move_to_delivery
+from endgrain.custody.corrections.reliance import on_photo
 from endgrain.custody.history.entries import act_as
+from endgrain.custody.line.asking import has_number
 from endgrain.custody.line.finding import Found, Miss, log_in_photo, passing_log
 from endgrain.custody.line.scans import Answer
 from endgrain.custody.linking.decisions import held_decisions
@@ -19,7 +22,7 @@ from endgrain.db.actors import Actor
 from endgrain.db.database import AnyRow, Database, among
 from endgrain.db.line_tables import line_logs
 from endgrain.db.locks import Lock, hold
-from endgrain.db.tables import faces, photos
+from endgrain.db.tables import faces, findings, photos
 
 _OPEN = select(line_logs).where(line_logs.c.is_open).order_by(line_logs.c.id)
 
@@ -42,18 +45,26 @@ def _ends(connection: Connection, scan: AnyRow) -> list[Found] | None:
     if scan.photo_ids:
         ends = [log_in_photo(connection, scan.camera, photo_id) for photo_id in scan.photo_ids]
     else:
-        ends = [passing_log(connection, scan.camera, scan.passed_at or scan.received_at)]
+        ends = [passing_log(connection, scan.camera, scan.passed_at)]
     return None if None in ends else [end for end in ends if end]
 
 
 def _unless_numbered(connection: Connection, scan: AnyRow, end: Found) -> Found:
     """A frozen camera, or a scanner that is out of step, would give this log the origin of the one before."""
-    repeated = select(faces.c.spare_of).where(among(faces.c.id, end.faces), faces.c.is_repeat).correlate(None)
-    its_number = select(line_logs.c.number).where(line_logs.c.id == faces.c.line_log_id).scalar_subquery()
-    numbered = select(faces.c.id).where(
-        among(faces.c.id, [*end.faces, *connection.scalars(repeated)]), its_number != scan.number
+    # A repeated view has a finding only with the view that stands for it.
+    leaders = select(faces.c.spare_of).where(among(faces.c.id, end.faces), faces.c.is_repeat)
+    own, sides = [*end.faces, *connection.scalars(leaders)], findings.c["first_face_id", "second_face_id"]
+    copies = [
+        select(there).where(among(here, own), findings.c.measures[COPY].as_float() > 0)
+        for here, there in permutations(sides)
+    ]
+    numbered = exists().where(
+        faces.c.id.in_(union_all(select(func.unnest(own)), *copies)),
+        line_logs.c.id == faces.c.line_log_id,
+        line_logs.c.organisation == scan.organisation,
+        ~has_number(scan.number, scan.passed_at),
     )
-    return Found(miss=Miss.ALREADY_NUMBERED) if connection.scalar(select(numbered.exists())) else end
+    return Found(miss=Miss.ALREADY_NUMBERED) if own and connection.scalar(select(numbered)) else end
 
 
 def _close(connection: Connection, scan: AnyRow, ends: Sequence[Found]) -> None:
@@ -71,14 +82,15 @@ def _close(connection: Connection, scan: AnyRow, ends: Sequence[Found]) -> None:
 
 
 def _give_delivery(connection: Connection, scan: AnyRow, face_ids: Collection[int]) -> None:
-    """To frames that the camera took by itself."""
-    delivery = Names(connection, scan.organisation).received(scan.delivery, may_ask=False)
+    """To frames that the camera took by itself. As with an unloading, not once a buyer has relied on them."""
     frames = select(photos).where(
         photos.c.id.in_(select(faces.c.photo_id).where(among(faces.c.id, face_ids))),
         or_(photos.c.delivery.is_(None), photos.c.by_unloading),
     )
-    rows = connection.execute(frames.order_by(photos.c.id))
-    move_to_delivery(connection, [(row, delivery) for row in rows], by_unloading=False)
+    rows, me = connection.execute(frames.order_by(photos.c.id)).all(), scan.organisation
+    if rows and (me == HOST or not any(on_photo(connection, row) - {me} for row in rows)):
+        delivery = Names(connection, me).received(scan.delivery, may_ask=False)
+        move_to_delivery(connection, [(row, delivery) for row in rows], by_unloading=False)
 
 
 def _answer(connection: Connection, organisation: str, ends: Sequence[Found]) -> Answer:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, insert, select
+from sqlalchemy import ColumnElement, Connection, func, insert, select, true
 
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
@@ -16,14 +16,14 @@ from endgrain.db.database import AnyRow
 from endgrain.db.line_tables import line_logs
 from endgrain.db.locks import Lock, hold
 
-REPEATS_WITHIN = timedelta(minutes=1)
-"""With neither pictures nor a time, only this tells a repeat from a counter that has come round."""
+SHORTEST_ROUND = timedelta(minutes=1)
+"""No counter comes round sooner."""
 
 
 def record_scan(connection: Connection, scan: Scan, photo_ids: Sequence[int], received_at: datetime) -> int:
     actor = actor_of(connection)
     hold(connection, Lock.LINE, zlib.crc32(f"{scan.camera}:{scan.number}".encode()) >> 1)
-    if first := _first_sending(connection, scan, photo_ids, received_at):
+    if first := _first_sending(connection, scan, photo_ids):
         return int(first.id)
     act_as_endgrain(connection)
     row = scan.model_dump(include=set(Scan.model_fields)) | {
@@ -49,31 +49,28 @@ def list_line_logs(
     return page_of(rows.all(), limit, lambda row: row.id, LineLog.of)
 
 
-def _first_sending(
-    connection: Connection, scan: Scan, photo_ids: Sequence[int], received_at: datetime
-) -> AnyRow | None:
+def has_number(number: str, passed_at: datetime | None) -> ColumnElement[bool]:
+    """In the same round of the counter, as far as the times tell."""
+    when = line_logs.c.passed_at
+    is_near = when.between(passed_at - SHORTEST_ROUND, passed_at + SHORTEST_ROUND) if passed_at else true()
+    return (line_logs.c.number == number) & func.coalesce(is_near, True)
+
+
+def _first_sending(connection: Connection, scan: Scan, photo_ids: Sequence[int]) -> AnyRow | None:
     """A number that comes with other pictures, or for another time, is another log."""
     same = select(line_logs).where(
         line_logs.c.camera == scan.camera,
-        line_logs.c.number == scan.number,
         line_logs.c.organisation == actor_of(connection).organisation,
+        has_number(scan.number, scan.passed_at),
+        line_logs.c.photo_ids.contained_by(photo_ids) & line_logs.c.photo_ids.contains(photo_ids)
+        if photo_ids
+        else (line_logs.c.photo_ids == []) & (line_logs.c.passed_at == scan.passed_at),
     )
-    if photo_ids:
-        same = same.where(
-            line_logs.c.photo_ids.contains(photo_ids), line_logs.c.photo_ids.contained_by(photo_ids)
+    row = connection.execute(same.order_by(line_logs.c.id.desc())).first()
+    if others := [
+        name for name in Measures.model_fields if row and getattr(row, name) != getattr(scan, name)
+    ]:
+        raise Conflict(
+            f"Log {scan.number} was already sent with another {' and '.join(others)}. The first stands."
         )
-    else:
-        same = same.where(line_logs.c.photo_ids == [], line_logs.c.passed_at == scan.passed_at)
-    is_certain = bool(photo_ids or scan.passed_at)
-    if not is_certain:
-        same = same.where(line_logs.c.received_at > received_at - REPEATS_WITHIN)
-    for row in connection.execute(same):
-        if not (
-            others := [name for name in Measures.model_fields if getattr(row, name) != getattr(scan, name)]
-        ):
-            return row
-        if is_certain:
-            raise Conflict(
-                f"Log {scan.number} was already sent with another {' and '.join(others)}. The first stands."
-            )
-    return None
+    return row

@@ -1,10 +1,11 @@
 """What a scanner says of a log, and what it is told."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
+from endgrain.basics.clocks import FIRST_YEAR
 from endgrain.basics.text import folded
 from endgrain.custody.common.records import Form
 from endgrain.custody.common.words import Bark, FlagKind, Name, OriginGrade
@@ -13,6 +14,15 @@ from endgrain.db.database import AnyRow
 from endgrain.loads.volume import LONGEST_M
 
 Number = Annotated[Name, AfterValidator(lambda number: folded(number).upper())]
+MOST_AHEAD = timedelta(minutes=1)
+"""A scanner may lie before the camera. A time further ahead is a wrong zone's, and would be another log's."""
+
+
+def _possible(time: datetime) -> datetime:
+    now = datetime.now(UTC)
+    if time.year < FIRST_YEAR or time > now + MOST_AHEAD:
+        raise ValueError(f"it is now {now:%FT%TZ}, so check the scanner's clock and its offset")
+    return time
 
 
 class Measures(BaseModel):
@@ -35,8 +45,8 @@ class Measures(BaseModel):
 class Scan(Measures, Form):
     camera: Name
     number: Number = Field(description="The scanner's own. It may come round again")
-    passed_at: AwareDatetime | None = Field(
-        None, description="When the log was before the camera. Left out, it is when this request came"
+    passed_at: Annotated[AwareDatetime, AfterValidator(_possible)] | None = Field(
+        None, description="When the log was before the camera. It is required without pictures"
     )
 
 

@@ -8,17 +8,8 @@ revision = "0017"
 down_revision = "0016"
 
 LINE_FACTS = (
-    *(
-        "id",
-        "organisation",
-        "sender",
-        "camera",
-        "number",
-        "photo_ids",
-        "passed_at",
-        "received_at",
-        "delivery",
-    ),
+    *("id", "organisation", "sender", "camera", "number"),
+    *("photo_ids", "passed_at", "received_at", "delivery"),
     *("length_cm", "diameter_mm", "taper_mm_per_m", "volume_m3", "bark", "answer", "answered_at"),
 )
 REOPEN = """
@@ -122,7 +113,7 @@ def _changes() -> None:
         sa.Column("digest", sa.Text, nullable=False),
         sa.Index(None, "organisation", "sequence"),
     )
-    op.create_table("stale_answers", _id(), sa.Column("fact", sa.Text, nullable=False))
+    op.create_table("stale_answers", _id(), sa.Column("fact", sa.Text, nullable=False, index=True))
     op.create_table("noticed_changes", sa.Column("sequence", sa.BigInteger, nullable=False))
     op.alter_column("notices", "photo_id", nullable=True)
     op.add_column("notices", sa.Column("has_changes", sa.Boolean, nullable=False, server_default="false"))
