@@ -17,6 +17,7 @@ from PIL.ExifTags import GPS, IFD, Base
 
 from endgrain.basics.clocks import best_time, is_believable
 from endgrain.imaging import decode as decoding
+from endgrain.imaging import tiff_pages
 from endgrain.imaging.cost import check, is_light
 from endgrain.imaging.decode import UnreadablePhoto, decode
 from endgrain.imaging.metadata import Capture, read_capture
@@ -229,3 +230,26 @@ def test_a_videos_frames_have_its_time_and_place():
     assert read_capture(kept) == Capture(None, -59.3292, 18.0686)
     assert last.time.tzinfo == timezone(timedelta(hours=1))
     assert clip(UPRIGHT, creation_time="1970-01-01T00:10:00Z")[0].capture == Capture()
+
+
+@pytest.mark.parametrize("options", [{}, {"byteorder": ">"}, {"bigtiff": True}], ids=str)
+def test_later_pages_are_counted_whatever_they_hold_and_never_opened(monkeypatch, options):
+    with tifffile.TiffWriter(file := io.BytesIO(), **options) as writer:
+        writer.write(UPRIGHT, metadata=None)
+        writer.write(np.zeros((8, 8), np.complex64), metadata=None)  # Pillow cannot open this one
+        writer.write(UPRIGHT[::4, ::4], subfiletype=1, metadata=None)
+        writer.write(np.zeros((30_000, 2), np.uint8), rowsperstrip=1, metadata=None)
+    monkeypatch.setattr(tiff_pages, "MOST_NUMBERS", 500)
+    assert_upright(decode(file.getvalue()))
+    assert decoding.later_pages(file.getvalue()) == 2
+
+
+def test_tags_that_would_fill_the_memory_are_not_read(monkeypatch):
+    monkeypatch.setattr(tiff_pages, "MOST_NUMBERS", 500)
+    with pytest.raises(UnreadablePhoto, match="too many strips"):
+        check(tiff(np.zeros((300, 2, 3), np.uint8), rowsperstrip=1))
+    for count, position in ((1, 60), (600, None)):
+        exif = Image.Exif()
+        exif[IFD.GPSInfo] = {1: "N", 2: (60.0, 0.0, 0.0), 3: "E", 4: (15.0, 0.0, 0.0), 999: (7,) * count}
+        for kind in ("PNG", "WEBP"):
+            assert read_capture(encode(GRAINY, kind, exif=exif)).latitude == position

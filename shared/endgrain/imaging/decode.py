@@ -3,17 +3,15 @@
 import io
 import math
 import stat
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from endgrain.imaging.deep import deep_pixels, is_deep, to_eight_bits
 from endgrain.imaging.mending import (
@@ -26,6 +24,7 @@ from endgrain.imaging.mending import (
     lacks_scans,
     without_metadata,
 )
+from endgrain.imaging.tiff_pages import is_overfull, pages_of
 
 MAX_BYTES = 200_000_000
 MAX_PIXELS = 200_000_000
@@ -36,10 +35,6 @@ FIRST_SIDE = 1400
 """A longest side that is enough for a photo of one log."""
 LARGE_PIXELS = 16_000_000
 """Above this, a picture in any format is reduced before it is copied."""
-MOST_PAGES = 1000
-"""No more of a file are looked at."""
-PREVIEW_OR_MASK = 0b101
-"""In a TIFF page's NewSubfileType."""
 QUARTER_TURNS = (5, 6, 7, 8)
 TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -98,6 +93,8 @@ def read_limited(file: BinaryIO) -> bytes:
 def open_image(data: bytes) -> Image.Image:
     """Read the header only."""
     check_length(len(data))
+    if is_overfull(data):
+        raise UnreadablePhoto("the TIFF has too many strips, tiles or tags; save it again, or as JPEG")
     try:
         image = _open(data)
     except UnidentifiedImageError as error:
@@ -114,7 +111,7 @@ def open_main_image(data: bytes) -> Image.Image:
         return image
     tags = exif_of(image)
     if ExifTags.Base.DNGVersion not in tags and data[8:10] != b"CR":
-        if (page := next(_full_pages(image), None)) is not None:
+        if (page := _first_full_page(image, data)) is not None:
             return _within_limit(page)
         if ExifTags.Base.SubIFDs not in exif_of(image := open_image(data)):
             return image
@@ -125,16 +122,16 @@ def later_pages(data: bytes) -> int:
     """How many pictures the file holds after the one that is read, without previews and animations."""
     image = open_image(data)
     if image.format == "TIFF":
-        return max(0, sum(1 for _ in _full_pages(image)) - 1)
+        return max(0, sum(page.is_picture for page in pages_of(data)) - 1)
     return getattr(image, "n_frames", 1) - 1 if image.format == "HEIF" else 0
 
 
 def exif_of(image: Image.Image) -> Image.Exif:
     """Empty if it is faulty. It reads no pixels, as Pillow's own method does for a PNG."""
-    try:
-        return Image.Image.getexif(image)
-    except Exception:  # Pillow raises many kinds of error on a malformed block
-        return Image.Exif()
+    with suppress(Exception):  # Pillow raises many kinds of error on a malformed block
+        if not is_overfull((image.info.get("exif") or b"").removeprefix(b"Exif\0\0")):
+            return Image.Image.getexif(image)
+    return Image.Exif()
 
 
 def upright_size(image: Image.Image) -> tuple[int, int]:
@@ -175,11 +172,11 @@ def require_whole(data: bytes) -> None:
         raise UnreadablePhoto("the picture is truncated: it ends before its last pixels")
 
 
-def _full_pages(tiff: Image.Image) -> Iterator[Image.Image]:
+def _first_full_page(tiff: Image.Image, data: bytes) -> Image.Image | None:
     with suppress(Exception):  # a raw file's later pages are of no kind that Pillow knows
-        for page in islice(ImageSequence.Iterator(tiff), MOST_PAGES):
-            if not exif_of(page).get(ExifTags.Base.NewSubfileType, 0) & PREVIEW_OR_MASK:
-                yield page
+        tiff.seek(next(number for number, page in enumerate(pages_of(data)) if page.is_picture))
+        return tiff
+    return None
 
 
 def _open(data: bytes) -> Image.Image:
