@@ -2,7 +2,9 @@
 
 import io
 import json
+import tracemalloc
 import zipfile
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -15,6 +17,7 @@ from hypothesis import strategies as st
 from shapely.geometry import mapping
 
 from endgrain.basics.errors import EndgrainError
+from endgrain.custody.formats.geojson import read_geojson
 from endgrain.custody.common.plots import area_of
 from endgrain.custody.common.records import Site
 from endgrain.custody.common.words import ImportKind
@@ -204,3 +207,24 @@ def test_marks_of_direction_leave_a_name_and_its_letters_stay(name):
     for unseen in ("\u202e", "\u200f \u200b", "\u200d"):
         with pytest.raises(ValueError, match="nothing that can be seen"):
             Site(name=unseen)
+
+
+@pytest.mark.parametrize("members", ['"features": [%(all)s, %(all)s, %(all)s]', '"type": %(waste)s, %(rest)s'])
+def test_geojson_holds_no_more_than_one_features_worth_in_memory(monkeypatch, members):
+    waste = "[" + "[]," * 60_000 + "[]]"
+    monkeypatch.setattr(json_stream, "LONGEST_VALUE", len(waste) + 1000)
+    parts = {
+        "waste": waste,
+        "all": f'{{"properties": {{"name": "A", "x": {waste}}}, "geometry": {{"type": "Point", "coordinates": [1, 2]}}}}',
+        "rest": f'"geometry": {waste}, "coordinates": {waste}',
+    }
+    tracemalloc.start()
+    try:
+        json.loads(waste)
+        once = tracemalloc.get_traced_memory()[1]
+        with suppress(EndgrainError):
+            for _ in read_geojson(f"{{{members % parts}}}".encode(), "a.geojson", Reading()):
+                pass
+        assert tracemalloc.get_traced_memory()[1] < 1.7 * once
+    finally:
+        tracemalloc.stop()

@@ -116,9 +116,10 @@ def test_a_name_above_the_table_is_also_what_the_sheet_shows():
     assert (delivery.name, delivery.site, delivery.declared[0].tag) == ("0017", "0002", "0001")
 
 
-def test_a_format_that_is_not_worked_out_is_named():
-    with pytest.raises(EndgrainError, match=r"line 2: tag '123'.*format its column as text"):
-        declared(xlsx([HEADER, ["D", 123]], "[<1000]0000;0"))
+@pytest.mark.parametrize(("tag", "written"), [(123, "[<1000]0000;0"), (12.6, "0000")])
+def test_a_format_that_is_not_worked_out_or_hides_digits_is_named(tag, written):
+    with pytest.raises(EndgrainError, match=rf"line 2: tag '{tag}'.*format its column as text"):
+        declared(xlsx([HEADER, ["D", tag]], written))
 
 
 @pytest.mark.parametrize(
@@ -130,8 +131,13 @@ def test_a_format_that_is_not_worked_out_is_named():
         xlsx([["Delivery", '="D"'], ["Tag", "Site"], ["K", "A"]]),
         xls([HEADER, ["D", '="K-"&ROW()', 430]]),
         ods([cell("D"), cell("", formula="of:=1+1")]),
+        with_part(
+            with_part(xlsx([HEADER]), "xl/workbook.xml", lambda xml: xml.replace(b"fullCalcOnLoad", b"x")),
+            "xl/worksheets/sheet1.xml",
+            lambda xml: xml.replace(b"</row>", b'</row><row><c><v>1</v></c><c t="str"><f>A2</f></c></row>'),
+        ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_formulas_that_were_never_calculated_are_refused(data):
     with pytest.raises(EndgrainError, match=r"never calculated\. Open the workbook"):
@@ -228,7 +234,7 @@ def in_sheet(xml):
     [
         (lambda: ods([cell("x")], repeated=10**9), "over 200,000 rows"),
         (lambda: ods([cell("x", number_columns_repeated=10**9)]), "over 16,384 columns"),
-        (lambda: in_sheet(b'<row><c r="XFD2"><v>1</v></c></row>' * 200), "over 3,000,000 cells"),
+        (lambda: in_sheet(b'<row><c r="XFD2"><v>1</v></c></row>' * 200), "over 2,000,000 cells"),
         (lambda: with_part(in_sheet(b'<row><c t="s"><v>0</v></c></row>' * 50), "xl/sharedStrings.xml",
                            lambda xml: xml.replace(b"Delivery", b"x" * 10**6)), "over 40,000,000 characters"),
         (lambda: in_sheet(b"<row>" + b" " * 5_000_000 + b"</row>"), "takes over 4 MB"),
@@ -266,3 +272,44 @@ def test_separators_at_the_ends_of_rows_are_free():
     assert declared(b"".join(row + b"," * 16_000 + b"\r\n" for row in (b"Delivery,Tag", b"D,A"))) == [
         ("A", None)
     ]
+
+
+@pytest.mark.parametrize("save", [xlsx, xls])
+@pytest.mark.parametrize(
+    ("value", "written", "shown"),
+    [
+        (12.1, "0.00", "12.10"),
+        (1.02, "000.000", "001.020"),
+        (123, "000,000", "000123"),
+        (12.5, '"K-"General', "K-12.5"),
+        (12.5, "General", "12.5"),
+        (0.7, "0%", "70%"),
+        (7350012345678, "0.00E+00", "7350012345678"),
+    ],
+)
+def test_decimals_and_percentages_are_shown_in_names_too(save, value, written, shown):
+    assert declared(save([HEADER, ["D", value, 430.004]], written)) == [(shown, 430.004)]
+
+
+@pytest.mark.parametrize(
+    ("value", "shown", "tag"),
+    [(123, "K-2027-0123", "K-2027-0123"), (12.1, "12,10", "12.10"), (7350012345678, "7,35E+12", "7350012345678")],
+)
+def test_an_open_documents_tag_may_show_other_digits_than_its_number(value, shown, tag):
+    assert declared(ods([cell("D"), cell(shown, kind="float", value=value)])) == [(tag, None)]
+
+
+def test_a_claim_that_became_a_percentage_is_read_as_it_was_typed():
+    header = ["Delivery", "Tag", "FSC claim", "PEFC claim"]
+    typed = read_deliveries(f"{','.join(header)}\nD,A,100%,70%".encode(), "note")
+    row = [cell("D"), cell("A"), *(cell(f"{n}%", kind="percentage", value=n / 100) for n in (100, 70))]
+    for data in (xlsx([header, ["D", "A", 1, 0.7]], 9), ods(row, header=header)):
+        assert read_deliveries(data, "note") == typed
+
+
+def test_a_merged_cell_is_shown_as_a_name_and_exact_as_a_factor():
+    first = [cell("007", kind="float", value=7, number_rows_spanned=2), cell("A"), cell("1")]
+    first.append(cell("63%", kind="percentage", value=0.625, number_rows_spanned=2))
+    data = ods(first, [cell(""), cell("B"), cell("1")], header=["Delivery", "Tag", "Volume (m3t)", "Factor"])
+    [delivery] = read_deliveries(data, "note")
+    assert (delivery.name, [line.volume_m3 for line in delivery.declared]) == ("007", [0.625, 0.625])

@@ -1,10 +1,12 @@
 """A sheet's cells as text, and what a workbook knows of them besides."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 EXACT_DIGITS = 15
 """A spreadsheet keeps no more of a number."""
+ZERO_DECIMALS = re.compile(r"[.,]0+")
 
 Line = tuple[int, list[str]]
 """Its number in the file, and its cells."""
@@ -19,17 +21,18 @@ class Number(str):
 
 
 class Code(Number):
-    """A whole number that the sheet shows with more than its digits, such as 000123 or K-123."""
+    """A number that the sheet shows otherwise than by its digits, such as 000123, K-123, 12.10 or 70%."""
 
     __slots__ = ("shown",)
     shown: str | None
-    """None if its format has conditions, which are not worked out."""
+    """None if its format hides some of its digits, or has conditions, which are not worked out."""
 
 
 class Merged(str):
     """A cell that is merged with the one above it. It shares that one's name, and has no quantity itself."""
 
-    __slots__ = ()
+    __slots__ = ("top",)
+    top: str
 
 
 class Uncalculated(str):
@@ -54,17 +57,31 @@ def number(value: float) -> Number:
 
 
 def code(value: float, shown: str | None) -> Number:
-    if shown == (plain := number(value)) or not plain.isdecimal():
+    """A whole number that is shown as 123.00 is still 123."""
+    plain = number(value)
+    if value < 0 or "e" in plain or shown == plain:
+        return plain
+    if shown and shown.startswith(plain) and ZERO_DECIMALS.fullmatch(shown, len(plain)):
         return plain
     cell = Code(plain)
-    cell.shown = shown
+    cell.shown = shown if shown and digits_of(plain).strip("0") in digits_of(shown) else None
+    return cell
+
+
+def digits_of(text: str) -> str:
+    return "".join(filter(str.isdecimal, text))
+
+
+def merged_with(top: str) -> Merged:
+    cell = Merged(top)
+    cell.top = top.top if isinstance(top, Merged) else top
     return cell
 
 
 def as_name(cell: str) -> str:
     """A tag or a name is what the sheet shows, while a quantity is the number behind it."""
-    if not isinstance(cell, Code):
+    if not isinstance(own := cell.top if isinstance(cell, Merged) else cell, Code):
         return cell
-    if cell.shown is None:
+    if own.shown is None:
         raise ValueError("its number format may show it otherwise; format its column as text")
-    return cell.shown
+    return own.shown

@@ -10,7 +10,7 @@ from endgrain.basics.errors import EndgrainError
 from endgrain.basics.text import UNSEEN
 from endgrain.sheets import ods, xlsx
 from endgrain.sheets.archives import ZIP, opened_archive
-from endgrain.sheets.cells import Code, Line, Merge, Merged, Sheet
+from endgrain.sheets.cells import Line, Merge, Sheet, merged_with
 from endgrain.sheets.delimited import SEPARATORS, encoding_of, lines_of
 from endgrain.sheets.limits import (
     MOST_CELLS,
@@ -132,7 +132,7 @@ def _spread(merges: list[Merge], lines: list[Line], keeper: _Keeper, name: str) 
     for first, last, column in merges:
         start, end = bisect_left(numbers, first), bisect_left(numbers, last + 1)
         if start < end and numbers[start] == first and any(top := lines[start][1][column : column + 1]):
-            merged = Merged(top[0].shown or top[0] if isinstance(top[0], Code) else top[0])
+            merged = merged_with(top[0])
             refuse_over(covered := covered + end - start, MOST_CELLS, "merged cells", name)
             for _, cells in lines[start + 1 : end]:
                 keeper.count(lacking := max(0, column + 1 - len(cells)), len(merged))

@@ -3,7 +3,7 @@
 from endgrain.basics.errors import EndgrainError
 
 MOST_ROWS = 200_000
-MOST_CELLS = 3_000_000
+MOST_CELLS = 2_000_000
 MOST_CHARACTERS = 40_000_000
 MOST_COLUMNS = 500
 """Of cells with text in one row, and of headings in one table."""

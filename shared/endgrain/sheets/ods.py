@@ -6,12 +6,13 @@ from itertools import groupby
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
-from endgrain.sheets.cells import UNCALCULATED, Line, Merge, Sheet, code, number
+from endgrain.sheets.cells import UNCALCULATED, Line, Merge, Sheet, code, digits_of, number
 from endgrain.sheets.limits import LAST_COLUMN, MOST_ROWS, MOST_SHEETS, refuse_over
 from endgrain.sheets.markup import Markup
 
-AMOUNT = re.compile(r"[1-9]\d{0,2}([\s.,'\u2019]\d{3})+")
+AMOUNT = re.compile(r"([1-9]\d{0,2}(?:[\s.,'\u2019]\d{3})+)([.,]00?)?")
 """A whole number with its thousands set apart, which is no code."""
+SCIENTIFIC = re.compile(r"[\d.,]+E[-+]\d+")
 DURATION = re.compile(r"PT(\d+)H(\d+)M([\d.]+)S")
 
 
@@ -74,12 +75,17 @@ def _value(cell: Element) -> str:
     if cell.get("calcext:value-type") == "error":
         return shown if shown.startswith("#") else "#VALUE!"
     if kind in ("float", "percentage", "currency"):
-        value, digits = float(cell.attrib["office:value"]), re.sub(r"\D", "", shown)
-        is_code = kind == "float" and digits.lstrip("0") == number(value) and not AMOUNT.fullmatch(shown)
-        return code(value, shown.strip()) if is_code else number(value)
+        return _number(float(cell.attrib["office:value"]), shown.strip())
     if kind == "time" and (time := DURATION.fullmatch(cell.get("office:time-value", ""))):
         return ":".join(f"{int(float(part)):02}" for part in time.groups())
     return cell.get("office:date-value") or cell.get("office:string-value") or shown
+
+
+def _number(value: float, shown: str) -> str:
+    amount = AMOUNT.fullmatch(shown)
+    if not shown or SCIENTIFIC.fullmatch(shown) or (amount and digits_of(amount[1]) == number(value)):
+        return number(value)
+    return code(value, shown if value.is_integer() else shown.replace(",", "."))
 
 
 def _text(element: Element) -> str:

@@ -132,7 +132,7 @@ class Workbook:
     def _value(self, cell: Element) -> str:
         kind, written = cell.get("t", "n"), cell.findtext("v")
         if written in (None, "", "0") and cell.find("f") is not None:
-            is_result = written == "0" or kind in ("str", "inlineStr")
+            is_result = written == "0" or (kind, written) == ("str", "") or cell.find("is") is not None
             if self._awaits_calculation or not is_result:
                 return UNCALCULATED
         if kind == "inlineStr":

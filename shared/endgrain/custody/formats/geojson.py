@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import count
 from typing import Any
 
 from endgrain.basics.errors import EndgrainError
@@ -19,19 +20,25 @@ _system_named = lru_cache(16)(CoordinateSystem)
 
 
 def read_geojson(data: bytes, name: str, reading: Reading) -> Iterator[Feature]:
-    may_name_one = b"crs" in data or b"\0" in data[:4]  # it may stand after the features
-    named = may_name_one and next((value for key, value in _members(data, name) if key == "crs"), None)
+    named = None
+    if b"crs" in data or b"\0" in data[:4]:  # it may stand after the features
+        _, named = next(filter(lambda member: member[0] == "crs", _members(data, name)), (None, None))
     with blaming(name):
         common = _system({"crs": named})
     reading.form = f"GeoJSON in {common.name if common else 'WGS 84'}"
-    for number, feature in enumerate(_features(data, name), start=1):
-        with blaming(place := f"{name}, feature {number}"):
-            geometry, properties = feature.get("geometry", feature), feature.get("properties") or {}
-            if not isinstance(geometry, dict) or not isinstance(properties, dict):
-                raise ValueError("it has no geometry, or its properties are not an object")
-            system, shape = _system(geometry) or _system(feature) or common, shape_of(geometry)
-            found = Feature(place, system.in_wgs84(shape) if system else shape, properties)
-        yield found
+    # A loop would hold on to each feature's JSON while the next is read.
+    places = (f"{name}, feature {number}" for number in count(1))
+    yield from map(partial(_feature, common), _features(data, name), places)
+
+
+def _feature(common: CoordinateSystem | None, feature: dict[str, Any], place: str) -> Feature:
+    with blaming(place):
+        geometry, properties = feature.get("geometry", feature), feature.get("properties") or {}
+        if not isinstance(geometry, dict) or not isinstance(properties, dict):
+            raise ValueError("it has no geometry, or its properties are not an object")
+        system, shape = _system(geometry) or _system(feature) or common, shape_of(geometry)
+        flat = {key: str(each) if isinstance(each, list | dict) else each for key, each in properties.items()}
+        return Feature(place, system.in_wgs84(shape) if system else shape, flat)
 
 
 def _members(data: bytes, name: str) -> Iterator[tuple[str | None, Any]]:
@@ -55,6 +62,7 @@ def _features(data: bytes, name: str) -> Iterator[dict[str, Any]]:
             yield value
         elif key in OF_A_FEATURE:
             document[key] = value
+        del value
     if "features" not in document:
         yield document
 

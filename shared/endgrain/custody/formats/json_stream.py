@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-LONGEST_VALUE = 16_000_000
-"""In characters."""
+LONGEST_VALUE = 12_000_000
+"""In characters, together with all that stands outside the list, since the caller may keep that."""
 CHUNK = 2**18
 LONGEST_NUMBER = 100
 SPACE = re.compile(r"[\s\x1a]*")
@@ -24,7 +24,7 @@ def members_of(data: bytes, listed: str) -> Iterator[tuple[str | None, Any]]:
             yield name, []
             yield from ((None, text.value()) for _ in text.entries("[", "]"))
         else:
-            yield name, text.value()
+            yield name, text.value(is_kept=True)
     if text.next():
         raise text.error("Extra data")
 
@@ -33,6 +33,7 @@ class _Text:
     def __init__(self, data: bytes) -> None:
         self._file = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data))
         self._decoder, self._held, self._place, self._line = json.JSONDecoder(), "", 0, 1
+        self._room = LONGEST_VALUE
 
     def next(self) -> str:
         """The next character that is no space, or none at the end."""
@@ -56,7 +57,7 @@ class _Text:
                 yield
         self.skip(closing)
 
-    def value(self) -> Any:
+    def value(self, is_kept: bool = False) -> Any:
         self.next()
         while True:
             try:
@@ -70,17 +71,19 @@ class _Text:
                 raise self.error("It is nested too deeply") from None
             else:
                 if end + LONGEST_NUMBER < len(self._held) or not self._read_on():
+                    self._room -= end - self._place if is_kept else 0
                     self._place = end
                     return value
+                del value  # before it is read again
 
     def error(self, problem: str) -> ValueError:
         line = self._line + self._held.count("\n", 0, self._place)
         return ValueError(f"{problem.removesuffix(' at')}, at line {line}")
 
     def _read_on(self) -> bool:
-        if (length := len(self._held) - self._place) >= LONGEST_VALUE:
-            raise self.error(f"One feature takes over {LONGEST_VALUE // 10**6} MB")
-        if more := self._file.read(min(max(CHUNK, length), LONGEST_VALUE - length)):
+        if (length := len(self._held) - self._place) >= self._room:
+            raise self.error(f"One feature takes over {LONGEST_VALUE // 10**6} MB, which needs a GeoPackage")
+        if more := self._file.read(min(max(CHUNK, length), self._room - length)):
             self._line += self._held.count("\n", 0, self._place)
             self._held, self._place = self._held[self._place :] + more, 0
         return bool(more)
