@@ -17,12 +17,12 @@ from hypothesis import strategies as st
 from shapely.geometry import mapping
 
 from endgrain.basics.errors import EndgrainError
-from endgrain.custody.formats.geojson import read_geojson
 from endgrain.custody.common.plots import area_of
 from endgrain.custody.common.records import Site
 from endgrain.custody.common.words import ImportKind
 from endgrain.custody.formats import hpr, json_stream
 from endgrain.custody.formats.features import CoordinateSystem
+from endgrain.custody.formats.geojson import read_geojson
 from endgrain.custody.formats.reading import Options, Reading
 from endgrain.custody.imports.files import read_records
 from endgrain.ingest.bulk.manifest import Manifest
@@ -209,7 +209,9 @@ def test_marks_of_direction_leave_a_name_and_its_letters_stay(name):
             Site(name=unseen)
 
 
-@pytest.mark.parametrize("members", ['"features": [%(all)s, %(all)s, %(all)s]', '"type": %(waste)s, %(rest)s'])
+@pytest.mark.parametrize(
+    "members", ['"features": [%(all)s, %(all)s, %(all)s]', '"type": %(waste)s, %(rest)s']
+)
 def test_geojson_holds_no_more_than_one_features_worth_in_memory(monkeypatch, members):
     waste = "[" + "[]," * 60_000 + "[]]"
     monkeypatch.setattr(json_stream, "LONGEST_VALUE", len(waste) + 1000)

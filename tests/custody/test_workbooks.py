@@ -293,7 +293,11 @@ def test_decimals_and_percentages_are_shown_in_names_too(save, value, written, s
 
 @pytest.mark.parametrize(
     ("value", "shown", "tag"),
-    [(123, "K-2027-0123", "K-2027-0123"), (12.1, "12,10", "12.10"), (7350012345678, "7,35E+12", "7350012345678")],
+    [
+        (123, "K-2027-0123", "K-2027-0123"),
+        (12.1, "12,10", "12.10"),
+        (7350012345678, "7,35E+12", "7350012345678"),
+    ],
 )
 def test_an_open_documents_tag_may_show_other_digits_than_its_number(value, shown, tag):
     assert declared(ods([cell("D"), cell(shown, kind="float", value=value)])) == [(tag, None)]

@@ -4,6 +4,7 @@ import io
 from contextlib import suppress
 
 import numpy as np
+import pytest
 from PIL import Image
 from sqlalchemy import select
 
@@ -93,10 +94,11 @@ def test_a_mill_takes_a_suppliers_load_at_a_folder_camera_and_corrects_it(stack,
     stack.run("audit")
 
 
-def test_erasing_finds_the_patches_of_a_photo_that_failed(bench, chain, monkeypatch):
+@pytest.mark.parametrize("tries", [1, 2])
+def test_erasing_finds_the_patches_of_a_photo_that_failed(bench, chain, monkeypatch, tries):
     [photo] = bench.send_files(chain[0], [min(chain[1])])
     monkeypatch.setattr("endgrain.vision_worker.tasks.enrol", lambda *_: 1 / 0)
-    bench.backend.settings = bench.backend.settings.model_copy(update={"max_attempts": 2})
+    bench.backend.settings = bench.backend.settings.model_copy(update={"max_attempts": tries})
     workers = bench.workers()
     while bench.jobs():
         with suppress(ZeroDivisionError):

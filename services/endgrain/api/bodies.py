@@ -1,16 +1,16 @@
-"""The files in a request. They wait on disk, and only the one in hand is in memory."""
+"""A request's body. Files wait on disk, and only the one in hand is in memory. Large JSON takes turns."""
 
 import errno
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, BinaryIO, cast
 
-from fastapi import Depends, HTTPException, Request, UploadFile
+from fastapi import Depends, HTTPException, Request, UploadFile, params
 from fastapi.exceptions import RequestValidationError
 from starlette.requests import ClientDisconnect
 
-from endgrain.api.turns import LINE_BYTES, LINE_MEMORY, MEMORY, SPOOLED_BYTES
+from endgrain.api.turns import LINE_BYTES, LINE_MEMORY, MEMORY, SPOOLED_BYTES, in_turn
 from endgrain.basics.errors import DiskFull
 from endgrain.imaging.cost import LIGHT_BYTES, decoding_bytes
 from endgrain.imaging.decode import CHECK_SIDE, MAX_BYTES, UnreadablePhoto, read_limited
@@ -18,6 +18,8 @@ from endgrain.servers.backend import Backend
 
 FILE_COPIES = 3
 """Some decoders and the store's client copy the file."""
+MOST_MARKS, LIGHT_MARKS = 700_000, 5000
+"""Of the commas, colons and opening brackets in JSON. Parsed and checked, each may take 1 kB."""
 
 
 def with_contents(backend: Backend, file: UploadFile, take: Callable[[bytes, str], int]) -> int:
@@ -74,3 +76,27 @@ WHOLE_BODY_SCHEMA = {
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
     }
 }
+
+
+def is_form(request: Request) -> bool:
+    return "form" in request.headers.get("content-type", "").partition(";")[0].lower()
+
+
+def may_be_json(request: Request) -> bool:
+    """If not, the body is never read into memory as one piece."""
+    route = request.scope["route"]
+    takes_form = route.body_field and isinstance(route.body_field.field_info, params.Form)
+    return not (takes_form or is_form(request) or WHOLE_BODY in route.dependencies)
+
+
+@asynccontextmanager
+async def json_in_turn(request: Request) -> AsyncIterator[None]:
+    """Ten megabytes of it could take two gigabytes."""
+    try:
+        marks = sum(map((await request.body()).count, b",:[{")) if may_be_json(request) else 0
+    except ClientDisconnect:
+        raise HTTPException(400, "The body was cut off.") from None
+    if marks > MOST_MARKS:
+        raise HTTPException(413, "The body holds too many values. Send it in parts, or import it as a file.")
+    async with in_turn(request, "large bodies", 1) if marks > LIGHT_MARKS else nullcontext():
+        yield

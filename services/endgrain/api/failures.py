@@ -31,6 +31,8 @@ STATUSES = (
 
 Fault = Mapping[str, Any]
 """One of a validator's errors."""
+MOST_FAULTS = 50
+"""An answer names no more."""
 
 
 def answer_failures(
@@ -70,15 +72,16 @@ def answer_failures(
     @app.exception_handler(ValidationError)
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError | ValidationError) -> Response:
+        faults = error.errors()[:MOST_FAULTS]
         if not is_program(request):
-            return for_people(request, 422, error.errors())
+            return for_people(request, 422, faults)
         problems = [
             {
                 "type": each["type"],
                 "loc": [_encodable(str(part)) for part in each["loc"]],
                 "msg": _encodable(each["msg"]),
             }
-            for each in error.errors()
+            for each in faults
         ]
         return JSONResponse({"detail": problems}, 422)
 

@@ -13,7 +13,7 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
 from endgrain.access.tokens import Credentials, Token
-from endgrain.api.bodies import WHOLE_BODY, full_disk_as_outage
+from endgrain.api.bodies import WHOLE_BODY, full_disk_as_outage, json_in_turn
 from endgrain.api.once import once
 from endgrain.api.parameters import MOST_FIELDS
 from endgrain.api.quotas import REQUESTS, quotas_of
@@ -65,9 +65,12 @@ def guarded(right: Right, stores: bool = False, displays: bool = False, **option
                         backend_of(request).require_room()
                     changes = request.method not in SAFE_METHODS and right not in (Right.READ, Right.AUDIT)
                     changes &= WHOLE_BODY not in self.dependencies  # a frame is kept single by its receipt
-                    answer = await (
-                        once(request, handler, backend_of(request), limits) if changes else handler(request)
-                    )
+                    async with json_in_turn(request):
+                        answer = await (
+                            once(request, handler, backend_of(request), limits)
+                            if changes
+                            else handler(request)
+                        )
                 answer.headers[SEEN_HEADER] = str(request.state.history_head)
                 return answer
 

@@ -13,6 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from endgrain.access.submits import Submit
+from endgrain.api.bodies import may_be_json
 from endgrain.servers.backend import Backend
 
 POLL_SECONDS = 0.1
@@ -28,7 +29,7 @@ async def once(
     key, credential = request.headers.get("idempotency-key"), request.headers.get("authorization")
     if credential and not key:
         return await handler(request)
-    is_json = "json" in request.headers.get("content-type", "")
+    is_json = "json" in request.headers.get("content-type", "") and may_be_json(request)
     body = await request.body() if is_json else await run_in_threadpool(_digest, await request.form(**limits))
     asked = [credential, key, request.method, request.scope["path"], request.url.query]
     submit = Submit(backend.database, json.dumps(asked).encode() + body)

@@ -16,10 +16,10 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from endgrain.api.bodies import WHOLE_BODY
-from endgrain.api.failures import Fault, is_api, is_program
+from endgrain.api.bodies import WHOLE_BODY, is_form
+from endgrain.api.failures import MOST_FAULTS, Fault, is_api, is_program
 
-MOST_FAULTS, LONGEST_NAME = 50, 100
+LONGEST_NAME = 100
 TRACKING = re.compile(
     rb"(?i)((utm|mc|pk|mtm|hsa|vero|oly|ml)_\w+|_{1,2}hs\w+|_g[al]|\w+clid|mkt_tok|ocid|wt\.mc_id)(=|$)"
 )
@@ -69,14 +69,10 @@ async def _body_faults(request: Request, route: APIRoute) -> list[Fault]:
     model = body and _taken(body.annotation).model
     if body and not model:
         return []
-    if isinstance(body, params.Form) or (body is None and _is_form(request)):
+    if isinstance(body, params.Form) or (body is None and is_form(request)):
         given = [each for each in (await request.form()).multi_items() if each[0] != "form_key"]
         return list(islice(_faults(("body",), given, _fields_of(model)), MOST_FAULTS))
-    return await run_in_threadpool(_json_faults, await request.body(), model)
-
-
-def _is_form(request: Request) -> bool:
-    return "form" in request.headers.get("content-type", "").partition(";")[0].lower()
+    return [] if is_form(request) else await run_in_threadpool(_json_faults, await request.body(), model)
 
 
 def _json_faults(body: bytes, model: type[BaseModel] | None) -> list[Fault]:

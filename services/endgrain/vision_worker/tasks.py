@@ -114,7 +114,8 @@ class Vision:
         """Before they are stored. A photo that keeps failing never records them, yet can be erased."""
         if hashes := [sha256_of(patch) for patch in patches]:
             share_patches(connection, hashes)
-            if (connection.scalar(_TRIES, {"photo": photo_id}) or 0) > 1:
+            tries = connection.scalar(_TRIES, {"photo": photo_id}) or 0
+            if tries >= min(2, self._backend.settings.max_attempts):  # a first try is spared the cost
                 with self._backend.database.transaction() as apart:
                     rows = [{"photo_id": photo_id, "sha256": each} for each in hashes]
                     apart.execute(insert(former_patches).on_conflict_do_nothing(), rows)

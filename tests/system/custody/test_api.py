@@ -209,6 +209,9 @@ def test_uploads_give_receipts_and_a_tied_token_only_sends_its_cameras_frames(de
     frame = manager.get(f"/api/photos/{send(tied, 'line 1').json()['id']}").json()
     assert (frame["stage"], frame["camera"]) == ("sawmill", "line 1")
     assert manager.patch("/api/site", content=b" " * 11_000_000).status_code == 413
+    assert manager.patch("/api/site", json={"name": "A", "plot": [[]] * 400_000}).status_code == 413
+    faulty = manager.patch("/api/delivery", json={"name": "A", "declared": [{}] * 20_000})
+    assert len(faulty.json()["detail"]) == 50
 
     assert manager.post(f"/api/photos/{good['id']}/retry").status_code == 409
     with desk.database.transaction() as connection:

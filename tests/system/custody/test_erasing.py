@@ -16,9 +16,11 @@ from endgrain.custody.common.problems import Conflict
 from endgrain.custody.corrections import erasing
 from endgrain.custody.corrections.removing import remove_erased
 from endgrain.custody.corrections.vacuuming import vacuum_erased
+from endgrain.db.camera_tables import camera_snapshots
 from endgrain.db.custody_tables import erased_objects
 from endgrain.db.locks import share_patches
 from endgrain.db.tables import faces, templates
+from endgrain.ingest.cameras import Profile, register_cameras
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.operations.backup import back_up
@@ -204,3 +206,25 @@ def test_an_erased_template_leaves_the_log_of_postgres_once_no_transaction_can_s
         assert is_in_log()
     vacuum_erased(desk.database)
     assert not is_in_log()
+
+
+def test_an_erased_photos_snapshot_leaves_the_files_of_postgres_once_no_backup_holds_its_table(desk):
+    def is_on_disk():
+        with desk.database.transaction() as connection:
+            file = func.pg_read_binary_file(func.pg_relation_filepath(camera_snapshots.name))
+            return pixels in connection.scalar(select(file))
+
+    desk.change(register_cameras, {"gate": Profile(stage="sawmill", site="Mill", time_zone="UTC")})
+    desk.see("forest", data=(picture := desk.picture()))
+    row = {"seen_at": func.now(), "frame_sha256": sha256_of(picture), "jpeg": (pixels := os.urandom(64))}
+    with desk.database.transaction() as connection:
+        connection.execute(insert(camera_snapshots).values(camera="gate", **row))
+        connection.execute(text("CLUSTER camera_snapshots USING camera_snapshots_pkey"))  # writes its file
+    assert is_on_disk()
+    erase(desk, 1)
+    with desk.database.snapshot() as backup:
+        backup.execute(select(camera_snapshots))
+        vacuum_erased(desk.database)
+        assert is_on_disk()
+    vacuum_erased(desk.database)
+    assert not is_on_disk()

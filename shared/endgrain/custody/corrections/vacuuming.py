@@ -1,4 +1,4 @@
-"""Making Postgres let go of erased templates, which hold coarse pictures of a face and its surroundings."""
+"""Making Postgres let go of erased pixels: cameras' snapshots, and the coarse pictures in templates."""
 
 from sqlalchemy import DateTime, func, select, text, update
 
@@ -9,6 +9,7 @@ _OLDEST_TRANSACTION = text(
     "SELECT min(xact_start) FROM pg_stat_activity "
     "WHERE datname = current_database() AND backend_type = 'client backend'"
 ).columns(min=DateTime(timezone=True))
+_SNAPSHOTS_FILE = select(func.pg_relation_filenode("camera_snapshots"))
 _MAY_DROP_LOG = select(
     (func.current_setting("wal_recycle") == "off") & (func.current_setting("is_superuser") == "on")
 )
@@ -22,6 +23,10 @@ def vacuum_erased(database: Database) -> None:
         waiting = ~erased_objects.c.is_vacuumed & (erased_objects.c.removed_at < oldest)
         if not connection.scalar(select(func.count()).where(waiting)):
             return
+        before = connection.scalar(_SNAPSHOTS_FILE)
+        connection.execute(text("VACUUM (FULL, SKIP_LOCKED) camera_snapshots"))  # one small row a camera
+        if connection.scalar(_SNAPSHOTS_FILE) == before:
+            return  # it is in use, and cameras would queue behind a wait for it
         connection.execute(text("VACUUM (INDEX_CLEANUP ON) templates"))
         if connection.scalar(_MAY_DROP_LOG):  # a checkpoint deletes the log's files before the current one
             connection.execute(select(func.pg_switch_wal()))
