@@ -115,7 +115,7 @@ def test_what_an_earlier_release_queued_or_spooled_keeps_its_meaning(bench):
         connection.execute(
             text(
                 "DROP TABLE searches; ALTER TABLE templates DROP found_from CASCADE;"
-                "ALTER TABLE jobs DROP organisation CASCADE;"
+                "ALTER TABLE jobs DROP organisation CASCADE; ALTER TABLE stale_photos DROP done_to;"
                 "UPDATE jobs SET urgency = (ARRAY[1, 1, 0, 2])[photo_id]"
             )
         )

@@ -19,6 +19,7 @@ from endgrain.custody.closing.versions import version_numbered
 from endgrain.custody.common.paging import Page
 from endgrain.custody.common.words import Right
 from endgrain.custody.proof.dossier.label import Version
+from endgrain.custody.proof.vouching import vouching
 from endgrain.custody.reports.accounts import accounting
 from endgrain.servers.backend import Backend
 
@@ -41,7 +42,7 @@ def closings(
 @as_job()
 def preview(backend: Servers, asked: Annotated[Asked, Query()]) -> Preview:
     """What closing would sign: the figures, all that is open, and the digest to send back."""
-    with accounting(backend.database) as connection:
+    with vouching(backend.database) as connection:
         return preview_of(connection, asked.period(connection))
 
 

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from pydantic import Field, model_validator
+from sqlalchemy import Connection
 
 from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import AfterId, AfterName, Limit, Named
@@ -13,12 +14,17 @@ from endgrain.custody.closing.live import LiveReconciliation, live_reconciliatio
 from endgrain.custody.common.paging import PAGE, Page
 from endgrain.custody.common.records import Delivery, Record, Site, TaggedLog
 from endgrain.custody.common.words import Note, Right
+from endgrain.custody.imports.saving import save_in_bulk
 from endgrain.custody.linking.settling import reading, writing
 from endgrain.custody.registry import catalogue
 from endgrain.custody.registry.catalogue import Saved
+from endgrain.custody.registry.changes import Change
 from endgrain.custody.reports.accounts import accounting
 
 readers, keepers = (guarded(right, tags=["Records"]) for right in (Right.READ, Right.DECLARE))
+
+FEW_LINES = 1000
+"""Longer papers are saved as an import is, since the line waits for an ordinary change."""
 
 
 class Reasoned(Record):
@@ -91,8 +97,15 @@ def reconciled_delivery(backend: Servers, name: Named) -> LiveReconciliation:
 @keepers.patch("/delivery")
 def save_delivery(backend: Servers, caller: Caller, delivery: DeliveryChange) -> Saved:
     """Add or change a delivery. `declared` replaces the earlier list."""
+
+    def save(connection: Connection) -> tuple[Saved, list[Change]]:
+        saved = catalogue.save_deliveries(connection, [delivery])
+        return saved, saved.made
+
+    if len(delivery.declared or ()) + len(delivery.lots or ()) > FEW_LINES:
+        return save_in_bulk(backend.database, caller.name, save, delivery.why)
     with writing(backend.database, caller.name, delivery.why) as connection:
-        return catalogue.save_deliveries(connection, [delivery])
+        return save(connection)[0]
 
 
 @readers.get("/tag")

@@ -13,7 +13,7 @@ from endgrain.custody.corrections.removing import remove_erased
 from endgrain.custody.corrections.vacuuming import vacuum_erased
 from endgrain.custody.history.backlog import chain_backlog
 from endgrain.custody.line.answering import answer_open
-from endgrain.custody.linking.settling import settle
+from endgrain.custody.linking.settling import register_missed, settle
 from endgrain.duties.own_positions import read_own_positions
 from endgrain.duties.webhook import discard_notices, resume_notices, send_notices
 from endgrain.ingest.feeds.roster import Roster
@@ -44,6 +44,7 @@ def serve(backend: Backend) -> None:
         ("own positions", partial(read_own_positions, backend), 60),
         ("settling", partial(settle, backend.database), 1),
         ("history", partial(chain_backlog, backend.database), 5),
+        ("empty records", partial(register_missed, backend.database), 60),
         ("accounts and changes", partial(publish, backend.database), 10),
         ("the line", partial(answer_open, backend.database), 0.5),
         ("erasing", partial(remove_erased, backend), 5),

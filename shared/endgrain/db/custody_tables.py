@@ -405,6 +405,7 @@ stale_photos = Table(
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     Column("photo_id", BigInteger, nullable=False),
+    Column("done_to", BigInteger, nullable=False, server_default="0"),  # the last face that is up to date
 )
 
 Index("photos_trouble_idx", photos.c.id, postgresql_where=text("status IN ('failed', 'rejected')"))

@@ -61,6 +61,6 @@ history_backlog = Table(
     Column("id", BigInteger, Identity(), primary_key=True),
     Column("subject", Text, nullable=False),
     Column("key", Text, nullable=False, index=True),
-    Column("body", JSONB, nullable=False),  # the entry, but for its number and time
+    Column("body", JSONB, nullable=False),  # the entry, but for its number
     owner(),
 )

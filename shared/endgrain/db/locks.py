@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from enum import IntEnum, unique
 
-from sqlalchemy import BigInteger, Connection, TextualSelect, text
+from sqlalchemy import BigInteger, Connection, Executable, TextualSelect, text
+from sqlalchemy.exc import OperationalError
+
+LOCK_NOT_AVAILABLE = "55P03"
 
 
 @unique
@@ -71,6 +74,18 @@ def outwait(connection: Connection, lock: Lock) -> None:
     """Wait until those who have the lock or have asked for it are done, and do not keep it."""
     passing = "SELECT pg_advisory_lock(%(lock)s, 0), pg_advisory_unlock(%(lock)s, 0)"
     connection.exec_driver_sql(passing, {"lock": int(lock)})
+
+
+def unless_locked(connection: Connection, statement: Executable) -> None:
+    """It is left undone if it would have to wait for another transaction's row."""
+    try:
+        with connection.begin_nested():
+            connection.exec_driver_sql("SET LOCAL lock_timeout = '50ms'")
+            connection.execute(statement)
+            connection.exec_driver_sql("SET LOCAL lock_timeout = DEFAULT")
+    except OperationalError as error:
+        if getattr(error.orig, "pgcode", None) != LOCK_NOT_AVAILABLE:
+            raise
 
 
 def try_lock_photos(connection: Connection, photo_ids: list[int]) -> set[int]:

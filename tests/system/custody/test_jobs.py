@@ -14,12 +14,16 @@ from browsing import assert_accessible
 from console_use import console_page, visit
 from endgrain.api_worker.runner import Superseded
 from endgrain.api_worker.service import Runner, start_process
+from endgrain.custody.common.problems import Conflict
 from endgrain.custody.history.audit import verify_history
 from endgrain.custody.history.backlog import has_backlog
 from endgrain.custody.imports import importing, saving
+from endgrain.custody.linking import settling
 from endgrain.custody.proof import exporting
+from endgrain.custody.registry import catalogue
 from endgrain.db.custody_tables import imports, names
 from endgrain.db.job_tables import api_job_parts, api_jobs
+from endgrain.db.locks import Lock, try_hold
 from endgrain.queues.api_jobs import claim_next, fail
 from harness import eventually
 from job_worker import working
@@ -64,6 +68,87 @@ def test_wood_is_received_during_an_import_and_turns_its_change_into_a_proposal(
         assert (made["added"], made["proposed"], made["changed"]) == (1, proposed, 1 - proposed), tag
     assert sorted(each["key"] for each in trade.proposals()) == ["Nordskog/T1", "Nordskog/T3"]
     assert trade.desk.ask(verify_history) == []
+
+
+def test_the_line_goes_on_while_an_import_adds_the_names_that_photos_bring(trade, monkeypatch):
+    meanwhile, at_stake = [], saving._at_stake
+
+    def before_the_commit(*arguments):
+        ThreadPoolExecutor().submit(meanwhile.pop()).result(20)
+        return at_stake(*arguments)
+
+    def photograph():
+        trade.send(trade.north, "forest", "one", site="Hill", tag="T1")
+        trade.send(trade.mill, "sawmill", "one", delivery="Load")
+        trade.send(trade.mill, "sawmill", "two", delivery="Unheard of", tag="new")
+
+    def photograph_and_fail():
+        trade.send(trade.north, "forest", "three", site="Dale")
+        raise Conflict("It fails.")
+
+    monkeypatch.setattr(saving, "_at_stake", before_the_commit)
+    meanwhile.append(photograph)
+    trade.load(trade.north, "deliveries", "delivery,tag,site", "Load,T1,Hill")
+    assert [line[:2] for line in trade.lines("Nordskog/Load")] == [("matched", "Nordskog/T1")]
+    meanwhile.append(photograph_and_fail)
+    sheet = {"file": ("sites.csv", "site,country\nDale,SE")}
+    answer(trade.north.post("/api/imports", data={"kind": "sites"}, files=sheet), 409)
+    settling.register_missed(trade.desk.database)
+    assert [each["name"] for each in answer(trade.north.get("/api/sites"))["items"]] == ["Dale", "Hill"]
+    assert trade.desk.ask(verify_history) == []
+
+
+def test_long_papers_are_saved_beside_the_line_and_suppliers_leave_the_host_its_turn(trade, monkeypatch):
+    database, save, waiting = trade.desk.database, catalogue.save_deliveries, ThreadPoolExecutor(9)
+    changes = []
+
+    def change(who, number):
+        changes.append(waiting.submit(who.patch, "/api/site", json={"name": f"Site {number}"}))
+
+    def beside_the_line(*arguments):
+        saved = save(*arguments)
+        with database.transaction() as connection:
+            assert try_hold(connection, Lock.GROUPING) and try_hold(connection, Lock.NAMES)
+        for number in range(5):
+            change(trade.south, number)
+        eventually(lambda: any(each.done() for each in changes))
+        change(trade.mill, 5)
+        eventually(lambda: sum(each.done() for each in changes) + waiting_for_locks(database) == 6)
+        return saved
+
+    monkeypatch.setattr(catalogue, "save_deliveries", beside_the_line)
+    tags = [f"T{number}" for number in range(1001)]
+    assert trade.declare(trade.north, "Load", *tags, why="the whole train")["added"] == 1
+    *theirs, hosts = (each.result().status_code for each in changes)
+    assert (set(theirs), hosts) == ({200, 503}, 200)
+    entries = answer(trade.mill.get("/api/history"))["items"]
+    assert [each["why"] for each in entries if each["subject"] == "deliveries"] == ["the whole train"]
+
+
+def waiting_for_locks(database):
+    with database.connect() as connection:
+        return connection.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+
+
+def test_a_pile_is_settled_a_few_faces_at_a_time(trade, monkeypatch):
+    pile = trade.picture(*map(str, range(25)), at=NORTH)
+    trade.send(trade.north, "forest", pile, site="Hill")
+    batches, regroup = [], settling.regroup
+    monkeypatch.setattr(settling, "HOLD_SECONDS", 0)
+    monkeypatch.setattr(settling, "regroup", lambda *given: (batches.append(given[1]), regroup(*given)))
+    trade.site(trade.north, "Hill", NORTH)
+    assert max(map(len, batches)) <= settling.FIRST_BATCH and len(set().union(*batches)) == 25
+
+
+def test_a_closing_sees_an_imports_changes_at_their_own_time_before_they_are_chained(trade, monkeypatch):
+    monkeypatch.setattr(saving, "chain_backlog", lambda _: None)
+    trade.load(trade.mill, "deliveries", "delivery,tag,vehicle", "Load,T1,first")
+    trade.load(trade.mill, "deliveries", "delivery,tag,vehicle", "Load,T1,early")
+    trade.send(trade.mill, "sawmill", "one", delivery="Load", tag="T1")
+    trade.load(trade.mill, "deliveries", "delivery,tag,vehicle", "Load,T1,late")
+    preview = answer(trade.mill.get("/api/closings/preview", params={"delivery": "Load"}))
+    [matter] = (each["detail"] for each in preview["open"] if each["kind"] == "changed")
+    assert "late" in matter and "first" not in matter
 
 
 def test_the_history_is_whole_with_a_backlog_and_a_refusal_leaves_no_name(desk, client, monkeypatch):

@@ -53,12 +53,12 @@ def close(
     from endgrain.cli.custody.closing_views import show_preview
     from endgrain.custody.closing import signing
     from endgrain.custody.closing.preview import preview_of
-    from endgrain.custody.reports.accounts import accounting
+    from endgrain.custody.proof.vouching import vouching
 
     asked, backend = _asked(month, delivery), connected()
     if output and not dry_run and (output.exists() or not output.parent.is_dir()):
         raise EndgrainError(f"Nothing is signed, because {output} exists already or its folder does not.")
-    with accounting(backend.database) as connection:
+    with vouching(backend.database) as connection:
         preview = preview_of(connection, asked.period(connection))
     with blaming("An option is wrong"):
         order = signing.Close(**dict(asked), digest=digest or preview.digest, why=why, early=early)

@@ -1,6 +1,6 @@
 """A mill's photos may name a delivery before its supplier has said a word of it. Then the two become one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 
 from sqlalchemy import Connection, exists, func, select, update
@@ -8,6 +8,7 @@ from sqlalchemy import Connection, exists, func, select, update
 from endgrain.basics.domain import HOST, Stage
 from endgrain.basics.text import folded
 from endgrain.custody.common.naming import Names, Owners
+from endgrain.custody.common.sql import one_of
 from endgrain.custody.common.words import NameKind
 from endgrain.custody.corrections.claims import move_to_delivery
 from endgrain.custody.corrections.unused import forget_unused, is_empty
@@ -31,6 +32,19 @@ def adopt_freed(connection: Connection, keys: Collection[str]) -> None:
     for key in sorted(keys):
         if len(found := Names(connection, owners.of(key)).on_their_way(owners.own_name(key))) == 1:
             adopt(connection, found[0], owners.of(key))
+
+
+def adopt_all(connection: Connection, receivers: Mapping[str, str]) -> None:
+    """`receivers` are by delivery. As a rule none is awaited, and one query tells that."""
+    owners = Owners(connection)
+    plain = {key: folded(owners.own_name(key)) for key in receivers}
+    alike = select(*names.c["organisation", "folded"]).where(
+        names.c.kind == NameKind.DELIVERY, one_of(names.c.folded, plain.values())
+    )
+    known = set(map(tuple, connection.execute(alike))) if receivers else set()
+    for key, receiver in receivers.items():
+        if owners.of(key) != receiver and (receiver, plain[key]) in known:
+            adopt(connection, key, receiver)
 
 
 def adopt(connection: Connection, delivery: str, receiver: str) -> None:

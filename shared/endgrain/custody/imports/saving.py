@@ -16,7 +16,7 @@ from endgrain.custody.common.problems import Conflict
 from endgrain.custody.corrections.reliance import may_have_grown
 from endgrain.custody.history.backlog import chain_backlog, use_backlog
 from endgrain.custody.history.entries import act_as, head
-from endgrain.custody.linking.settling import settle
+from endgrain.custody.linking.settling import hold_records, settle
 from endgrain.custody.registry.bulk import Bulk
 from endgrain.custody.registry.changes import TABLES, Change
 from endgrain.custody.registry.fixing import at_stake, deciders
@@ -32,7 +32,7 @@ MOST_ATTEMPTS, MOST_CHECKS = 3, 10
 
 
 class _Overtaken(Exception):
-    """A receipt has come first."""
+    """A photo has come first."""
 
 
 def try_out(database: Database, who: str, make: Making[Outcome]) -> Outcome:
@@ -44,10 +44,10 @@ def try_out(database: Database, who: str, make: Making[Outcome]) -> Outcome:
         return make(connection)[0]
 
 
-def save_in_bulk(database: Database, who: str, make: Making[Outcome]) -> Outcome:
+def save_in_bulk(database: Database, who: str, make: Making[Outcome], why: str | None = None) -> Outcome:
     for _attempt in range(MOST_ATTEMPTS):
         with suppress(_Overtaken):
-            outcome = _commit(database, who, make)
+            outcome = _commit(database, who, why, make)
             chain_backlog(database)
             settle(database)
             return outcome
@@ -56,18 +56,20 @@ def save_in_bulk(database: Database, who: str, make: Making[Outcome]) -> Outcome
     )
 
 
-def _commit(database: Database, who: str, make: Making[Outcome]) -> Outcome:
+def _commit(database: Database, who: str, why: str | None, make: Making[Outcome]) -> Outcome:
     bulk = Bulk(database)
     with database.transaction() as connection:
         connection.execution_options(bulk=bulk)
-        hold(connection, Lock.RECORDS)
-        act_as(connection, who)
+        hold_records(connection, alone=True)
+        act_as(connection, who, why)
         use_backlog(connection)
         began_at = head(connection)[0]
         try:
             with connection.begin_nested():
                 outcome, made = make(connection)
                 staked = _at_stake(database, made)
+                if not bulk.name_deliveries(connection):
+                    raise _Overtaken
                 keep_outcome(connection, outcome)
                 if any(staked.values()):
                     _get_ahead_of_receipts(database, connection, staked, began_at)

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ARRAY, Connection, Table, Text, any_, bindparam, cast, delete, select, update
+from sqlalchemy import ARRAY, Connection, Table, Text, any_, bindparam, cast, delete, exists, select, update
 from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from endgrain.custody.common.terms import NOT_INDEXED, Term
+from endgrain.custody.common.words import NameKind
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.linking.card_terms import Card, hosts_card
 from endgrain.custody.linking.facts import Fact, Facts, number_key
@@ -20,11 +21,13 @@ from endgrain.db.custody_tables import (
     log_cards,
     log_reads,
     log_terms,
+    names,
     party_cards,
     party_faces,
     party_terms,
     sites,
 )
+from endgrain.db.locks import unless_locked
 
 Rows = dict[Table, list[dict[str, Any]]]
 ANSWERS = (log_cards, log_terms, party_cards, party_terms, party_faces)
@@ -181,9 +184,27 @@ def _views(sightings: Sequence[Seen]) -> Iterator[int]:
 
 
 def _register(connection: Connection, facts: Collection[Facts], terms: Collection[str]) -> None:
-    """An empty record for each site or delivery that is named before it is described."""
+    """An empty record for each site or delivery that is named before it is described.
+
+    One that an import is adding is left to it, or the line would wait for that import.
+    """
     known = next(iter(facts))
     for table, term, find in ((sites, Term.SITE, known.site), (deliveries, Term.DELIVERY, known.delivery)):
-        if new := [{"name": name} for name in term.values(terms) if find(name) is None]:
-            act_as_endgrain(connection)
-            connection.execute(insert(table).on_conflict_do_nothing(), new)
+        for name in term.values(terms):
+            if find(name) is None:
+                act_as_endgrain(connection)
+                unless_locked(connection, insert(table).values(name=name).on_conflict_do_nothing())
+
+
+def faces_lacking_records(connection: Connection) -> list[int]:
+    """For each site or delivery that a log names and that has no record, a face of such a log."""
+    found: list[int] = []
+    for kind, table, term in (
+        (NameKind.SITE, sites, Term.SITE),
+        (NameKind.DELIVERY, deliveries, Term.DELIVERY),
+    ):
+        naming = select(log_cards.c.face_id).join(log_terms, log_terms.c.log == log_cards.c.log)
+        face = naming.where(log_terms.c.term == term.of("") + names.c.name).limit(1).scalar_subquery()
+        lacking = select(face).where(names.c.kind == kind, ~exists().where(table.c.name == names.c.name))
+        found += filter(None, connection.scalars(lacking))
+    return found

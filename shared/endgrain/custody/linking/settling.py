@@ -9,36 +9,45 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from threading import Semaphore
 
-from sqlalchemy import BigInteger, Connection, cast, delete, exists, func, insert, select, text
+from sqlalchemy import BigInteger, Connection, cast, delete, exists, func, insert, select, text, update
 
+from endgrain.basics.domain import HOST
 from endgrain.basics.errors import ServerUnavailable
 from endgrain.custody.common.sql import one_of, texts
 from endgrain.custody.history.entries import act_as
+from endgrain.custody.linking.cards import faces_lacking_records
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.facts import Fact
 from endgrain.custody.linking.ledger import leaves_version_now
 from endgrain.custody.linking.regroup import regroup
-from endgrain.db.actors import Actor
+from endgrain.db.actors import Actor, actor_of
 from endgrain.db.custody_tables import changed_facts, log_reads, stale_photos
 from endgrain.db.database import Database, among
-from endgrain.db.locks import Lock, hold, outwait, share, try_share
+from endgrain.db.locks import Lock, hold, outwait, share, try_hold, try_share
 from endgrain.db.tables import faces
 
 SMALLEST_BATCH, FIRST_BATCH, LARGEST_BATCH = 4, 10, 200
 HOLD_SECONDS = 0.1
-"""Batches of photos grow or shrink, so that each holds the grouping lock for about this long."""
+"""Batches of faces grow or shrink, so that each holds the grouping lock for about this long."""
 _TAKE_FACTS = text(
     "DELETE FROM changed_facts WHERE ctid = ANY(ARRAY(SELECT ctid FROM changed_facts LIMIT 20000)) "
     "RETURNING fact"
 )
-_WAITING_FOR_IMPORT = Semaphore(4)
-"""Each holds a thread and a connection, and the line must find some free."""
+_HOST_WAITING, _OTHERS_WAITING = Semaphore(3), Semaphore(3)
+"""For an import. Each holds a thread and a connection, and the line must find some free."""
 _IS_UNSETTLED = select(exists().select_from(stale_photos) | exists().select_from(changed_facts))
 
 
 def regroup_later(connection: Connection, face_ids: Collection[int]) -> None:
     theirs = select(faces.c.photo_id).where(among(faces.c.id, face_ids)).distinct()
     connection.execute(insert(stale_photos).from_select(["photo_id"], theirs))
+
+
+def register_missed(database: Database) -> None:
+    """Has the empty records made that were left to an import which then failed."""
+    with database.transaction() as connection:
+        if face_ids := faces_lacking_records(connection):
+            regroup_later(connection, face_ids)
 
 
 def is_settled(connection: Connection) -> bool:
@@ -65,11 +74,19 @@ def settle(database: Database) -> None:
 
 
 def _regroup_oldest(connection: Connection, count: int) -> None:
+    """At most so many faces, so a pile takes many batches."""
     oldest = select(stale_photos.c.id).order_by(stale_photos.c.id).limit(count)
-    taken = delete(stale_photos).where(stale_photos.c.id.in_(oldest)).returning(stale_photos.c.photo_id)
-    theirs = among(faces.c.photo_id, connection.scalars(taken))
-    if face_ids := connection.scalars(select(faces.c.id).select_from(decided_faces).where(theirs)).all():
-        regroup(connection, face_ids)
+    taken, done_to = among(stale_photos.c.id, connection.scalars(oldest)), stale_photos.c.done_to
+    is_stale = (stale_photos.c.photo_id == faces.c.photo_id) & (faces.c.id > done_to)
+    left = select(faces.c.id).select_from(decided_faces.join(stale_photos, is_stale)).where(taken)
+    face_ids = sorted(set(connection.scalars(left)))
+    if len(face_ids) > count:
+        last = face_ids[count - 1]
+        connection.execute(update(stale_photos).where(taken, done_to < last).values(done_to=last))
+    else:
+        connection.execute(delete(stale_photos).where(taken))
+    if face_ids:
+        regroup(connection, face_ids[:count])
 
 
 def _mark_readers(connection: Connection, changed: Collection[str]) -> None:
@@ -101,18 +118,20 @@ def writing(database: Database, who: str, why: str | None = None) -> Iterator[Co
     """One person's change: all of it or none."""
     with database.transaction() as connection:
         act_as(connection, who, why)
-        _wait_for_import(connection)
+        hold_records(connection)
         hold(connection, Lock.GROUPING)
         yield connection
     settle(database)
 
 
-def _wait_for_import(connection: Connection) -> None:
-    if try_share(connection, Lock.RECORDS):
+def hold_records(connection: Connection, alone: bool = False) -> None:
+    """Waits for an import. The host has places of its own, so that others cannot keep it from a change."""
+    if (try_hold if alone else try_share)(connection, Lock.RECORDS):
         return
-    if not _WAITING_FOR_IMPORT.acquire(blocking=False):
+    places = _HOST_WAITING if actor_of(connection).organisation == HOST else _OTHERS_WAITING
+    if not places.acquire(blocking=False):
         raise ServerUnavailable("Too many changes are waiting for an import.")
     try:
-        share(connection, Lock.RECORDS)
+        (hold if alone else share)(connection, Lock.RECORDS)
     finally:
-        _WAITING_FOR_IMPORT.release()
+        places.release()

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.words import NameKind
+from endgrain.custody.corrections.adopting import adopt_all
 from endgrain.custody.corrections.unused import forget_unused
 from endgrain.db.database import Database
 
@@ -18,10 +19,32 @@ class Bulk:
     database: Database
     is_dry_run: bool = False
     """It is judged like any other, and nothing is written or locked."""
+    receivers: dict[str, str] = field(default_factory=dict)
+    """By delivery, for those that it addresses."""
+    _deliveries: set[str] = field(default_factory=set)
     _reserved: list[tuple[NameKind, list[str]]] = field(default_factory=list)
 
-    def reserve(self, kind: NameKind, keys: Collection[str]) -> dict[str, str]:
-        """Like `Names.all_stored`, in short transactions, since a photo with a new name waits for each."""
+    def all_stored(self, names: Names, kind: NameKind, keys: Collection[str]) -> dict[str, str]:
+        """Like `Names.all_stored`, but a photo with a new name waits only for a moment.
+
+        A delivery's name says that wood is on its way, so it is not reserved, but left to `name_deliveries`.
+        """
+        if not self.is_dry_run and kind is not NameKind.DELIVERY:
+            return self._reserve(kind, keys)
+        stored = names.all_stored(kind, keys, registers=False)
+        if kind is NameKind.DELIVERY:
+            self._deliveries.update(stored.values())
+        return stored
+
+    def name_deliveries(self, connection: Connection) -> bool:
+        """Just before the commit. False if a photo has given one of them another spelling meanwhile."""
+        stored = Names(connection).all_stored(NameKind.DELIVERY, sorted(self._deliveries))
+        if any(key != spelled for key, spelled in stored.items()):
+            return False
+        adopt_all(connection, self.receivers)
+        return True
+
+    def _reserve(self, kind: NameKind, keys: Collection[str]) -> dict[str, str]:
         stored, ordered = dict[str, str](), list(dict.fromkeys(keys))
         for start in range(0, len(ordered), NAMES_AT_ONCE):
             with self.database.transaction() as connection:

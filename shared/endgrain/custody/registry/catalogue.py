@@ -14,10 +14,10 @@ from endgrain.custody.common.plots import outline_of
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.records import READ_ONLY, Delivery, Record, Site, SpeciesName, TaggedLog
 from endgrain.custody.common.words import NameKind, Right
-from endgrain.custody.corrections.adopting import adopt
+from endgrain.custody.corrections.adopting import adopt_all
 from endgrain.custody.history.entries import refuse_outdated
 from endgrain.custody.linking.names import face_named
-from endgrain.custody.registry.bulk import is_dry_run
+from endgrain.custody.registry.bulk import bulk_of
 from endgrain.custody.registry.changes import Change, Fields, blank, held_records
 from endgrain.custody.registry.fixing import deciders
 from endgrain.custody.registry.papers import fit_papers
@@ -69,9 +69,15 @@ def save_deliveries(connection: Connection, given: Sequence[Delivery]) -> Saved:
         fit_papers(row, held.get(row["name"], blank(deliveries)))
     _address(connection, rows, held)
     saved = _save(connection, deliveries, rows)
-    for change in () if is_dry_run(connection) else saved.made:
-        if change.table == deliveries.name and change.after and "receiver" in change.fields:
-            adopt(connection, change.key, change.after["receiver"] or HOST)
+    receivers = {
+        change.key: change.after["receiver"] or HOST
+        for change in saved.made
+        if change.table == deliveries.name and change.after and "receiver" in change.fields
+    }
+    if bulk := bulk_of(connection):
+        bulk.receivers |= receivers
+    else:
+        adopt_all(connection, receivers)
     return saved
 
 

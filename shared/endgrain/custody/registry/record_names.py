@@ -12,7 +12,7 @@ from endgrain.basics.text import folded
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.problems import Conflict, Forbidden, NotFound
 from endgrain.custody.common.words import NameKind
-from endgrain.custody.registry.bulk import bulk_of, is_dry_run
+from endgrain.custody.registry.bulk import bulk_of
 from endgrain.db.custody_tables import deliveries, sites
 
 Fields = dict[str, Any]
@@ -48,15 +48,10 @@ def with_stored_names(connection: Connection, table: Table, given: Iterable[Fiel
         if owner != HOST and row.get("parent") and names.owners.of(row["parent"]) != owner:
             raise Conflict(f"{row[key]} cannot be cut from another organisation's {row['parent']}.")
     bulk = bulk_of(connection)
-    # A delivery's name says that wood is on its way, so it is never reserved. It comes last, since it takes
-    # the lock that reserving would wait for.
-    for kind in (NameKind.SITE, NameKind.TAG, NameKind.DELIVERY):
-        keys = [part[field] for part, field in places[kind]]
-        if bulk and not bulk.is_dry_run and kind is not NameKind.DELIVERY:
-            stored = bulk.reserve(kind, keys)
-        else:
-            stored = names.all_stored(kind, keys, registers=not is_dry_run(connection))
-        for part, field in places[kind]:
+    for kind, own in places.items():
+        keys = [part[field] for part, field in own]
+        stored = bulk.all_stored(names, kind, keys) if bulk else names.all_stored(kind, keys)
+        for part, field in own:
             part[field] = stored[part[field]]
     return rows
 

@@ -23,6 +23,7 @@ def upgrade() -> None:
     op.create_index(
         None, "templates", ["version", "found_from"], postgresql_where=sa.text("found_from IS NOT NULL")
     )
+    op.add_column("stale_photos", sa.Column("done_to", sa.BigInteger, nullable=False, server_default="0"))
     op.create_table(
         "searches",
         sa.Column(

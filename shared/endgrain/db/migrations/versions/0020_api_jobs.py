@@ -7,7 +7,7 @@ from sqlalchemy.dialects import postgresql as pg
 revision = "0020"
 down_revision = "0019"
 
-# The caller holds the history's lock.
+# The caller holds the history's lock. An entry from the backlog keeps the time of its change.
 CHAIN_ENTRY = """
 CREATE FUNCTION chain_entry(body jsonb, owner text) RETURNS void LANGUAGE plpgsql SET timezone = 'UTC' AS $$
 DECLARE
@@ -15,8 +15,8 @@ DECLARE
     written text;
 BEGIN
     SELECT * INTO previous FROM history ORDER BY number DESC LIMIT 1;
-    written := body
-        || jsonb_build_object('number', coalesce(previous.number, 0) + 1, 'at', clock_timestamp());
+    written := jsonb_build_object('number', coalesce(previous.number, 0) + 1, 'at', clock_timestamp())
+        || body;
     INSERT INTO history (number, subject, key, entry, hash, organisation) VALUES (
         coalesce(previous.number, 0) + 1, body ->> 'subject', body ->> 'key', written,
         encode(sha256(convert_to(coalesce(previous.hash, '') || written, 'UTF8')), 'hex'), owner
@@ -66,7 +66,10 @@ BEGIN
     ) || jsonb_strip_nulls(jsonb_build_object('why', nullif(current_setting('endgrain.why', true), '')));
     IF current_setting('endgrain.uses_backlog', true) = 'on' THEN
         INSERT INTO history_backlog (subject, key, body, organisation)
-        VALUES (TG_ARGV[0], told ->> 'key', told, coalesce(owner, 'host'));
+        VALUES (
+            TG_ARGV[0], told ->> 'key', told || jsonb_build_object('at', clock_timestamp()),
+            coalesce(owner, 'host')
+        );
         RETURN NULL;
     END IF;
     PERFORM pg_advisory_xact_lock(1000, 0);
