@@ -1,7 +1,8 @@
 """How long the line waits for a simulated log's answer: when all is calm, and under each of `loads.py`.
 
 Each ratio is to the median delay when calm, in the same run. Memory is the peak of a process's own, which
-leaves out the files that it maps. Run it on a machine that does nothing else.
+leaves out the files that it maps. The API and the matcher run under a cap on their data segments, which
+also counts what they have reserved and not touched. Run it on a machine that does nothing else.
 """
 
 import re
@@ -30,7 +31,8 @@ SEED = 41
 SUPPLIERS = ("Nordskog", "Sydskog")
 WARMING_LOGS = 6
 """Each worker process first loads its models."""
-WATCHED = ("api", "matcher-1")
+CAPPED = ("api", "matcher-1")
+WATCHED = (*CAPPED, "api-jobs")
 
 
 def write_photos(folder: Path, logs: int) -> None:
@@ -73,13 +75,26 @@ class Scanner:
                 return time.monotonic() - began
 
 
-def own_megabytes(pid: int) -> int:
+def processes_of(pid: int) -> list[psutil.Process]:
+    return [service := psutil.Process(pid), *service.children()]
+
+
+def cap_memory(user: User, megabytes: int) -> list[psutil.Process]:
+    """Returns the processes. Past the cap, an allocation fails."""
+    pids = user.pids()
+    capped = [process for name in CAPPED for process in processes_of(pids[name])]
+    for process in capped:
+        process.rlimit(psutil.RLIMIT_DATA, (megabytes * 10**6,) * 2)
+    return capped
+
+
+def megabytes_of(pid: int, kind: str) -> int:
     """Of the largest among a service's processes."""
     sizes = [0]
-    for process in (service := psutil.Process(pid), *service.children()):
+    for process in processes_of(pid):
         with suppress(OSError, TypeError):  # it has just ended
             sizes.append(
-                int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+                int(re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
             )
     return max(sizes) * 1024 // 10**6
 
@@ -87,12 +102,13 @@ def own_megabytes(pid: int) -> int:
 @contextmanager
 def watching_memory(user: User) -> Iterator[dict[str, dict[str, int]]]:
     pids, done = user.pids(), Event()
-    memory = {"peak_mb": dict.fromkeys(WATCHED, 0)}
+    memory = {"peak_mb": dict.fromkeys(WATCHED, 0), "peak_against_cap_mb": dict.fromkeys(CAPPED, 0)}
 
     def watch() -> None:
         while not done.wait(0.1):
-            memory["last_mb"] = {name: own_megabytes(pids[name]) for name in WATCHED}
-            memory["peak_mb"] = {name: max(memory[key][name] for key in memory) for name in WATCHED}
+            for key, kind in (("peak_mb", "RssAnon"), ("peak_against_cap_mb", "VmData")):
+                for name, peak in memory[key].items():
+                    memory[key][name] = max(peak, megabytes_of(pids[name], kind))
 
     with ThreadPoolExecutor(1) as thread:
         watcher = thread.submit(watch)
@@ -101,18 +117,19 @@ def watching_memory(user: User) -> Iterator[dict[str, dict[str, int]]]:
         finally:
             done.set()
         watcher.result()
+    memory["last_mb"] = {name: megabytes_of(pids[name], "RssAnon") for name in WATCHED}
 
 
-def keep_loading(once: Round, seconds: float, done: Event) -> float:
-    """Returns how long a round took."""
+def keep_loading(once: Round, seconds: float, done: Event) -> dict[str, object]:
+    """Returns how long a round took, and what the last one gave."""
     began, rounds = time.monotonic(), 0
     try:
         while not rounds or time.monotonic() < began + seconds:
-            once()
+            given = once()
             rounds += 1
     finally:
         done.set()
-    return (time.monotonic() - began) / rounds
+    return {"round_seconds": round((time.monotonic() - began) / rounds, 1), "gave": given}
 
 
 def main(
@@ -121,24 +138,29 @@ def main(
     seconds: Annotated[float, typer.Option(help="A load is repeated for at least so long.")] = 30,
     pause: Annotated[float, typer.Option(help="Seconds between two logs.")] = 1,
     logs: Annotated[int, typer.Option(help="How many different logs the line has.")] = 300,
+    bundle: Annotated[Path | None, typer.Option(help="A folder with real photos of a bundle.")] = None,
+    cap: Annotated[int, typer.Option(help="MB for each process of the API and the matcher.")] = 1000,
+    scale: Annotated[float, typer.Option(help="Of each load's full size, for a quick try.")] = 1,
 ) -> None:
     """`folder` keeps the simulated files between runs."""
     if unknown := set(load or ()) - LOADS.keys():
         raise typer.BadParameter(f"There is no load named {min(unknown)}.")
+    chosen = load or [name for name in LOADS if bundle or name != "bundle"]
     folder.mkdir(parents=True, exist_ok=True)
     write_photos(folder, logs)
     with fresh_system() as (user, _):
+        capped = cap_memory(user, cap)
         write_cameras(user.home, infeed={})
         for name in SUPPLIERS:
             user.run("org", "add", name)
         suppliers = [client(user, name, "supplier", "--org", name) for name in SUPPLIERS]
-        others = Others(user.system().connect(), client(user, "office", "manager"), suppliers, folder)
-        rounds = {name: LOADS[name](others) for name in load or LOADS}
-        for path in (path for log in range(logs) if (path := folder / f"{log}-forest.jpg").exists()):
-            sent = others.manager.post(
-                "/photos", data={"stage": "forest"}, files={"files": path.read_bytes()}
-            )
-            list(unfinished_counts(others.backend, [sent.raise_for_status().json()[0]["id"]]))
+        manager = client(user, "office", "manager")
+        others = Others(user.system().connect(), manager, suppliers, folder, bundle, scale)
+        rounds = {name: LOADS[name](others) for name in chosen}
+        felled = [path for log in range(logs) if (path := folder / f"{log}-forest.jpg").exists()]
+        files = [("files", path.read_bytes()) for path in felled]
+        sent = manager.post("/photos", data={"stage": "forest"}, files=files).raise_for_status()
+        list(unfinished_counts(others.backend, [each["id"] for each in sent.json()]))
         eventually(lambda: user.status()["cameras"])
         scanner = Scanner(user, folder, logs, pause)
         scanner.delays(count=WARMING_LOGS)
@@ -152,6 +174,8 @@ def main(
                 key: round(each, 2) for key, each in {"median_seconds": median(delays), **ratios}.items()
             }
             print_json({"load": name, "logs": len(delays), **figures, **more})
+            if not all(process.is_running() for process in capped):
+                raise RuntimeError("A process of the API or the matcher has died under its cap.")
 
         report("calm", delays, **memory)
         for name, once in rounds.items():
@@ -159,7 +183,7 @@ def main(
             with watching_memory(user) as memory, ThreadPoolExecutor(1) as beside:
                 loading = beside.submit(keep_loading, once, seconds, done)
                 delays = scanner.delays(done, count=1)
-            report(name, delays, round_seconds=round(loading.result(), 1), **memory)
+            report(name, delays, **loading.result(), **memory)
 
 
 if __name__ == "__main__":
