@@ -140,6 +140,22 @@ def test_a_frozen_camera_does_not_give_the_next_log_an_origin(trade, scanner):
     assert trade.volumes() == {"attested": 0.2}
 
 
+@pytest.mark.parametrize("has_pictures", [True, False])
+def test_a_frozen_picture_stays_the_first_logs_when_the_next_is_answered_before_it(
+    trade, scanner, passes, has_pictures
+):
+    frozen, ids = trade.picture("butt"), []
+    for number, picture in enumerate((frozen, frozen, trade.picture("butt", copy_of=frozen))):
+        facts = {} if has_pictures else {"passed_at": passes(picture, ago(seconds=60 - 2 * number))}
+        ids.append(answer(scanner.post(str(number), *[picture] * has_pictures, **facts), 202)["id"])
+    trade.work()
+    told = [answer(scanner.who.get(f"/api/line/logs/{each}"), 200) for each in reversed(ids)]
+    assert [each["problem"] or each["origin_grade"] for each in told] == [
+        *["already_numbered"] * 2,
+        "attested",
+    ]
+
+
 def test_a_frozen_camera_gives_no_origin_in_the_next_delivery_or_the_counters_next_round(trade, scanner):
     frozen = trade.picture("butt")
     first = scanner.ask("1", frozen, "top", delivery="D-1", passed_at=ago(hours=1))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from itertools import permutations
 
-from sqlalchemy import Connection, exists, func, or_, select, union_all, update
+from sqlalchemy import Connection, exists, func, or_, select, tuple_, union_all, update
 
 from endgrain.basics.domain import COPY, HOST, Stage
 from endgrain.custody.answers.search import LogCard, cards_shown_to
@@ -25,6 +25,8 @@ from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, photos
 
 _OPEN = select(line_logs).where(line_logs.c.is_open).order_by(line_logs.c.id)
+LOOKED_BACK = 3
+"""Of the open logs before one, so many are looked at. Each of those has its own look further back."""
 
 
 def answer_open(database: Database, only: int | None = None) -> None:
@@ -38,18 +40,36 @@ def answer_open(database: Database, only: int | None = None) -> None:
             hold(connection, Lock.GROUPING)
             row = connection.execute(_OPEN.where(line_logs.c.id == number)).one_or_none()
             if row and (ends := _ends(connection, row)) is not None:
-                _close(connection, row, [_unless_numbered(connection, row, end) for end in ends])
+                awaited = _awaited_before(connection, row)
+                _close(connection, row, [_unless_numbered(connection, row, end, awaited) for end in ends])
 
 
 def _ends(connection: Connection, scan: AnyRow) -> list[Found] | None:
-    if scan.photo_ids:
-        ends = [log_in_photo(connection, scan.camera, photo_id) for photo_id in scan.photo_ids]
-    else:
-        ends = [passing_log(connection, scan.camera, scan.passed_at)]
+    ends = _ends_so_far(connection, scan)
     return None if None in ends else [end for end in ends if end]
 
 
-def _unless_numbered(connection: Connection, scan: AnyRow, end: Found) -> Found:
+def _ends_so_far(connection: Connection, scan: AnyRow) -> list[Found | None]:
+    if scan.photo_ids:
+        return [log_in_photo(connection, scan.camera, photo_id) for photo_id in scan.photo_ids]
+    return [passing_log(connection, scan.camera, scan.passed_at)]
+
+
+def _awaited_before(connection: Connection, scan: AnyRow) -> list[int]:
+    """The faces of the logs that passed just before this one and have no answer yet."""
+    order = func.coalesce(line_logs.c.passed_at, line_logs.c.received_at), line_logs.c.id
+    before = select(line_logs).where(
+        line_logs.c.is_open,
+        line_logs.c.camera == scan.camera,
+        line_logs.c.organisation == scan.organisation,
+        tuple_(*order) < (scan.passed_at or scan.received_at, scan.id),
+        ~has_number(scan.number, scan.passed_at),
+    )
+    rows = connection.execute(before.order_by(*(each.desc() for each in order)).limit(LOOKED_BACK)).all()
+    return [face for row in rows for end in _ends_so_far(connection, row) if end for face in end.faces]
+
+
+def _unless_numbered(connection: Connection, scan: AnyRow, end: Found, awaited: Collection[int]) -> Found:
     """A frozen camera, or a scanner that is out of step, would give this log the origin of the one before."""
     # A repeated view has a finding only with the view that stands for it.
     leaders = select(faces.c.spare_of).where(among(faces.c.id, end.faces), faces.c.is_repeat)
@@ -58,13 +78,15 @@ def _unless_numbered(connection: Connection, scan: AnyRow, end: Found) -> Found:
         select(there).where(among(here, own), findings.c.measures[COPY].as_float() > 0)
         for here, there in permutations(sides)
     ]
-    numbered = exists().where(
-        faces.c.id.in_(union_all(select(func.unnest(own)), *copies)),
+    is_numbered = exists().where(
         line_logs.c.id == faces.c.line_log_id,
         line_logs.c.organisation == scan.organisation,
         ~has_number(scan.number, scan.passed_at),
     )
-    return Found(miss=Miss.ALREADY_NUMBERED) if own and connection.scalar(select(numbered)) else end
+    taken = select(faces.c.id).where(
+        faces.c.id.in_(union_all(select(func.unnest(own)), *copies)), is_numbered | among(faces.c.id, awaited)
+    )
+    return Found(miss=Miss.ALREADY_NUMBERED) if own and connection.scalar(taken.limit(1)) else end
 
 
 def _close(connection: Connection, scan: AnyRow, ends: Sequence[Found]) -> None:
