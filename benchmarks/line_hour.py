@@ -26,6 +26,7 @@ from homes import fresh_system
 from endgrain.backlog.waiting import unfinished_counts
 from endgrain.basics.domain import Stage
 from endgrain.cli.output import print_json
+from endgrain.custody.answers.results import photos_numbered
 from endgrain.db.actors import Actor
 from endgrain.imaging.metadata import Capture
 from endgrain.ingest.intake import receive
@@ -71,6 +72,7 @@ class Mill:
     def __init__(self, user: User, folder: Path, logs: int, seed: int) -> None:
         self.user, self.folder, self.logs, self.chance = user, folder, logs, random.Random(seed)
         write_cameras(user.home, infeed={})
+        eventually(lambda: user.status()["cameras"])
         user.run("org", "add", SUPPLIER)
         self.api, self.backend = user.status()["api_url"], user.system().connect()
         self.line_token, token = (
@@ -80,6 +82,7 @@ class Mill:
             base_url=self.api, headers={"Authorization": f"Bearer {token}"}, timeout=120
         )
         self.forest_photos: dict[int, int] = {}
+        self.forest_ids: dict[int, list[str | None]] = {}
         self.answers: dict[int, list[dict]] = {}
         self.delays: dict[int, tuple[float, float]] = {}
         self.outages: list[tuple[float, float]] = []
@@ -103,7 +106,11 @@ class Mill:
         for log in range(self.logs):
             if log % LATE_EVERY:
                 self.send_forest_photo(log)
-        list(unfinished_counts(self.backend, list(self.forest_photos.values())))
+        photo_ids = list(self.forest_photos.values())
+        list(unfinished_counts(self.backend, photo_ids))
+        with self.backend.database.snapshot() as connection:
+            for log, photo in zip(self.forest_photos, photos_numbered(connection, photo_ids), strict=True):
+                self.forest_ids[log] = [face.log for face in photo.faces]
 
     def site_of(self, log: int) -> str:
         return f"Stand {log // (3 * LOAD)}"
@@ -142,10 +149,11 @@ class Mill:
             if self.ending.wait(pause):
                 return
             for service, pid in self.user.pids().items():
-                if service.startswith(name):
+                if pid and service.startswith(name):
                     os.kill(pid, signal.SIGKILL)
             killed = time.monotonic()
-            eventually(lambda: any(due > killed for due, _ in list(self.delays.values())), 300)  # noqa: B023
+            while not self.ending.wait(0.05) and all(due < killed for due, _ in list(self.delays.values())):
+                pass
             self.outages.append((killed, time.monotonic()))
 
     def follow(self, erp: Erp, pause: float) -> None:
@@ -198,7 +206,8 @@ class Mill:
     def faults(self, copies: dict[str, Erp]) -> dict[str, int]:
         final = {log: own[0] for log, own in self.answers.items()}
         stored = {each["id"]: each for each in copies["polled"].listed("/api/line/logs")}
-        cards = copies["polled"].tables["log"]
+        cards, whole = copies["polled"].tables["log"], Erp(self.office)
+        whole.catch_up()  # for the volumes, species and records, which the list of logs does not give
         return {
             "logs_without_one_final_answer": sum(
                 any(each != stored.get(own[0]["id"]) or each["number"] != str(log % COUNTER) for each in own)
@@ -206,7 +215,14 @@ class Mill:
             ),
             "answers_beyond_one_a_log": len(stored) - self.logs,
             "received_ids_that_changed": sum(
-                each["log"] not in cards for each in final.values() if each["log"]
+                (cards.get(each["log"], {}).get("line") or {}).get("id") != each["id"]
+                for each in final.values()
+                if each["log"]
+            ),
+            "answers_with_another_logs_origin": sum(
+                each["log"] not in self.forest_ids.get(log, ())
+                for log, each in final.items()
+                if each["origin_grade"] not in ("none", "recorded")
             ),
             "wrong_links": sum(
                 bool({*cards.get(end, {}).get("tags", ())} - {f"{SUPPLIER}/{log}"})
@@ -214,7 +230,10 @@ class Mill:
                 for log, each in final.items()
                 for end in (each["log"], each["other_end"])
             ),
-            **{f"differences_in_the_{name}_copy": len(erp.differences()) for name, erp in copies.items()},
+            **{
+                f"differences_in_the_{name}_copy": len(erp.differences()) + (erp.tables != whole.tables)
+                for name, erp in copies.items()
+            },
         }
 
     def delay_seconds(self) -> dict[str, dict[str, float]]:
@@ -259,18 +278,20 @@ def main(folder: Path, logs: int = 1800, faster: float = 1, seed: int = 41) -> N
             mill.run_line(pause)
         finally:
             mill.ending.set()
-        for each in others:
-            each.result()
+        errors = [repr(error) for each in others if (error := each.exception())]
         eventually(lambda: user.status()["pending"] == 0, 300, 1)
         copies["polled"].catch_up()
         eventually(lambda: copies["notified"].after >= copies["polled"].after, 300)
         faults, answers = mill.faults(copies), [own[0] for own in mill.answers.values()]
-        faults["problems_that_verify_finds"] = len(user.json("verify")[0]["problems"])
+        verified, _ = user.start("verify", "--json").communicate()  # it exits with 1 if it finds any
+        problems = json.loads(verified)["problems"]
+        faults |= {"problems_that_verify_finds": len(problems), "errors_beside_the_line": len(errors)}
         print_json(
             {
                 "logs": logs,
                 "seconds_between_logs": pause,
                 **faults,
+                "first_errors": [*errors, *problems][:10],
                 "delay_seconds": mill.delay_seconds(),
                 "outage_seconds": {
                     n: round(b - a, 1) for n, (a, b) in zip(RESTARTS, mill.outages, strict=False)
@@ -279,7 +300,7 @@ def main(folder: Path, logs: int = 1800, faster: float = 1, seed: int = 41) -> N
                 "received": mill.call("GET", "totals").json()["total"]["received"],
                 "rows_in_the_copy": {kind: len(table) for kind, table in copies["polled"].tables.items()},
                 "notices": Counter(
-                    "with a photo" if each else "changes alone" for each in hook.seen.values()
+                    "with a photo" if each else "changes alone" for each in list(hook.seen.values())
                 ),
                 "office_work": mill.done_in_office,
             }
