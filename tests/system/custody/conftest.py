@@ -176,8 +176,8 @@ class Desk:
 
 
 @pytest.fixture
-def desk(spare_servers):
-    backend = Backend(spare_servers.model_copy(update={"patience_seconds": 2}))
+def desk(migrated_servers):
+    backend = Backend(migrated_servers.model_copy(update={"patience_seconds": 2}))
     backend.prepare()
     desk = Desk(backend)
     with desk.worker:
