@@ -58,6 +58,8 @@ def allowed(method, path):
         return {"search": {"inspector"}}.get(path.split("/")[-1], {*PHONES})
     if "/tokens" in path or "/staff" in path or "/organisations" in path:
         return {"admin"}
+    if path.startswith("/api/line/"):
+        return {"camera", "manager", "admin", "another's manager", *(["auditor"] if method == "GET" else [])}
     if (method, path) in UPLOADS:
         return {"camera", "manager", "admin", *PARTIES}
     if path.startswith(("/leaves/", "/layers", "/api/layers")):
