@@ -268,6 +268,19 @@ def test_reading_stops_at_a_limit(monkeypatch, module, limit, cause):
         declared(xlsx([HEADER, ["D", "A"], ["D", "A"], ["D", "B"], ["D", "C"], ["D", "E", "not a length"]]))
 
 
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    "rows", ['D-1,T1,"big\nD-1,T2,\n', 'D-1,T1,"\nD-1,T2,"\n', 'D-1,T1,",430\r\nD-1,T2,",440\r\nD-1,T3']
+)
+def test_a_stray_quotation_mark_swallows_no_row(rows, separator):
+    def note(body):
+        return f"Delivery,Tag,Comment,Length (cm)\n{body}".replace(",", separator).encode()
+
+    with pytest.raises(EndgrainError, match="from line 2 to line 3. Is a quotation mark left open"):
+        declared(note(rows))
+    assert declared(note('D-1,T1,"big,\nbent" ,430\nD-1,T2,"\n12"" wide"')) == [("T1", 430), ("T2", None)]
+
+
 def test_separators_at_the_ends_of_rows_are_free():
     assert declared(b"".join(row + b"," * 16_000 + b"\r\n" for row in (b"Delivery,Tag", b"D,A"))) == [
         ("A", None)

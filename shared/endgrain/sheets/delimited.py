@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 
 from endgrain.basics.errors import EndgrainError
@@ -30,17 +31,25 @@ def encoding_of(data: bytes, name: str) -> str:
 
 
 def lines_of(data: bytes, encoding: str, separator: str) -> Iterator[Line]:
-    """Raises `csv.Error` or `UnicodeDecodeError`."""
-    text, room = io.TextIOWrapper(io.BytesIO(data), encoding, newline=""), LONGEST_ROW
+    """Raises `csv.Error` or `UnicodeDecodeError`.
+
+    A stray quotation mark, such as a ditto mark, would make one cell of the rows after it. The library's
+    strict mode finds only some of those, and refuses harmless ones.
+    """
+    text, room, has_ended = io.TextIOWrapper(io.BytesIO(data), encoding, newline=""), LONGEST_ROW, False
+    between_dittos = re.compile(rf" *(?:[\r\n]|\{separator}[^\r\n]*[\r\n]).*\{separator} *", re.DOTALL)
 
     def next_line() -> str:
-        nonlocal room
-        line = text.readline(room)
+        nonlocal room, has_ended
+        has_ended = not (line := text.readline(room))
         if not (room := room - len(line)):
             raise csv.Error(f"a row has over {LONGEST_ROW:,} characters")
         return line
 
     reader = csv.reader(iter(next_line, ""), delimiter=separator, skipinitialspace=True)
+    first = 1
     for cells in reader:
-        room = LONGEST_ROW
+        if reader.line_num > first and (has_ended or any(map(between_dittos.fullmatch, cells))):
+            raise csv.Error(f"a cell runs on from line {first} to line {reader.line_num}")
+        room, first = LONGEST_ROW, reader.line_num + 1
         yield reader.line_num, cells

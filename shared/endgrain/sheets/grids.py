@@ -3,6 +3,7 @@
 import csv
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -107,10 +108,9 @@ def _of_text(data: bytes, name: str, known_in: Callable[[list[Line]], int]) -> G
 
 def _fitness(lines: Iterator[Line], known_in: Callable[[list[Line]], int]) -> tuple[float, ...]:
     """The right separator shows the most headings. A lone one may be a title above unknown ones."""
-    try:
-        top = list(islice(lines, TOP_LINES))
-    except csv.Error:
-        return ()
+    top: list[Line] = []
+    with suppress(csv.Error):  # if the lines before it show that this is the separator, the fault is reported
+        top.extend(islice(lines, TOP_LINES))
     known, split = known_in(top), sum(len(cells) > 1 for _, cells in top) / max(len(top), 1)
     return known if known > 1 else 0, split > 0.5, known, 0 if known else split
 
