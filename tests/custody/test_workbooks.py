@@ -257,6 +257,7 @@ def test_what_would_take_too_much_is_refused(make, cause):
     ("module", "limit", "cause"),
     [
         (grids, "MOST_ROWS", "over 2 rows"),
+        (grids, "MOST_WITH_BLANKS", "over 2 cells, with the blank ones"),
         (markup, "MOST_BYTES", "unpacks to over"),
         (markup, "MOST_ELEMENTS", "over 2 XML elements"),
         (notes, "MOST_DECLARED", "line 5: D has over 2 logs"),

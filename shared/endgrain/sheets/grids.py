@@ -19,6 +19,7 @@ from endgrain.sheets.limits import (
     MOST_COLUMNS,
     MOST_ROWS,
     MOST_SHEETS,
+    MOST_WITH_BLANKS,
     refuse_over,
 )
 
@@ -59,11 +60,13 @@ class _Keeper:
     """Trims a file's lines, and holds them to the limits as they come."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._rows, self._cells, self._characters = name, 0, 0, 0
+        self._name, self._rows, self._cells, self._characters, self._with_blanks = name, 0, 0, 0, 0
         self._texts: dict[str, str] = {}
 
     def kept(self, lines: Iterable[Line]) -> Iterator[Line]:
         for line, given in lines:
+            self._with_blanks += len(given)
+            refuse_over(self._with_blanks, MOST_WITH_BLANKS, "cells, with the blank ones", self._name)
             if any(given) and any(cells := [cell and self._trimmed(cell) for cell in given]):
                 # A header that ends in separators makes room for cells below it.
                 while not cells[-1] and (self._rows >= TOP_LINES or len(cells) > MOST_COLUMNS):

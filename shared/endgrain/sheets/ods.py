@@ -48,7 +48,7 @@ def _lines(rows: Iterator[Element], merges: list[Merge], name: str) -> Iterator[
         column = 0
         for cell in row:
             width = _count(cell, "number-columns-repeated")
-            if text := _value(cell):
+            if (text := _value(cell)).strip():
                 if column + width > LAST_COLUMN:
                     raise ValueError(f"line {line} has over {LAST_COLUMN:,} columns")
                 cells += [""] * (column - len(cells)) + [text] * width
@@ -57,7 +57,7 @@ def _lines(rows: Iterator[Element], merges: list[Merge], name: str) -> Iterator[
                     refuse_over(len(merges), 5 * MOST_ROWS, "merged cells", name)
             column += width
         height = _count(row, "number-rows-repeated")
-        if any(map(str.strip, cells)):
+        if cells:
             refuse_over(height, MOST_ROWS, "rows", name)
             yield from ((each, cells) for each in range(line, line + height))
         line += height
