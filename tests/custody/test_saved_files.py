@@ -217,7 +217,8 @@ def test_geojson_holds_no_more_than_one_features_worth_in_memory(monkeypatch, me
     monkeypatch.setattr(json_stream, "LONGEST_VALUE", len(waste) + 1000)
     parts = {
         "waste": waste,
-        "all": f'{{"properties": {{"name": "A", "x": {waste}}}, "geometry": {{"type": "Point", "coordinates": [1, 2]}}}}',
+        "all": f'{{"properties": {{"name": "A", "x": {waste}}}, '
+        '"geometry": {"type": "Point", "coordinates": [1, 2]}}',
         "rest": f'"geometry": {waste}, "coordinates": {waste}',
     }
     tracemalloc.start()

@@ -277,7 +277,7 @@ def test_a_stray_quotation_mark_swallows_no_row(rows, separator):
     def note(body):
         return f"Delivery,Tag,Comment,Length (cm)\n{body}".replace(",", separator).encode()
 
-    with pytest.raises(EndgrainError, match="from line 2 to line 3. Is a quotation mark left open"):
+    with pytest.raises(EndgrainError, match=r"from line 2 to line 3\. Is a quotation mark left open"):
         declared(note(rows))
     assert declared(note('D-1,T1,"big,\nbent" ,430\nD-1,T2,"\n12"" wide"')) == [("T1", 430), ("T2", None)]
 

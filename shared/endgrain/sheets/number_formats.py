@@ -58,7 +58,7 @@ class NumberFormat:
 
 def _filled(parts: list[str], digits: str) -> list[str]:
     """Both run outwards from the decimal point. The last place takes all the digits that are left."""
-    places, shown = sum(map(parts.count, PLACES)), []
+    places, shown = sum(map(parts.count, PLACES)), list[str]()
     for part in parts:
         if part in PLACES:
             places -= 1
