@@ -3,6 +3,7 @@
 import csv
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -18,6 +19,7 @@ from endgrain.sheets.limits import (
     MOST_COLUMNS,
     MOST_ROWS,
     MOST_SHEETS,
+    MOST_WITH_BLANKS,
     refuse_over,
 )
 
@@ -58,11 +60,13 @@ class _Keeper:
     """Trims a file's lines, and holds them to the limits as they come."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._rows, self._cells, self._characters = name, 0, 0, 0
+        self._name, self._rows, self._cells, self._characters, self._with_blanks = name, 0, 0, 0, 0
         self._texts: dict[str, str] = {}
 
     def kept(self, lines: Iterable[Line]) -> Iterator[Line]:
         for line, given in lines:
+            self._with_blanks += len(given)
+            refuse_over(self._with_blanks, MOST_WITH_BLANKS, "cells, with the blank ones", self._name)
             if any(given) and any(cells := [cell and self._trimmed(cell) for cell in given]):
                 # A header that ends in separators makes room for cells below it.
                 while not cells[-1] and (self._rows >= TOP_LINES or len(cells) > MOST_COLUMNS):
@@ -107,10 +111,9 @@ def _of_text(data: bytes, name: str, known_in: Callable[[list[Line]], int]) -> G
 
 def _fitness(lines: Iterator[Line], known_in: Callable[[list[Line]], int]) -> tuple[float, ...]:
     """The right separator shows the most headings. A lone one may be a title above unknown ones."""
-    try:
-        top = list(islice(lines, TOP_LINES))
-    except csv.Error:
-        return ()
+    top: list[Line] = []
+    with suppress(csv.Error):  # if the lines before it show that this is the separator, the fault is reported
+        top.extend(islice(lines, TOP_LINES))
     known, split = known_in(top), sum(len(cells) > 1 for _, cells in top) / max(len(top), 1)
     return known if known > 1 else 0, split > 0.5, known, 0 if known else split
 
