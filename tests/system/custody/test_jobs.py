@@ -12,6 +12,7 @@ from sqlalchemy import func, select, text, update
 
 from browsing import assert_accessible
 from console_use import console_page, visit
+from endgrain.access.tokens import revoke_token
 from endgrain.api_worker.runner import Superseded
 from endgrain.api_worker.service import Runner, start_process
 from endgrain.custody.common.problems import Conflict
@@ -214,6 +215,24 @@ def test_organisations_take_turns_and_without_a_worker_nothing_is_left_to_happen
         assert [ids.index(each.job) for each in claims] == [0, 4, 5, 2]
         fail(connection, claims[0], "over")
         assert claim_next(connection).job == ids[1]
+
+
+def test_a_revoked_tokens_jobs_change_nothing(trade, monkeypatch):
+    desk, reads, read = trade.desk, [], importing.read_records
+
+    def revoke_and_read(*given):
+        with desk.database.transaction() as connection:
+            reads.append(revoke_token(connection, connection.scalar(select(api_jobs.c.token_id))))
+        return read(*given)
+
+    monkeypatch.setattr(importing, "read_records", revoke_and_read)
+    desk.worker.close()
+    for _running_and_queued in range(2):
+        answer(trade.north.post("/api/imports", **SHEET, headers=LATER), 202)
+    with working(desk.backend):
+        failed = select(func.count()).where(api_jobs.c.state == "failed", api_jobs.c.answer.contains("revoked"))
+        eventually(lambda: desk.ask(lambda connection: connection.scalar(failed)) == 2)
+    assert (len(reads), count(desk, imports), count(desk, names)) == (1, 0, 0)
 
 
 def test_a_job_outlives_its_runner_and_imports_once(desk, client, monkeypatch):

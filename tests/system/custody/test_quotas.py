@@ -101,3 +101,4 @@ def test_the_last_of_the_disk_is_the_hosts(trade, monkeypatch, tmp_path):
     monkeypatch.setattr(disks, "room_in", lambda _: disks.HOST_ROOM_BYTES // 2)
     answer(trade.post(trade.north, "forest", trade.picture("a")), 503)
     answer(trade.post(trade.mill, "sawmill", trade.picture("a")), 202)
+    assert [who.get("/api/exports/csv").status_code for who in (trade.north, trade.mill)] == [503, 200]
