@@ -5,22 +5,25 @@ import random
 import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
-from sqlalchemy import select, update
+from sqlalchemy import select, text, update
 
 from endgrain.custody.corrections.removing import remove_erased
 from endgrain.custody.corrections.same_bytes import hold_bytes
+from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, photos
 from endgrain.ingest import intake
 from endgrain.ingest.camera_file import Profile
 from endgrain.ingest.cameras import register_cameras
 from endgrain.operations.backup import back_up
 from endgrain.operations.verify import verify
+from harness import eventually
 from trade import FAR, NORTH, SOUTH, answer
 
 SEEDS = range(4)
@@ -284,11 +287,21 @@ def test_a_line_cameras_frames_belong_to_the_delivery_that_is_unloaded(trade):
     def states():
         return [[line[0] for line in trade.lines(f"D-{log}")] for log in "abcd"]
 
-    answer(mill.post("/api/unloadings", json={"delivery": "d-a"}))
-    frame("a"), frame("b", delivery="D-b")
-    answer(mill.post("/api/unloadings/stop"))
-    since = datetime.now(UTC)
-    frame("c")
+    @contextmanager
+    def waiting_for_an_import(path, **given):
+        with ThreadPoolExecutor(1) as thread, trade.desk.database.transaction() as importing:
+            hold(importing, Lock.RECORDS)
+            asked = thread.submit(mill.post, path, **given)
+            blocked = text("SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
+            eventually(lambda: importing.scalar(blocked))
+            yield
+        answer(asked.result())
+
+    with waiting_for_an_import("/api/unloadings", json={"delivery": "d-a"}):
+        frame("a"), frame("b", delivery="D-b")
+    with waiting_for_an_import("/api/unloadings/stop"):
+        since = datetime.now(UTC)
+        frame("c")
     window = {"since": since.isoformat(), "until": datetime.now(UTC).isoformat(), "camera": "line"}
     last = frame("d")
     assert states() == [["matched"], ["matched"], ["missing"], ["missing"]]

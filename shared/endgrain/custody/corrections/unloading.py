@@ -78,7 +78,7 @@ def covering(organisation: Any, camera: Any, time: Any) -> ColumnElement[str]:
 
 def unload(connection: Connection, window: Window) -> Unloading:
     """Frames that were sent with a delivery keep it. Call it inside `writing`."""
-    names, now = Names(connection), datetime.now(UTC)
+    names, now = Names(connection), _asked_at(connection)
     require(connection, Right.RECEIVE)
     if window.camera and window.camera not in _cameras(connection, names.me):
         raise NotFound(f"No camera or camera's token is named {window.camera}.")
@@ -97,10 +97,13 @@ def unload(connection: Connection, window: Window) -> Unloading:
 def stop_unloading(connection: Connection, camera: str | None = None, at: datetime | None = None) -> int:
     """Returns how many it stopped."""
     require(connection, Right.RECEIVE)
-    now = at or datetime.now(UTC)
+    now = at or _asked_at(connection)
     which = true() if camera is None else unloadings.c.camera == camera
     is_open = _is_own(connection) & which & (unloadings.c.since <= now) & (unloadings.c.until > now)
-    return connection.execute(update(unloadings).where(is_open).values(until=now)).rowcount
+    stopped = connection.execute(update(unloadings).where(is_open).values(until=now)).rowcount
+    if stopped and at is None:
+        _share_out(connection, actor_of(connection).organisation, now, datetime.now(UTC))
+    return stopped
 
 
 def cancel_unloading(connection: Connection, number: int) -> None:
@@ -137,6 +140,12 @@ def accept_proposed(backend: Backend, delivery: str, who: str, why: str) -> list
     if not found:
         raise Conflict(f"No log that {result.delivery.name} declares was received without a delivery.")
     return amend(backend, found, Amendment.model_construct(delivery=result.delivery.name), who, why).photos
+
+
+def _asked_at(connection: Connection) -> datetime:
+    """A change may have waited minutes for an import, while the next load's logs passed the camera."""
+    waited: timedelta = connection.execute(select(func.clock_timestamp() - func.now())).scalar_one()
+    return datetime.now(UTC) - waited
 
 
 def _share_out(connection: Connection, organisation: str, since: datetime, until: datetime) -> None:
