@@ -5,6 +5,7 @@ leaves out the files that it maps. The API and the matcher run under a cap on th
 also counts what they have reserved and not touched. Run it on a machine that does nothing else.
 """
 
+import itertools
 import re
 import time
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ import httpx
 import psutil
 import typer
 from homes import fresh_system
-from loads import LOADS, Others, Round
+from loads import LOADS, USUAL, Others, Round
 
 from endgrain.backlog.waiting import unfinished_counts
 from endgrain.basics.domain import Stage
@@ -88,10 +89,10 @@ def cap_memory(user: User, megabytes: int) -> list[psutil.Process]:
     return capped
 
 
-def megabytes_of(pid: int, kind: str) -> int:
-    """Of the largest among a service's processes."""
+def megabytes_of(processes: list[psutil.Process], kind: str) -> int:
+    """Of the largest."""
     sizes = [0]
-    for process in processes_of(pid):
+    for process in processes:
         with suppress(OSError, TypeError):  # it has just ended
             sizes.append(
                 int(re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
@@ -105,10 +106,14 @@ def watching_memory(user: User) -> Iterator[dict[str, dict[str, int]]]:
     memory = {"peak_mb": dict.fromkeys(WATCHED, 0), "peak_against_cap_mb": dict.fromkeys(CAPPED, 0)}
 
     def watch() -> None:
-        while not done.wait(0.1):
+        for tick in itertools.count():
+            if tick % 10 == 0:  # listing them takes CPU from the line
+                processes = {name: processes_of(pids[name]) for name in WATCHED}
             for key, kind in (("peak_mb", "RssAnon"), ("peak_against_cap_mb", "VmData")):
                 for name, peak in memory[key].items():
-                    memory[key][name] = max(peak, megabytes_of(pids[name], kind))
+                    memory[key][name] = max(peak, megabytes_of(processes[name], kind))
+            if done.wait(0.1):
+                return
 
     with ThreadPoolExecutor(1) as thread:
         watcher = thread.submit(watch)
@@ -117,16 +122,18 @@ def watching_memory(user: User) -> Iterator[dict[str, dict[str, int]]]:
         finally:
             done.set()
         watcher.result()
-    memory["last_mb"] = {name: megabytes_of(pids[name], "RssAnon") for name in WATCHED}
+    memory["last_mb"] = {name: megabytes_of(processes_of(pids[name]), "RssAnon") for name in WATCHED}
 
 
 def keep_loading(once: Round, seconds: float, done: Event) -> dict[str, object]:
-    """Returns how long a round took, and what the last one gave."""
+    """Returns how long a round took, and what the last one gave. A failure leaves the other loads to run."""
     began, rounds = time.monotonic(), 0
     try:
         while not rounds or time.monotonic() < began + seconds:
             given = once()
             rounds += 1
+    except (httpx.HTTPError, RuntimeError) as error:
+        return {"failed": str(error)}
     finally:
         done.set()
     return {"round_seconds": round((time.monotonic() - began) / rounds, 1), "gave": given}
@@ -134,8 +141,10 @@ def keep_loading(once: Round, seconds: float, done: Event) -> dict[str, object]:
 
 def main(
     folder: Path,
-    load: Annotated[list[str] | None, typer.Option(help=f"Any of {', '.join(LOADS)}. Left out, all.")] = None,
-    seconds: Annotated[float, typer.Option(help="A load is repeated for at least so long.")] = 30,
+    load: Annotated[
+        list[str] | None, typer.Option(help=f"Any of {', '.join(LOADS)}. Left out, the first {len(USUAL)}.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(help="A load is repeated for at least so long.")] = 15,
     pause: Annotated[float, typer.Option(help="Seconds between two logs.")] = 1,
     logs: Annotated[int, typer.Option(help="How many different logs the line has.")] = 300,
     bundle: Annotated[Path | None, typer.Option(help="A folder with real photos of a bundle.")] = None,
@@ -145,7 +154,7 @@ def main(
     """`folder` keeps the simulated files between runs."""
     if unknown := set(load or ()) - LOADS.keys():
         raise typer.BadParameter(f"There is no load named {min(unknown)}.")
-    chosen = load or [name for name in LOADS if bundle or name != "bundle"]
+    chosen = load or [each.__name__ for each in USUAL] + ["bundle"] * bool(bundle)
     folder.mkdir(parents=True, exist_ok=True)
     write_photos(folder, logs)
     with fresh_system() as (user, _):
@@ -178,12 +187,15 @@ def main(
                 raise RuntimeError("A process of the API or the matcher has died under its cap.")
 
         report("calm", delays, **memory)
+        has_failed = False
         for name, once in rounds.items():
             done = Event()
             with watching_memory(user) as memory, ThreadPoolExecutor(1) as beside:
                 loading = beside.submit(keep_loading, once, seconds, done)
                 delays = scanner.delays(done, count=1)
             report(name, delays, **loading.result(), **memory)
+            has_failed |= "failed" in loading.result()
+    raise typer.Exit(int(has_failed))
 
 
 if __name__ == "__main__":

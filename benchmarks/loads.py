@@ -148,12 +148,13 @@ def closing(others: Others) -> Round:
     return once
 
 
+USUAL = (four_uploads, dry_run, pile, exports, two_dossiers, stray_cells, large_sheet, huge_photo)
+"""Those that once stopped the line or filled the memory. With the others, a run takes much longer."""
 LOADS: dict[str, Callable[[Others], Round]] = {
     load.__name__: load
     for load in (
-        *(four_uploads, pile, bundle, huge_photo, search_by_pile, search_by_huge_photo),
-        *(dry_run, import_and_undo, stray_cells, large_sheet, long_papers),
-        *(exports, two_dossiers, closing),
+        *USUAL,
+        *(bundle, search_by_pile, search_by_huge_photo, import_and_undo, long_papers, closing),
     )
 }
 

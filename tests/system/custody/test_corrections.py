@@ -292,7 +292,9 @@ def test_a_line_cameras_frames_belong_to_the_delivery_that_is_unloaded(trade):
         with ThreadPoolExecutor(1) as thread, trade.desk.database.transaction() as importing:
             hold(importing, Lock.RECORDS)
             asked = thread.submit(mill.post, path, **given)
-            blocked = text("SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
+            blocked = text(
+                "SELECT count(*) FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+            )
             eventually(lambda: importing.scalar(blocked))
             yield
         answer(asked.result())

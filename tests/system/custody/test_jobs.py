@@ -230,7 +230,9 @@ def test_a_revoked_tokens_jobs_change_nothing(trade, monkeypatch):
     for _running_and_queued in range(2):
         answer(trade.north.post("/api/imports", **SHEET, headers=LATER), 202)
     with working(desk.backend):
-        failed = select(func.count()).where(api_jobs.c.state == "failed", api_jobs.c.answer.contains("revoked"))
+        failed = select(func.count()).where(
+            api_jobs.c.state == "failed", api_jobs.c.answer.contains("revoked")
+        )
         eventually(lambda: desk.ask(lambda connection: connection.scalar(failed)) == 2)
     assert (len(reads), count(desk, imports), count(desk, names)) == (1, 0, 0)
 
