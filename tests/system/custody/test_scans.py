@@ -225,7 +225,9 @@ def test_a_scan_of_a_log_that_was_sold_on_does_not_move_it_to_another_delivery(t
 
 
 def test_a_log_that_goes_round_again_counts_once_with_its_latest_measures(trade, scanner):
-    first = scanner.ask("1", "butt", "top", length_cm=400, diameter_mm=200)
+    first = scanner.ask("1", "butt", "top", length_cm=400, diameter_mm=200, passed_at=ago(minutes=3))
+    out_of_step = scanner.ask("2", "butt", volume_m3=0.9, passed_at=ago(minutes=3, seconds=-2))
+    assert (out_of_step["origin_grade"], out_of_step["problem"]) == ("none", "already_numbered")
     assert trade.volumes() == {"attested": 0.1257}
     again = scanner.ask("9", "butt", "top", length_cm=400, diameter_mm=180, taper_mm_per_m=10, bark="over")
     assert (again["log"], again["flags"]) == (first["log"], [])

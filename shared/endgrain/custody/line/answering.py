@@ -4,16 +4,16 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from itertools import permutations
 
-from sqlalchemy import Connection, exists, func, or_, select, tuple_, union_all, update
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select, tuple_, union_all, update
 
-from endgrain.basics.domain import COPY, HOST, Stage
+from endgrain.basics.domain import COPY, HOST, Relation, Stage, Verdict
 from endgrain.custody.answers.search import LogCard, cards_shown_to
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.words import OriginGrade
 from endgrain.custody.corrections.claims import move_to_delivery
 from endgrain.custody.corrections.reliance import on_photo
 from endgrain.custody.history.entries import act_as
-from endgrain.custody.line.asking import has_number
+from endgrain.custody.line.asking import SHORTEST_ROUND, has_number
 from endgrain.custody.line.finding import Found, Miss, log_in_photo, passing_log
 from endgrain.custody.line.scans import Answer
 from endgrain.custody.linking.decisions import held_decisions
@@ -25,6 +25,7 @@ from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings, photos
 
 _OPEN = select(line_logs).where(line_logs.c.is_open).order_by(line_logs.c.id)
+_PASSED = func.coalesce(line_logs.c.passed_at, line_logs.c.received_at)
 LOOKED_BACK = 3
 """Of the open logs before one, so many are looked at. Each of those has its own look further back."""
 
@@ -57,7 +58,7 @@ def _ends_so_far(connection: Connection, scan: AnyRow) -> list[Found | None]:
 
 def _awaited_before(connection: Connection, scan: AnyRow) -> list[int]:
     """The faces of the logs that passed just before this one and have no answer yet."""
-    order = func.coalesce(line_logs.c.passed_at, line_logs.c.received_at), line_logs.c.id
+    order = _PASSED, line_logs.c.id
     before = select(line_logs).where(
         line_logs.c.is_open,
         line_logs.c.camera == scan.camera,
@@ -74,19 +75,29 @@ def _unless_numbered(connection: Connection, scan: AnyRow, end: Found, awaited: 
     # A repeated view has a finding only with the view that stands for it.
     leaders = select(faces.c.spare_of).where(among(faces.c.id, end.faces), faces.c.is_repeat)
     own, sides = [*end.faces, *connection.scalars(leaders)], findings.c["first_face_id", "second_face_id"]
-    copies = [
-        select(there).where(among(here, own), findings.c.measures[COPY].as_float() > 0)
-        for here, there in permutations(sides)
-    ]
+
+    def among_alike(finding: ColumnElement[bool]) -> ColumnElement[bool]:
+        alike = (select(there).where(among(here, own), finding) for here, there in permutations(sides))
+        return faces.c.id.in_(union_all(select(func.unnest(own)), *alike))
+
     is_numbered = exists().where(
         line_logs.c.id == faces.c.line_log_id,
         line_logs.c.organisation == scan.organisation,
         ~has_number(scan.number, scan.passed_at),
     )
-    taken = select(faces.c.id).where(
-        faces.c.id.in_(union_all(select(func.unnest(own)), *copies)), is_numbered | among(faces.c.id, awaited)
+    when = scan.passed_at or scan.received_at
+    has_just_passed = is_numbered.where(
+        line_logs.c.camera == scan.camera, _PASSED.between(when - SHORTEST_ROUND, when + SHORTEST_ROUND)
     )
-    return Found(miss=Miss.ALREADY_NUMBERED) if own and connection.scalar(taken.limit(1)) else end
+    same_picture = select(faces.c.id).where(
+        among_alike(findings.c.measures[COPY].as_float() > 0), is_numbered | among(faces.c.id, awaited)
+    )
+    same_end = select(faces.c.id).where(
+        among_alike((findings.c.verdict == Verdict.MATCH) & (findings.c.relation != Relation.MIRRORED)),
+        has_just_passed | among(faces.c.id, awaited),
+    )
+    is_taken = own and connection.scalar(union_all(same_picture, same_end).limit(1))
+    return Found(miss=Miss.ALREADY_NUMBERED) if is_taken else end
 
 
 def _close(connection: Connection, scan: AnyRow, ends: Sequence[Found]) -> None:
