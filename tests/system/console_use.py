@@ -26,6 +26,7 @@ def visit(page, client, path):
 
 def send(page, opened_by, button, **typed):
     """By keyboard. Gives the form."""
+    page.wait_for_load_state()  # or the form could be sent before its script has taken it over
     if opened_by:
         page.get_by_text(opened_by, exact=True).press("Enter")
     form = page.locator("form").filter(has=page.get_by_role("button", name=button, exact=True))

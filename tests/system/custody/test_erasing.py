@@ -212,7 +212,7 @@ def test_an_erased_photos_snapshot_leaves_the_files_of_postgres_once_no_backup_h
     def is_on_disk():
         with desk.database.transaction() as connection:
             file = func.pg_read_binary_file(func.pg_relation_filepath(camera_snapshots.name))
-            return pixels in connection.scalar(select(file))
+            return pixels in bytes(connection.scalar(select(file)))
 
     desk.change(register_cameras, {"gate": Profile(stage="sawmill", site="Mill", time_zone="UTC")})
     desk.see("forest", data=(picture := desk.picture()))

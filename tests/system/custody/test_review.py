@@ -84,9 +84,9 @@ def test_decisions_survive_reprocessing_with_new_models(desk, bench, chain, monk
     folder, truth = chain
     (forest, mill), (_, stranger) = (sorted(p for p in truth if truth[p] == f"log-000{n}") for n in (0, 1))
     bench.send_files(folder, [forest, mill, stranger])
-    before = logs(bench.finish())
+    bench.finish()
     desk.rule("reject", 2)
-    desk.rule("relink", 3, log=before[forest])
+    desk.rule("relink", 3, log=desk.log(1))
     monkeypatch.setattr(version, "TEMPLATE_VERSION", "next")
     list(queue_outdated(bench.backend))
     assert groups(logs(bench.finish())) == {frozenset([forest, stranger]), frozenset([mill])}

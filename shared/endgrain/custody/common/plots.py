@@ -128,6 +128,8 @@ def circles(points: "BaseGeometry", area_ha: float | None) -> "BaseGeometry":
     for point in shapely.get_parts(points):
         east, north = in_metres(shapely.Point(point.x + 1, point.y + 1), point).coords[0]
         disc = shapely.affinity.scale(point.buffer(max(_radius(area_ha), 1)), 1 / east, 1 / north)
+        if disc.bounds[2] - disc.bounds[0] >= 180:  # so near a pole, it goes all the way round
+            disc = shapely.box(-180, max(disc.bounds[1], -90), 180, min(disc.bounds[3], 90))
         discs.append(cut(disc))
     return shapely.union_all(discs)
 
