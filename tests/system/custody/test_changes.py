@@ -41,6 +41,15 @@ def review(trade, action, photo, **more):
     return answer(trade.mill.post("/api/reviews", json=ruling))
 
 
+def test_a_log_that_shares_in_several_lots_is_told_no_species(trade):
+    erp, log = Erp(trade.mill), trade.face(trade.send(trade.mill, "sawmill", "a", delivery="D-1"))["log"]
+    for names, species in ((["pine"], "pine"), (["pine", "spruce"], None)):
+        lots = [{"species": name, "volume_m3": 1} for name in names]
+        answer(trade.mill.patch("/api/delivery", json={"name": "D-1", "lots": lots, "log_count": 1}))
+        told(erp)
+        assert erp.tables["log"][log]["species"] == species
+
+
 def test_every_kind_of_change_reaches_each_readers_copy(trade, photos):
     erp, suppliers, rivals = Erp(trade.mill), Erp(trade.north), Erp(trade.south)
     log = trade.face(photos[1])["log"]

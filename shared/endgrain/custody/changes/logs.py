@@ -48,10 +48,11 @@ def log_now(connection: Connection, former: str) -> str | None:
 def _figures(parts: list[Wood]) -> dict[str, Any]:
     """A share changes with every log that comes, so it is told only in its delivery's totals."""
     own = parts[0] if parts else Wood()
+    species = {each.species for each in parts}  # a share of a mixed load is a part of each of its lots
     is_told = own.volume_m3 is not None and own.source is not VolumeSource.SHARE
     return {
         "is_counted": bool(parts),
-        "species": own.species,
+        "species": own.species if len(species) == 1 else None,
         "volume_m3": own.volume_m3 if is_told else None,
         "bark": own.bark if is_told else None,
         "volume_source": own.source,
