@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Self
 
-import anyio
 from fastapi import Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, model_validator
@@ -33,7 +32,6 @@ readers = guarded(Right.READ_SCANS, tags=["Line"])
 
 LONGEST_WAIT = 60
 WAIT = "How many seconds to wait for the final answer"
-POLL_SECONDS = 0.03
 NOT_FINAL: dict[int | str, dict[str, object]] = {
     202: {"model": LineLog, "description": "It is not final yet"}
 }
@@ -67,11 +65,12 @@ async def ask_about_log(
     pictures = [partial(with_line_frame, backend, file) for file in form.files]
     async with in_turn(request, "scanned logs", 3):  # apart from uploads, so that none can hold the line up
         number = await run_in_threadpool(receive_scan, backend, form, pictures, received_at)
-    return await _awaited(response, backend, number, true(), deadline)
+    return await _awaited(request, response, backend, number, true(), deadline)
 
 
 @readers.get("/line/logs/{scan}", responses=NOT_FINAL)
 async def one_answer(
+    request: Request,
     response: Response,
     backend: Servers,
     caller: Caller,
@@ -79,7 +78,7 @@ async def one_answer(
     wait: Annotated[float, Query(ge=0, le=LONGEST_WAIT, description=WAIT)] = 0,
 ) -> LineLog:
     """A scanned log by its `id`, with what the line was told."""
-    return await _awaited(response, backend, scan, _readable(caller), time.monotonic() + wait)
+    return await _awaited(request, response, backend, scan, _readable(caller), time.monotonic() + wait)
 
 
 @readers.get("/line/logs")
@@ -110,16 +109,20 @@ def _readable(caller: Token) -> ColumnElement[bool]:
 
 
 async def _awaited(
-    response: Response, backend: Backend, number: int, which: ColumnElement[bool], deadline: float
+    request: Request,
+    response: Response,
+    backend: Backend,
+    number: int,
+    which: ColumnElement[bool],
+    deadline: float,
 ) -> LineLog:
     def look() -> LineLog:
-        answer_open(backend.database, number)
+        answer_open(backend.database, [number])
         with backend.database.snapshot() as connection:
             return line_log(connection, number, which)
 
-    began = time.monotonic()
-    while not (found := await run_in_threadpool(look)).final and (now := time.monotonic()) < deadline:
-        # Less often as it grows late, since many may be waiting for a worker that is down.
-        await anyio.sleep(min(max(POLL_SECONDS, (now - began) / 10), deadline - now))
+    if not (found := await run_in_threadpool(look)).final and (seconds := deadline - time.monotonic()) > 0:
+        await request.app.state.awaited_logs.wait(number, seconds)
+        found = await run_in_threadpool(look)
     response.status_code = 200 if found.final else 202
     return found

@@ -8,6 +8,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from endgrain.api.as_jobs import Lookout
+from endgrain.api.awaited_logs import AwaitedLogs
 from endgrain.api.failures import answer_failures
 from endgrain.api.quotas import Quotas
 from endgrain.api.routes import ROUTERS as API
@@ -33,6 +34,7 @@ def create_app(backend: Backend) -> FastAPI:
         dependencies=[Depends(refuse_unknown)],
     )
     app.state.backend, app.state.turns, app.state.lookout = backend, {}, Lookout()
+    app.state.awaited_logs = AwaitedLogs(backend.database)
     app.state.quotas = Quotas(backend.settings.quota_factor)
     for router in API:
         app.include_router(router, prefix="/api")

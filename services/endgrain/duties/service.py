@@ -12,7 +12,7 @@ from endgrain.custody.changes.publishing import publish
 from endgrain.custody.corrections.removing import remove_erased
 from endgrain.custody.corrections.vacuuming import vacuum_erased
 from endgrain.custody.history.backlog import chain_backlog
-from endgrain.custody.line.answering import answer_open
+from endgrain.custody.line.answering import answer_or_rest
 from endgrain.custody.linking.settling import register_missed, settle
 from endgrain.duties.own_positions import read_own_positions
 from endgrain.duties.webhook import discard_notices, resume_notices, send_notices
@@ -46,7 +46,7 @@ def serve(backend: Backend) -> None:
         ("history", partial(chain_backlog, backend.database), 5),
         ("empty records", partial(register_missed, backend.database), 60),
         ("accounts and changes", partial(publish, backend.database), 10),
-        ("the line", partial(answer_open, backend.database), 0.5),
+        ("the line", partial(answer_or_rest, backend.database), 0.5),
         ("erasing", partial(remove_erased, backend), 5),
         ("vacuuming", partial(vacuum_erased, backend.database), 30),
         ("camera states", roster.report, 1),

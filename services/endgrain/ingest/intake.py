@@ -53,6 +53,14 @@ def receive(backend: Backend, data: bytes, name: str, origin: Origin, receipt: U
     return receive_from(backend, lambda: data, name, origin, receipt)
 
 
+def received_as(backend: Backend, receipt: UUID) -> int | None:
+    """The photo that is on record with it. Asking first spares a repeat its decoding and storing."""
+    key = stored_receipt(backend.database.actor.organisation, receipt)
+    with backend.database.connect() as connection:
+        known: int | None = connection.scalar(_WITH_RECEIPT, {"receipt": key})
+    return known
+
+
 def refuse(backend: Backend, reason: str, name: str, origin: Origin, receipt: UUID) -> int:
     return record(backend, name, origin.columns() | _refusal(reason), partial(_admit, origin=origin), receipt)
 

@@ -12,7 +12,7 @@ from endgrain.custody.line.asking import record_scan
 from endgrain.custody.line.scans import Scan
 from endgrain.imaging.metadata import Capture
 from endgrain.ingest.cameras import own_camera
-from endgrain.ingest.intake import receive
+from endgrain.ingest.intake import receive, received_as
 from endgrain.ingest.receipts import receipt_for
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import sha256_of
@@ -39,9 +39,8 @@ def receive_scan(backend: Backend, scan: Scan, pictures: Sequence[Picture], rece
     )
 
     def take(data: bytes, name: str) -> int:
-        return receive(
-            backend, data, name, origin, receipt_for("line", scan.camera, scan.number, sha256_of(data))
-        )
+        receipt = receipt_for("line", scan.camera, scan.number, sha256_of(data))
+        return received_as(backend, receipt) or receive(backend, data, name, origin, receipt)
 
     photo_ids = list(dict.fromkeys(picture(take) for picture in pictures))
     with backend.database.transaction() as connection:

@@ -1,15 +1,19 @@
 """A scanner's questions, with the test saying which log each picture shows."""
 
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import func, select, true
 
+from endgrain.api import awaited_logs
+from endgrain.api import line as routes
 from endgrain.basics.domain import PhotoStatus
 from endgrain.console.line_pages import _latest
 from endgrain.custody.history.audit import verify_history
+from endgrain.custody.line import answering
 from endgrain.custody.line.answering import answer_open
 from endgrain.db.line_tables import line_logs
 from endgrain.db.tables import photos
@@ -19,6 +23,7 @@ from endgrain.ingest.feeds.feed import Feed
 from endgrain.ingest.feeds.places import place_of
 from endgrain.ingest.feeds.watcher import Watcher
 from endgrain.queues import jobs
+from harness import eventually
 from trade import NORTH, SOUTH, answer, squares
 
 NOW = datetime.now(UTC)
@@ -258,6 +263,39 @@ def test_an_end_that_had_failed_joins_its_log_when_it_is_tried_again(trade, scan
     answer_open(trade.desk.database)
     assert (trade.volumes(), trade.total()["received"]["logs"]) == ({"attested": 0.4}, 1)
     assert answer(scanner.who.get(f"/api/line/logs/{waiting['id']}"))["origin_grade"] == "none"
+
+
+def counted(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or function(*given))
+    return calls
+
+
+def test_logs_that_wait_for_a_worker_cost_no_look_each_and_a_repeat_stores_nothing(
+    trade, scanner, monkeypatch
+):
+    pictures = {str(number): trade.picture(f"log {number}") for number in range(8)}
+    for number, picture in pictures.items():
+        answer(scanner.post(number, picture), 202)
+    reads, looks = counted(monkeypatch, routes, "line_log"), counted(monkeypatch, answering, "log_in_photo")
+    stored = counted(monkeypatch, type(trade.desk.backend.store), "write")
+    with scanner.who, ThreadPoolExecutor(len(pictures)) as line:  # entered, it has one event loop
+        replies = [line.submit(scanner.post, *each, wait=60) for each in pictures.items()]
+        eventually(lambda: len(reads) >= len(pictures))
+        time.sleep(0.5)
+        assert (len(reads), looks, stored) == (len(pictures), [], [])
+        trade.work()
+    told = [answer(each.result(), 200) for each in replies]
+    assert [each["number"] for each in told] == list(pictures)
+    assert (len({each["log"] for each in told}), len(reads)) == (len(pictures), 2 * len(pictures))
+
+
+def test_a_wait_ends_when_its_time_is_up_or_a_look_fails(trade, scanner, monkeypatch):
+    picture = trade.picture("butt")
+    answer(scanner.post("1", picture, wait=0.2), 202)
+    monkeypatch.setattr(awaited_logs, "answer_or_rest", lambda *_: 1 / 0)
+    waiting = answer(scanner.post("1", picture, wait=60), 202)
+    assert datetime.now(UTC) - datetime.fromisoformat(waiting["received_at"]) < timedelta(seconds=60)
 
 
 def test_each_scanner_is_told_only_what_is_its_own(trade, scanner):

@@ -1,12 +1,13 @@
 """Giving a scanner's log its faces, and then its one final answer."""
 
+import time
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from itertools import permutations
 
-from sqlalchemy import ColumnElement, Connection, exists, func, or_, select, tuple_, union_all, update
+from sqlalchemy import ColumnElement, Connection, any_, exists, func, or_, select, tuple_, union_all, update
 
-from endgrain.basics.domain import COPY, HOST, Relation, Stage, Verdict
+from endgrain.basics.domain import COPY, HOST, PhotoStatus, Relation, Stage, Verdict
 from endgrain.custody.answers.search import LogCard, cards_shown_to
 from endgrain.custody.common.naming import Names
 from endgrain.custody.common.words import OriginGrade
@@ -28,13 +29,25 @@ _OPEN = select(line_logs).where(line_logs.c.is_open).order_by(line_logs.c.id)
 _PASSED = func.coalesce(line_logs.c.passed_at, line_logs.c.received_at)
 LOOKED_BACK = 3
 """Of the open logs before one, so many are looked at. Each of those has its own look further back."""
+_HAS_PENDING_PICTURE = exists().where(
+    photos.c.id == any_(line_logs.c.photo_ids), photos.c.status == PhotoStatus.PENDING
+)
+REST = 3
+"""So many times as long as a look in vain took of the CPU."""
 
 
-def answer_open(database: Database, only: int | None = None) -> None:
-    """Those whose pictures have their results. Whoever waits for an answer may call this."""
-    database = database.acting_as(Actor())
+def answer_or_rest(database: Database, only: Collection[int] | None = None) -> None:
+    """For a loop. Looking at a long backlog then leaves most of the CPU to those who clear it."""
+    began = time.thread_time()
+    if not answer_open(database, only):
+        time.sleep(REST * (time.thread_time() - began))
+
+
+def answer_open(database: Database, only: Collection[int] | None = None) -> int:
+    """Answers and counts those whose pictures have their results. Whoever waits for one may call this."""
+    database, query = database.acting_as(Actor()), _OPEN.where(~_HAS_PENDING_PICTURE)
     with database.snapshot() as connection:
-        rows = connection.execute(_OPEN if only is None else _OPEN.where(line_logs.c.id == only)).all()
+        rows = connection.execute(query if only is None else query.where(among(line_logs.c.id, only))).all()
         ready = [row.id for row in rows if _ends(connection, row) is not None]
     for number in ready:
         with database.transaction() as connection:
@@ -43,6 +56,7 @@ def answer_open(database: Database, only: int | None = None) -> None:
             if row and (ends := _ends(connection, row)) is not None:
                 awaited = _awaited_before(connection, row)
                 _close(connection, row, [_unless_numbered(connection, row, end, awaited) for end in ends])
+    return len(ready)
 
 
 def _ends(connection: Connection, scan: AnyRow) -> list[Found] | None:

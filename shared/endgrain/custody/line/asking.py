@@ -1,7 +1,7 @@
 """Putting a scanner's log on record once, however often it is sent, and reading it."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select, true
@@ -12,7 +12,7 @@ from endgrain.custody.common.sql import newest_first
 from endgrain.custody.history.entries import act_as_endgrain
 from endgrain.custody.line.scans import LineLog, Measures, Scan
 from endgrain.db.actors import actor_of
-from endgrain.db.database import AnyRow
+from endgrain.db.database import AnyRow, among
 from endgrain.db.line_tables import line_logs
 from endgrain.db.locks import Lock, hold
 
@@ -40,6 +40,11 @@ def line_log(connection: Connection, number: int, which: ColumnElement[bool]) ->
     if row is None:
         raise NotFound(f"There is no scanned log {number}.")
     return LineLog.of(row)
+
+
+def answered_among(connection: Connection, numbers: Collection[int]) -> set[int]:
+    query = select(line_logs.c.id).where(among(line_logs.c.id, numbers), line_logs.c.answer.is_not(None))
+    return set(connection.scalars(query))
 
 
 def list_line_logs(
