@@ -70,8 +70,8 @@ class Trade:
         self.work()
         return receipt["id"]
 
-    def work(self):
-        waiting = select(photos).join(jobs).order_by(photos.c.id)
+    def work(self, but=()):
+        waiting = select(photos).join(jobs).where(photos.c.id.not_in(but)).order_by(photos.c.id)
         for photo in self.desk.ask(lambda connection: connection.execute(waiting).all()):
             logs = self._shows[photo.sha256]
             earlier = [

@@ -5,9 +5,13 @@ import time
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 
+import structlog
+
 from endgrain.custody.line.answering import answer_or_rest
 from endgrain.custody.line.asking import answered_among
 from endgrain.db.database import Database
+
+journal = structlog.get_logger(__name__)
 
 POLL_SECONDS = 0.03
 
@@ -33,10 +37,12 @@ class AwaitedLogs:
             time.sleep(POLL_SECONDS)
             awaited = self._awaited.copy()
             over = numbers = set(awaited.values())
-            with suppress(Exception):
+            try:
                 answer_or_rest(self._database, numbers)
                 with self._database.snapshot() as connection:
                     over = answered_among(connection, numbers)
+            except Exception as error:
+                journal.warning("awaited logs", error=str(error))
             for woken, number in awaited.items():
                 if number in over:
                     with suppress(InvalidStateError):  # its time has just run out

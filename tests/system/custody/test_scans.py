@@ -265,6 +265,23 @@ def test_an_end_that_had_failed_joins_its_log_when_it_is_tried_again(trade, scan
     assert answer(scanner.who.get(f"/api/line/logs/{waiting['id']}"))["origin_grade"] == "none"
 
 
+def test_an_end_keeps_to_its_first_number_whichever_picture_is_read_first(trade, scanner):
+    first = answer(scanner.post("1", trade.picture("butt")))
+    out_of_step = answer(scanner.post("2", trade.picture("butt")))
+    trade.work(but=first["photos"])
+    answer(scanner.who.get(f"/api/line/logs/{out_of_step['id']}"), 202)
+    trade.work()
+    told = [answer(scanner.who.get(f"/api/line/logs/{each['id']}"), 200) for each in (out_of_step, first)]
+    assert [each["problem"] or each["origin_grade"] for each in told] == ["already_numbered", "attested"]
+
+
+def test_a_log_that_comes_round_is_answered_while_its_first_passing_still_waits(trade, scanner):
+    first = answer(scanner.post("1", trade.picture("butt"), trade.picture("top"), passed_at=ago(minutes=5)))
+    again = answer(scanner.post("9", trade.picture("butt")))
+    trade.work(but=first["photos"][1:])
+    assert answer(scanner.who.get(f"/api/line/logs/{again['id']}"), 200)["origin_grade"] == "attested"
+
+
 def counted(monkeypatch, owner, name):
     calls, function = [], getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or function(*given))

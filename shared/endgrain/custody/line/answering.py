@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from itertools import permutations
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, any_, exists, func, or_, select, tuple_, union_all, update
 
@@ -36,6 +37,17 @@ REST = 3
 """So many times as long as a look in vain took of the CPU."""
 
 
+class Earlier(NamedTuple):
+    """A log that passed before another and has no answer yet."""
+
+    has_just_passed: bool
+    ends: Sequence[Found | None]
+
+    @property
+    def faces(self) -> list[int]:
+        return [face for end in self.ends if end for face in end.faces]
+
+
 def answer_or_rest(database: Database, only: Collection[int] | None = None) -> None:
     """For a loop. Looking at a long backlog then leaves most of the CPU to those who clear it."""
     began = time.thread_time()
@@ -54,14 +66,19 @@ def answer_open(database: Database, only: Collection[int] | None = None) -> int:
             hold(connection, Lock.GROUPING)
             row = connection.execute(_OPEN.where(line_logs.c.id == number)).one_or_none()
             if row and (ends := _ends(connection, row)) is not None:
-                awaited = _awaited_before(connection, row)
-                _close(connection, row, [_unless_numbered(connection, row, end, awaited) for end in ends])
+                earlier = _open_before(connection, row)
+                _close(connection, row, [_unless_numbered(connection, row, end, earlier) for end in ends])
     return len(ready)
 
 
 def _ends(connection: Connection, scan: AnyRow) -> list[Found] | None:
+    """None until it can be answered. It might show the log just before it, so that is read first."""
     ends = _ends_so_far(connection, scan)
-    return None if None in ends else [end for end in ends if end]
+    if None in ends or any(
+        each.has_just_passed and None in each.ends for each in _open_before(connection, scan)
+    ):
+        return None
+    return [end for end in ends if end]
 
 
 def _ends_so_far(connection: Connection, scan: AnyRow) -> list[Found | None]:
@@ -70,21 +87,20 @@ def _ends_so_far(connection: Connection, scan: AnyRow) -> list[Found | None]:
     return [passing_log(connection, scan.camera, scan.passed_at)]
 
 
-def _awaited_before(connection: Connection, scan: AnyRow) -> list[int]:
-    """The faces of the logs that passed just before this one and have no answer yet."""
-    order = _PASSED, line_logs.c.id
-    before = select(line_logs).where(
+def _open_before(connection: Connection, scan: AnyRow) -> list[Earlier]:
+    order, when = (_PASSED, line_logs.c.id), scan.passed_at or scan.received_at
+    before = select(line_logs, (when - SHORTEST_ROUND <= _PASSED).label("has_just_passed")).where(
         line_logs.c.is_open,
         line_logs.c.camera == scan.camera,
         line_logs.c.organisation == scan.organisation,
-        tuple_(*order) < (scan.passed_at or scan.received_at, scan.id),
+        tuple_(*order) < (when, scan.id),
         ~has_number(scan.number, scan.passed_at),
     )
     rows = connection.execute(before.order_by(*(each.desc() for each in order)).limit(LOOKED_BACK)).all()
-    return [face for row in rows for end in _ends_so_far(connection, row) if end for face in end.faces]
+    return [Earlier(row.has_just_passed, _ends_so_far(connection, row)) for row in rows]
 
 
-def _unless_numbered(connection: Connection, scan: AnyRow, end: Found, awaited: Collection[int]) -> Found:
+def _unless_numbered(connection: Connection, scan: AnyRow, end: Found, earlier: Sequence[Earlier]) -> Found:
     """A frozen camera, or a scanner that is out of step, would give this log the origin of the one before."""
     # A repeated view has a finding only with the view that stands for it.
     leaders = select(faces.c.spare_of).where(among(faces.c.id, end.faces), faces.c.is_repeat)
@@ -103,12 +119,14 @@ def _unless_numbered(connection: Connection, scan: AnyRow, end: Found, awaited: 
     has_just_passed = is_numbered.where(
         line_logs.c.camera == scan.camera, _PASSED.between(when - SHORTEST_ROUND, when + SHORTEST_ROUND)
     )
+    awaited = [face for each in earlier for face in each.faces]
+    just_awaited = [face for each in earlier if each.has_just_passed for face in each.faces]
     same_picture = select(faces.c.id).where(
         among_alike(findings.c.measures[COPY].as_float() > 0), is_numbered | among(faces.c.id, awaited)
     )
     same_end = select(faces.c.id).where(
         among_alike((findings.c.verdict == Verdict.MATCH) & (findings.c.relation != Relation.MIRRORED)),
-        has_just_passed | among(faces.c.id, awaited),
+        has_just_passed | among(faces.c.id, just_awaited),
     )
     is_taken = own and connection.scalar(union_all(same_picture, same_end).limit(1))
     return Found(miss=Miss.ALREADY_NUMBERED) if is_taken else end
