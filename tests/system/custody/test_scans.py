@@ -275,11 +275,45 @@ def test_an_end_keeps_to_its_first_number_whichever_picture_is_read_first(trade,
     assert [each["problem"] or each["origin_grade"] for each in told] == ["already_numbered", "attested"]
 
 
-def test_a_log_that_comes_round_is_answered_while_its_first_passing_still_waits(trade, scanner):
-    first = answer(scanner.post("1", trade.picture("butt"), trade.picture("top"), passed_at=ago(minutes=5)))
-    again = answer(scanner.post("9", trade.picture("butt")))
+def test_a_frozen_picture_keeps_to_its_first_number_across_a_pause(trade, scanner):
+    frozen = trade.picture("butt")
+    first = answer(scanner.post("1", frozen, passed_at=ago(minutes=5)))
+    later = answer(scanner.post("2", trade.picture("butt", copy_of=frozen)))
+    trade.work(but=first["photos"])
+    answer(scanner.who.get(f"/api/line/logs/{later['id']}"), 202)
+    trade.work()
+    told = [answer(scanner.who.get(f"/api/line/logs/{each['id']}"), 200) for each in (later, first)]
+    assert [each["problem"] or each["origin_grade"] for each in told] == ["already_numbered", "attested"]
+
+
+@pytest.mark.parametrize("shown_again", ["file", "copy", "end"])
+def test_an_end_keeps_to_its_first_number_however_many_logs_wait_between(trade, scanner, shown_again):
+    butt = trade.picture("butt")
+    first = answer(scanner.post("1", butt, trade.picture("top")))
+    for number in range(2, 2 + answering.LOOKED_BACK):
+        answer(scanner.post(str(number), trade.picture(f"log {number}")))
+    again = {"file": butt, "copy": trade.picture("butt", copy_of=butt), "end": trade.picture("butt")}
+    stale = answer(scanner.post("9", again[shown_again]))
     trade.work(but=first["photos"][1:])
-    assert answer(scanner.who.get(f"/api/line/logs/{again['id']}"), 200)["origin_grade"] == "attested"
+    assert answer(scanner.who.get(f"/api/line/logs/{stale['id']}"), 200)["problem"] == "already_numbered"
+    trade.work()
+    assert answer(scanner.who.get(f"/api/line/logs/{first['id']}"), 200)["origin_grade"] == "attested"
+
+
+def test_a_log_that_comes_round_is_answered_while_its_first_passing_is_still_open(trade, scanner):
+    answer(scanner.post("1", trade.picture("butt"), passed_at=ago(minutes=5)), 202)
+    assert scanner.ask("9", "butt")["origin_grade"] == "attested"
+    assert answer_open(trade.desk.database) == 1
+
+
+def test_a_picture_that_is_tried_again_holds_up_no_later_log(trade, scanner):
+    failed = answer(scanner.post("1", trade.picture("top")))
+    trade.desk.change(jobs.finish, failed["photos"], PhotoStatus.FAILED, "the worker died")
+    answer_open(trade.desk.database)
+    answer(trade.mill.post(f"/api/photos/{failed['photos'][0]}/retry"))
+    later = answer(scanner.post("2", trade.picture("butt")))
+    trade.work(but=failed["photos"])
+    assert answer(scanner.who.get(f"/api/line/logs/{later['id']}"), 200)["origin_grade"] == "attested"
 
 
 def counted(monkeypatch, owner, name):

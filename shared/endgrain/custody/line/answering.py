@@ -30,15 +30,15 @@ _OPEN = select(line_logs).where(line_logs.c.is_open).order_by(line_logs.c.id)
 _PASSED = func.coalesce(line_logs.c.passed_at, line_logs.c.received_at)
 LOOKED_BACK = 3
 """Of the open logs before one, so many are looked at. Each of those has its own look further back."""
-_HAS_PENDING_PICTURE = exists().where(
-    photos.c.id == any_(line_logs.c.photo_ids), photos.c.status == PhotoStatus.PENDING
-)
+_HAS_PICTURE = exists().where(photos.c.id == any_(line_logs.c.photo_ids))
+_HAS_PENDING_PICTURE = _HAS_PICTURE.where(photos.c.status == PhotoStatus.PENDING)
+_IS_UNANSWERED = line_logs.c.answer.is_(None)
 REST = 3
 """So many times as long as a look in vain took of the CPU."""
 
 
 class Earlier(NamedTuple):
-    """A log that passed before another and has no answer yet."""
+    """A log that passed before another and has not been given its faces yet."""
 
     has_just_passed: bool
     ends: Sequence[Found | None]
@@ -66,7 +66,7 @@ def answer_open(database: Database, only: Collection[int] | None = None) -> int:
             hold(connection, Lock.GROUPING)
             row = connection.execute(_OPEN.where(line_logs.c.id == number)).one_or_none()
             if row and (ends := _ends(connection, row)) is not None:
-                earlier = _open_before(connection, row)
+                earlier = _open_before(connection, row, _IS_UNANSWERED)
                 _close(connection, row, [_unless_numbered(connection, row, end, earlier) for end in ends])
     return len(ready)
 
@@ -74,9 +74,7 @@ def answer_open(database: Database, only: Collection[int] | None = None) -> int:
 def _ends(connection: Connection, scan: AnyRow) -> list[Found] | None:
     """None until it can be answered. It might show the log just before it, so that is read first."""
     ends = _ends_so_far(connection, scan)
-    if None in ends or any(
-        each.has_just_passed and None in each.ends for each in _open_before(connection, scan)
-    ):
+    if None in ends or any(None in each.ends for each in _open_before(connection, scan, _IS_UNANSWERED)):
         return None
     return [end for end in ends if end]
 
@@ -87,10 +85,11 @@ def _ends_so_far(connection: Connection, scan: AnyRow) -> list[Found | None]:
     return [passing_log(connection, scan.camera, scan.passed_at)]
 
 
-def _open_before(connection: Connection, scan: AnyRow) -> list[Earlier]:
+def _open_before(connection: Connection, scan: AnyRow, which: ColumnElement[bool]) -> list[Earlier]:
     order, when = (_PASSED, line_logs.c.id), scan.passed_at or scan.received_at
     before = select(line_logs, (when - SHORTEST_ROUND <= _PASSED).label("has_just_passed")).where(
         line_logs.c.is_open,
+        which,
         line_logs.c.camera == scan.camera,
         line_logs.c.organisation == scan.organisation,
         tuple_(*order) < (when, scan.id),
@@ -102,6 +101,8 @@ def _open_before(connection: Connection, scan: AnyRow) -> list[Earlier]:
 
 def _unless_numbered(connection: Connection, scan: AnyRow, end: Found, earlier: Sequence[Earlier]) -> Found:
     """A frozen camera, or a scanner that is out of step, would give this log the origin of the one before."""
+    if not end.faces:
+        return end
     # A repeated view has a finding only with the view that stands for it.
     leaders = select(faces.c.spare_of).where(among(faces.c.id, end.faces), faces.c.is_repeat)
     own, sides = [*end.faces, *connection.scalars(leaders)], findings.c["first_face_id", "second_face_id"]
@@ -119,16 +120,19 @@ def _unless_numbered(connection: Connection, scan: AnyRow, end: Found, earlier: 
     has_just_passed = is_numbered.where(
         line_logs.c.camera == scan.camera, _PASSED.between(when - SHORTEST_ROUND, when + SHORTEST_ROUND)
     )
+    is_copy = findings.c.measures[COPY].as_float() > 0
+    is_match = (findings.c.verdict == Verdict.MATCH) & (findings.c.relation != Relation.MIRRORED)
+    # However many logs wait in between, an open one whose own picture shows this end is looked at too.
+    shown_in = select(faces.c.photo_id).where(among_alike(is_copy | is_match))
+    shows_it = _HAS_PICTURE.where(func.coalesce(photos.c.duplicate_of, photos.c.id).in_(shown_in))
+    earlier = [*earlier, *_open_before(connection, scan, shows_it)]
     awaited = [face for each in earlier for face in each.faces]
     just_awaited = [face for each in earlier if each.has_just_passed for face in each.faces]
-    same_picture = select(faces.c.id).where(
-        among_alike(findings.c.measures[COPY].as_float() > 0), is_numbered | among(faces.c.id, awaited)
-    )
+    same_picture = select(faces.c.id).where(among_alike(is_copy), is_numbered | among(faces.c.id, awaited))
     same_end = select(faces.c.id).where(
-        among_alike((findings.c.verdict == Verdict.MATCH) & (findings.c.relation != Relation.MIRRORED)),
-        has_just_passed | among(faces.c.id, just_awaited),
+        among_alike(is_match), has_just_passed | among(faces.c.id, just_awaited)
     )
-    is_taken = own and connection.scalar(union_all(same_picture, same_end).limit(1))
+    is_taken = connection.scalar(union_all(same_picture, same_end).limit(1))
     return Found(miss=Miss.ALREADY_NUMBERED) if is_taken else end
 
 
