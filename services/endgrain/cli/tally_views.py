@@ -15,7 +15,7 @@ from endgrain.custody.answers.marked import answer_of
 from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.answers.tally import Tally, tally_of
 from endgrain.custody.linking.settling import reading
-from endgrain.db.tables import faces, photos
+from endgrain.db.tables import ORIGINAL_ID, faces, photos
 from endgrain.loads.terms import SMALLEST_PILE
 from endgrain.servers.backend import Backend
 
@@ -51,10 +51,9 @@ def show_totals(tally: Tally) -> None:
 
 def show_piles(backend: Backend, batch_id: int, pictures: Path | None) -> None:
     """The sentence for each pile that a command has sent, and for those of one stage together."""
-    original = func.coalesce(photos.c.duplicate_of, photos.c.id)
     with_faces = (
         select(photos.c.id, photos.c.stage, func.count().label("faces"))
-        .join(faces, (faces.c.photo_id == original) & faces.c.number.is_not(None))
+        .join(faces, (faces.c.photo_id == ORIGINAL_ID) & faces.c.number.is_not(None))
         .where(photos.c.batch_id == batch_id, photos.c.status.in_([PhotoStatus.DONE, PhotoStatus.DUPLICATE]))
         .group_by(photos.c.id)
         .order_by(photos.c.id)

@@ -22,7 +22,7 @@ from endgrain.custody.history.entries import head
 from endgrain.custody.line.passages import subjects_of
 from endgrain.custody.linking.settling import reading
 from endgrain.db.passage_tables import camera_progress
-from endgrain.db.tables import cameras, jobs, photos
+from endgrain.db.tables import ORIGINAL_ID, cameras, jobs, photos
 from endgrain.db.visibility import own_photos
 from endgrain.loads.terms import Outcome
 from endgrain.queues.steps import LEAF_STAGE
@@ -133,7 +133,7 @@ def _count_waiting(connection: Connection, which: ColumnElement[bool], after: in
     """Logs that came after that photo and have no result yet. The frames of a passage count as one."""
     query = (
         select(func.count(func.coalesce(photos.c.passage, cast(photos.c.id, Text)).distinct()))
-        .join_from(photos, jobs, jobs.c.photo_id == func.coalesce(photos.c.duplicate_of, photos.c.id))
+        .join_from(photos, jobs, jobs.c.photo_id == ORIGINAL_ID)
         .where(which, own_photos(connection), ~photos.c.is_withdrawn, photos.c.id > after)
     )
     return connection.execute(query).scalar_one()

@@ -120,6 +120,8 @@ photos = Table(
         "photos_placed_idx", "site", "id", postgresql_where=text("stage = 'forest' AND latitude IS NOT NULL")
     ),
 )
+ORIGINAL_ID = func.coalesce(photos.c.duplicate_of, photos.c.id)
+"""The photo that holds a photo's job and faces: itself, or the one that it duplicates."""
 
 # The next step of each photo that has work left.
 jobs = Table(

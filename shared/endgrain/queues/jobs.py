@@ -10,7 +10,7 @@ from endgrain.basics.domain import PhotoStatus
 from endgrain.basics.errors import EndgrainError
 from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.locks import locked_photos
-from endgrain.db.tables import jobs, photos
+from endgrain.db.tables import ORIGINAL_ID, jobs, photos
 from endgrain.queues.steps import Lane, Step, Urgency, first_step
 
 WORKER_DIED = "the worker died or ran out of time"
@@ -83,7 +83,7 @@ def _set_status(
 
 def count_unfinished(connection: Connection, which: ColumnElement[bool]) -> int:
     """A duplicate is unfinished for as long as the photo that it repeats."""
-    joined = photos.join(jobs, jobs.c.photo_id == func.coalesce(photos.c.duplicate_of, photos.c.id))
+    joined = photos.join(jobs, jobs.c.photo_id == ORIGINAL_ID)
     query = select(func.count()).select_from(joined).where(which)
     return connection.execute(query).scalar_one()
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, select
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from endgrain.custody.linking.decisions import decided_faces
@@ -11,7 +11,7 @@ from endgrain.custody.linking.face_facts import face_facts
 from endgrain.custody.linking.findings import touching
 from endgrain.custody.linking.sightings import Seen
 from endgrain.db.database import among
-from endgrain.db.tables import decisions, faces, photos
+from endgrain.db.tables import ORIGINAL_ID, decisions, faces
 
 
 class Sighting(TypedDict):
@@ -65,9 +65,7 @@ class LinkEvidence(TypedDict):
 
 def logs_in_photos(connection: Connection, which: ColumnElement[bool]) -> Sequence[str] | None:
     """The logs seen in the photos that meet a condition, or None when there is no such photo."""
-    photo_ids = connection.scalars(
-        select(func.coalesce(photos.c.duplicate_of, photos.c.id)).where(which)
-    ).all()
+    photo_ids = connection.scalars(select(ORIGINAL_ID).where(which)).all()
     if not photo_ids:
         return None
     logs = connection.scalars(

@@ -16,7 +16,7 @@ from endgrain.custody.answers.results import FaceResult, PhotoResult, photos_num
 from endgrain.custody.common.problems import NotFound
 from endgrain.custody.common.records import Delivery
 from endgrain.db.database import among
-from endgrain.db.tables import photos
+from endgrain.db.tables import ORIGINAL_ID, photos
 from endgrain.db.visibility import photos_naming
 from endgrain.loads.numbering import in_runs
 from endgrain.loads.terms import Dimensions, Outcome
@@ -105,7 +105,7 @@ def tally_of(connection: Connection, photo_ids: Collection[int], declared: int |
 
 
 def _originals(connection: Connection, photo_ids: Collection[int]) -> list[int]:
-    query = select(photos.c.id, func.coalesce(photos.c.duplicate_of, photos.c.id))
+    query = select(photos.c.id, ORIGINAL_ID)
     original = dict(connection.execute(query.where(among(photos.c.id, photo_ids))).all())
     if unknown := set(photo_ids) - original.keys():
         raise NotFound(f"There is no photo {min(unknown)}.")

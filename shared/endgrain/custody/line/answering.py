@@ -24,7 +24,7 @@ from endgrain.db.actors import Actor
 from endgrain.db.database import AnyRow, Database, among
 from endgrain.db.line_tables import line_logs
 from endgrain.db.locks import Lock, hold
-from endgrain.db.tables import faces, findings, photos
+from endgrain.db.tables import ORIGINAL_ID, faces, findings, photos
 
 _OPEN = select(line_logs).where(line_logs.c.is_open).order_by(line_logs.c.id)
 _PASSED = func.coalesce(line_logs.c.passed_at, line_logs.c.received_at)
@@ -32,7 +32,6 @@ LOOKED_BACK = 3
 """Of the open logs before one, so many are looked at. Each of those has its own look further back."""
 _HAS_PICTURE = exists().where(photos.c.id == any_(line_logs.c.photo_ids))
 _HAS_PENDING_PICTURE = _HAS_PICTURE.where(photos.c.status == PhotoStatus.PENDING)
-_IS_UNANSWERED = line_logs.c.answer.is_(None)
 REST = 3
 """So many times as long as a look in vain took of the CPU."""
 
@@ -60,23 +59,26 @@ def answer_open(database: Database, only: Collection[int] | None = None) -> int:
     database, query = database.acting_as(Actor()), _OPEN.where(~_HAS_PENDING_PICTURE)
     with database.snapshot() as connection:
         rows = connection.execute(query if only is None else query.where(among(line_logs.c.id, only))).all()
-        ready = [row.id for row in rows if _ends(connection, row) is not None]
+        ready = [row.id for row in rows if _when_ready(connection, row)]
     for number in ready:
         with database.transaction() as connection:
             hold(connection, Lock.GROUPING)
             row = connection.execute(_OPEN.where(line_logs.c.id == number)).one_or_none()
-            if row and (ends := _ends(connection, row)) is not None:
-                earlier = _open_before(connection, row, _IS_UNANSWERED)
+            if row and (read := _when_ready(connection, row)):
+                ends, earlier = read
                 _close(connection, row, [_unless_numbered(connection, row, end, earlier) for end in ends])
     return len(ready)
 
 
-def _ends(connection: Connection, scan: AnyRow) -> list[Found] | None:
-    """None until it can be answered. It might show the log just before it, so that is read first."""
+def _when_ready(connection: Connection, scan: AnyRow) -> tuple[list[Found], list[Earlier]] | None:
+    """Its ends and the logs just before it, which it might show. None until all of them are read."""
     ends = _ends_so_far(connection, scan)
-    if None in ends or any(None in each.ends for each in _open_before(connection, scan, _IS_UNANSWERED)):
+    if None in ends:
         return None
-    return [end for end in ends if end]
+    earlier = _open_before(connection, scan, line_logs.c.answer.is_(None))
+    if any(None in each.ends for each in earlier):
+        return None
+    return [end for end in ends if end], earlier
 
 
 def _ends_so_far(connection: Connection, scan: AnyRow) -> list[Found | None]:
@@ -124,7 +126,7 @@ def _unless_numbered(connection: Connection, scan: AnyRow, end: Found, earlier: 
     is_match = (findings.c.verdict == Verdict.MATCH) & (findings.c.relation != Relation.MIRRORED)
     # However many logs wait in between, an open one whose own picture shows this end is looked at too.
     shown_in = select(faces.c.photo_id).where(among_alike(is_copy | is_match))
-    shows_it = _HAS_PICTURE.where(func.coalesce(photos.c.duplicate_of, photos.c.id).in_(shown_in))
+    shows_it = _HAS_PICTURE.where(ORIGINAL_ID.in_(shown_in))
     earlier = [*earlier, *_open_before(connection, scan, shows_it)]
     awaited = [face for each in earlier for face in each.faces]
     just_awaited = [face for each in earlier if each.has_just_passed for face in each.faces]

@@ -6,11 +6,11 @@ from enum import StrEnum
 from functools import cached_property
 
 from shapely import Point, Polygon
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from endgrain.basics.domain import PhotoStatus
 from endgrain.db.database import among
-from endgrain.db.tables import current_decisions, decisions, faces, photos
+from endgrain.db.tables import ORIGINAL_ID, current_decisions, decisions, faces, photos
 
 BACKGROUND_SHARE = 0.25
 """A face with less than this share of a whole one's area is half as wide, and may lie behind. Set by hand."""
@@ -93,7 +93,7 @@ def frames_numbered(connection: Connection, photo_ids: Collection[int]) -> dict[
     query = (
         select(photos.c.id, photos.c.size, first.c.status, is_read.label("is_read"))
         .add_columns(faces.c.id.label("face"), *faces.c["polygon", "problems"], decisions.c.log)
-        .join_from(photos, first, first.c.id == func.coalesce(photos.c.duplicate_of, photos.c.id))
+        .join_from(photos, first, first.c.id == ORIGINAL_ID)
         .outerjoin(faces, (faces.c.photo_id == first.c.id) & faces.c.number.is_not(None))
         .outerjoin(current_decisions, current_decisions.c.face_id == faces.c.id)
         .outerjoin(decisions, decisions.c.id == current_decisions.c.decision_id)

@@ -7,14 +7,14 @@ when a forest photo shows it under that tag, or when a manager has recorded it.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from endgrain.basics.domain import Stage
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.db.custody_tables import tagged_logs
 from endgrain.db.database import IDS, among, with_ids
-from endgrain.db.tables import faces, photos
+from endgrain.db.tables import ORIGINAL_ID, faces, photos
 from endgrain.db.visibility import photos_naming
 
 _WITH_ENDS = select(*tagged_logs.c["tag", "first_end", "second_end"]).where(
@@ -56,7 +56,7 @@ def recorded_ends(connection: Connection, tags: Collection[str]) -> set[int]:
 
 def ends_of(connection: Connection, tags: Collection[str]) -> dict[str, list[Seen]]:
     """The sightings, by log id, of every end that belongs to one of these tags."""
-    tagged = select(func.coalesce(photos.c.duplicate_of, photos.c.id)).where(
+    tagged = select(ORIGINAL_ID).where(
         photos_naming(connection, "tag", tags), photos.c.stage == Stage.FOREST, ~photos.c.is_withdrawn
     )
     photographed = select(faces.c.id).where(faces.c.photo_id.in_(tagged), faces.c.number == 0)
