@@ -5,6 +5,7 @@ import hmac
 import re
 import secrets
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -17,6 +18,7 @@ from endgrain.api.bodies import WHOLE_BODY, full_disk_as_outage, json_in_turn
 from endgrain.api.once import once
 from endgrain.api.parameters import MOST_FIELDS
 from endgrain.api.quotas import REQUESTS, quotas_of
+from endgrain.api.turns import in_turn
 from endgrain.basics.domain import Channel
 from endgrain.basics.text import _
 from endgrain.custody.common.permissions import GRANTS, refusal
@@ -26,6 +28,7 @@ from endgrain.db.actors import Actor
 from endgrain.servers.backend import Backend
 
 SAFE_METHODS = ("GET", "HEAD")
+CHECKED_AT_ONCE = 2
 SEEN_HEADER = "Endgrain-Seen"
 CHANNELS = {Role.CAMERA: Channel.CAMERA, **dict.fromkeys(PHONE_ROLES, Channel.APP)}
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -116,7 +119,10 @@ def signed(request: Request, text: str) -> str:
 
 async def _admit(request: Request, right: Right, limits: dict[str, Any], displays: bool) -> Request:
     """Returns the request to go on with."""
-    caller = await run_in_threadpool(identify, request, displays)
+    # All at once, a burst would take the threads and Postgres's connections from the line's requests.
+    is_for_cameras = Role.CAMERA in GRANTS[right].roles
+    async with nullcontext() if is_for_cameras else in_turn(request, "credentials", CHECKED_AT_ONCE):
+        caller = await run_in_threadpool(identify, request, displays)
     if caller is None:
         why = getattr(request.state, "refusal", None) or "Send a valid token, or sign in."
         raise HTTPException(401, why, headers={"WWW-Authenticate": "Bearer"})

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from fastapi.testclient import TestClient
 from sqlalchemy import insert, select, update
 from typer.testing import CliRunner
@@ -196,9 +197,12 @@ def client(desk):
 
     def make(role=None, **options):
         headers = {"Authorization": f"Bearer {desk.token(role, **options).secret}"} if role else {}
-        return TestClient(app, headers=headers, follow_redirects=False)
+        made = TestClient(app, headers=headers, follow_redirects=False)
+        made.portal = portal  # one event loop for all requests, as in a server, or they could not take turns
+        return made
 
-    return make
+    with start_blocking_portal() as portal:
+        yield make
 
 
 @pytest.fixture

@@ -1,16 +1,19 @@
 """The limits on what a token and an organisation may ask and send."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import func, select
 
-from endgrain.api import as_jobs
+from endgrain.api import as_jobs, guard
 from endgrain.api.quotas import BYTES, DAY, HASHES, MINUTE, REQUESTS, Quotas
 from endgrain.db.custody_tables import announcements
 from endgrain.db.tables import photos
 from endgrain.running import disks
+from harness import eventually
 from trade import answer
 
 
@@ -102,3 +105,25 @@ def test_the_last_of_the_disk_is_the_hosts(trade, monkeypatch, tmp_path):
     answer(trade.post(trade.north, "forest", trade.picture("a")), 503)
     answer(trade.post(trade.mill, "sawmill", trade.picture("a")), 202)
     assert [who.get("/api/exports/csv").status_code for who in (trade.north, trade.mill)] == [503, 200]
+
+
+def test_a_burst_of_requests_leaves_the_threads_to_a_camera(trade, monkeypatch):
+    camera, burst = trade.client("camera"), 45  # more than the API has threads
+    identify, checking, go_on = guard.identify, [], Event()
+
+    def slowly(request, displays):
+        if request.url.path == "/api/sites":
+            checking.append(request)
+            go_on.wait(20)
+        return identify(request, displays)
+
+    monkeypatch.setattr(guard, "identify", slowly)
+    with ThreadPoolExecutor(burst) as senders:
+        sent = [senders.submit(trade.mill.get, "/api/sites") for _ in range(burst)]
+        try:
+            eventually(lambda: len(checking) >= guard.CHECKED_AT_ONCE)
+            answer(camera.get("/api/line/logs"), 200)
+            assert len(checking) == guard.CHECKED_AT_ONCE
+        finally:
+            go_on.set()
+    assert [each.result().status_code for each in sent] == [200] * burst
