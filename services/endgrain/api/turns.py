@@ -1,7 +1,6 @@
 """Requests that hold photos take turns, so that they use up neither the threads nor the memory."""
 
 import ctypes
-import resource
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from threading import Condition
@@ -14,6 +13,7 @@ from starlette.formparsers import MultiPartParser
 from endgrain.basics.errors import ServerUnavailable
 from endgrain.custody.answers.costly import LIGHT_FILE_BYTES, TooCostly, Work, ask_worker, do_here
 from endgrain.imaging.cost import LIGHT_BYTES
+from endgrain.running.disks import allow_many_files
 from endgrain.servers.backend import Backend
 
 MEMORY_BYTES = 560_000_000
@@ -89,7 +89,6 @@ DOWNLOADING, REPORTING = turn("downloads", 2), turn("reports", 2)
 
 def keep_process_small() -> None:
     MultiPartParser.spool_max_size = SPOOLED_BYTES
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    allow_many_files()
     # Left alone, glibc keeps what each thread has freed of its largest picture.
     ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 20)

@@ -1,7 +1,7 @@
 """`endgrain train`: models from a site's own photos."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -29,11 +29,15 @@ from endgrain.vision.model_files import EmbedderNetwork, ModelCard, ModelKind, m
 
 if TYPE_CHECKING:
     from endgrain.training.loop import OnProgress
+    from endgrain.training.views import Views
 
 Item = TypeVar("Item")
 
 train = typer.Typer(help="Train models on your own photos.", no_args_is_help=True)
 
+Data = Annotated[
+    Path, typer.Argument(exists=True, file_okay=False, help="Photos laid out as in docs/training.md.")
+]
 Out = Annotated[Path, typer.Option(file_okay=False, help="The folder for the model and its checkpoint.")]
 Seed = Annotated[int, typer.Option(min=0)]
 Steps = Annotated[int, typer.Option(min=20)]
@@ -150,19 +154,31 @@ def embedder(
 
 
 @train.command()
-def matcher(
-    data: Annotated[
-        Path, typer.Argument(exists=True, file_okay=False, help="Photos laid out as in docs/training.md.")
-    ],
-    out: Out,
-    faces: Steps = 2000,
-    steps: Steps = 7000,
-    seed: Seed = 0,
-) -> None:
-    """Refit the keypoint describers, the search codebooks and the pith finder that ship with endgrain."""
+def matcher(data: Data, out: Out, faces: Steps = 2000, steps: Steps = 7000, seed: Seed = 0) -> None:
+    """Refit the keypoint describers and the pith finder that ship with endgrain."""
+    from endgrain.training.matcher import train_matcher
+
+    views = _views(data, out, faces, seed)
+    with shown_progress() as on_progress:
+        train_matcher(views, out, steps, seed, on_progress)
+    say(f"Wrote the weights to {out}")
+
+
+@train.command()
+def coders(data: Data, out: Out, faces: Steps = 1450, steps: Steps = 1500, seed: Seed = 0) -> None:
+    """Refit the networks that make search codes, for the describers that ship with endgrain."""
+    from endgrain.training.coders import examples_of, train_coders
+    from endgrain.vision.weights import CODERS
+
+    examples = examples_of(_views(data, out, faces, seed))
+    with shown_progress() as on_progress:
+        train_coders(examples, out / CODERS, steps, seed, on_progress)
+    say(f"Wrote the weights to {out}")
+
+
+def _views(data: Path, out: Path, faces: int, seed: int) -> Iterable["Views"]:
     import numpy as np
 
-    from endgrain.training.matcher import train_matcher
     from endgrain.training.views import make_views
 
     needed = ("logs/faces/train/pith.csv", "logs/oak/outlines.json")
@@ -170,10 +186,7 @@ def matcher(
         raise EndgrainError(f"{data} lacks {', '.join(missing)}. The layout is in docs/training.md.")
     start_models()
     out.mkdir(parents=True, exist_ok=True)
-    views = track(make_views(data, faces, np.random.default_rng(seed)), "Making views", faces)
-    with shown_progress() as on_progress:
-        train_matcher(views, out, steps, seed, on_progress)
-    say(f"Wrote the weights to {out}")
+    return track(make_views(data, faces, np.random.default_rng(seed)), "Making views", faces)
 
 
 def _joined(found: dict[Path, list[Item]]) -> list[Item]:

@@ -18,7 +18,7 @@ journal = structlog.get_logger(__name__)
 
 
 class Archive:
-    """A block's place in the home names its objects. They move in the background, being gigabytes."""
+    """A block's place in the home names its objects. They are large, so they move in the background."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend, self._moves = backend, ThreadPoolExecutor(2)

@@ -1,7 +1,6 @@
 """A matcher's part of the gallery, in blocks. A full one never changes, and is mapped from its file."""
 
 import time
-from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +8,11 @@ from typing import Any, NamedTuple
 from endgrain.matcher.archive import Archive
 from endgrain.matcher.saved import is_current, place_of, remove_stale, resume_gallery, save_gallery
 from endgrain.matcher.stored import Stored
-from endgrain.matching.gallery import Gallery
+from endgrain.matching.gallery import Gallery, rank
 from endgrain.matching.method import KeyRange, Method, Rankings
-from endgrain.matching.search import merged
-from endgrain.vision.process import give_back_memory, in_threads
+from endgrain.vision.process import give_back_memory
 
-BLOCK_FACES = 100_000
+BLOCK_FACES = 20_000
 """The open block is in the matcher's own memory, so this bounds it."""
 PAGE = 100
 SAVE_EVERY = 4000
@@ -25,17 +23,6 @@ class Part(NamedTuple):
 
     number: int
     of: int
-
-
-class Query(NamedTuple):
-    opened: Any
-    scope: KeyRange
-
-
-class Ranked(NamedTuple):
-    settled: Rankings
-    young: Rankings
-    """Of a block that is under half full, whose few faces share its stray votes."""
 
 
 class StillLoading(Exception):
@@ -74,8 +61,6 @@ class Block:
             self.is_unsaved = not (
                 save_gallery(self.gallery, self._place(stored, self._held)) and self._resume(stored)
             )
-            if self.is_unsaved:
-                self._repack()
 
     def _fetch(self, stored: Stored, deadline: float) -> None:
         if self._fetching is None:
@@ -97,18 +82,10 @@ class Block:
         give_back_memory()
         if self._held == len(self.positions):
             self._archive.keep(self._place(stored, self._held))
-        else:
-            self._repack()
         return True
 
     def _place(self, stored: Stored, count: int) -> Path:
         return place_of(self._folder, self.positions[count - 1], stored.fingerprint)
-
-    def _repack(self) -> None:
-        """In the process's own memory, with room for the faces until the next save."""
-        for index in self.gallery.indexes.values():
-            index.repack(min(SAVE_EVERY, len(self.positions) - self._held) / self._held)
-            give_back_memory()
 
 
 class Blocks:
@@ -117,17 +94,8 @@ class Blocks:
         self._span = BLOCK_FACES * part.of
         self._open: dict[int, Block] = {}
 
-    def rank(
-        self, stored: Stored, queries: Mapping[int, Query], first_live: int, seconds: float
-    ) -> dict[int, Ranked]:
-        positions = range(*max(query.scope[:2] for query in queries.values()))
-        pieces = in_threads(
-            lambda gallery: {key: gallery.rank(*query) for key, query in queries.items()},
-            self.covering(stored, positions, first_live, seconds),
-        )
-        is_young = (positions.stop - 2) % self._span < self._span / 2
-        groups = (pieces[:-1], pieces[-1:]) if is_young else (pieces, [])
-        return {key: Ranked(*(merged(piece[key] for piece in group) for group in groups)) for key in queries}
+    def rank(self, stored: Stored, query: Any, scope: KeyRange, first_live: int, seconds: float) -> Rankings:
+        return rank(self.covering(stored, range(scope.first, scope.below), first_live, seconds), query, scope)
 
     def covering(self, stored: Stored, positions: range, first_live: int, seconds: float) -> list[Gallery]:
         """Those before `first_live` are closed once the caller is done with them."""

@@ -1,6 +1,5 @@
-"""Ranking a photo's faces in every part of the gallery at once. The first part's matcher asks the others."""
+"""Ranking a face in every part of the gallery at once. The first part's matcher asks the others."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
@@ -8,9 +7,9 @@ from sqlalchemy import Connection
 
 from endgrain.basics.errors import ServerUnavailable
 from endgrain.matcher.archive import Archive
-from endgrain.matcher.blocks import Blocks, Part, Query, Ranked, StillLoading
+from endgrain.matcher.blocks import Blocks, Part, StillLoading
 from endgrain.matcher.stored import Stored
-from endgrain.matching.method import KeyRange
+from endgrain.matching.method import KeyRange, Rankings
 from endgrain.matching.search import merged
 from endgrain.pipelines import Pipeline
 from endgrain.queues.steps import Step, questions_for
@@ -20,9 +19,9 @@ TASK = "rank"
 LOADING_SHARE = 1 / 20
 """Of a task's time limit."""
 FACE_SECONDS = 10
-"""How long a part may take for each face, before it counts as cut off. It needs well under one."""
+"""How long a part may take for a face, before it counts as cut off. It needs well under one."""
 
-_ANSWER: TypeAdapter[dict[int, Ranked] | None] = TypeAdapter(dict[int, Ranked] | None)
+_ANSWER: TypeAdapter[Rankings | None] = TypeAdapter(Rankings | None)
 
 
 class Question(BaseModel):
@@ -31,8 +30,8 @@ class Question(BaseModel):
     version: str
     parts: int
     first_live: int
-    faces: Mapping[int, tuple[bytes, KeyRange]]
-    """Each template by its key, with the positions among which it is searched for."""
+    template: bytes
+    scope: KeyRange
 
 
 class Parts:
@@ -40,9 +39,9 @@ class Parts:
         self._backend, self._part = backend, part
         self._blocks: dict[tuple[str, int], Blocks] = {}
 
-    def rank(self, connection: Connection, pipeline: Pipeline, question: Question) -> dict[int, Ranked]:
+    def rank(self, connection: Connection, pipeline: Pipeline, question: Question) -> Rankings:
         """From every part or from none: raises `StillLoading` or `ServerUnavailable`."""
-        seconds = min(FACE_SECONDS * len(question.faces), self._backend.settings.task_seconds / 2)
+        seconds = min(FACE_SECONDS, self._backend.settings.task_seconds / 2)
         replies = [
             self._backend.broker.post(
                 TASK, questions_for(Step.MATCH, part), [question.model_dump_json()], seconds
@@ -56,10 +55,7 @@ class Parts:
             if (answer := _ANSWER.validate_json(said)) is None:
                 raise StillLoading
             answers.append(answer)
-        return {
-            key: Ranked(*map(merged, zip(*(answer[key] for answer in answers), strict=True)))
-            for key in question.faces
-        }
+        return merged(answers)
 
     def answer(self, asked: str) -> bytes:
         """`null` while this part is not ready."""
@@ -70,13 +66,11 @@ class Parts:
                 ranked = self._own(connection, pipeline, question)
         return _ANSWER.dump_json(ranked)
 
-    def _own(self, connection: Connection, pipeline: Pipeline, question: Question) -> dict[int, Ranked]:
+    def _own(self, connection: Connection, pipeline: Pipeline, question: Question) -> Rankings:
         settings, method = self._backend.settings, pipeline.method
         if (held := (question.version, question.parts)) not in self._blocks:
             part, folder = Part(self._part, question.parts), settings.home / "index"
             self._blocks = {held: Blocks(method, part, folder, Archive(self._backend))}
-        queries = {
-            key: Query(method.open(template), scope) for key, (template, scope) in question.faces.items()
-        }
         stored, seconds = Stored(connection, question.version), LOADING_SHARE * settings.task_seconds
-        return self._blocks[held].rank(stored, queries, question.first_live, seconds)
+        query = method.open(question.template)
+        return self._blocks[held].rank(stored, query, question.scope, question.first_live, seconds)

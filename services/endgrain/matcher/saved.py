@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 
 import structlog
@@ -11,7 +10,7 @@ from filelock import FileLock
 from endgrain.basics.domain import Basis
 from endgrain.basics.errors import EndgrainError
 from endgrain.matching.gallery import Gallery
-from endgrain.matching.index import VotingIndex
+from endgrain.matching.index import FORMAT, CodeIndex
 from endgrain.running.disks import flush
 
 journal = structlog.get_logger(__name__)
@@ -21,11 +20,11 @@ Fingerprint = Callable[[int], str]
 
 def place_of(folder: Path, position: int, fingerprint: Fingerprint) -> Path:
     """Where a block lies that has seen all up to `position`. It has a file for each basis."""
-    return folder / f"{position}-{fingerprint(position)}-{version('endgrain')}"
+    return folder / f"{position}-{fingerprint(position)}-{FORMAT}"
 
 
 def is_current(place: Path, parts: int, fingerprint: Fingerprint) -> bool:
-    """What was saved for another number of parts, another gallery or another release is never read again."""
+    """What was saved for another gallery, number of parts or format is never read again."""
     position = place.name.partition("-")[0]
     is_in_use = f"-of-{parts}-" in place.parent.name
     return is_in_use and position.isdigit() and place == place_of(place.parent, int(position), fingerprint)
@@ -56,8 +55,8 @@ def fill(place: Path, write: Callable[[Path], None]) -> bool:
 def save_gallery(gallery: Gallery, place: Path) -> bool:
     def write(folder: Path) -> None:
         for basis, index in gallery.indexes.items():
-            assert isinstance(index, VotingIndex)
-            index.neighbours.write(folder / basis)
+            assert isinstance(index, CodeIndex)
+            index.write(folder / basis)
 
     return fill(place, write)
 
@@ -71,7 +70,7 @@ def resume_gallery(gallery: Gallery, positions: range, folder: Path, fingerprint
                 if position in positions and saved == place_of(folder, position, fingerprint):
                     gallery.indexes.update({basis: _mapped(basis, saved) for basis in gallery.indexes})
                     return position
-    except (OSError, RuntimeError) as error:  # FAISS raises the latter
+    except (OSError, ValueError) as error:
         journal.warning("saved index not read", error=str(error))
     return None
 
@@ -91,9 +90,9 @@ def remove_stale(root: Path, parts: int, fingerprint: Fingerprint) -> None:
             journal.warning("old index not removed", error=str(error))
 
 
-def _mapped(basis: Basis, place: Path) -> VotingIndex:
-    index = VotingIndex(basis)
-    index.neighbours.map(place / basis)
+def _mapped(basis: Basis, place: Path) -> CodeIndex:
+    index = CodeIndex(basis)
+    index.map(place / basis)
     return index
 
 

@@ -7,10 +7,9 @@ from sqlalchemy import Connection
 from endgrain.basics.domain import Stage
 from endgrain.custody.linking.calibrations import current_calibration
 from endgrain.db.embeddings import nearest
-from endgrain.matcher.blocks import Ranked
 from endgrain.matcher.parts import Parts, Question
 from endgrain.matcher.stored import Stored
-from endgrain.matching.method import RANKED, KeyRange
+from endgrain.matching.method import RANKED, KeyRange, Rankings
 from endgrain.matching.policy import Policy
 from endgrain.matching.search import Search, Verifier
 from endgrain.servers.backend import Backend
@@ -38,7 +37,7 @@ class Searcher:
         """Raises `StillLoading`. A photo that is not being enrolled has no `stage`."""
         stored, method = self.stored, self.pipeline.method
         query, verifier = method.open(template), Verifier(method, stored.load, self._policy, scope.size)
-        search = verifier.search(key, query, *self._rank(key, template, scope))
+        search = verifier.search(key, query, self._rank(template, scope))
         if stage:  # no index holds the spare views, but the photo may be a copy of one
             found = {each.second for each in search.findings if each.first == key}
             spares = set(stored.spares_of(found, unless_at=stage)) - found
@@ -47,23 +46,21 @@ class Searcher:
 
     def index_up_to(self, position: int) -> None:
         """In every part of the gallery, each of which catches up before it ranks. Raises `StillLoading`."""
-        self._rank(position, self.stored.load(position), KeyRange(self._first_live(position), position + 1))
+        self._rank(self.stored.load(position), KeyRange(self._first_live(position), position + 1))
 
     def _first_live(self, position: int) -> int:
         return self.stored.first_live(position, self._setup.live_days)
 
-    def _rank(self, key: int, template: bytes, scope: KeyRange) -> Ranked:
+    def _rank(self, template: bytes, scope: KeyRange) -> Rankings:
         connection, method, version = self.stored.connection, self.pipeline.method, self.stored.version
         if method.embedding_width:
             embedding, positions = method.embedding(template) or [], range(scope.first, scope.below)
-            return Ranked(
-                {method.bases[0]: nearest(connection, version, embedding, positions, scope.hidden, RANKED)},
-                {},
-            )
+            return {method.bases[0]: nearest(connection, version, embedding, positions, scope.hidden, RANKED)}
         question = Question(
             version=version,
             parts=self._setup.gallery_parts,
             first_live=self._first_live(scope.below),
-            faces={key: (template, scope)},
+            template=template,
+            scope=scope,
         )
-        return self._parts.rank(connection, self.pipeline, question)[key]
+        return self._parts.rank(connection, self.pipeline, question)

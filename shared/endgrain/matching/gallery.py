@@ -1,6 +1,6 @@
 """The faces seen so far, indexed in memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from endgrain.basics.domain import Basis
@@ -24,11 +24,16 @@ class Gallery:
             index.add(key, opened)
         self.size += 1
 
-    def rank(self, query: Any, scope: KeyRange) -> Rankings:
-        return {basis: index.rank(query, scope) for basis, index in self.indexes.items()}
-
     def search(self, key: int, template: bytes, load: Callable[[int], bytes], policy: Policy) -> Search:
         """Compares a face with the likeliest of those with lower keys, whose templates `load` fetches."""
         query = self._method.open(template)
-        rankings = self.rank(query, KeyRange(0, key))
+        rankings = rank([self], query, KeyRange(0, key))
         return Verifier(self._method, load, policy, self.size).search(key, query, rankings)
+
+
+def rank(pieces: Sequence[Gallery], query: Any, scope: KeyRange) -> Rankings:
+    """As if the pieces were one gallery."""
+    return {
+        basis: index.rank([piece.indexes[basis] for piece in pieces], query, scope)
+        for basis, index in (pieces[0].indexes.items() if pieces else ())
+    }

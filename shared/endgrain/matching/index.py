@@ -1,90 +1,121 @@
-"""Finds the few faces worth comparing, by letting keypoints vote."""
+"""Finds the few faces worth verifying. Codes pick some hundreds out of all, and their sketches rank those."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from operator import itemgetter
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from endgrain.basics.arrays import Array
 from endgrain.basics.domain import Basis
-from endgrain.matching.flips import flipped
 from endgrain.matching.method import RANKED, Index, KeyRange, Ranking
-from endgrain.matching.neighbours import Neighbours
-from endgrain.matching.votes import BINS, strongest, tally
-from endgrain.vision.template import Features, Template
+from endgrain.matching.scanning import TILE, WORDS, Scan, signs_of
+from endgrain.matching.sketches import KEPT, Ballot, sketch_of
+from endgrain.vision.coders import codes_of
+from endgrain.vision.codes import WAVES
+from endgrain.vision.process import in_threads
+from endgrain.vision.template import Template
 
-INDEXED = 0.62
-"""The share of a face's keypoints that is kept, strongest first. Set by hand, as memory against votes."""
-SIZES = (5000, 100_000)
-PROBES = {Basis.SURFACE: (12, 5), Basis.RINGS: (12, 20)}
-NEIGHBOURS = {Basis.SURFACE: (12, 24), Basis.RINGS: (12, 36)}
-"""At those sizes of gallery. Among many faces a surface still stands out, but rings need a deeper search.
-Chosen with `benchmarks/gallery_scale.py`, as docs/speed.md tells."""
-FARTHEST = 1.6
-"""The squared distance at which a neighbour's vote has faded to nothing. Set by hand."""
-TALLIED = 256
-"""Only so many faces, those with the most votes in all, are tallied by turn. Set by hand, to save time."""
-STEEPNESS = {Basis.SURFACE: 3, Basis.RINGS: 1}
-"""The power of its nearness that a vote weighs. A cut's spots come back more alike than two cuts' arcs. Set
-by hand."""
-SET_BITS, ANGLE_BITS = 2, 8
-KEY_SHIFT = SET_BITS + ANGLE_BITS
-"""An entry's id is its face's key, then the number of its set of keypoints, then its direction."""
+FORMAT = "1"
+"""Names a saved index. Change it with the coders, the sketches or the layout, so that none is misread."""
+PICKED = 512
+"""So many codes have their sketches read. A gallery of this size therefore loses nothing by its codes."""
+FLIPPED_WAVES, FLIPPED_PICKED = 4, 8
+"""A flipped copy keeps nearly all its spots, so a part of its code finds it."""
+
+_codes = lru_cache(16)(codes_of)
+"""A face is coded to be searched for, and soon again to be added."""
 
 
-class VotingIndex(Index[Template]):
-    """One basis's keypoints, for every face.
-
-    All of a query's keypoints vote: on a weathered face the strongest are new stains and cracks.
-    """
+class CodeIndex(Index[Template]):
+    """One basis's codes and sketches. A face has a row for each of its `keypoint_sets`."""
 
     def __init__(self, basis: Basis) -> None:
-        self._basis, self.neighbours = basis, Neighbours(basis)
+        self._basis = basis
+        self._table = self._empty(0)
+        self._count = 0
 
     def add(self, key: int, template: Template) -> None:
-        for number, features in enumerate(template.keypoint_sets(self._basis)):
-            kept = strongest(features.levels, INDEXED)
-            ids = (key << KEY_SHIFT) + (number << ANGLE_BITS) + _directions(features)
-            self.neighbours.add(features.vectors(self._basis)[kept], ids[kept])
+        sets = template.keypoint_sets(self._basis)
+        for code, features in zip(_codes(template, self._basis), sets, strict=True):
+            self.append(key, signs_of(code), sketch_of(features, self._basis))
 
-    def repack(self, room: float) -> None:
-        self.neighbours.repack(room)
+    def append(self, key: int, signs: Array, sketch: Array) -> None:
+        if self._count == len(self._table["keys"]) or not self._table.flags.writeable:
+            self._table = self._copied(self._count + self._count // 4 + 1)
+        row = self._count
+        self._table["keys"][row], self._table["sketches"][row] = key, sketch
+        self._table["codes"][row // TILE, ..., row % TILE] = signs
+        self._count = self._table["count"] = row + 1
 
-    def rank(self, template: Template, scope: KeyRange) -> Ranking:
-        """By each face's votes for its best turn, under the guesses at whole faces that give most."""
+    @classmethod
+    def rank(cls, pieces: Sequence[Self], template: Template, scope: KeyRange) -> Ranking:
+        """By each face's votes, under the guesses at whole faces that give most."""
         votes: Ranking = {}
-        views = (template, flipped(template)) if self._basis is Basis.SURFACE else (template,)
-        for features in (each for view in views for each in view.keypoint_sets(self._basis)):
-            for entry, own in self._votes(features, scope):
-                votes[entry >> SET_BITS] = max(own, votes.get(entry >> SET_BITS, own))
-        return dict(sorted(votes.items(), key=itemgetter(1), reverse=True)[:RANKED])
+        for scan, ballot, count in _queries(template, pieces[0]._basis):
+            keys, sketches = cls._picked(pieces, scan, scope, count)
+            for key, own in zip(keys.tolist(), ballot(sketches).tolist(), strict=True):
+                votes[key] = max(own, votes.get(key, own))
+        return dict(sorted(sorted(votes.items()), key=itemgetter(1), reverse=True)[:RANKED])
 
-    def _votes(self, features: Features, scope: KeyRange) -> Iterator[tuple[int, float]]:
-        """By key and set."""
-        count, probes = (
-            round(np.interp(scope.size, SIZES, each[self._basis])) for each in (NEIGHBOURS, PROBES)
-        )
-        wanted = [range(run.start << KEY_SHIFT, run.stop << KEY_SHIFT) for run in scope.runs()]
-        distances, ids = self.neighbours.nearest(features.vectors(self._basis), count, probes, wanted)
-        found = np.nonzero(ids >= 0)
-        ours, theirs = _directions(features)[found[0]], ids[found]
-        weights = np.maximum(FARTHEST - distances[found], 0) ** STEEPNESS[self._basis]
-        keys, faces = np.unique(theirs >> ANGLE_BITS, return_inverse=True)
-        # A face's votes for one turn are at most those for all, so most faces need no tally.
-        leading = np.sort(np.argsort(-np.bincount(faces, weights))[:TALLIED])
-        row_of = np.full(len(keys), -1)
-        row_of[leading] = np.arange(len(leading))
-        counted = row_of[faces] >= 0
-        rows = row_of[faces[counted]]
-        turns = [theirs - ours, theirs + ours] if self._basis is Basis.RINGS else [theirs - ours]
-        bins = [(turn[counted] % (1 << ANGLE_BITS) * BINS) >> ANGLE_BITS for turn in turns]
-        votes = np.max(
-            [tally(rows, sense, weights[counted], len(leading)).max(axis=1) for sense in bins], axis=0
-        )
-        best = np.argsort(-votes, kind="stable")[: RANKED << SET_BITS]
-        return zip(keys[leading[best]].tolist(), votes[best].tolist(), strict=True)
+    def write(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.save(file, self._copied(self._count))
+
+    def map(self, path: Path) -> None:
+        """Raises `ValueError` for a file that is not whole. Only the sketches that are picked get read."""
+        table = np.lib.format.open_memmap(path, "r")
+        self._table, self._count = np.asarray(table), int(table["count"])
+
+    @classmethod
+    def _picked(cls, pieces: Sequence[Self], scan: Scan, scope: KeyRange, count: int) -> tuple[Array, Array]:
+        """The keys and the sketches of the likeliest rows in all the pieces."""
+        found = in_threads(lambda piece: piece._likeliest(scan, scope, count), pieces)
+        owners = np.repeat(np.arange(len(pieces)), [len(rows) for rows, _ in found])
+        rows, likenesses = map(np.concatenate, zip(*found, strict=True))
+        best = _highest(likenesses, count)
+        by_piece = [(piece._table, rows[best[owners[best] == n]]) for n, piece in enumerate(pieces)]
+        keys, sketches = ([table[part][own] for table, own in by_piece] for part in ("keys", "sketches"))
+        return np.concatenate(keys), np.concatenate(sketches)
+
+    def _likeliest(self, scan: Scan, scope: KeyRange, count: int) -> tuple[Array, Array]:
+        keys = self._table["keys"][: self._count]
+        first, end = np.searchsorted(keys, (scope.first, scope.below))
+        rows = first + np.flatnonzero(~np.isin(keys[first:end], scope.hidden))
+        likenesses = scan(self._table["codes"][first // TILE : -(-end // TILE)])[rows - first // TILE * TILE]
+        best = _highest(likenesses, count)
+        return rows[best], likenesses[best]
+
+    def _empty(self, rows: int) -> Array:
+        """One record, so that a file holds its own layout. Rows that are not yet used take no memory."""
+        tiles = max(1, -(-rows // TILE))
+        layout = [
+            ("codes", "<u4", (tiles, WAVES[self._basis], 2, WORDS, TILE)),
+            ("keys", "<i8", (tiles * TILE,)),
+            ("sketches", "<u2", (tiles * TILE, sum(KEPT[self._basis]), 3)),
+            ("count", "<i8"),
+        ]
+        return np.zeros((), layout)
+
+    def _copied(self, rows: int) -> Array:
+        table, tiles = self._empty(rows), -(-self._count // TILE)
+        for part, length in (("codes", tiles), ("keys", self._count), ("sketches", self._count)):
+            table[part][:length] = self._table[part][:length]
+        table["count"] = self._count
+        return table
 
 
-def _directions(features: Features) -> Array:
-    directions = np.rint(np.angle(features.places) / (2 * np.pi) * (1 << ANGLE_BITS)).astype(np.int64)
-    return np.asarray(directions % (1 << ANGLE_BITS))
+def _queries(template: Template, basis: Basis) -> Iterator[tuple[Scan, Ballot, int]]:
+    """Each with the number of rows that it picks."""
+    for code, features in zip(_codes(template, basis), template.keypoint_sets(basis), strict=True):
+        yield Scan(code, mirror_too=basis is Basis.RINGS), Ballot(features, basis), PICKED
+    if basis is Basis.SURFACE:
+        flipped = template.mirrored_surface()
+        for code, spots in zip(codes_of(flipped, basis), flipped.keypoint_sets(basis), strict=True):
+            yield Scan(code[:FLIPPED_WAVES], mirror_too=False), Ballot(spots, basis), FLIPPED_PICKED
+
+
+def _highest(values: Array, count: int) -> Array:
+    return np.argpartition(-values, count)[:count] if len(values) > count else np.arange(len(values))

@@ -1,8 +1,8 @@
 """What the matcher needs to know of a kind of template."""
 
 from abc import ABC, abstractmethod
-from itertools import pairwise
-from typing import ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Sequence
+from typing import ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from endgrain.basics.domain import Basis, Evidence
 from endgrain.matching.calibration import Calibration
@@ -32,10 +32,6 @@ class KeyRange(NamedTuple):
     def holds(self, key: int) -> bool:
         return self.first <= key < self.below and key not in self.hidden
 
-    def runs(self) -> list[range]:
-        edges = pairwise((self.first - 1, *self.hidden, self.below))
-        return [range(before + 1, after) for before, after in edges if before + 1 < after]
-
 
 class Compared(Protocol):
     agreements: Agreements
@@ -49,13 +45,13 @@ class Compared(Protocol):
 
 class Index(ABC, Generic[Opened]):
     @abstractmethod
-    def add(self, key: int, template: Opened) -> None: ...
+    def add(self, key: int, template: Opened) -> None:
+        """Keys grow with each face."""
 
+    @classmethod
     @abstractmethod
-    def rank(self, template: Opened, scope: KeyRange) -> Ranking: ...
-
-    def repack(self, room: float) -> None:
-        """Gives up spare memory, but for the `room` to grow by this share."""
+    def rank(cls, pieces: Sequence[Self], template: Opened, scope: KeyRange) -> Ranking:
+        """As if the pieces were one index."""
 
 
 class Method(ABC, Generic[Opened]):
@@ -75,16 +71,12 @@ class Method(ABC, Generic[Opened]):
     def index(self, basis: Basis) -> Index[Opened]:
         """An empty one, in memory."""
 
-    def shortlist(self, ranking: Ranking) -> list[int]:
-        """The keys worth comparing."""
-        return list(ranking)
+    def stands_out(self, basis: Basis, strength: float) -> bool:
+        """Whether a ranked face is so strong that few of other logs are."""
+        return True
 
-    def is_crowded(self, ranking: Ranking, key: int) -> bool:
-        """Whether a key that is not on the shortlist is about as likely as the first."""
-        return False
-
-    def least_depth(self, query: Opened, basis: Basis) -> int:
-        """How many of a ranking are compared whatever their strength, for as long as nothing is found."""
+    def depth(self, query: Opened, basis: Basis) -> int:
+        """So many of a ranking are verified whatever their strength, for as long as nothing is found."""
         return 1
 
     def embedding(self, template: bytes) -> list[float] | None:

@@ -1,9 +1,9 @@
 """From the faces that the indexes rank highest to findings."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations
 from operator import itemgetter
 from typing import Any
 
@@ -13,8 +13,8 @@ from endgrain.matching.method import RANKED, Agreements, Compared, Method, Ranki
 from endgrain.matching.policy import Policy
 
 PATIENCE = 3
-"""A shortlist is followed until this many of its faces have come to nothing. Set by hand, as time against
-missed logs."""
+"""Faces that stand out in a ranking are verified until so many have come to nothing. Set by hand, as time
+against missed logs."""
 NEAR_MISS = 2
 """Real impostors reach this score once in 2,000 pairs. So the face is probably a poor view of the right log,
 and the whole ranking is searched for a better one."""
@@ -71,11 +71,11 @@ class Verifier:
         self._opened = cache(lambda key: method.open(loaded(key)))
         self._comparisons: dict[int, Compared] = {}
 
-    def search(self, key: int, query: Any, *rankings: Rankings) -> Search:
-        """Each of the `rankings` gives a shortlist of its own."""
-        found = [
-            self._judge(key, other, self._comparisons[other]) for other in self._candidates(query, rankings)
-        ]
+    def search(self, key: int, query: Any, rankings: Rankings) -> Search:
+        candidates: list[int] = []
+        for basis in self._method.bases:
+            self._follow(query, basis, rankings.get(basis, {}), candidates)
+        found = [self._judge(key, other, self._comparisons[other]) for other in candidates]
         found.sort(key=lambda finding: -finding.evidence.score)
         matches = [finding.second for finding in found if finding.verdict is Verdict.MATCH][:RIVALS]
         found += [self._judge(a, b, self._compare(self._opened(a), b)) for a, b in combinations(matches, 2)]
@@ -92,35 +92,22 @@ class Verifier:
         found = (self._judge(key, other, self._compare(query, other)) for other in filter(self._load, others))
         return [each for each in found if each.evidence.is_copy and each.verdict is not Verdict.NO_MATCH]
 
-    def _candidates(self, query: Any, all_rankings: Iterable[Rankings]) -> list[int]:
-        candidates: list[int] = []
-        for basis, rankings in product(self._method.bases, all_rankings):
-            candidates += self._follow(query, basis, rankings.get(basis, {}), candidates)
-        return candidates
-
-    def _follow(self, query: Any, basis: Basis, ranking: Ranking, known: Collection[int]) -> list[int]:
-        """The further candidates in one ranking."""
-        shortlist, depth = (
-            self._method.shortlist(ranking),
-            0 if known else self._method.least_depth(query, basis),
-        )
-        found, misses = [], 0
-        for place, other in enumerate(key for key in ranking if key not in known):
-            # Many views of one log fill a ranking, and then none of them stands out.
-            is_likely = other in shortlist or (not misses and self._method.is_crowded(ranking, other))
-            if place >= depth and (misses >= PATIENCE or not is_likely):
+    def _follow(self, query: Any, basis: Basis, ranking: Ranking, found: list[int]) -> None:
+        """Verifies down the ranking until its budget of misses is spent, and adds to what is `found`."""
+        depth, misses = self._method.depth(query, basis), 0
+        for other, strength in ranking.items():
+            budget = max(PATIENCE * self._method.stands_out(basis, strength), 0 if found else depth)
+            if misses >= budget:
                 break
-            if not self._load(other):
+            if other in found or not self._load(other):
                 continue
             score = self._hasty_score(query, other, basis)
             if self._policy.verdict(score, self._size) is not Verdict.NO_MATCH:
                 found.append(other)
-                depth = place + 1 + PATIENCE if depth > PATIENCE else 0  # a log's other views lie near
-            elif score >= NEAR_MISS and not (known or found):
+            elif score >= NEAR_MISS and not found:
                 depth = len(ranking)
             else:
                 misses += 1
-        return found
 
     def _hasty_score(self, query: Any, other: int, picked_by: Basis) -> float:
         if other not in self._comparisons:

@@ -1,6 +1,8 @@
 """Embeddings, compared by squared Euclidean distance. An embedder from 0.1.0 links by that alone."""
 
+from collections.abc import Sequence
 from heapq import nsmallest
+from typing import Self
 
 import numpy as np
 
@@ -50,10 +52,12 @@ class ExactIndex(Index[Array]):
     def add(self, key: int, template: Array) -> None:
         self._embeddings[key] = template
 
-    def rank(self, template: Array, scope: KeyRange) -> Ranking:
+    @classmethod
+    def rank(cls, pieces: Sequence[Self], template: Array, scope: KeyRange) -> Ranking:
         distances = (
             (squared_distance(template, other), key)
-            for key, other in self._embeddings.items()
+            for piece in pieces
+            for key, other in piece._embeddings.items()
             if scope.holds(key)
         )
         return {key: -distance for distance, key in nsmallest(RANKED, distances)}

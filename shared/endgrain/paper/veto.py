@@ -4,7 +4,9 @@ The paper accepts at its equal error rate. That is a wrong link in every few doz
 can afford one in ten million, and no distance that true pairs reach is so rare.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Self
 
 from endgrain.basics.arrays import Array
 from endgrain.basics.domain import Basis, Evidence, Relation
@@ -46,8 +48,9 @@ class NearestIndex(Index[Template]):
     def add(self, key: int, template: Template) -> None:
         self._embeddings.add(key, _embedding_of(template))
 
-    def rank(self, template: Template, scope: KeyRange) -> Ranking:
-        return self._embeddings.rank(_embedding_of(template), scope)
+    @classmethod
+    def rank(cls, pieces: Sequence[Self], template: Template, scope: KeyRange) -> Ranking:
+        return ExactIndex.rank([piece._embeddings for piece in pieces], _embedding_of(template), scope)
 
 
 class VetoMethod(Method[Template]):
@@ -66,9 +69,6 @@ class VetoMethod(Method[Template]):
 
     def index(self, basis: Basis) -> NearestIndex:
         return NearestIndex()
-
-    def is_hard_to_find(self, query: Template, basis: Basis) -> bool:
-        return True
 
     def embedding(self, template: bytes) -> list[float]:
         return list(_embedding_of(self.open(template)).tolist())

@@ -1,6 +1,7 @@
 """Making writes survive a power cut, and keeping room on a disk."""
 
 import os
+import resource
 import shutil
 from pathlib import Path
 
@@ -32,3 +33,9 @@ def room_in(folder: Path) -> int:
 def require_room(folder: Path, byte_count: int = 0) -> None:
     if room_in(folder) < byte_count:
         raise DiskFull(f"The disk of {folder} is full, apart from its reserve. Free some space.")
+
+
+def allow_many_files() -> None:
+    """A process starts with a limit of about a thousand open ones, and may raise it."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

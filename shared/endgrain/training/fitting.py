@@ -13,9 +13,14 @@ from endgrain.vision.model_files import CARD, ModelCard
 
 
 def fit(
-    network: nn.Module, loss_of_batch: Callable[[], Tensor], steps: int, rate: float, on_progress: OnProgress
+    network: nn.Module,
+    loss_of_batch: Callable[[], Tensor],
+    steps: int,
+    rate: float,
+    on_progress: OnProgress,
+    decay: float = 0.05,
 ) -> None:
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
     for step in range(1, steps + 1):
         loss = loss_of_batch()

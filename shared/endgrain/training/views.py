@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -28,10 +29,14 @@ FACE_SIDE = 680
 
 @dataclass(frozen=True)
 class View:
-    texture: Texture
+    patch: Patch
     source: Array
     """(SIDE, SIDE, 2): where in the cut each patch pixel came from."""
     pith: Array | None
+
+    @cached_property
+    def texture(self) -> Texture:
+        return texture(self.patch)
 
     def source_of(self, points: Array) -> Array:
         columns, rows = np.clip(points, 0, SIDE - 1).astype(int).T
@@ -40,8 +45,12 @@ class View:
 
 @dataclass(frozen=True)
 class Views:
+    face: int
+    """Alike for all the views that may show one end."""
     fresh: View
     weathered: View
+    hidden: View
+    """Weathered too, with up to 55% behind a neighbour or under snow."""
     trimmed: View | None
     """Only where the pith is known."""
 
@@ -51,11 +60,14 @@ def make_views(data: Path, count: int, rng: Generator) -> Iterator[Views]:
     real = read_cutouts(data / "logs" / "faces" / "train", FACE_SIDE)
     close_ups = data / "logs" / "oak" / "forest"
     oak = [photo.read(1000) for photo in read_annotations(close_ups, sorted(close_ups.iterdir()))]
-    real += [cut_out(photo, FACE_SIDE) for photo in oak] + [cut for cut in real if cut.pith is not None]
+    first_oak = len(real)  # its ends have several photos each
+    real += [cut_out(photo, FACE_SIDE) for photo in oak]
+    with_pith = [face for face, cut in enumerate(real) if cut.pith is not None]
     for number in range(count):
         simulated = number % 3 == 2
         planed = number % 12 == 2
-        cut = saw(rng, Tree(rng), 0, FACE_SIDE, planed) if simulated else real[rng.integers(len(real))]
+        face = len(real) + number if simulated else int(rng.choice([*range(len(real)), *with_pith]))
+        cut = saw(rng, Tree(rng), 0, FACE_SIDE, planed) if simulated else real[face]
         cut = cut.mirrored() if rng.random() < 0.5 else cut
         aged = weather(rng, cut, rng.uniform(0.5, 1.5))
         aged = replace(aged, pixels=shade(aged.pixels, rng.uniform(0, 0.9) * surface(rng, cut.mask.shape)))
@@ -66,7 +78,18 @@ def make_views(data: Path, count: int, rng: Generator) -> Iterator[Views]:
             degrees = rng.uniform(1, 2.5) if simulated else rng.uniform(2, 6)
             new = trim(rng, cut, degrees, donor=real[rng.integers(len(real))])
             trimmed = _view(rng, season(rng, new) if rng.random() < 0.4 else new, bend=rng.uniform(1, 4.5))
-        yield Views(_view(rng, cut), _view(rng, aged, trying=True), trimmed)
+        hidden = _view(rng, _partly_hidden(rng, aged))
+        face = face if simulated else min(face, first_oak)
+        yield Views(face, _view(rng, cut), _view(rng, aged, trying=True), hidden, trimmed)
+
+
+def _partly_hidden(rng: Generator, cut: Cut) -> Cut:
+    rows, columns = np.indices(cut.mask.shape) / len(cut.mask)
+    heading = rng.uniform(0, 2 * np.pi)
+    depth = columns * np.cos(heading) + rows * np.sin(heading)
+    depth += 0.25 * rng.random() ** 2 * smooth(rng, cut.mask.shape, 8)  # snow has a ragged edge
+    shows = depth < np.quantile(depth[cut.mask > 0.5], rng.uniform(0.45, 0.75))
+    return replace(cut, mask=cut.mask * shows)
 
 
 def _view(rng: Generator, cut: Cut, bend: float = 0, trying: bool = False) -> View:
@@ -104,4 +127,4 @@ def _view(rng: Generator, cut: Cut, bend: float = 0, trying: bool = False) -> Vi
         x, y = cut.pith.real * cut.mask.shape[1], cut.pith.imag * cut.mask.shape[0]
         miss = cv2.magnitude(source[..., 0] - float(x), source[..., 1] - float(y))
         pith = np.array(cv2.minMaxLoc(miss)[2]) + 0.5
-    return View(texture(replace(frame, pixels=np.clip(grey, 0, 255).astype(np.uint8))), source, pith)
+    return View(replace(frame, pixels=np.clip(grey, 0, 255).astype(np.uint8)), source, pith)

@@ -23,7 +23,7 @@ RADIUS_WEIGHT = {Basis.SURFACE: 2.5, Basis.RINGS: 3.5}
 MIDDLE_RADIUS = 0.6
 """That distance is counted from here, about the middle of the keypoints. Set by hand."""
 LEVEL_WEIGHT = 0.8
-"""Likewise for a difference in level. Set by hand; the index's codebooks are trained for all three."""
+"""Likewise for a difference in level. Set by hand."""
 MOST_BYTES = 500_000
 """Unpacked. With every keypoint and three guesses at a whole face, a template has 432,000."""
 
@@ -31,7 +31,6 @@ MOST_BYTES = 500_000
 @dataclass(frozen=True)
 class Features:
     WIDTH: ClassVar = 38
-    """With the two values that `vectors` adds, it fills the index's 20 codes of two values each."""
     MIRROR: ClassVar = np.repeat(np.array([1, -1], np.float32), WIDTH // 2)
     """What a mirror does to a spot's descriptor."""
 

@@ -10,11 +10,14 @@ from torch import Tensor, nn
 
 from endgrain.basics.domain import Basis
 from endgrain.vision import weights
+from endgrain.vision.codes import input_shape
 from endgrain.vision.keypoints import ARC_SAMPLE, SPOT_SAMPLE
+from endgrain.vision.networks.coders import Coders
 from endgrain.vision.networks.describers import Describers
 from endgrain.vision.networks.face_net import FaceNet
 from endgrain.vision.networks.pith_net import PithNet
 from endgrain.vision.networks.wood_net import WoodCheck
+from endgrain.vision.template import BASES
 from endgrain.vision.views import PITH_VIEW, WOOD_REACHES, WOOD_VIEW
 
 
@@ -36,6 +39,10 @@ BY_NAME = {
         partial(Describers, Basis.SURFACE), torch.zeros(4, SPOT_SAMPLE, SPOT_SAMPLE), (0,)
     ),
     "rings": ShippedNetwork(partial(Describers, Basis.RINGS), torch.zeros(4, *ARC_SAMPLE), (0,)),
+    **{
+        f"{basis}_coder": ShippedNetwork(partial(Coders, basis), torch.zeros(1, *input_shape(basis)))
+        for basis in BASES
+    },
 }
 
 

@@ -7,7 +7,7 @@ SEGMENTER = "segmenter.safetensors"
 WOOD_CHECK = "wood_check.safetensors"
 PITH = "pith.safetensors"
 DESCRIBERS = "describers.safetensors"
-CODEBOOKS = "codebooks.safetensors"
+CODERS = "coders.safetensors"
 
 
 def graph_of(network: str) -> Path:
