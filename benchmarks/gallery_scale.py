@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,10 +24,10 @@ from endgrain.matcher.saved import place_of, save_gallery
 from endgrain.matching.gallery import Gallery
 from endgrain.matching.keypoint_method import KEYPOINTS
 from endgrain.matching.method import KeyRange
-from endgrain.matching.policy import Policy
+from endgrain.matching.policy import MOST_EXPECTED, Policy
 from endgrain.matching.search import Verifier
 from endgrain.pipelines import DEFAULT
-from endgrain.vision.template import BASES
+from endgrain.vision.template import BASES, Template
 
 SIZES = (1000, 20_000, 100_000, 1_000_000)
 WHOLE_FACES = 20_000
@@ -79,20 +80,29 @@ def restart(size: int, whole: Sequence[Path], folder: Path) -> dict[str, float]:
     }
 
 
-def searches(samples: Sequence[Sample], whole: Sequence[Path], size: int, folder: Path) -> Counter[str]:
+def searches(
+    samples: Sequence[Sample], whole: Sequence[Path], size: int, folder: Path
+) -> dict[str, Counter[str]]:
+    """With no papers, and among the expected ends alone. Those are the trial's, and others up to the limit."""
     forest = dict(enumerate((each for each in samples if each.stage is Stage.FOREST), size - ROOM + 1))
     stored = Positions(whole, {key: each.template for key, each in forest.items() if each.template})
     logs, held = {key: each.log for key, each in forest.items()}, opened_blocks(stored, size, folder)
-    later, scope = [each for each in samples if each.stage is not Stage.FOREST], KeyRange(1, size)
-    counts = Counter(with_a_true_log=sum(each.log in logs.values() for each in later))
-    held.rank(stored, KEYPOINTS.open(stored.load(1)), scope, 1, 600)  # it brings the codes' pages in
-    for sample in (each for each in later if each.template):
-        began, query = time.process_time(), KEYPOINTS.open(sample.template)
+    later, everything = [each for each in samples if each.stage is not Stage.FOREST], KeyRange(1, size)
+    scopes = {"no papers": everything}
+    if size > MOST_EXPECTED:
+        others = range(1, min(size - ROOM, WHOLE_FACES), WHOLE_FACES // MOST_EXPECTED)
+        scopes["expected"] = everything._replace(among=(*forest, *others)[:MOST_EXPECTED])
+    held.rank(stored, KEYPOINTS.open(stored.load(1)), everything, 1, 600)  # it brings the codes' pages in
+    counts = {
+        name: Counter(with_a_true_log=sum(each.log in logs.values() for each in later)) for name in scopes
+    }
+    for (name, scope), sample in product(scopes.items(), [each for each in later if each.template]):
+        began, query = time.process_time(), Template.from_bytes(sample.template)
         rankings, ranked = held.rank(stored, query, scope, 1, 600), time.process_time()
-        search = Verifier(KEYPOINTS, stored.load, Policy(), size).search(size, query, rankings)
-        own = [each for each in search.findings if each.first == size]
+        verifier = Verifier(KEYPOINTS, stored.load, Policy(), size, scope.among or ())
+        own = [each for each in verifier.search(size, query, rankings).findings if each.first == size]
         linked = [logs.get(each.second) for each in own if each.verdict is Verdict.MATCH]
-        counts.update(
+        counts[name].update(
             searches=1,
             linked=sample.log in linked,
             ranked=any(logs.get(key) == sample.log for ranking in rankings.values() for key in ranking),
@@ -120,10 +130,11 @@ def main(
         with get_context("spawn").Pool(1) as other:
             print_json({"ends": ends, **other.apply(restart, (ends, whole, folder))})
         for trial, own in samples.items():
-            totals[trial.name.rstrip("0123456789")].update(searches(own, whole, ends, folder))
-        for name, counts in totals.items():
+            for search, counts in searches(own, whole, ends, folder).items():
+                totals[trial.name.rstrip("0123456789"), search].update(counts)
+        for (name, search), counts in totals.items():
             each = {key: round(counts[key] / counts["searches"], 1) for key in ("rank_ms", "verify_ms")}
-            print_json({"ends": ends, "trial": name, **counts, **each})
+            print_json({"ends": ends, "trial": name, "search": search, **counts, **each})
 
 
 if __name__ == "__main__":

@@ -22,19 +22,24 @@ from endgrain.vision.networks.catalogue import BY_NAME
 
 
 def weights_of(name):
-    own = weights.FOLDER / f"{name}.safetensors"
-    return (own if own.exists() else weights.FOLDER / weights.DESCRIBERS).read_bytes()
+    own, shared = (
+        weights.FOLDER / f"{name}.safetensors",
+        weights.CODERS if "coder" in name else weights.DESCRIBERS,
+    )
+    return (own if own.exists() else weights.FOLDER / shared).read_bytes()
 
 
 @pytest.fixture(scope="module")
 def inputs():
     """What each network is given for two simulated photos."""
-    from endgrain.pair import compare_photos
+    from endgrain.evaluation.enrolment import sample_of
+    from endgrain.matching.gallery import Gallery
 
     seen, call = {name: [] for name in BY_NAME}, Network.__call__
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Network, "__call__", lambda self, own: seen[self._name].extend(own) or call(self, own))
-        compare_photos(*(photo for _, photo in log_photos(3, 0, [Stage.FOREST, Stage.SAWMILL])))
+        for stage, photo in log_photos(3, 0, [Stage.FOREST, Stage.SAWMILL]):
+            Gallery().add(1, sample_of(photo, "", "", stage).template)
     return seen
 
 

@@ -5,6 +5,7 @@ from endgrain.cli.app import app
 from endgrain.pair import compare_photos
 from endgrain.vision import weights
 from endgrain.vision.faces import find_faces
+from endgrain.vision.networks.coders import Coders
 from endgrain.vision.networks.describers import Describers
 from endgrain.vision.networks.pith_net import PithNet
 
@@ -37,11 +38,21 @@ def test_round_things_are_not_enrolled(shared_data):
 
 
 def test_retraining_gives_weights_that_load(shared_data, tmp_path):
-    with pytest.raises(SystemExit, match="0"):
-        app(["train", "matcher", str(shared_data), "--out", str(tmp_path), "--faces", "20", "--steps", "20"])
+    for network, faces in (("matcher", "20"), ("coders", "6")):
+        with pytest.raises(SystemExit, match="0"):
+            app(
+                [
+                    "train",
+                    network,
+                    str(shared_data),
+                    "--out",
+                    str(tmp_path),
+                    "--faces",
+                    faces,
+                    "--steps",
+                    "20",
+                ]
+            )
     Describers().load_state_dict(load_file(tmp_path / weights.DESCRIBERS))
     PithNet().load_state_dict(load_file(tmp_path / weights.PITH))
-    trained, shipped = (load_file(folder / weights.CODEBOOKS) for folder in (tmp_path, weights.FOLDER))
-    assert {name: each.shape for name, each in trained.items()} == {
-        name: each.shape for name, each in shipped.items()
-    }
+    Coders().load_state_dict(load_file(tmp_path / weights.CODERS))

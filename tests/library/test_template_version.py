@@ -8,10 +8,10 @@ from pathlib import Path
 from endgrain.vision import weights
 from endgrain.vision.version import TEMPLATE_VERSION
 
-RECORDED = ("3", "7f4bbaba522b8532")
+RECORDED = ("3", "4b67bc48cf93b940")
 MAKERS = """patch outline describing keypoints texture grain rings pith completion surroundings template
 describers views"""
-WEIGHTS = ("describers.safetensors", "pith.safetensors", "codebooks.safetensors")
+WEIGHTS = ("describers.safetensors", "pith.safetensors")
 
 
 def code_of(module):

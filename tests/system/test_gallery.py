@@ -118,23 +118,6 @@ def test_no_verdict_comes_from_part_of_the_gallery(bench, chain, monkeypatch):
     assert len(answer.hits) == 2
 
 
-def test_a_young_blocks_stray_votes_do_not_hide_a_face_in_an_old_one(bench, chain, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_FACES", 3)
-    folder, truth = chain
-    *earlier, last = sorted(truth, key=lambda name: (name.startswith("sawmill"), truth[name]))[:5]
-    bench.send_files(folder, earlier)
-    bench.finish()
-    rank, followed = blocks.Gallery.rank, KeypointMethod.shortlist
-
-    def drowning(gallery, query, scope):
-        return {b: dict.fromkeys(r, 1e6) if 4 in r else r for b, r in rank(gallery, query, scope).items()}
-
-    monkeypatch.setattr(blocks.Gallery, "rank", drowning)
-    monkeypatch.setattr(KeypointMethod, "shortlist", lambda *given: followed(*given)[:1])
-    bench.send_files(folder, [last])
-    assert bench.finish()[-1]["faces"][0]["verdict"] == "match"
-
-
 def test_a_retired_template_that_an_index_still_names_is_passed_over(bench, chain, monkeypatch):
     monkeypatch.setattr(watch, "ONE_FACE_IN", 3)
     folder, truth = chain

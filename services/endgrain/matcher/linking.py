@@ -74,7 +74,7 @@ def _record(
         for finding in search.findings:
             first, second = sorted((face_at[finding.first], face_at[finding.second]))
             pair = {"first_face_id": first, "second_face_id": second, "version": stored.version}
-            judged = {"verdict": finding.verdict, "gallery_size": search.gallery_size}
+            judged = {"verdict": finding.verdict, "gallery_size": search.size_for(finding)}
             found.append(pair | judged | asdict(finding.evidence))
     for statement, rows in ((_SET_FACE, searched), (_ADD_FINDING, found)):
         if rows:

@@ -53,4 +53,4 @@ def keep(stored: Stored, photo_id: int, searched: Mapping[int, Search], linked: 
 def _finding(kept: dict[str, Any]) -> Finding:
     seen = kept["evidence"]
     evidence = Evidence(seen["score"], Basis(seen["basis"]), Relation(seen["relation"]), seen["measures"])
-    return Finding(kept["first"], kept["second"], evidence, Verdict(kept["verdict"]))
+    return Finding(kept["first"], kept["second"], evidence, Verdict(kept["verdict"]), kept["is_expected"])

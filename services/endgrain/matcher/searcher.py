@@ -6,7 +6,9 @@ from sqlalchemy import Connection
 
 from endgrain.basics.domain import Stage
 from endgrain.custody.linking.calibrations import current_calibration
+from endgrain.db.database import AnyRow
 from endgrain.db.embeddings import nearest
+from endgrain.matcher.expected import NOTHING, Expected, expected_of
 from endgrain.matcher.parts import Parts, Question
 from endgrain.matcher.stored import Stored
 from endgrain.matching.method import RANKED, KeyRange, Rankings
@@ -33,11 +35,30 @@ class Searcher:
         hidden = {*self.stored.hidden_from(below), *siblings}
         return KeyRange(first, below, tuple(sorted(key for key in hidden if first <= key < below)))
 
-    def search(self, key: int, template: bytes, scope: KeyRange, stage: Stage | None = None) -> Search:
-        """Raises `StillLoading`. A photo that is not being enrolled has no `stage`."""
+    def expected(self, photo: AnyRow, scope: KeyRange) -> Expected:
+        """Postgres searches embeddings itself, and only all at once."""
+        return NOTHING if self.pipeline.method.embedding_width else expected_of(self.stored, photo, scope)
+
+    def search(
+        self,
+        key: int,
+        template: bytes,
+        scope: KeyRange,
+        stage: Stage | None = None,
+        expected: Expected = NOTHING,
+        whole: bool = True,
+    ) -> Search:
+        """Among the `expected`, and then the `whole` scope. Raises `StillLoading`.
+
+        A photo that is not being enrolled has no `stage`.
+        """
         stored, method = self.stored, self.pipeline.method
-        query, verifier = method.open(template), Verifier(method, stored.load, self._policy, scope.size)
-        search = verifier.search(key, query, self._rank(template, scope))
+        scopes = [scope._replace(among=expected.ends + expected.frames)] * bool(expected.ends) + [
+            scope
+        ] * whole
+        query = method.open(template)
+        verifier = Verifier(method, stored.load, self._policy, scope.size, expected.ends)
+        search = verifier.search(key, query, *(self._rank(template, each) for each in scopes))
         if stage:  # no index holds the spare views, but the photo may be a copy of one
             found = {each.second for each in search.findings if each.first == key}
             spares = set(stored.spares_of(found, unless_at=stage)) - found

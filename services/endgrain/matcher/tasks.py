@@ -11,6 +11,7 @@ from endgrain.basics.domain import Stage
 from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.tables import INCOMPLETE, faces, jobs, photos, templates
 from endgrain.matcher.blocks import StillLoading
+from endgrain.matcher.early import early_searches
 from endgrain.matcher.linking import could_be_spare, link, places_of
 from endgrain.matcher.parts import Parts
 from endgrain.matcher.progress import Progress, keep, progress_of
@@ -19,7 +20,8 @@ from endgrain.matcher.stored import Stored
 from endgrain.matcher.watch import watch
 from endgrain.matching.piles import by_whole_photos
 from endgrain.matching.search import Search
-from endgrain.queues.steps import Step
+from endgrain.queues.jobs import finish_for_the_line
+from endgrain.queues.steps import Lane, Step, Urgency
 from endgrain.servers.backend import Backend
 from endgrain.vision.process import give_back_memory
 from endgrain.workers.batch import Batch, NextSteps
@@ -29,7 +31,8 @@ LINKED_FACES = 16
 
 _IS_ITS_TEMPLATE = (templates.c.face_id == faces.c.id) & (templates.c.version == photos.c.version)
 _OWN = (
-    select(*templates.c["position", "found_from"], faces.c.photo_id, jobs.c.all_ages, photos.c.stage)
+    select(*templates.c["position", "found_from"], faces.c.photo_id, jobs.c.all_ages)
+    .add_columns(*photos.c["stage", "site", "delivery", "tag", "camera", "organisation"])
     .select_from(faces.join(photos).join(jobs).outerjoin(templates, _IS_ITS_TEMPLATE))
     .where(among(photos.c.id, IDS), faces.c.matchable, photos.c.version == bindparam("version"))
     .order_by(templates.c.position)
@@ -56,11 +59,18 @@ class Matcher:
         progress = progress_of(stored, batch.photo_ids)
         following: dict[int, Step | None] = {}
         ready: dict[int, Search] = {}
+        answered = []
         for photo_id in batch:
+            rows, room = own[photo_id], LINKED_FACES - len(ready)
+            may_be_early = (
+                batch.urgency is Urgency.CAMERA and len(rows) <= room and not progress[photo_id].searched
+            )
             try:
-                following[photo_id], found = _work_on(
-                    searcher, batch, own[photo_id], progress[photo_id], LINKED_FACES - len(ready)
-                )
+                if may_be_early and (found := early_searches(searcher, rows)):
+                    following[photo_id] = Step.MATCH
+                    answered.append(photo_id)
+                else:
+                    following[photo_id], found = _work_on(searcher, batch, rows, progress[photo_id], room)
             except StillLoading:
                 following[photo_id] = Step.MATCH
                 break
@@ -70,6 +80,11 @@ class Matcher:
                 break
         if ready:
             link(stored, ready)
+        if answered:
+            finish_for_the_line(connection, answered)
+            self._backend.broker.send(
+                Lane(Step.MATCH)
+            )  # if it comes before the commit, the sweep sends another
         if any(step is None and progress[photo_id].searched for photo_id, step in following.items()):
             give_back_memory()  # after a photo that took several turns
         return following
@@ -110,13 +125,14 @@ def _search(
     """The next faces, until the turn is over."""
     stored, positions = searcher.stored, {row.position for row in own}
     scope = cache(lambda below: searcher.scope(below, own[0].all_ages, positions))
+    expected = cache(lambda below: searcher.expected(own[0], scope(below)))
     new: dict[int, Search] = {}
     for row in (row for row in own if row.position not in done):
         if new and batch.is_over():
             break
         below = row.found_from or _before_siblings(row.position, positions)
         new[row.position] = searcher.search(
-            row.position, stored.load(row.position), scope(below), Stage(row.stage)
+            row.position, stored.load(row.position), scope(below), Stage(row.stage), expected(below)
         )
         watch(stored, searcher.pipeline.method, row.position, positions)
     return new

@@ -22,6 +22,8 @@ FORMAT = "1"
 """Names a saved index. Change it with the coders, the sketches or the layout, so that none is misread."""
 PICKED = 512
 """So many codes have their sketches read. A gallery of this size therefore loses nothing by its codes."""
+CODE_VOTES = 0.06
+"""The votes that a standard deviation of likeness between two codes is worth."""
 FLIPPED_WAVES, FLIPPED_PICKED = 4, 8
 """A flipped copy keeps nearly all its spots, so a part of its code finds it."""
 
@@ -34,7 +36,7 @@ class CodeIndex(Index[Template]):
 
     def __init__(self, basis: Basis) -> None:
         self._basis = basis
-        self._table = self._empty(0)
+        self._table: Array = np.zeros((), self._layout(0))
         self._count = 0
 
     def add(self, key: int, template: Template) -> None:
@@ -52,13 +54,16 @@ class CodeIndex(Index[Template]):
 
     @classmethod
     def rank(cls, pieces: Sequence[Self], template: Template, scope: KeyRange) -> Ranking:
-        """By each face's votes, under the guesses at whole faces that give most."""
-        votes: Ranking = {}
-        for scan, ballot, count in _queries(template, pieces[0]._basis):
-            keys, sketches = cls._picked(pieces, scan, scope, count)
-            for key, own in zip(keys.tolist(), ballot(sketches).tolist(), strict=True):
-                votes[key] = max(own, votes.get(key, own))
-        return dict(sorted(sorted(votes.items()), key=itemgetter(1), reverse=True)[:RANKED])
+        """By each face's votes and its code together, under the guesses at whole faces that give most."""
+        strengths: Ranking = {}
+        among = None if scope.among is None else np.array(scope.among, np.int64)
+        in_scope = [(each._table, rows) for each in pieces if len(rows := each._rows(scope, among))]
+        for scan, ballot, count in _queries(template, pieces[0]._basis) if in_scope else ():
+            keys, sketches, likenesses = _picked(in_scope, scan, count)
+            found = ballot(sketches) + CODE_VOTES * likenesses
+            for key, own in zip(keys.tolist(), found.tolist(), strict=True):
+                strengths[key] = max(own, strengths.get(key, own))
+        return dict(sorted(sorted(strengths.items()), key=itemgetter(1), reverse=True)[:RANKED])
 
     def write(self, path: Path) -> None:
         with path.open("wb") as file:
@@ -67,40 +72,32 @@ class CodeIndex(Index[Template]):
     def map(self, path: Path) -> None:
         """Raises `ValueError` for a file that is not whole. Only the sketches that are picked get read."""
         table = np.lib.format.open_memmap(path, "r")
+        if table.dtype != self._layout(len(table["keys"])):
+            raise ValueError(f"{path} has another layout.")
         self._table, self._count = np.asarray(table), int(table["count"])
 
-    @classmethod
-    def _picked(cls, pieces: Sequence[Self], scan: Scan, scope: KeyRange, count: int) -> tuple[Array, Array]:
-        """The keys and the sketches of the likeliest rows in all the pieces."""
-        found = in_threads(lambda piece: piece._likeliest(scan, scope, count), pieces)
-        owners = np.repeat(np.arange(len(pieces)), [len(rows) for rows, _ in found])
-        rows, likenesses = map(np.concatenate, zip(*found, strict=True))
-        best = _highest(likenesses, count)
-        by_piece = [(piece._table, rows[best[owners[best] == n]]) for n, piece in enumerate(pieces)]
-        keys, sketches = ([table[part][own] for table, own in by_piece] for part in ("keys", "sketches"))
-        return np.concatenate(keys), np.concatenate(sketches)
-
-    def _likeliest(self, scan: Scan, scope: KeyRange, count: int) -> tuple[Array, Array]:
+    def _rows(self, scope: KeyRange, among: Array | None) -> Array:
         keys = self._table["keys"][: self._count]
-        first, end = np.searchsorted(keys, (scope.first, scope.below))
-        rows = first + np.flatnonzero(~np.isin(keys[first:end], scope.hidden))
-        likenesses = scan(self._table["codes"][first // TILE : -(-end // TILE)])[rows - first // TILE * TILE]
-        best = _highest(likenesses, count)
-        return rows[best], likenesses[best]
+        rows = np.arange(*np.searchsorted(keys, (scope.first, scope.below)))
+        if among is not None and len(rows):
+            own = among[(among >= keys[rows[0]]) & (among <= keys[rows[-1]])]
+            rows = rows[np.isin(keys[rows], own)] if len(own) else own
+        return rows[~np.isin(keys[rows], scope.hidden)] if scope.hidden else rows
 
-    def _empty(self, rows: int) -> Array:
-        """One record, so that a file holds its own layout. Rows that are not yet used take no memory."""
+    def _layout(self, rows: int) -> np.dtype[np.void]:
+        """One record holds all, so that a file describes itself."""
         tiles = max(1, -(-rows // TILE))
-        layout = [
-            ("codes", "<u4", (tiles, WAVES[self._basis], 2, WORDS, TILE)),
-            ("keys", "<i8", (tiles * TILE,)),
-            ("sketches", "<u2", (tiles * TILE, sum(KEPT[self._basis]), 3)),
-            ("count", "<i8"),
-        ]
-        return np.zeros((), layout)
+        return np.dtype(
+            [
+                ("codes", "<u4", (tiles, WAVES[self._basis], 2, WORDS, TILE)),
+                ("keys", "<i8", (tiles * TILE,)),
+                ("sketches", "<u2", (tiles * TILE, sum(KEPT[self._basis]), 3)),
+                ("count", "<i8"),
+            ]
+        )
 
     def _copied(self, rows: int) -> Array:
-        table, tiles = self._empty(rows), -(-self._count // TILE)
+        table, tiles = np.zeros((), self._layout(rows)), -(-self._count // TILE)
         for part, length in (("codes", tiles), ("keys", self._count), ("sketches", self._count)):
             table[part][:length] = self._table[part][:length]
         table["count"] = self._count
@@ -115,6 +112,24 @@ def _queries(template: Template, basis: Basis) -> Iterator[tuple[Scan, Ballot, i
         flipped = template.mirrored_surface()
         for code, spots in zip(codes_of(flipped, basis), flipped.keypoint_sets(basis), strict=True):
             yield Scan(code[:FLIPPED_WAVES], mirror_too=False), Ballot(spots, basis), FLIPPED_PICKED
+
+
+def _picked(pieces: Sequence[tuple[Array, Array]], scan: Scan, count: int) -> tuple[Array, Array, Array]:
+    """The keys, sketches and likenesses of the likeliest rows, from each piece's table and its rows."""
+
+    def likeliest(piece: tuple[Array, Array]) -> tuple[Array, Array]:
+        table, rows = piece
+        likenesses = scan(table["codes"], rows)
+        best = _highest(likenesses, count)
+        return rows[best], likenesses[best]
+
+    found = in_threads(likeliest, pieces)
+    owners = np.repeat(np.arange(len(pieces)), [len(rows) for rows, _ in found])
+    rows, likenesses = map(np.concatenate, zip(*found, strict=True))
+    best = np.sort(_highest(likenesses, count))
+    by_piece = [(pieces[owner][0], rows[best[owners[best] == owner]]) for owner in np.unique(owners[best])]
+    keys, sketches = ([table[part][own] for table, own in by_piece] for part in ("keys", "sketches"))
+    return np.concatenate(keys), np.concatenate(sketches), likenesses[best]
 
 
 def _highest(values: Array, count: int) -> Array:

@@ -8,8 +8,8 @@ from endgrain.matching.compare import Comparison
 from endgrain.matching.method import Index, Method
 from endgrain.vision.template import BASES, Template
 
-STANDING_OUT = {Basis.SURFACE: 0.6, Basis.RINGS: 0.45}
-"""Votes that about one pair of different logs in a thousand reaches."""
+STANDING_OUT = {Basis.SURFACE: 0.8, Basis.RINGS: 0.6}
+"""The strength that about one pair of different logs in a thousand reaches."""
 SURFACE_DEPTH, HIDDEN_DEPTH = 3, 15
 """Hard light may leave a true surface no more votes than chance, and one is soon verified. A face that may be
 half hidden can rank its true partner below any that are distorted alike."""

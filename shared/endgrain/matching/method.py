@@ -24,13 +24,16 @@ class KeyRange(NamedTuple):
     below: int
     hidden: tuple[int, ...] = ()
     """Those between the two that it may not, in rising order."""
+    among: tuple[int, ...] | None = None
+    """If given, a search looks only at these. They do not change the `size`."""
 
     @property
     def size(self) -> int:
         return self.below - self.first - len(self.hidden)
 
     def holds(self, key: int) -> bool:
-        return self.first <= key < self.below and key not in self.hidden
+        is_among = self.among is None or key in self.among
+        return self.first <= key < self.below and key not in self.hidden and is_among
 
 
 class Compared(Protocol):

@@ -10,6 +10,11 @@ from endgrain.matching.calibration import SHIPPED, Calibration
 SMALLEST_GALLERY = 1000
 """Smaller galleries count as this size, so that early and late arrivals are held to one standard. Set by
 hand."""
+MOST_EXPECTED = 3000
+"""In a larger gallery, up to so many ends that a mill expects are searched first. They always count as this
+many, so that no papers can move a threshold. Set by hand, to hold a harvest site."""
+SEARCHES = 2
+"""That search and the one of the whole gallery then have equal shares of the chance of a wrong link."""
 REVIEW_MARGIN = 2
 """A candidate goes to review when it is within this many powers of ten of a match. Set by hand: more misses
 fewer logs, but asks more of people."""

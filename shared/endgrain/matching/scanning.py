@@ -40,18 +40,24 @@ class Scan:
         is_sure = sizes > np.partition(sizes, at := round((1 - SURE) * sizes.size), axis=None)[at]
         self._query = signs_of(code), words_of(is_sure), is_sure.sum(axis=2).astype(np.float32)
         half = turn_weights(waves, False)[: TURNS_PER_WAVE * waves // 2, :, 0]
-        self._turns = np.stack([half[:, first::2].reshape(-1, waves) for first in (0, 1)])
+        by_parity = [half[:, first::2].reshape(-1, waves) for first in (0, 1)]
+        self._turns = np.array(by_parity / np.sqrt(max(1, is_sure.sum())), np.float32, order="C")
         self._senses = 1 + mirror_too
 
-    def __call__(self, tiles: Array) -> Array:
-        """From (tiles, waves, 2, WORDS, TILE) signs, each face's likeness at its best turn."""
-        best = np.empty((len(tiles), TILE), np.float32)
-        _scan(tiles, *self._query, self._turns, self._senses, best)
-        return best.ravel()
+    def __call__(self, tiles: Array, rows: Array) -> Array:
+        """The likeness of each of these rows at its best turn, in standard deviations of random signs.
+
+        `tiles` is (tiles, waves, 2, WORDS, TILE). One is read whole if it holds any of the rows.
+        """
+        best, is_read = np.empty((len(tiles), TILE), np.float32), np.zeros(len(tiles), bool)
+        is_read[rows // TILE] = True
+        _scan(tiles, is_read, *self._query, self._turns, self._senses, best)
+        return np.asarray(best.ravel()[rows])
 
 
 @kernel(
     read_only(types.uint32, 5),
+    read_only(types.boolean, 1),
     read_only(types.uint32, 3),
     read_only(types.uint32, 3),
     read_only(types.float32, 2),
@@ -60,14 +66,21 @@ class Scan:
     types.float32[:, ::1],
 )
 def _scan(
-    tiles: Array, signs: Array, sure: Array, counts: Array, turns: Array, senses: int, best: Array
+    tiles: Array,
+    is_read: Array,
+    signs: Array,
+    sure: Array,
+    counts: Array,
+    turns: Array,
+    senses: int,
+    best: Array,
 ) -> None:
     """The sums of `turn_weights`. Half a turn only flips the odd waves, so half of the turns give all."""
     waves, steps = len(signs), turns.shape[1]
     dots, parts = np.empty((waves, 2, 2, TILE), np.float32), np.empty((2, waves, TILE), np.float32)
     odd, even = np.empty((steps, TILE), np.float32), np.empty((steps, TILE), np.float32)
     highest = np.empty(TILE, np.float32)
-    for tile in range(len(tiles)):
+    for tile in np.flatnonzero(is_read):
         for wave, ours, theirs in np.ndindex(waves, 2, 2):
             for face in range(TILE):
                 unlike = np.int32(0)

@@ -1,16 +1,16 @@
 """From the faces that the indexes rank highest to findings."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from operator import itemgetter
 from typing import Any
 
 from endgrain.basics.domain import Basis, Evidence, Verdict
 from endgrain.matching.links import Link
 from endgrain.matching.method import RANKED, Agreements, Compared, Method, Ranking, Rankings
-from endgrain.matching.policy import Policy
+from endgrain.matching.policy import MOST_EXPECTED, SEARCHES, Policy
 
 PATIENCE = 3
 """Faces that stand out in a ranking are verified until so many have come to nothing. Set by hand, as time
@@ -29,6 +29,7 @@ class Finding:
     second: int
     evidence: Evidence
     verdict: Verdict
+    is_expected: bool = False
 
     @property
     def link(self) -> Link:
@@ -45,6 +46,14 @@ class Search:
     best_score: float
     gallery_size: int
     compared: dict[int, Agreements]
+
+    def size_for(self, finding: Finding) -> int:
+        """The size of gallery whose threshold it was held to."""
+        return _size_for(finding.is_expected, self.gallery_size)
+
+
+def _size_for(is_expected: bool, gallery_size: int) -> int:
+    return SEARCHES * MOST_EXPECTED if is_expected else gallery_size
 
 
 def merged(pieces: Iterable[Rankings]) -> Rankings:
@@ -63,19 +72,30 @@ class Verifier:
     """Verifies one face against others, whose templates `load` fetches by key. An empty one is left out."""
 
     def __init__(
-        self, method: Method[Any], load: Callable[[int], bytes], policy: Policy, gallery_size: int
+        self,
+        method: Method[Any],
+        load: Callable[[int], bytes],
+        policy: Policy,
+        gallery_size: int,
+        expected: Collection[int] = (),
     ) -> None:
-        self._method, self._policy, self._size = method, policy, gallery_size
+        if len(expected) > MOST_EXPECTED:
+            raise ValueError("More ends are expected than the threshold allows for.")
+        self._method, self._policy, self._expected = method, policy, set(expected)
+        self._size = SEARCHES * gallery_size if expected else gallery_size
         # Neither may refer to `self`: in a cycle, the templates would wait for the garbage collector.
         self._load = loaded = cache(load)
         self._opened = cache(lambda key: method.open(loaded(key)))
         self._comparisons: dict[int, Compared] = {}
 
-    def search(self, key: int, query: Any, rankings: Rankings) -> Search:
+    def search(self, key: int, query: Any, *all_rankings: Rankings) -> Search:
+        """Those of the expected ends come first."""
         candidates: list[int] = []
-        for basis in self._method.bases:
+        for rankings, basis in product(all_rankings, self._method.bases):
             self._follow(query, basis, rankings.get(basis, {}), candidates)
-        found = [self._judge(key, other, self._comparisons[other]) for other in candidates]
+        found = [
+            self._judge(key, other, self._comparisons[other], other in self._expected) for other in candidates
+        ]
         found.sort(key=lambda finding: -finding.evidence.score)
         matches = [finding.second for finding in found if finding.verdict is Verdict.MATCH][:RIVALS]
         found += [self._judge(a, b, self._compare(self._opened(a), b)) for a, b in combinations(matches, 2)]
@@ -102,7 +122,7 @@ class Verifier:
             if other in found or not self._load(other):
                 continue
             score = self._hasty_score(query, other, basis)
-            if self._policy.verdict(score, self._size) is not Verdict.NO_MATCH:
+            if self._verdict(score, other in self._expected) is not Verdict.NO_MATCH:
                 found.append(other)
             elif score >= NEAR_MISS and not found:
                 depth = len(ranking)
@@ -114,13 +134,16 @@ class Verifier:
             self._comparisons[other] = self._compare(query, other)
         # Under heavy mud the rings may pick a face that only its surface can prove.
         first = self._comparisons[other].score(self._method.bases[0], hasty=True)
-        if self._policy.verdict(first, self._size) is not Verdict.NO_MATCH:
+        if self._verdict(first, other in self._expected) is not Verdict.NO_MATCH:
             return first
         return max(first, self._comparisons[other].score(picked_by, hasty=True))
 
     def _compare(self, opened: Any, other: int) -> Compared:
         return self._method.compare(opened, self._opened(other), self._policy.calibration)
 
-    def _judge(self, first: int, second: int, comparison: Compared) -> Finding:
+    def _judge(self, first: int, second: int, comparison: Compared, is_expected: bool = False) -> Finding:
         evidence = comparison.evidence()
-        return Finding(first, second, evidence, self._policy.verdict(evidence.score, self._size))
+        return Finding(first, second, evidence, self._verdict(evidence.score, is_expected), is_expected)
+
+    def _verdict(self, score: float, is_expected: bool) -> Verdict:
+        return self._policy.verdict(score, _size_for(is_expected, self._size))

@@ -62,6 +62,12 @@ def finish(
     connection.execute(_END, {"ids": list(photo_ids)})
 
 
+def finish_for_the_line(connection: Connection, photo_ids: Collection[int]) -> None:
+    """The photos have their results. What is left of their jobs is done as bulk work."""
+    _set_status(connection, photo_ids, PhotoStatus.DONE, None)
+    connection.execute(update(jobs).where(_THESE).values(urgency=Urgency.BULK), {"ids": list(photo_ids)})
+
+
 def retry(connection: Connection, photo_id: int, urgency: Urgency = Urgency.PERSON) -> Lane:
     """Run a stored photo again, or the one that it repeats. The sweep sends it if the caller does not."""
     photo = connection.execute(select(photos).where(photos.c.id == photo_id)).one()

@@ -1,0 +1,104 @@
+"""The ends that a photo's face is likeliest to be, by a delivery's papers. They are searched first.
+
+Papers only say where to look. An end that they lead to must still be verified, against a threshold that is
+the same whatever they declare.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, select, true, union
+
+from endgrain.basics.domain import AFTER_FOREST, HOST, Stage
+from endgrain.custody.common.sql import one_of
+from endgrain.db.custody_tables import deliveries
+from endgrain.db.database import AnyRow
+from endgrain.db.tables import faces, photos, templates
+from endgrain.matcher.stored import Stored
+from endgrain.matching.method import KeyRange
+from endgrain.matching.policy import MOST_EXPECTED
+
+LATEST_FRAMES = 100
+"""Of a camera's earlier faces, so many are searched with the expected ends, in case it shows one again."""
+
+_IN_FOREST = photos.c.stage == Stage.FOREST
+
+
+class Expected(NamedTuple):
+    ends: tuple[int, ...] = ()
+    frames: tuple[int, ...] = ()
+    """The latest of the photo's own camera. They have the whole gallery's threshold."""
+
+
+NOTHING = Expected()
+
+
+def expected_of(stored: Stored, photo: AnyRow, scope: KeyRange) -> Expected:
+    """By position. Each lead gives its newest ends, until there are enough."""
+    if scope.size <= MOST_EXPECTED:
+        return NOTHING
+    ends: dict[int, None] = {}
+    for lead in (_to_receipts if photo.stage == Stage.FOREST else _to_forest)(stored.connection, photo):
+        if len(ends) < MOST_EXPECTED:
+            newest = _positions(stored, scope).where(lead).order_by(photos.c.id.desc()).limit(MOST_EXPECTED)
+            ends |= dict.fromkeys(stored.connection.scalars(newest))
+    if not (ends and photo.camera):
+        return Expected(tuple(ends)[:MOST_EXPECTED])
+    own = (photos.c.camera == photo.camera) & (photos.c.organisation == photo.organisation)
+    latest = _positions(stored, scope).where(own).order_by(photos.c.received_at.desc()).limit(LATEST_FRAMES)
+    return Expected(tuple(ends)[:MOST_EXPECTED], tuple(stored.connection.scalars(latest)))
+
+
+def _positions(stored: Stored, scope: KeyRange) -> Select[int]:
+    return (
+        select(templates.c.position)
+        .select_from(photos.join(faces).join(templates))
+        .where(templates.c.version == stored.version, faces.c.spare_of.is_(None))
+        .where(templates.c.position >= scope.first, templates.c.position < scope.below)
+    )
+
+
+def _to_forest(connection: Connection, photo: AnyRow) -> Iterator[ColumnElement[bool]]:
+    """From a received end, the narrowest lead first."""
+    if photo.stage not in AFTER_FOREST or photo.delivery is None:
+        return
+    yield (photos.c.delivery == photo.delivery) & (photos.c.stage != photo.stage)
+    papers = connection.execute(select(deliveries).where(deliveries.c.name == photo.delivery)).first()
+    if papers is None:
+        return
+    lines = [*(papers.declared or ()), *(papers.lots or ())]
+    for column, named in ((photos.c.tag, set()), (photos.c.site, {papers.site})):
+        if names := {*named, *(line.get(column.name) for line in lines)} - {None}:
+            yield _IN_FOREST & one_of(column, names)
+    if papers.organisation != HOST:
+        yield _IN_FOREST & _is_of(papers.organisation)
+
+
+def _to_receipts(connection: Connection, photo: AnyRow) -> Iterator[ColumnElement[bool]]:
+    """The same leads backwards, for a forest photo that comes after the mill's."""
+    received = photos.c.stage.in_(AFTER_FOREST) & _since_too_many(connection, photo)
+    if photo.delivery:
+        yield received & (photos.c.delivery == photo.delivery)
+    by_tag = [deliveries.c.declared.contains([{"tag": photo.tag}])]
+    by_site = [each.contains([{"site": photo.site}]) for each in deliveries.c["declared", "lots"]]
+    for is_known, tests in (
+        (photo.tag, by_tag),
+        (photo.site, [deliveries.c.site == photo.site, *by_site]),
+        (photo.organisation != HOST, [deliveries.c.organisation == photo.organisation]),
+    ):
+        named = union(*(select(deliveries.c.name).where(each) for each in tests))
+        if is_known and (names := connection.scalars(named).all()):
+            yield received & one_of(photos.c.delivery, names)
+
+
+def _since_too_many(connection: Connection, photo: AnyRow) -> ColumnElement[bool]:
+    """A received end expects only so many of a supplier's later ones, since each is a further try at it."""
+    if photo.organisation == HOST:
+        return true()
+    earlier = select(photos.c.id).join(faces).where(_IN_FOREST, _is_of(photo.organisation), faces.c.matchable)
+    too_many = earlier.order_by(photos.c.id.desc()).offset(MOST_EXPECTED).limit(1)
+    return photos.c.id > (connection.scalar(too_many.where(photos.c.id <= photo.photo_id)) or 0)
+
+
+def _is_of(supplier: str) -> ColumnElement[bool]:
+    return (photos.c.organisation == supplier) & (photos.c.organisation != HOST)  # which lets the index serve
