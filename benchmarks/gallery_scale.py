@@ -83,7 +83,7 @@ def restart(size: int, whole: Sequence[Path], folder: Path) -> dict[str, float]:
 def searches(
     samples: Sequence[Sample], whole: Sequence[Path], size: int, folder: Path
 ) -> dict[str, Counter[str]]:
-    """With no papers, and among the expected ends alone. Those are the trial's, and others up to the limit."""
+    """With no papers, and among the expected ends alone. Those are the trial's, and others to the limit."""
     forest = dict(enumerate((each for each in samples if each.stage is Stage.FOREST), size - ROOM + 1))
     stored = Positions(whole, {key: each.template for key, each in forest.items() if each.template})
     logs, held = {key: each.log for key, each in forest.items()}, opened_blocks(stored, size, folder)

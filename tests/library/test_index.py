@@ -2,6 +2,8 @@
 
 import hashlib
 import random
+import warnings
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 
 from endgrain.basics.domain import Basis
 from endgrain.evaluation.enrolment import sample_of
+from endgrain.matcher.blocks import BLOCK_FACES
 from endgrain.matching import index, sketches
 from endgrain.matching.index import CodeIndex
 from endgrain.matching.keypoint_method import KEYPOINTS
@@ -110,12 +113,21 @@ def test_faces_outside_a_searchs_scope_take_no_place(faces, basis, monkeypatch):
 
 def test_a_file_that_is_cut_short_or_of_another_kind_is_refused(faces, tmp_path):
     index_of(Basis.RINGS, enumerate(faces)).write(whole := tmp_path / "whole")
-    for damaged in (whole.read_bytes()[:-1], whole.read_bytes()[:40], b"", bytes(5000)):
+    sound = whole.read_bytes()
+    for damaged in (sound[:-1], sound[:40], b"", bytes(5000), sound[:-4096] + bytes(4096)):
         (tmp_path / "damaged").write_bytes(damaged)
         with pytest.raises(ValueError):
             CodeIndex(Basis.RINGS).map(tmp_path / "damaged")
     with pytest.raises(ValueError, match="layout"):
         CodeIndex(Basis.SURFACE).map(whole)
+    wanted = CodeIndex.rank([index_of(Basis.RINGS, enumerate(faces))], faces[0], ALL)
+    for place in range(sound.index(b"\n")):
+        (flipped := tmp_path / str(place)).write_bytes(
+            sound[:place] + bytes([sound[place] ^ 1 << place % 8]) + sound[place + 1 :]
+        )
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            (mapped := CodeIndex(Basis.RINGS)).map(flipped)
+            assert CodeIndex.rank([mapped], faces[0], ALL) == wanted
 
 
 @each_basis
@@ -132,4 +144,6 @@ def test_a_face_with_few_keypoints_or_none_gets_few_votes(faces, basis, count):
 def test_the_format_was_changed_if_what_a_saved_index_holds_has():
     made_by = [(weights.FOLDER / weights.CODERS).read_bytes(), sketches.KEPT, sketches.ANGLES, sketches.BANDS]
     digest = hashlib.sha256(repr(made_by).encode()).hexdigest()[:16]
-    assert (index.FORMAT, digest) == ("1", "fc268b7597c8adde"), "Change index.FORMAT, and record it here."
+    assert (index.FORMAT, BLOCK_FACES, digest) == ("1", 20_000, "fc268b7597c8adde"), (
+        "Change index.FORMAT, and record it here."
+    )

@@ -1,16 +1,21 @@
 """In a large gallery, the line has its answer from the expected ends, and the whole search follows."""
 
 import io
+import json
 
 import pytest
 from PIL import Image
-from sqlalchemy import select
+from sqlalchemy import select, update
 
+from endgrain.backlog.reprocess import BEING_REPROCESSED
 from endgrain.basics.domain import Stage
-from endgrain.db.tables import findings
+from endgrain.db.tables import findings, notices, photos
+from endgrain.duties.notices import write_notices
 from endgrain.matcher import early, expected
 from endgrain.matcher.parts import Parts
-from endgrain.matching.policy import MOST_EXPECTED, SEARCHES
+from endgrain.matching import policy
+from endgrain.matching.policy import AS_EXPECTED, SEARCHES, Policy
+from endgrain.queues.jobs import count_unfinished
 from endgrain.queues.steps import Urgency
 from harness import groups, logs
 
@@ -54,7 +59,7 @@ def test_an_expected_log_is_answered_before_the_whole_gallery_is_searched(bench,
     assert [(job.step, job.urgency) for job in bench.jobs()] == [("match", Urgency.BULK)]
     assert frozenset({"forest 0", "frame.jpg"}) in groups(logs(bench.finish()))
     assert bench.results()[-1]["faces"] == result["faces"]
-    assert set(bench.rows(select(findings.c.gallery_size))) == {(SEARCHES * MOST_EXPECTED,)}
+    assert bench.rows(select(findings.c.gallery_size)) == [(AS_EXPECTED,)]
 
 
 def test_the_whole_search_still_finds_what_the_papers_did_not_lead_to(bench, line):
@@ -75,7 +80,7 @@ def test_a_log_that_is_not_expected_waits_for_the_whole_search_and_has_its_share
 def test_a_persons_photo_gets_both_searches_at_once(bench, line):
     result, searched_all = line.scan(line.picture("sawmill", 0), urgency=Urgency.PERSON)
     assert (result["faces"][0]["verdict"], searched_all, bench.jobs()) == ("match", True, [])
-    assert bench.rows(select(findings.c.gallery_size)) == [(SEARCHES * MOST_EXPECTED,)]
+    assert bench.rows(select(findings.c.gallery_size)) == [(AS_EXPECTED,)]
 
 
 @pytest.mark.parametrize("camera", ["infeed", "another"])
@@ -85,3 +90,42 @@ def test_a_picture_that_is_shown_again_gets_no_early_answer(bench, line, camera)
     _, searched_all = line.scan(saved_again(line.picture("sawmill", 0)), "again.jpg", camera=camera)
     assert (searched_all, bench.jobs()) == (True, [])
     assert any(measures["copy"] for (measures,) in bench.rows(select(findings.c.measures)))
+
+
+def amend(bench, name, **values):
+    with bench.backend.database.transaction() as connection:
+        connection.execute(update(photos).filter_by(name=name).values(values))
+
+
+def test_an_end_that_has_not_had_its_own_search_gives_no_early_answer(bench, line):
+    """Nothing would show that its log has passed before."""
+    line.scan(line.picture("sawmill", 0), camera="another")
+    bench.finish()
+    amend(bench, "forest 0", delivery=None)
+    bench.advance(bench.send(saved_again(line.picture("forest", 0)), name="waiting", delivery="101"))
+    assert line.scan(saved_again(line.picture("sawmill", 0)), "again.jpg")[1]
+
+
+def test_a_withdrawn_end_gives_no_early_answer(bench, line):
+    amend(bench, "forest 0", is_withdrawn=True)
+    amend(bench, "forest 1", delivery="101")
+    assert line.scan(line.picture("sawmill", 0))[1]
+
+
+def test_papers_that_change_before_the_whole_search_do_not_undo_the_answer(bench, line, monkeypatch):
+    monkeypatch.setattr(Policy, "threshold", lambda _, size: 7 if size == AS_EXPECTED else 1000)
+    monkeypatch.setattr(policy, "REVIEW_MARGIN", 995)
+    result, _ = line.scan(line.picture("sawmill", 0))
+    amend(bench, "forest 0", delivery=None)
+    amend(bench, "forest 1", delivery="101")
+    assert bench.finish()[-1]["faces"][0]["verdict"] == result["faces"][0]["verdict"] == "match"
+    assert bench.rows(select(findings.c.verdict)) == [("match",)]
+
+
+def test_the_webhook_is_told_with_the_line_and_the_job_is_no_reprocessing(bench, line):
+    result, _ = line.scan(line.picture("sawmill", 0))
+    write_notices(bench.backend.database)
+    told = [json.loads(body) for (body,) in bench.rows(select(notices.c.body).where(notices.c.body != ""))]
+    assert [each["faces"][0]["verdict"] for each in told if each["photo"] == result["photo"]] == ["match"]
+    with bench.backend.database.connect() as connection:
+        assert count_unfinished(connection, BEING_REPROCESSED) == 0

@@ -13,7 +13,7 @@ from endgrain.queues.steps import Step, Urgency
 from endgrain.servers.backend import Backend
 
 BATCH = 32
-BEING_REPROCESSED = photos.c.status == PhotoStatus.DONE
+BEING_REPROCESSED = (photos.c.status == PhotoStatus.DONE) & ~tables.jobs.c.is_answered
 """Among the photos with a job. Their results stay readable meanwhile."""
 _HAS_JOB = exists().where(tables.jobs.c.photo_id == photos.c.id)
 

@@ -135,6 +135,7 @@ def _count_waiting(connection: Connection, which: ColumnElement[bool], after: in
         select(func.count(func.coalesce(photos.c.passage, cast(photos.c.id, Text)).distinct()))
         .join_from(photos, jobs, jobs.c.photo_id == ORIGINAL_ID)
         .where(which, own_photos(connection), ~photos.c.is_withdrawn, photos.c.id > after)
+        .where(~jobs.c.is_answered)
     )
     return connection.execute(query).scalar_one()
 

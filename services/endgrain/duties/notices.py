@@ -52,6 +52,7 @@ _AWAITS_A_FRAME = (
     )
     .exists()
 )
+_AWAITS_ITS_RESULT = exists().where(jobs.c.photo_id == notices.c.photo_id, ~jobs.c.is_answered)
 _AWAITS_ITS_NUMBER = exists().where(line_logs.c.is_open, notices.c.photo_id == any_(line_logs.c.photo_ids))
 _tolerance = timedelta(seconds=TOLERANCE_SECONDS)
 _IS_ASKED_ABOUT = (
@@ -68,7 +69,7 @@ _IS_ASKED_ABOUT = (
 """A scanner that has sent only a time is about to give the passing log its number and its delivery."""
 _READY = (
     select(notices.c.id)
-    .where(notices.c.body.is_(None), ~exists().where(jobs.c.photo_id == notices.c.photo_id))
+    .where(notices.c.body.is_(None), ~_AWAITS_ITS_RESULT)
     .where(~_AWAITS_A_FRAME, ~_AWAITS_ITS_NUMBER, ~_IS_ASKED_ABOUT)
     .order_by(notices.c.id)
     .limit(AT_ONCE)

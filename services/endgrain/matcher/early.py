@@ -1,12 +1,21 @@
-"""Answering the line from the expected ends alone. The whole gallery is searched afterwards."""
+"""Answering the line from the expected ends alone. The whole gallery is searched afterwards.
 
-from collections.abc import Sequence
+The line's answer is final. So anything but a plain match with a settled end waits for the whole search.
+"""
 
-from endgrain.basics.domain import Stage, Verdict
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import select
+
+from endgrain.basics.domain import Relation, Stage, Verdict
+from endgrain.custody.linking.decisions import held_decisions
+from endgrain.custody.linking.findings import COUNTS, touching
 from endgrain.custody.linking.spares import may_be_spare
-from endgrain.db.database import AnyRow
+from endgrain.db.database import AnyRow, among
+from endgrain.db.tables import current_decisions, decisions, faces, photos
 from endgrain.matcher.searcher import Searcher
-from endgrain.matching.search import Search
+from endgrain.matcher.stored import Stored
+from endgrain.matching.search import Finding, Search
 
 LARGE_GALLERY = 50_000
 """In a smaller one, a whole search adds less time than a second turn would take."""
@@ -23,18 +32,49 @@ def early_searches(searcher: Searcher, own: Sequence[AnyRow]) -> dict[int, Searc
     for position in (row.position for row in own):
         template = searcher.stored.load(position)
         searches[position] = searcher.search(position, template, scope, stage, expected, whole=False)
-        if not _is_plain(searcher, position, searches[position], stage):
+        found = [each for each in searches[position].findings if each.first == position]
+        if not _is_plain(searcher.stored, found, stage):
             return {}
     return searches
 
 
-def _is_plain(searcher: Searcher, position: int, search: Search, stage: Stage) -> bool:
-    """A log that has been here before may be shown in an old picture, which only a whole search finds."""
-    own = [each for each in search.findings if each.first == position]
-    found = {each.second for each in own}
+def _is_plain(stored: Stored, found: Sequence[Finding], stage: Stage) -> bool:
+    frames = [each.evidence for each in found if not each.is_expected]
+    if len(frames) == len(found) or may_be_spare(frames) or not all(map(_is_plain_match, found)):
+        return False
+    face_at = {key: place.face for key, place in stored.places([each.second for each in found]).items()}
+    ends = [face_at.get(each.second, 0) for each in found if each.is_expected]
+    return _are_settled(stored, ends) and _seen_at(stored, stage, ends) <= {*face_at.values()}
+
+
+def _is_plain_match(finding: Finding) -> bool:
+    evidence = finding.evidence
     return (
-        any(each.is_expected for each in own)
-        and all(each.verdict is Verdict.MATCH and not each.evidence.is_copy for each in own)
-        and not may_be_spare([each.evidence for each in own if not each.is_expected])
-        and found.issuperset(searcher.stored.seen_at(stage, found))
+        finding.verdict is Verdict.MATCH
+        and not evidence.is_copy
+        and evidence.relation is not Relation.MIRRORED
     )
+
+
+def _are_settled(stored: Stored, ends: Collection[int]) -> bool:
+    """Whether each counts, has had its own search and is not in review, and one of them is in the forest."""
+    query = select(faces.c.id, photos.c.stage).join_from(faces, photos).where(among(faces.c.id, ends), COUNTS)
+    query = query.where(
+        faces.c.matchable, faces.c.searched_version == stored.version, photos.c.suspect_of.is_(None)
+    )
+    stages = dict(stored.connection.execute(query).all())
+    return (
+        stages.keys() == {*ends}
+        and Stage.FOREST in stages.values()
+        and all(each.verdict != Verdict.REVIEW for each in held_decisions(stored.connection, ends).values())
+    )
+
+
+def _seen_at(stored: Stored, stage: Stage, ends: Collection[int]) -> set[int]:
+    """This stage's faces that are of their logs or resemble them. A picture may be one of those again."""
+    connection, held = stored.connection, current_decisions.c.decision_id == decisions.c.id
+    logs = [each.log for each in held_decisions(connection, ends).values()]
+    known = set(connection.scalars(select(decisions.c.face_id).where(held, decisions.c.log.in_(logs))))
+    known |= {face for row in touching(connection, known) for face in (row.first_face_id, row.second_face_id)}
+    there = select(faces.c.id).join(photos).where(photos.c.stage == stage, faces.c.spare_of.is_(None))
+    return set(connection.scalars(there.where(among(faces.c.id, known))))

@@ -11,12 +11,13 @@ from sqlalchemy import ColumnElement, Connection, Select, select, true, union
 
 from endgrain.basics.domain import AFTER_FOREST, HOST, Stage
 from endgrain.custody.common.sql import one_of
+from endgrain.custody.linking.findings import COUNTS, touching
 from endgrain.db.custody_tables import deliveries
-from endgrain.db.database import AnyRow
+from endgrain.db.database import AnyRow, among
 from endgrain.db.tables import faces, photos, templates
 from endgrain.matcher.stored import Stored
 from endgrain.matching.method import KeyRange
-from endgrain.matching.policy import MOST_EXPECTED
+from endgrain.matching.policy import AS_EXPECTED, MOST_EXPECTED
 
 LATEST_FRAMES = 100
 """Of a camera's earlier faces, so many are searched with the expected ends, in case it shows one again."""
@@ -37,6 +38,8 @@ def expected_of(stored: Stored, photo: AnyRow, scope: KeyRange) -> Expected:
     """By position. Each lead gives its newest ends, until there are enough."""
     if scope.size <= MOST_EXPECTED:
         return NOTHING
+    if photo.is_answered and (answered_by := _found_early(stored, photo.photo_id)):
+        return Expected(answered_by)  # whatever the papers say by now, so that they give no second try
     ends: dict[int, None] = {}
     for lead in (_to_receipts if photo.stage == Stage.FOREST else _to_forest)(stored.connection, photo):
         if len(ends) < MOST_EXPECTED:
@@ -49,11 +52,19 @@ def expected_of(stored: Stored, photo: AnyRow, scope: KeyRange) -> Expected:
     return Expected(tuple(ends)[:MOST_EXPECTED], tuple(stored.connection.scalars(latest)))
 
 
+def _found_early(stored: Stored, photo_id: int) -> tuple[int, ...]:
+    own = stored.connection.scalars(select(faces.c.id).where(faces.c.photo_id == photo_id)).all()
+    early = [row for row in touching(stored.connection, own) if row.gallery_size == AS_EXPECTED]
+    found = {face for row in early for face in (row.first_face_id, row.second_face_id)} - {*own}
+    query = select(templates.c.position).where(templates.c.version == stored.version)
+    return tuple(stored.connection.scalars(query.where(among(templates.c.face_id, found))))
+
+
 def _positions(stored: Stored, scope: KeyRange) -> Select[int]:
     return (
         select(templates.c.position)
         .select_from(photos.join(faces).join(templates))
-        .where(templates.c.version == stored.version, faces.c.spare_of.is_(None))
+        .where(templates.c.version == stored.version, faces.c.spare_of.is_(None), COUNTS)
         .where(templates.c.position >= scope.first, templates.c.position < scope.below)
     )
 

@@ -1,20 +1,30 @@
 """From searches to findings, and to logs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
+from itertools import chain
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, insert, update
 
 from endgrain.basics.domain import Verdict
+from endgrain.custody.linking.findings import touching
 from endgrain.custody.linking.regroup import regroup
 from endgrain.custody.linking.spares import join_quickly, leader_for, may_be_spare
 from endgrain.db.locks import Lock, hold
 from endgrain.db.tables import faces, findings
 from endgrain.matcher.stored import Enrolled, Stored
+from endgrain.matching.policy import AS_EXPECTED
 from endgrain.matching.search import Finding, Search
 
 _SET_FACE = update(faces).where(faces.c.id == bindparam("face"))
 _ADD_FINDING = insert(findings)
+
+
+class _Judged(NamedTuple):
+    verdict: str
+    score: float
+    gallery_size: int
 
 
 def places_of(stored: Stored, searches: Mapping[int, Search]) -> dict[int, Enrolled]:
@@ -61,6 +71,9 @@ def _record(
 ) -> set[int]:
     """Returns the faces that must be grouped anew. A spare view has one finding, with its `leader`."""
     searched, found = [], []
+    pairs = [(each.first, each.second) for search in searches.values() for each in search.findings]
+    touched = {face_at[key] for key in chain(searches, *pairs)}
+    known = _on_record(stored, touched) if pairs and not leader else {}
     for position, search in searches.items():
         searched.append(
             {
@@ -73,11 +86,25 @@ def _record(
         )
         for finding in search.findings:
             first, second = sorted((face_at[finding.first], face_at[finding.second]))
+            now = _Judged(finding.verdict, finding.evidence.score, search.size_for(finding))
+            before = known.get((first, second))
+            # A pair of this face's matches keeps the verdict that it had as an expected pair.
+            if before == now or (before and before.gallery_size == AS_EXPECTED and finding.first != position):
+                continue
+            known[first, second] = now
             pair = {"first_face_id": first, "second_face_id": second, "version": stored.version}
-            judged = {"verdict": finding.verdict, "gallery_size": search.size_for(finding)}
-            found.append(pair | judged | asdict(finding.evidence))
+            found.append(pair | now._asdict() | asdict(finding.evidence))
     for statement, rows in ((_SET_FACE, searched), (_ADD_FINDING, found)):
         if rows:
             stored.connection.execute(statement, rows)
-    others = (each.second for search in searches.values() for each in search.findings)
-    return {face_at[position] for position in (*searches, *others)}
+    return touched
+
+
+def _on_record(stored: Stored, face_ids: Collection[int]) -> dict[tuple[int, int], _Judged]:
+    """The latest finding of each pair of these faces."""
+    rows = touching(stored.connection, face_ids, at_both_ends=True)
+    return {
+        (row.first_face_id, row.second_face_id): _Judged(row.verdict, row.score, row.gallery_size)
+        for row in rows
+        if row.version == stored.version
+    }

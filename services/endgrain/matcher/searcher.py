@@ -53,9 +53,9 @@ class Searcher:
         A photo that is not being enrolled has no `stage`.
         """
         stored, method = self.stored, self.pipeline.method
-        scopes = [scope._replace(among=expected.ends + expected.frames)] * bool(expected.ends) + [
-            scope
-        ] * whole
+        scopes = [scope._replace(among=expected.ends + expected.frames)] if expected.ends else []
+        if whole:
+            scopes.append(scope)
         query = method.open(template)
         verifier = Verifier(method, stored.load, self._policy, scope.size, expected.ends)
         search = verifier.search(key, query, *(self._rank(template, each) for each in scopes))

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from endgrain.basics.domain import Stage
 from endgrain.db.database import IDS, AnyRow, among
-from endgrain.db.tables import current_decisions, decisions, faces, photos, templates
+from endgrain.db.tables import faces, photos, templates
 
 _VERSION = templates.c.version == bindparam("version")
 _AT = _VERSION & (templates.c.position == bindparam("position"))
@@ -36,20 +36,6 @@ _PLACES = (
     select(templates.c.position, *faces.c["id", "photo_id"])
     .join_from(templates, faces)
     .where(_VERSION, among(templates.c.position, IDS))
-)
-_held = current_decisions.join(decisions, decisions.c.id == current_decisions.c.decision_id)
-_THEIR_LOGS = (
-    select(decisions.c.log)
-    .select_from(_held.join(templates, templates.c.face_id == decisions.c.face_id))
-    .where(_VERSION, among(templates.c.position, IDS))
-    .correlate(None)
-)
-_SEEN_AT = (
-    select(templates.c.position)
-    .select_from(_held.join(faces, faces.c.id == decisions.c.face_id).join(photos))
-    .join(templates, templates.c.face_id == faces.c.id)
-    .where(_VERSION, decisions.c.log.in_(_THEIR_LOGS), photos.c.stage == bindparam("stage"))
-    .where(faces.c.spare_of.is_(None))
 )
 _HIDDEN = select(templates.c.position).where(_VERSION, templates.c.found_from > bindparam("position"))
 
@@ -77,11 +63,6 @@ class Stored:
         """The spare views that follow these faces, and are pictures of their own."""
         given = {"version": self.version, "ids": list(positions), "stage": unless_at}
         return self.connection.scalars(_SPARES, given).all() if positions else ()
-
-    def seen_at(self, stage: Stage, positions: Collection[int]) -> Sequence[int]:
-        """The faces that these faces' logs have at this stage, without the spare views."""
-        given = {"version": self.version, "ids": list(positions), "stage": stage}
-        return self.connection.scalars(_SEEN_AT, given).all()
 
     def places(self, positions: Collection[int]) -> dict[int, Enrolled]:
         rows = self.connection.execute(_PLACES, {"version": self.version, "ids": list(positions)})

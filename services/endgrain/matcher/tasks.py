@@ -31,7 +31,7 @@ LINKED_FACES = 16
 
 _IS_ITS_TEMPLATE = (templates.c.face_id == faces.c.id) & (templates.c.version == photos.c.version)
 _OWN = (
-    select(*templates.c["position", "found_from"], faces.c.photo_id, jobs.c.all_ages)
+    select(*templates.c["position", "found_from"], faces.c.photo_id, *jobs.c["all_ages", "is_answered"])
     .add_columns(*photos.c["stage", "site", "delivery", "tag", "camera", "organisation"])
     .select_from(faces.join(photos).join(jobs).outerjoin(templates, _IS_ITS_TEMPLATE))
     .where(among(photos.c.id, IDS), faces.c.matchable, photos.c.version == bindparam("version"))
@@ -78,13 +78,12 @@ class Matcher:
             # The next search would add a spare view to the index, where it must not be.
             if len(ready) == LINKED_FACES or any(could_be_spare(*each) for each in found.items()):
                 break
+        if answered:  # should another matcher get this before the commit, the sweep sends one more
+            self._backend.broker.send(Lane(Step.MATCH))
         if ready:
             link(stored, ready)
         if answered:
             finish_for_the_line(connection, answered)
-            self._backend.broker.send(
-                Lane(Step.MATCH)
-            )  # if it comes before the commit, the sweep sends another
         if any(step is None and progress[photo_id].searched for photo_id, step in following.items()):
             give_back_memory()  # after a photo that took several turns
         return following

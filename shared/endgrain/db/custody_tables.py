@@ -132,6 +132,8 @@ deliveries = Table(
     _stated_at(),
     Index(None, "organisation"),
     Index(None, "declared", postgresql_using="gin", postgresql_ops={"declared": "jsonb_path_ops"}),
+    Index(None, "lots", postgresql_using="gin", postgresql_ops={"lots": "jsonb_path_ops"}),
+    Index(None, "site"),
 )
 
 # While a delivery is unloaded, line cameras' frames belong to it. Of two that cover a frame, the later holds.

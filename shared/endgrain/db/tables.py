@@ -135,6 +135,7 @@ jobs = Table(
     _now("begun_at"),
     _now("queued_at"),
     Column("all_ages", Boolean, nullable=False, server_default=text("false")),
+    Column("is_answered", Boolean, nullable=False, server_default=text("false")),  # see matcher/early.py
     owner(),  # in whose turn it is done
     Index(None, "step", "urgency", "queued_at"),
     Index(None, "step", "organisation", "urgency", "queued_at"),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
+from tokenize import TokenError
 from typing import Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from endgrain.vision.process import in_threads
 from endgrain.vision.template import Template
 
 FORMAT = "1"
-"""Names a saved index. Change it with the coders, the sketches or the layout, so that none is misread."""
+"""Names a saved index. Change it with the coders, the sketches, the layout or a block's size."""
 PICKED = 512
 """So many codes have their sketches read. A gallery of this size therefore loses nothing by its codes."""
 CODE_VOTES = 0.06
@@ -71,10 +72,14 @@ class CodeIndex(Index[Template]):
 
     def map(self, path: Path) -> None:
         """Raises `ValueError` for a file that is not whole. Only the sketches that are picked get read."""
-        table = np.lib.format.open_memmap(path, "r")
-        if table.dtype != self._layout(len(table["keys"])):
-            raise ValueError(f"{path} has another layout.")
-        self._table, self._count = np.asarray(table), int(table["count"])
+        try:
+            table = np.asarray(np.lib.format.open_memmap(path, "r"))
+            keys, count = table["keys"], int(table["count"])
+        except (LookupError, SyntaxError, TokenError, TypeError) as error:
+            raise ValueError(f"{path} has a damaged header.") from error
+        if table.dtype != self._layout(count) or keys[count:].any() or (np.diff(keys[:count]) < 0).any():
+            raise ValueError(f"{path} is damaged, or has another layout.")
+        self._table, self._count = table, count
 
     def _rows(self, scope: KeyRange, among: Array | None) -> Array:
         keys = self._table["keys"][: self._count]

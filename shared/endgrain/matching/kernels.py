@@ -1,6 +1,7 @@
 """Loops over bits, which numba compiles for the processor at hand and keeps for the next start."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,8 +15,15 @@ Function = TypeVar("Function", bound=Callable[..., None])
 
 def kernel(*argument_types: Any) -> Callable[[Function], Function]:
     """It is compiled as its module is imported, so that no search waits for that."""
-    compiled = numba.njit(argument_types, cache=True, nogil=True, fastmath=True, error_model="numpy")
-    return cast(Callable[[Function], Function], compiled)
+    jit = partial(numba.njit, argument_types, nogil=True, fastmath=True, error_model="numpy")
+
+    def compiled(function: Function) -> Function:
+        try:
+            return cast(Function, jit(cache=True)(function))
+        except (RuntimeError, OSError):  # there is no folder to keep it in, or no room there
+            return cast(Function, jit()(function))
+
+    return compiled
 
 
 def read_only(number_type: Any, axes: int) -> Any:

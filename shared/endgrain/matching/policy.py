@@ -15,6 +15,8 @@ MOST_EXPECTED = 3000
 many, so that no papers can move a threshold. Set by hand, to hold a harvest site."""
 SEARCHES = 2
 """That search and the one of the whole gallery then have equal shares of the chance of a wrong link."""
+AS_EXPECTED = SEARCHES * MOST_EXPECTED
+"""The size of gallery whose threshold an expected end has."""
 REVIEW_MARGIN = 2
 """A candidate goes to review when it is within this many powers of ten of a match. Set by hand: more misses
 fewer logs, but asks more of people."""

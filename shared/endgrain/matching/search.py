@@ -10,7 +10,7 @@ from typing import Any
 from endgrain.basics.domain import Basis, Evidence, Verdict
 from endgrain.matching.links import Link
 from endgrain.matching.method import RANKED, Agreements, Compared, Method, Ranking, Rankings
-from endgrain.matching.policy import MOST_EXPECTED, SEARCHES, Policy
+from endgrain.matching.policy import AS_EXPECTED, MOST_EXPECTED, SEARCHES, Policy
 
 PATIENCE = 3
 """Faces that stand out in a ranking are verified until so many have come to nothing. Set by hand, as time
@@ -53,7 +53,7 @@ class Search:
 
 
 def _size_for(is_expected: bool, gallery_size: int) -> int:
-    return SEARCHES * MOST_EXPECTED if is_expected else gallery_size
+    return AS_EXPECTED if is_expected else gallery_size
 
 
 def merged(pieces: Iterable[Rankings]) -> Rankings:
@@ -121,7 +121,10 @@ class Verifier:
                 break
             if other in found or not self._load(other):
                 continue
-            score = self._hasty_score(query, other, basis)
+            # Under heavy mud the rings may pick a face that only its surface can prove. Round a misplaced
+            # pith it is the other way about, but rings cost more, so only the likeliest gets that try.
+            bases = (self._method.bases[0], basis) if misses or found else self._method.bases
+            score = self._hasty_score(query, other, bases)
             if self._verdict(score, other in self._expected) is not Verdict.NO_MATCH:
                 found.append(other)
             elif score >= NEAR_MISS and not found:
@@ -129,14 +132,15 @@ class Verifier:
             else:
                 misses += 1
 
-    def _hasty_score(self, query: Any, other: int, picked_by: Basis) -> float:
+    def _hasty_score(self, query: Any, other: int, bases: Iterable[Basis]) -> float:
+        """The best on these bases, or the first that makes a finding."""
         if other not in self._comparisons:
             self._comparisons[other] = self._compare(query, other)
-        # Under heavy mud the rings may pick a face that only its surface can prove.
-        first = self._comparisons[other].score(self._method.bases[0], hasty=True)
-        if self._verdict(first, other in self._expected) is not Verdict.NO_MATCH:
-            return first
-        return max(first, self._comparisons[other].score(picked_by, hasty=True))
+        best = 0.0
+        for basis in dict.fromkeys(bases):
+            if self._verdict(best, other in self._expected) is Verdict.NO_MATCH:
+                best = max(best, self._comparisons[other].score(basis, hasty=True))
+        return best
 
     def _compare(self, opened: Any, other: int) -> Compared:
         return self._method.compare(opened, self._opened(other), self._policy.calibration)

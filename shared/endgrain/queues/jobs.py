@@ -24,9 +24,12 @@ _HIGHER = case(
     (_IS_LINE | (_NEW.excluded.urgency == Urgency.CAMERA), Urgency.CAMERA),
     else_=func.least(jobs.c.urgency, _NEW.excluded.urgency),
 )
-_BEGIN = _NEW.on_conflict_do_update(index_elements=["photo_id"], set_={"urgency": _HIGHER}).returning(jobs)
+_BEGIN = _NEW.on_conflict_do_update(
+    index_elements=["photo_id"], set_={"urgency": _HIGHER, "is_answered": False}
+).returning(jobs)
 _ADVANCE = update(jobs).where(_THESE).values(attempts=0, error=None, queued_at=func.statement_timestamp())
 _LEAVE_LINE = update(jobs).where(_THESE, _IS_LINE).values(urgency=Urgency.PERSON)
+_GO_ON_IN_BULK = update(jobs).where(_THESE).values(urgency=Urgency.BULK, is_answered=True)
 _END = delete(jobs).where(_THESE)
 _FINISHED_AT = case((bindparam("is_final"), func.clock_timestamp()))
 _SET_STATUS = (
@@ -65,7 +68,7 @@ def finish(
 def finish_for_the_line(connection: Connection, photo_ids: Collection[int]) -> None:
     """The photos have their results. What is left of their jobs is done as bulk work."""
     _set_status(connection, photo_ids, PhotoStatus.DONE, None)
-    connection.execute(update(jobs).where(_THESE).values(urgency=Urgency.BULK), {"ids": list(photo_ids)})
+    connection.execute(_GO_ON_IN_BULK, {"ids": list(photo_ids)})
 
 
 def retry(connection: Connection, photo_id: int, urgency: Urgency = Urgency.PERSON) -> Lane:

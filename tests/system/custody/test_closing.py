@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 
 from browsing import assert_accessible
 from console_use import console_page, send, told, visit
+from endgrain.basics.domain import PhotoStatus
 from endgrain.basics.errors import EndgrainError
 from endgrain.custody.closing import signing
 from endgrain.custody.common.problems import Forbidden
@@ -23,6 +24,8 @@ from endgrain.db.actors import Actor
 from endgrain.db.closing_tables import closing_files, is_closed
 from endgrain.db.custody_tables import deliveries
 from endgrain.local.system import System
+from endgrain.queues import jobs
+from endgrain.queues.steps import Step, Urgency
 from trade import NORTH, SOUTH, answer
 
 MARCH, LOAD = {"month": "2026-03"}, {"delivery": "D-1"}
@@ -412,3 +415,14 @@ def test_a_manager_closes_a_month_in_the_browser(trade, photos, tmp_path):
         page.get_by_role("link", name="Close…").click()
         send(page, None, "Close and sign")
         expect(page.get_by_role("heading", level=1)).to_have_text("Delivery Nordskog/D-1, version 1")
+
+
+def test_a_search_that_is_still_to_come_is_an_open_matter(trade, photos):
+    def waiting():
+        return [each["deliveries"] for each in preview(trade)["open"] if each["kind"] == "still_searched"]
+
+    trade.desk.change(jobs.begin, photos["1"], Step.MATCH, Urgency.CAMERA)
+    trade.desk.change(jobs.finish_for_the_line, [photos["1"]])
+    assert waiting() == [["Nordskog/D-1"]]
+    trade.desk.change(jobs.finish, [photos["1"]], PhotoStatus.DONE)
+    assert waiting() == []

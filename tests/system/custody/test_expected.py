@@ -1,7 +1,7 @@
 """Which ends a delivery's papers lead a mill to expect."""
 
 import pytest
-from sqlalchemy import func, insert, select
+from sqlalchemy import false, func, insert, select
 
 from endgrain.db.tables import faces, photos, templates
 from endgrain.matcher import expected
@@ -23,7 +23,9 @@ def expects(trade, monkeypatch):
             )
             photo_at = dict(connection.execute(select(faces.c.id, faces.c.photo_id)).all())
             photo = connection.execute(
-                select(photos, photos.c.id.label("photo_id")).filter_by(id=photo_id)
+                select(photos, photos.c.id.label("photo_id"), false().label("is_answered")).filter_by(
+                    id=photo_id
+                )
             ).one()
             own = min(face for face, its_photo in photo_at.items() if its_photo == photo_id)
             found = expected.expected_of(Stored(connection, "test"), photo, KeyRange(-most, own))

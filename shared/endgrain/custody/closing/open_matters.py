@@ -21,6 +21,7 @@ from endgrain.custody.common.words import FlagKind, NameKind, ProposalState, Sub
 from endgrain.custody.reports.statement import GapKind
 from endgrain.custody.reports.wood import Scope
 from endgrain.db.custody_tables import accounts, deliveries, history, proposals
+from endgrain.db.tables import jobs, photos
 
 TABLES = {
     Subject.DELIVERY: "deliveries",
@@ -44,6 +45,7 @@ def open_matters(connection: Connection, reading: Reading) -> list[Matter]:
     found = [
         *_gaps(reading),
         *_dated_elsewhere(connection, reading.statement.scope),
+        *_still_searched(connection, reading.ledger),
         *_flags(reading.ledger),
         *_waiting_plots(reading.ledger, reach),
         *_proposals(proposed, reach),
@@ -82,6 +84,15 @@ def _dated_elsewhere(connection: Connection, scope: Scope) -> Iterator[Matter]:
         for name, came, day in connection.execute(query.order_by(deliveries.c.name)):
             detail = f"It was photographed on {came}, and is left out because its papers are dated {day}."
             yield Matter(topic=Topic.GAP, kind="dated_elsewhere", detail=detail, deliveries=[name])
+
+
+def _still_searched(connection: Connection, ledger: Ledger) -> Iterator[Matter]:
+    """The line was answered from the expected ends, and the search of all the others is still to come."""
+    named = one_of(photos.c.delivery, {row.delivery for row in ledger.wood})
+    waiting = select(photos.c.delivery, func.count()).join(jobs).where(jobs.c.is_answered, named)
+    for name, count in connection.execute(waiting.group_by(photos.c.delivery).order_by(photos.c.delivery)):
+        detail = f"Of its photos, {count} have yet to be searched for among all ends. That may raise a flag."
+        yield Matter(topic=Topic.GAP, kind="still_searched", detail=detail, deliveries=[name])
 
 
 def _flags(ledger: Ledger) -> Iterator[Matter]:

@@ -79,7 +79,7 @@ def erase(
 def _refuse_unfinished(connection: Connection, which: ColumnElement[bool]) -> None:
     """A worker that has the original in hand would store its patches afterwards."""
     if unfinished := connection.execute(select(photos.c.name).join(jobs).where(which)).first():
-        raise Conflict(f"{unfinished.name} is still being read. Erase it when it has its result.")
+        raise Conflict(f"{unfinished.name} is still being read. Erase it when that is done.")
 
 
 def _mask_patches(backend: Backend, connection: Connection, sha256: str) -> dict[str, str]:
