@@ -89,7 +89,7 @@ def run(trial: Path, size: int, cache: Path) -> dict[str, float]:
             files, began = [("files", photo.path.read_bytes())], time.monotonic()
             told = scanner.post("/line/logs", data=facts, files=files).raise_for_status().json()
             delays.append(time.monotonic() - began)
-            traced += told["answer"]["sites"] == ["Ridge"]
+            traced += told["sites"] == ["Ridge"]
             time.sleep(max(0, began + PAUSE_SECONDS - time.monotonic()))
         first = max(each["id"] for each in sent) + 1
         turns = matcher_seconds(user, set(range(first + WARMING_LOGS, first + len(arriving))))

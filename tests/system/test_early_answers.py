@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import cache
 
 import pytest
 from PIL import Image
@@ -129,3 +130,14 @@ def test_the_webhook_is_told_with_the_line_and_the_job_is_no_reprocessing(bench,
     assert [each["faces"][0]["verdict"] for each in told if each["photo"] == result["photo"]] == ["match"]
     with bench.backend.database.connect() as connection:
         assert count_unfinished(connection, BEING_REPROCESSED) == 0
+
+
+@pytest.mark.parametrize(("seconds", "threshold_of"), [(600, SEARCHES * 4), (-1, AS_EXPECTED)])
+def test_what_a_delivery_leads_to_is_remembered_for_a_while(bench, line, monkeypatch, seconds, threshold_of):
+    monkeypatch.setattr(expected, "REMEMBERED_SECONDS", seconds)
+    monkeypatch.setattr(bench, "workers", cache(bench.workers))
+    line.scan(line.picture("sawmill", 0))
+    amend(bench, "forest 1", delivery="101")
+    result, _ = line.scan(line.picture("sawmill", 1), "next.jpg")
+    assert result["faces"][0]["verdict"] == "match"
+    assert bench.rows(select(findings.c.gallery_size).order_by(findings.c.id))[-1] == (threshold_of,)

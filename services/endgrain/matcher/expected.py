@@ -4,6 +4,7 @@ Papers only say where to look. An end that they lead to must still be verified, 
 the same whatever they declare.
 """
 
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,11 +22,14 @@ from endgrain.matching.policy import AS_EXPECTED, MOST_EXPECTED
 
 LATEST_FRAMES = 100
 """Of a camera's earlier faces, so many are searched with the expected ends, in case it shows one again."""
+REMEMBERED_SECONDS = 30
 
 _IN_FOREST = photos.c.stage == Stage.FOREST
 
 
 class Expected(NamedTuple):
+    """By position."""
+
     ends: tuple[int, ...] = ()
     frames: tuple[int, ...] = ()
     """The latest of the photo's own camera. They have the whole gallery's threshold."""
@@ -34,22 +38,41 @@ class Expected(NamedTuple):
 NOTHING = Expected()
 
 
-def expected_of(stored: Stored, photo: AnyRow, scope: KeyRange) -> Expected:
-    """By position. Each lead gives its newest ends, until there are enough."""
-    if scope.size <= MOST_EXPECTED:
-        return NOTHING
-    if photo.is_answered and (answered_by := _found_early(stored, photo.photo_id)):
-        return Expected(answered_by)  # whatever the papers say by now, so that they give no second try
+class Expectations:
+    """A matcher's. It remembers what a camera's delivery leads to, since a truck's logs come in a row."""
+
+    def __init__(self) -> None:
+        self._since, self._remembered = time.monotonic(), dict[tuple[str, ...], tuple[int, ...]]()
+
+    def of(self, stored: Stored, photo: AnyRow, scope: KeyRange) -> Expected:
+        if scope.size <= MOST_EXPECTED:
+            return NOTHING
+        if photo.is_answered and (answered_by := _found_early(stored, photo.photo_id)):
+            return Expected(answered_by)  # whatever the papers say by now, so that they give no second try
+        if photo.camera is None or photo.stage == Stage.FOREST:
+            return Expected(_led_to(stored, photo, scope))
+        if (now := time.monotonic()) > self._since + REMEMBERED_SECONDS:
+            self._since, self._remembered = now, {}
+        key = stored.version, photo.stage, photo.delivery, photo.all_ages
+        if not (ends := self._remembered.get(key)):
+            ends = self._remembered[key] = _led_to(stored, photo, scope)
+        return Expected(ends, _latest_frames(stored, photo, scope)) if ends else NOTHING
+
+
+def _led_to(stored: Stored, photo: AnyRow, scope: KeyRange) -> tuple[int, ...]:
+    """Each lead gives its newest ends, until there are enough."""
     ends: dict[int, None] = {}
     for lead in (_to_receipts if photo.stage == Stage.FOREST else _to_forest)(stored.connection, photo):
         if len(ends) < MOST_EXPECTED:
             newest = _positions(stored, scope).where(lead).order_by(photos.c.id.desc()).limit(MOST_EXPECTED)
             ends |= dict.fromkeys(stored.connection.scalars(newest))
-    if not (ends and photo.camera):
-        return Expected(tuple(ends)[:MOST_EXPECTED])
+    return tuple(ends)[:MOST_EXPECTED]
+
+
+def _latest_frames(stored: Stored, photo: AnyRow, scope: KeyRange) -> tuple[int, ...]:
     own = (photos.c.camera == photo.camera) & (photos.c.organisation == photo.organisation)
     latest = _positions(stored, scope).where(own).order_by(photos.c.received_at.desc()).limit(LATEST_FRAMES)
-    return Expected(tuple(ends)[:MOST_EXPECTED], tuple(stored.connection.scalars(latest)))
+    return tuple(stored.connection.scalars(latest))
 
 
 def _found_early(stored: Stored, photo_id: int) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from endgrain.basics.domain import Stage
 from endgrain.custody.linking.calibrations import current_calibration
 from endgrain.db.database import AnyRow
 from endgrain.db.embeddings import nearest
-from endgrain.matcher.expected import NOTHING, Expected, expected_of
+from endgrain.matcher.expected import NOTHING, Expectations, Expected
 from endgrain.matcher.parts import Parts, Question
 from endgrain.matcher.stored import Stored
 from endgrain.matching.method import RANKED, KeyRange, Rankings
@@ -20,8 +20,10 @@ from endgrain.servers.backend import Backend
 class Searcher:
     """For one transaction, with the models and the calibration that are in service as it begins."""
 
-    def __init__(self, backend: Backend, parts: Parts, connection: Connection) -> None:
-        self._parts = parts
+    def __init__(
+        self, backend: Backend, parts: Parts, connection: Connection, expectations: Expectations | None = None
+    ) -> None:
+        self._parts, self._expectations = parts, expectations or Expectations()
         self._setup, self.pipeline = backend.in_service.current(connection)
         self.stored = Stored(connection, self.pipeline.version)
         # A matcher that was not told the site's chance of a wrong link may not loosen it.
@@ -37,7 +39,11 @@ class Searcher:
 
     def expected(self, photo: AnyRow, scope: KeyRange) -> Expected:
         """Postgres searches embeddings itself, and only all at once."""
-        return NOTHING if self.pipeline.method.embedding_width else expected_of(self.stored, photo, scope)
+        return (
+            NOTHING
+            if self.pipeline.method.embedding_width
+            else self._expectations.of(self.stored, photo, scope)
+        )
 
     def search(
         self,

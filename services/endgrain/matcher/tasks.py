@@ -12,6 +12,7 @@ from endgrain.db.database import IDS, AnyRow, among
 from endgrain.db.tables import INCOMPLETE, faces, jobs, photos, templates
 from endgrain.matcher.blocks import StillLoading
 from endgrain.matcher.early import early_searches
+from endgrain.matcher.expected import Expectations
 from endgrain.matcher.linking import could_be_spare, link, places_of
 from endgrain.matcher.parts import Parts
 from endgrain.matcher.progress import Progress, keep, progress_of
@@ -46,12 +47,12 @@ class Matcher:
     """
 
     def __init__(self, backend: Backend, part: int = 1) -> None:
-        self._backend = backend
+        self._backend, self._expectations = backend, Expectations()
         self.parts = Parts(backend, part)
 
     def match(self, connection: Connection, batch: Batch) -> NextSteps:
         """All the searching comes before the grouping lock is taken."""
-        searcher = Searcher(self._backend, self.parts, connection)
+        searcher = Searcher(self._backend, self.parts, connection, self._expectations)
         stored = searcher.stored
         own: dict[int, list[AnyRow]] = defaultdict(list)
         for row in connection.execute(_OWN, {"ids": list(batch.photo_ids), "version": stored.version}):

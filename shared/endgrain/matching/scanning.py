@@ -10,7 +10,7 @@ from endgrain.matching.kernels import count_bits, kernel, read_only, words_of
 from endgrain.vision.codes import WIDTH
 
 WORDS = WIDTH // 32
-TILE = 128
+TILE = 256
 """Codes are stored word by word for so many faces, so that the processor works on many at once."""
 TURNS_PER_WAVE = 4
 SURE = 0.55

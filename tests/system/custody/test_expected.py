@@ -28,7 +28,7 @@ def expects(trade, monkeypatch):
                 )
             ).one()
             own = min(face for face, its_photo in photo_at.items() if its_photo == photo_id)
-            found = expected.expected_of(Stored(connection, "test"), photo, KeyRange(-most, own))
+            found = expected.Expectations().of(Stored(connection, "test"), photo, KeyRange(-most, own))
         return [photo_at[each] for each in found.ends]
 
     trade.site(trade.north, "Ridge", NORTH)
