@@ -29,13 +29,13 @@ from endgrain.vision.version import TEMPLATE_VERSION
 from harness import User, eventually, write_cameras
 
 PAUSE_SECONDS, WARMING_LOGS = 1, 3
-SPREAD = WHOLE_FACES // MOST_EXPECTED
-"""Of so many whole faces, one is of the delivery's site."""
+RUN, EVERY = 30, 1000
+"""The delivery's site has a run of so many ends in every so many, among the gallery's newest."""
 FILL = """
 SET LOCAL session_replication_role = replica;
 INSERT INTO photos (receipt, name, stage, site, status, version)
 SELECT gen_random_uuid(), n, 'forest',
-       CASE WHEN n <= :whole AND n % :spread = 0 THEN 'Ridge' ELSE 'Site ' || n / 2000 END, 'done', :version
+       CASE WHEN n = ANY(:expected) THEN 'Ridge' ELSE 'Site ' || n / 2000 END, 'done', :version
 FROM generate_series(1, :count) n;
 INSERT INTO faces (photo_id, number, own_log, polygon, confidence, problems, matchable)
 SELECT id, 0, 'other ' || id, '[]', 1, '[]', true FROM photos ORDER BY id;
@@ -47,10 +47,10 @@ ANALYZE
 def fill(backend: Backend, size: int, cache: Path) -> None:
     count, version = size - ROOM, TEMPLATE_VERSION
     with backend.database.transaction() as connection:
-        given = {"count": count, "version": version, "whole": WHOLE_FACES, "spread": SPREAD}
-        connection.execute(text(FILL), given)
-        verified = range(1, count + 1) if count <= MOST_EXPECTED else range(SPREAD, WHOLE_FACES + 1, SPREAD)
-        rows = [{"at": each, "data": (cache / "whole" / str(each - 1)).read_bytes()} for each in verified]
+        expected = [each for each in range(count, 0, -1) if each % EVERY < RUN][:MOST_EXPECTED]
+        connection.execute(text(FILL), {"count": count, "version": version, "expected": expected})
+        whole, verified = cache / "whole", range(1, count + 1) if count <= MOST_EXPECTED else expected
+        rows = [{"at": n, "data": (whole / str((n - 1) % WHOLE_FACES)).read_bytes()} for n in verified]
         connection.execute(update(templates).filter_by(version=version, position=bindparam("at")), rows)
         for file in (cache / str(size)).glob("*/*/*"):
             folder, last = backend.settings.home / "index" / file.parts[-3], file.parent.name.split("-")[0]
@@ -78,9 +78,11 @@ def run(trial: Path, size: int, cache: Path) -> dict[str, float]:
         fill(backend := user.system().connect(), size, cache)
         write_cameras(user.home, infeed={})
         office, scanner = client(user, "office", "manager"), client(user, "scanner", "camera")
-        office.patch("/delivery", json={"name": "101", "site": "Ridge"}).raise_for_status()
+        office.patch(
+            "/delivery", json={"name": "101", "site": "Ridge", "lots": [{"site": "Trial"}]}
+        ).raise_for_status()
         files = [("files", path.read_bytes()) for path in forest.values()]
-        sent = office.post("/photos", data={"stage": "forest", "site": "Ridge"}, files=files).json()
+        sent = office.post("/photos", data={"stage": "forest", "site": "Trial"}, files=files).json()
         list(unfinished_counts(backend, [each["id"] for each in sent]))
         eventually(lambda: user.status()["cameras"])
         delays, traced = [], 0
@@ -89,11 +91,15 @@ def run(trial: Path, size: int, cache: Path) -> dict[str, float]:
             files, began = [("files", photo.path.read_bytes())], time.monotonic()
             told = scanner.post("/line/logs", data=facts, files=files).raise_for_status().json()
             delays.append(time.monotonic() - began)
-            traced += told["sites"] == ["Ridge"]
+            traced += told["sites"] == ["Trial"]
             time.sleep(max(0, began + PAUSE_SECONDS - time.monotonic()))
         first = max(each["id"] for each in sent) + 1
         turns = matcher_seconds(user, set(range(first + WARMING_LOGS, first + len(arriving))))
-    times = {"answer_seconds": median(delays[WARMING_LOGS:]), "matcher_seconds": median(turns)}
+    times = {
+        "answer_seconds": median(delays[WARMING_LOGS:]),
+        "slowest_seconds": max(delays[WARMING_LOGS:]),
+        "matcher_seconds": median(turns),
+    }
     return {"logs": len(arriving), "traced": traced, **{key: round(each, 3) for key, each in times.items()}}
 
 

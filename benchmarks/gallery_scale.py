@@ -85,6 +85,8 @@ def searches(
 ) -> dict[str, Counter[str]]:
     """With no papers, and among the expected ends alone. Those are the trial's, and others to the limit."""
     forest = dict(enumerate((each for each in samples if each.stage is Stage.FOREST), size - ROOM + 1))
+    if len(forest) >= ROOM:
+        raise typer.BadParameter(f"A trial must have under {ROOM} forest photos.")
     stored = Positions(whole, {key: each.template for key, each in forest.items() if each.template})
     logs, held = {key: each.log for key, each in forest.items()}, opened_blocks(stored, size, folder)
     later, everything = [each for each in samples if each.stage is not Stage.FOREST], KeyRange(1, size)

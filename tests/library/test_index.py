@@ -144,6 +144,6 @@ def test_a_face_with_few_keypoints_or_none_gets_few_votes(faces, basis, count):
 def test_the_format_was_changed_if_what_a_saved_index_holds_has():
     made_by = [(weights.FOLDER / weights.CODERS).read_bytes(), sketches.KEPT, sketches.ANGLES, sketches.BANDS]
     digest = hashlib.sha256(repr(made_by).encode()).hexdigest()[:16]
-    assert (index.FORMAT, BLOCK_FACES, digest) == ("1", 20_000, "fc268b7597c8adde"), (
+    assert (index.FORMAT, BLOCK_FACES, TILE, digest) == ("1", 20_000, 256, "fc268b7597c8adde"), (
         "Change index.FORMAT, and record it here."
     )

@@ -38,21 +38,9 @@ def test_round_things_are_not_enrolled(shared_data):
 
 
 def test_retraining_gives_weights_that_load(shared_data, tmp_path):
-    for network, faces in (("matcher", "20"), ("coders", "6")):
+    for network in ("matcher", "coders"):
         with pytest.raises(SystemExit, match="0"):
-            app(
-                [
-                    "train",
-                    network,
-                    str(shared_data),
-                    "--out",
-                    str(tmp_path),
-                    "--faces",
-                    faces,
-                    "--steps",
-                    "20",
-                ]
-            )
+            app(["train", network, str(shared_data), "--out", str(tmp_path), "--faces=20", "--steps=20"])
     Describers().load_state_dict(load_file(tmp_path / weights.DESCRIBERS))
     PithNet().load_state_dict(load_file(tmp_path / weights.PITH))
     Coders().load_state_dict(load_file(tmp_path / weights.CODERS))

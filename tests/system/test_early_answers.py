@@ -63,13 +63,30 @@ def test_an_expected_log_is_answered_before_the_whole_gallery_is_searched(bench,
     assert bench.rows(select(findings.c.gallery_size)) == [(AS_EXPECTED,)]
 
 
-def test_the_whole_search_still_finds_what_the_papers_did_not_lead_to(bench, line):
+@pytest.mark.parametrize("is_known_alike", [True, False])
+def test_a_copy_that_the_papers_do_not_lead_to_is_flagged(bench, line, monkeypatch, is_known_alike):
+    """At once if it is known to resemble the expected end, and otherwise by the whole search."""
     bench.send(saved_again(line.picture("sawmill", 0)), name="passed off as a forest photo")
     bench.finish()
+    if not is_known_alike:
+        monkeypatch.setattr(early, "_other_views", lambda *_: set())
     result, searched_all = line.scan(line.picture("sawmill", 0))
-    assert (result["status"], searched_all) == ("done", False)
-    assert "reused_photo" not in result["faces"][0]["flags"]
+    assert searched_all == ("reused_photo" in result["faces"][0]["flags"]) == is_known_alike
     assert "reused_photo" in bench.finish()[-1]["faces"][0]["flags"]
+
+
+def test_an_end_that_two_sites_claim_gives_no_early_answer(bench, line):
+    amend(bench, "forest 0", site="Ridge")
+    bench.send(saved_again(line.picture("forest", 0)), name="claimed too", site="Bog")
+    bench.finish()
+    assert line.scan(line.picture("sawmill", 0))[1]
+
+
+def test_a_picture_that_another_camera_has_just_sent_gives_no_early_answer(bench, line):
+    first = saved_again(line.picture("sawmill", 0))
+    bench.advance(bench.send(first, Stage.SAWMILL, delivery="101", camera="another", urgency=Urgency.CAMERA))
+    assert line.scan(line.picture("sawmill", 0))[1]
+    assert any(measures["copy"] for (measures,) in bench.rows(select(findings.c.measures)))
 
 
 def test_a_log_that_is_not_expected_waits_for_the_whole_search_and_has_its_share_of_the_chance(bench, line):
@@ -132,12 +149,14 @@ def test_the_webhook_is_told_with_the_line_and_the_job_is_no_reprocessing(bench,
         assert count_unfinished(connection, BEING_REPROCESSED) == 0
 
 
-@pytest.mark.parametrize(("seconds", "threshold_of"), [(600, SEARCHES * 4), (-1, AS_EXPECTED)])
-def test_what_a_delivery_leads_to_is_remembered_for_a_while(bench, line, monkeypatch, seconds, threshold_of):
+@pytest.mark.parametrize(("seconds", "is_remembered"), [(600, True), (-1, False)])
+def test_what_is_remembered_of_a_delivery_changes_no_threshold(
+    bench, line, monkeypatch, seconds, is_remembered
+):
     monkeypatch.setattr(expected, "REMEMBERED_SECONDS", seconds)
     monkeypatch.setattr(bench, "workers", cache(bench.workers))
     line.scan(line.picture("sawmill", 0))
     amend(bench, "forest 1", delivery="101")
-    result, _ = line.scan(line.picture("sawmill", 1), "next.jpg")
-    assert result["faces"][0]["verdict"] == "match"
-    assert bench.rows(select(findings.c.gallery_size).order_by(findings.c.id))[-1] == (threshold_of,)
+    result, searched_all = line.scan(line.picture("sawmill", 1), "next.jpg")
+    assert (result["faces"][0]["verdict"], searched_all) == ("match", is_remembered)
+    assert bench.rows(select(findings.c.gallery_size)) == [(AS_EXPECTED,)] * 2

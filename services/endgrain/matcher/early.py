@@ -23,28 +23,31 @@ LARGE_GALLERY = 50_000
 
 def early_searches(searcher: Searcher, own: Sequence[AnyRow]) -> dict[int, Search]:
     """By position, if each of a photo's faces is plainly an expected end. Otherwise there are none."""
-    if not own or any(row.position is None or row.found_from for row in own):
+    if not own or own[0].stage == Stage.FOREST or any(row.position is None or row.found_from for row in own):
         return {}
     scope, stage = searcher.scope(own[0].position, own[0].all_ages), Stage(own[0].stage)
-    if scope.size < LARGE_GALLERY or not (expected := searcher.expected(own[0], scope)).ends:
+    if (
+        scope.size < LARGE_GALLERY
+        or not (expected := searcher.expected(own[0], scope, may_remember=True)).ends
+    ):
         return {}
     searches = {}
     for position in (row.position for row in own):
         template = searcher.stored.load(position)
         searches[position] = searcher.search(position, template, scope, stage, expected, whole=False)
         found = [each for each in searches[position].findings if each.first == position]
-        if not _is_plain(searcher.stored, found, stage):
+        if not _is_plain(searcher.stored, found):
             return {}
     return searches
 
 
-def _is_plain(stored: Stored, found: Sequence[Finding], stage: Stage) -> bool:
+def _is_plain(stored: Stored, found: Sequence[Finding]) -> bool:
     frames = [each.evidence for each in found if not each.is_expected]
     if len(frames) == len(found) or may_be_spare(frames) or not all(map(_is_plain_match, found)):
         return False
     face_at = {key: place.face for key, place in stored.places([each.second for each in found]).items()}
     ends = [face_at.get(each.second, 0) for each in found if each.is_expected]
-    return _are_settled(stored, ends) and _seen_at(stored, stage, ends) <= {*face_at.values()}
+    return _are_settled(stored, ends) and _other_views(stored, ends) <= {*face_at.values()}
 
 
 def _is_plain_match(finding: Finding) -> bool:
@@ -70,11 +73,12 @@ def _are_settled(stored: Stored, ends: Collection[int]) -> bool:
     )
 
 
-def _seen_at(stored: Stored, stage: Stage, ends: Collection[int]) -> set[int]:
-    """This stage's faces that are of their logs or resemble them. A picture may be one of those again."""
+def _other_views(stored: Stored, ends: Collection[int]) -> set[int]:
+    """The faces that are of their logs or resemble those. One may contest an end, or be this very picture."""
     connection, held = stored.connection, current_decisions.c.decision_id == decisions.c.id
     logs = [each.log for each in held_decisions(connection, ends).values()]
     known = set(connection.scalars(select(decisions.c.face_id).where(held, decisions.c.log.in_(logs))))
-    known |= {face for row in touching(connection, known) for face in (row.first_face_id, row.second_face_id)}
-    there = select(faces.c.id).join(photos).where(photos.c.stage == stage, faces.c.spare_of.is_(None))
-    return set(connection.scalars(there.where(among(faces.c.id, known))))
+    alike = [row for row in touching(connection, known) if row.relation != Relation.MIRRORED]
+    known |= {face for row in alike for face in (row.first_face_id, row.second_face_id)}
+    views = select(faces.c.id).join(photos).where(faces.c.spare_of.is_(None), photos.c.stage != Stage.STUMP)
+    return set(connection.scalars(views.where(among(faces.c.id, known))))

@@ -15,10 +15,12 @@ from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.findings import COUNTS, touching
 from endgrain.db.custody_tables import deliveries
 from endgrain.db.database import AnyRow, among
-from endgrain.db.tables import faces, photos, templates
+from endgrain.db.tables import faces, jobs, photos, templates
 from endgrain.matcher.stored import Stored
 from endgrain.matching.method import KeyRange
 from endgrain.matching.policy import AS_EXPECTED, MOST_EXPECTED
+from endgrain.queues.jobs import in_lane
+from endgrain.queues.steps import Lane, Step
 
 LATEST_FRAMES = 100
 """Of a camera's earlier faces, so many are searched with the expected ends, in case it shows one again."""
@@ -32,7 +34,7 @@ class Expected(NamedTuple):
 
     ends: tuple[int, ...] = ()
     frames: tuple[int, ...] = ()
-    """The latest of the photo's own camera. They have the whole gallery's threshold."""
+    """Its camera's latest, and any camera's that wait. They have the whole gallery's threshold."""
 
 
 NOTHING = Expected()
@@ -44,19 +46,20 @@ class Expectations:
     def __init__(self) -> None:
         self._since, self._remembered = time.monotonic(), dict[tuple[str, ...], tuple[int, ...]]()
 
-    def of(self, stored: Stored, photo: AnyRow, scope: KeyRange) -> Expected:
+    def of(self, stored: Stored, photo: AnyRow, scope: KeyRange, may_remember: bool = False) -> Expected:
+        """What is remembered may lack the newest ends, so it serves only where a fresh look can follow."""
         if scope.size <= MOST_EXPECTED:
             return NOTHING
-        if photo.is_answered and (answered_by := _found_early(stored, photo.photo_id)):
-            return Expected(answered_by)  # whatever the papers say by now, so that they give no second try
-        if photo.camera is None or photo.stage == Stage.FOREST:
-            return Expected(_led_to(stored, photo, scope))
+        if photo.searched_version and (found := _found_as_expected(stored, photo.photo_id)):
+            return Expected(found)  # whatever the papers say by now, so that they give no second try
         if (now := time.monotonic()) > self._since + REMEMBERED_SECONDS:
             self._since, self._remembered = now, {}
-        key = stored.version, photo.stage, photo.delivery, photo.all_ages
-        if not (ends := self._remembered.get(key)):
-            ends = self._remembered[key] = _led_to(stored, photo, scope)
-        return Expected(ends, _latest_frames(stored, photo, scope)) if ends else NOTHING
+        key = stored.version, photo.stage, photo.delivery
+        ends = (may_remember and self._remembered.get(key)) or _led_to(stored, photo, scope)
+        if not (ends and photo.camera and photo.stage in AFTER_FOREST):
+            return Expected(ends)
+        self._remembered[key] = ends
+        return Expected(ends, _latest_frames(stored, photo, scope))
 
 
 def _led_to(stored: Stored, photo: AnyRow, scope: KeyRange) -> tuple[int, ...]:
@@ -72,13 +75,15 @@ def _led_to(stored: Stored, photo: AnyRow, scope: KeyRange) -> tuple[int, ...]:
 def _latest_frames(stored: Stored, photo: AnyRow, scope: KeyRange) -> tuple[int, ...]:
     own = (photos.c.camera == photo.camera) & (photos.c.organisation == photo.organisation)
     latest = _positions(stored, scope).where(own).order_by(photos.c.received_at.desc()).limit(LATEST_FRAMES)
-    return tuple(stored.connection.scalars(latest))
+    on_line = select(jobs.c.photo_id).where(in_lane(Lane(Step.MATCH, is_line=True)))
+    unlinked = _positions(stored, scope).where(among(photos.c.id, stored.connection.scalars(on_line)))
+    return (*stored.connection.scalars(latest), *stored.connection.scalars(unlinked))
 
 
-def _found_early(stored: Stored, photo_id: int) -> tuple[int, ...]:
+def _found_as_expected(stored: Stored, photo_id: int) -> tuple[int, ...]:
     own = stored.connection.scalars(select(faces.c.id).where(faces.c.photo_id == photo_id)).all()
-    early = [row for row in touching(stored.connection, own) if row.gallery_size == AS_EXPECTED]
-    found = {face for row in early for face in (row.first_face_id, row.second_face_id)} - {*own}
+    rows = [row for row in touching(stored.connection, own) if row.gallery_size == AS_EXPECTED]
+    found = {face for row in rows for face in (row.first_face_id, row.second_face_id)} - {*own}
     query = select(templates.c.position).where(templates.c.version == stored.version)
     return tuple(stored.connection.scalars(query.where(among(templates.c.face_id, found))))
 

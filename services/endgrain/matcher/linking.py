@@ -24,6 +24,7 @@ _ADD_FINDING = insert(findings)
 class _Judged(NamedTuple):
     verdict: str
     score: float
+    measures: Mapping[str, float]
     gallery_size: int
 
 
@@ -86,7 +87,9 @@ def _record(
         )
         for finding in search.findings:
             first, second = sorted((face_at[finding.first], face_at[finding.second]))
-            now = _Judged(finding.verdict, finding.evidence.score, search.size_for(finding))
+            now = _Judged(
+                finding.verdict, finding.evidence.score, finding.evidence.measures, search.size_for(finding)
+            )
             before = known.get((first, second))
             # A pair of this face's matches keeps the verdict that it had as an expected pair.
             if before == now or (before and before.gallery_size == AS_EXPECTED and finding.first != position):
@@ -104,7 +107,9 @@ def _on_record(stored: Stored, face_ids: Collection[int]) -> dict[tuple[int, int
     """The latest finding of each pair of these faces."""
     rows = touching(stored.connection, face_ids, at_both_ends=True)
     return {
-        (row.first_face_id, row.second_face_id): _Judged(row.verdict, row.score, row.gallery_size)
+        (row.first_face_id, row.second_face_id): _Judged(
+            row.verdict, row.score, row.measures, row.gallery_size
+        )
         for row in rows
         if row.version == stored.version
     }

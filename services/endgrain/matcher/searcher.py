@@ -37,12 +37,12 @@ class Searcher:
         hidden = {*self.stored.hidden_from(below), *siblings}
         return KeyRange(first, below, tuple(sorted(key for key in hidden if first <= key < below)))
 
-    def expected(self, photo: AnyRow, scope: KeyRange) -> Expected:
+    def expected(self, photo: AnyRow, scope: KeyRange, may_remember: bool = False) -> Expected:
         """Postgres searches embeddings itself, and only all at once."""
         return (
             NOTHING
             if self.pipeline.method.embedding_width
-            else self._expectations.of(self.stored, photo, scope)
+            else self._expectations.of(self.stored, photo, scope, may_remember)
         )
 
     def search(

@@ -32,7 +32,7 @@ LINKED_FACES = 16
 
 _IS_ITS_TEMPLATE = (templates.c.face_id == faces.c.id) & (templates.c.version == photos.c.version)
 _OWN = (
-    select(*templates.c["position", "found_from"], faces.c.photo_id, *jobs.c["all_ages", "is_answered"])
+    select(*templates.c["position", "found_from"], *faces.c["photo_id", "searched_version"], jobs.c.all_ages)
     .add_columns(*photos.c["stage", "site", "delivery", "tag", "camera", "organisation"])
     .select_from(faces.join(photos).join(jobs).outerjoin(templates, _IS_ITS_TEMPLATE))
     .where(among(photos.c.id, IDS), faces.c.matchable, photos.c.version == bindparam("version"))

@@ -1,7 +1,7 @@
 """Which ends a delivery's papers lead a mill to expect."""
 
 import pytest
-from sqlalchemy import false, func, insert, select
+from sqlalchemy import func, insert, null, select
 
 from endgrain.db.tables import faces, photos, templates
 from endgrain.matcher import expected
@@ -23,7 +23,7 @@ def expects(trade, monkeypatch):
             )
             photo_at = dict(connection.execute(select(faces.c.id, faces.c.photo_id)).all())
             photo = connection.execute(
-                select(photos, photos.c.id.label("photo_id"), false().label("is_answered")).filter_by(
+                select(photos, photos.c.id.label("photo_id"), null().label("searched_version")).filter_by(
                     id=photo_id
                 )
             ).one()
