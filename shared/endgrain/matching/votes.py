@@ -12,11 +12,11 @@ LEAST_LIKENESS = 0.35
 """A pair of keypoints that is less alike has no vote. Set by hand."""
 
 
-def tally(rows: Array, bins: Array, weights: Array, count: int) -> Array:
-    """(count, BINS) votes, each shared with the bins beside it, above the level of the row's other turns."""
-    votes = np.bincount(rows * BINS + bins, weights, count * BINS).reshape(count, BINS)
-    votes = votes + SPILL * (np.roll(votes, 1, axis=1) + np.roll(votes, -1, axis=1))
-    return np.asarray(votes - votes.mean(axis=1, keepdims=True))
+def _tally(bins: Array, weights: Array) -> Array:
+    """Each bin's votes, shared with the bins beside it, above the level of the other turns."""
+    votes = np.bincount(bins, weights, BINS)
+    votes = votes + SPILL * (np.roll(votes, 1) + np.roll(votes, -1))
+    return np.asarray(votes - votes.mean())
 
 
 def best_turns(ours: Array, theirs: Array, weights: Array, count: int) -> list[tuple[float, complex]]:
@@ -26,7 +26,7 @@ def best_turns(ours: Array, theirs: Array, weights: Array, count: int) -> list[t
     """
     angles = np.angle(theirs * ours.conj())
     bins = np.floor(angles * BINS / (2 * np.pi)).astype(int) % BINS
-    votes = tally(np.zeros(len(ours), int), bins, weights, 1)[0] / np.sqrt(weights.sum() + 1e-9)
+    votes = _tally(bins, weights) / np.sqrt(weights.sum() + 1e-9)
     found = []
     for _ in range(count):
         peak = int(votes.argmax())

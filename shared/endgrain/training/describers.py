@@ -58,7 +58,7 @@ def arc_pairs(rng: Generator, views: Views) -> Array:
 
 def train_describers(
     pairs: dict[Basis, Array], out: Path, steps: int, rng: Generator, on_progress: OnProgress
-) -> Describers:
+) -> None:
     network = runtime.placed(Describers())
     truth = torch.arange(BATCH, device=runtime.device())
 
@@ -76,7 +76,6 @@ def train_describers(
 
     fit(network, lambda: loss_of(Basis.SURFACE) + loss_of(Basis.RINGS), steps, 4e-3, on_progress)
     save_weights(network, out)
-    return network.eval()
 
 
 def _paired(found: list[Keypoints], places: list[Array]) -> Array:
