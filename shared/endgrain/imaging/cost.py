@@ -4,7 +4,7 @@ from PIL import Image
 
 from endgrain.imaging.decode import CHECK_SIDE, decode, open_main_image, reduction, require_whole
 from endgrain.imaging.deep import is_deep
-from endgrain.imaging.mending import SCAN, jpeg_length, jpeg_segments
+from endgrain.imaging.mending import JPEG_END, JPEG_START, SCAN, jpeg_length, jpeg_segments
 
 LIGHT_BYTES = 200_000_000
 """What any process may spend on one photo. A costlier one is left to the vision workers."""
@@ -12,6 +12,7 @@ LOADING_BYTES = {"WEBP": 18, "HEIF": 11, "AVIF": 11}
 """For each pixel. These decoders hold whole copies of their own."""
 PLAIN_BYTES, DEEP_BYTES, CONVERTING_BYTES, DEEP_CONVERTING_BYTES = 8, 20, 12, 48
 SEQUENTIAL_JPEG = {0xC0, 0xC1}
+TRIED_BYTES = 1000
 
 
 def decoding_bytes(data: bytes, longest_side: int) -> int:
@@ -40,7 +41,13 @@ def is_light(data: bytes, longest_side: int = CHECK_SIDE) -> bool:
 
 def check(data: bytes) -> None:
     """Raises `UnreadablePhoto`. Of a costly photo it reads only the header, and a worker judges the rest."""
-    if is_light(data):
+    if not is_light(data):
+        return
+    if data.startswith(JPEG_START) and _has_one_scan(data, open_main_image(data)) and jpeg_length(data):
+        # No decoder finds fault with what lies in such a file's scan, so only its tables are tried.
+        scan = next(start for marker, start, _ in jpeg_segments(data) if marker == SCAN)
+        decode(data[: scan + TRIED_BYTES] + JPEG_END, CHECK_SIDE)
+    else:
         decode(data, CHECK_SIDE)
         require_whole(data)
 

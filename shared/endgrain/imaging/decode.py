@@ -57,7 +57,7 @@ class UnreadablePhoto(ValueError):
 @dataclass(frozen=True)
 class Picture:
     pixels: NDArray[np.uint8]
-    """Height x width x 3, RGB, upright; smaller than `size` after a reduced decoding."""
+    """Height x width x 3, RGB, upright and read-only; smaller than `size` after a reduced decoding."""
     size: tuple[int, int]
     """Width and height of the full upright photo."""
 
@@ -251,4 +251,4 @@ def _rgb_pixels(image: Image.Image) -> NDArray[np.uint8]:
         return np.dstack([to_eight_bits(np.asarray(image))] * 3)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from operator import itemgetter
 from pathlib import Path
 from tokenize import TokenError
 from typing import Self
@@ -11,7 +10,7 @@ import numpy as np
 
 from endgrain.basics.arrays import Array
 from endgrain.basics.domain import Basis
-from endgrain.matching.method import RANKED, Index, KeyRange, Ranking
+from endgrain.matching.method import Index, KeyRange, Ranking, likeliest_first
 from endgrain.matching.scanning import TILE, WORDS, Scan, signs_of
 from endgrain.matching.sketches import KEPT, Ballot, sketch_of
 from endgrain.vision.coders import codes_of
@@ -64,7 +63,7 @@ class CodeIndex(Index[Template]):
             found = ballot(sketches) + CODE_VOTES * likenesses
             for key, own in zip(keys.tolist(), found.tolist(), strict=True):
                 strengths[key] = max(own, strengths.get(key, own))
-        return dict(sorted(sorted(strengths.items()), key=itemgetter(1), reverse=True)[:RANKED])
+        return likeliest_first(strengths)
 
     def write(self, path: Path) -> None:
         with path.open("wb") as file:

@@ -1,7 +1,8 @@
 """What the matcher needs to know of a kind of template."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from endgrain.basics.domain import Basis, Evidence
@@ -15,6 +16,11 @@ Ranking = dict[int, float]
 """Keys, likeliest first, with strengths that can be compared between the pieces of a gallery."""
 Rankings = dict[Basis, Ranking]
 Opened = TypeVar("Opened")
+
+
+def likeliest_first(strengths: Mapping[int, float]) -> Ranking:
+    """Of two that are equally strong, the lower key leads, however the gallery is divided."""
+    return dict(sorted(sorted(strengths.items()), key=itemgetter(1), reverse=True)[:RANKED])
 
 
 class KeyRange(NamedTuple):

@@ -4,12 +4,11 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
-from operator import itemgetter
 from typing import Any
 
 from endgrain.basics.domain import Basis, Evidence, Verdict
 from endgrain.matching.links import Link
-from endgrain.matching.method import RANKED, Agreements, Compared, Method, Ranking, Rankings
+from endgrain.matching.method import Agreements, Compared, Method, Ranking, Rankings, likeliest_first
 from endgrain.matching.policy import AS_EXPECTED, MOST_EXPECTED, SEARCHES, Policy
 
 PATIENCE = 3
@@ -62,10 +61,7 @@ def merged(pieces: Iterable[Rankings]) -> Rankings:
     for rankings in pieces:
         for basis, ranking in rankings.items():
             whole[basis] = whole.get(basis, {}) | ranking
-    return {
-        basis: dict(sorted(sorted(ranking.items()), key=itemgetter(1), reverse=True)[:RANKED])
-        for basis, ranking in whole.items()
-    }
+    return {basis: likeliest_first(strengths) for basis, strengths in whole.items()}
 
 
 class Verifier:

@@ -33,6 +33,8 @@ TURN_BLUR = 1.2
 _FULL = Features.WIDTH // 2 * (1 + HEAVY)
 _STEP = 2 / np.sqrt(Features.WIDTH * (Features.WIDTH // 2) * (1 + HEAVY**2))
 """What each unit of distance takes off the cosine of two descriptors."""
+_TIE_BREAK = 1e-5 * np.arange(Features.WIDTH, dtype=np.float32)
+"""A stored descriptor has few different values, and exactly half must count as heavy."""
 _TOO_FAR = 2 * _FULL
 _VOTES = np.square(np.maximum((_FULL / 2 - np.arange(2 * _TOO_FAR)) * _STEP - LEAST_LIKENESS, 0), dtype="f4")
 _APART = (np.arange(ANGLES) - np.arange(ANGLES)[:, None] + ANGLES // 2) % ANGLES - ANGLES // 2
@@ -59,8 +61,9 @@ class Ballot:
     """A new face. All its keypoints take part: on a weathered face the strongest are stains and cracks."""
 
     def __init__(self, features: Features, basis: Basis) -> None:
-        sizes, radii = np.abs(features.descriptors), np.abs(features.places)
-        is_heavy = np.argsort(np.argsort(sizes)) >= Features.WIDTH // 2
+        radii = np.abs(features.places)
+        sizes = np.abs(features.descriptors) + _TIE_BREAK
+        is_heavy = sizes >= np.sort(sizes)[:, Features.WIDTH // 2, None]
         words = np.array([*_words(features.descriptors > 0), *_words(is_heavy)])
         self._partners = np.zeros((len(KEPT[basis]), BANDS + 1, 5, PARTNERS), np.uint32)
         self._partners[:, :, -1] = _TOO_FAR << ANGLE_BITS
@@ -85,7 +88,9 @@ class Ballot:
 
 
 def _words(bits: Array) -> Array:
-    return words_of(np.pad(bits, ((0, 0), (0, 64 - Features.WIDTH)))).T
+    padded = np.zeros((len(bits), 64), bool)
+    padded[:, : Features.WIDTH] = bits
+    return words_of(padded.ravel()).reshape(-1, 2).T
 
 
 def _angles(features: Features) -> Array:

@@ -11,12 +11,12 @@ SPILL = 0.7
 LEAST_LIKENESS = 0.35
 """A pair of keypoints that is less alike has no vote. Set by hand."""
 
+_SHARING = np.eye(BINS) + SPILL * (np.roll(np.eye(BINS), 1, axis=0) + np.roll(np.eye(BINS), -1, axis=0))
+
 
 def _tally(bins: Array, weights: Array) -> Array:
     """Each bin's votes, shared with the bins beside it, above the level of the other turns."""
-    votes = np.bincount(bins, weights, BINS)
-    votes = votes + SPILL * (np.roll(votes, 1) + np.roll(votes, -1))
-    return np.asarray(votes - votes.mean())
+    return np.asarray(np.bincount(bins, weights, BINS) @ (_SHARING - _SHARING.mean()))
 
 
 def best_turns(ours: Array, theirs: Array, weights: Array, count: int) -> list[tuple[float, complex]]:
@@ -39,8 +39,8 @@ def best_turns(ours: Array, theirs: Array, weights: Array, count: int) -> list[t
 
 def likenesses(ours: Array, theirs: Array) -> Array:
     """(N, M): 1 less half the squared distance, which is the cosine for plain descriptors."""
-    ours = np.c_[ours, 1 - np.square(ours).sum(axis=1) / 2, np.ones(len(ours), np.float32)]
-    theirs = np.c_[theirs, np.ones(len(theirs), np.float32), -np.square(theirs).sum(axis=1) / 2]
+    ours = np.c_[ours, 1 - np.vecdot(ours, ours) / 2, np.ones(len(ours), np.float32)]
+    theirs = np.c_[theirs, np.ones(len(theirs), np.float32), -np.vecdot(theirs, theirs) / 2]
     return np.asarray(ours @ theirs.T)
 
 

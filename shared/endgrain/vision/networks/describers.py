@@ -22,10 +22,18 @@ class Describers(nn.Module):
         half.
         """
         if (basis or self._basis) is Basis.RINGS:
-            return F.normalize(self.rings(samples) + self.rings(samples.flip(1)))
-        seen, mirrored = self.surface(samples), self.surface(samples.flip(1))
+            return F.normalize(torch.add(*_seen_and_mirrored(self.rings, samples, ARC_SAMPLE[0])))
+        seen, mirrored = _seen_and_mirrored(self.surface, samples, SPOT_SAMPLE)
         half = Features.WIDTH // 2
         return F.normalize(torch.cat([(seen + mirrored)[:, :half], (seen - mirrored)[:, half:]], dim=1))
+
+
+def _seen_and_mirrored(perceptron: nn.Sequential, samples: Tensor, rows: int) -> tuple[Tensor, Tensor]:
+    """Mirroring the first layer's weights comes to the same as mirroring every sample, and is done once."""
+    flatten, first, *rest = perceptron
+    mirrored = first.weight.reshape(first.out_features, rows, -1).flip(1).flatten(1)
+    flat, later_layers = flatten(samples), nn.Sequential(*rest)
+    return later_layers(first(flat)), later_layers(F.linear(flat, mirrored, first.bias))
 
 
 def _perceptron(inputs: int, hidden: int = 320) -> nn.Sequential:
