@@ -1,5 +1,6 @@
 """How long each command and API route takes, with a small folder and then with a large one besides."""
 
+import json
 import shlex
 import subprocess
 import sys
@@ -42,6 +43,23 @@ export epcis
 export statement --delivery load
 totals month
 allowances
+statement --delivery load
+suppliers
+spot-checks
+proposal list
+site waiting
+layer import {scratch}/reserve.geojson --kind protected
+layer list
+delivery unload load
+delivery unloadings
+delivery stop
+close --delivery load --dry-run
+close --delivery load --yes --why timing
+closing list
+closing show --delivery load
+closing download {scratch}/statement-{size}.zip --delivery load
+closing reopen --delivery load --why timing
+staff list
 species
 tally --delivery load
 measure {photo}
@@ -54,9 +72,9 @@ audit
 console
 token list
 models
+backup {scratch}/backup
 doctor
 verify
-backup {scratch}/backup
 retry
 reprocess
 """
@@ -85,7 +103,9 @@ def _routes(api: httpx.Client, log: str, photo: Path, logs: Path) -> Iterator[Ti
         return f"{method} {route}", _seconds(lambda: ask().raise_for_status(), 3 if method == "GET" else 1)
 
     places = {"log": log, "photo": 1, "face": 1, "other": 2, "form": "csv"}
+    places |= {"number": 1, "scan": 1, "job": 1}
     names = {"/site": {"name": "ridge"}, "/tag": {"name": "1"}, "/delivery": {"name": "load"}}
+    names["/closings/preview"] = {"delivery": "load"}
     for route, methods in api.get("/openapi.json").json()["paths"].items():
         if "get" in methods and not route.endswith("stream"):
             route = route.removeprefix("/api")
@@ -109,6 +129,8 @@ def _times(user: User, folder: Path, scratch: Path) -> dict[str, float]:
     photos = sorted(folder.glob("sawmill/*"))
     (scratch / "sites.csv").write_text("site,country,latitude,longitude\nridge,SE,59.3,18.1\n")
     (scratch / "logs.csv").write_text("tag\n" + "".join(f"{n}\n" for n in range(TAGS_A_PHOTO * len(photos))))
+    reserve = {"type": "Polygon", "coordinates": [[[18, 59], [18.2, 59], [18.2, 59.2], [18, 59]]]}
+    (scratch / "reserve.geojson").write_text(json.dumps(reserve))
     key = user.json("key")[0]["key"]
     times = dict(_commands(user, folder=folder, scratch=scratch, photo=photos[0], size=len(photos), key=key))
     log = user.json("photos")[-1]["faces"][0]["log"]

@@ -133,6 +133,22 @@ def test_a_jpeg_that_lacks_pixels_is_refused_wherever_it_ends(options):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("options", JPEG_KINDS, ids=str)
+def test_a_damaged_jpeg_that_passes_the_check_can_be_decoded(options):
+    whole, chance, refused = encode(GRAINY, quality=100, **options), np.random.default_rng(0), 0
+    for _ in range(400):
+        damaged = bytearray(whole)
+        damaged[chance.integers(len(whole))] = chance.choice([0, 0xFF, chance.integers(256)])
+        try:
+            check(bytes(damaged))
+        except UnreadablePhoto:
+            refused += 1
+        else:
+            decode(bytes(damaged))
+    assert 10 < refused < 200
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_faulty_metadata_never_costs_a_photo():
     exif = Image.Exif()
     exif[Base.Orientation], exif[IFD.GPSInfo] = 6, {GPS.GPSAltitudeRef: b"0"}

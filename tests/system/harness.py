@@ -59,7 +59,7 @@ class User:
                 output, errors = process.communicate(timeout=300)
             finally:
                 process.kill()
-        assert process.returncode == status, errors
+        assert process.returncode == status, errors or output
         assert "Traceback" not in errors
         return subprocess.CompletedProcess(arguments, status, output, errors)
 

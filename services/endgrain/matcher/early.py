@@ -47,7 +47,12 @@ def _is_plain(stored: Stored, found: Sequence[Finding]) -> bool:
         return False
     face_at = {key: place.face for key, place in stored.places([each.second for each in found]).items()}
     ends = [face_at.get(each.second, 0) for each in found if each.is_expected]
-    return _are_settled(stored, ends) and _other_views(stored, ends) <= {*face_at.values()}
+    held = held_decisions(stored.connection, ends).values()
+    return (
+        _are_settled(stored, ends)
+        and all(each.verdict != Verdict.REVIEW for each in held)
+        and _other_views(stored, [each.log for each in held]) <= {*face_at.values()}
+    )
 
 
 def _is_plain_match(finding: Finding) -> bool:
@@ -60,23 +65,18 @@ def _is_plain_match(finding: Finding) -> bool:
 
 
 def _are_settled(stored: Stored, ends: Collection[int]) -> bool:
-    """Whether each counts, has had its own search and is not in review, and one of them is in the forest."""
+    """Whether each counts and has had its own search, and one of them is in the forest."""
     query = select(faces.c.id, photos.c.stage).join_from(faces, photos).where(among(faces.c.id, ends), COUNTS)
     query = query.where(
         faces.c.matchable, faces.c.searched_version == stored.version, photos.c.suspect_of.is_(None)
     )
     stages = dict(stored.connection.execute(query).all())
-    return (
-        stages.keys() == {*ends}
-        and Stage.FOREST in stages.values()
-        and all(each.verdict != Verdict.REVIEW for each in held_decisions(stored.connection, ends).values())
-    )
+    return stages.keys() == {*ends} and Stage.FOREST in stages.values()
 
 
-def _other_views(stored: Stored, ends: Collection[int]) -> set[int]:
-    """The faces that are of their logs or resemble those. One may contest an end, or be this very picture."""
+def _other_views(stored: Stored, logs: Collection[str | None]) -> set[int]:
+    """The faces that are of these logs or resemble those. One may contest an end, or be this very picture."""
     connection, held = stored.connection, current_decisions.c.decision_id == decisions.c.id
-    logs = [each.log for each in held_decisions(connection, ends).values()]
     known = set(connection.scalars(select(decisions.c.face_id).where(held, decisions.c.log.in_(logs))))
     alike = [row for row in touching(connection, known) if row.relation != Relation.MIRRORED]
     known |= {face for row in alike for face in (row.first_face_id, row.second_face_id)}

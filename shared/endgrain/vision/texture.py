@@ -61,7 +61,7 @@ def texture(patch: Patch) -> Texture:
         detail = (brightness - local_mean(brightness, weight, side // LIGHT_SHRINK, LIGHT_BLUR)) * weight
         power = local_mean(detail * detail, weight, side // POWER_SHRINK, POWER_BLUR)
         power += 1e-5  # in place from here on, which stays in the cache
-        detail /= np.sqrt(power, out=power)
+        np.divide(detail, np.sqrt(power, out=power), out=detail)
         levels.append(np.clip(detail, -STRONGEST, STRONGEST, out=detail))
     return Texture(levels, _plain(tone, wood), tone, pixels_across(patch.to_photo))
 

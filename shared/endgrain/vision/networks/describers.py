@@ -1,5 +1,7 @@
 """Two perceptrons, which turn a keypoint's sample into what lasts of it."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -30,9 +32,9 @@ class Describers(nn.Module):
 
 def _seen_and_mirrored(perceptron: nn.Sequential, samples: Tensor, rows: int) -> tuple[Tensor, Tensor]:
     """Mirroring the first layer's weights comes to the same as mirroring every sample, and is done once."""
-    flatten, first, *rest = perceptron
+    flatten, first, later_layers = perceptron[0], cast(nn.Linear, perceptron[1]), perceptron[2:]
     mirrored = first.weight.reshape(first.out_features, rows, -1).flip(1).flatten(1)
-    flat, later_layers = flatten(samples), nn.Sequential(*rest)
+    flat = flatten(samples)
     return later_layers(first(flat)), later_layers(F.linear(flat, mirrored, first.bias))
 
 
