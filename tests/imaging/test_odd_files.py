@@ -148,6 +148,14 @@ def test_a_damaged_jpeg_that_passes_the_check_can_be_decoded(options):
     assert 10 < refused < 200
 
 
+@pytest.mark.parametrize("marker", [0xC0, 0xC4, 0xDA, 0xDB, 0xDD])
+def test_a_false_marker_in_a_long_scan_is_refused_on_receipt(marker):
+    whole = encode(GRAINY.resize((640, 480), Image.Resampling.NEAREST), quality=100)
+    assert len(whole) > 100_000
+    with pytest.raises(UnreadablePhoto):
+        check(whole[:5000] + bytes([0, 0xFF, marker, 1, 1]) + whole[5005:])
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_faulty_metadata_never_costs_a_photo():
     exif = Image.Exif()

@@ -82,26 +82,6 @@ def test_after_a_find_only_faces_that_stand_out_are_verified():
     assert verified(STRONG, views) == (list(range(1, 9)), list(views))
 
 
-@pytest.mark.parametrize(("with_earlier_view", "verdict"), [(9.0, "review"), (3.0, "match"), (20.0, "match")])
-def test_an_end_in_doubt_gains_nothing_by_being_sent_again_with_papers(with_earlier_view, verdict):
-    """Face 0 is a second view of face 2. Face 1 is expected, and a million ends need a score of 10.3."""
-
-    def compare(first, second, _):
-        score = {(0, 1): 9.0, (0, 2): 30.0}.get((first.key, second.key), with_earlier_view)
-        evidence = Evidence(score, Basis.SURFACE, Relation.SAME_CUT, {})
-        return SimpleNamespace(agreements={}, score=lambda *_, **__: score, evidence=lambda: evidence)
-
-    method = copy(KEYPOINTS)
-    method.open, method.compare = lambda data: SimpleNamespace(key=int(data), completions=()), compare
-    policy = Policy(calibration=SimpleNamespace(best=lambda _: 0))
-    verifier = Verifier(method, lambda key: b"%d" % key, policy, 10**6, expected=[1])
-    search = verifier.search(0, method.open(b"0"), {Basis.SURFACE: {1: 9.0}}, {Basis.SURFACE: {2: 9.0}})
-    assert {each.second: each.verdict for each in search.findings if not each.first} == {
-        1: verdict,
-        2: "match",
-    }
-
-
 @given(st.integers(MOST_EXPECTED + 1, 10**8), st.integers(1, MOST_EXPECTED), st.floats(4, 14))
 def test_the_two_searches_together_keep_to_the_chance_of_one(size, declared, score):
     """A score's chance is 10 to its minus, so what links must be that rare over all the ends that it may."""

@@ -9,8 +9,8 @@ from PIL import Image
 from sqlalchemy import select, update
 
 from endgrain.backlog.reprocess import BEING_REPROCESSED
-from endgrain.basics.domain import Stage
-from endgrain.db.tables import findings, notices, photos
+from endgrain.basics.domain import Stage, Verdict
+from endgrain.db.tables import faces, findings, notices, photos
 from endgrain.duties.notices import write_notices
 from endgrain.matcher import early, expected
 from endgrain.matcher.parts import Parts
@@ -130,14 +130,48 @@ def test_a_withdrawn_end_gives_no_early_answer(bench, line):
     assert line.scan(line.picture("sawmill", 0))[1]
 
 
-def test_papers_that_change_before_the_whole_search_do_not_undo_the_answer(bench, line, monkeypatch):
-    monkeypatch.setattr(Policy, "threshold", lambda _, size: 7 if size == AS_EXPECTED else 1000)
-    monkeypatch.setattr(policy, "REVIEW_MARGIN", 995)
+@pytest.mark.usefixtures("only_papers_link")
+def test_papers_that_change_before_the_whole_search_do_not_undo_the_answer(bench, line):
     result, _ = line.scan(line.picture("sawmill", 0))
     amend(bench, "forest 0", delivery=None)
     amend(bench, "forest 1", delivery="101")
     assert bench.finish()[-1]["faces"][0]["verdict"] == result["faces"][0]["verdict"] == "match"
     assert bench.rows(select(findings.c.verdict)) == [("match",)]
+
+
+@pytest.fixture
+def only_papers_link(monkeypatch):
+    """Two views of an end match if one of them is expected, and otherwise go to review."""
+    monkeypatch.setattr(Policy, "threshold", lambda _, size: 7 if size == AS_EXPECTED else 1000)
+    monkeypatch.setattr(policy, "REVIEW_MARGIN", 995)
+    verdict = Policy.verdict
+    monkeypatch.setattr(
+        Policy, "verdict", lambda *given: verdict(*given) if given[1] > 7 else Verdict.NO_MATCH
+    )
+
+
+def verdicts_with(bench, name):
+    later = findings.join(faces, faces.c.id == findings.c.second_face_id).join(photos)
+    own = select(findings.c.verdict).select_from(later).where(photos.c.name == name)
+    return [verdict for (verdict,) in bench.rows(own.order_by(findings.c.id))]
+
+
+@pytest.mark.usefixtures("only_papers_link")
+def test_an_end_in_review_gains_nothing_by_being_sent_again_with_papers(bench, line):
+    line.scan(line.picture("sawmill", 1))
+    assert verdicts_with(bench, "frame.jpg") == ["review"]
+    bench.send(saved_again(line.picture("forest", 1)), name="again", delivery="101")
+    bench.finish()
+    assert verdicts_with(bench, "again") == ["review", "review"]
+
+
+@pytest.mark.usefixtures("only_papers_link")
+def test_a_second_frame_of_an_expected_end_matches_it_too(bench, line):
+    line.scan(line.picture("sawmill", 0))
+    bench.finish()
+    line.scan(saved_again(line.picture("sawmill", 0)), "second.jpg")
+    bench.finish()
+    assert "match" in verdicts_with(bench, "second.jpg")
 
 
 def test_the_webhook_is_told_with_the_line_and_the_job_is_no_reprocessing(bench, line):

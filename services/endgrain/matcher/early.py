@@ -75,7 +75,10 @@ def _are_settled(stored: Stored, ends: Collection[int]) -> bool:
 
 
 def _other_views(stored: Stored, logs: Collection[str | None]) -> set[int]:
-    """The faces that are of these logs or resemble those. One may contest an end, or be this very picture."""
+    """The faces of these logs, and any that resemble one. Each may contest an end, or be this very picture.
+
+    Stumps, mirror images and spare views can do neither, and are left out.
+    """
     connection, held = stored.connection, current_decisions.c.decision_id == decisions.c.id
     known = set(connection.scalars(select(decisions.c.face_id).where(held, decisions.c.log.in_(logs))))
     alike = [row for row in touching(connection, known) if row.relation != Relation.MIRRORED]

@@ -5,12 +5,12 @@ the same whatever they declare.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, select, true, union
 
-from endgrain.basics.domain import AFTER_FOREST, HOST, Stage
+from endgrain.basics.domain import AFTER_FOREST, HOST, Stage, Verdict
 from endgrain.custody.common.sql import one_of
 from endgrain.custody.linking.findings import COUNTS, touching
 from endgrain.db.custody_tables import deliveries
@@ -34,7 +34,7 @@ class Expected(NamedTuple):
 
     ends: tuple[int, ...] = ()
     frames: tuple[int, ...] = ()
-    """Its camera's latest, and any camera's that wait. They have the whole gallery's threshold."""
+    """Its camera's latest, and any that wait for the matcher. They have the whole gallery's threshold."""
 
 
 NOTHING = Expected()
@@ -50,8 +50,10 @@ class Expectations:
         """What is remembered may lack the newest ends, so it serves only where a fresh look can follow."""
         if scope.size <= MOST_EXPECTED:
             return NOTHING
-        if photo.searched_version and (found := _found_as_expected(stored, photo.photo_id)):
-            return Expected(found)  # whatever the papers say by now, so that they give no second try
+        if photo.searched_version and (found := _found_as_expected(stored, photo.photo_id, scope)):
+            # Papers that have changed since give no second try, unless an operator asks for one.
+            led_to = _led_to(stored, photo, scope) if photo.all_ages else ()
+            return Expected(tuple(dict.fromkeys(found + led_to))[:MOST_EXPECTED])
         if (now := time.monotonic()) > self._since + REMEMBERED_SECONDS:
             self._since, self._remembered = now, {}
         key = stored.version, photo.stage, photo.delivery
@@ -60,6 +62,17 @@ class Expectations:
             return Expected(ends)
         self._remembered[key] = ends
         return Expected(ends, _latest_frames(stored, photo, scope))
+
+
+def in_review(stored: Stored, positions: Collection[int]) -> set[int]:
+    """Those of these faces that the whole gallery's threshold has put in review with another of them."""
+    position_of = {place.face: position for position, place in stored.places(positions).items()}
+    return {
+        position_of[face]
+        for row in touching(stored.connection, position_of, at_both_ends=True)
+        if row.verdict == Verdict.REVIEW and row.gallery_size != AS_EXPECTED
+        for face in (row.first_face_id, row.second_face_id)
+    }
 
 
 def _led_to(stored: Stored, photo: AnyRow, scope: KeyRange) -> tuple[int, ...]:
@@ -80,12 +93,14 @@ def _latest_frames(stored: Stored, photo: AnyRow, scope: KeyRange) -> tuple[int,
     return (*stored.connection.scalars(latest), *stored.connection.scalars(unlinked))
 
 
-def _found_as_expected(stored: Stored, photo_id: int) -> tuple[int, ...]:
+def _found_as_expected(stored: Stored, photo_id: int, scope: KeyRange) -> tuple[int, ...]:
     own = stored.connection.scalars(select(faces.c.id).where(faces.c.photo_id == photo_id)).all()
     rows = [row for row in touching(stored.connection, own) if row.gallery_size == AS_EXPECTED]
     found = {face for row in rows for face in (row.first_face_id, row.second_face_id)} - {*own}
     query = select(templates.c.position).where(templates.c.version == stored.version)
-    return tuple(stored.connection.scalars(query.where(among(templates.c.face_id, found))))
+    return tuple(
+        filter(scope.holds, stored.connection.scalars(query.where(among(templates.c.face_id, found))))
+    )
 
 
 def _positions(stored: Stored, scope: KeyRange) -> Select[int]:

@@ -1,19 +1,20 @@
 """Searching the whole gallery for a face."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from endgrain.basics.domain import Stage
+from endgrain.basics.domain import Stage, Verdict
 from endgrain.custody.linking.calibrations import current_calibration
 from endgrain.db.database import AnyRow
 from endgrain.db.embeddings import nearest
-from endgrain.matcher.expected import NOTHING, Expectations, Expected
+from endgrain.matcher.expected import NOTHING, Expectations, Expected, in_review
 from endgrain.matcher.parts import Parts, Question
 from endgrain.matcher.stored import Stored
 from endgrain.matching.method import RANKED, KeyRange, Rankings
 from endgrain.matching.policy import Policy
-from endgrain.matching.search import Search, Verifier
+from endgrain.matching.search import Finding, Search, Verifier
 from endgrain.servers.backend import Backend
 
 
@@ -65,6 +66,7 @@ class Searcher:
         query = method.open(template)
         verifier = Verifier(method, stored.load, self._policy, scope.size, expected.ends)
         search = verifier.search(key, query, *(self._rank(template, each) for each in scopes))
+        search = replace(search, findings=self._without_second_tries(key, search))
         if stage:  # no index holds the spare views, but the photo may be a copy of one
             found = {each.second for each in search.findings if each.first == key}
             spares = set(stored.spares_of(found, unless_at=stage)) - found
@@ -74,6 +76,19 @@ class Searcher:
     def index_up_to(self, position: int) -> None:
         """In every part of the gallery, each of which catches up before it ranks. Raises `StillLoading`."""
         self._rank(self.stored.load(position), KeyRange(self._first_live(position), position + 1))
+
+    def _without_second_tries(self, key: int, search: Search) -> list[Finding]:
+        """A link that is in review does not become a match because its end is sent again with papers."""
+        own = [each for each in search.findings if each.first == key]
+        threshold = self._policy.threshold(search.gallery_size)
+        helped = [each for each in own if each.is_expected and each.evidence.score < threshold]
+        doubted = in_review(self.stored, [each.second for each in own]) if helped and len(own) > 1 else ()
+        return [
+            replace(each, verdict=Verdict.REVIEW, is_expected=False)
+            if each in helped and each.second in doubted
+            else each
+            for each in search.findings
+        ]
 
     def _first_live(self, position: int) -> int:
         return self.stored.first_live(position, self._setup.live_days)

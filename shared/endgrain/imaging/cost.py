@@ -1,10 +1,12 @@
 """What decoding a photo would cost in memory. A file of 600 kB can hold 150 megapixels."""
 
+from itertools import dropwhile
+
 from PIL import Image
 
 from endgrain.imaging.decode import CHECK_SIDE, decode, open_main_image, reduction, require_whole
 from endgrain.imaging.deep import is_deep
-from endgrain.imaging.mending import JPEG_END, JPEG_START, SCAN, jpeg_length, jpeg_segments
+from endgrain.imaging.mending import END, JPEG_END, JPEG_START, SCAN, jpeg_length, jpeg_segments
 
 LIGHT_BYTES = 200_000_000
 """What any process may spend on one photo. A costlier one is left to the vision workers."""
@@ -13,6 +15,7 @@ LOADING_BYTES = {"WEBP": 18, "HEIF": 11, "AVIF": 11}
 PLAIN_BYTES, DEEP_BYTES, CONVERTING_BYTES, DEEP_CONVERTING_BYTES = 8, 20, 12, 48
 SEQUENTIAL_JPEG = {0xC0, 0xC1}
 TRIED_BYTES = 1000
+"""Of a scan: its header, and enough pixels to use every table."""
 
 
 def decoding_bytes(data: bytes, longest_side: int) -> int:
@@ -43,13 +46,20 @@ def check(data: bytes) -> None:
     """Raises `UnreadablePhoto`. Of a costly photo it reads only the header, and a worker judges the rest."""
     if not is_light(data):
         return
-    if data.startswith(JPEG_START) and _has_one_scan(data, open_main_image(data)) and jpeg_length(data):
-        # No decoder finds fault with what lies in such a file's scan, so only its tables are tried.
-        scan = next(start for marker, start, _ in jpeg_segments(data) if marker == SCAN)
+    if scan := _unbroken_scan(data):
+        # The decoder finds fault only with markers and tables, so the rest of the pixels can wait.
         decode(data[: scan + TRIED_BYTES] + JPEG_END, CHECK_SIDE)
     else:
         decode(data, CHECK_SIDE)
         require_whole(data)
+
+
+def _unbroken_scan(data: bytes) -> int | None:
+    """Where a JPEG's only scan begins, if no marker lies between that and the end marker."""
+    if not (data.startswith(JPEG_START) and _has_one_scan(data, open_main_image(data))):
+        return None
+    (_, start, _), *later = dropwhile(lambda segment: segment[0] != SCAN, jpeg_segments(data))
+    return start if [marker for marker, _, _ in later] == [END] else None
 
 
 def _has_one_scan(data: bytes, image: Image.Image) -> bool:

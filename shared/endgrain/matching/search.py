@@ -1,7 +1,7 @@
 """From the faces that the indexes rank highest to findings."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
 from typing import Any
@@ -94,11 +94,7 @@ class Verifier:
         ]
         found.sort(key=lambda finding: -finding.evidence.score)
         matches = [finding.second for finding in found if finding.verdict is Verdict.MATCH][:RIVALS]
-        rivals = [self._judge(a, b, self._compare(self._opened(a), b)) for a, b in combinations(matches, 2)]
-        # Or an end that is in doubt could be sent again, with papers, for a try at the lower threshold.
-        doubts = [{each.first, each.second} for each in rivals if each.verdict is Verdict.REVIEW]
-        tried = {end for pair in doubts if not pair <= self._expected for end in pair}
-        found = [self._unexpected(each) if each.second in tried else each for each in found] + rivals
+        found += [self._judge(a, b, self._compare(self._opened(a), b)) for a, b in combinations(matches, 2)]
         compared = {other: comparison.agreements for other, comparison in self._comparisons.items()}
         return Search(
             findings=[finding for finding in found if finding.verdict is not Verdict.NO_MATCH],
@@ -148,9 +144,6 @@ class Verifier:
     def _judge(self, first: int, second: int, comparison: Compared, is_expected: bool = False) -> Finding:
         evidence = comparison.evidence()
         return Finding(first, second, evidence, self._verdict(evidence.score, is_expected), is_expected)
-
-    def _unexpected(self, finding: Finding) -> Finding:
-        return replace(finding, verdict=self._verdict(finding.evidence.score, False), is_expected=False)
 
     def _verdict(self, score: float, is_expected: bool) -> Verdict:
         return self._policy.verdict(score, _size_for(is_expected, self._size))

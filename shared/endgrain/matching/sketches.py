@@ -34,7 +34,7 @@ _FULL = Features.WIDTH // 2 * (1 + HEAVY)
 _STEP = 2 / np.sqrt(Features.WIDTH * (Features.WIDTH // 2) * (1 + HEAVY**2))
 """What each unit of distance takes off the cosine of two descriptors."""
 _TIE_BREAK = 1e-5 * np.arange(Features.WIDTH, dtype=np.float32)
-"""A stored descriptor has few different values, and exactly half must count as heavy."""
+"""Exactly half of a descriptor's values count as heavy, so of two equal ones the later counts as larger."""
 _TOO_FAR = 2 * _FULL
 _VOTES = np.square(np.maximum((_FULL / 2 - np.arange(2 * _TOO_FAR)) * _STEP - LEAST_LIKENESS, 0), dtype="f4")
 _APART = (np.arange(ANGLES) - np.arange(ANGLES)[:, None] + ANGLES // 2) % ANGLES - ANGLES // 2
