@@ -8,15 +8,19 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from leaves_data import EARLY, Source, pasted, props_of
+from leaves_data import EARLY, Source, field_species, pasted, props_of
 from leaves_restage import restaged
 
-from endgrain.cli.runtime import start_models
+from endgrain.basics.arrays import Array
 from endgrain.custody.linking.ledger import CONFIDENT
+from endgrain.leaves.backbones.base import Backbone
+from endgrain.leaves.collection import Skipped, Specimen
 from endgrain.leaves.cutout import NoLeaf
-from endgrain.leaves.protocol import LeafSplit, TrialResult, draw_split, examine, summary, train_on
+from endgrain.leaves.gates.scenes import SceneGate
+from endgrain.leaves.gates.two_views import split_views
+from endgrain.leaves.protocol import UNKNOWN, LeafSplit, TrialResult, draw_split, examine, summary, train_on
 from endgrain.leaves.recipe import Recipe
-from endgrain.leaves.subject import cut_out
+from endgrain.leaves.scenery import shipped_scenery
 from endgrain.simulate.leaf_scenes import Setting
 
 LATE = 24
@@ -54,32 +58,64 @@ def swedish_restaged(source: Source, splits: int) -> Rows:
 def phone(source: Source, splits: int) -> Rows:
     is_late = ~source.for_settings & (source.places < EARLY + LATE)
     leaves = source.leaves(np.flatnonzero(source.for_settings | is_late))
-    for taught in (EARLY, 10):
+    for taught in (EARLY, 10, 3):
         drawn = [source.early_against_late(seed, taught, is_late) for seed in range(splits)]
         outcomes = [examine(train_on(split, source.backbone, leaves), split, leaves) for split in drawn]
         yield f"Phone, {taught} a species", outcomes
 
 
-def scenes(source: Source, splits: int, data: Path) -> Rows:
+def field(source: Source, splits: int, species: list[str]) -> Rows:
+    """Six species are taught from three photos each. Their others are tested, and those of four more."""
+    rows = np.flatnonzero(np.isin(source.species, species))
+    leaves, outcomes = source.leaves(np.arange(len(source.paths))), []
+    print(f"field: no leaf in {sum(isinstance(each, Skipped) for each in leaves)} of {len(leaves)}")
+    for rng in map(np.random.default_rng, range(splits)):
+        known = sorted(rng.permutation(species)[:6].tolist())
+        labels = np.array([known.index(name) if name in known else UNKNOWN for name in source.species])
+        usable = np.array([isinstance(each, Specimen) for each in leaves])
+        train = np.concatenate(
+            [rng.permutation(np.flatnonzero(usable & (labels == n)))[:3] for n in range(6)]
+        )
+        split = LeafSplit(known, train, np.setdiff1d(rows, train), labels)
+        outcomes.append(examine(train_on(split, source.backbone, leaves), split, leaves))
+    yield "Field, 3 a species", outcomes
+
+
+def print_other_photographers(taught: Source, asked: Source) -> None:
+    """Whether a species has been learnt, and not the day's light: the closest of all the field's species."""
+
+    def scenes_of(source: Source, rows: Array) -> Array:
+        found = [each.observation for each in source.leaves(rows) if isinstance(each, Specimen)]
+        return split_views(np.stack(found))[1]
+
+    species = np.unique(taught.species)
+    gate = SceneGate(
+        [scenes_of(taught, np.flatnonzero(taught.species == name)) for name in species],
+        shipped_scenery().strangers,
+    )
+    rows = np.flatnonzero(np.isin(asked.species, species))
+    closest = species[gate.evidence(scenes_of(asked, rows)).argmax(axis=1)]
+    print(f"twigs: {(closest == asked.species[rows]).sum()} of {len(rows)} among {len(species)} species")
+
+
+def pasted_scenes(source: Source, splits: int, data: Path) -> Rows:
     """Trained on paper. Every second late leaf is pasted before foliage that the finder has not seen."""
     tested = ~source.for_settings & (source.places < EARLY + LATE) & (source.places % 2 == 0)
     on_paper = source.leaves(np.flatnonzero(source.for_settings))
+    paste = partial(pasted, [Setting.HAND, Setting.FLOOR, Setting.TWIG], props_of(data, held_out=True))
+    photos = source.leaves(np.flatnonzero(tested), "pasted", paste)
     drawn = [source.early_against_late(seed, EARLY, tested) for seed in range(splits)]
-    models = [train_on(split, source.backbone, on_paper) for split in drawn]
-    props = props_of(data, held_out=True)
-    for setting in (Setting.HAND, Setting.FLOOR, Setting.TWIG):
-        photos = source.leaves(np.flatnonzero(tested), setting, partial(pasted, [setting], props))
-        yield f"Pasted, {setting}", [examine(*pair, photos) for pair in zip(models, drawn, strict=True)]
+    yield "Pasted", [examine(train_on(split, source.backbone, on_paper), split, photos) for split in drawn]
 
 
-def print_leafless(data: Path) -> None:
-    """Of photos that the finder has not seen."""
+def print_leafless(data: Path, backbone: Backbone) -> None:
+    """Of photos that no network has been taught with."""
     folders = {"not-wood": 2, "logs/piles/test": 1, "logs/faces/test": 3, "logs/oak/sawmill": 1}
     for folder, step in folders.items():
         paths, refused = sorted((data / folder).glob("*.jpg"))[step - 1 :: step], 0
         for path in paths:
             try:
-                cut_out(path.read_bytes())
+                backbone.observe(path.read_bytes())
             except NoLeaf:
                 refused += 1
         print(f"{folder}: no leaf in {refused} of {len(paths)}")
@@ -96,23 +132,31 @@ def print_rows(rows: Rows) -> None:
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="It holds leaves/swedish, leaves/phone and leaves/studio.")],
+    data: Annotated[Path, typer.Argument(help="It holds the folders of leaves.")],
     cache: Annotated[Path, typer.Option(help="Keeps the features. Empty it when their code changes.")],
     only: Annotated[
-        list[str] | None, typer.Option(help="phone, swedish, restaged, scenes or leafless.")
+        list[str] | None, typer.Option(help="phone, swedish, restaged, field, twigs, pasted or leafless.")
     ] = None,
     splits: int = 20,
     backbone: str = Recipe.backbone,
 ) -> None:
-    start_models()
-    scans, photos = (Source(data, name, cache, Recipe(backbone)) for name in ("swedish", "phone"))
-    groups = {"phone": phone(photos, splits), "swedish": swedish(scans, splits)}
-    groups |= {"restaged": swedish_restaged(scans, splits), "scenes": scenes(photos, splits, data)}
+    scans, photos, outdoors, twigs = (
+        Source(data, name, cache, Recipe(backbone)) for name in ("swedish", "phone", "field", "twigs")
+    )
+    groups = {
+        "phone": lambda: print_rows(phone(photos, splits)),
+        "swedish": lambda: print_rows(swedish(scans, splits)),
+        "restaged": lambda: print_rows(swedish_restaged(scans, splits)),
+        "field": lambda: print_rows(field(outdoors, splits, field_species(data))),
+        "pasted": lambda: print_rows(pasted_scenes(photos, splits, data)),
+        "twigs": lambda: print_other_photographers(outdoors, twigs),
+        "leafless": lambda: print_leafless(data, scans.backbone),
+    }
     print(
         "| Test | F1 | Worst F1 | Precision | Recall | Precision when confident |\n|---|---|---|---|---|---|"
     )
-    for name in only or [*groups, "leafless"]:
-        print_leafless(data) if name == "leafless" else print_rows(groups[name])
+    for name in only or groups:
+        groups[name]()
 
 
 if __name__ == "__main__":

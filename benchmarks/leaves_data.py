@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from endgrain.basics.arrays import Array
-from endgrain.cli.output import track
+from endgrain.cli.files import read_all
+from endgrain.cli.runtime import start_models
 from endgrain.imaging.decode import decode
 from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.collection import Skipped, Specimen, observed_with_copy
@@ -19,9 +20,10 @@ from endgrain.leaves.masks import cropped, reduced, shrunk, spread_from
 from endgrain.leaves.plain import cut_from_surface
 from endgrain.leaves.protocol import UNKNOWN, LeafSplit
 from endgrain.leaves.recipe import Recipe
+from endgrain.running.settings import cores
 from endgrain.simulate.leaf_scenes import Props, Setting, Sprite, leaf_scene
 
-Result = TypeVar("Result")
+Item, Result = TypeVar("Item"), TypeVar("Result")
 Stage = Callable[[Path, np.random.Generator], bytes]
 """Makes another photo of a leaf."""
 
@@ -49,8 +51,13 @@ def cached(path: Path, compute: Callable[[], Result]) -> Result:
     return result
 
 
+def in_threads(read: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    start_models(threads=1)
+    return read_all(read, items, "Reading", cores())
+
+
 class Source:
-    """The scans or the phone photos. Settings are chosen on some rows, and figures given for the others."""
+    """A folder of leaves. Settings are chosen on some rows, and figures given for the others."""
 
     def __init__(self, data: Path, name: str, cache: Path, recipe: Recipe) -> None:
         self.name, self.backbone, self._cache = name, backbone_for(recipe), cache / recipe.backbone / name
@@ -75,8 +82,12 @@ class Source:
             return Specimen(path.parent.name, path.name, *seen)
 
         leaves: list[Specimen | Skipped] = [Skipped(path.parent.name, path.name, "") for path in self.paths]
-        for row in track(np.unique(rows).tolist(), f"{self.name} {style}"):
-            leaves[row] = cached(self._cache / style / f"{row}.pickle", partial(read, row))
+        wanted = np.unique(rows).tolist()
+        found = in_threads(
+            lambda row: cached(self._cache / style / f"{row}.pickle", partial(read, row)), wanted
+        )
+        for row, leaf in zip(wanted, found, strict=True):
+            leaves[row] = leaf
         return leaves
 
     def early_against_late(self, seed: int, taught: int, tested: Array) -> LeafSplit:
@@ -92,6 +103,18 @@ def studio_photos(data: Path) -> list[Path]:
     """Without the species that figures are given for: the phone's, and any that the scans may show."""
     reported = {*SWEDISH_KIN, *(folder.name for folder in (data / "leaves/phone").iterdir())}
     return [path for path in distinct_photos(data / "leaves/studio") if path.parent.name not in reported]
+
+
+def field_species(data: Path) -> list[str]:
+    """Those with three photos to teach from, and one to test. Nothing is fitted or chosen on them."""
+    return sorted(each.name for each in (data / "leaves/field").iterdir() if len(list(each.iterdir())) > 3)
+
+
+def foliage_photos(data: Path) -> list[Path]:
+    """On the twig or the ground, without the species that figures are given for."""
+    paths = [*distinct_photos(data / "leaves/twigs"), *distinct_photos(data / "leaves/field")]
+    reported = field_species(data)
+    return [path for path in paths if path.parent.name not in reported]
 
 
 def sprite_of(path: Path) -> Sprite:

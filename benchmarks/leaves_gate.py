@@ -1,4 +1,4 @@
-"""Fits the weights of the default leaf gate, on the leaves that are set aside for choosing settings."""
+"""Fits the weights of the default gate for cut-outs, on the leaves that are set aside for settings."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,13 +14,14 @@ from sklearn.linear_model import LogisticRegression
 from endgrain.basics.arrays import Array
 from endgrain.cli.runtime import start_models
 from endgrain.leaves.collection import Skipped, Specimen
-from endgrain.leaves.gates.strangers import WEIGHTS, ResidualAmongStrangers
+from endgrain.leaves.gates.two_views import CutoutGate, TwoViewGate, split_views
 from endgrain.leaves.protocol import LeafSplit, draw_split, train_on
 from endgrain.leaves.recipe import Recipe
+from endgrain.leaves.scenery import Kind
 from endgrain.simulate.leaf_scenes import Setting
 
 PRECISION = 0.98
-SEEDS = range(100, 160)
+SEEDS = range(100, 200)
 Leaves = Sequence[Specimen | Skipped]
 
 
@@ -33,12 +34,14 @@ def scan_split(source: Source, known: int, taught: int, seed: int) -> LeafSplit:
 def cases(source: Source, split: LeafSplit, leaves: Sequence[Leaves]) -> Iterator[Array]:
     """Rows of a leaf's terms, and whether its name is right."""
     gate = train_on(split, source.backbone, leaves[0]).gate
-    assert isinstance(gate, ResidualAmongStrangers)
+    assert isinstance(gate, TwoViewGate)
+    assert gate.cutouts
     for each in leaves:
         found = {row: leaf.observation for row in split.test if isinstance(leaf := each[row], Specimen)}
-        preferences, terms = gate.terms(np.stack(list(found.values())))
-        is_right = preferences.argmax(axis=1) == split.labels[list(found)]
-        yield np.stack([*(terms[name] for name in WEIGHTS), is_right], axis=1)
+        cutouts, _, kinds = split_views(np.stack(list(found.values())))
+        preferences, terms = gate.cutouts.terms(cutouts)
+        is_right = gate.with_cutouts[preferences.argmax(axis=1)] == split.labels[list(found)]
+        yield np.stack([*(terms[name] for name in CutoutGate.weights), is_right], axis=1)[kinds != Kind.UNCUT]
 
 
 def main(data: Path, cache: Path) -> None:
@@ -58,10 +61,10 @@ def main(data: Path, cache: Path) -> None:
             rows += cases(photos, photos.early_against_late(seed, taught, later), taken[:styles])
     table = np.concatenate(rows)
     fit = LogisticRegression(C=3, max_iter=1000).fit(table[:, :-2], table[:, -1])
-    print(dict(zip(WEIGHTS, np.r_[fit.coef_[0], fit.intercept_].round(1).tolist(), strict=True)))
+    print(dict(zip(CutoutGate.weights, np.r_[fit.coef_[0], fit.intercept_].round(1).tolist(), strict=True)))
     odds = fit.decision_function(table[:, :-2])
     caution = next(each for each in np.arange(-2, 4, 0.1) if table[odds >= each, -1].mean() >= PRECISION)
-    print(f"CAUTION = {caution:.1f}")
+    print(f"caution = {caution:.1f}")
 
 
 if __name__ == "__main__":

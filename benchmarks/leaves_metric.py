@@ -1,29 +1,43 @@
-"""Learns the shipped metric from studio leaves, and from warped views of each."""
+"""Learns a shipped metric from studio leaves, and from warped views of each."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import typer
-from leaves_data import cached, studio_photos
+from leaves_data import cached, in_threads, studio_photos
 from numpy.random import Generator
 from safetensors.numpy import save_file
 
 from endgrain.basics.arrays import Array
-from endgrain.cli.output import track
-from endgrain.cli.runtime import start_models
+from endgrain.imaging.decode import decode
 from endgrain.leaves import weights
 from endgrain.leaves.backbones.learnt import describe
+from endgrain.leaves.backbones.two_views import describe_with_large
 from endgrain.leaves.metric import WIDTH, Metric
+from endgrain.leaves.plain import cut_from_surface
 from endgrain.leaves.portrait import SIDE, Portrait, portray
-from endgrain.leaves.subject import cut_out
+from endgrain.leaves.subject import DECODED_SIDE
 from endgrain.simulate.noise import shade, smooth
 
-VIEWS = 16
-SHRINKAGE = 2.0
-"""Views are only warped copies, so their spread is mixed with this many times as much in all directions."""
-DAMPING = 2.0
-"""A direction counts half when leaves vary along it this many times as much as along the average one."""
+
+class Plan(NamedTuple):
+    describe: Callable[[Portrait], Array]
+    out: Path
+    views: int
+    shrinkage: float
+    """Views are only warped copies, so their spread is mixed with so many times as much in all directions."""
+    damping: float
+    """A direction counts half when leaves vary along it this many times as much as along the average one."""
+
+
+PLANS = {
+    "small": Plan(describe, weights.METRIC, 16, 2, 2),
+    "large": Plan(describe_with_large, weights.LARGE_METRIC, 8, 1, 4),
+}
 
 
 def warped(portrait: Portrait, rng: Generator) -> Portrait:
@@ -48,10 +62,13 @@ def warped(portrait: Portrait, rng: Generator) -> Portrait:
     return Portrait(pixels, opacity)
 
 
-def views_of(path: Path, rng: Generator) -> Array:
-    """(VIEWS, parts, values). The first is the leaf as it is."""
-    portrait = portray(cut_out(path.read_bytes()))
-    return np.stack([describe(portrait), *(describe(warped(portrait, rng)) for _ in range(VIEWS - 1))])
+def views_of(plan: Plan, path: Path) -> Array:
+    """(views, parts, values). The first is the leaf as it is."""
+    portrait = portray(cut_from_surface(decode(path.read_bytes(), DECODED_SIDE).pixels, False).cutout)
+    rng = np.random.default_rng(list(path.name.encode()))
+    return np.stack(
+        [*map(plan.describe, [portrait, *(warped(portrait, rng) for _ in range(plan.views - 1))])]
+    )
 
 
 def filter_for(views: Array, shrinkage: float, damping: float) -> Array:
@@ -64,20 +81,18 @@ def filter_for(views: Array, shrinkage: float, damping: float) -> Array:
     return np.asarray(kept / np.sqrt((views[:, 0] @ kept).var(axis=0).sum()))
 
 
-def learnt(views: Array, shrinkage: float = SHRINKAGE, damping: float = DAMPING) -> Metric:
+def learnt(views: Array, shrinkage: float, damping: float) -> Metric:
     filters = np.stack([filter_for(part, shrinkage, damping) for part in np.moveaxis(views, 2, 0)])
     metric = Metric(views[:, 0].mean(axis=0), filters, np.empty(0))
     return Metric(metric.centres, filters, np.stack([metric.apply(leaf[0]) for leaf in views]))
 
 
-def main(data: Path, cache: Path, out: Path = weights.METRIC) -> None:
-    start_models()
-    rng, paths = np.random.default_rng(0), studio_photos(data)
-    views = cached(
-        cache / "studio.pickle", lambda: np.stack([views_of(path, rng) for path in track(paths, "Views")])
-    )
+def main(data: Path, cache: Path, network: str = "large") -> None:
+    plan, paths = PLANS[network], studio_photos(data)
+    views = cached(cache / f"{network}.pickle", lambda: np.stack(in_threads(partial(views_of, plan), paths)))
+    metric = learnt(views, plan.shrinkage, plan.damping)
     save_file(
-        {name: np.ascontiguousarray(array, np.float16) for name, array in vars(learnt(views)).items()}, out
+        {name: np.ascontiguousarray(array, np.float16) for name, array in vars(metric).items()}, plan.out
     )
 
 

@@ -10,7 +10,7 @@ from endgrain.cli.runtime import start_models
 from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.collection import Specimen, read_specimen
 from endgrain.leaves.model import LeafModel
-from endgrain.leaves.recipe import MIN_PHOTOS, Recipe
+from endgrain.leaves.recipe import MIN_WITH_OTHERS, Recipe
 
 RECIPES = (
     Recipe("resnet50-tuned", "weighted-svdd", epochs=1, tuned_blocks=1),
@@ -21,7 +21,7 @@ RECIPES = (
 
 def small_model(folder: Path, recipe: Recipe) -> LeafModel:
     backbone, species = backbone_for(recipe), sorted(path for path in folder.iterdir() if path.is_dir())[:2]
-    paths = [path for each in species for path in sorted(each.iterdir())[:MIN_PHOTOS]]
+    paths = [path for each in species for path in sorted(each.iterdir())[:MIN_WITH_OTHERS]]
     leaves = [read_specimen(folder, path, backbone.observe) for path in paths]
     return LeafModel.from_bytes(
         LeafModel.train(backbone, [e for e in leaves if isinstance(e, Specimen)]).to_bytes()

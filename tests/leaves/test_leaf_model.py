@@ -19,7 +19,8 @@ from endgrain.leaves import format as model_format
 from endgrain.leaves.backbones import BACKBONES, backbone_for
 from endgrain.leaves.collection import read_specimen
 from endgrain.leaves.model import LeafModel
-from endgrain.leaves.recipe import FOR_LEAVES, Recipe
+from endgrain.leaves.recipe import FOR_LEAVES, TWO_VIEWS, Recipe
+from endgrain.leaves.scenery import Kind
 from endgrain.vision.pretrained import MOBILENET, pretrained
 
 
@@ -59,6 +60,13 @@ def test_a_model_from_release_0_1_0_gives_the_answers_that_it_gave_then_and_can_
     assert len(LeafModel.train(kept.backbone, kept.specimens() + added).species) == 3
 
 
+def test_a_model_from_release_0_2_0_gives_the_answers_that_it_gave_then(generated):
+    kept = LeafModel.from_bytes((Path(__file__).parent / "kept_models/0.2.0.model").read_bytes())
+    known, unknown = kept.classify([path.read_bytes() for path in generated[1:]])
+    assert (known.species, unknown.species, known.model) == ("sawleaf", None, "2832a8f2abc3")
+    assert [known.score, unknown.score] == pytest.approx([1.46, -1.49], abs=0.05)
+
+
 @pytest.mark.parametrize("gate", ["svdd", "weighted-svdd"])
 def test_a_sphere_from_release_0_1_0_gives_the_scores_that_it_gave_then(gate):
     manifest, arrays = model_format.unpack((Path(__file__).parent / "kept_models/0.1.0.model").read_bytes())
@@ -82,6 +90,43 @@ def test_real_phone_photos_are_named_from_the_ten_earliest(shared_data):
     named = [answer.species for answer in answers]
     assert min(named[:4].count("quercus_velutina"), named[4:8].count("ptelea_trifoliata")) >= 3
     assert named[8:] == [None] * 4
+
+
+def test_real_field_photos_are_named_from_three_beside_species_that_were_taught_on_paper(
+    specimens, shared_data
+):
+    folder, backbone = shared_data / "leaves/field", backbone_for(Recipe())
+    holly, elder, hazel = (
+        sorted((folder / name).iterdir())
+        for name in ("ilex_aquifolium", "sambucus_nigra", "corylus_avellana")
+    )
+    taught = [read_specimen(folder, path, backbone.observe) for path in (*holly[:3], *elder[:3])]
+    model = LeafModel.train(backbone, taught + specimens[:10])
+    answers = model.classify([path.read_bytes() for path in (*holly[3:6], *hazel[:2])])
+    assert [answer.species for answer in answers] == ["ilex_aquifolium"] * 3 + [None] * 2
+    assert all(answer.has_leaf for answer in answers)
+
+
+@settings(max_examples=25, deadline=None)
+@given(st.lists(st.sampled_from(Kind), min_size=6, max_size=20), st.sampled_from(Kind))
+def test_any_mix_of_plain_photos_and_scenes_teaches_and_answers(model, specimens, kinds, asked):
+    def as_kind(observation, kind):
+        return np.r_[observation[:-1], kind].astype(np.float32)
+
+    by_turns = [each for pair in zip(specimens[:10], specimens[10:20], strict=True) for each in pair]
+    mixed = [
+        replace(each, observation=as_kind(each.observation, kind))
+        for each, kind in zip(by_turns, kinds, strict=False)
+    ]
+    taught = LeafModel.from_bytes(LeafModel.train(model.backbone, mixed).to_bytes())
+    answer = taught.judge([as_kind(specimens[0].observation, asked)])
+    assert np.isfinite(answer.score)
+    assert answer.species in (specimens[0].species, None)
+
+
+def test_two_spellings_are_one_species(model, specimens):
+    shouted = [replace(each, species=f" {each.species.upper()}") for each in specimens[5:10]]
+    assert LeafModel.train(model.backbone, specimens[:5] + shouted + specimens[10:]).version == model.version
 
 
 def test_a_saved_model_answers_the_same(model, specimens):
@@ -118,8 +163,8 @@ def test_adding_a_species_equals_training_on_all(model, specimens):
 
 def test_a_repeated_photo_counts_once_and_cannot_be_two_species(model, specimens):
     assert LeafModel.train(model.backbone, specimens * 2).version == model.version
-    with pytest.raises(EndgrainError, match="waveleaf has 7"):
-        LeafModel.train(model.backbone, specimens[:27] * 2)
+    with pytest.raises(EndgrainError, match="waveleaf has 2"):
+        LeafModel.train(model.backbone, specimens[:22] * 2)
     with pytest.raises(EndgrainError, match="one photo under two species"):
         LeafModel.train(model.backbone, [*specimens, replace(specimens[0], species="sawleaf")])
 
@@ -140,10 +185,10 @@ def test_the_report_shows_species_that_are_confused(model, specimens):
 @pytest.mark.parametrize("name", [name for name, kind in BACKBONES.items() if not kind.learns])
 def test_a_backbone_gives_the_parts_that_it_declares(name, generated):
     backbone = backbone_for(Recipe(name))
-    *parts, softness = np.split(backbone.observe(generated[1].read_bytes()), np.cumsum(backbone.parts))
-    if name != FOR_LEAVES:  # whose metric sets the lengths
+    *parts, measures = np.split(backbone.observe(generated[1].read_bytes()), np.cumsum(backbone.parts))
+    if name not in (FOR_LEAVES, TWO_VIEWS):  # whose metric sets the lengths
         assert [np.linalg.norm(part) for part in parts] == pytest.approx([1] * len(parts), abs=1e-4)
-    assert len(softness) == 2
+    assert len(measures) == 2 + (name == TWO_VIEWS)
 
 
 LOADING_WEIGHTS = """

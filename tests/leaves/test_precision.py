@@ -9,7 +9,7 @@ from endgrain.leaves.collection import read_specimen
 from endgrain.leaves.finder import look
 from endgrain.leaves.format import pack, unpack
 from endgrain.leaves.model import LeafModel
-from endgrain.leaves.recipe import FOR_LEAVES, Recipe
+from endgrain.leaves.recipe import FOR_LEAVES, TWO_VIEWS, Recipe
 from endgrain.vision import placement
 
 BOUND = 0.05
@@ -24,7 +24,7 @@ def taught(backbone, folder, species):
 
 
 @with_bfloat16
-@pytest.mark.parametrize("name", [FOR_LEAVES, "dinov2-mobilenet"])
+@pytest.mark.parametrize("name", [TWO_VIEWS, FOR_LEAVES, "dinov2-mobilenet"])
 def test_real_leaves_get_the_same_species_and_nearly_the_same_score(name, shared_data, monkeypatch):
     folder, species = shared_data / "leaves/phone", ["quercus_velutina", "ptelea_trifoliata"]
     stored = taught(backbone_for(Recipe(name)), folder, species).to_bytes()

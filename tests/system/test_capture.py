@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from browsing import assert_accessible, browsing
 from endgrain.basics.domain import Stage
 from endgrain.simulate.chain import empty_scene, log_photos
+from endgrain.simulate.leaves import write_leaves
 from harness import SURFACE_STAGES, eventually
 from phone import Lens, Signal, phone
 
@@ -185,6 +186,35 @@ def test_twenty_photos_taken_offline_arrive_once_and_their_logs_are_attested(sta
             ["2. No known origin", "1. ✓ Origin attested"]
         )
         assert_accessible(page)
+
+
+def test_a_forester_photographs_a_leaf_offline_for_the_site_that_they_stand_in(
+    stack, office, signal, tmp_path
+):
+    folder, known, _ = write_leaves(tmp_path / "leaves", seed=0, photos=3)
+    stack.run("leaf", "train", folder)
+    office.patch("/api/site", json={"name": "Leaf dell", "plot": square(63.5, 15.5)}).raise_for_status()
+    invitation = office.post("/phones", data={"name": "leaf phone", "role": "forester"}).raise_for_status()
+    lens = Lens(tmp_path / "camera.y4m")
+    with phone(signal.address, tmp_path / "forester", lens, 63.505, 15.505) as page:
+        page.goto("/capture/" + re.search(r"#code=[\w-]+", invitation.text)[0])
+        page.get_by_role("button", name="Sign in this phone").click()
+        expect(page.get_by_label("Site")).to_have_value("Leaf dell")
+        page.get_by_label("Tag", exact=True).fill("kept for the next end")
+        page.get_by_label("A leaf").check()
+        expect(page.locator("#verdict")).to_have_text("Put one leaf in the middle, and come close")
+        signal.is_up = False
+        lens.take(page, known.read_bytes(), "The leaf is keptLeaf dell")
+        assert_accessible(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        signal.faults, signal.is_up = ["unanswered"], True
+        eventually(lambda: not signal.is_up)
+        signal.is_up = True
+        expect(page.locator("#photos")).to_contain_text("Sent. It is sawleaf.", timeout=120_000)
+        page.screenshot(path="/tmp/leafphone.png", full_page=True)
+        page.get_by_label("One end").check()
+        expect(page.get_by_label("Tag", exact=True)).to_have_value("kept for the next end")
+    assert [each["species"] for each in stack.json("leaf", "results", "--site", "Leaf dell")] == ["sawleaf"]
 
 
 def sent(office, jpeg, stage, **claims):

@@ -1,21 +1,26 @@
 """Teaching species in the console, as a job of the leaf worker."""
 
+import re
 import sys
 from datetime import timedelta
 
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 from sqlalchemy import func, update
 
 from browsing import assert_accessible, browsing
 from endgrain.basics.errors import ServerUnavailable
-from endgrain.custody.common.problems import Conflict
+from endgrain.console.service import create_app
+from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.corrections.erasing import erase
 from endgrain.db.tables import leaf_trainings
 from endgrain.leaf_intake import lessons
-from endgrain.leaf_intake.photos import activate_stored
+from endgrain.leaf_intake.photos import activate_stored, store_model
 from endgrain.leaf_worker import teaching
 from endgrain.leaf_worker.models import Models
+from endgrain.leaves.collection import read_specimen
+from endgrain.leaves.model import LeafModel
 from endgrain.queues.leaf_models import NoLeafModel, active_model
 from endgrain.queues.steps import Step, questions_for
 from endgrain.simulate.leaves import write_leaves
@@ -26,7 +31,7 @@ ODD = "<b>såg</b> & leaf"
 
 @pytest.fixture(scope="module")
 def generated(tmp_path_factory):
-    return write_leaves(tmp_path_factory.mktemp("lessons"), seed=2, photos=8)
+    return write_leaves(tmp_path_factory.mktemp("lessons"), seed=2, photos=4)
 
 
 def test_species_are_taught_checked_activated_and_corrected_in_a_browser(stack, generated, tmp_path):
@@ -57,7 +62,7 @@ def test_species_are_taught_checked_activated_and_corrected_in_a_browser(stack, 
 
         if (source := page.get_by_label("Learn from")).count():  # another test's model is active
             source.select_option("false")
-        train(["8", "8"])
+        train(["4", "4"])
         page.get_by_role("link", name=ODD).click()
         expect(page.locator(".card", has_text="blank.png")).to_contain_text("no leaf")
         assert_accessible(page)
@@ -70,16 +75,22 @@ def test_species_are_taught_checked_activated_and_corrected_in_a_browser(stack, 
         ]
         for card, heading in zip(cards, (ODD, "Unknown species", "No leaf"), strict=True):
             expect(card.get_by_role("heading")).to_have_text(heading)
+        expect(cards[0].locator(".pill")).to_have_text(re.compile("sure"))
+        expect(cards[1]).to_contain_text("Closest species")
         cards[1].get_by_text("Correct…").click()
-        cards[1].get_by_label("The right species").fill("wave")
+        cards[1].get_by_label("The right species").fill("WAVE")
         assert_accessible(page)
         cards[1].get_by_role("button", name="Save").click()
         expect(cards[1].get_by_role("heading")).to_have_text("wave")
 
         page.get_by_role("link", name="Teach species").click()
         expect(page.locator("#taught")).to_contain_text("1 new")
-        train(["8", "9"])
-    assert stack.json("leaf", "classify", stranger)[0]["closest"] == "wave"
+        page.get_by_role("link", name="wave").click()
+        page.get_by_label("New name").fill("Wavy leaf")
+        page.get_by_role("button", name="Rename").click()
+        expect(page.locator("#taught tbody tr")).to_have_count(2)
+        train(["4", "5"])
+    assert stack.json("leaf", "classify", stranger)[0]["closest"] == "Wavy leaf"
 
 
 class Classroom:
@@ -132,16 +143,41 @@ def test_a_training_survives_outages_and_follows_every_change_to_its_photos(benc
     extra = lessons.receive_lesson(backend, generated[1].read_bytes(), "a.jpg", "waveleaf", "manager")
     lessons.receive_lesson(backend, generated[2].read_bytes(), "b.jpg", "rare", "manager")
     first = room.train()
-    assert [(row["species"], row["photos"]) for row in first.report] == [("sawleaf", 8), ("waveleaf", 9)]
+    assert [(row["species"], row["photos"]) for row in first.report] == [("sawleaf", 4), ("waveleaf", 5)]
     with pytest.raises(NoLeafModel):
         room.ask(active_model)
 
     activate_stored(backend, first.version)
     room.ask(lessons.teach, extra, "sawleaf", "manager")
     erase(backend, [saw[0]], "manager", "a face is in it", None)
-    assert [row["photos"] for row in room.train(keep_active=True).report] == [8, 8]
-    room.ask(lessons.teach, wave[0], None, "manager")
+    assert [row["photos"] for row in room.train(keep_active=True).report] == [4, 4]
+    for photo in wave[:2]:
+        room.ask(lessons.teach, photo, None, "manager")
     assert "two species" in room.train(keep_active=True).problem
+
+
+def test_a_species_that_only_a_model_knows_is_renamed_and_none_is_lost_in_silence(bench, generated):
+    room, backend, backbone = Classroom(bench), bench.backend, Models(bench.backend).backbone()
+    paths = [
+        path for name in ("lanceleaf", "sawleaf") for path in sorted((generated[0] / name).iterdir())[:3]
+    ]
+    specimens = [read_specimen(generated[0], path, backbone.observe) for path in paths]
+    store_model(backend, LeafModel.train(backbone, specimens).to_bytes())
+    for old, new in (("SAWLEAF", "Saw"), ("saw", "Sawn oak")):
+        room.ask(lessons.rename_species, old, new)
+    with pytest.raises(NotFound):
+        room.ask(lessons.rename_species, "sawleaf", "Saw")
+    wave = room.add(generated[0] / "waveleaf")
+    activate_stored(backend, (first := room.train(keep_active=True)).version)
+    assert [row["species"] for row in first.report] == ["Sawn oak", "lanceleaf", "waveleaf"]
+
+    for photo in wave[:2]:
+        room.ask(lessons.teach, photo, None, "manager")
+    room.train(keep_active=True)
+    manager = TestClient(
+        create_app(backend), headers={"Authorization": f"Bearer {backend.settings.api_token}"}
+    )
+    assert "Activating it loses waveleaf." in manager.get("/leaves/teaching").text
 
 
 def test_a_training_that_kills_its_worker_ends(bench, monkeypatch):

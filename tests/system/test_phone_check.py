@@ -3,6 +3,7 @@
 import base64
 import io
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
@@ -39,9 +40,15 @@ def test_the_phone_finds_the_servers_faces_and_fails_the_same_gates(stack):
         pile.paste(
             end.filter(ImageFilter.GaussianBlur(4 * (place == 8))), (place % 6 * 200, place // 6 * 200)
         )
+    aside = Image.new("RGB", (1400, 900), (50, 45, 35))
+    aside.paste(near.resize((480, 480)), (10, 210))
+    between = aside.copy()
+    between.paste(near.resize((400, 400)).rotate(180), (500, 250))
     cases = {
+        ("off_centre",): aside,
         (): good,
         ("blurred",): good.filter(ImageFilter.GaussianBlur(5)),
+        ("smeared",): Image.fromarray(cv2.filter2D(np.array(good), -1, np.eye(13) / 13)),
         ("dark",): good.point(lambda level: level // 10),
         ("cut_off",): good.crop((0, 0, good.width // 2, good.height)),
         ("oblique",): good.resize((good.width // 2, good.height)),
@@ -63,6 +70,7 @@ def test_the_phone_finds_the_servers_faces_and_fails_the_same_gates(stack):
             if face.patch:
                 sharpness = exposure_of(Patch.from_bytes(face.patch)).sharpness
                 assert seen["sharpness"] == pytest.approx(sharpness, rel=0.08), gates
+        assert [face["x"] for face in check(jpeg(between))["faces"]] == [pytest.approx(700, abs=30)]
         assert check(empty_scene(0)) == {"faces": [], "gates": ["no_face"], "retake": True}
         found = check(jpeg(pile), is_pile=True)
         poor = [(face["x"] // 200, face["y"] // 200) for face in found["faces"] if face["failed"]]

@@ -1,7 +1,7 @@
 """The routes of the capture app, which are all that a phone's token opens."""
 
 import hashlib
-from typing import Annotated
+from typing import Annotated, Literal
 from uuid import UUID
 
 from fastapi import Form, HTTPException, Request, UploadFile
@@ -30,7 +30,9 @@ from endgrain.ingest.announcing import announce
 from endgrain.ingest.intake import receive
 from endgrain.ingest.origin import Origin
 from endgrain.ingest.receipts import receipt_for, stored_receipt
+from endgrain.leaf_intake.photos import leaf_results, receive_leaf
 from endgrain.loads.numbering import reading_order
+from endgrain.queues.steps import LEAF_STAGE
 
 phones, recorders, inspectors = (
     guarded(right, tags=["Capture"]) for right in (Right.USE_APP, Right.CAPTURE, Right.INSPECT)
@@ -53,7 +55,7 @@ class Captured(records.Form):
     file: UploadFile
     key: UUID = Field(description="Chosen by the phone. The same key again gives the same photo")
     sha256: Sha256
-    stage: Stage
+    stage: Stage | Literal["leaf"]
     site: Name | None = None
     delivery: Name | None = None
     tag: Name | None = None
@@ -75,6 +77,11 @@ class CheckedStump(BaseModel):
     flags: list[FlagKind]
 
 
+class NamedLeaf(BaseModel):
+    species: str | None
+    has_leaf: bool
+
+
 class Sent(BaseModel):
     key: UUID
     sha256: str | None
@@ -83,6 +90,8 @@ class Sent(BaseModel):
     reason: str | None
     sentence: str | None
     stumps: list[CheckedStump]
+    leaf: NamedLeaf | None
+    """Once a leaf has its answer."""
 
 
 class InspectedEnd(BaseModel):
@@ -120,17 +129,21 @@ def announce_hashes(request: Request, backend: Servers, caller: Caller, given: H
 def send_photo(
     backend: Servers, caller: Caller, form: Annotated[Captured, Form(media_type="multipart/form-data")]
 ) -> Sent:
-    """Store one photo, with the phone's own time and position."""
-    if form.stage not in stages_of(caller):
+    """Store one photo, with the phone's own time and position. A leaf is attached to the site."""
+    stage = Stage.FOREST if form.stage == LEAF_STAGE else Stage(form.stage)
+    if stage not in stages_of(caller):
         raise HTTPException(403, f"The {caller.role} role may not send a {form.stage} photo.")
     origin = Origin(
-        **form.model_dump(include={"stage", "site", "delivery", "tag", "accuracy_m"}),
+        stage,
+        **form.model_dump(include={"site", "delivery", "tag", "accuracy_m"}),
         device=Capture(form.taken_at, form.latitude, form.longitude),
     )
 
     def take(data: bytes, name: str) -> int:
         if hashlib.sha256(data).hexdigest() != form.sha256:
             raise HTTPException(400, "The file does not have the given SHA-256.")
+        if form.stage == LEAF_STAGE:
+            return receive_leaf(backend, data, name, form.site, origin=origin, receipt=_receipt(form.key))
         return receive(backend, data, name, origin, _receipt(form.key))
 
     with_contents(backend, form.file, take)
@@ -144,11 +157,14 @@ def results(backend: Servers, caller: Caller, asked: Keys) -> list[Sent]:
     with reading(backend.database) as connection:
         rows = connection.execute(select(photos).where(photos.c.receipt.in_(keys))).all()
         found = photos_numbered(connection, [row.id for row in rows])
+        leaves = leaf_results(connection, [row.id for row in rows if row.stage == LEAF_STAGE])
+        named = {each["id"]: NamedLeaf(**each) for each in leaves if each["has_leaf"] is not None}
         return [
             Sent(
                 key=keys[row.receipt],
                 sha256=row.sha256,
                 stumps=_stumps(connection, photo) if photo.stage == Stage.STUMP else [],
+                leaf=named.get(row.id),
                 **photo.model_dump(include={*Sent.model_fields}),
             )
             for row, photo in zip(rows, found, strict=True)

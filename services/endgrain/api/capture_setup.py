@@ -8,7 +8,8 @@ from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.plots import DEFAULT_MARGIN_M, Polygons, as_polygons
 from endgrain.custody.common.words import Role
 from endgrain.db.custody_tables import deliveries, sites
-from endgrain.vision import patch, quality
+from endgrain.queues.leaf_models import active_model_or_none
+from endgrain.vision import aim, patch, quality
 
 MOST_SITES, MOST_DELIVERIES = 10_000, 100
 
@@ -19,9 +20,13 @@ class Limits(BaseModel):
     smallest_width: int = quality.SMALLEST_WIDTH
     widths: tuple[int, int] = quality.WIDTHS
     least_sharpness: tuple[float, float] = quality.LEAST_SHARPNESS
+    least_evenness: float = quality.LEAST_EVENNESS
+    surely_still: float = quality.SURELY_STILL
     least_brightness: int = quality.LEAST_BRIGHTNESS
     most_tilt: int = quality.MOST_TILT
     most_cut_off: float = quality.MOST_CUT_OFF
+    close_up: float = aim.CLOSE_UP
+    most_off_centre: float = aim.MOST_OFF_CENTRE
     detail_scales: tuple[float, float, float] = quality.DETAIL_SCALES
     patch_per_face: float = patch.SIDE / (2 * patch.RADIUS)
     coarsest_position_m: float = DEFAULT_MARGIN_M
@@ -37,6 +42,8 @@ class PhoneSetup(BaseModel):
     organisation: str
     stages: list[Stage]
     """Those that it may take photos for. A buyer's inspector has `stump`, and a supplier's has none."""
+    takes_leaves: bool = False
+    """It is a forester's, and a leaf model is active."""
     limits: Limits = Limits()
     sites: list[Plot] = []
     deliveries: list[str] = []
@@ -54,6 +61,7 @@ def setup_for(connection: Connection, token: Token) -> PhoneSetup:
         return setup
     if token.role is Role.FORESTER:
         setup.sites = _plots(connection, sites.c.organisation == token.organisation)
+        setup.takes_leaves = active_model_or_none(connection) is not None
     if setup.stages:
         receiver = func.coalesce(deliveries.c.receiver, HOST)
         party = deliveries.c.organisation if token.role is Role.FORESTER else receiver

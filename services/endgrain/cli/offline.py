@@ -49,7 +49,7 @@ def compare(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Say whether the largest faces in two photos are of one log."""
+    """Say whether the faces that two photos are aimed at are of one log."""
     if picture and picture.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise EndgrainError("--picture must end in .jpg or .png.")
     if picture and picture.resolve() in (first.resolve(), second.resolve()):

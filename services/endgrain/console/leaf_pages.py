@@ -1,11 +1,9 @@
 """Pages about leaves: their answers, and teaching species."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
-from sqlalchemy import Connection
 
 from endgrain.api import leaves
 from endgrain.api.bodies import with_contents
@@ -13,16 +11,16 @@ from endgrain.api.guard import Caller, Servers, guarded
 from endgrain.api.parameters import LARGEST_UPLOAD, AfterId, Id
 from endgrain.api.photos import receipts
 from endgrain.api.turns import UPLOADING
+from endgrain.basics.text import folded
 from endgrain.console.photo_pages import received
 from endgrain.console.rendering import go_to, page
 from endgrain.console.translation import _
 from endgrain.custody.common.words import Name, Right
 from endgrain.custody.linking.settling import writing
-from endgrain.db.database import AnyRow
 from endgrain.leaf_intake import lessons
 from endgrain.leaf_intake.photos import activate_stored, stored_models
-from endgrain.leaves.recipe import MIN_PHOTOS
-from endgrain.queues.leaf_models import NoLeafModel, active_model
+from endgrain.leaves.recipe import MIN_PHOTOS, MIN_WITH_OTHERS
+from endgrain.queues.leaf_models import active_model_or_none
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 senders, teachers = guarded(Right.DECLARE, stores=True), guarded(Right.MANAGE, stores=True)
@@ -35,7 +33,7 @@ Text = Annotated[Name, Form()]
 @readers.get("/leaves")
 def leaf_list(request: Request, backend: Servers, after: AfterId = None) -> Response:
     with backend.database.snapshot() as connection:
-        model = _active(connection)
+        model = active_model_or_none(connection)
     return page(request, "leaves", found=leaves.leaves(backend, after, CARDS), model=model)
 
 
@@ -55,8 +53,14 @@ def upload_leaves(
 def teaching(request: Request, backend: Servers) -> Response:
     with backend.database.snapshot() as connection:
         taught, training = lessons.taught_species(connection), lessons.latest_training(connection)
-        state = {"model": _active(connection), "models": stored_models(connection)}
-    return page(request, "leaf_teaching", taught=taught, training=training, least=MIN_PHOTOS, **state)
+        model, models = active_model_or_none(connection), stored_models(connection)
+    known = lessons.species_of(model)
+    trained = {folded(each["species"]) for each in (training and training.report) or ()}
+    is_offered = trained and training and not (model and model.version == training.version)
+    lacking = [each.species for each in taught if is_offered and folded(each.species) not in trained]
+    state = {"model": model, "models": models, "known": known, "lacking": lacking}
+    least = {"least": MIN_PHOTOS, "least_otherwise": MIN_WITH_OTHERS}
+    return page(request, "leaf_teaching", taught=taught, training=training, **state, **least)
 
 
 @managers.get("/leaves/lessons")
@@ -92,6 +96,15 @@ def correct(
     return go_to(request, back, said)
 
 
+@managers.post("/leaves/species/rename")
+def rename(request: Request, backend: Servers, caller: Caller, name: Text, new_name: Text) -> Response:
+    with writing(backend.database, caller.name) as connection:
+        lessons.rename_species(connection, name, new_name)
+    return go_to(
+        request, TEACHING, _("The species is renamed. Train and activate a model to use the new name.")
+    )
+
+
 @managers.post("/leaves/trainings")
 def train(
     request: Request, backend: Servers, caller: Caller, keep_active: Annotated[bool, Form()] = False
@@ -104,9 +117,3 @@ def train(
 def activate(request: Request, backend: Servers, version: Text) -> Response:
     activate_stored(backend, version)
     return go_to(request, TEACHING, _("The model is active."))
-
-
-def _active(connection: Connection) -> AnyRow | None:
-    with suppress(NoLeafModel):
-        return active_model(connection)
-    return None

@@ -133,7 +133,7 @@ def _news_of_photos(connection: Connection, looks: Sequence[int]) -> Iterator[di
                 "logs": _logs_of(connection, result),
             }
             for face in result.faces[1:]:
-                if face.face == subject.face:  # the frame's number is its largest face's
+                if face.face == subject.face:  # the frame's number is its first face's
                     content["number"] = face.line_number
             if _is_news(connection, subject, content):
                 yield content

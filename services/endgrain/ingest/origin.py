@@ -42,7 +42,7 @@ class Origin:
     batch_id: int | None = None
     urgency: Urgency = Urgency.PERSON
     number: str | None = None
-    """The receiver's own for the log of the largest face."""
+    """The receiver's own for the log that the photo is aimed at."""
     arrived_at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
     """When endgrain first had it, by this host's clock."""
 

@@ -1,21 +1,25 @@
 """Teaching species: the photos that people have named, and the trainings that they ask for."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from operator import add
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from endgrain.basics.domain import PhotoStatus
 from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import folded, one_spelling
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
-from endgrain.custody.common.sql import newest_first
-from endgrain.db.tables import leaf_lessons, leaf_trainings, photos
+from endgrain.custody.common.sql import newest_first, one_of
+from endgrain.db.database import AnyRow
+from endgrain.db.tables import leaf_lessons, leaf_models, leaf_trainings, photos
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
-from endgrain.queues.leaf_models import active_model
+from endgrain.queues.leaf_models import active_model, active_model_or_none
 from endgrain.queues.leaf_trainings import LESSONS, is_forgotten, wake_teacher
 from endgrain.queues.steps import LEAF_STAGE
 from endgrain.servers.backend import Backend
@@ -70,12 +74,34 @@ def teach(connection: Connection, photo_id: int, species: str | None, who: str) 
     is_stored = (photos.c.id == photo_id) & (photos.c.stage == LEAF_STAGE) & photos.c.sha256.is_not(None)
     if connection.scalar(select(photos.c.id).where(is_stored)) is None:
         raise NotFound(f"There is no stored leaf {photo_id}.")
-    lesson = {"species": species and _tidy(species), "who": who, "taught_at": func.clock_timestamp()}
+    lesson = {
+        "species": species and _as_known(connection, species),
+        "who": who,
+        "taught_at": func.clock_timestamp(),
+    }
     connection.execute(
         insert(leaf_lessons)
         .values(photo_id=photo_id, **lesson)
         .on_conflict_do_update(index_elements=["photo_id"], set_=lesson)
     )
+
+
+def rename_species(connection: Connection, name: str, new_name: str) -> str:
+    """For the next training, and for the corrections on record. A name that is in use merges the two."""
+    if folded(name) not in map(folded, _known(connection)):
+        raise NotFound(f"There is no species {name!r}.")
+    new_name = _tidy(new_name) if folded(new_name) == folded(name) else _as_known(connection, new_name)
+    connection.execute(update(leaf_lessons).where(_is_named(connection, name)).values(species=new_name))
+    for model in connection.execute(select(leaf_models).with_for_update()).all():
+        if own := [each for each in model.species if folded(model.renamed.get(each, each)) == folded(name)]:
+            this = update(leaf_models).where(leaf_models.c.version == model.version)
+            connection.execute(this.values(renamed=model.renamed | dict.fromkeys(own, new_name)))
+    return new_name
+
+
+def species_of(model: AnyRow | None) -> list[str]:
+    """A stored model's, as the next training will name them."""
+    return [model.renamed.get(each, each) for each in model.species] if model else []
 
 
 def ask_for_training(backend: Backend, who: str, keep_active: bool) -> None:
@@ -102,6 +128,7 @@ def latest_training(connection: Connection) -> Training | None:
 
 
 def taught_species(connection: Connection) -> list[TaughtSpecies]:
+    """With those that only the active model knows, which have no photos here."""
     trained_at = select(func.max(leaf_trainings.c.asked_at)).where(leaf_trainings.c.version.is_not(None))
     is_old = leaf_lessons.c.taught_at < trained_at.scalar_subquery()
     counts = LESSONS.with_only_columns(
@@ -110,19 +137,41 @@ def taught_species(connection: Connection) -> list[TaughtSpecies]:
         func.count(leaf_lessons.c.problem),
         func.count() - func.count().filter(is_old),
     )
-    by_species = counts.group_by(leaf_lessons.c.species).order_by(leaf_lessons.c.species)
-    return [TaughtSpecies(*row) for row in connection.execute(by_species)]
+    spelling = one_spelling(_known(connection))
+    totals: dict[str, tuple[int, ...]] = defaultdict(lambda: (0, 0, 0))
+    for species, *own in connection.execute(counts.group_by(leaf_lessons.c.species)):
+        totals[spelling[species]] = tuple(map(add, totals[spelling[species]], own))
+    names = {*totals, *(spelling[each] for each in species_of(active_model_or_none(connection)))}
+    return [TaughtSpecies(name, *totals[name]) for name in sorted(names, key=folded)]
 
 
 def list_lessons(connection: Connection, species: str, after: str | None, limit: int) -> Page[Lesson]:
     """Newest first."""
-    own = LESSONS.add_columns(leaf_lessons.c.problem).where(leaf_lessons.c.species == _tidy(species))
+    own = LESSONS.add_columns(leaf_lessons.c.problem).where(_is_named(connection, species))
     rows = connection.execute(newest_first(own, leaf_lessons.c.photo_id, after, limit)).all()
     return page_of(
         rows,
         limit,
         lambda row: str(row.photo_id),
         lambda row: Lesson(row.photo_id, row.name, row.species, row.problem),
+    )
+
+
+def _known(connection: Connection) -> list[str]:
+    """The active model's spellings come first."""
+    taught = select(leaf_lessons.c.species).where(leaf_lessons.c.species.is_not(None)).distinct()
+    return [*species_of(active_model_or_none(connection)), *sorted(connection.scalars(taught))]
+
+
+def _as_known(connection: Connection, species: str) -> str:
+    name = _tidy(species)
+    return one_spelling([*_known(connection), name])[name]
+
+
+def _is_named(connection: Connection, species: str) -> ColumnElement[bool]:
+    """In any spelling. Release 0.2.0 stored each as it was typed."""
+    return one_of(
+        leaf_lessons.c.species, [each for each in _known(connection) if folded(each) == folded(species)]
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from typing import Any
+from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -14,10 +15,11 @@ from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.sql import newest_first, one_of
 from endgrain.custody.common.words import NameKind
 from endgrain.custody.linking.decisions import decided_faces
+from endgrain.custody.linking.ledger import CONFIDENT
 from endgrain.db.database import among
 from endgrain.db.tables import decisions, faces, former_ids, leaf_lessons, leaf_models, leaves, photos
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
-from endgrain.ingest.origin import tidy_name
+from endgrain.ingest.origin import Origin, tidy_name
 from endgrain.leaves.format import describe_model
 from endgrain.queues import jobs
 from endgrain.queues.leaf_models import active_model
@@ -68,8 +70,13 @@ def receive_leaf(
     site: str | None = None,
     log: str | None = None,
     urgency: Urgency = Urgency.PERSON,
+    origin: Origin | None = None,
+    receipt: UUID | None = None,
 ) -> int:
-    """A leaf is never a duplicate, because it may be asked about again with a newer model."""
+    """A leaf is never a duplicate, because it may be asked about again with a newer model.
+
+    Of the `origin`, only the time and the position are kept.
+    """
 
     def attachment() -> dict[str, str | None]:
         with backend.database.snapshot() as connection:
@@ -89,7 +96,8 @@ def receive_leaf(
             "sha256"
         ) else None
 
-    return record(backend, name, store_original(backend, lambda: data) | {"stage": LEAF_STAGE}, write)
+    values = store_original(backend, lambda: data, origin) | {"stage": LEAF_STAGE}
+    return record(backend, name, values, write, receipt)
 
 
 def leaf_results(
@@ -119,6 +127,7 @@ def leaf_results(
         {"photo": row.name, "species": None, "score": None, "reason": None}
         | (row.answer or {})
         | {"has_leaf": row.answer and row.answer["closest"] is not None}  # which 0.1.0 did not store
+        | {"is_sure": row.answer and row.answer["score"] >= CONFIDENT}
         | {"id": row.photo_id, "sha256": row.sha256, "status": row.status, "version": row.version}
         | {"site": row.site, "log": row.log_today}
         | {"is_corrected": row.taught_at is not None, "corrected_to": row.corrected_to}

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from endgrain.basics.text import storable
 from endgrain.db.database import AnyRow
 from endgrain.db.tables import leaf_lessons, leaf_models, leaf_trainings, photos
 from endgrain.imaging.decode import UnreadablePhoto
+from endgrain.leaf_intake.lessons import species_of
 from endgrain.leaf_worker.models import Models
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.format import describe_model
-from endgrain.leaves.recipe import MIN_PHOTOS
 from endgrain.queues.jobs import WORKER_DIED
+from endgrain.queues.leaf_models import active_model_or_none
 from endgrain.queues.leaf_trainings import IS_OPEN, LESSONS, UNCLAIMED, wake_teacher
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import DamagedObject, Shelf
@@ -60,6 +62,8 @@ class Teacher:
     def _work(self, connection: Connection, training: AnyRow) -> dict[str, Any]:
         base = self._models.stored(connection, training.base) if training.base else None
         backbone, earlier = (base.backbone, base.specimens()) if base else (self._models.backbone(), [])
+        renamed = connection.scalar(select(leaf_models.c.renamed).filter_by(version=training.base)) or {}
+        earlier = [replace(each, species=renamed.get(each.species, each.species)) for each in earlier]
         unread = LESSONS.where(leaf_lessons.c.read_by.is_distinct_from(backbone.name))
         deadline = time.monotonic() + TURN_SECONDS
         for lesson in connection.execute(unread).all():
@@ -85,7 +89,7 @@ class Teacher:
 
     def _fit(self, connection: Connection, backbone: "Backbone", earlier: list["Specimen"]) -> dict[str, Any]:
         """A species with too few photos waits for more, and does not hold the others up."""
-        from endgrain.leaves.collection import Specimen, distinct
+        from endgrain.leaves.collection import Specimen, distinct, spelt_alike
         from endgrain.leaves.model import LeafModel
 
         readable = LESSONS.add_columns(photos.c.receipt, *leaf_lessons.c["observation", "copy"]).where(
@@ -105,11 +109,11 @@ class Teacher:
         names = set(map(_name_of, connection.execute(ever_taught)))
         seen = {each.observation.tobytes() for each in taught}
         kept = [each for each in earlier if each.name not in names and each.observation.tobytes() not in seen]
-        specimens = distinct(kept + taught)
-        counts = Counter(each.species for each in specimens)
-        enough = [each for each in specimens if counts[each.species] >= MIN_PHOTOS]
+        specimens = distinct(spelt_alike(kept + taught, species_of(active_model_or_none(connection))))
+        counts, least = Counter(each.species for each in specimens), backbone.recipe.least_photos
+        enough = [each for each in specimens if counts[each.species] >= least]
         if len({each.species for each in enough}) < 2:
-            raise EndgrainError(f"At least two species need {MIN_PHOTOS} different photos of a leaf each.")
+            raise EndgrainError(f"At least two species need {least} different photos of a leaf each.")
         data = LeafModel.train(backbone, enough).to_bytes()
         facts, sha256 = describe_model(data), self._backend.store.put(Shelf.LEAF_MODELS, data)
         stored = {"version": facts["version"], "sha256": sha256, "species": facts["species"]}

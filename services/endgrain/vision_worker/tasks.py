@@ -9,7 +9,7 @@ from itertools import pairwise
 from sqlalchemy import Connection, bindparam, exists, select
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.basics.domain import Stage
+from endgrain.basics.domain import OFF_CENTRE, Stage
 from endgrain.custody.answers.measuring import diameters_of, dimensions_of
 from endgrain.db.custody_tables import former_patches
 from endgrain.db.database import IDS, among, with_ids
@@ -23,6 +23,7 @@ from endgrain.queues.steps import Step, Urgency
 from endgrain.running.yielding import yielding, yielding_threads
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import Shelf, sha256_of
+from endgrain.vision.faces import Face
 from endgrain.vision_worker.storing import ReadPhoto, complete_pile, enrol, record_faces
 from endgrain.workers.batch import Batch, NextSteps
 
@@ -97,6 +98,7 @@ class Vision:
         for photo, original in self._originals(batch, rows, calls):
             first = decode(original, FIRST_SIDE)
             found = pipeline.find_faces(original, Stage(photo.stage), first)
+            found = list(map(_as_fixed_view, found)) if photo.camera else found
             patches = [face.patch for face in found if face.patch]
             self._announce(connection, photo.id, patches)
             storing += [calls.submit(self._backend.store.put, Shelf.PATCHES, patch) for patch in patches]
@@ -131,6 +133,11 @@ class Vision:
             if photo_id in after:
                 fetch(after[photo_id])
             yield rows[photo_id], original
+
+
+def _as_fixed_view(face: Face) -> Face:
+    """Nobody aims a camera on a line, and its logs pass anywhere in the frame."""
+    return replace(face, problems=tuple(each for each in face.problems if each.gate != OFF_CENTRE))
 
 
 def _after(reading: ReadPhoto) -> Step | None:

@@ -94,6 +94,10 @@ class Evidence:
         return bool(self.measures.get(COPY))
 
 
+OFF_CENTRE = "off_centre"
+"""The gate of a first face that its photo is not aimed at."""
+
+
 @dataclass(frozen=True)
 class QualityProblem:
     """A gate that a face failed, with what to do about it."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextvars import ContextVar
 from gettext import NullTranslations
 
@@ -61,6 +62,12 @@ def N_(message: str) -> str:
 def folded(name: str) -> str:
     """Equal for names that differ only in letter case, spaces or marks that cannot be seen."""
     return " ".join(as_shown(name).casefold().split())
+
+
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the first that is equal to it when `folded`."""
+    first: dict[str, str] = {}
+    return {name: first.setdefault(folded(name), name) for name in names}
 
 
 def capitalised(text: str) -> str:

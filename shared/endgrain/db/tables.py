@@ -202,6 +202,9 @@ leaf_models = Table(
     Column("sha256", Text, nullable=False),
     Column("species", JSONB, nullable=False),
     Column("activated_at", DateTime(timezone=True), server_default=func.now()),  # null until it has served
+    Column(
+        "renamed", JSONB, nullable=False, server_default="{}"
+    ),  # by species, for a training that adds to it
 )
 
 leaves = Table(
@@ -248,7 +251,9 @@ faces = Table(
     metadata,
     _id(),
     Column("photo_id", ForeignKey("photos.id"), nullable=False, index=True),
-    Column("number", Integer),  # 0 is the largest; null when a newer segmenter no longer finds the face
+    Column(
+        "number", Integer
+    ),  # in the order of `find_faces`; null when a newer segmenter no longer finds the face
     Column("own_log", Text, nullable=False, unique=True),  # a log goes by that of one of its faces
     Column("polygon", JSONB, nullable=False),
     Column("confidence", Double, nullable=False),

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,9 +11,10 @@ import numpy as np
 
 from endgrain.basics.arrays import Array
 from endgrain.basics.errors import EndgrainError
+from endgrain.basics.text import one_spelling
 from endgrain.imaging.decode import UnreadablePhoto, read_photo
 from endgrain.leaves.cutout import NoLeaf
-from endgrain.leaves.recipe import COPIES, MIN_PHOTOS
+from endgrain.leaves.recipe import COPIES
 from endgrain.leaves.retake import retaken
 
 Observer = Callable[[bytes], Array]
@@ -75,8 +76,18 @@ def distinct(leaves: Iterable[Leaf]) -> list[Leaf]:
     return list(first.values())
 
 
-def check_enough(counts: Counter[str], least: int = MIN_PHOTOS) -> None:
-    if short := [f"{species} has {count}" for species, count in sorted(counts.items()) if count < least]:
+def spelt_alike(specimens: Sequence[Specimen], known: Iterable[str] = ()) -> list[Specimen]:
+    """Two spellings of a species would be taught as two, and each would make the other's leaves unsure."""
+    spelling = one_spelling([*known, *(each.species for each in specimens)])
+    return [replace(each, species=spelling[each.species]) for each in specimens]
+
+
+def check_enough(counts: Counter[str], least: int) -> None:
+    spelling = one_spelling(counts)
+    totals = Counter(spelling[name] for name in counts.elements())
+    if short := [
+        f"{name} has {totals[name]}" for name in sorted({*spelling.values()}) if totals[name] < least
+    ]:
         raise EndgrainError(f"Each species needs {least} different photos of a leaf: {', '.join(short)}.")
 
 

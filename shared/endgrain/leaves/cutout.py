@@ -23,6 +23,8 @@ class Cutout:
     """(H, W), from 0 on the background to 1 on the leaf."""
     box: Array
     """Its top, bottom, left and right, in pixels of the decoded photo."""
+    is_plain: bool = False
+    """It was cut from a plain surface by its colour."""
 
 
 def require_length(length: float) -> None:

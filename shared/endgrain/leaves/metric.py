@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -25,6 +26,16 @@ class Metric:
         return np.asarray(((described - self.centres)[:, None] @ self.filters).ravel())
 
 
-@cache
 def shipped_metric() -> Metric:
-    return Metric(**{name: array.astype(np.float32) for name, array in load_file(weights.METRIC).items()})
+    """For DINOv2-small."""
+    return _read(weights.METRIC)
+
+
+def large_metric() -> Metric:
+    """For DINOv2-base. It has the same strangers, in the same order."""
+    return _read(weights.LARGE_METRIC)
+
+
+@cache
+def _read(path: Path) -> Metric:
+    return Metric(**{name: array.astype(np.float32) for name, array in load_file(path).items()})

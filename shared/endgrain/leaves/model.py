@@ -12,7 +12,7 @@ from endgrain.basics.errors import EndgrainError
 from endgrain.leaves.answer import NO_LEAF_SCORE, LeafAnswer
 from endgrain.leaves.backbones import backbone_for
 from endgrain.leaves.backbones.base import Backbone
-from endgrain.leaves.collection import Specimen, check_enough, distinct, labelled, worth_copying
+from endgrain.leaves.collection import Specimen, check_enough, distinct, labelled, spelt_alike, worth_copying
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.examples import Examples
 from endgrain.leaves.format import FORMAT, pack, unpack
@@ -42,8 +42,8 @@ class LeafModel:
 
     @classmethod
     def train(cls, backbone: Backbone, specimens: Sequence[Specimen]) -> "LeafModel":
-        specimens = distinct(specimens)
-        check_enough(Counter(specimen.species for specimen in specimens))
+        specimens = distinct(spelt_alike(specimens))
+        check_enough(Counter(specimen.species for specimen in specimens), backbone.recipe.least_photos)
         species, labels = labelled(specimens)
         if len(species) < 2:
             raise EndgrainError("A leaf model needs at least two species, each in a folder of its own.")

@@ -38,7 +38,7 @@ def cut_from_surface(pixels: Array, keep_shadows: bool) -> OnSurface:
         raise NoLeaf
     shaded = _leaf_mask(contrast(crop, surface), near)
     mask = without_shadows(crop, shaded)
-    cutout = Cutout(crop, _opacity(crop, shaded if keep_shadows else mask), in_photo)
+    cutout = Cutout(crop, _opacity(crop, shaded if keep_shadows else mask), in_photo, is_plain=True)
     return OnSurface(cutout, is_leaf_on_plain(crop, mask, shaded))
 
 

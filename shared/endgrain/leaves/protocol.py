@@ -11,10 +11,9 @@ from endgrain.leaves.answer import NO_LEAF_SCORE
 from endgrain.leaves.backbones.base import Backbone
 from endgrain.leaves.collection import Skipped, Specimen
 from endgrain.leaves.model import LeafModel
-from endgrain.leaves.recipe import MIN_PHOTOS
+from endgrain.leaves.recipe import Recipe
 
 TEST_SHARE = 0.2
-MIN_TO_SPLIT = round(MIN_PHOTOS / (1 - TEST_SHARE))
 UNKNOWN = -1
 MEASURES = ("precision", "recall", "f1", "accuracy", "kappa", "auroc")
 
@@ -56,6 +55,10 @@ class TrialResult:
             metrics.roc_auc_score(known, self.scores),
         )
         return dict(zip(MEASURES, map(float, values), strict=True))
+
+
+def least_to_split(recipe: Recipe) -> int:
+    return round(recipe.least_photos / (1 - TEST_SHARE))
 
 
 def draw_split(

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import Gate
@@ -25,7 +24,8 @@ class SpeciesReport:
 def cross_validated(gate: type[Gate], examples: Examples, species: list[str]) -> list[SpeciesReport]:
     photos = examples[examples.is_photo]
     labels, evidence = photos.labels, np.zeros((len(photos.labels), len(species)))
-    for _, held_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels):
+    order = np.lexsort((np.random.default_rng(0).random(len(labels)), labels))
+    for held_out in (order[fold::FOLDS] for fold in range(min(FOLDS, len(order)))):
         kept = examples[~np.isin(examples.leaves, photos.leaves[held_out])]
         evidence[held_out] = gate(kept).evidence(photos.features[held_out])
     closest, accepted = evidence.argmax(axis=1), evidence.max(axis=1) >= 0

@@ -20,8 +20,12 @@ AGREEMENT = 0.8
 
 
 def cut_out(photo: bytes, keep_shadows: bool = False) -> Cutout:
+    return cut_out_of(decode(photo, DECODED_SIDE).pixels, keep_shadows)
+
+
+def cut_out_of(pixels: Array, keep_shadows: bool = False) -> Cutout:
     """A green leaf on a plain surface needs no network. The finder has the last word on anything else."""
-    pixels, plain = decode(photo, DECODED_SIDE).pixels, None
+    plain = None
     with suppress(NoLeaf):
         plain = cut_from_surface(pixels, keep_shadows)
     if plain and plain.is_surely_leaf:

@@ -14,6 +14,8 @@ from endgrain.matching.policy import AS_EXPECTED, MOST_EXPECTED, SEARCHES, Polic
 PATIENCE = 3
 """Faces that stand out in a ranking are verified until so many have come to nothing. Set by hand, as time
 against missed logs."""
+EXPECTED_DEPTH = 2
+"""A ranking with expected ends is verified so many times as far down: the face is likely one of them."""
 NEAR_MISS = 2
 """Real impostors reach this score once in 2,000 pairs. So the face is probably a poor view of the right log,
 and the whole ranking is searched for a better one."""
@@ -110,7 +112,8 @@ class Verifier:
 
     def _follow(self, query: Any, basis: Basis, ranking: Ranking, found: list[int]) -> None:
         """Verifies down the ranking until its budget of misses is spent, and adds to what is `found`."""
-        depth, misses = self._method.depth(query, basis), 0
+        is_expected = not self._expected.isdisjoint(ranking)
+        depth, misses = self._method.depth(query, basis) * (EXPECTED_DEPTH if is_expected else 1), 0
         for other, strength in ranking.items():
             budget = max(PATIENCE * self._method.stands_out(basis, strength), 0 if found else depth)
             if misses >= budget:

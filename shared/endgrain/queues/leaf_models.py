@@ -16,8 +16,11 @@ class NoLeafModel(EndgrainError):
 
 
 def active_model(connection: Connection) -> AnyRow:
-    activated = select(leaf_models).where(leaf_models.c.activated_at.is_not(None))
-    latest = connection.execute(activated.order_by(leaf_models.c.activated_at.desc()).limit(1)).first()
-    if latest is None:
+    if (latest := active_model_or_none(connection)) is None:
         raise NoLeafModel
     return latest
+
+
+def active_model_or_none(connection: Connection) -> AnyRow | None:
+    activated = select(leaf_models).where(leaf_models.c.activated_at.is_not(None))
+    return connection.execute(activated.order_by(leaf_models.c.activated_at.desc()).limit(1)).first()

@@ -1,6 +1,6 @@
 """From a photo to its faces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import cv2
@@ -9,6 +9,7 @@ import numpy as np
 from endgrain.basics.arrays import Array
 from endgrain.basics.domain import QualityProblem, Stage
 from endgrain.imaging.decode import FIRST_SIDE, Picture, UnreadablePhoto, decode
+from endgrain.vision.aim import aim_problems, aimed_at
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, Patch
 from endgrain.vision.process import for_each_face
@@ -47,7 +48,7 @@ def find_faces(
     stage: Stage = Stage.FOREST,
     first: Picture | None = None,
 ) -> list[Face]:
-    """Every face in a photo file, largest first. Raises `UnreadablePhoto`.
+    """Every face in a photo file: the one that it is aimed at, and then by size. Raises `UnreadablePhoto`.
 
     `first` is the file at `FIRST_SIDE`, for a caller that has decoded it already.
     """
@@ -62,9 +63,14 @@ def find_faces(
         raise UnreadablePhoto(f"it shows over {MOST_FACES:,} log ends; photograph the pile in parts")
     if widths and reduction > 1 and min(widths) / reduction < 2 * RADIUS:
         picture = decode(data, int(max(picture.size) * min(1, 2 * RADIUS / min(widths))))
-    return for_each_face(
+    found = for_each_face(
         lambda each: _face(picture, each, each.area > outlines[0].area / SUBJECT_RATIO), outlines
     )
+    if not found:
+        return []
+    first_face = found.pop(place := aimed_at(outlines, picture.size))
+    problems = first_face.problems + tuple(aim_problems(outlines[place], picture.size))
+    return [replace(first_face, problems=problems), *found]
 
 
 def _face(picture: Picture, outline: Outline, subject: bool) -> Face:

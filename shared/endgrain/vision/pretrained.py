@@ -13,6 +13,7 @@ from endgrain.basics.errors import EndgrainError
 from endgrain.vision import runtime
 
 DINO = "vit_small_patch14_dinov2.lvd142m"
+LARGE_DINO = "vit_base_patch14_reg4_dinov2.lvd142m"
 MOBILENET = "mobilenetv3_large_100.ra_in1k"
 RESNET = "resnet50.a1_in1k"
 CLASSIC_RESNET = "resnet50.tv_in1k"
@@ -21,6 +22,7 @@ SMALL_RESNET = "resnet18.tv_in1k"
 # A pinned revision keeps stored features valid, and is read from the cache with no request.
 REVISIONS = {
     DINO: "4610ca143709d58a633b6397a74412c2c3842454",
+    LARGE_DINO: "3b06466a5548c52b8b98822e1390987695fcbf82",
     MOBILENET: "96f46a1c52932f27492dff66c72378eb99b443a7",
     RESNET: "767268603ca0cb0bfe326fa87277f19c419566ef",
     CLASSIC_RESNET: "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",

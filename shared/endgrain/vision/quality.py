@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from endgrain.basics.arrays import Array
 from endgrain.basics.domain import QualityProblem
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, SIDE, Patch, pixels_across
@@ -14,6 +15,9 @@ SMALLEST_WIDTH = 64
 """Pixels across the narrow way of a face. Set by hand, and low, since a refused face is lost."""
 WIDTHS, LEAST_SHARPNESS = (150, RADIUS), (0.23, 0.3)
 """By a face's width. Sharp faces give 0.45 to 0.9, and small ones through a soft lens 0.26."""
+LEAST_EVENNESS, SURELY_STILL = 0.55, 0.8
+"""Real sharp faces give an evenness of 0.6 or more, and a smear of 3% of the width at most 0.52. Saw marks
+lower it too, so a face with this much sharpness passes."""
 DETAIL_SCALES = (0.6, 1.2, 3.0)
 """Of the blurs whose differences are the fine and the coarse detail. Set by hand."""
 DETAIL_FLOOR = 0.05
@@ -53,6 +57,8 @@ class Exposure(NamedTuple):
     """Fine detail against coarse detail, which neither the light nor the wood's contrast changes."""
     across: float
     """The face's width in the pixels that the sharpness was measured in."""
+    evenness: float
+    """Fine detail in its weakest direction against its strongest. Movement wipes out one direction."""
 
     @property
     def clarity(self) -> float:
@@ -68,7 +74,14 @@ def exposure_of(patch: Patch) -> Exposure:
     inside = cv2.erode(patch.outline.scaled(np.array(side / SIDE)).mask(grey.shape), rim) > 0
     fine, medium, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in DETAIL_SCALES)
     sharpness = np.abs(fine - medium)[inside].mean() / (np.abs(medium - coarse)[inside].mean() + DETAIL_FLOOR)
-    return Exposure(float(grey[inside].mean()), float(sharpness), across)
+    return Exposure(float(grey[inside].mean()), float(sharpness), across, _evenness(fine - medium, inside))
+
+
+def _evenness(detail: Array, inside: Array) -> float:
+    """From the structure tensor."""
+    x, y = (cv2.Sobel(detail, -1, *order, ksize=1)[inside] for order in ((1, 0), (0, 1)))
+    weakest, strongest = np.linalg.eigvalsh([[x @ x, x @ y], [x @ y, y @ y]]).clip(0) + 1e-9
+    return float(np.sqrt(weakest / strongest))
 
 
 def exposure_problems(exposure: Exposure) -> list[QualityProblem]:
@@ -82,4 +95,7 @@ def exposure_problems(exposure: Exposure) -> list[QualityProblem]:
     if exposure.sharpness < least:
         advice = "focus on the face, hold the camera still, and wipe the lens"
         problems.append(QualityProblem("blurred", round(exposure.sharpness, 3), least, advice, blocking=True))
+    elif exposure.evenness < LEAST_EVENNESS and exposure.sharpness < SURELY_STILL:
+        advice, evenness = "hold the camera still, or shorten its exposure", round(exposure.evenness, 2)
+        problems.append(QualityProblem("smeared", evenness, LEAST_EVENNESS, advice, blocking=False))
     return problems

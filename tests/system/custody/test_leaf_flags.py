@@ -5,7 +5,9 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import insert
 
+from endgrain.basics.domain import HOST
 from endgrain.custody.corrections.erasing import erase
+from endgrain.db.actors import Actor
 from endgrain.db.tables import leaf_models
 from endgrain.leaf_intake.lessons import teach
 from endgrain.leaf_intake.photos import receive_leaf
@@ -24,10 +26,12 @@ def leaf(desk):
             insert(leaf_models).values(version="v", sha256="", species=["betula_pendula", "oak"])
         )
 
-    def send(species, score=0.8, **attached):
+    def send(species, score=0.8, sender=HOST, **attached):
         said = LeafAnswer(species, score, species, [], "v", None)
         model = SimpleNamespace(version="v", classify=lambda _: [said])
-        photo_id = receive_leaf(desk.backend, desk.picture(), "leaf.png", **attached)
+        photo_id = receive_leaf(
+            desk.backend.acting_as(Actor(organisation=sender)), desk.picture(), "leaf.png", **attached
+        )
         Bench(desk.backend).attempt(
             photo_id, LeafNamer(desk.backend, SimpleNamespace(stored=lambda *_: model)).name
         )
@@ -83,3 +87,19 @@ def test_a_deliverys_lines_declare_too_and_a_supplier_sees_only_its_own_leaves(t
         assert trade.verdict(felled)[1:] == trade.verdict(felled, trade.north)[1:] == flags
     trade.desk.change(teach, hosts, "oak", "manager")
     assert [len(answer(who.get("/api/leaves"))["items"]) for who in (trade.mill, trade.north)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("raised_by", "cleared_by", "flags"),
+    [(HOST, "Nordskog", ("unlike_leaf",)), ("Nordskog", "Nordskog", ()), ("Nordskog", HOST, ())],
+)
+def test_a_suppliers_leaf_clears_only_its_own(trade, leaf, raised_by, cleared_by, flags):
+    felled = trade.send(trade.north, "forest", "a", site="Ridge", tag="1")
+    trade.declare(trade.north, "D-1", declared=[{"tag": "1", "site": "Ridge", "species": "ek"}])
+    trade.send(trade.mill, "sawmill", "a", delivery="Nordskog/D-1")
+    site = {HOST: "Nordskog/Ridge", "Nordskog": "Ridge"}
+    leaf("betula_pendula", sender=raised_by, site=site[raised_by])
+    assert trade.verdict(felled)[1:] == ("unlike_leaf",)
+    leaf("oak", sender=cleared_by, site=site[cleared_by])
+    leaf("oak", sender=cleared_by, log=trade.face(felled)["log"])
+    assert trade.verdict(felled)[1:] == flags

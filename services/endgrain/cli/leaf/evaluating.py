@@ -55,8 +55,11 @@ def evaluate(
     cases = known or sorted({max(2, round(count * share)) for share in (1 / 3, 2 / 3)})
     if max(cases) >= count:
         raise EndgrainError(f"Teaching {max(cases)} species leaves none unknown: {folder} has {count}.")
-    check_enough(Counter(photos.values()), protocol.MIN_TO_SPLIT)
-    backbone = start_backbone(Recipe(backbone_name, gate_name, epochs, tuned_blocks))
+    recipe = Recipe(backbone_name, gate_name, epochs, tuned_blocks)
+    check_enough(Counter(photos.values()), protocol.least_to_split(recipe))
+    if per_species and per_species < recipe.least_photos:
+        raise EndgrainError(f"This backbone and gate need --per-species {recipe.least_photos} or more.")
+    backbone = start_backbone(recipe)
     report.mkdir(parents=True, exist_ok=True)
     leaves = distinct(observed(folder, list(photos), backbone, range(len(photos))))
     species = [each.species for each in leaves]

@@ -22,7 +22,9 @@ Folder = Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Phot
 BackboneName = Annotated[
     str,
     typer.Option(
-        "--backbone", help="dinov2-leaves, dinov2-mobilenet, dinov2, mobilenet, resnet50, resnet50-tuned."
+        "--backbone",
+        help="dinov2-two-views, dinov2-leaves, "
+        "dinov2-mobilenet, dinov2, mobilenet, resnet50, resnet50-tuned.",
     ),
 ]
 GateName = Annotated[str, typer.Option("--gate", help="residual, svdd or weighted-svdd.")]

@@ -41,7 +41,7 @@ def train(
     tuned_blocks: Blocks = Recipe.tuned_blocks,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn the species in FOLDER/<species>/, from 8 or more photos of each."""
+    """Learn the species in FOLDER/<species>/, from 3 or more photos of each."""
     from endgrain.leaves.format import describe_model
 
     if model:
@@ -56,10 +56,10 @@ def train(
     )
     earlier = base.specimens() if base else []
     offered = Counter([*(each.species for each in earlier), *photos.values()])
-    check_enough(offered)
+    check_enough(offered, least := backbone.recipe.least_photos)
     leaves = observed(folder, list(photos), backbone, worth_copying(list(photos.values())))
     specimens = earlier + [each for each in leaves if isinstance(each, Specimen)]
-    check_enough(Counter({name: sum(each.species == name for each in specimens) for name in offered}))
+    check_enough(Counter({name: sum(each.species == name for each in specimens) for name in offered}), least)
     data = LeafModel.train(backbone, specimens).to_bytes()
     if model:
         with whole_file(model) as file:

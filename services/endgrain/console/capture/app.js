@@ -3,7 +3,7 @@ import { closeCamera, openCamera, scan, takePhoto } from "./camera.js";
 import { prepareChecker } from "./checking.js";
 import { inspect } from "./inspecting.js";
 import { showOutbox } from "./outbox.js";
-import { record, setTag, startRecording } from "./recording.js";
+import { readiness, record, setTag, startRecording } from "./recording.js";
 import { part, say, setText, tell } from "./screen.js";
 import { keepSending, sendSoon } from "./sending.js";
 import { Refused, enrol } from "./server.js";
@@ -39,7 +39,7 @@ async function showScreen() {
 function showReady() {
   part("ends").replaceChildren();
   part("again").hidden = part("taken").hidden = true;
-  tell("plain", say(`${document.body.dataset.screen}_ready`));
+  tell("plain", readiness());
 }
 
 function showViewfinder() {

@@ -18,9 +18,11 @@ const tasks = {
   async check({ file, isPile, limits }) {
     await tasks.prepare();
     const photo = await createImageBitmap(file), found = findFaces(network, photo, isPile, limits.smallest_width);
-    const faces = (isPile ? found : found.slice(0, 1)).map((face) => {
+    const faces = (isPile ? found : aimedAt(photo, found, limits)).map((face) => {
       const { x, y, wide, narrow, turn } = face, isSubject = wide * narrow > found[0].wide * found[0].narrow / 2;
-      return { x, y, wide, narrow, turn, ...judge(photo, face, isSubject, limits) };
+      const judged = judge(photo, face, isSubject, limits);
+      if (!isPile && isAside(photo, face, limits)) judged.failed.push({ gate: "off_centre", blocking: false });
+      return { x, y, wide, narrow, turn, ...judged };
     });
     photo.close();
     return faces;

@@ -10,13 +10,25 @@ function judge(photo, face, isSubject, limits) {
   else if (Math.acos(face.narrow / face.wide) * 180 / Math.PI > limits.most_tilt) fail("oblique", false);
   if (failed.some((each) => each.blocking)) return { failed };
 
-  const { brightness, sharpness, across } = exposure(photo, face.cutOff > COMPLETED_FROM ? { ...face, narrow: face.wide } : face, limits);
+  const { brightness, sharpness, across, evenness } = exposure(photo, face.cutOff > COMPLETED_FROM ? { ...face, narrow: face.wide } : face, limits);
   const [small, large] = limits.widths, [least, most] = limits.least_sharpness;
   const share = Math.min(Math.max((across - small) / (large - small), 0), 1);
   if (brightness < limits.least_brightness) fail("dark", false);
   if (sharpness < least + share * (most - least)) fail("blurred", true);
+  else if (evenness < limits.least_evenness && sharpness < limits.surely_still) fail("smeared", false);
   return { failed, sharpness };
 }
+
+const isCloseUp = (photo, face, limits) => face.wide * face.narrow >= limits.close_up ** 2 * photo.width * photo.height;
+const offCentre = (photo, face) => Math.hypot(face.x - photo.width / 2, face.y - photo.height / 2) / Math.sqrt(face.wide * face.narrow);
+
+// As in vision/aim.py: the close-up that is nearest to the middle, or else the largest face. There is one or none.
+function aimedAt(photo, largestFirst, limits) {
+  const closeUps = largestFirst.filter((face) => isCloseUp(photo, face, limits));
+  return [...closeUps.sort((one, other) => offCentre(photo, one) - offCentre(photo, other)), ...largestFirst].slice(0, 1);
+}
+
+const isAside = (photo, face, limits) => isCloseUp(photo, face, limits) && offCentre(photo, face) > limits.most_off_centre;
 
 function exposure(photo, face, limits) {
   const diameter = Math.sqrt(face.wide * face.narrow), across = Math.min(limits.widths[1], diameter);
@@ -24,15 +36,19 @@ function exposure(photo, face, limits) {
   const { grey, mask } = squaredUp(photo, face, side, across);
   const rim = Array(Math.floor(side / 18)).fill(1), cover = filtered(mask, side, rim);
   const [fine, medium, coarse] = limits.detail_scales.map((sigma) => filtered(grey, side, gaussian(sigma)));
-  let count = 0, light = 0, fineDetail = 0, coarseDetail = 0;
+  let count = 0, light = 0, fineDetail = 0, coarseDetail = 0, xx = 0, xy = 0, yy = 0;
+  const detail = (pixel) => fine[pixel] - medium[pixel] || 0; // there is none beyond the square
   for (let pixel = 0; pixel < grey.length; pixel++) {
     if (cover[pixel] < 0.9999) continue;
     count++;
     light += grey[pixel];
     fineDetail += Math.abs(fine[pixel] - medium[pixel]);
     coarseDetail += Math.abs(medium[pixel] - coarse[pixel]);
+    const x = detail(pixel + 1) - detail(pixel - 1), y = detail(pixel + side) - detail(pixel - side);
+    xx += x * x; xy += x * y; yy += y * y;
   }
-  return { brightness: light / count, sharpness: fineDetail / (coarseDetail + 0.05 * count), across };
+  const mean = (xx + yy) / 2, spread = Math.hypot((xx - yy) / 2, xy), evenness = Math.sqrt((mean - spread) / (mean + spread));
+  return { brightness: light / count, sharpness: fineDetail / (coarseDetail + 0.05 * count), across, evenness };
 }
 
 // The face made round and `across` pixels wide, in the middle of a square.

@@ -14,7 +14,8 @@ function checkOf({ verdict, spot_check: check, log, sites, origin_reasons: reaso
   return [`${say(`check_${check}`)}: ${[log, ...sites].join(" · ")}.`, ...lacks].join(" ");
 }
 
-const resultOf = ({ stumps = [], sentence, reason }) => stumps.map(checkOf).join(" ") || (sentence ?? reason ?? "");
+const nameOf = (leaf) => leaf.species ? say("leaf_named", leaf) : say(leaf.has_leaf ? "leaf_unknown" : "no_leaf");
+const resultOf = ({ stumps = [], leaf, sentence, reason }) => leaf ? nameOf(leaf) : stumps.map(checkOf).join(" ") || (sentence ?? reason ?? "");
 
 function toneOf(photo, isStuck) {
   const checks = photo.result?.stumps?.map((stump) => stump.spot_check) ?? [];
@@ -41,7 +42,7 @@ function row(photo, state, isStuck) {
     if (named !== null) updatePhotos([photo], { state: "waiting", claims: { ...photo.claims, delivery: named } }).then(sendSoon);
   };
   return element("li", { className: toneOf(photo, isStuck) },
-    element("b", {}, [stage === "stump" && say(stage), tag, site, delivery, takenAt.slice(0, 16).replace("T", " ")].filter(Boolean).join(" · ")),
+    element("b", {}, [["stump", "leaf"].includes(stage) && say(stage), tag, site, delivery, takenAt.slice(0, 16).replace("T", " ")].filter(Boolean).join(" · ")),
     element("span", {}, state),
     isStuck && element("div", { className: "buttons" },
       photo.state === "refused" && button("send_again", sendAgain),

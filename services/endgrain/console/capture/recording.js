@@ -21,7 +21,9 @@ export async function startRecording(given) {
   suggested = remembered.suggested;
   fields.stage.closest("label").hidden = setup.stages.length === 1;
   fields.site.closest("label").hidden = !isInPlot();
-  fields.delivery.closest("label").hidden = part("subjects").hidden = isStump();
+  part("subjects").hidden = isStump();
+  part("leaf-choice").hidden = !setup.takes_leaves;
+  if (!setup.takes_leaves && fields.subject.value === "leaf") fields.subject.value = "end";
   watchPosition(showPlace);
   showForm();
 }
@@ -29,12 +31,16 @@ export async function startRecording(given) {
 const isStump = () => fields.stage.value === "stump";
 const isInPlot = () => fields.stage.value === "forest" || isStump();
 const isPile = () => fields.subject.value === "pile" && !isStump();
-const isTagged = () => !isPile() && !isStump();
+const isLeaf = () => fields.subject.value === "leaf" && !isStump();
+const isTagged = () => !isPile() && !isStump() && !isLeaf();
 const sitesAt = (fix) => fix && isInPlot() ? setup.sites.filter((site) => isWithin(site, fix)).map((site) => site.name) : [];
 const typed = () => ({ ...Object.fromEntries(TEXTS.map((name) => [name, fields[name].value])), counts: fields.counts.checked, suggested });
 
+export const readiness = () => say(`${document.body.dataset.screen === "record" && isLeaf() ? "leaf" : document.body.dataset.screen}_ready`);
+
 function showForm() {
   part("tagging").hidden = !isTagged();
+  fields.delivery.closest("label").hidden = isStump() || isLeaf();
   showPlace();
 }
 
@@ -69,6 +75,7 @@ function showPlace() {
 // Whatever would keep a photo from showing that it was taken in its plot.
 function placeDoubt(fix) {
   if (!isInPlot()) return null;
+  if (isLeaf()) return fields.site.value.trim() ? null : say("leaf_needs_site");
   const name = fields.site.value.trim(), site = setup.sites.find((each) => each.name.toLowerCase() === name.toLowerCase());
   if (!fix) return say("no_position");
   if (fix.accuracy_m > setup.limits.coarsest_position_m) return say("coarse_position", { metres: Math.ceil(fix.accuracy_m) });
@@ -88,9 +95,9 @@ const nextTag = (tag) => /\d/.test(tag) ? tag.replace(/\d+(?=\D*$)/, (digits) =>
 
 // The photo is stored before it is checked, so that nothing which happens later can lose it.
 export async function record(file) {
-  const fix = currentFix(), doubt = placeDoubt(fix), takenAt = withOffset(new Date()), pile = isPile(), tagged = isTagged();
-  const [site, delivery, tag] = [isInPlot() && "site", !isStump() && "delivery", tagged && "tag"].map((name) => name ? fields[name].value.trim() : "");
-  const claims = { stage: fields.stage.value, site, delivery, tag, taken_at: takenAt, ...fix };
+  const fix = currentFix(), doubt = placeDoubt(fix), takenAt = withOffset(new Date()), pile = isPile(), leaf = isLeaf(), tagged = isTagged();
+  const [site, delivery, tag] = [isInPlot() && "site", !isStump() && !leaf && "delivery", tagged && "tag"].map((name) => name ? fields[name].value.trim() : "");
+  const claims = { stage: leaf ? "leaf" : fields.stage.value, site, delivery, tag, taken_at: takenAt, ...fix };
   const name = `${[takenAt.slice(0, 19).replace(/\D/g, ""), tag.replace(/[/\\]/g, "-")].filter(Boolean).join(" ")}.${file.type === "image/png" ? "png" : "jpg"}`;
   let photo;
   try {
@@ -98,11 +105,18 @@ export async function record(file) {
   } catch {
     return tell("bad", say("not_kept"), say("no_room"));
   }
+  if (leaf) { // only the server knows leaves
+    await updatePhotos([photo], { state: "waiting" });
+    tell(doubt ? "wait" : "fine", say("leaf_kept"), site, say("leaf_follows"), doubt);
+    return sendSoon();
+  }
   tell("plain", say("checking"));
   const check = await checkPhoto(file, pile, setup.limits).catch(() => null);
   const advice = [pile && check?.faces.length && say("pile_count", { usable: check.faces.filter(isUsable).length, all: check.faces.length }), ...(check?.gates ?? []).map((gate) => say(gate)), doubt];
   if (check && (check.gates.length || pile)) await showPhoto(file, check.faces.map(outlined));
-  if (check?.retake) {
+  // The server still takes these, but only now can they be taken again.
+  const isDoubtful = check?.gates.includes("smeared") || (tag && check?.gates.includes("off_centre"));
+  if (check?.retake || isDoubtful) {
     tell("bad", say("retake"), ...advice);
     const keeps = await choice();
     part("taken").hidden = true;
@@ -136,4 +150,5 @@ function choice() {
 }
 
 form.addEventListener("input", keepForm);
+part("subjects").addEventListener("input", () => tell("plain", readiness()));
 form.addEventListener("submit", (event) => event.preventDefault());

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from endgrain.basics.domain import OFF_CENTRE
 from endgrain.basics.text import N_, _
 
 RETAKES = {
@@ -12,8 +13,10 @@ RETAKES = {
 }
 ADVICE = {
     "dark": N_("It is dark: add light or use the flash."),
+    "smeared": N_("Movement has smeared it: hold still, or shorten the exposure."),
     "oblique": N_("It is seen from the side: stand in line with the log."),
     "cut_off": N_("The frame cuts it off: step back until its whole edge shows."),
+    OFF_CENTRE: N_("The photo is not aimed at it, so it gets no tag or number: retake it in the middle."),
 }
 """For the quality gates that leave a face usable."""
 

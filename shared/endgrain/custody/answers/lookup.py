@@ -81,7 +81,7 @@ class FoundFace(BaseModel):
 def look_up(
     backend: Backend, data: bytes, all_ages: bool = False, stage: Stage | None = None
 ) -> list[FoundFace]:
-    """Each face in the photo, largest first, with the logs that it resembles. It is from this `stage`."""
+    """Each face in the photo, with the logs that it resembles. It is from this `stage`."""
     try:
         check(data)
     except UnreadablePhoto as error:

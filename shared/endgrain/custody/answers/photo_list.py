@@ -11,6 +11,7 @@ from endgrain.custody.answers.results import PhotoResult, photos_numbered
 from endgrain.custody.answers.surplus import is_poor, is_surplus
 from endgrain.custody.common.paging import PAGE, Page, page_of
 from endgrain.custody.common.sql import newest_first
+from endgrain.custody.common.subjects import subjects_in
 from endgrain.custody.history.entries import head
 from endgrain.db.custody_tables import history
 from endgrain.db.database import among
@@ -39,7 +40,7 @@ def needs_retake() -> ColumnElement[bool]:
         later.c.id > photos.c.id,
         ~later.c.is_withdrawn,
         its_face.c.photo_id == later.c.id,
-        its_face.c.number == 0,
+        subjects_in(its_face),
         ~its_face.c.problems.contains([{"blocking": True}]),
     )
     counts = (photos.c.status == PhotoStatus.DONE) & (photos.c.stage != LEAF_STAGE) & ~photos.c.is_withdrawn

@@ -55,7 +55,7 @@ class FaceResult(BaseModel):
     note: str
     """The outcome in words, such as `traced to North ridge`."""
     advice: list[str]
-    """How to take a better photo of a face that is usable, but dark, oblique or cut off."""
+    """How to take a better photo of a face that is usable, but fails a gate that only advises."""
     log: str | None
     verdict: Verdict
     score: float | None
@@ -102,7 +102,7 @@ class PhotoResult(BaseModel):
     delivery: str | None
     tag: str | None
     number: str | None
-    """The receiver's own for the largest face's log, which ties its two ends."""
+    """The receiver's own for the first face's log, which ties its two ends."""
     camera: str | None
     received_at: datetime
     sentence: str | None

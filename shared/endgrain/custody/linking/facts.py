@@ -12,6 +12,7 @@ from endgrain.basics.domain import HOST
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.renames import Renames
+from endgrain.custody.common.subjects import is_subject
 from endgrain.custody.linking.ledger import CutRecord, Ledger, Line, leaves_version
 from endgrain.custody.linking.sightings import Position, Seen
 from endgrain.custody.linking.tag_ties import forest_tags
@@ -51,11 +52,11 @@ class Fact(StrEnum):
 
 
 def number_key(seen: Seen) -> str | None:
-    """For an end of a scanner's log, or the largest face of a photo that has its receiver's number."""
+    """For an end of a scanner's log, or the subject of a photo that has its receiver's number."""
     row = seen.row
     if row.line_log_id and seen.has_left_forest:
         return str(row.line_log_id)
-    has_number = row.log_number and row.number == 0 and seen.has_left_forest
+    has_number = row.log_number and is_subject(row) and seen.has_left_forest
     return f"{row.organisation}:{row.log_number}:{seen.delivery}" if has_number else None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from endgrain.basics.domain import HOST
 from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.species import may_be_one_species, species_of
 from endgrain.custody.linking.facts import Facts
@@ -18,7 +19,10 @@ class Contradiction(NamedTuple):
 
 
 def leaf_contradiction(facts: Facts) -> Contradiction | None:
-    """A site has other trees than those that were felled, so its leaves count only if none agrees."""
+    """A site has other trees than those that were felled, so a leaf that agrees clears its other leaves.
+
+    It clears only those of its own sender, unless that is the host: a seller could pick it from any tree.
+    """
     own, around = facts.leaves()
     if not own and not around:
         return None
@@ -32,8 +36,9 @@ def leaf_contradiction(facts: Facts) -> Contradiction | None:
     of_site = of_log.union(*(facts.species_felled(site) for seen in facts.forest for site in seen.sites))
     if unlike := [leaf for leaf in own if contradicts(leaf, of_log or of_site)]:
         return Contradiction(True, sorted({leaf.species for leaf in unlike}), sorted(of_log or of_site))
-    if around and all(contradicts(leaf, of_site) for leaf in (*around, *own)):
-        return Contradiction(False, sorted({leaf.species for leaf in around}), sorted(of_site))
+    agreeing = {leaf.organisation for leaf in (*around, *own) if not contradicts(leaf, of_site)}
+    if HOST not in agreeing and (unlike := [leaf for leaf in around if leaf.organisation not in agreeing]):
+        return Contradiction(False, sorted({leaf.species for leaf in unlike}), sorted(of_site))
     return None
 
 

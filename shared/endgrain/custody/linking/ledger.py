@@ -15,6 +15,7 @@ from endgrain.custody.common.records import SpeciesName
 from endgrain.custody.common.renames import Renames
 from endgrain.custody.common.species import known_species
 from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.subjects import subjects_in
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.face_facts import FaceRow
 from endgrain.custody.linking.sightings import Position, Seen, sightings_of, sightings_where
@@ -46,6 +47,7 @@ _species = case(
 )
 _SURE_LEAVES = (
     select(leaves.c.site, leaves.c.log, _species.label("species"), leaf_models.c.species.label("taught"))
+    .add_columns(photos.c.organisation)
     .join_from(leaves, photos)
     .join(leaf_models, leaf_models.c.version == leaves.c.version)
     .outerjoin(leaf_lessons, leaf_lessons.c.photo_id == leaves.c.photo_id)
@@ -190,13 +192,17 @@ class Ledger:
         tagged = select(func.coalesce(its_photo.c.duplicate_of, its_photo.c.id)).where(
             one_of(its_photo.c.tag, tags), its_photo.c.stage == Stage.FOREST, ~its_photo.c.is_withdrawn
         )
-        declared = _LOGS.where(photos.c.id.in_(tagged), faces.c.number == 0, decisions.c.log.is_not(None))
+        declared = _LOGS.where(photos.c.id.in_(tagged), subjects_in(faces), decisions.c.log.is_not(None))
         return self._connection.scalar(declared.limit(1)) if tags else None
 
 
 def leaves_version(found: Iterable[AnyRow], site: str) -> str:
     """One more leaf like an earlier one changes nothing, and a site may have many thousands of logs."""
-    around = sorted((leaf.species, leaf.taught) for leaf in found if leaf.site == site and leaf.log is None)
+    around = sorted(
+        (leaf.species, leaf.taught, leaf.organisation)
+        for leaf in found
+        if leaf.site == site and leaf.log is None
+    )
     return hashlib.sha256(repr(around).encode()).hexdigest()[:16] if around else ""
 
 
@@ -216,4 +222,4 @@ def _has_number_of(row: FaceRow) -> ColumnElement[bool]:
             row.received_at - NUMBER_LASTS, row.received_at + NUMBER_LASTS
         )
     same = (photos.c.log_number == row.log_number) & (photos.c.organisation == row.organisation)
-    return same & in_load & (faces.c.number == 0) & faces.c.line_log_id.is_(None)
+    return same & in_load & subjects_in(faces) & faces.c.line_log_id.is_(None)

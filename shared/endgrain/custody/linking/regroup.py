@@ -26,7 +26,7 @@ _first = photos.alias("first_sent")
 _MEMBERS = (
     select(
         faces.c.id.label("face"),
-        *faces.c["photo_id", "number", "own_log", "best_score", "spare_of"],
+        *faces.c["photo_id", "number", "own_log", "best_score", "spare_of", "problems"],
         *photos.c["stage", "site", "delivery", "tag", "organisation"],
         func.coalesce(photos.c.erased_sha256, photos.c.sha256).label("sha256"),
         COUNTS.label("counts"),

@@ -12,6 +12,7 @@ from endgrain.basics.clocks import is_believable
 from endgrain.basics.domain import HOST, Stage
 from endgrain.custody.common.naming import Owners
 from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.subjects import is_subject
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.face_facts import FACE_COLUMNS, FaceRow
 from endgrain.db.actors import actor_of
@@ -47,7 +48,7 @@ class Claims:
     sites: frozenset[str]
     """Harvest sites, which only a forest photo can claim."""
     tags: frozenset[str]
-    """They belong to the photo's largest face."""
+    """They belong to the photo's subject."""
     claimant: str | None
     """The organisation that a forest photo claims the log for."""
 
@@ -155,12 +156,12 @@ def sightings_by_log(connection: Connection, logs: Iterable[str | None]) -> dict
 
 
 def claims_of(connection: Connection, rows: Collection[AnyRow]) -> dict[int, Claims]:
-    """By face, for rows with `face`, `photo_id`, `number`, `stage`, `site`, `tag` and `organisation`."""
+    """By face, for rows with `face`, `photo_id`, `number` and `problems`, and the photo's claims."""
     repeats = defaultdict(list)
     for repeat in with_ids(connection, _REPEATS, {row.photo_id for row in rows}):
         repeats[repeat.duplicate_of].append(repeat)
     sent = {row.face: [row, *repeats[row.photo_id]] for row in rows}
-    tags = {row.face: {each.tag for each in sent[row.face] if each.tag and row.number == 0} for row in rows}
+    tags = {row.face: {each.tag for each in sent[row.face] if each.tag and is_subject(row)} for row in rows}
     of_tag = _recorded_sites(connection, {tag for each in tags.values() for tag in each})
     claims, owners = {}, Owners(connection)
     for row in rows:

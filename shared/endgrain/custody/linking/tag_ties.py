@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from endgrain.basics.domain import Stage
 from endgrain.custody.common.sql import one_of
+from endgrain.custody.common.subjects import subjects_in
 from endgrain.custody.linking.sightings import Seen, sightings_by_log, sightings_of
 from endgrain.db.custody_tables import tagged_logs
 from endgrain.db.database import IDS, among, with_ids
@@ -59,7 +60,7 @@ def ends_of(connection: Connection, tags: Collection[str]) -> dict[str, list[See
     tagged = select(ORIGINAL_ID).where(
         photos_naming(connection, "tag", tags), photos.c.stage == Stage.FOREST, ~photos.c.is_withdrawn
     )
-    photographed = select(faces.c.id).where(faces.c.photo_id.in_(tagged), faces.c.number == 0)
+    photographed = select(faces.c.id).where(faces.c.photo_id.in_(tagged), subjects_in(faces))
     face_ids = {*connection.scalars(photographed), *recorded_ends(connection, tags)}
     return sightings_by_log(connection, {seen.row.log for seen in sightings_of(connection, face_ids)})
 

@@ -28,11 +28,14 @@ class DinoForLeaves(Backbone):
 
     def observe(self, photo: bytes) -> Array:
         portrait = portray(cut_out(photo))
-        views = [portrait]
-        if portrait.opacity.mean() < SLIGHT:
-            views.append(Portrait(cv2.flip(portrait.pixels, 0), cv2.flip(portrait.opacity, 0)))
-        features = np.mean([shipped_metric().apply(describe(view)) for view in views], axis=0)
+        features = np.mean([shipped_metric().apply(describe(view)) for view in views_of(portrait)], axis=0)
         return np.concatenate([features, softness(portrait)])
+
+
+def views_of(portrait: Portrait) -> list[Portrait]:
+    if portrait.opacity.mean() >= SLIGHT:
+        return [portrait]
+    return [portrait, Portrait(cv2.flip(portrait.pixels, 0), cv2.flip(portrait.opacity, 0))]
 
 
 @torch.inference_mode()

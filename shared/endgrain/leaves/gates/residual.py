@@ -45,7 +45,7 @@ class Residual(Gate):
 
     def _scores(self, misfits: Array, softness: Array) -> Array:
         excess = misfits - self._usual - self._allowance(softness)[:, None]
-        return np.asarray(RIVAL * np.sort(excess, axis=1)[:, 1:2] - excess)
+        return np.asarray(RIVAL * np.sort(excess, axis=1)[:, :2].max(axis=1, keepdims=True) - excess)
 
 
 class _Allowance:

@@ -1,7 +1,9 @@
-"""The residual gate for the default backbone, which also knows what other species look like.
+"""The residual gate for the backbones with a learnt metric, which also knows what other species look like.
 
 A maple has no near neighbour among them and may vary a good deal. An elm has many, and may not.
 """
+
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import solve
@@ -11,20 +13,8 @@ from endgrain.basics.arrays import Array
 from endgrain.leaves.examples import Examples
 from endgrain.leaves.gates.base import ranked_by
 from endgrain.leaves.gates.residual import POOLING, Residual
-from endgrain.leaves.metric import shipped_metric
+from endgrain.leaves.metric import WIDTH, shipped_metric
 
-WEIGHTS = {
-    "misfit": -4.8,
-    "vote": 8.5,
-    "room": 6.4,
-    "looseness": 1.5,
-    "variety": 6.4,
-    "plenty": -2.0,
-    "constant": -14.0,
-}
-"""They give the log odds of a right name. `benchmarks/leaves_gate.py` fits them."""
-CAUTION = 0.9
-"""The log odds from which a leaf is named, for a precision of 0.98 in that fit."""
 ODDS_PER_SCORE = 8
 """It gives a usual leaf about the score that it has under the other backbones."""
 MOST_MISFIT = 1.6
@@ -34,13 +24,32 @@ MOST_ROOM, MOST_LOOSENESS, MOST_PHOTOS = 2.5, 0.4, 60
 """The weights are not trusted beyond what they were fitted on."""
 SPREADS, UNSTEADINESS = (-0.25, 0.05), (0.055, 0.085)
 """Scans lie below the first of each pair, and photos by a hand-held phone near the second or above it."""
+SPREAD_VALUES = 5 * WIDTH
+"""The spread is that of DINOv2-small's parts, which come first."""
 KERNEL, RIDGE = 0.5, 0.003
 
 
 class ResidualAmongStrangers(Residual):
+    weights: ClassVar[dict[str, float]] = {
+        "misfit": -4.8,
+        "vote": 8.5,
+        "room": 6.4,
+        "looseness": 1.5,
+        "variety": 6.4,
+        "plenty": -2.0,
+        "constant": -14.0,
+    }
+    """They give the log odds of a right name."""
+    caution: ClassVar = 0.9
+    """The log odds from which a leaf is named."""
+
+    @staticmethod
+    def strangers() -> Array:
+        return shipped_metric().strangers
+
     def __init__(self, examples: Examples) -> None:
         super().__init__(examples)
-        strangers, self._width = shipped_metric().strangers, sum(examples.parts)
+        strangers, self._width = self.strangers(), sum(examples.parts)
         misfits = self._misfits(np.split(strangers, self._ends[:-1], axis=1))
         self._room = np.minimum(np.sort(misfits, axis=0)[:NEAREST].mean(axis=0) - self._usual, MOST_ROOM)
         self._looseness = (self._usual - self._usual.mean()) / (1 - POOLING)
@@ -54,8 +63,8 @@ class ResidualAmongStrangers(Residual):
 
     def evidence(self, features: Array) -> Array:
         preferences, terms = self.terms(features)
-        odds = sum(WEIGHTS[name] * term for name, term in terms.items())
-        scores = np.minimum((odds - CAUTION) / ODDS_PER_SCORE, MOST_MISFIT - terms["misfit"])
+        odds = sum(weight * terms[name] for name, weight in self.weights.items())
+        scores = np.minimum((odds - self.caution) / ODDS_PER_SCORE, MOST_MISFIT - terms["misfit"])
         return ranked_by(preferences, scores)
 
     def terms(self, features: Array) -> tuple[Array, dict[str, Array]]:
@@ -83,7 +92,7 @@ def _variety(photos: Examples) -> float:
     """From 0 to 1. Photos that vary in their leaves or their sharpness foretell later ones that stray."""
     width = sum(photos.parts)
     species = [photos.features[photos.labels == label] for label in np.unique(photos.labels)]
-    spread = np.mean([_spread(own[:, :width]) for own in species])
+    spread = np.mean([_spread(own[:, :SPREAD_VALUES]) for own in species])
     unsteadiness = np.mean([own[:, width:].std(axis=0) for own in species])
     return float(max(np.interp(spread, SPREADS, (0, 1)), np.interp(unsteadiness, UNSTEADINESS, (0, 1))))
 
