@@ -26,7 +26,7 @@ def compare_photos(
     pipeline: Pipeline = DEFAULT,
     stages: Stages = USUAL_STAGES,
 ) -> PairResult:
-    """Compares the largest face of each. Raises `UnreadablePhoto` if one shows no usable face."""
+    """Compares the face that each is aimed at. Raises `UnreadablePhoto` if one shows no usable face."""
     return compare_patches(
         pipeline.largest_patch(first), pipeline.largest_patch(second), policy, pipeline, stages
     )

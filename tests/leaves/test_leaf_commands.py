@@ -69,8 +69,8 @@ def test_training_never_overwrites_another_kind_of_file(generated):
 
 def test_a_failed_training_keeps_the_earlier_model(generated, model_file, tmp_path):
     before = model_file.read_bytes()
-    shutil.copytree(generated[0], tmp_path / "few", ignore=shutil.ignore_patterns("0[0-2].jpg"))
-    with pytest.raises(EndgrainError, match="lanceleaf has 7"):
+    shutil.copytree(generated[0], tmp_path / "few", ignore=shutil.ignore_patterns("0[0-7].jpg"))
+    with pytest.raises(EndgrainError, match="lanceleaf has 2"):
         run("train", tmp_path / "few", "--model", model_file)
     assert model_file.read_bytes() == before
 

@@ -171,12 +171,8 @@ def test_a_repeated_photo_counts_once_and_cannot_be_two_species(model, specimens
 
 def test_the_report_shows_species_that_are_confused(model, specimens):
     rng = np.random.default_rng(0)
-    twins = [
-        replace(
-            each, species="twin", observation=each.observation + rng.normal(0, 1e-3, each.observation.shape)
-        )
-        for each in specimens[:10]
-    ]
+    noise = np.pad(rng.normal(0, 1e-3, len(specimens[0].observation) - 1), (0, 1))  # the last is the kind
+    twins = [replace(each, species="twin", observation=each.observation + noise) for each in specimens[:10]]
     report = {each.species: each for each in LeafModel.train(model.backbone, specimens + twins).report}
     assert list(report["twin"].mistaken_for) == ["lanceleaf"]
     assert report["twin"].accepted < 0.5 < report["sawleaf"].accepted

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from endgrain.basics.domain import SMALLEST_PILE
 from endgrain.loads.sides import opposite_ends
-from endgrain.loads.terms import SMALLEST_PILE
 from endgrain.simulate.sides import Side, both_sides, other_side, photographed
 
 

@@ -211,8 +211,7 @@ def test_a_forester_photographs_a_leaf_offline_for_the_site_that_they_stand_in(
         eventually(lambda: not signal.is_up)
         signal.is_up = True
         expect(page.locator("#photos")).to_contain_text("Sent. It is sawleaf.", timeout=120_000)
-        page.screenshot(path="/tmp/leafphone.png", full_page=True)
-        page.get_by_label("One end").check()
+        expect(page.get_by_label("One end")).to_be_checked()
         expect(page.get_by_label("Tag", exact=True)).to_have_value("kept for the next end")
     assert [each["species"] for each in stack.json("leaf", "results", "--site", "Leaf dell")] == ["sawleaf"]
 

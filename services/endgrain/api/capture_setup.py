@@ -25,7 +25,8 @@ class Limits(BaseModel):
     least_brightness: int = quality.LEAST_BRIGHTNESS
     most_tilt: int = quality.MOST_TILT
     most_cut_off: float = quality.MOST_CUT_OFF
-    close_up: float = aim.CLOSE_UP
+    least_share: float = aim.LEAST_SHARE
+    usual_aim: float = aim.USUAL_AIM
     most_off_centre: float = aim.MOST_OFF_CENTRE
     detail_scales: tuple[float, float, float] = quality.DETAIL_SCALES
     patch_per_face: float = patch.SIDE / (2 * patch.RADIUS)

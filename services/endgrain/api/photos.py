@@ -42,7 +42,7 @@ from endgrain.servers.storage import sha256_of
 senders = guarded(Right.UPLOAD, stores=True, tags=["Photos"])
 readers, managers = (guarded(right, tags=["Photos"]) for right in (Right.READ, Right.MANAGE))
 
-NUMBER = "The receiver's own for the log that it is aimed at. It ties the log's two ends"
+NUMBER = "The receiver's own for the log that the photo is aimed at. It ties the log's two ends"
 
 
 class Upload(records.Form):

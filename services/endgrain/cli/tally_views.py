@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from endgrain.basics.domain import PhotoStatus, Stage
+from endgrain.basics.domain import SMALLEST_PILE, PhotoStatus, Stage
 from endgrain.basics.text import printable
 from endgrain.cli.output import print_line, say
 from endgrain.cli.pictures import save_picture
@@ -16,7 +16,6 @@ from endgrain.custody.answers.results import photos_numbered
 from endgrain.custody.answers.tally import Tally, tally_of
 from endgrain.custody.linking.settling import reading
 from endgrain.db.tables import ORIGINAL_ID, faces, photos
-from endgrain.loads.terms import SMALLEST_PILE
 from endgrain.servers.backend import Backend
 
 MOST_PILES = 200

@@ -20,7 +20,7 @@ from endgrain.custody.linking.settling import writing
 from endgrain.leaf_intake import lessons
 from endgrain.leaf_intake.photos import activate_stored, stored_models
 from endgrain.leaves.recipe import MIN_PHOTOS, MIN_WITH_OTHERS
-from endgrain.queues.leaf_models import active_model_or_none
+from endgrain.queues.leaf_models import active_model_or_none, species_of
 
 readers, managers = guarded(Right.READ), guarded(Right.MANAGE)
 senders, teachers = guarded(Right.DECLARE, stores=True), guarded(Right.MANAGE, stores=True)
@@ -54,7 +54,7 @@ def teaching(request: Request, backend: Servers) -> Response:
     with backend.database.snapshot() as connection:
         taught, training = lessons.taught_species(connection), lessons.latest_training(connection)
         model, models = active_model_or_none(connection), stored_models(connection)
-    known = lessons.species_of(model)
+    known = species_of(model)
     trained = {folded(each["species"]) for each in (training and training.report) or ()}
     is_offered = trained and training and not (model and model.version == training.version)
     lacking = [each.species for each in taught if is_offered and folded(each.species) not in trained]

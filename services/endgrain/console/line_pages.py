@@ -48,7 +48,7 @@ class Result:
     def number(self) -> str | None:
         """A photo's own number belongs to its first face."""
         if self.face is None or self.face is self.photo.faces[0]:
-            return self.photo.number
+            return self.photo.first_number
         return self.face.line_number
 
     @property

@@ -126,6 +126,7 @@ def _news_of_photos(connection: Connection, looks: Sequence[int]) -> Iterator[di
         elif result.status != PhotoStatus.PENDING:
             content = {
                 **result.model_dump(mode="json"),
+                "number": result.first_number,
                 "photo_id": result.id,
                 "passage": subject.passage,
                 "passing_face": subject.face,

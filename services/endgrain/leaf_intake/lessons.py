@@ -15,11 +15,10 @@ from endgrain.basics.text import folded, one_spelling
 from endgrain.custody.common.paging import Page, page_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.common.sql import newest_first, one_of
-from endgrain.db.database import AnyRow
 from endgrain.db.tables import leaf_lessons, leaf_models, leaf_trainings, photos
 from endgrain.ingest.intake import Recorded, Values, insert_photo, record, refuse_erased, store_original
 from endgrain.ingest.origin import tidy_name
-from endgrain.queues.leaf_models import active_model, active_model_or_none
+from endgrain.queues.leaf_models import active_model, active_model_or_none, species_of
 from endgrain.queues.leaf_trainings import LESSONS, is_forgotten, wake_teacher
 from endgrain.queues.steps import LEAF_STAGE
 from endgrain.servers.backend import Backend
@@ -97,11 +96,6 @@ def rename_species(connection: Connection, name: str, new_name: str) -> str:
             this = update(leaf_models).where(leaf_models.c.version == model.version)
             connection.execute(this.values(renamed=model.renamed | dict.fromkeys(own, new_name)))
     return new_name
-
-
-def species_of(model: AnyRow | None) -> list[str]:
-    """A stored model's, as the next training will name them."""
-    return [model.renamed.get(each, each) for each in model.species] if model else []
 
 
 def ask_for_training(backend: Backend, who: str, keep_active: bool) -> None:

@@ -14,12 +14,11 @@ from endgrain.basics.text import storable
 from endgrain.db.database import AnyRow
 from endgrain.db.tables import leaf_lessons, leaf_models, leaf_trainings, photos
 from endgrain.imaging.decode import UnreadablePhoto
-from endgrain.leaf_intake.lessons import species_of
 from endgrain.leaf_worker.models import Models
 from endgrain.leaves.cutout import NoLeaf
 from endgrain.leaves.format import describe_model
 from endgrain.queues.jobs import WORKER_DIED
-from endgrain.queues.leaf_models import active_model_or_none
+from endgrain.queues.leaf_models import active_model_or_none, species_of
 from endgrain.queues.leaf_trainings import IS_OPEN, LESSONS, UNCLAIMED, wake_teacher
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import DamagedObject, Shelf

@@ -1,10 +1,15 @@
 """Recognising a photo's faces when it is segmented again, so that they keep their ids."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import shapely
+
+from endgrain.basics.domain import OFF_CENTRE
+from endgrain.db.database import AnyRow
+from endgrain.vision.faces import Face
 
 Polygon = Sequence[Sequence[int]]
 
@@ -25,6 +30,19 @@ def pair_faces(known: Mapping[int, Polygon], found: Sequence[Polygon]) -> dict[i
         if overlap >= MIN_OVERLAP and index not in pairs and key not in pairs.values():
             pairs[index] = key
     return pairs
+
+
+def with_former_subject(found: list[Face], former_first: AnyRow | None) -> list[Face]:
+    """A tag stays with the face that had it, whichever the photo now seems to be aimed at."""
+    if former_first is None or any(problem["gate"] == OFF_CENTRE for problem in former_first.problems):
+        return found
+    for place in pair_faces({0: former_first.polygon}, [face.polygon for face in found]):
+        return list(map(as_aimed_at, [found[place], *found[:place], *found[place + 1 :]]))
+    return found
+
+
+def as_aimed_at(face: Face) -> Face:
+    return replace(face, problems=tuple(each for each in face.problems if each.gate != OFF_CENTRE))
 
 
 def _hull(polygon: Polygon) -> cv2.typing.MatLike:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from sqlalchemy import Connection, bindparam, exists, select
 from sqlalchemy.dialects.postgresql import insert
 
-from endgrain.basics.domain import OFF_CENTRE, Stage
+from endgrain.basics.domain import Stage
 from endgrain.custody.answers.measuring import diameters_of, dimensions_of
 from endgrain.db.custody_tables import former_patches
 from endgrain.db.database import IDS, among, with_ids
@@ -23,8 +23,8 @@ from endgrain.queues.steps import Step, Urgency
 from endgrain.running.yielding import yielding, yielding_threads
 from endgrain.servers.backend import Backend
 from endgrain.servers.storage import Shelf, sha256_of
-from endgrain.vision.faces import Face
 from endgrain.vision_worker.storing import ReadPhoto, complete_pile, enrol, record_faces
+from endgrain.vision_worker.successors import as_aimed_at, with_former_subject
 from endgrain.workers.batch import Batch, NextSteps
 
 STORE_CALLS = 4
@@ -33,6 +33,9 @@ PIECE_FACES = 24
 may have to wait while a matcher indexes them, for about 3 ms each."""
 
 _PHOTOS = select(photos).where(among(photos.c.id, IDS))
+_FIRST = select(*faces.c["polygon", "problems"]).where(
+    faces.c.photo_id == bindparam("photo"), faces.c.number == 0
+)
 _TRIES = select(jobs.c.attempts).where(jobs.c.photo_id == bindparam("photo"))
 _UNDESCRIBED = (
     select(*faces.c["id", "patch_sha256"])
@@ -98,7 +101,10 @@ class Vision:
         for photo, original in self._originals(batch, rows, calls):
             first = decode(original, FIRST_SIDE)
             found = pipeline.find_faces(original, Stage(photo.stage), first)
-            found = list(map(_as_fixed_view, found)) if photo.camera else found
+            if photo.version:
+                found = with_former_subject(found, connection.execute(_FIRST, {"photo": photo.id}).first())
+            if photo.camera:  # nobody aims it, and its logs pass anywhere in the frame
+                found = list(map(as_aimed_at, found))
             patches = [face.patch for face in found if face.patch]
             self._announce(connection, photo.id, patches)
             storing += [calls.submit(self._backend.store.put, Shelf.PATCHES, patch) for patch in patches]
@@ -133,11 +139,6 @@ class Vision:
             if photo_id in after:
                 fetch(after[photo_id])
             yield rows[photo_id], original
-
-
-def _as_fixed_view(face: Face) -> Face:
-    """Nobody aims a camera on a line, and its logs pass anywhere in the frame."""
-    return replace(face, problems=tuple(each for each in face.problems if each.gate != OFF_CENTRE))
 
 
 def _after(reading: ReadPhoto) -> Step | None:

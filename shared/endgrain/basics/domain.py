@@ -94,8 +94,10 @@ class Evidence:
         return bool(self.measures.get(COPY))
 
 
+SMALLEST_PILE = 6
+"""A photo with so many faces shows a pile. Set by hand."""
 OFF_CENTRE = "off_centre"
-"""The gate of a first face that its photo is not aimed at."""
+"""The gate that a photo's first face fails if it lies far from the middle. It then gets no tag or number."""
 
 
 @dataclass(frozen=True)

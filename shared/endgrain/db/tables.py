@@ -71,7 +71,7 @@ photos = Table(
     Column("delivery", Text, index=True),
     Column("tag", Text, index=True),
     Column("camera", Text),
-    Column("log_number", Text),  # the receiver's own, for the largest face. It ties a log's two ends
+    Column("log_number", Text),  # the receiver's own, for the first face. It ties a log's two ends
     Column("passage", Text),  # shared by the frames that were kept of one passing log
     Column("size", ARRAY(Integer)),  # upright width and height; null if refused, or older than this column
     Column("millimetres_per_pixel", Double),

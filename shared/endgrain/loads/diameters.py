@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from endgrain.basics.arrays import Array
+from endgrain.basics.domain import SMALLEST_PILE
 from endgrain.basics.errors import EndgrainError
 from endgrain.imaging.decode import CHECK_SIDE, Picture, decode
 from endgrain.loads.marker import find_markers
 from endgrain.loads.numbering import Polygon
 from endgrain.loads.plane import Plane, fit_plane
-from endgrain.loads.terms import SMALLEST_PILE, Dimensions, KnownLength, ScaledBy
+from endgrain.loads.terms import Dimensions, KnownLength, ScaledBy
 from endgrain.vision.outline import Outline
 
 LONGEST_CHORD = 0.6

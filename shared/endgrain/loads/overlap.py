@@ -15,8 +15,8 @@ import numpy as np
 from scipy.spatial import Delaunay, KDTree
 
 from endgrain.basics.arrays import Array
+from endgrain.basics.domain import SMALLEST_PILE
 from endgrain.loads.numbering import Polygon
-from endgrain.loads.terms import SMALLEST_PILE
 from endgrain.vision.outline import Outline
 
 ALIKE_QUARTETS = 0.16

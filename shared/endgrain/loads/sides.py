@@ -13,8 +13,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from endgrain.basics.arrays import Array
+from endgrain.basics.domain import SMALLEST_PILE
 from endgrain.loads.numbering import Polygon
-from endgrain.loads.terms import SMALLEST_PILE
 from endgrain.vision.outline import Outline
 
 MIRRORED = (-1, 1)

@@ -8,8 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from endgrain.basics.text import N_
 
-SMALLEST_PILE = 6
-"""Fewer faces tell neither the camera's slant nor where two photos overlap."""
 SHORTEST_SPAN_PIXELS = 20
 
 Coordinate = Annotated[float, Field(ge=0, le=100_000)]

@@ -24,3 +24,8 @@ def active_model(connection: Connection) -> AnyRow:
 def active_model_or_none(connection: Connection) -> AnyRow | None:
     activated = select(leaf_models).where(leaf_models.c.activated_at.is_not(None))
     return connection.execute(activated.order_by(leaf_models.c.activated_at.desc()).limit(1)).first()
+
+
+def species_of(model: AnyRow | None) -> list[str]:
+    """A stored model's, as the next training will name them."""
+    return [model.renamed.get(each, each) for each in model.species] if model else []

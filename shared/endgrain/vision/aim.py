@@ -4,32 +4,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from endgrain.basics.domain import OFF_CENTRE, QualityProblem
+from endgrain.basics.domain import OFF_CENTRE, SMALLEST_PILE, QualityProblem
 from endgrain.vision.outline import Outline
 
 CLOSE_UP = 0.25
-"""Someone may have aimed at a face that spans this share of its photo. A smaller one is part of a view."""
-MOST_OFF_CENTRE = 0.8
-"""In a face's widths. A log that touches the one in the middle lies about 1 from it."""
+"""Among many faces, someone may have aimed at one that spans this share of the photo. Set by hand."""
+LEAST_SHARE = 1 / 3
+"""Of the largest face's width. A narrower one is in the background. Set by hand."""
+MOST_OFF_CENTRE = 0.65
+"""In a face's widths, so that the photo's middle lies clearly outside it. Set by hand."""
+USUAL_AIM = 0.2
+"""Anyone may miss the middle by this share of the photo, however small the face is. Set by hand."""
 
 
-def aimed_at(largest_first: Sequence[Outline], size: tuple[int, int]) -> int:
-    """The place of the close-up that is nearest to the middle, or else of the largest face."""
-    close_ups = [place for place, face in enumerate(largest_first) if _is_close_up(face, size)]
-    return min(close_ups, key=lambda place: _off_centre(largest_first[place], size), default=0)
+def aim_of(largest_first: Sequence[Outline], size: tuple[int, int]) -> tuple[int, list[QualityProblem]]:
+    """The place of the face nearest to the middle, and whether the log that was meant may lie beside it.
 
-
-def aim_problems(face: Outline, size: tuple[int, int]) -> list[QualityProblem]:
-    """The log that was meant may lie beside this one, and be too blurred to find."""
-    if not _is_close_up(face, size) or (offset := _off_centre(face, size)) <= MOST_OFF_CENTRE:
-        return []
+    Nobody aims at one face of a pile, so there it is the largest.
+    """
+    widest, side = largest_first[0].diameter, np.sqrt(np.prod(size))
+    if len(largest_first) >= SMALLEST_PILE and widest < CLOSE_UP * side:
+        return 0, []
+    near = [face for face in largest_first if face.diameter >= LEAST_SHARE * widest]
+    distances = [float(np.linalg.norm(face.centre - np.divide(size, 2))) for face in near]
+    offset, place = min((distances[place] / face.diameter, place) for place, face in enumerate(near))
+    if offset <= MOST_OFF_CENTRE or distances[place] <= USUAL_AIM * side:
+        return place, []
     advice = "put the face in the middle of the picture"
-    return [QualityProblem(OFF_CENTRE, round(offset, 2), MOST_OFF_CENTRE, advice, blocking=False)]
-
-
-def _is_close_up(face: Outline, size: tuple[int, int]) -> bool:
-    return bool(face.diameter >= CLOSE_UP * np.sqrt(np.prod(size)))
-
-
-def _off_centre(face: Outline, size: tuple[int, int]) -> float:
-    return float(np.linalg.norm(face.centre - np.divide(size, 2)) / face.diameter)
+    return place, [QualityProblem(OFF_CENTRE, round(offset, 2), MOST_OFF_CENTRE, advice, blocking=False)]

@@ -9,7 +9,7 @@ import numpy as np
 from endgrain.basics.arrays import Array
 from endgrain.basics.domain import QualityProblem, Stage
 from endgrain.imaging.decode import FIRST_SIDE, Picture, UnreadablePhoto, decode
-from endgrain.vision.aim import aim_problems, aimed_at
+from endgrain.vision.aim import aim_of
 from endgrain.vision.outline import Outline
 from endgrain.vision.patch import RADIUS, Patch
 from endgrain.vision.process import for_each_face
@@ -68,9 +68,9 @@ def find_faces(
     )
     if not found:
         return []
-    first_face = found.pop(place := aimed_at(outlines, picture.size))
-    problems = first_face.problems + tuple(aim_problems(outlines[place], picture.size))
-    return [replace(first_face, problems=problems), *found]
+    place, problems = aim_of(outlines, picture.size)
+    aimed_at = found.pop(place)
+    return [replace(aimed_at, problems=(*aimed_at.problems, *problems)), *found]
 
 
 def _face(picture: Picture, outline: Outline, subject: bool) -> Face:
@@ -93,7 +93,7 @@ def _face(picture: Picture, outline: Outline, subject: bool) -> Face:
 def largest_patch(
     data: bytes, segmenter: Segmenter = SHIPPED_SEGMENTER, stage: Stage = Stage.FOREST
 ) -> bytes:
-    """For a photo of one log. Raises `UnreadablePhoto` if it shows no usable face."""
+    """Of the first face, in a photo of one log. Raises `UnreadablePhoto` if it shows no usable face."""
     faces = find_faces(data, segmenter, stage)
     if not faces:
         raise UnreadablePhoto("no log face was found")

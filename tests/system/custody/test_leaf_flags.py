@@ -9,7 +9,7 @@ from endgrain.basics.domain import HOST
 from endgrain.custody.corrections.erasing import erase
 from endgrain.db.actors import Actor
 from endgrain.db.tables import leaf_models
-from endgrain.leaf_intake.lessons import teach
+from endgrain.leaf_intake.lessons import rename_species, teach
 from endgrain.leaf_intake.photos import receive_leaf
 from endgrain.leaf_worker.tasks import LeafNamer
 from endgrain.leaves.answer import LeafAnswer
@@ -60,6 +60,14 @@ def test_a_logs_leaf_is_held_against_its_papers_whichever_comes_first(desk, leaf
     assert desk.found(flag="unlike_leaf") == [desk.log(late)]
     erase(desk.backend, [other], "manager", "a face is in it", None)
     assert desk.found(flagged=True) == []
+
+
+def test_renaming_a_species_raises_no_flag(desk, leaf):
+    felled = desk.see("forest", tag="1")
+    desk.load("logs", "tag,species\n1,oak")
+    desk.change(teach, leaf("betula_pendula", log=desk.log(felled)), "oak", "manager")
+    desk.change(rename_species, "oak", "Schwarzeiche")
+    assert desk.flags(felled) == set()
 
 
 def test_a_sites_leaves_count_only_while_none_agrees_with_what_was_felled_there(desk, leaf):

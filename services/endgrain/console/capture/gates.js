@@ -19,16 +19,18 @@ function judge(photo, face, isSubject, limits) {
   return { failed, sharpness };
 }
 
-const isCloseUp = (photo, face, limits) => face.wide * face.narrow >= limits.close_up ** 2 * photo.width * photo.height;
-const offCentre = (photo, face) => Math.hypot(face.x - photo.width / 2, face.y - photo.height / 2) / Math.sqrt(face.wide * face.narrow);
+const widthOf = (face) => Math.sqrt(face.wide * face.narrow);
+const fromMiddle = (photo, face) => Math.hypot(face.x - photo.width / 2, face.y - photo.height / 2);
+const offCentre = (photo, face) => fromMiddle(photo, face) / widthOf(face);
 
-// As in vision/aim.py: the close-up that is nearest to the middle, or else the largest face. There is one or none.
-function aimedAt(photo, largestFirst, limits) {
-  const closeUps = largestFirst.filter((face) => isCloseUp(photo, face, limits));
-  return [...closeUps.sort((one, other) => offCentre(photo, one) - offCentre(photo, other)), ...largestFirst].slice(0, 1);
-}
+// As in vision/aim.py: the face that is nearest to the middle. There is one or none.
+const aimedAt = (photo, largestFirst, limits) => largestFirst
+  .filter((face) => widthOf(face) >= limits.least_share * widthOf(largestFirst[0]))
+  .sort((one, other) => offCentre(photo, one) - offCentre(photo, other))
+  .concat(largestFirst).slice(0, 1);
 
-const isAside = (photo, face, limits) => isCloseUp(photo, face, limits) && offCentre(photo, face) > limits.most_off_centre;
+const isAside = (photo, face, limits) =>
+  offCentre(photo, face) > limits.most_off_centre && fromMiddle(photo, face) > limits.usual_aim * Math.sqrt(photo.width * photo.height);
 
 function exposure(photo, face, limits) {
   const diameter = Math.sqrt(face.wide * face.narrow), across = Math.min(limits.widths[1], diameter);

@@ -107,6 +107,8 @@ export async function record(file) {
   }
   if (leaf) { // only the server knows leaves
     await updatePhotos([photo], { state: "waiting" });
+    fields.subject.value = "end"; // or the next ends would be kept as leaves, unchecked
+    await keepForm();
     tell(doubt ? "wait" : "fine", say("leaf_kept"), site, say("leaf_follows"), doubt);
     return sendSoon();
   }

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from endgrain.basics.domain import PhotoStatus
+from endgrain.basics.domain import SMALLEST_PILE, PhotoStatus
 from endgrain.custody.answers.pictures import original_of
 from endgrain.custody.common.problems import Conflict, NotFound
 from endgrain.custody.linking.settling import writing
@@ -13,7 +13,7 @@ from endgrain.db.custody_tables import dimensions
 from endgrain.db.database import among
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
-from endgrain.loads.terms import SMALLEST_PILE, Dimensions
+from endgrain.loads.terms import Dimensions
 from endgrain.servers.backend import Backend
 
 if TYPE_CHECKING:

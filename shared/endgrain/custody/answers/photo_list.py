@@ -29,9 +29,10 @@ class News(BaseModel):
 
 
 def needs_retake() -> ColumnElement[bool]:
-    """It shows no log end, or one that is too poor to use. A sliver of a neighbour does not count.
+    """It shows no log end, none for its tag or number, or one that is too poor to use.
 
-    Nor does a photo whose tag a later one of its stage has, with an end that can be used.
+    A sliver of a neighbour does not count. Nor does a photo whose tag a later one of its stage has, with an
+    end that can be used.
     """
     later, its_face = photos.alias("later"), faces.alias("its_face")
     own = (faces.c.photo_id == photos.c.id) & faces.c.number.is_not(None)
@@ -44,7 +45,9 @@ def needs_retake() -> ColumnElement[bool]:
         ~its_face.c.problems.contains([{"blocking": True}]),
     )
     counts = (photos.c.status == PhotoStatus.DONE) & (photos.c.stage != LEAF_STAGE) & ~photos.c.is_withdrawn
-    return counts & (~exists().where(own) | exists().where(own, is_poor(faces))) & ~is_retaken & ~is_surplus()
+    is_named = photos.c.tag.is_not(None) | photos.c.log_number.is_not(None)
+    lacks_face = ~exists().where(own, ~is_named | subjects_in(faces))
+    return counts & (lacks_face | exists().where(own, is_poor(faces))) & ~is_retaken & ~is_surplus()
 
 
 def list_photos(

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection, or_, select
 
-from endgrain.basics.domain import AFTER_FOREST, PhotoStatus, Verdict
+from endgrain.basics.domain import AFTER_FOREST, OFF_CENTRE, SMALLEST_PILE, PhotoStatus, Verdict
 from endgrain.custody.answers.advice import advice_on
 from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.answers.search import LogCard, cards_of
@@ -24,7 +24,7 @@ from endgrain.db.line_tables import line_logs
 from endgrain.db.rows import PhotoRow
 from endgrain.db.tables import faces, photos
 from endgrain.loads.numbering import reading_order
-from endgrain.loads.terms import ATTESTED, CLAIMED, SMALLEST_PILE, Look, Outcome, ScaledBy
+from endgrain.loads.terms import ATTESTED, CLAIMED, Look, Outcome, ScaledBy
 from endgrain.queues.steps import LEAF_STAGE
 
 _NUMBERS = select(*line_logs.c["id", "number"]).where(among(line_logs.c.id, IDS))
@@ -109,6 +109,12 @@ class PhotoResult(BaseModel):
     """Such as `78 of 84 traced; move closer to these 6`. Null until there is a result."""
     scaled_by: ScaledBy | None
     faces: list[FaceResult]
+
+    @property
+    def first_number(self) -> str | None:
+        """Its `number`, unless the photo is not aimed at its first face."""
+        gates = {problem["gate"] for face in self.faces[:1] for problem in face.problems}
+        return None if OFF_CENTRE in gates else self.number
 
     @property
     def is_pile(self) -> bool:

@@ -28,8 +28,10 @@ def leaf_contradiction(facts: Facts) -> Contradiction | None:
         return None
 
     def contradicts(leaf: AnyRow, declared: Collection[str]) -> bool:
+        """Papers may still use the name that its species had before it was renamed."""
+        names = [leaf.species, *(old for old, new in leaf.renamed.items() if new == leaf.species)]
         return bool(declared) and all(
-            surely_differ(leaf.species, each, leaf.taught, facts.species()) for each in declared
+            surely_differ(name, each, leaf.taught, facts.species()) for name in names for each in declared
         )
 
     of_log = _declared_for_log(facts)

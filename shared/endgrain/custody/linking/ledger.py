@@ -47,7 +47,7 @@ _species = case(
 )
 _SURE_LEAVES = (
     select(leaves.c.site, leaves.c.log, _species.label("species"), leaf_models.c.species.label("taught"))
-    .add_columns(photos.c.organisation)
+    .add_columns(photos.c.organisation, leaf_models.c.renamed)
     .join_from(leaves, photos)
     .join(leaf_models, leaf_models.c.version == leaves.c.version)
     .outerjoin(leaf_lessons, leaf_lessons.c.photo_id == leaves.c.photo_id)

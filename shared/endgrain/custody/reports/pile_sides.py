@@ -6,12 +6,11 @@ from itertools import combinations
 
 from sqlalchemy import Connection, delete, insert, select
 
-from endgrain.basics.domain import AFTER_FOREST
+from endgrain.basics.domain import AFTER_FOREST, SMALLEST_PILE
 from endgrain.custody.linking.decisions import decided_faces
 from endgrain.custody.linking.findings import COUNTS
 from endgrain.db.custody_tables import opposite_ends
 from endgrain.db.tables import decisions, faces, photos
-from endgrain.loads.terms import SMALLEST_PILE
 from endgrain.matching.links import Pair
 
 MOST_PHOTOS = 12

@@ -66,7 +66,7 @@ class TwoViewGate(Gate):
         by_cutout = np.full_like(by_scene, NO_EVIDENCE)
         if self.cutouts and (is_cut := kinds != Kind.UNCUT).any():
             by_cutout[np.ix_(is_cut, self.with_cutouts)] = self.cutouts.evidence(leaves[is_cut])
-        # All portraits are alike to the gate for scenes, so it has no say where both sides have better.
+        # All portraits are alike to the gate for scenes, so a plain photo is judged by its cut-out alone.
         is_plain = (kinds == Kind.PLAIN)[:, None]
         has_cutouts = np.isin(np.arange(by_scene.shape[1]), self.with_cutouts)
         # A species that was taught in scenes has poorer cut-outs, which then have half the say.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from endgrain.basics.arrays import Array
-from endgrain.basics.domain import Stage
+from endgrain.basics.domain import SMALLEST_PILE, Stage
 from endgrain.vision import weights
 from endgrain.vision.inference import Network
 from endgrain.vision.outline import Outline, distinct, warp
@@ -36,8 +36,6 @@ CROWDED = 16
 """Faces this small in one look suggest smaller ones that it missed. Set by hand."""
 SMALLEST_CROWD = 10
 """It takes so many of them to call for the closest look, which costs the most. Set by hand."""
-SMALLEST_PILE = 6
-"""Faces. About so many of a pile's are checked for wood. Set by hand."""
 COMPANY_REACH, FEWEST_COMPANIONS = 2.5, 2
 """A face lies in a pile if it has so many others within so many of its widths. Set by hand."""
 SPECK = 0.08
