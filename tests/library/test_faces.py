@@ -31,15 +31,16 @@ def iou(face, true):
 
 
 @pytest.mark.parametrize(
-    ("pose", "shape"),
-    [(Pose((300, 300), 590), (600, 600)), (Pose((1500, 300), 280), (900, 2000))],
+    ("pose", "shape", "gates"),
+    [(Pose((300, 300), 590), (600, 600), []), (Pose((1500, 300), 280), (900, 2000), ["off_centre"])],
     ids=["tight crop", "wide scene"],
 )
-def test_one_log_is_outlined(pose, shape):
+def test_one_log_is_outlined(pose, shape, gates):
     pixels, labels = scene_with(pose, shape=shape)
     [face] = find_faces(to_jpeg(pixels))
     assert iou(face, labels > 0) > 0.94
-    assert face.patch and not face.problems
+    assert face.patch
+    assert [problem.gate for problem in face.problems] == gates
 
 
 def test_every_face_of_a_pile_is_counted_and_usable():

@@ -26,8 +26,6 @@ FINDING_BLUR_BELOW = 0.1
 """Spots are found under a blur of the spacing less this. Set by hand."""
 SPOT_WINDOW, FAINTEST_SPOT = (5, 5), 1e-3
 """A spot is the strongest in so many pixels, and at least this strong. Set by hand, to spread them out."""
-BLUR_REACH = 12
-"""Pixels beyond the wood in which a spot's blur, derivatives and window still see any of it."""
 SPOT_SPACINGS = (2.2, 1.7, 1.5)
 """Pixels of each level between a sample's points."""
 ARC_SAMPLE = (7, 56)
@@ -74,38 +72,27 @@ def arcs(polar: Array) -> Keypoints:
     return Keypoints(places.astype(np.complex64), np.zeros(len(places), np.uint8), samples)
 
 
-def _spots(whole: Array, number: int) -> tuple[Array, Array]:
-    level, corner = _round_the_wood(whole)
+def _spots(level: Array, number: int) -> tuple[Array, Array]:
     sharp = cv2.GaussianBlur(level, (0, 0), SAMPLE_BLUR * SPOT_SPACINGS[number])
     soft = cv2.GaussianBlur(level, (0, 0), SPOT_SPACINGS[number] - FINDING_BLUR_BELOW)
     xx, yy, xy = (cv2.Sobel(soft, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
-    # The Hessian's determinant: rings, cracks and saw lines give none.
-    strength = np.subtract(np.multiply(xx, yy, out=xx), np.square(xy, out=xy), out=xx)
+    strength = xx * yy - xy * xy  # the Hessian's determinant: rings, cracks and saw lines give none
     is_peak = strength == cv2.dilate(strength, np.ones(SPOT_WINDOW, np.uint8))
     peaks = np.flatnonzero(is_peak & (strength > FAINTEST_SPOT))
     peaks = peaks[level.ravel()[peaks] != 0]
     peaks = peaks[_lowest(-strength.ravel()[peaks], SPOTS_BY_LEVEL[number])]
     if not len(peaks):
         return np.zeros(0, np.complex64), np.zeros((0, SPOT_SAMPLE, SPOT_SAMPLE), np.float32)
-    side = level.shape[1]
+    side = len(level)
     centres = (
         peaks % side + _vertex(strength, peaks, 1) + 1j * (peaks // side + _vertex(strength, peaks, side))
     )
-    in_patch = (corner + centres + 0.5 + 0.5j) * SIDE / len(whole)
-    places = ((in_patch - SIDE / 2 * (1 + 1j)) / RADIUS).astype(np.complex64)
+    places = (((centres + 0.5 + 0.5j) * SIDE / side - SIDE / 2 * (1 + 1j)) / RADIUS).astype(np.complex64)
     steps = (np.arange(SPOT_SAMPLE) - (SPOT_SAMPLE - 1) / 2) * SPOT_SPACINGS[number]
     square = (steps + 1j * steps[:, None]).ravel().astype(np.complex64)
-    frames = np.c_[np.exp(1j * np.angle(places)), centres].astype(np.complex64)
-    points = frames @ np.stack([square, np.ones_like(square)])
+    points = centres.astype(np.complex64)[:, None] + np.exp(1j * np.angle(places))[:, None] * square
     samples = cv2.remap(sharp, points.view(np.float32).reshape(len(points), -1, 2), None, cv2.INTER_LINEAR)
     return places, samples.reshape(-1, SPOT_SAMPLE, SPOT_SAMPLE)
-
-
-def _round_the_wood(level: Array) -> tuple[Array, complex]:
-    """The part of a level that its blurs can reach, and where that begins."""
-    left, top, width, height = cv2.boundingRect((level != 0).view(np.uint8))
-    x, y = max(0, left - BLUR_REACH), max(0, top - BLUR_REACH)
-    return level[y : top + height + BLUR_REACH, x : left + width + BLUR_REACH].copy(), complex(x, y)
 
 
 def _lowest(values: Array, count: int) -> Array:

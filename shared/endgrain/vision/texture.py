@@ -60,9 +60,7 @@ def texture(patch: Patch) -> Texture:
         brightness = resized(brightness, side)
         detail = (brightness - local_mean(brightness, weight, side // LIGHT_SHRINK, LIGHT_BLUR)) * weight
         power = local_mean(detail * detail, weight, side // POWER_SHRINK, POWER_BLUR)
-        power += 1e-5  # in place from here on, which stays in the cache
-        np.divide(detail, np.sqrt(power, out=power), out=detail)
-        levels.append(np.clip(detail, -STRONGEST, STRONGEST, out=detail))
+        levels.append(np.clip(detail / np.sqrt(power + 1e-5), -STRONGEST, STRONGEST))
     return Texture(levels, _plain(tone, wood), tone, pixels_across(patch.to_photo))
 
 
@@ -89,9 +87,6 @@ def _plain(tone: Array, wood: Array) -> Array:
 
 
 def resized(picture: Array, side: int) -> Array:
-    # OpenCV halves several times quicker than it averages larger squares. Bytes would be rounded each time.
-    while picture.dtype == np.float32 and len(picture) % (4 * side) == 0:
-        picture = resized(picture, len(picture) // 2)
     shrinking = side < len(picture)
     return cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
 

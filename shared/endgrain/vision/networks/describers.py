@@ -1,7 +1,5 @@
 """Two perceptrons, which turn a keypoint's sample into what lasts of it."""
 
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -24,18 +22,10 @@ class Describers(nn.Module):
         half.
         """
         if (basis or self._basis) is Basis.RINGS:
-            return F.normalize(torch.add(*_seen_and_mirrored(self.rings, samples, ARC_SAMPLE[0])))
-        seen, mirrored = _seen_and_mirrored(self.surface, samples, SPOT_SAMPLE)
+            return F.normalize(self.rings(samples) + self.rings(samples.flip(1)))
+        seen, mirrored = self.surface(samples), self.surface(samples.flip(1))
         half = Features.WIDTH // 2
         return F.normalize(torch.cat([(seen + mirrored)[:, :half], (seen - mirrored)[:, half:]], dim=1))
-
-
-def _seen_and_mirrored(perceptron: nn.Sequential, samples: Tensor, rows: int) -> tuple[Tensor, Tensor]:
-    """Mirroring the first layer's weights comes to the same as mirroring every sample, and is done once."""
-    flatten, first, later_layers = perceptron[0], cast(nn.Linear, perceptron[1]), perceptron[2:]
-    mirrored = first.weight.reshape(first.out_features, rows, -1).flip(1).flatten(1)
-    flat = flatten(samples)
-    return later_layers(first(flat)), later_layers(F.linear(flat, mirrored, first.bias))
 
 
 def _perceptron(inputs: int, hidden: int = 320) -> nn.Sequential:
