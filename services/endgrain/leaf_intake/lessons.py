@@ -85,7 +85,7 @@ def teach(connection: Connection, photo_id: int, species: str | None, who: str) 
     )
 
 
-def rename_species(connection: Connection, name: str, new_name: str) -> str:
+def rename_species(connection: Connection, name: str, new_name: str) -> None:
     """For the next training, and for the corrections on record. A name that is in use merges the two."""
     if folded(name) not in map(folded, _known(connection)):
         raise NotFound(f"There is no species {name!r}.")
@@ -95,7 +95,6 @@ def rename_species(connection: Connection, name: str, new_name: str) -> str:
         if own := [each for each in model.species if folded(model.renamed.get(each, each)) == folded(name)]:
             this = update(leaf_models).where(leaf_models.c.version == model.version)
             connection.execute(this.values(renamed=model.renamed | dict.fromkeys(own, new_name)))
-    return new_name
 
 
 def ask_for_training(backend: Backend, who: str, keep_active: bool) -> None:

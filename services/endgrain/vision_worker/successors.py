@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from endgrain.basics.domain import OFF_CENTRE
+from endgrain.custody.common.subjects import is_off_centre
 from endgrain.db.database import AnyRow
 from endgrain.vision.faces import Face
 
@@ -34,7 +35,7 @@ def pair_faces(known: Mapping[int, Polygon], found: Sequence[Polygon]) -> dict[i
 
 def with_former_subject(found: list[Face], former_first: AnyRow | None) -> list[Face]:
     """A tag stays with the face that had it, whichever the photo now seems to be aimed at."""
-    if former_first is None or any(problem["gate"] == OFF_CENTRE for problem in former_first.problems):
+    if former_first is None or is_off_centre(former_first.problems):
         return found
     for place in pair_faces({0: former_first.polygon}, [face.polygon for face in found]):
         return list(map(as_aimed_at, [found[place], *found[:place], *found[place + 1 :]]))

@@ -202,9 +202,7 @@ leaf_models = Table(
     Column("sha256", Text, nullable=False),
     Column("species", JSONB, nullable=False),
     Column("activated_at", DateTime(timezone=True), server_default=func.now()),  # null until it has served
-    Column(
-        "renamed", JSONB, nullable=False, server_default="{}"
-    ),  # by species, for a training that adds to it
+    Column("renamed", JSONB, nullable=False, server_default="{}"),  # each species' new name, by its old one
 )
 
 leaves = Table(
@@ -251,9 +249,7 @@ faces = Table(
     metadata,
     _id(),
     Column("photo_id", ForeignKey("photos.id"), nullable=False, index=True),
-    Column(
-        "number", Integer
-    ),  # in the order of `find_faces`; null when a newer segmenter no longer finds the face
+    Column("number", Integer),  # as `find_faces` orders them; null when a newer segmenter no longer finds it
     Column("own_log", Text, nullable=False, unique=True),  # a log goes by that of one of its faces
     Column("polygon", JSONB, nullable=False),
     Column("confidence", Double, nullable=False),

@@ -16,8 +16,8 @@ SMALLEST_WIDTH = 64
 WIDTHS, LEAST_SHARPNESS = (150, RADIUS), (0.23, 0.3)
 """By a face's width. Sharp faces give 0.45 to 0.9, and small ones through a soft lens 0.26."""
 LEAST_EVENNESS, SURELY_STILL = 0.55, 0.8
-"""Real sharp faces give an evenness of 0.6 or more, and a smear of 3% of the width at most 0.52. Saw marks
-lower it too, so a face with this much sharpness passes."""
+"""Real sharp close-ups give an evenness of 0.59 or more, and a smear of 3% of the width at most 0.52. Saw
+marks lower it too, so a face with this much sharpness passes."""
 DETAIL_SCALES = (0.6, 1.2, 3.0)
 """Of the blurs whose differences are the fine and the coarse detail. Set by hand."""
 DETAIL_FLOOR = 0.05

@@ -7,12 +7,13 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection, or_, select
 
-from endgrain.basics.domain import AFTER_FOREST, OFF_CENTRE, SMALLEST_PILE, PhotoStatus, Verdict
+from endgrain.basics.domain import AFTER_FOREST, SMALLEST_PILE, PhotoStatus, Verdict
 from endgrain.custody.answers.advice import advice_on
 from endgrain.custody.answers.outcomes import Answer, answers_for, sentence_of
 from endgrain.custody.answers.search import LogCard, cards_of
 from endgrain.custody.answers.surplus import is_surplus
 from endgrain.custody.common.problems import NotFound
+from endgrain.custody.common.subjects import is_off_centre
 from endgrain.custody.common.terms import UNDELIVERED, Term
 from endgrain.custody.common.words import FlagKind, OriginGrade
 from endgrain.custody.linking.face_facts import FaceRow, face_facts
@@ -113,8 +114,7 @@ class PhotoResult(BaseModel):
     @property
     def first_number(self) -> str | None:
         """Its `number`, unless the photo is not aimed at its first face."""
-        gates = {problem["gate"] for face in self.faces[:1] for problem in face.problems}
-        return None if OFF_CENTRE in gates else self.number
+        return None if self.faces and is_off_centre(self.faces[0].problems) else self.number
 
     @property
     def is_pile(self) -> bool:

@@ -18,7 +18,11 @@ class Numbered(Protocol):
 
 def is_subject(face: Numbered) -> bool:
     """The first, unless the photo is aimed beside it: a log there may have been too blurred to find."""
-    return face.number == 0 and all(problem["gate"] != OFF_CENTRE for problem in face.problems)
+    return face.number == 0 and not is_off_centre(face.problems)
+
+
+def is_off_centre(problems: Sequence[Mapping[str, Any]]) -> bool:
+    return any(problem["gate"] == OFF_CENTRE for problem in problems)
 
 
 def subjects_in(faces: FromClause) -> ColumnElement[bool]:

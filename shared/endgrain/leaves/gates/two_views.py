@@ -40,15 +40,15 @@ class CutoutGate(ResidualAmongStrangers):
 
 class TwoViewGate(Gate):
     def __init__(self, examples: Examples) -> None:
-        leaves, scenes, kinds = split_views(examples.features)
-        kinds, species = kinds[examples.originals], range(examples.labels.max() + 1)
+        leaves, scenes, own_kinds = split_views(examples.features)
+        kinds, species = own_kinds[examples.originals], range(examples.labels.max() + 1)
         photos = [examples.is_photo & (examples.labels == label) for label in species]
         plain, cut = (
             np.array([(own & kind).sum() for own in photos])
             for kind in (kinds == Kind.PLAIN, kinds != Kind.UNCUT)
         )
         self.with_cutouts = np.flatnonzero((plain >= FEWEST_PLAIN) | (cut >= FEWEST_CUT))
-        rows = np.isin(examples.labels, self.with_cutouts) & (split_views(examples.features)[2] != Kind.UNCUT)
+        rows = np.isin(examples.labels, self.with_cutouts) & (own_kinds != Kind.UNCUT)
         rows &= (kinds == Kind.PLAIN) | ((kinds == Kind.SCENE) & (cut >= FEWEST_CUT)[examples.labels])
         labels = np.searchsorted(self.with_cutouts, examples.labels)
         cutouts = replace(examples, features=leaves, labels=labels, parts=examples.parts[:-1])[rows]
